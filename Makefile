@@ -1,0 +1,106 @@
+VERSION = 0.1.0
+
+# docs/packaging.md describes every variable. GNU's lower-case names work too.
+PREFIX ?= $(or $(prefix),/usr/local)
+BINDIR ?= $(or $(bindir),$(PREFIX)/bin)
+LIBEXECDIR ?= $(or $(libexecdir),$(PREFIX)/libexec)
+DATADIR ?= $(or $(datadir),$(PREFIX)/share)
+MANDIR ?= $(or $(mandir),$(DATADIR)/man)
+SYSCONFDIR ?= $(or $(sysconfdir),/etc)
+SYSTEMD_UNIT_DIR ?= $(PREFIX)/lib/systemd/system
+
+PKG_CONFIG ?= pkg-config
+INSTALL ?= install
+CFLAGS ?= -O2 -g
+
+# The build tree has the shape of an installed one, and both find their parts by relative paths.
+O ?= build
+LIBEXEC = $(O)/libexec/agentjail
+SHARE = $(O)/share/agentjail
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes \
+	-Wwrite-strings $(if $(WERROR),-Werror)
+FORTIFY = $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+# A library that is missing is an error only for the files that include it.
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in libcap jansson openssl libbpf criterion; \
+	do $(PKG_CONFIG) --cflags $$package; done 2>/dev/null))
+ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Ilauncher -I$(O)/gen $(PACKAGE_FLAGS) $(FORTIFY) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu17 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
+	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
+ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
+
+# Every file of the project, in a checkout or in an unpacked tarball.
+SOURCES = $(sort $(wildcard $(shell test -e .git && git ls-files || \
+	find . \( -path './build*' -o -path './$(O)' -o -name .git \) -prune -o -type f -print | cut -c3-)))
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard $(1))))
+libs = $(shell $(PKG_CONFIG) --libs $(1))
+# $(call link,PACKAGES) links the rule's prerequisites with those pkg-config packages.
+link = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
+	$(if $(filter %.a,$^),-Wl$(comma)--start-group $(filter %.a,$^) -Wl$(comma)--end-group) \
+	$(if $(1),$(call libs,$(1))) $(LDLIBS)
+comma = ,
+
+.DEFAULT_GOAL = all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# Each part's build.mk adds to these.
+HELPERS =
+LAUNCHER_PARTS =
+DATA = $(addprefix $(SHARE)/,$(wildcard profiles/*.conf profiles/*/*.conf))
+MANPAGES = $(wildcard man/*.[1-8])
+
+$(O)/obj/%.o: %.c $(O)/gen/config.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/lib%.a:
+	rm -f $@ && $(AR) rcsD $@ $^
+
+$(SHARE)/%: %
+	$(INSTALL) -Dm644 $< $@
+
+from_bindir = $(shell realpath -ms --relative-to='$(BINDIR)' '$(1)')
+$(O)/gen/config.h: FORCE
+	@mkdir -p $(@D)
+	@printf '#define %s "%s"\n' VERSION '$(VERSION)' SYSCONFDIR '$(SYSCONFDIR)' \
+		LIBEXEC_FROM_BIN '$(call from_bindir,$(LIBEXECDIR))' \
+		DATA_FROM_BIN '$(call from_bindir,$(DATADIR))' > $@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(O)/libbase.a: $(call objects,launcher/base/*.c)
+$(O)/liblauncher.a: $(call objects,launcher/policy/*.c launcher/policy/*/*.c launcher/box/*.c \
+	launcher/supervisor/*.c)
+
+include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk)
+
+LAUNCHER_PACKAGES = libcap jansson
+$(O)/bin/agentjail: $(call objects,cli/*.c) $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
+	$(call link,$(LAUNCHER_PACKAGES)) -pthread
+
+all: $(O)/bin/agentjail $(HELPERS) $(DATA)
+
+include $(wildcard tests/build.mk tests/*/build.mk packaging/build.mk)
+
+man_target = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+install: all
+	$(INSTALL) -Dm755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/agentjail
+	$(INSTALL) -Dm755 -t '$(DESTDIR)$(LIBEXECDIR)/agentjail' $(HELPERS)
+	for f in $(DATA:$(SHARE)/%=%); do \
+		$(INSTALL) -Dm644 $(SHARE)/$$f '$(DESTDIR)$(DATADIR)/agentjail/'$$f || exit; done
+	$(foreach page,$(MANPAGES),$(INSTALL) -Dm644 $(page) '$(call man_target,$(page))' &&) true
+
+# Parts may add steps to `install`, so a trial installation says what there is to remove.
+uninstall:
+	rm -rf $(O)/trial && $(MAKE) -s install DESTDIR='$(abspath $(O))/trial'
+	(cd $(O)/trial && find . ! -type d) | while read -r f; do rm -f '$(DESTDIR)'"$${f#.}" || exit; done
+	rm -rf $(O)/trial
+	for d in '$(DESTDIR)$(LIBEXECDIR)/agentjail' '$(DESTDIR)$(DATADIR)/agentjail'; do \
+		if [ -d "$$d" ]; then find "$$d" -type d -empty -delete; fi; done
+
+clean:
+	rm -rf $(O)
+
+.PHONY: all install uninstall clean FORCE
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,10 @@
+/* Where this installation's own files are, found from the running executable. */
+#pragma once
+
+/* Canonical paths that last as long as the process. Each dies if its folder is missing. */
+const char *install_executable(void);
+const char *install_helpers(void);
+const char *install_data(void);
+
+/* Opens a helper program for process_exec(), or dies. */
+int install_open_helper(const char *name);

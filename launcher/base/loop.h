@@ -1,0 +1,42 @@
+/* The process's one event loop: epoll and timers. Callers own their watches and timers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/epoll.h>
+
+struct watch {
+    int fd;
+    void (*ready)(struct watch *watch, uint32_t events);
+    uint32_t events; /* the loop's own; zero at first */
+};
+
+struct timer {
+    void (*fire)(struct timer *timer);
+    /* The loop's own; zero at first. */
+    uint64_t due;
+    struct timer *previous;
+    struct timer *next;
+};
+
+/* Creates the epoll descriptor, or dies. A forked child is left with no watch and no timer. */
+void loop_init(void);
+
+/*
+ * Sets the events that `watch` waits for. With zero it leaves the loop, and no event that was
+ * already collected reaches it, so it may be freed at once. False, with errno, on failure.
+ */
+bool loop_watch(struct watch *watch, uint32_t events);
+/* Takes `watch` out of the loop and closes its descriptor, if it has one. */
+void loop_close(struct watch *watch);
+/* As loop_close(), with one system call fewer, for a descriptor that no other process holds. */
+void loop_close_unshared(struct watch *watch);
+
+/* Starts or restarts a timer that fires once. */
+void loop_after(struct timer *timer, uint64_t milliseconds);
+void loop_cancel(struct timer *timer);
+
+/* Waits, with no wake-up while idle, and then runs what is ready. */
+void loop_turn(void);
+/* Monotonic milliseconds. */
+uint64_t loop_now(void);

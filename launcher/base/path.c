@@ -1,0 +1,198 @@
+#include "base/path.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/table.h"
+#include "base/text.h"
+
+enum {
+    MAX_LINKS = 40,
+    KEY_PIECE = 200,
+};
+
+static void add_components(struct text *text, const char *path)
+{
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        if (length == 0 || (length == 1 && *path == '.'))
+            continue;
+        text_add(text, "/");
+        text_add_bytes(text, path, length);
+    }
+}
+
+char *path_join(const char *folder, const char *path)
+{
+    struct text text = {0};
+
+    if (*path != '/')
+        add_components(&text, folder);
+    add_components(&text, path);
+    if (text.length == 0)
+        text_add(&text, "/");
+    return text_take(&text);
+}
+
+char *path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return !slash || slash == path ? xstrdup("/") : xstrndup(path, (size_t)(slash - path));
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+bool path_within(const char *path, const char *folder)
+{
+    const char *rest = string_after(path, folder);
+
+    return rest && (*rest == '\0' || *rest == '/' || string_equal(folder, "/"));
+}
+
+const char *path_relative(const char *path, const char *folder)
+{
+    const char *rest = path + strlen(folder);
+
+    rest += *rest == '/';
+    return *rest ? rest : ".";
+}
+
+bool path_exists(const char *path)
+{
+    struct stat info;
+
+    return lstat(path, &info) == 0;
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+char *path_as_key(const char *path)
+{
+    struct text key = {0};
+    size_t piece_start = 0;
+
+    for (; *path; path++) {
+        if (key.length - piece_start >= KEY_PIECE) {
+            text_add(&key, "%/%");
+            piece_start = key.length;
+        }
+        if (*path == '/' || *path == '%' || (unsigned char)*path < ' ')
+            text_printf(&key, "%%%02X", (unsigned char)*path);
+        else
+            text_add_bytes(&key, path, 1);
+    }
+    return text_take(&key);
+}
+
+static void replace(char **string, char *replacement)
+{
+    free(*string);
+    *string = replacement;
+}
+
+static bool remembering;
+static struct table folders;
+
+void path_remember_folders(bool on)
+{
+    remembering = on;
+    table_free(&folders, free);
+}
+
+static int look(const char *path, struct stat *info)
+{
+    const struct stat *known = remembering ? table_get_string(&folders, path) : NULL;
+
+    if (known)
+        *info = *known;
+    else if (lstat(path, info) < 0)
+        return -1;
+    else if (remembering && S_ISDIR(info->st_mode))
+        table_put_string(&folders, path, memcpy(xcalloc(1, sizeof(*info)), info, sizeof(*info)));
+    return 0;
+}
+
+/* Moves the walk on to `name`. Returns the target if that is a symlink, to be walked next. */
+static const char *step(struct path_walk *walk, const char *name, unsigned *links)
+{
+    char target[PATH_MAX];
+    ssize_t length = 0;
+
+    if (string_equal(name, "..")) {
+        replace(&walk->path, path_parent(walk->path));
+        if (!walk->missing)
+            lstat(walk->path, &walk->info);
+        return NULL;
+    }
+    char *next = path_join(walk->path, name);
+    if (!walk->missing) {
+        if (look(next, &walk->info) < 0 ||
+            (S_ISLNK(walk->info.st_mode) && (length = readlink(next, target, PATH_MAX)) <= 0))
+            walk->error = errno;
+        else if (length > 0 && ++*links > MAX_LINKS)
+            walk->error = ELOOP;
+        if (walk->error)
+            walk->missing = xstrdup(next);
+    }
+    if (walk->missing) {
+        replace(&walk->path, next);
+        return NULL;
+    }
+    char *link = length > 0 ? xstrndup(target, (size_t)length) : NULL;
+    vec_push(&walk->steps, (struct path_step){next, link, walk->info});
+    if (!link || *link == '/')
+        replace(&walk->path, xstrdup(link ? "/" : next));
+    return link;
+}
+
+struct path_walk path_walk(const char *path)
+{
+    struct path_walk walk = {.path = xstrdup("/"), .info.st_mode = S_IFDIR};
+    autofree char *pending = xstrdup(path);
+    unsigned links = 0;
+
+    for (char *rest = pending, *name; (name = strsep(&rest, "/"));) {
+        if (!*name || string_equal(name, "."))
+            continue;
+        const char *target = step(&walk, name, &links);
+        if (target) {
+            replace(&pending, xasprintf("%s/%s", target, rest ? rest : ""));
+            rest = pending;
+            walk.info.st_mode = S_IFDIR;
+        }
+    }
+    return walk;
+}
+
+void path_walk_free(struct path_walk *walk)
+{
+    vec_each (item, &walk->steps) {
+        free(item->path);
+        free(item->target);
+    }
+    free(walk->steps.items);
+    free(walk->path);
+    free(walk->missing);
+    *walk = (struct path_walk){0};
+}
+
+char *path_canonical(const char *path)
+{
+    autowalk struct path_walk walk = path_walk(path);
+
+    return take_memory(&walk.path);
+}

@@ -1,0 +1,26 @@
+/* Starting and ending child processes. Failures set errno unless they are said to die. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* As fork(), with CLONE_* flags. Only for a process that has no other threads. */
+pid_t process_clone(uint64_t flags);
+/* Closes every descriptor from 3 up that is not in `keep`, or dies. Negative entries are fine. */
+void process_close_others(const int *keep, size_t count);
+/* Unblocks every signal and gives those that agentjail ignores their default action back. */
+void process_reset_signals(void);
+/*
+ * Becomes the helper open at `program`, with an empty environment, /dev/null as stdin and stdout,
+ * `socket` at WIRE_FD and nothing else but stderr. Dies on failure.
+ */
+_Noreturn void process_exec(int program, char *const argv[], int socket);
+/* Notes where the arguments and the environment lie. Call it first in main(). */
+void process_note_arguments(char **argv);
+/* Wipes both, which /proc shows to others, and leaves only `title`. */
+void process_retitle(const char *title);
+/* Reaps `pid`; returns its exit status, 128+N for signal N, or -1. */
+int process_wait(pid_t pid);
+int process_exit_status(int wait_status);
