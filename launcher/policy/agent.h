@@ -1,0 +1,18 @@
+/* The keys with which a profile fits a run to its agent. See options.h for their form. */
+#pragma once
+
+#include <jansson.h>
+
+#include "policy/policy.h"
+
+/* Puts words after the command's name, if that is the profile's. */
+bool agent_arguments(struct policy *policy, const struct line *line, struct error *error);
+/* Chooses the nested filter if the agent's settings or arguments speak of a sandbox of its own. */
+bool agent_inner_sandbox(struct policy *policy, const struct line *line, struct error *error);
+/* Only checks the line, which the private home reads with agent_read_default(). */
+bool agent_json_default(struct policy *policy, const struct line *line, struct error *error);
+
+/* The object of such a line, or NULL, and its file's absolute path. The caller owns both. */
+json_t *agent_read_default(const struct line *line, char **path);
+/* Where the user really keeps what an agent looks for at `path`. The caller owns it. */
+char *agent_real_path(const struct policy *policy, const char *path);

@@ -1,0 +1,175 @@
+#include "policy/options.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/agent.h"
+#include "policy/network_values.h"
+#include "policy/preset.h"
+#include "policy/retention.h"
+#include "policy/secret.h"
+#include "policy/values.h"
+
+#define FIELD(name) offsetof(struct policy, name)
+#define PATH_OPTION(flags, kind) (flags) | OPTION_FREE_TEXT, values_path, kind
+
+/* clang-format off */
+const struct option_spec options[] = {
+    {"allow", "RULE", "allow a host, address, request or @preset",
+     OPTION_COMMON, values_rules, RULE_ALLOW},
+    {"deny", "RULE", "refuse it, whatever allows it",
+     OPTION_COMMON | OPTION_TIGHTENS, values_rules, RULE_DENY},
+    {"allow-private", "RULE", "allow a name that resolves to a private range",
+     0, values_rules, RULE_ALLOW_PRIVATE},
+    {"offline", NULL, "drop every allow rule",
+     OPTION_COMMON, values_switch, FIELD(offline)},
+    {"ask", NULL, "hold unlisted connections for `agentjail watch`",
+     0, values_switch, FIELD(ask)},
+    {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
+     0, values_publish, 0},
+    {"proxy", "URL", "an upstream HTTP proxy, or none (default: $HTTPS_PROXY)",
+     OPTION_FREE_TEXT, values_proxy, 0},
+    {"ssh-agent", NULL, "forward the caller's ssh-agent",
+     0, values_switch, FIELD(ssh_agent)},
+    {"inspect", NULL, "open all TLS: check Host, and log each request",
+     0, values_switch, FIELD(inspect)},
+    {"bpf", "auto|require|off", "the kernel's connect hook",
+     0, values_choice, FIELD(bpf)},
+
+    {"workspace", "DIR", "the writable project (default: the git work tree)",
+     OPTION_FREE_TEXT, NULL, 0},
+    {"ro", "PATH", "show a host path read-only",
+     PATH_OPTION(OPTION_COMMON, PATH_READ)},
+    {"rw", "PATH", "show a host path writable",
+     PATH_OPTION(OPTION_COMMON, PATH_WRITE)},
+    {"hide", "PATH", "make a path unreadable and unwritable",
+     PATH_OPTION(OPTION_COMMON | OPTION_TIGHTENS, PATH_HIDE)},
+    {"protect", "PATH", "write-protect a path",
+     PATH_OPTION(OPTION_TIGHTENS, PATH_PROTECT)},
+    {"unprotect", "PATH", "lift a path's write protection",
+     PATH_OPTION(0, PATH_UNPROTECT)},
+    {"home", "discard|keep", "keep the private home for the next run",
+     0, values_choice, FIELD(home)},
+    {"review", NULL, "hold changes to the workspace for `agentjail apply`",
+     0, values_switch, FIELD(review)},
+    {"env", "NAME[=VALUE]", "pass or set a variable",
+     OPTION_COMMON | OPTION_FREE_TEXT, values_variable, 0},
+
+    {"secret", "NAME@HOST[,HOST]", "keep $NAME's value outside, and send it to these hosts",
+     OPTION_COMMON, secret_declare, 0},
+    {"secret-from", "NAME=SOURCE", "take the value from file:PATH or cmd:COMMAND",
+     OPTION_FREE_TEXT, secret_set_source, 0},
+    {"secret-ttl", "NAME=DURATION", "after this long, mint it again or stop sending it",
+     0, secret_set_ttl, 0},
+    {"secret-revoke", "NAME=COMMAND", "run this with each retired value on its input",
+     OPTION_FREE_TEXT, secret_set_revoke, 0},
+
+    {"tier", "process|gvisor", "the wall: namespaces, or gVisor inside them",
+     0, values_choice, FIELD(tier)},
+    {"seccomp", "PROFILE", "default, strict, nested, or a file of Docker's JSON",
+     OPTION_FREE_TEXT, values_seccomp, 0},
+    {"timeout", "DURATION", "stop the command after this long, and exit 124",
+     0, values_limit, LIMIT_TIMEOUT},
+    {"pids", "N", "the most processes and threads",
+     0, values_limit, LIMIT_PIDS},
+    {"memory", "SIZE", "the most memory, such as 2G",
+     0, values_limit, LIMIT_MEMORY},
+    {"cpus", "N", "the most processor time, such as 1.5",
+     0, values_limit, LIMIT_CPUS},
+    {"tmp-size", "SIZE", "room in /tmp and the other private folders",
+     0, values_limit, LIMIT_TMP_SIZE},
+
+    {"profile", "NAME", "an agent's profile, or none (default: the command's)",
+     0, NULL, 0},
+    {"policy", "FILE", "read more options from a file",
+     OPTION_COMMON | OPTION_FREE_TEXT, NULL, 0},
+    {"log", "FILE", "append the log here",
+     OPTION_FREE_TEXT, values_file, FIELD(log)},
+    {"fail-on-deny", NULL, "exit 123 if the command succeeds but was refused",
+     0, values_switch, FIELD(fail_on_deny)},
+    {"quiet", NULL, "leave refusals out of the exit summary",
+     0, values_switch, FIELD(quiet)},
+    {"help", NULL, "show this help",
+     OPTION_ARGUMENT_ONLY, NULL, 0},
+    {"version", NULL, "show the version",
+     OPTION_ARGUMENT_ONLY, NULL, 0},
+
+    {"keep-logs", "DAYS", "how long the state folder's logs last, or forever",
+     OPTION_FOR_PROFILES, retention_check, 0},
+    {"mute", "RULE", "keep its refusals out of the summary",
+     OPTION_FOR_PROFILES, values_rules, RULE_MUTE},
+    {"system", "PATH", "show a part of the system, if it exists",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_SYSTEM)},
+    {"guard", "PATH", "protect a project's file if it exists",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_GUARD)},
+    {"watch", "PATH", "name a change to it in the summary",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_WATCH)},
+    {"config", "PATH", "show it read-only in the private home",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_CONFIG)},
+    {"mixed", "PATH", "copy it into the private home",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_MIXED)},
+    {"login", "PATH", "keep it in step with the private home",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOGIN)},
+    {"moved", "PATH to PLACE", "the real home's PATH is kept at PLACE",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_MOVED)},
+    {"arguments", "WORDS", "put these after the name of the profile's command",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
+    {"inner-sandbox", "WORD in FILE", "use the nested filter if the agent's settings say this",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_inner_sandbox, 0},
+    {"json-default", "FILE OBJECT", "give the private home's FILE these fields if it lacks them",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_json_default, 0},
+    {"toolchain", "PATH", "show it when PATH leads there",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_TOOLCHAIN)},
+    {"toolchain-secret", "PATH", "never show it as part of a toolchain",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_TOOLCHAIN_SECRET)},
+    {"git-setting", "NAME", "pass these of the user's git settings",
+     OPTION_FOR_PROFILES, values_words, FIELD(git_settings)},
+    {"ca-variable", "NAME", "pass a variable with the CA certificates that it names",
+     OPTION_FOR_PROFILES, values_words, FIELD(ca_variables)},
+    {"seed", "PATH with LINE", "add a line to a file that is made in the private home",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, preset_seed, 0},
+    {"learn", "apt|cargo|go|maven|npm|pip", "in a preset: read the user's registries",
+     OPTION_FOR_PROFILES, preset_only, 0},
+    {"otherwise", "RULE", "in a preset: allow this if no mirror was learnt",
+     OPTION_FOR_PROFILES, preset_only, 0},
+    {NULL, NULL, NULL, 0, NULL, 0},
+};
+/* clang-format on */
+
+const struct option_spec *options_find(const char *name)
+{
+    for (const struct option_spec *option = options; option->name; option++)
+        if (*option->name == *name && string_equal(option->name, name))
+            return option;
+    return NULL;
+}
+
+/* Levenshtein's distance, over the first bytes of `typed`. */
+static size_t distance(const char *typed, const char *name)
+{
+    size_t row[33];
+    size_t length = strnlen(typed, ARRAY_LEN(row) - 1);
+
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (typed[i - 1] != *name);
+            size_t shifted = 1 + (row[i] < row[i - 1] ? row[i] : row[i - 1]);
+            diagonal = row[i];
+            row[i] = replaced < shifted ? replaced : shifted;
+        }
+    }
+    return row[length];
+}
+
+const char *options_nearest(const char *name)
+{
+    const char *nearest = options[0].name;
+
+    for (const struct option_spec *option = options; option->name; option++)
+        if (distance(name, option->name) < distance(name, nearest))
+            nearest = option->name;
+    return nearest;
+}

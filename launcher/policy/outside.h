@@ -1,0 +1,31 @@
+/*
+ * Shell commands that a policy has run outside the box, with the user's full rights. A box may have
+ * written anything in the workspace, so nothing leads them there unless they name it themselves.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+struct outside_job {
+    const char *command;
+    const char *input; /* sent as one line; NULL for none */
+    char *output;      /* gets `length` bytes and a NUL; NULL discards them */
+    size_t size;
+    size_t length;
+    unsigned milliseconds;
+    int cancel; /* a socket whose peer ends the job by hanging up; or -1 */
+    int status; /* the command's; -1 if it did not end by itself */
+};
+
+/*
+ * Runs the job in the home, with no terminal, and waits. True if it exited with 0. What it prints
+ * on stderr is discarded, since that may hold a secret. `error` continues "the command ...".
+ */
+bool outside_run(const struct policy *policy, struct outside_job *job, struct error *error);
+
+/* Whether a box of this policy can write a canonical path. */
+bool outside_box_writes(const struct policy *policy, const char *path);
+/* Whether it can write any path, or a link on the way there. A relative path counts as written. */
+bool outside_box_steers(const struct policy *policy, const char *path);
+/* What the commands get of a variable of the caller's, or NULL. The caller owns it. */
+char *outside_variable(const struct policy *policy, const char *name, const char *value);

@@ -1,0 +1,276 @@
+#include "policy/policy.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/install.h"
+#include "base/path.h"
+#include "config.h"
+#include "policy/approved.h"
+#include "policy/network_values.h"
+#include "policy/options.h"
+#include "policy/places.h"
+#include "policy/secret.h"
+#include "policy/source.h"
+#include "policy/trust.h"
+#include "policy/values.h"
+
+#define COMMAND_LINE "command line"
+
+enum {
+    LAYER_COUNT = LAYER_COMMAND_LINE + 1,
+    MAX_FILES = 64,
+};
+
+static const char *const base_files[] = {"system", "environment", "project", "toolchains"};
+
+struct arguments policy_split_arguments(char **argv)
+{
+    struct arguments arguments = {0};
+
+    for (; *argv && **argv == '-' && !string_equal(*argv, "--"); argv++) {
+        const char *word = string_equal(*argv, "-h") ? "help" : *argv + strspn(*argv, "-");
+        autofree char *name = xstrndup(word, strcspn(word, "="));
+        const struct option_spec *option = options_find(name);
+        const char *value = strchr(word, '=');
+
+        if (!option || (!string_after(*argv, "--") && !string_equal(*argv, "-h")))
+            die("unknown option \"%.*s\" (did you mean \"--%s\"?)", (int)strcspn(*argv, "="), *argv,
+                options_nearest(name));
+        if (value)
+            value++;
+        else if (option->argument && argv[1] && !string_after(argv[1], "--"))
+            value = *++argv;
+        if (option->argument && (!value || !*value))
+            die("--%s needs a value: --%s %s", name, name, option->argument);
+        vec_push(&arguments.lines, (struct line){option, xstrdup(value ? value : ""),
+                                                 xstrdup(COMMAND_LINE), LAYER_COMMAND_LINE});
+    }
+    argv += string_equal(*argv, "--");
+    arguments.command = *argv ? argv : NULL;
+    return arguments;
+}
+
+static const struct line *last_line(const lines *list, size_t count, const char *name)
+{
+    const struct line *found = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        vec_each (line, &list[i])
+            if (string_equal(line->option->name, name))
+                found = line;
+    return found;
+}
+
+const char *policy_argument(const struct arguments *arguments, const char *name)
+{
+    const struct line *line = last_line(&arguments->lines, 1, name);
+
+    return line ? line->value : NULL;
+}
+
+static bool blame(const struct line *line, const struct error *cause, struct error *error)
+{
+    if (string_equal(line->origin, COMMAND_LINE))
+        return error_set(error, "--%s: %s", line->option->name, cause->text);
+    return error_set(error, "%s: %s", line->origin, cause->text);
+}
+
+static _Noreturn void die_at(const struct line *line, const struct error *cause)
+{
+    struct error error;
+
+    blame(line, cause, &error);
+    die("%s", error.text);
+}
+
+bool policy_apply(struct policy *policy, struct line line, struct error *error)
+{
+    struct error cause;
+
+    vec_push(&policy->lines, line);
+    if (!line.option->apply || line.option->apply(policy, &line, &cause))
+        return true;
+    return blame(&line, &cause, error);
+}
+
+/* Reads a file into `out`, with the files that its "policy" lines name in their places. */
+static void read_file(struct policy *policy, const char *path, enum layer layer, lines *out,
+                      const struct line *named_by)
+{
+    struct error error;
+    lines own = {0};
+
+    if (policy->files.count >= MAX_FILES)
+        die("%s: more than %d policy files are read; do they name each other?", path, MAX_FILES);
+    if (!source_read(policy, path, layer, &own, &error)) {
+        if (named_by && named_by->layer != LAYER_COMMAND_LINE)
+            die_at(named_by, &error);
+        die("%s", error.text);
+    }
+    vec_each (line, &own) {
+        vec_push(out, *line);
+        if (string_equal(line->option->name, "policy")) {
+            autofree char *included = values_expand(policy, line, line->value, &error);
+            if (!included)
+                die_at(line, &error);
+            read_file(policy, included, layer, out, line);
+        }
+    }
+    free(own.items);
+}
+
+static void read_if_there(struct policy *policy, const char *path, enum layer layer, lines *out)
+{
+    /* A file that may be there but cannot be looked at is an error, not an absent layer. */
+    autowalk struct path_walk walk = path_walk(path);
+
+    if (!walk.missing || (walk.error != ENOENT && walk.error != ENOTDIR) || path_exists(path))
+        read_file(policy, path, layer, out, NULL);
+}
+
+static void settle_workspace(struct policy *policy, const struct line *line)
+{
+    struct error error;
+
+    if (!line)
+        return;
+    autofree char *named = places_expand(line->value, policy->folder);
+    autowalk struct path_walk walk = path_walk(named ? named : line->value);
+    if (walk.missing || !S_ISDIR(walk.info.st_mode)) {
+        error_set(&error, "cannot use %s as the workspace: %s", line->value,
+                  strerror(walk.missing ? walk.error : ENOTDIR));
+        die_at(line, &error);
+    }
+    free(policy->workspace);
+    policy->workspace = take_memory(&walk.path);
+}
+
+static void read_project(struct policy *policy, lines *out)
+{
+    autotext struct text contents = {0};
+    struct error error;
+    lines all = {0};
+
+    if (!trust_read(policy->workspace, &contents, &error)) {
+        if (*error.text)
+            die("%s", error.text);
+        return;
+    }
+    if (!source_parse(&contents, TRUST_FILE, LAYER_PROJECT, &all, &error))
+        die("%s", error.text);
+    bool trusted = trust_covers(policy->workspace, &contents);
+    vec_each (line, &all) {
+        const char *name = line->option->name;
+        if (trusted && (string_equal(name, "policy") || string_equal(name, "workspace")))
+            die("%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
+        if (trusted || (line->option->flags & OPTION_TIGHTENS)) {
+            vec_push(out, *line);
+        } else {
+            policy->project_untrusted = true;
+            free(line->value);
+            free(line->origin);
+        }
+    }
+    free(all.items);
+}
+
+static void read_profile(struct policy *policy, const struct line *chosen, lines *out)
+{
+    const char *name = chosen            ? chosen->value
+                       : policy->command ? path_name(*policy->command)
+                                         : NULL;
+
+    if (!name || strcasecmp(name, "none") == 0)
+        return;
+    autofree char *path = source_find("profiles", "profiles", name);
+    if (path) {
+        policy->profile = xstrdup(name);
+        read_file(policy, path, LAYER_PROFILE, out, NULL);
+    } else if (chosen) {
+        autofree char *known = source_list("profiles", "profiles", "");
+        struct error error;
+        error_set(&error, "unknown profile \"%s\" (there are: %s, none)", name, known);
+        die_at(chosen, &error);
+    }
+}
+
+static void read_layers(struct policy *policy, const struct arguments *arguments, lines *layers)
+{
+    autofree char *user_file = path_join(places_config(), "agentjail.conf");
+    struct error error;
+
+    settle_workspace(policy, last_line(&arguments->lines, 1, "workspace"));
+    read_if_there(policy, SYSCONFDIR "/agentjail/agentjail.conf", LAYER_SYSTEM,
+                  &layers[LAYER_SYSTEM]);
+    read_if_there(policy, user_file, LAYER_USER, &layers[LAYER_USER]);
+    vec_each (line, &arguments->lines) {
+        vec_push(&layers[LAYER_COMMAND_LINE], *line);
+        if (string_equal(line->option->name, "policy")) {
+            autofree char *path = values_expand(policy, line, line->value, &error);
+            if (!path)
+                die_at(line, &error);
+            read_file(policy, path, LAYER_FILE, &layers[LAYER_FILE], line);
+        }
+    }
+    settle_workspace(policy, last_line(layers, LAYER_COUNT, "workspace"));
+    autofree char *approved = approved_path(policy->workspace);
+    read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
+    read_project(policy, &layers[LAYER_PROJECT]);
+    read_profile(policy, last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
+    for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
+        autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
+        read_file(policy, path, LAYER_BASE, &layers[LAYER_BASE], NULL);
+    }
+}
+
+static bool is_allow_rule(const struct rule *rule, const void *context)
+{
+    (void)context;
+    return rule_allows(rule);
+}
+
+struct policy *policy_load(const struct arguments *arguments, const char *workspace)
+{
+    struct policy *policy = xcalloc(1, sizeof(*policy));
+    lines layers[LAYER_COUNT] = {0};
+    struct error error;
+
+    policy->command = arguments->command;
+    policy->workspace = xstrdup(workspace);
+    policy->seccomp = xstrdup("default");
+    policy->folder = getcwd(NULL, 0);
+    if (!policy->folder)
+        die_errno("cannot tell the current folder");
+
+    read_layers(policy, arguments, layers);
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        vec_each (line, &layers[i])
+            if (!policy_apply(policy, *line, &error))
+                die("%s", error.text);
+        free(layers[i].items);
+    }
+    if (!secret_settle(policy, &error))
+        die("%s", error.text);
+    if (policy->offline)
+        ruleset_remove(&policy->rules, is_allow_rule, NULL);
+    policy->settled = true;
+    return policy;
+}
+
+char *policy_line_text(const struct line *line)
+{
+    const char *name = line->option->name;
+    const char *value = *line->value ? line->value : "yes";
+    const char *equals = line->option->apply == values_variable ? strchr(value, '=') : NULL;
+    autofree char *redacted = secret_redact(line);
+
+    if (line->option->apply == values_proxy && strchr(value, '@'))
+        return xasprintf("%s = http://...%s", name, strrchr(value, '@'));
+    if (equals)
+        return xasprintf("%s = %.*s=...", name, (int)(equals - value), value);
+    return xasprintf("%s = %s", name, redacted ? redacted : value);
+}

@@ -1,0 +1,67 @@
+/* What a policy says about secrets: where each value comes from, and where it may be sent. */
+#pragma once
+
+#include "policy/values.h"
+
+enum secret_source {
+    SECRET_VARIABLE,
+    SECRET_FILE,
+    SECRET_COMMAND,
+    SECRET_LEARNT, /* a preset found it in a package manager's configuration */
+};
+
+/*
+ * It lasts as long as the process. Only `name`, `hosts`, the kinds and times are fit to be shown.
+ */
+struct secret {
+    char *name;
+    const char *origin;   /* of the line that declared it */
+    struct ruleset hosts; /* each rule's `text` is like "https://api.example:443" */
+    enum secret_source source;
+    char *from;      /* the absolute path, or the command; NULL for a variable */
+    uint64_t ttl_ms; /* 0: as long as the run */
+    char *revoke;    /* a command, or NULL */
+
+    /* A learnt secret has these from the start. The run takes the value and wipes it. */
+    char *value;
+    char *placeholder;
+
+    /* Until secret_settle(). */
+    strings host_variables;
+    bool required; /* something other than a profile declared it */
+    char *stray;   /* the complaint about a setting, in case nothing declares the secret */
+};
+
+/* For the table of options. */
+value_parser secret_declare;
+value_parser secret_set_source;
+value_parser secret_set_ttl;
+value_parser secret_set_revoke;
+
+/*
+ * Once every line is applied: keeps only the secrets that the run will have, allows their hosts,
+ * hides their files, and gives their variables a stand-in for the placeholder.
+ */
+bool secret_settle(struct policy *policy, struct error *error);
+
+/* The secret that the box has as $NAME, or NULL. */
+struct secret *secret_find(const struct policy *policy, const char *name);
+/* Whether only a profile asked for it. */
+bool secret_is_profiles(const struct secret *secret);
+/* "variable", "file", "command" or "configuration". */
+const char *secret_source_name(const struct secret *secret);
+/* A value of one of the options above, without any command. NULL if it has none to hide. */
+char *secret_redact(const struct line *line);
+
+/*
+ * Brokers a credential that a preset found for the host of `url`. It copies the
+ * strings, and returns the secret, which is an earlier one if that has the same value; or NULL.
+ */
+struct secret_finding {
+    const char *name;
+    const char *value;
+    const char *url;
+    const char *origin;
+};
+const struct secret *secret_adopt(struct policy *policy, struct secret_finding finding,
+                                  struct error *error);

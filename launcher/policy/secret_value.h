@@ -1,0 +1,30 @@
+/* The real values of secrets, and the placeholders that stand for them. */
+#pragma once
+
+#include "base/report.h"
+
+enum {
+    SECRET_VALUE_LIMIT = 8000,
+    SECRET_VALUE_ROOM = SECRET_VALUE_LIMIT + 64, /* for one as it is read, with blanks around it */
+    /* Anything shorter turns up by chance, so it is not searched for in other text. */
+    SECRET_VALUE_DISTINCT = 8,
+};
+
+/* Overwrites a string, frees it and empties the pointer. */
+void secret_value_wipe(char **value);
+#define autowiped __attribute__((cleanup(secret_value_wipe)))
+
+/* Whether `length` bytes can be a value. `error` continues "the value ...", and never shows it. */
+bool secret_value_check(const char *value, size_t length, struct error *error);
+/* The same for what a file or a command gave, which loses its blanks and line ends in place. */
+bool secret_value_tidy(char *bytes, size_t length, struct error *error);
+
+/*
+ * A random string with the value's length, alphabet and public prefix, such as "ghp_". A short
+ * value gets a longer one. It needs no quoting in a URL, a header or a shell. The caller owns it.
+ */
+char *secret_value_placeholder(const char *value);
+/* Whether a placeholder has the length and the prefix that a new one for `value` would have. */
+bool secret_value_fits(const char *value, const char *placeholder);
+/* A copy of `text` with the placeholder wherever the value was, or NULL if it was nowhere. */
+char *secret_value_replace(const char *text, const char *value, const char *placeholder);

@@ -1,0 +1,20 @@
+/* Turns policy files into lines, and finds the files that ship with agentjail. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/policy.h"
+
+/* Appends the lines of `contents`. `name` is what their origins call the file. */
+bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
+                  struct error *error);
+/* As source_parse(), for the file at `path`, which is added to the policy's `files`. */
+bool source_read(struct policy *policy, const char *path, enum layer layer, lines *out,
+                 struct error *error);
+
+/*
+ * The file of the profile or preset `name`: the user's own in `own_folder`, else the one shipped
+ * in `shipped_folder`. The caller owns the result, which is NULL if there is none.
+ */
+char *source_find(const char *own_folder, const char *shipped_folder, const char *name);
+/* The names that source_find() knows, each after `lead`, as "a, b". The caller owns the result. */
+char *source_list(const char *own_folder, const char *shipped_folder, const char *lead);

@@ -1,0 +1,172 @@
+#include "policy/syntax.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/reader.h"
+#include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* What word processors and web pages put in place of plain characters. */
+static const char *const blanks[] = {
+    " ", "\t", "\f", "\xc2\xa0", "\xe2\x80\x8b", "\xe3\x80\x80", BYTE_ORDER_MARK};
+static const char *const quotes[][2] = {
+    {"\"", "\""},
+    {"'", "'"},
+    {"\xe2\x80\x9c", "\xe2\x80\x9d"},
+    {"\xe2\x80\x98", "\xe2\x80\x99"},
+};
+
+static void add_utf8(struct text *text, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    uint8_t bytes[4] = {(uint8_t)(leads[extra] | code >> 6 * extra)};
+
+    for (size_t i = 1; i <= extra; i++)
+        bytes[i] = (uint8_t)(0x80 | (code >> 6 * (extra - i) & 0x3f));
+    text_add_bytes(text, bytes, extra + 1);
+}
+
+static uint32_t read_unit(struct reader *reader, bool swapped)
+{
+    uint32_t unit = reader_number(reader, 2);
+
+    return swapped ? (unit >> 8 | unit << 8) & 0xffff : unit;
+}
+
+/* PowerShell's ">" writes UTF-16. */
+static void decode(const char *bytes, size_t length, struct text *text)
+{
+    struct reader reader = reader_over(bytes, length);
+    uint32_t mark = reader_number(&reader, 2);
+
+    text_add(text, "");
+    if (mark != 0xfeff && mark != 0xfffe) {
+        text_add_bytes(text, bytes, length);
+        return;
+    }
+    while (reader.left > 0) {
+        uint32_t code = read_unit(&reader, mark == 0xfffe);
+        if (code >= 0xd800 && code < 0xdc00)
+            code = 0x10000 + ((code & 0x3ff) << 10 | (read_unit(&reader, mark == 0xfffe) & 0x3ff));
+        add_utf8(text, code);
+    }
+}
+
+static size_t blank_at(const char *at)
+{
+    if (*at > ' ' && *at <= '~')
+        return 0;
+    for (size_t i = 0; i < ARRAY_LEN(blanks); i++)
+        if (*at == *blanks[i] && string_after(at, blanks[i]))
+            return strlen(blanks[i]);
+    return 0;
+}
+
+static char *skip_blanks(char *at)
+{
+    for (size_t length; (length = blank_at(at));)
+        at += length;
+    return at;
+}
+
+/* Cuts off a comment, final blanks, and the backslash of a line pasted from a shell. */
+static void cut_tail(char *value)
+{
+    char *end = value;
+    char quote = '\0';
+
+    for (char *at = value; *at;) {
+        char *word = skip_blanks(at);
+        bool apart = word != at || at == value;
+
+        if (!*word ||
+            (!quote && apart && (*word == '#' || (*word == '\\' && !*skip_blanks(word + 1)))))
+            break;
+        if (*word == quote)
+            quote = '\0';
+        else if (!quote && (*word == '"' || *word == '\'') && (apart || word[-1] == '=') &&
+                 strchr(word + 1, *word))
+            quote = *word;
+        end = at = word + 1;
+    }
+    *end = '\0';
+}
+
+static bool parse_value(char **value, struct error *error)
+{
+    for (size_t i = 0; i < ARRAY_LEN(quotes); i++) {
+        if (!string_after(*value, quotes[i][0]))
+            continue;
+        char *inside = *value + strlen(quotes[i][0]);
+        char *end = strstr(inside, quotes[i][1]);
+        if (!end)
+            return error_set(error, "the closing %s is missing", quotes[i][1]);
+        char *after = skip_blanks(end + strlen(quotes[i][1]));
+        if (*after && *after != '#' && !string_equal(after, "\\"))
+            break; /* a list of quoted items, or a shell command */
+        *end = '\0';
+        *value = inside;
+        return true;
+    }
+    cut_tail(*value);
+    return true;
+}
+
+static bool parse_line(char *at, unsigned number, syntax_lines *lines, struct error *error)
+{
+    at = skip_blanks(at);
+    if (!*at || *at == '#')
+        return true;
+    at += string_after(at, "--") ? 2 : 0;
+
+    size_t length = 0;
+    while (at[length] && !strchr("=:#", at[length]) && !blank_at(at + length))
+        length++;
+    if (length == 0)
+        return error_set(error, "expected KEY = VALUE");
+    autofree char *key = xstrndup(at, length);
+    for (char *letter = key; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+
+    char *value = skip_blanks(at + length);
+    if (*value == '=' || (*value == ':' && value[1] != ':'))
+        value = skip_blanks(value + 1);
+    if (!parse_value(&value, error))
+        return false;
+    vec_push(lines, (struct syntax_line){number, take_memory(&key), xstrdup(value)});
+    return true;
+}
+
+bool syntax_parse(const char *bytes, size_t length, syntax_lines *lines, unsigned *failed_line,
+                  struct error *error)
+{
+    autotext struct text text = {0};
+
+    decode(bytes, length, &text);
+    *failed_line = 1;
+    for (char *line = text.data, *end = text.data + text.length; line < end; ++*failed_line) {
+        char *stop = line + strcspn(line, "\r\n");
+        if (stop < end && *stop == '\0')
+            return error_set(error, "this is not text: it holds a NUL byte");
+        size_t ending = string_after(stop, "\r\r\n") ? 3 : string_after(stop, "\r\n") ? 2 : 1;
+        *stop = '\0';
+        if (!parse_line(line, *failed_line, lines, error))
+            return false;
+        line = stop < end ? stop + ending : end;
+    }
+    return true;
+}
+
+void syntax_free(syntax_lines *lines)
+{
+    vec_each (line, lines) {
+        free(line->key);
+        free(line->value);
+    }
+    release_memory(&lines->items);
+    lines->count = 0;
+}

@@ -1,0 +1,48 @@
+#include "policy/trust.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "policy/places.h"
+#include "policy/syntax.h"
+
+bool trust_read(const char *workspace, struct text *contents, struct error *error)
+{
+    autofree char *named = path_join(workspace, TRUST_FILE);
+
+    error->text[0] = '\0';
+    if (!path_exists(named))
+        return false;
+    autowalk struct path_walk walk = path_walk(named);
+    /* A socket is another box's stand-in. */
+    if (walk.error == ENOENT || (!walk.missing && S_ISSOCK(walk.info.st_mode)))
+        return false;
+    if (!path_within(walk.path, workspace))
+        return error_set(error,
+                         "%s is a link that leaves the workspace\n  fix: put the file itself "
+                         "there, or use --policy",
+                         TRUST_FILE);
+    return file_read_exact(AT_FDCWD, walk.path, SYNTAX_MAX_FILE, contents) ||
+           error_set(error, "cannot read %s: %s", TRUST_FILE,
+                     errno == EINVAL ? "it is not a regular file" : strerror(errno));
+}
+
+char *trust_record(const char *workspace)
+{
+    autofree char *state = places_workspace_state(workspace);
+
+    return path_join(state, "trusted.conf");
+}
+
+bool trust_covers(const char *workspace, const struct text *contents)
+{
+    autofree char *record = trust_record(workspace);
+    autotext struct text approved = {0};
+
+    return file_read(AT_FDCWD, record, SYNTAX_MAX_FILE, &approved) &&
+           approved.length == contents->length &&
+           memcmp(approved.data, text_string(contents), approved.length) == 0;
+}

@@ -1,0 +1,16 @@
+/*
+ * The workspace's own policy file. Anyone who can change the repository can write it, so it counts
+ * in full only while its bytes equal a copy that the user approved, kept in the state folder.
+ */
+#pragma once
+
+#include "base/report.h"
+#include "base/text.h"
+
+#define TRUST_FILE ".agentjail.conf"
+
+/* Reads the workspace's file. False with an empty error text if there is none. */
+bool trust_read(const char *workspace, struct text *contents, struct error *error);
+/* The path of the approved copy. The caller owns it. */
+char *trust_record(const char *workspace);
+bool trust_covers(const char *workspace, const struct text *contents);

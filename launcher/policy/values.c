@@ -1,0 +1,212 @@
+#include "policy/values.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/options.h"
+#include "policy/places.h"
+#include "policy/preset.h"
+
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+static void *field(struct policy *policy, const struct line *line)
+{
+    return (char *)policy + line->option->detail;
+}
+
+/* The position of `word` in "a|b|c", or -1. */
+static int position(const char *choices, const char *word)
+{
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, "|");
+        if (length == strlen(word) && strncasecmp(choices, word, length) == 0)
+            return index;
+        choices += length + (choices[length] == '|');
+    }
+    return -1;
+}
+
+bool values_switch(struct policy *policy, const struct line *line, struct error *error)
+{
+    int index = *line->value ? position("no|yes|false|true|off|on|0|1", line->value) : 1;
+
+    if (index < 0)
+        return error_set(error, "%s takes yes or no, not \"%s\"", line->option->name, line->value);
+    *(bool *)field(policy, line) = index % 2;
+    return true;
+}
+
+bool values_choice(struct policy *policy, const struct line *line, struct error *error)
+{
+    int index = position(line->option->argument, line->value);
+
+    if (index < 0)
+        return error_set(error, "%s takes %s, not \"%s\"", line->option->name,
+                         line->option->argument, line->value);
+    *(int *)field(policy, line) = index;
+    return true;
+}
+
+char *values_expand(const struct policy *policy, const struct line *line, const char *path,
+                    struct error *error)
+{
+    bool typed = line->layer == LAYER_COMMAND_LINE || !policy->workspace;
+    char *expanded = places_expand(path, typed ? policy->folder : policy->workspace);
+
+    if (!expanded)
+        error_set(error, "the variable in \"%s\" is not set to an absolute path", path);
+    return expanded;
+}
+
+bool values_file(struct policy *policy, const struct line *line, struct error *error)
+{
+    char **path = field(policy, line);
+
+    free(*path);
+    *path = values_expand(policy, line, line->value, error);
+    return *path != NULL;
+}
+
+static void split_words(const char *list, strings *words)
+{
+    for (size_t length; *(list += strspn(list, " \t,")); list += length) {
+        length = strcspn(list, " \t,");
+        vec_push(words, xstrndup(list, length));
+    }
+}
+
+bool values_words(struct policy *policy, const struct line *line, struct error *error)
+{
+    (void)error;
+    split_words(line->value, field(policy, line));
+    return true;
+}
+
+bool values_rules(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings texts = {0};
+
+    if (!rule_split(line->value, &texts, error))
+        return false;
+    vec_each (text, &texts) {
+        if (**text == '@') {
+            if (!preset_apply(policy, *text + 1, line, error))
+                return false;
+            continue;
+        }
+        struct rule *rule = rule_parse(*text, (enum rule_effect)line->option->detail, error);
+        if (!rule)
+            return false;
+        rule->origin = line->origin;
+        if (!ruleset_add(&policy->rules, rule, error))
+            return false;
+    }
+    return true;
+}
+
+bool values_path(struct policy *policy, const struct line *line, struct error *error)
+{
+    enum path_kind kind = (enum path_kind)line->option->detail;
+    bool conditional = kind == PATH_GUARD || kind == PATH_TOOLCHAIN;
+    const char *joiner = kind == PATH_MOVED ? " to " : conditional ? " if " : NULL;
+    const char *keyword = joiner ? strstr(line->value, joiner) : NULL;
+
+    if (kind == PATH_MOVED && !keyword)
+        return error_set(error, "expected PATH to PLACE, not \"%s\"", line->value);
+    autofree char *written =
+        xstrndup(line->value, keyword ? (size_t)(keyword - line->value) : SIZE_MAX);
+    autofree char *condition = keyword ? xstrdup(keyword + strlen(joiner)) : NULL;
+    char *parts[] = {string_trim(written), condition ? string_trim(condition) : NULL};
+    struct policy_path entry = {
+        .kind = kind,
+        .folder = string_ends_with(parts[0], "/"),
+        .origin = line->origin,
+        .layer = line->layer,
+    };
+    char **results[] = {&entry.path, &entry.condition};
+
+    for (size_t i = 0; i < ARRAY_LEN(parts) && parts[i]; i++) {
+        bool beside_tool = kind >= PATH_TOOLCHAIN && string_after(parts[i], "..");
+        *results[i] =
+            beside_tool ? xstrdup(parts[i]) : values_expand(policy, line, parts[i], error);
+        if (!*results[i]) {
+            /* Profiles name places that a user may not have. */
+            free(entry.path);
+            return line->option->flags & OPTION_FOR_PROFILES;
+        }
+    }
+    vec_push(&policy->paths, entry);
+    return true;
+}
+
+bool values_limit(struct policy *policy, const struct line *line, struct error *error)
+{
+    enum limit_kind kind = (enum limit_kind)line->option->detail;
+
+    policy->limits[kind].written = line->value;
+    return limit_parse(kind, line->option->name, line->value, &policy->limits[kind].amount, error);
+}
+
+static bool add_variable(struct policy *policy, const struct line *line, const char *name,
+                         const char *value, struct error *error)
+{
+    if (!*name || isdigit((unsigned char)*name) ||
+        name[strspn(name, value ? NAME_LETTERS : NAME_LETTERS "*?[]!-")])
+        return error_set(error, "\"%.40s\" is not a variable's name; expected NAME or NAME=VALUE",
+                         name);
+    vec_push(&policy->variables,
+             (struct policy_variable){xstrdup(name), value ? xstrdup(value) : NULL, line->origin,
+                                      line->layer});
+    return true;
+}
+
+bool values_variable(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings names = {0};
+    autofree char *copy = xstrdup(line->value);
+    char *value = strchr(copy, '=');
+
+    if (!value) {
+        split_words(copy, &names);
+        vec_each (name, &names)
+            if (!add_variable(policy, line, *name, NULL, error))
+                return false;
+        return true;
+    }
+    *value++ = '\0';
+    /* On the command line the shell has already dealt with blanks and quotes. */
+    if (line->layer != LAYER_COMMAND_LINE) {
+        value += string_ends_with(copy, " ") ? strspn(value, " \t") : 0;
+        size_t length = strlen(value);
+        if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value) {
+            value[length - 1] = '\0';
+            value++;
+        }
+    }
+    return add_variable(policy, line, string_trim(copy), value, error);
+}
+
+bool values_seccomp(struct policy *policy, const struct line *line, struct error *error)
+{
+    static const char *const names[] = {"default", "strict", "nested"};
+    int index = position("default|strict|nested", line->value);
+    autofree char *chosen = (size_t)index < ARRAY_LEN(names)
+                                ? xstrdup(names[index])
+                                : values_expand(policy, line, line->value, error);
+
+    if (!chosen)
+        return false;
+    if (index < 0 && !path_exists(chosen))
+        return error_set(error, "seccomp takes default, strict, nested or a file; \"%s\" is none",
+                         line->value);
+    if (index < 0)
+        vec_push(&policy->files, xstrdup(chosen));
+    policy->nested_by = NULL;
+    free(policy->seccomp);
+    policy->seccomp = take_memory(&chosen);
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The parsers of option values. Each is an `apply` function for the table in options.c. */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef bool value_parser(struct policy *policy, const struct line *line, struct error *error);
+
+/* These store into the field whose offset is the option's `detail`. */
+value_parser values_switch; /* bool */
+value_parser values_choice; /* int: the value's position in the option's `argument` */
+value_parser values_file;   /* char *: an absolute path */
+value_parser values_words;  /* strings */
+
+value_parser values_rules; /* `detail` is a rule_effect */
+value_parser values_path;  /* `detail` is a path_kind */
+value_parser values_limit; /* `detail` is a limit_kind */
+value_parser values_variable;
+value_parser values_seccomp;
+
+/* Makes a path in `line` absolute. On the command line it starts at the current folder. */
+char *values_expand(const struct policy *policy, const struct line *line, const char *path,
+                    struct error *error);
