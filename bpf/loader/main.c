@@ -1,0 +1,75 @@
+/*
+ * agentjail-bpfd loads the connect hook for a launcher, and cleans up after it. It is either the
+ * system's helper, which serves every user, or a privileged launcher's own child.
+ */
+#include <stdio.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/report.h"
+#include "base/text.h"
+#include "base/wire.h"
+#include "bpf/loader/server.h"
+#include "bpf/loader/session.h"
+#include "bpf/protocol.h"
+#include "config.h"
+
+static const char usage[] = "usage: agentjail-bpfd [--help | --version]\n"
+                            "Gives ordinary users' boxes the eBPF connect hook. Run it as root.\n"
+                            "It listens at " PROTOCOL_SOCKET "; see agentjail-bpfd(8).\n";
+
+static bool keep_if_held(cap_t kept, cap_t held, cap_value_t which)
+{
+    cap_flag_value_t value = CAP_CLEAR;
+
+    cap_get_flag(held, which, CAP_PERMITTED, &value);
+    cap_set_flag(kept, CAP_PERMITTED, 1, &which, value);
+    cap_set_flag(kept, CAP_EFFECTIVE, 1, &which, value);
+    return value == CAP_SET;
+}
+
+/* False if what is left cannot load the hook. */
+static bool limit_privileges(void)
+{
+    cap_t held = cap_get_proc();
+    cap_t kept = cap_init();
+
+    if (!held || !kept)
+        die_errno("cannot read agentjail-bpfd's capabilities");
+    /* Older container runtimes grant only CAP_SYS_ADMIN, which includes CAP_BPF. */
+    bool able = keep_if_held(kept, held, CAP_BPF) || keep_if_held(kept, held, CAP_SYS_ADMIN);
+    able &= keep_if_held(kept, held, CAP_NET_ADMIN);
+    /* Recent kernels ask for this before a program may read the name of a process. */
+    keep_if_held(kept, held, CAP_PERFMON);
+    /* The launcher's cgroup may belong to its user. */
+    keep_if_held(kept, held, CAP_DAC_OVERRIDE);
+    if (cap_set_proc(kept) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
+        die_errno("cannot limit agentjail-bpfd's capabilities");
+    cap_free(held);
+    cap_free(kept);
+    return able;
+}
+
+int main(int argc, char **argv)
+{
+    const char *option = argc == 2 ? argv[1] : NULL;
+    bool able = limit_privileges();
+
+    umask(077);
+    if (chdir("/") < 0)
+        die_errno("cannot change to /");
+    if (string_equal(option, PROTOCOL_PRIVATE))
+        return session_serve(WIRE_FD) ? 0 : EXIT_FAILED;
+    if (string_equal(option, "--help"))
+        return fputs(usage, stdout) < 0;
+    if (string_equal(option, "--version"))
+        return puts("agentjail-bpfd " VERSION) < 0;
+    if (argc > 1)
+        die("agentjail-bpfd takes no argument such as \"%s\"\n  fix: see --help", argv[1]);
+    if (!able)
+        die("agentjail-bpfd needs CAP_BPF and CAP_NET_ADMIN\n  fix: start it as root");
+    server_run();
+    return 0;
+}
