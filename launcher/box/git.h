@@ -1,0 +1,33 @@
+/* What git needs in the box, and which of its files the box must not change. */
+#pragma once
+
+#include "box/plan.h"
+
+/* Shows the workspace's git folders that lie outside it, as a linked worktree's do. */
+void git_plan_repository(struct plan *plan);
+/* Gives the box the user's git settings. It comes after shield_plan(), for plan->excludes. */
+void git_plan_user(struct plan *plan);
+
+/* The canonical folder that `tree`/.git is or points to, or NULL. It may be anywhere. */
+char *git_folder_of(const char *tree);
+/* The path on the first line of `folder`/`name`, after `prefix`, made canonical; or NULL. */
+char *git_read_pointer(const char *folder, const char *name, const char *prefix);
+/* The repository's own folder, if `folder` is where it keeps a linked worktree; else NULL. */
+char *git_main_folder(const char *folder);
+/* Whether git would take `folder` itself for a repository. */
+bool git_is_folder(const char *folder);
+/* Adds the work trees that `tree`/.gitmodules names. */
+void git_list_submodules(const char *tree, strings *trees);
+
+enum git_role {
+    GIT_CONFIG,        /* settings, which git reads as soon as they exist */
+    GIT_UNUSED_CONFIG, /* settings that git reads only once others say so */
+    GIT_HOOKS,         /* a folder of them */
+    GIT_FILE,          /* a pointer, or a single hook */
+    GIT_REDIRECT,      /* a "commondir" where none belongs */
+    GIT_SCRIPT,        /* a file that git writes in everyday use, and later takes commands from */
+};
+
+/* Calls `visit` for each such path of the repositories that the plan's writable views touch. */
+void git_survey(const struct plan *plan,
+                void (*visit)(const char *path, enum git_role role, void *context), void *context);

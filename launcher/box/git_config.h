@@ -1,0 +1,51 @@
+/* git's configuration files, read as git reads them. */
+#pragma once
+
+#include "base/text.h"
+
+struct git_setting {
+    char *key;   /* "section.name" or "section.subsection.name"; only the subsection keeps case */
+    char *value; /* NULL for a key that stands alone */
+};
+
+/* Empty when zeroed. */
+struct git_config {
+    VEC(struct git_setting) settings;
+    strings files;  /* each that was asked for or included, whether it exists or not */
+    bool overgrown; /* a file was left unread, for its size or for the number of includes */
+};
+
+#define autoconfig __attribute__((cleanup(git_config_free)))
+void git_config_free(struct git_config *config);
+
+/* Adds the settings in `bytes`. False at a line that git refuses; those before it are kept. */
+bool git_config_parse(const char *bytes, size_t length, struct git_config *config);
+/* Adds a setting to a file's text, under a heading unless `previous` had the same. */
+void git_config_format(struct text *out, const struct git_setting *setting, const char *previous);
+
+/* Decides whether to read `path`. For an includeIf, `condition` is set, and `from` holds it. */
+typedef bool git_config_filter(const char *path, const char *condition, const char *from,
+                               const void *context);
+/* The filter that follows no include. */
+git_config_filter git_config_only_first;
+/* Adds a file's settings, with those of its includes in their places. `filter` may be NULL. */
+void git_config_load(struct git_config *config, const char *path, git_config_filter *filter,
+                     const void *context);
+/* The same for the user's own files. */
+void git_config_load_user(struct git_config *config, git_config_filter *filter,
+                          const void *context);
+
+/* The last value of a key, or NULL. */
+const char *git_config_get(const struct git_config *config, const char *key);
+bool git_config_enabled(const struct git_config *config, const char *key);
+/* The absolute path that a value means, or NULL. The caller owns it. */
+char *git_config_path(const char *value, const char *base);
+
+/* Whether a setting can make git run a command, or read settings that can. */
+bool git_setting_runs(const struct git_setting *setting);
+/* Its key for a message, without a subsection, which may be a URL with a password in it. */
+char *git_setting_name(const struct git_setting *setting);
+/* Whether it holds a URL with a password or a token, or an authorization header. */
+bool git_setting_has_credential(const struct git_setting *setting);
+/* Matches as git does: only "**" crosses a slash. */
+bool git_glob(const char *pattern, const char *path, bool any_case);

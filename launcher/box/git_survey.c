@@ -1,0 +1,270 @@
+/*
+ * Lists the files that decide what git runs. Unlike git_plan_repository(), it follows every pointer
+ * and include, whoever wrote it and whatever its condition: a shield can only take access away.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "base/table.h"
+#include "box/git.h"
+#include "box/git_config.h"
+#include "box/shield.h"
+
+enum {
+    MAX_PLACES = 4096,
+    MAX_NESTING = 32,
+    MAX_NEIGHBOURS = 256,
+};
+
+/* clang-format off */
+static const char *const hook_names[] = {
+    "applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit",
+    "prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge",
+    "pre-push", "reference-transaction", "pre-auto-gc", "post-rewrite", "post-index-change",
+    "sendemail-validate", "pre-receive", "update", "proc-receive", "post-receive", "post-update",
+    "push-to-checkout",
+};
+/* clang-format on */
+
+struct survey {
+    const struct plan *plan;
+    void (*visit)(const char *path, enum git_role role, void *context);
+    void *context;
+    struct git_config general; /* the system's and the user's */
+    struct table trees;
+    struct table folders;
+    size_t places;
+    unsigned nesting;
+};
+
+static void survey_tree(struct survey *survey, const char *tree);
+static void survey_folder(struct survey *survey, const char *folder);
+
+static void note(struct survey *survey, const char *folder, const char *name, enum git_role role)
+{
+    autofree char *path = path_join(folder, name);
+
+    survey->visit(path, role, survey->context);
+}
+
+static void count(struct survey *survey, const char *path)
+{
+    if (++survey->places <= MAX_PLACES && survey->nesting <= MAX_NESTING)
+        return;
+    autofree char *escaped = string_escaped(path);
+    die("cannot protect git's files: there are more than %d git folders and work trees, or they "
+        "nest more than %d deep, at %s\n  fix: remove those that are not in use",
+        MAX_PLACES, MAX_NESTING, escaped);
+}
+
+static bool first_time(struct survey *survey, struct table *seen, const char *path)
+{
+    if (table_get_string(seen, path))
+        return false;
+    count(survey, path);
+    table_put_string(seen, path, survey);
+    return true;
+}
+
+static void check_size(const struct git_config *config)
+{
+    if (!config->overgrown)
+        return;
+    autofree char *escaped = string_escaped(config->files.items[0]);
+    die("cannot protect what %s includes: it is too large, or includes too many files\n"
+        "  fix: look at the file, and shorten it",
+        escaped);
+}
+
+/* Hooks run in `base`, so that is where a relative core.hooksPath starts. */
+static void note_hooks(struct survey *survey, const struct git_config *config, const char *base)
+{
+    vec_each (setting, &config->settings) {
+        autofree char *named =
+            string_equal(setting->key, "core.hookspath") && setting->value && *setting->value
+                ? git_config_path(setting->value, base)
+                : NULL;
+        autofree char *hooks = named ? path_canonical(named) : NULL;
+
+        if (named)
+            survey->visit(named, GIT_HOOKS, survey->context);
+        if (hooks && path_within(survey->plan->policy->workspace, hooks))
+            for (size_t i = 0; i < ARRAY_LEN(hook_names); i++)
+                note(survey, hooks, hook_names[i], GIT_FILE);
+    }
+}
+
+/* Notes the settings and hooks that apply to the git folder `folder`, with `tree` if it has one. */
+static void survey_settings(struct survey *survey, const char *folder, const char *repository,
+                            const char *tree)
+{
+    autoconfig struct git_config config = {0};
+    autofree char *shared = path_join(repository, "config");
+    autofree char *own = path_join(folder, "config.worktree");
+
+    git_config_load(&config, shared, NULL, NULL);
+    if (git_config_enabled(&config, "extensions.worktreeconfig"))
+        git_config_load(&config, own, NULL, NULL);
+    else
+        survey->visit(own, GIT_UNUSED_CONFIG, survey->context);
+    check_size(&config);
+    vec_each (file, &config.files)
+        survey->visit(*file, GIT_CONFIG, survey->context);
+
+    const char *value = git_config_get(&config, "core.worktree");
+    autofree char *named = value ? path_join(folder, value) : NULL;
+    autofree char *configured = named ? path_canonical(named) : NULL;
+    const char *base = tree ? tree : configured ? configured : folder;
+    note_hooks(survey, &survey->general, base);
+    note_hooks(survey, &config, base);
+    if (configured)
+        survey_tree(survey, configured);
+}
+
+/* A submodule's name may have slashes, so its git folder may lie deeper than `path`'s entries. */
+static void survey_modules(struct survey *survey, const char *path)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, path);
+
+    survey->nesting++;
+    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+        autofree char *child = path_join(path, entry->d_name);
+        autofree char *config = path_join(child, "config");
+
+        count(survey, child);
+        if (entry->d_type != DT_DIR)
+            continue;
+        if (path_exists(config) && !path_is_folder(config))
+            survey_folder(survey, child);
+        else
+            survey_modules(survey, child);
+    }
+    survey->nesting--;
+}
+
+static void survey_worktrees(struct survey *survey, const char *repository)
+{
+    autofree char *path = path_join(repository, "worktrees");
+    autodir DIR *listing = file_open_folder(AT_FDCWD, path);
+
+    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+        autofree char *child = path_join(path, entry->d_name);
+
+        count(survey, child);
+        if (entry->d_type == DT_DIR)
+            survey_folder(survey, child);
+    }
+}
+
+/* Notes what a git folder holds, but for its settings; true if this is the first time. */
+static bool survey_contents(struct survey *survey, const char *folder, const char *repository)
+{
+    if (!first_time(survey, &survey->folders, folder))
+        return false;
+    note(survey, folder, "rebase-merge/git-rebase-todo", GIT_SCRIPT);
+    if (repository) {
+        autofree char *entry = git_read_pointer(folder, "gitdir", "");
+        autofree char *tree = entry ? path_parent(entry) : NULL;
+
+        note(survey, folder, "commondir", GIT_FILE);
+        note(survey, folder, "gitdir", GIT_FILE);
+        survey_folder(survey, repository);
+        if (tree && plan_writes(survey->plan, tree))
+            survey_tree(survey, tree);
+    } else {
+        note(survey, folder, "commondir", GIT_REDIRECT);
+        note(survey, folder, "hooks", GIT_HOOKS);
+        survey_worktrees(survey, folder);
+    }
+    autofree char *modules = path_join(folder, "modules");
+    survey_modules(survey, modules);
+    return true;
+}
+
+static void survey_folder(struct survey *survey, const char *folder)
+{
+    autofree char *repository = git_main_folder(folder);
+    autofree char *parent = path_parent(folder);
+    const char *tree = string_equal(path_name(folder), ".git") ? parent : NULL;
+
+    if (survey_contents(survey, folder, repository))
+        survey_settings(survey, folder, repository ? repository : folder, tree);
+}
+
+static void survey_tree(struct survey *survey, const char *tree)
+{
+    __attribute__((cleanup(strings_free))) strings submodules = {0};
+    autofree char *entry = path_join(tree, ".git");
+    struct stat info;
+
+    int error = lstat(entry, &info) < 0 ? errno : 0;
+    if (error && plan_writes(survey->plan, tree))
+        shield_require_answer(entry, error);
+    if (error || !first_time(survey, &survey->trees, tree))
+        return;
+    if (!S_ISDIR(info.st_mode))
+        survey->visit(entry, GIT_FILE, survey->context);
+    survey->nesting++;
+    autofree char *folder = S_ISDIR(info.st_mode) ? xstrdup(entry) : git_folder_of(tree);
+    if (folder && (S_ISDIR(info.st_mode) || path_is_folder(folder))) {
+        autofree char *repository = git_main_folder(folder);
+        survey_contents(survey, folder, repository);
+        survey_settings(survey, folder, repository ? repository : folder, tree);
+    }
+    if (plan_writes(survey->plan, tree))
+        git_list_submodules(tree, &submodules);
+    vec_each (submodule, &submodules)
+        survey_tree(survey, *submodule);
+    survey->nesting--;
+}
+
+/* A workspace that is no repository may be a folder of them, or lie in one. */
+static void survey_neighbours(struct survey *survey, const char *workspace)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, workspace);
+    size_t entries = 0;
+
+    for (const struct dirent *entry;
+         listing && entries++ < MAX_NEIGHBOURS && (entry = file_next_entry(listing));) {
+        autofree char *child = path_join(workspace, entry->d_name);
+        if (entry->d_type == DT_DIR)
+            survey_tree(survey, child);
+    }
+    for (autofree char *above = xstrdup(workspace); !string_equal(above, "/");) {
+        autofree char *below = above;
+        above = path_parent(below);
+        survey_tree(survey, above);
+    }
+}
+
+void git_survey(const struct plan *plan,
+                void (*visit)(const char *path, enum git_role role, void *context), void *context)
+{
+    struct survey survey = {.plan = plan, .visit = visit, .context = context};
+    const char *system = getenv("GIT_CONFIG_SYSTEM");
+
+    git_config_load(&survey.general, system && *system == '/' ? system : "/etc/gitconfig", NULL,
+                    NULL);
+    git_config_load_user(&survey.general, NULL, NULL);
+    check_size(&survey.general);
+    vec_each (file, &survey.general.files)
+        visit(*file, GIT_CONFIG, context);
+
+    vec_each (view, &plan->mounts) {
+        if (view->kind != MOUNT_WRITE ||
+            (view->purpose != FOR_WORKSPACE && view->purpose != FOR_USER))
+            continue;
+        survey_tree(&survey, view->source);
+        if (git_is_folder(view->source))
+            survey_folder(&survey, view->source);
+    }
+    if (!table_get_string(&survey.trees, plan->policy->workspace))
+        survey_neighbours(&survey, plan->policy->workspace);
+    git_config_free(&survey.general);
+    table_free(&survey.trees, NULL);
+    table_free(&survey.folders, NULL);
+}

@@ -1,0 +1,26 @@
+/* The kernel's mount API, by descriptor. Failures set errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The kernel's values. Its header and the C library's clash in some versions. */
+enum mount_attribute {
+    ATTRIBUTE_READ_ONLY = 0x1,
+    ATTRIBUTE_NO_SETUID = 0x2,
+    ATTRIBUTE_NO_DEVICES = 0x4,
+    ATTRIBUTE_NO_EXEC = 0x8,
+};
+
+/*
+ * A detached copy of the mounts at and beneath `path`. "" is `dir` itself; a link is not followed.
+ */
+int mount_clone(int dir, const char *path);
+/* A new, detached file system. `options` is "key", "value", ..., NULL. */
+int mount_new(const char *type, const char *const *options, unsigned attributes);
+/* Adds attributes, and stops the host's later mounts from appearing. `deep`: beneath it too. */
+bool mount_restrict(int mount, unsigned attributes, bool deep);
+/* Shows a detached copy's owners as the user namespace `users` would map them. */
+bool mount_shift(int mount, int users);
+/* Mounts it on what is open at `target`. */
+bool mount_attach(int mount, int target);

@@ -1,0 +1,337 @@
+/*
+ * A tool is a folder on PATH, or a program that the command or a link in such a folder leads to.
+ * The policy's `toolchain` lines say what else each needs: a path that starts with ".." is taken
+ * from the tool, and any other is shown when a tool lies in it, or in its condition. The lines are
+ * matched by spelling first, so those for toolchains that the user lacks cost no system call.
+ */
+#include "box/toolchain.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "box/exposure.h"
+
+enum {
+    MAX_LINKS = 512,    /* read in all folders together */
+    MAX_PROGRAMS = 128, /* that those links may add */
+    MAX_INTERPRETERS = 4,
+    MAX_PACKAGE_DEPTH = 3,
+    SHEBANG_SIZE = 256,
+};
+
+struct search {
+    struct plan *plan;
+    strings path;    /* the absolute entries of PATH */
+    strings reached; /* every tool, as spelled and as resolved */
+    strings tools;   /* those that the ".." lines were applied to */
+    strings folders; /* those whose links are to be followed */
+    unsigned links;
+    unsigned programs;
+};
+
+static bool is_relative(const char *path)
+{
+    return *path != '/';
+}
+
+static bool remember(strings *list, const char *path)
+{
+    if (strings_contain(list, path))
+        return false;
+    vec_push(list, xstrdup(path));
+    return true;
+}
+
+static bool show(struct search *search, const char *path, const char *origin)
+{
+    return plan_shows(search->plan, path) ||
+           exposure_show(search->plan, path, path, FOR_TOOLCHAIN, origin);
+}
+
+/* Shows the listed toolchain that `path` lies in, and says whether there is one. */
+static bool show_enclosing(struct search *search, const char *path)
+{
+    vec_each (rule, &search->plan->policy->paths) {
+        if (rule->kind != PATH_TOOLCHAIN || rule->condition || is_relative(rule->path))
+            continue;
+        autofree char *root = exposure_place(search->plan, "/", rule->path);
+        if (path_within(path, root) && show(search, root, rule->origin))
+            return true;
+    }
+    return false;
+}
+
+static void show_surroundings(struct search *search, const char *tool)
+{
+    autofree char *prefix = path_parent(tool);
+
+    /* What lies beside ~/bin is the user's own. */
+    if (!remember(&search->tools, tool) || path_within(search->plan->home, prefix))
+        return;
+    vec_each (rule, &search->plan->policy->paths) {
+        if (rule->kind != PATH_TOOLCHAIN ||
+            !is_relative(rule->condition ? rule->condition : rule->path))
+            continue;
+        autofree char *path = exposure_place(search->plan, tool, rule->path);
+        autofree char *sign =
+            rule->condition ? exposure_place(search->plan, tool, rule->condition) : NULL;
+        if (!plan_shows(search->plan, path) && (!sign || path_exists(sign)))
+            show(search, path, rule->origin);
+    }
+}
+
+/* Node finds a package's dependencies in any node_modules above it. */
+static bool show_modules(struct search *search, const char *path)
+{
+    static const char name[] = "/node_modules/";
+    const char *found = strstr(path, name);
+
+    if (!found)
+        return false;
+    autofree char *modules = xstrndup(path, (size_t)(found - path) + strlen(name) - 1);
+    return show(search, modules, NULL);
+}
+
+/* Whether a folder is named as an unpacked release is, such as "zig-0.13.0". */
+static bool is_release(const char *folder)
+{
+    for (const char *at = path_name(folder); at[0] && at[1]; at++)
+        if (isdigit((unsigned char)at[0]) && at[1] == '.' && isdigit((unsigned char)at[2]))
+            return true;
+    return false;
+}
+
+static void add_folder(struct search *search, const char *folder)
+{
+    if (show_enclosing(search, folder)) {
+        remember(&search->tools, folder);
+    } else if (!show_modules(search, folder)) {
+        show_surroundings(search, folder);
+        if (show(search, folder, NULL))
+            remember(&search->folders, folder);
+    }
+}
+
+static void add_package(struct search *search, const char *program)
+{
+    autofree char *folder = path_parent(program);
+
+    if (string_equal(path_name(folder), "bin"))
+        add_folder(search, folder);
+    else if (!show_enclosing(search, program) && !show_modules(search, program) &&
+             !(is_release(folder) && show(search, folder, NULL)))
+        show_surroundings(search, program);
+}
+
+/*
+ * Shows a program or a folder of programs, what it needs, and the links on the way to it. Returns
+ * its canonical path, which the caller owns, or NULL if it is missing or may not be shown.
+ */
+static char *add_tool(struct search *search, const char *path, mode_t type)
+{
+    struct plan *plan = search->plan;
+
+    if (exposure_is_listed(plan, path, PATH_TOOLCHAIN_SECRET))
+        return NULL;
+    autowalk struct path_walk walk = path_walk(path);
+    if (walk.missing || (walk.info.st_mode & S_IFMT) != type || !(walk.info.st_mode & 0111) ||
+        !exposure_allows(plan, &walk))
+        return NULL;
+    remember(&search->reached, path);
+    remember(&search->reached, walk.path);
+
+    const struct mount *covering = plan_covering(plan, walk.path);
+    if (!plan_shows(plan, walk.path) || (type == S_IFDIR && covering->purpose == FOR_TOOLCHAIN)) {
+        show_enclosing(search, path);
+        (type == S_IFDIR ? add_folder : add_package)(search, walk.path);
+    } else if (type == S_IFDIR && covering->purpose == FOR_SYSTEM &&
+               !path_within(walk.path, "/usr")) {
+        remember(&search->tools, walk.path); /* as in /opt: in view, but with secrets beside it */
+    }
+    if (!string_equal(path, walk.path) || !plan_shows(plan, path))
+        exposure_show(plan, path, path, FOR_TOOLCHAIN, NULL);
+    return take_memory(&walk.path);
+}
+
+static void follow_links(struct search *search, const char *folder)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
+
+    for (struct dirent *entry; listing && search->links < MAX_LINKS &&
+                               search->programs < MAX_PROGRAMS &&
+                               (entry = file_next_entry(listing));) {
+        if (entry->d_type != DT_LNK)
+            continue;
+        search->links++;
+        autofree char *target =
+            exposure_link_place(search->plan, dirfd(listing), folder, entry->d_name);
+        if (target && !plan_shows(search->plan, target)) {
+            search->programs++;
+            free(add_tool(search, target, S_IFREG));
+        }
+    }
+}
+
+/* The file that exec would run for `name`, or NULL. */
+static char *find_program(const struct search *search, const char *name)
+{
+    if (strchr(name, '/'))
+        return exposure_place(search->plan, search->plan->policy->folder, name);
+    vec_each (folder, &search->path) {
+        autofree char *path = path_join(*folder, name);
+        struct stat info;
+
+        if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && (info.st_mode & 0111))
+            return take_memory(&path);
+    }
+    return NULL;
+}
+
+/* The interpreter that a script names, or NULL. One that `env` looks up is on PATH already. */
+static char *read_interpreter(const char *program)
+{
+    char line[SHEBANG_SIZE] = {0};
+    autoclose int fd = file_open_exact(AT_FDCWD, program, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+    if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !string_after(line, "#!"))
+        return NULL;
+    const char *name = line + 2 + strspn(line + 2, " \t");
+    return *name == '/' ? xstrndup(name, strcspn(name, " \t\r\n")) : NULL;
+}
+
+/* A package that is run from its source, as after `npm link`. */
+static void show_source_package(struct search *search, const char *program)
+{
+    autofree char *folder = path_parent(program);
+
+    for (unsigned depth = 0; depth < MAX_PACKAGE_DEPTH; depth++) {
+        autofree char *manifest = path_join(folder, "package.json");
+        autofree char *inner = take_memory(&folder);
+
+        if (path_exists(manifest)) {
+            show(search, inner, NULL);
+            remember(&search->tools, manifest);
+            return;
+        }
+        folder = path_parent(inner);
+    }
+}
+
+static void add_command(struct search *search, const char *name)
+{
+    autofree char *path = find_program(search, name);
+
+    for (unsigned depth = 0; path && depth <= MAX_INTERPRETERS; depth++) {
+        autofree char *program = add_tool(search, path, S_IFREG);
+        const struct mount *covering = program ? plan_covering(search->plan, program) : NULL;
+
+        /* A box may have written the first line of a script in the workspace. */
+        if (!covering || covering->purpose == FOR_SYSTEM || plan_writes(search->plan, program))
+            return;
+        autofree char *interpreter = read_interpreter(program);
+        if (interpreter && covering->purpose == FOR_TOOLCHAIN &&
+            !strstr(program, "/node_modules/") && !string_equal(path, program))
+            show_source_package(search, program);
+        free(path);
+        path = interpreter ? exposure_place(search->plan, "/", interpreter) : NULL;
+    }
+}
+
+static void add_companions(struct search *search)
+{
+    vec_each (rule, &search->plan->policy->paths) {
+        if (rule->kind != PATH_TOOLCHAIN || !rule->condition || is_relative(rule->condition))
+            continue;
+        autofree char *condition = exposure_place(search->plan, "/", rule->condition);
+        vec_each (tool, &search->reached) {
+            if (path_within(*tool, condition)) {
+                autofree char *path = exposure_place(search->plan, *tool, rule->path);
+                show(search, path, rule->origin);
+                break;
+            }
+        }
+    }
+}
+
+/* Whether the box sees `path` though the user never named it. */
+static bool is_shown_unasked(const struct plan *plan, const char *path)
+{
+    const struct mount *covering = plan_covering(plan, path);
+
+    return covering && covering->kind == MOUNT_READ &&
+           (covering->purpose == FOR_TOOLCHAIN || covering->purpose == FOR_SYSTEM);
+}
+
+static void cover(struct plan *plan, const char *path, const char *origin)
+{
+    if (!path_exists(path))
+        return;
+    autowalk struct path_walk walk = path_walk(path);
+    if (!walk.missing && is_shown_unasked(plan, walk.path))
+        plan_add(plan, S_ISDIR(walk.info.st_mode) ? MOUNT_PRIVATE : MOUNT_TEXT, FOR_TOOLCHAIN,
+                 walk.path, NULL, origin);
+}
+
+/* A component that is a star stands for each entry of its folder, such as each version. */
+static void cover_matches(struct plan *plan, const char *pattern, const char *origin)
+{
+    const char *star = strstr(pattern, "/*/");
+
+    if (!star) {
+        if (is_shown_unasked(plan, pattern))
+            cover(plan, pattern, origin);
+        return;
+    }
+    autofree char *folder = xstrndup(pattern, (size_t)(star - pattern));
+    autodir DIR *listing = is_shown_unasked(plan, folder) ? opendir(folder) : NULL;
+    for (struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+        autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, star + strlen("/*"));
+
+        if (!string_equal(entry->d_name, "*"))
+            cover_matches(plan, path, origin);
+    }
+}
+
+static void cover_secrets(struct search *search)
+{
+    vec_each (rule, &search->plan->policy->paths) {
+        if (rule->kind != PATH_TOOLCHAIN_SECRET)
+            continue;
+        for (size_t i = 0; i < (is_relative(rule->path) ? search->tools.count : 1); i++) {
+            const char *base = is_relative(rule->path) ? search->tools.items[i] : "/";
+            autofree char *path = exposure_place(search->plan, base, rule->path);
+
+            cover_matches(search->plan, path, rule->origin);
+        }
+    }
+}
+
+void toolchain_plan(struct plan *plan)
+{
+    struct search search = {.plan = plan};
+    const char *variable = plan_get(plan, "PATH");
+    autofree char *entries = xstrdup(variable ? variable : "");
+
+    for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
+        autofree char *folder = is_relative(entry) ? NULL : exposure_place(plan, "/", entry);
+
+        if (folder && remember(&search.path, folder))
+            free(add_tool(&search, folder, S_IFDIR));
+    }
+    if (plan->policy->command)
+        add_command(&search, *plan->policy->command);
+    /* The list grows, and may move, as links lead to more folders. */
+    for (size_t i = 0; i < search.folders.count; i++)
+        follow_links(&search, search.folders.items[i]);
+    add_companions(&search);
+    cover_secrets(&search);
+
+    strings_free(&search.path);
+    strings_free(&search.reached);
+    strings_free(&search.tools);
+    strings_free(&search.folders);
+}
