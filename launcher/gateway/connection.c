@@ -1,0 +1,445 @@
+#include "gateway/connection.h"
+
+#include <netinet/tcp.h>
+#include <stdlib.h>
+
+#include "base/ids.h"
+#include "base/report.h"
+#include "base/text.h"
+#include "gateway/annex.h"
+#include "gateway/cache.h"
+#include "gateway/hello.h"
+#include "gateway/intake.h"
+#include "gateway/relay.h"
+#include "gateway/uplink.h"
+
+enum {
+    FIRST_BYTES_MS = 30000,
+    REFUSED_MS = 2000,
+    /* How long the end of a run waits for a dial that has nothing to deliver, to have it logged. */
+    IDLE_DIAL_MS = 100,
+    FIRST_DRAIN_MS = 1,
+    LONGEST_DRAIN_MS = 256,
+};
+
+enum stage {
+    STAGE_CLASSIFYING,
+    STAGE_CHECKING,
+    STAGE_DIALLING,
+    STAGE_RELAYING,
+    STAGE_REFUSED,   /* relaying, with a deadline */
+    STAGE_ABANDONED, /* closed, but for the answer to its DIAL */
+    STAGE_MOVED,     /* to an annex */
+};
+
+struct connection {
+    struct relay relay;
+    struct question question;
+    struct timer timer;
+    struct address address;
+    uint16_t port;
+    uint32_t id;
+    enum stage stage;
+    enum wire_check check;
+    char *name;
+    struct exchange *exchange; /* with WIRE_CHECK_HTTP */
+    struct annex *annex;
+    unsigned drain_ms;
+    bool connected; /* the supervisor expects a CLOSED */
+    bool reported;
+};
+
+static struct ids connections;
+static size_t abandoned;
+static bool finishing;
+
+static void destroy(struct connection *connection, bool reset)
+{
+    struct relay *relay = &connection->relay;
+
+    relay_close(relay, reset);
+    if (connection->connected)
+        uplink_send(&(struct wire_message){.type = WIRE_CLOSED,
+                                           .id = connection->id,
+                                           .bytes_out = relay->out.delivered,
+                                           .bytes_in = relay->in.delivered});
+    abandoned -= connection->stage == STAGE_ABANDONED;
+    loop_cancel(&connection->timer);
+    ids_release(&connections, connection->id);
+    free(connection->exchange);
+    free(connection->name);
+    free(connection);
+}
+
+static void report_once(struct connection *connection, enum wire_refusal refusal, const char *name)
+{
+    if (!connection->reported)
+        uplink_refused(refusal, connection->address, connection->port, name);
+    connection->reported = true;
+}
+
+static void refuse(struct connection *connection, enum wire_refusal refusal, const char *name)
+{
+    report_once(connection, refusal, name);
+    destroy(connection, true);
+}
+
+static void report_verdict(struct connection *connection)
+{
+    const struct exchange *exchange = connection->exchange;
+
+    if (exchange && exchange->verdict == EXCHANGE_NOT_HTTP)
+        report_once(connection, WIRE_REFUSED_NOT_HTTP, NULL);
+    else if (exchange && exchange->verdict == EXCHANGE_WRONG_HOST)
+        report_once(connection, WIRE_REFUSED_WRONG_HOST, exchange->claimed);
+}
+
+static void run_relay(struct connection *connection)
+{
+    enum relay_state state = relay_run(&connection->relay);
+
+    report_verdict(connection);
+    if (state == RELAY_ENDED || state == RELAY_BROKEN) {
+        destroy(connection, state == RELAY_BROKEN);
+    } else if (state == RELAY_DRAINING) {
+        connection->stage = STAGE_RELAYING;
+        loop_after(&connection->timer, connection->drain_ms);
+    } else if (state == RELAY_REFUSED && connection->stage != STAGE_REFUSED) {
+        connection->stage = STAGE_REFUSED;
+        loop_after(&connection->timer, REFUSED_MS);
+    }
+}
+
+static void start_relay(struct connection *connection)
+{
+    connection->stage = STAGE_RELAYING;
+    loop_cancel(&connection->timer);
+    run_relay(connection);
+}
+
+/* A ClientHello is of no use once its sender is dead. */
+static void limit_idle_dial(struct connection *connection)
+{
+    char byte;
+
+    if (connection->check == WIRE_CHECK_TLS ||
+        (connection->check == WIRE_CHECK_NONE &&
+         end_receive(&connection->relay.client, &byte, 1, MSG_PEEK) == 0))
+        loop_after(&connection->timer, IDLE_DIAL_MS);
+}
+
+static void dial(struct connection *connection)
+{
+    connection->stage = STAGE_DIALLING;
+    loop_cancel(&connection->timer);
+    uplink_send(&(struct wire_message){.type = WIRE_DIAL,
+                                       .detail = connection->check,
+                                       .id = connection->id,
+                                       .address = connection->address,
+                                       .port = connection->port});
+    if (finishing)
+        limit_idle_dial(connection);
+}
+
+/* The hello is only peeked at, so the socket is still as the client left it. */
+static void check_tls(struct connection *connection, bool out_of_time)
+{
+    static uint8_t bytes[HELLO_LIMIT];
+    struct end *client = &connection->relay.client;
+    ssize_t length = end_receive(client, bytes, sizeof(bytes), MSG_PEEK);
+    bool last_chance = out_of_time || client->hung_up;
+    const struct origin origin = {connection->name, connection->address, connection->port};
+    char name[HOSTNAME_SIZE];
+
+    if (length <= 0) {
+        if (last_chance || length == 0)
+            destroy(connection, false);
+        return;
+    }
+    enum hello_result result = hello_parse(bytes, (size_t)length, name);
+    if (result == HELLO_INCOMPLETE && !last_chance)
+        return;
+    if (result == HELLO_INCOMPLETE || result == HELLO_MALFORMED)
+        refuse(connection, WIRE_REFUSED_NOT_TLS, NULL);
+    else if (result == HELLO_MISNAMED ||
+             !(string_equal(name, origin.name) || string_equal(name, origin_host(&origin))))
+        refuse(connection, WIRE_REFUSED_WRONG_SNI, name);
+    else
+        dial(connection);
+}
+
+static void check_http(struct connection *connection, bool out_of_time)
+{
+    struct flow *requests = &connection->relay.out;
+
+    flow_pump(requests);
+    report_verdict(connection);
+    if (flow_has_output(requests))
+        dial(connection);
+    else if (connection->exchange->verdict != EXCHANGE_PASSING)
+        start_relay(connection);
+    else if (out_of_time && requests->length > 0)
+        refuse(connection, WIRE_REFUSED_NOT_HTTP, NULL);
+    else if (out_of_time || flow_is_done(requests))
+        destroy(connection, false);
+}
+
+static void advance(struct connection *connection, bool out_of_time)
+{
+    if (connection->stage == STAGE_RELAYING || connection->stage == STAGE_REFUSED)
+        run_relay(connection);
+    else if (connection->stage == STAGE_CHECKING && connection->check == WIRE_CHECK_TLS)
+        check_tls(connection, out_of_time);
+    else if (connection->stage == STAGE_CHECKING)
+        check_http(connection, out_of_time);
+}
+
+static void on_client(struct watch *watch, uint32_t events)
+{
+    struct connection *connection = CONTAINER_OF(watch, struct connection, relay.client.watch);
+
+    end_note(&connection->relay.client, events);
+    advance(connection, false);
+}
+
+static void on_server(struct watch *watch, uint32_t events)
+{
+    struct connection *connection = CONTAINER_OF(watch, struct connection, relay.server.watch);
+
+    end_note(&connection->relay.server, events);
+    advance(connection, false);
+}
+
+static void on_timer(struct timer *timer)
+{
+    struct connection *connection = CONTAINER_OF(timer, struct connection, timer);
+
+    if (connection->stage == STAGE_REFUSED) {
+        destroy(connection, false);
+    } else if (connection->stage == STAGE_DIALLING) {
+        relay_close(&connection->relay, true);
+        connection->stage = STAGE_ABANDONED;
+        abandoned++;
+    } else {
+        if (connection->drain_ms < LONGEST_DRAIN_MS)
+            connection->drain_ms *= 2;
+        advance(connection, true);
+    }
+}
+
+static void follow_route(struct connection *connection, const struct wire_message *route)
+{
+    struct relay *relay = &connection->relay;
+
+    if (route->status != WIRE_OK || route->detail > WIRE_CHECK_HTTP) {
+        destroy(connection, true);
+        return;
+    }
+    if (!end_open(&relay->client, relay->client.watch.fd)) {
+        refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
+        return;
+    }
+    connection->check = route->detail;
+    connection->name = xstrdup(route->name);
+    if (connection->check == WIRE_CHECK_HTTP) {
+        connection->exchange = xcalloc(1, sizeof(*connection->exchange));
+        connection->exchange->origin =
+            (struct origin){connection->name, connection->address, connection->port};
+        relay_check(relay, connection->exchange);
+    }
+    if (finishing)
+        relay_client_died(relay);
+    if (connection->check == WIRE_CHECK_NONE) {
+        dial(connection);
+    } else {
+        connection->stage = STAGE_CHECKING;
+        loop_after(&connection->timer, FIRST_BYTES_MS);
+    }
+}
+
+static void compose_classify(struct question *question, struct wire_message *message)
+{
+    const struct connection *connection = CONTAINER_OF(question, struct connection, question);
+
+    message->type = WIRE_CLASSIFY;
+    message->address = connection->address;
+    message->port = connection->port;
+}
+
+static void on_route(struct question *question, const struct wire_message *route)
+{
+    struct connection *connection = CONTAINER_OF(question, struct connection, question);
+
+    cache_put_route(connection->address, connection->port, route);
+    follow_route(connection, route);
+}
+
+static enum intake_result take_client(struct intake *intake)
+{
+    struct intake_client client;
+    bool has_room = ids_in_use(&connections) < WIRE_MAX_CONNECTIONS;
+    enum intake_result result = intake_accept(intake, has_room, &client);
+
+    if (client.fd < 0)
+        return result;
+    annex_note(client.fd);
+    struct connection *connection = xcalloc(1, sizeof(*connection));
+    relay_init(&connection->relay);
+    connection->relay.client.watch = (struct watch){.fd = client.fd, .ready = on_client};
+    connection->relay.server.watch.ready = on_server;
+    connection->question = (struct question){.compose = compose_classify, .answered = on_route};
+    connection->timer.fire = on_timer;
+    connection->address = client.address;
+    connection->port = client.port;
+    connection->id = ids_take(&connections, connection);
+    connection->drain_ms = FIRST_DRAIN_MS;
+
+    const struct wire_message *route = cache_route(client.address, client.port);
+    if (route)
+        follow_route(connection, route);
+    else
+        uplink_ask(&connection->question);
+    return result;
+}
+
+void connection_add_listener(int fd)
+{
+    int on = 1;
+
+    /* Clients inherit both. Inline, an urgent byte cannot be hidden from a check and then pass. */
+    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &on, sizeof(on)) < 0)
+        die_errno("the gateway cannot set up a listener");
+    intake_add(fd, WIRE_SOCKET_LISTENER, take_client);
+}
+
+void connection_connected(const struct wire_message *message, int fd)
+{
+    struct connection *connection = ids_owner(&connections, message->id);
+    autoclose int server = fd;
+
+    if (!connection ||
+        (connection->stage != STAGE_DIALLING && connection->stage != STAGE_ABANDONED))
+        return;
+    bool wanted = connection->stage == STAGE_DIALLING;
+    connection->connected = message->status == WIRE_OK;
+    annex_note(server);
+
+    if (wanted && connection->connected) {
+        if (server >= 0 && end_open(&connection->relay.server, take_fd(&server)))
+            start_relay(connection);
+        else
+            refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
+    } else if (wanted && message->status == WIRE_DENIED && connection->exchange) {
+        exchange_deny(connection->exchange);
+        flow_discard(&connection->relay.out);
+        start_relay(connection);
+    } else {
+        destroy(connection, true);
+    }
+}
+
+void connection_cut(uint32_t id)
+{
+    struct connection *connection = ids_owner(&connections, id);
+
+    /* A CUT that crossed a CLOSED finds the id free, or with a successor that has no socket yet. */
+    if (connection && connection->stage == STAGE_MOVED)
+        annex_cut(connection->annex, id);
+    else if (connection && connection->connected)
+        destroy(connection, true);
+}
+
+static bool can_move(const struct connection *connection)
+{
+    return connection && connection->stage == STAGE_RELAYING && relay_can_move(&connection->relay);
+}
+
+static void begin_as_annex(void)
+{
+    for (uint32_t id = 0; id < connections.owners.count; id++) {
+        struct connection *connection = ids_owner(&connections, id);
+
+        if (can_move(connection) && relay_resume(&connection->relay))
+            run_relay(connection);
+        else if (can_move(connection))
+            destroy(connection, true);
+        else if (connection)
+            ids_release(&connections, id);
+    }
+}
+
+static void obey_as_annex(const struct wire_message *message, int fd)
+{
+    release_fd(&fd);
+    if (message->type == WIRE_CUT)
+        connection_cut(message->id);
+    else
+        connection_finish_all();
+}
+
+static void on_closed_in_annex(const struct wire_message *message)
+{
+    struct connection *connection = ids_owner(&connections, message->id);
+
+    if (!connection || connection->stage != STAGE_MOVED)
+        die("an annex of the gateway closed a connection that it never had");
+    connection->relay.out.delivered = message->bytes_out;
+    connection->relay.in.delivered = message->bytes_in;
+    destroy(connection, false);
+}
+
+void connection_make_room(void)
+{
+    static const struct annex_roles roles = {begin_as_annex, obey_as_annex, on_closed_in_annex};
+    struct annex *annex = annex_wanted();
+    annex_fds fds = {0};
+
+    for (uint32_t id = 0; annex && id < connections.owners.count; id++) {
+        const struct connection *connection = ids_owner(&connections, id);
+
+        if (can_move(connection)) {
+            vec_push(&fds, connection->relay.client.watch.fd);
+            vec_push(&fds, connection->relay.server.watch.fd);
+        }
+    }
+    bool moved = annex && annex_open(annex, &fds, &roles);
+    for (uint32_t id = 0; moved && id < connections.owners.count; id++) {
+        struct connection *connection = ids_owner(&connections, id);
+
+        if (can_move(connection)) {
+            loop_cancel(&connection->timer);
+            relay_leave(&connection->relay);
+            connection->stage = STAGE_MOVED;
+            connection->annex = annex;
+        }
+    }
+    free(fds.items);
+}
+
+void connection_finish_all(void)
+{
+    finishing = true;
+    for (uint32_t id = 0; id < connections.owners.count; id++) {
+        struct connection *connection = ids_owner(&connections, id);
+
+        if (!connection || connection->stage == STAGE_CLASSIFYING)
+            continue;
+        relay_client_died(&connection->relay);
+        if (connection->stage == STAGE_DIALLING)
+            limit_idle_dial(connection);
+        else
+            advance(connection, false);
+    }
+}
+
+void connection_cut_all(void)
+{
+    for (uint32_t id = 0; id < connections.owners.count; id++)
+        connection_cut(id);
+}
+
+bool connection_any_open(void)
+{
+    return ids_in_use(&connections) > abandoned;
+}

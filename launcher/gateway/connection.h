@@ -1,0 +1,19 @@
+/* The life of a connection from the box: classify, check the first bytes, dial, relay, close. */
+#pragma once
+
+#include "base/wire.h"
+
+/* Takes a listening socket, or dies. */
+void connection_add_listener(int fd);
+/* Handles WIRE_CONNECTED, and takes `fd`. */
+void connection_connected(const struct wire_message *message, int fd);
+void connection_cut(uint32_t id);
+/* Between turns of the loop: moves connections to an annex, if descriptors are running out. */
+void connection_make_room(void);
+
+/* The box has ended: each connection, present or still queued, closes once it has delivered. */
+void connection_finish_all(void);
+/* Resets every connection that has a server. */
+void connection_cut_all(void);
+/* Whether any connection still has a client. */
+bool connection_any_open(void);

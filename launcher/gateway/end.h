@@ -1,0 +1,32 @@
+/* One TCP socket of a relay. It is watched by edges, so what each event said is kept here. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/loop.h"
+
+struct end {
+    struct watch watch; /* its fd is -1 until there is a socket */
+    bool readable;
+    bool writable;
+    bool hung_up; /* nothing will come beyond what is queued */
+    bool urgent;  /* reads stop at an urgent mark, so a short one proves nothing */
+    bool broken;  /* it takes no more bytes */
+    bool reset;   /* its own bytes were cut off, not ended */
+};
+
+/* Takes `fd`. False if it cannot be watched. The watch's callback must call end_note(). */
+bool end_open(struct end *end, int fd);
+void end_note(struct end *end, uint32_t events);
+/* Asks for another event, behind all others, if there is more to read. */
+void end_yield(struct end *end);
+
+/* As recv(), but any failure other than EAGAIN is noted and gives 0. */
+ssize_t end_receive(struct end *end, void *bytes, size_t size, int flags);
+/* These take note of errno after a read or a write has failed. */
+void end_read_failed(struct end *end);
+void end_write_failed(struct end *end);
+
+/* Whether bytes that were written still wait in the kernel for the peer to make room. */
+bool end_has_unsent(const struct end *end);
+void end_reset_on_close(int fd);

@@ -1,0 +1,127 @@
+/* agentjail-gateway: serves the box's DNS and connections. See base/wire.h. */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/report.h"
+#include "gateway/annex.h"
+#include "gateway/cache.h"
+#include "gateway/confine.h"
+#include "gateway/connection.h"
+#include "gateway/intake.h"
+#include "gateway/lookout.h"
+#include "gateway/resolver.h"
+#include "gateway/uplink.h"
+
+enum {
+    /* Of WIRE_LINGER_MS, this much is kept for the last reports. */
+    REPORTING_MS = 500,
+};
+
+static bool finishing;
+static bool out_of_time;
+
+static void add_socket(enum wire_socket kind, int fd)
+{
+    /* The box could take over the port of a listener that was lost, and answer for the server. */
+    if (fd < 0)
+        die("the gateway has no descriptor left for a socket");
+    if (kind == WIRE_SOCKET_DNS_UDP)
+        resolver_add_udp(fd);
+    else if (kind == WIRE_SOCKET_DNS_TCP)
+        resolver_add_tcp(fd);
+    else if (kind == WIRE_SOCKET_LISTENER)
+        connection_add_listener(fd);
+    else
+        lookout_add(fd, kind);
+}
+
+static void on_message(const struct wire_message *message, int fd)
+{
+    switch (message->type) {
+    case WIRE_SOCKET:
+        add_socket(message->detail, fd);
+        break;
+    case WIRE_CONNECTED:
+        connection_connected(message, fd);
+        break;
+    case WIRE_FORGET:
+        cache_forget();
+        break;
+    case WIRE_CUT:
+        connection_cut(message->id);
+        break;
+    case WIRE_FINISH:
+        finishing = true;
+        break;
+    default:
+        die("the gateway got a message of the unexpected type %d", message->type);
+    }
+}
+
+static void turn(void)
+{
+    annex_flush_all();
+    uplink_flush();
+    loop_turn();
+}
+
+static void on_linger_over(struct timer *timer)
+{
+    (void)timer;
+    out_of_time = true;
+}
+
+static void on_glance(struct timer *timer)
+{
+    (void)timer;
+}
+
+static bool has_work(void)
+{
+    return connection_any_open() || uplink_awaits_answers();
+}
+
+/* Serves until a turn that began with nothing to do has also found nothing new. */
+static void finish(void)
+{
+    static struct timer linger = {.fire = on_linger_over};
+    static struct timer glance = {.fire = on_glance};
+
+    loop_after(&linger, WIRE_LINGER_MS - REPORTING_MS);
+    connection_finish_all();
+    annex_finish_all();
+    for (bool settled = false; !settled && !out_of_time;) {
+        bool idle = !has_work();
+
+        if (idle)
+            loop_after(&glance, intake_is_resting() ? 1 : 0);
+        turn();
+        settled = !intake_was_active() && idle && !has_work();
+    }
+    connection_cut_all();
+    while (annex_any_open())
+        turn();
+    for (uplink_flush(); !uplink_is_flushed(); uplink_flush())
+        loop_turn();
+}
+
+int main(void)
+{
+    int type;
+
+    if (getsockopt(WIRE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+        die("agentjail-gateway is a part of agentjail, and is not run by hand");
+    loop_init();
+    intake_init();
+    uplink_open(WIRE_FD, on_message);
+    confine_helper(annex_init() ? &filter_crowded : &filter_gateway);
+
+    uplink_send(&(struct wire_message){.type = WIRE_READY});
+    while (!finishing) {
+        connection_make_room();
+        turn();
+    }
+    finish();
+    _exit(0);
+}

@@ -1,0 +1,40 @@
+/*
+ * Two sockets joined so that each peer sees what it would have seen of the other: every byte, then
+ * a half-close as a half-close and a reset as a reset.
+ */
+#pragma once
+
+#include "gateway/flow.h"
+
+enum relay_state {
+    RELAY_OPEN,
+    RELAY_DRAINING, /* over but for bytes in the kernel, whose leaving causes no event */
+    RELAY_REFUSED,  /* all is said, and the client may have a moment to close first */
+    RELAY_ENDED,
+    RELAY_BROKEN,
+};
+
+struct relay {
+    struct end client;
+    struct end server;
+    struct flow out;
+    struct flow in;
+    bool client_is_dead;
+};
+
+/* The caller then opens the ends. `relay` must not move. */
+void relay_init(struct relay *relay);
+/* Subjects the bytes to `exchange`, which stays the caller's. */
+void relay_check(struct relay *relay, struct exchange *exchange);
+/* Moves what can be moved. Call it after every event of either end. */
+enum relay_state relay_run(struct relay *relay);
+/* From now on only what the client has already sent matters. */
+void relay_client_died(struct relay *relay);
+/* Whether a forked child could carry on with it, given only its two sockets. */
+bool relay_can_move(const struct relay *relay);
+/* In such a child: adds the sockets to its loop. False if they cannot be watched. */
+bool relay_resume(struct relay *relay);
+/* In its parent: lets go of the sockets, and frees what is held. */
+void relay_leave(struct relay *relay);
+/* Closes the sockets and frees what is held. It may be called again. */
+void relay_close(struct relay *relay, bool reset);

@@ -1,0 +1,266 @@
+#include "gateway/resolver.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "gateway/cache.h"
+#include "gateway/dns.h"
+#include "gateway/intake.h"
+#include "gateway/uplink.h"
+
+enum {
+    MAX_DATAGRAM_LOOKUPS = 256,
+    MAX_STREAMS = 128,
+    STREAM_QUERY_MS = 10000,
+    STREAM_GRACE_MS = 250, /* after which a silent client makes way for a new one */
+    MAX_STREAM_QUERIES = 4096,
+    LENGTH_SIZE = 2,
+};
+
+struct lookup {
+    struct question question;
+    struct dns_query query;
+    void (*reply)(struct lookup *lookup, const uint8_t *bytes, size_t length);
+};
+
+struct datagram_lookup {
+    struct lookup lookup;
+    struct intake *socket;
+    struct intake_datagram datagram;
+};
+
+/* A client over TCP. It has one lookup at a time, and is neither watched nor timed during it. */
+struct stream {
+    struct lookup lookup;
+    struct watch watch;
+    struct timer deadline;
+    struct stream **place; /* in `streams` */
+    uint64_t heard;
+    unsigned queries;
+    size_t have;
+    uint8_t bytes[LENGTH_SIZE + DNS_QUERY_LIMIT];
+};
+
+static size_t datagram_lookups;
+static struct stream *streams[MAX_STREAMS];
+
+static void reply_with(struct lookup *lookup, const struct dns_answer *answer)
+{
+    uint8_t bytes[DNS_REPLY_LIMIT];
+
+    lookup->reply(lookup, bytes, dns_reply(&lookup->query, answer, bytes));
+}
+
+static void reply_from_wire(struct lookup *lookup, const struct wire_message *message)
+{
+    struct dns_answer answer = {.code = DNS_NOERROR, .v4 = message->address};
+    int slot = address_slot(message->address);
+
+    if (message->status != WIRE_OK) {
+        answer.code = message->status == WIRE_DENIED ? DNS_NXDOMAIN : DNS_SERVFAIL;
+    } else {
+        answer.has_v4 = true;
+        answer.has_v6 = message->detail == 1 && slot >= 0;
+        answer.v6 = address_of_slot((unsigned)slot, AF_INET6);
+    }
+    reply_with(lookup, &answer);
+}
+
+static void compose(struct question *question, struct wire_message *message)
+{
+    const struct dns_query *query = &CONTAINER_OF(question, struct lookup, question)->query;
+
+    message->type = WIRE_LOOKUP;
+    message->detail = !query->is_hostname;
+    message->port = query->type;
+    string_copy(message->name, sizeof(message->name), query->name);
+}
+
+static void on_answer(struct question *question, const struct wire_message *message)
+{
+    struct lookup *lookup = CONTAINER_OF(question, struct lookup, question);
+
+    if (lookup->query.is_hostname)
+        cache_put_answer(lookup->query.name, message);
+    reply_from_wire(lookup, message);
+}
+
+/* Calls the lookup's `reply` once, now or later. */
+static void look_up(struct lookup *lookup)
+{
+    const struct wire_message *known =
+        lookup->query.is_hostname ? cache_answer(lookup->query.name) : NULL;
+    struct dns_answer answer;
+
+    if (dns_answer_locally(&lookup->query, &answer)) {
+        reply_with(lookup, &answer);
+    } else if (known) {
+        reply_from_wire(lookup, known);
+    } else {
+        lookup->question = (struct question){.compose = compose, .answered = on_answer};
+        uplink_ask(&lookup->question);
+    }
+}
+
+static void reply_to_datagram(struct lookup *lookup, const uint8_t *bytes, size_t length)
+{
+    struct datagram_lookup *pending = CONTAINER_OF(lookup, struct datagram_lookup, lookup);
+
+    intake_reply(pending->socket, &pending->datagram, bytes, length);
+    datagram_lookups--;
+    free(pending);
+}
+
+static enum intake_result take_datagram(struct intake *intake)
+{
+    uint8_t bytes[DNS_QUERY_LIMIT];
+    struct datagram_lookup parsed = {.lookup.reply = reply_to_datagram, .socket = intake};
+
+    if (datagram_lookups >= MAX_DATAGRAM_LOOKUPS)
+        return INTAKE_LATER;
+    enum intake_result result = intake_receive(intake, bytes, sizeof(bytes), &parsed.datagram);
+    if (result == INTAKE_TOOK && parsed.datagram.length <= sizeof(bytes) &&
+        dns_parse(bytes, parsed.datagram.length, &parsed.lookup.query)) {
+        struct datagram_lookup *pending = xcalloc(1, sizeof(*pending));
+
+        *pending = parsed;
+        datagram_lookups++;
+        look_up(&pending->lookup);
+    }
+    return result;
+}
+
+void resolver_add_udp(int fd)
+{
+    intake_want_destinations(fd);
+    intake_add(fd, WIRE_SOCKET_DNS_UDP, take_datagram);
+}
+
+static void close_stream(struct stream *stream)
+{
+    loop_cancel(&stream->deadline);
+    loop_close_unshared(&stream->watch);
+    *stream->place = NULL;
+    free(stream);
+}
+
+static void on_stream_deadline(struct timer *timer)
+{
+    close_stream(CONTAINER_OF(timer, struct stream, deadline));
+}
+
+static void await_query(struct stream *stream)
+{
+    stream->have = 0;
+    stream->heard = loop_now();
+    loop_after(&stream->deadline, STREAM_QUERY_MS);
+    if (stream->queries++ == MAX_STREAM_QUERIES || !loop_watch(&stream->watch, EPOLLIN))
+        close_stream(stream);
+}
+
+static void reply_to_stream(struct lookup *lookup, const uint8_t *bytes, size_t length)
+{
+    struct stream *stream = CONTAINER_OF(lookup, struct stream, lookup);
+    uint8_t prefix[LENGTH_SIZE] = {(uint8_t)(length >> 8), (uint8_t)length};
+    struct iovec parts[] = {{prefix, sizeof(prefix)}, {(void *)bytes, length}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LEN(parts)};
+
+    /* Only a client that has left thousands of replies unread has no room for this one. */
+    if (sendmsg(stream->watch.fd, &message, MSG_NOSIGNAL) == (ssize_t)(sizeof(prefix) + length) &&
+        lookup->query.fault != DNS_FORMERR)
+        await_query(stream);
+    else
+        close_stream(stream);
+}
+
+static size_t wanted(const struct stream *stream)
+{
+    if (stream->have < LENGTH_SIZE)
+        return LENGTH_SIZE;
+    return LENGTH_SIZE + (size_t)(stream->bytes[0] << 8 | stream->bytes[1]);
+}
+
+enum progress {
+    QUERY_WHOLE,
+    QUERY_PARTIAL,
+    QUERY_NEVER,
+};
+
+static enum progress read_query(struct stream *stream)
+{
+    while (stream->have < wanted(stream)) {
+        if (wanted(stream) > sizeof(stream->bytes))
+            return QUERY_NEVER;
+        ssize_t count =
+            recv(stream->watch.fd, stream->bytes + stream->have, wanted(stream) - stream->have, 0);
+        if (count <= 0)
+            return count < 0 && errno == EAGAIN ? QUERY_PARTIAL : QUERY_NEVER;
+        stream->have += (size_t)count;
+    }
+    if (!dns_parse(stream->bytes + LENGTH_SIZE, stream->have - LENGTH_SIZE, &stream->lookup.query))
+        return QUERY_NEVER;
+    return QUERY_WHOLE;
+}
+
+static void on_stream_ready(struct watch *watch, uint32_t events)
+{
+    struct stream *stream = CONTAINER_OF(watch, struct stream, watch);
+
+    (void)events;
+    switch (read_query(stream)) {
+    case QUERY_WHOLE:
+        loop_cancel(&stream->deadline);
+        loop_watch(watch, 0);
+        look_up(&stream->lookup);
+        break;
+    case QUERY_PARTIAL:
+        break;
+    case QUERY_NEVER:
+        close_stream(stream);
+        break;
+    }
+}
+
+/* A free place, or else that of the client which has been silent for longest. It may be NULL. */
+static struct stream **find_place(void)
+{
+    struct stream **oldest = NULL;
+
+    for (struct stream **place = streams; place < streams + MAX_STREAMS; place++) {
+        if (!*place)
+            return place;
+        if ((*place)->watch.events && (*place)->heard + STREAM_GRACE_MS <= loop_now() &&
+            (!oldest || (*place)->heard < (*oldest)->heard))
+            oldest = place;
+    }
+    return oldest;
+}
+
+static enum intake_result take_stream(struct intake *intake)
+{
+    struct intake_client client;
+    struct stream **place = find_place();
+
+    if (!place)
+        return INTAKE_LATER;
+    enum intake_result result = intake_accept(intake, true, &client);
+    if (client.fd >= 0) {
+        struct stream *stream = xcalloc(1, sizeof(*stream));
+
+        stream->lookup.reply = reply_to_stream;
+        stream->watch = (struct watch){.fd = client.fd, .ready = on_stream_ready};
+        stream->deadline.fire = on_stream_deadline;
+        if (*place)
+            close_stream(*place);
+        *place = stream;
+        stream->place = place;
+        await_query(stream);
+    }
+    return result;
+}
+
+void resolver_add_tcp(int fd)
+{
+    intake_add(fd, WIRE_SOCKET_DNS_TCP, take_stream);
+}

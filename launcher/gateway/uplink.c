@@ -1,0 +1,104 @@
+#include "gateway/uplink.h"
+
+#include <unistd.h>
+
+#include "base/ids.h"
+#include "base/link.h"
+#include "base/text.h"
+
+enum {
+    CONGESTED_BACKLOG = 256,
+};
+
+static struct link supervisor;
+static void (*pass_on)(const struct wire_message *message, int fd);
+static struct ids asked;
+/* Questions that wait for one of the WIRE_MAX_QUESTIONS places. */
+static struct question *first_waiting;
+static struct question **after_waiting = &first_waiting;
+
+static void ask_waiting(void)
+{
+    while (first_waiting && ids_in_use(&asked) < WIRE_MAX_QUESTIONS) {
+        struct question *question = first_waiting;
+        struct wire_message message = {.id = ids_take(&asked, question)};
+
+        first_waiting = question->next;
+        if (!first_waiting)
+            after_waiting = &first_waiting;
+        question->compose(question, &message);
+        uplink_send(&message);
+    }
+}
+
+void uplink_ask(struct question *question)
+{
+    question->next = NULL;
+    *after_waiting = question;
+    after_waiting = &question->next;
+    ask_waiting();
+}
+
+static void on_message(struct link *link, const struct wire_message *message, int fd)
+{
+    (void)link;
+    if (message->type != WIRE_ANSWER && message->type != WIRE_ROUTE) {
+        pass_on(message, fd);
+        return;
+    }
+    struct question *question = ids_owner(&asked, message->id);
+    release_fd(&fd);
+    if (!question)
+        return;
+    ids_release(&asked, message->id);
+    question->answered(question, message);
+    ask_waiting();
+}
+
+static void on_end(struct link *link)
+{
+    (void)link;
+    _exit(0);
+}
+
+void uplink_open(int socket, void (*received)(const struct wire_message *message, int fd))
+{
+    pass_on = received;
+    supervisor = (struct link){.received = on_message, .ended = on_end};
+    link_open(&supervisor, socket);
+}
+
+void uplink_flush(void)
+{
+    link_flush(&supervisor);
+}
+
+void uplink_send(const struct wire_message *message)
+{
+    link_send(&supervisor, message, -1);
+}
+
+void uplink_refused(enum wire_refusal refusal, struct address address, uint16_t port,
+                    const char *name)
+{
+    struct wire_message message = {
+        .type = WIRE_REFUSED, .detail = refusal, .address = address, .port = port};
+
+    string_copy(message.name, sizeof(message.name), name ? name : "");
+    uplink_send(&message);
+}
+
+bool uplink_is_congested(void)
+{
+    return link_backlog(&supervisor) >= CONGESTED_BACKLOG;
+}
+
+bool uplink_is_flushed(void)
+{
+    return link_backlog(&supervisor) == 0;
+}
+
+bool uplink_awaits_answers(void)
+{
+    return ids_in_use(&asked) > 0;
+}

@@ -1,0 +1,78 @@
+/* agentjail-inspector: ends TLS and reads each request. See base/parcel.h. */
+#include <errno.h>
+#include <openssl/ssl.h>
+#include <sched.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/report.h"
+#include "base/wire.h"
+#include "gateway/confine.h"
+#include "inspector/anchors.h"
+#include "inspector/authority.h"
+#include "inspector/keystore.h"
+#include "inspector/post.h"
+#include "inspector/session.h"
+#include "inspector/vault.h"
+
+enum {
+    MAX_KEYSTORE = 16 << 20,
+};
+
+static void write_keystore(int old, int new)
+{
+    autotext struct text original = {0};
+    autotext struct text store = {0};
+
+    if (!file_read_fd(old, MAX_KEYSTORE, &original))
+        text_clear(&original);
+    keystore_extend(&original, anchors_all, authority_der(), &store);
+    if (!file_write_all(new, store.data, store.length))
+        die_errno("the inspector cannot write a truststore");
+}
+
+static void start(struct channel_fds *fds)
+{
+    anchors_use(take_fd(&fds->fds[0]));
+    if (fds->count == 3)
+        write_keystore(fds->fds[1], fds->fds[2]);
+    autofree char *certificate = authority_pem();
+    post_send(&(struct parcel){.type = PARCEL_READY, .texts = {certificate}});
+}
+
+static void on_parcel(const struct parcel *parcel, struct channel_fds *fds)
+{
+    if (parcel->type == PARCEL_START && fds->count > 0)
+        start(fds);
+    else if (parcel->type == PARCEL_SECRET && parcel->id < PARCEL_SECRETS)
+        vault_set(parcel->id, parcel->texts[0], parcel->texts[1]);
+    else if (parcel->type == PARCEL_CONNECTION)
+        session_open(parcel, fds);
+    else if (parcel->type == PARCEL_VERDICT)
+        session_judged(parcel);
+    else
+        die("the inspector got a message of the unexpected type %d", parcel->type);
+}
+
+int main(void)
+{
+    int type;
+
+    if (getsockopt(WIRE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+        die("agentjail-inspector is a part of agentjail, and is not run by hand");
+    /* Either would open a file later. */
+    tzset();
+    if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL))
+        die("the inspector cannot start OpenSSL");
+    loop_init();
+    post_open(on_parcel);
+    if (unshare(CLONE_NEWUSER) < 0)
+        die_errno("the inspector cannot create a user namespace");
+    confine_helper(&filter_inspector);
+
+    authority_create();
+    for (;;)
+        loop_turn();
+}

@@ -1,0 +1,10 @@
+/* The inspector's end of its conversation with the supervisor. The process ends with it. */
+#pragma once
+
+#include "base/channel.h"
+#include "base/parcel.h"
+
+/* Descriptors that `received` leaves in `fds` are closed. */
+void post_open(void (*received)(const struct parcel *parcel, struct channel_fds *fds));
+/* It may block: the supervisor never does, so the two cannot wait for each other. */
+void post_send(const struct parcel *parcel);

@@ -1,0 +1,10 @@
+/* The inspected connections: opening them, driving them and ending them. */
+#pragma once
+
+#include "base/channel.h"
+#include "base/parcel.h"
+
+/* Handles PARCEL_CONNECTION, and takes its descriptors. */
+void session_open(const struct parcel *parcel, struct channel_fds *fds);
+/* Handles PARCEL_VERDICT. */
+void session_judged(const struct parcel *verdict);

@@ -1,0 +1,125 @@
+#include "inspector/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/x509v3.h>
+
+#include "base/reader.h"
+#include "inspector/anchors.h"
+#include "inspector/authority.h"
+
+#define ALPN_HTTP1 "\x08http/1.1"
+
+enum {
+    READ_AHEAD = 4 * SSL3_RT_MAX_PACKET_SIZE,
+};
+
+static SSL_CTX *new_context(const SSL_METHOD *method)
+{
+    SSL_CTX *context = SSL_CTX_new(method);
+
+    if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) ||
+        !SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:"
+                                           "TLS_CHACHA20_POLY1305_SHA256")) {
+        SSL_CTX_free(context);
+        return NULL;
+    }
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_mode(context, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_NO_AUTO_CHAIN);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
+    return context;
+}
+
+static int choose_protocol(SSL *tls, const uint8_t **chosen, uint8_t *length, const uint8_t *offer,
+                           unsigned offer_length, void *unused)
+{
+    (void)tls;
+    (void)unused;
+    for (struct reader rest = reader_over(offer, offer_length); rest.left > 0 && !rest.failed;) {
+        struct reader item = reader_block(&rest, 1);
+        struct http_span name = {(const char *)item.at, item.left};
+
+        if (http_span_is(name, "http/1.1") || http_span_is(name, "http/1.0")) {
+            *chosen = item.at;
+            *length = (uint8_t)item.left;
+            return SSL_TLSEXT_ERR_OK;
+        }
+    }
+    return SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+SSL *tls_toward_client(const struct origin *origin)
+{
+    static SSL_CTX *context;
+
+    if (!context && (context = new_context(TLS_server_method()))) {
+        SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+        SSL_CTX_set_num_tickets(context, 0);
+        SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+    }
+    SSL *tls = context ? SSL_new(context) : NULL;
+    if (!tls || !authority_vouch(tls, origin)) {
+        SSL_free(tls);
+        return NULL;
+    }
+    SSL_set_accept_state(tls);
+    return tls;
+}
+
+static bool expect_origin(SSL *tls, const struct origin *origin)
+{
+    X509_VERIFY_PARAM *expected = SSL_get0_param(tls);
+    const char *host = origin_host(origin);
+
+    /* As for curl, Node and Go, a trusted certificate need not be a root. */
+    X509_VERIFY_PARAM_set_flags(expected, X509_V_FLAG_PARTIAL_CHAIN);
+    X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    if (!*host)
+        return X509_VERIFY_PARAM_set1_ip_asc(expected, address_format(origin->address).text);
+    return X509_VERIFY_PARAM_set1_host(expected, host, 0) && SSL_set_tlsext_host_name(tls, host);
+}
+
+SSL *tls_toward_server(const struct origin *origin)
+{
+    static SSL_CTX *context;
+
+    if (!context && (context = new_context(TLS_client_method()))) {
+        SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+        SSL_CTX_set_cert_verify_callback(context, anchors_verify, NULL);
+    }
+    SSL *tls = context ? SSL_new(context) : NULL;
+    if (!tls || !expect_origin(tls, origin) ||
+        SSL_set_alpn_protos(tls, (const uint8_t *)ALPN_HTTP1, sizeof(ALPN_HTTP1) - 1) != 0) {
+        SSL_free(tls);
+        return NULL;
+    }
+    SSL_set_connect_state(tls);
+    return tls;
+}
+
+enum parcel_fault tls_client_fault(unsigned long error)
+{
+    switch (ERR_GET_REASON(error)) {
+    case SSL_R_NO_APPLICATION_PROTOCOL:
+        return PARCEL_NOT_HTTP1;
+    case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
+    case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
+    case SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN:
+        return PARCEL_DISTRUSTED;
+    default:
+        return PARCEL_NO_FAULT;
+    }
+}
+
+enum parcel_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail)
+{
+    long result = SSL_get_verify_result(tls);
+
+    if (result != X509_V_OK) {
+        *detail = X509_verify_cert_error_string(result);
+        return PARCEL_UNVERIFIED;
+    }
+    *detail = error ? ERR_reason_error_string(error) : "the connection was closed or timed out";
+    return PARCEL_NO_HANDSHAKE;
+}

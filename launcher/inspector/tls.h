@@ -1,0 +1,15 @@
+/* The TLS settings of the two sides. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "base/parcel.h"
+#include "gateway/origin.h"
+
+/* Each returns a connection without a BIO, which the caller owns, or NULL. */
+SSL *tls_toward_client(const struct origin *origin);
+SSL *tls_toward_server(const struct origin *origin);
+
+/* What a failed handshake, whose first OpenSSL error was `error`, amounts to. */
+enum parcel_fault tls_client_fault(unsigned long error);
+enum parcel_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail);
