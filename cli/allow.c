@@ -1,0 +1,72 @@
+/* agentjail allow and agentjail deny */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/live.h"
+#include "cli/table.h"
+#include "policy/options.h"
+#include "supervisor/control.h"
+
+/* So that a mistake is found even where the run cannot answer. */
+static void check_rules(const char *option, const char *rules)
+{
+    static struct policy trial;
+    struct error error;
+
+    if (strlen(option) + strlen(rules) + strlen(" \n") > CONTROL_MAX_REQUEST)
+        die("the rules of one change may be about %d KiB long at most", CONTROL_MAX_REQUEST >> 10);
+    if (strchr(rules, '\n'))
+        die("a rule is one line\n  fix: join several rules with commas");
+    trial.workspace = xstrdup(session_workspace());
+    trial.folder = trial.workspace;
+    struct line line = {options_find(option), xstrdup(rules), xstrdup(option), LAYER_COMMAND_LINE};
+    if (!policy_apply(&trial, line, &error))
+        die("%s", error.text);
+}
+
+static int change(const char *name, const char *option, char **argv)
+{
+    struct text_table table = {0};
+    struct error error;
+
+    for (char **word = argv; *word; word++)
+        if (**word == '-')
+            die("%s does not take \"%s\" there\n  fix: see agentjail %s --help", name, *word, name);
+    if (!*argv || !**argv)
+        die("%s needs a rule\n  fix: agentjail %s example.com", name, name);
+    if (argv[1] && (argv[2] || strpbrk(argv[1], ".:@*")))
+        die("%s takes one word of rules, and then a run's id\n"
+            "  fix: join rules with commas, and quote one that has a space",
+            name);
+    check_rules(option, *argv);
+
+    struct live live = live_choose(argv[1]);
+    if (live_is_suspended(&live)) {
+        if (!live_send(&live, option, *argv))
+            die_errno("cannot reach the run %s", live.id);
+        table_line(&table, STYLE_PLAIN, "Run %s is suspended. Once it is resumed: %s = %s", live.id,
+                   option, *argv);
+    } else {
+        json_t *reply = live_request(&live, option, *argv, &error);
+        if (!reply)
+            die("%s", error.text);
+        json_decref(reply);
+        table_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, *argv);
+    }
+    table_print(&table);
+    live_close(&live);
+    return 0;
+}
+
+int command_allow(char **argv)
+{
+    bool private_too = string_equal(*argv, "--private");
+
+    return change("allow", private_too ? "allow-private" : "allow", argv + private_too);
+}
+
+int command_deny(char **argv)
+{
+    return change("deny", "deny", argv);
+}

@@ -1,0 +1,233 @@
+/* agentjail attest */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/attest_signature.h"
+#include "cli/attest_statement.h"
+#include "cli/commands.h"
+#include "cli/runs.h"
+#include "cli/table.h"
+#include "supervisor/history.h"
+
+enum {
+    EXIT_NOT_VERIFIED = 1,
+    LARGEST_STATEMENT = 256 << 20,
+};
+
+struct request {
+    const char *run;
+    const char *key;
+    const char *verify;
+    const char *log;
+};
+
+/* Takes "--NAME VALUE" or "--NAME=VALUE". */
+static bool take_value(char ***argv, const char *name, const char **value)
+{
+    const char *rest = string_after(**argv, name);
+
+    if (!rest || (*rest && *rest != '='))
+        return false;
+    *value = *rest ? rest + 1 : *++*argv;
+    if (!*value || !**value)
+        die("attest %s needs a file", name);
+    return true;
+}
+
+static struct request parse_request(char **argv)
+{
+    struct request request = {0};
+
+    for (; *argv; argv++) {
+        if (take_value(&argv, "--key", &request.key) || take_value(&argv, "--log", &request.log) ||
+            take_value(&argv, "--verify", &request.verify) || string_equal(*argv, "--json"))
+            continue;
+        if (**argv == '-')
+            die("attest takes --key, --verify or --log, not \"%s\"", *argv);
+        if (request.run)
+            die("attest takes one run, not both \"%s\" and \"%s\"", request.run, *argv);
+        request.run = *argv;
+    }
+    if (request.verify && request.run)
+        die("a statement names its own run, so \"%s\" does not go with --verify\n"
+            "  fix: if it is the log, write --log before it",
+            request.run);
+    return request;
+}
+
+/* The run in a log that has this id or prefix; for NULL, the last to start. */
+static const char *run_in_file(const char *path, const char *wanted)
+{
+    static run_records runs;
+    struct log_reader reader = {.path = path};
+
+    log_reader_open(&reader);
+    while (log_reader_next(&reader))
+        if (string_equal(reader.entry.event, "start") && entry_get(&reader.entry, "run"))
+            vec_push(&runs, (struct run_record){.id = xstrdup(entry_get(&reader.entry, "run"))});
+    log_reader_close(&reader);
+    if (runs.count == 0)
+        die("%s is not a log of agentjail: no run starts in it", path);
+    return (wanted ? runs_pick(&runs, wanted, NULL, "run in that log", NULL)
+                   : &runs.items[runs.count - 1])
+        ->id;
+}
+
+static int attest(const struct request *request)
+{
+    struct log_reader reader = {.path = request->log};
+
+    if (!reader.path)
+        log_reader_choose(&reader, request->run);
+    if (!reader.run)
+        reader.run = run_in_file(reader.path, request->log ? request->run : NULL);
+    log_reader_open(&reader);
+
+    json_t *statement = statement_make(&reader);
+    log_reader_warn(&reader);
+    log_reader_close(&reader);
+    if (reader.entries == 0)
+        die_quietly();
+    if (!reader.ended && history_is_running(reader.run))
+        report("run %s is still running: this statement stops verifying once its log grows",
+               reader.run);
+    if (request->key)
+        signature_add(statement, request->key);
+
+    autofree char *json = signature_dump(statement, JSON_INDENT(2));
+    autotext struct text out = {0};
+    text_printf(&out, "%s\n", json);
+    table_write(&out);
+    json_decref(statement);
+    return 0;
+}
+
+/* A statement that is being checked. The strings belong to `whole`. */
+struct claim {
+    const char *path;
+    json_t *whole;
+    json_t *predicate;
+    const char *run;
+    const char *log_name;
+    const char *digest;
+};
+
+static const char *digest_in(json_t *statement)
+{
+    json_t *subject = json_array_get(json_object_get(statement, "subject"), 0);
+
+    return json_string_value(json_object_get(json_object_get(subject, "digest"), "sha256"));
+}
+
+static struct claim read_claim(const char *path)
+{
+    autoclose int fd = open(string_equal(path, "-") ? "/dev/stdin" : path, O_RDONLY | O_CLOEXEC);
+    autotext struct text contents = {0};
+    struct claim claim = {.path = path};
+    const char *type, *predicate_type;
+    json_error_t fault;
+
+    if (fd < 0 || !file_read_fd(fd, LARGEST_STATEMENT, &contents))
+        die_errno("cannot read the statement %s", path);
+    const char *json =
+        string_after(text_string(&contents), "\xef\xbb\xbf") ?: text_string(&contents);
+    claim.whole = json_loadb(json, contents.length - (size_t)(json - text_string(&contents)),
+                             JSON_REJECT_DUPLICATES, &fault);
+    if (!claim.whole)
+        die("%s is not a statement: line %d is not valid JSON", path, fault.line);
+    if (json_unpack(claim.whole, "{ss ss s[{ss s{ss}}!] so s{ss}}", "_type", &type, "predicateType",
+                    &predicate_type, "subject", "name", &claim.log_name, "digest", "sha256",
+                    &claim.digest, "predicate", &claim.predicate, "predicate", "run",
+                    &claim.run) < 0 ||
+        !string_equal(type, STATEMENT_TYPE))
+        die("%s is not a statement that `agentjail attest` made", path);
+    if (!string_equal(predicate_type, STATEMENT_PREDICATE_TYPE))
+        die("%s has the predicate type \"%.80s\", which this agentjail does not know", path,
+            predicate_type);
+    return claim;
+}
+
+/* Beside the statement, as an archive has it; or else where this machine's record says. */
+static char *find_log(const struct claim *claim)
+{
+    static run_records known;
+    const char *name = path_name(claim->path);
+    autofree char *beside =
+        xasprintf("%.*s%s", (int)(name - claim->path), claim->path, path_name(claim->log_name));
+
+    if (*claim->log_name && access(beside, F_OK) == 0)
+        return take_memory(&beside);
+    known = runs_list(claim->run);
+    vec_each (run, &known)
+        if (string_equal(run->id, claim->run) && run->log)
+            return xstrdup(run->log);
+    die("the log of run %.80s is neither on record here nor beside the statement\n"
+        "  fix: name it with --log FILE",
+        claim->run);
+}
+
+static bool check_log(const struct claim *claim, const char *log, struct error *error)
+{
+    struct log_reader reader = {.path = log, .run = claim->run};
+
+    log_reader_open(&reader);
+    json_t *again = statement_make(&reader);
+    bool same_log = reader.entries > 0 && string_equal(digest_in(again), claim->digest);
+    bool same_facts = json_equal(json_object_get(again, "predicate"), claim->predicate);
+    log_reader_close(&reader);
+    json_decref(again);
+    if (!same_log)
+        return error_set(error, "the log %s has another SHA-256: one of the two was changed", log);
+    return same_facts || error_set(error, "it does not say what the log %s says", log);
+}
+
+static bool check(const struct claim *claim, const struct request *request, struct error *error)
+{
+    bool is_signed = json_object_get(claim->whole, SIGNATURE_FIELD);
+    autofree char *signer = is_signed ? signature_check(claim->whole, request->key, error) : NULL;
+    struct text_table table = {.width = isatty(STDOUT_FILENO) ? table_screen_width() : 0};
+
+    if (is_signed && !signer)
+        return false;
+    if (request->key && !is_signed)
+        return error_set(error, "it has no signature");
+    autofree char *log = request->log ? xstrdup(request->log) : find_log(claim);
+    if (!check_log(claim, log, error))
+        return false;
+
+    table_line(&table, STYLE_GOOD, "The statement of run %s matches its log, %s", claim->run, log);
+    if (!json_is_true(json_object_get(claim->predicate, "complete")))
+        table_line(&table, STYLE_WARNING, "That log is incomplete: more may have happened.");
+    if (!is_signed)
+        table_line(&table, STYLE_WARNING, "It is not signed: anyone could have made the two.");
+    else
+        table_line(&table, STYLE_GOOD, "Good signature by %s", signer);
+    if (is_signed && !request->key)
+        table_line(&table, STYLE_WARNING, "Any key would pass: add --key to demand yours.");
+    table_print(&table);
+    return true;
+}
+
+static int verify(const struct request *request)
+{
+    static struct claim claim;
+    struct error error;
+
+    claim = read_claim(request->verify);
+    if (check(&claim, request, &error))
+        return 0;
+    report("%s does not verify: %s", request->verify, error.text);
+    return EXIT_NOT_VERIFIED;
+}
+
+int command_attest(char **argv)
+{
+    struct request request = parse_request(argv);
+
+    session_workspace();
+    return request.verify ? verify(&request) : attest(&request);
+}

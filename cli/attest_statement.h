@@ -1,0 +1,11 @@
+/* The in-toto statement of a run. It follows from the log alone, so anyone can make it again. */
+#pragma once
+
+#include "cli/log_reader.h"
+
+#define STATEMENT_TYPE "https://in-toto.io/Statement/v1"
+/* Old statements are checked by making them again: a change to the predicate needs a new type. */
+#define STATEMENT_PREDICATE_TYPE "urn:agentjail:run:v1"
+
+/* Reads a log that is open and whose run is named, to its end. The caller owns the result. */
+json_t *statement_make(struct log_reader *reader);

@@ -1,0 +1,206 @@
+/* agentjail explain: prints the plan that a run with the same arguments would carry out. */
+#include <string.h>
+
+#include "base/table.h"
+#include "box/layout.h"
+#include "cli/commands.h"
+#include "cli/perimeter.h"
+#include "cli/table.h"
+#include "policy/places.h"
+#include "supervisor/inspect.h"
+
+static const struct {
+    const char *key;
+    const char *title;
+    const char *if_empty; /* NULL leaves an empty section out */
+} sections[SECTION_COUNT] = {
+    [SECTION_NETWORK] = {"network", "Network: all else is refused", "nothing is allowed"},
+    [SECTION_REFUSED] = {"refused", "Refused, whatever allows it", NULL},
+    [SECTION_CREDENTIALS] = {"credentials", "Credentials", "none"},
+    [SECTION_WRITABLE] = {"writable", "Writable", "nothing"},
+    [SECTION_READABLE] = {"readable", "Read-only", NULL},
+    [SECTION_PRIVATE] = {"private", "The box's own, apart from the host's", NULL},
+    [SECTION_PROTECTED] = {"protected", "Write-protected", NULL},
+    [SECTION_HIDDEN] = {"hidden", "Hidden", NULL},
+    [SECTION_WATCHED] = {"watched", "Writable, but a change is named at exit", NULL},
+    [SECTION_VARIABLES] = {"variables", "Variables", NULL},
+    [SECTION_SETTINGS] = {"settings", "Settings", NULL},
+};
+
+/* Facts that are printed together: those with one risk, or routine ones of one kind and file. */
+struct group {
+    VEC(const struct fact *) facts;
+};
+
+static char *short_name(const struct fact *fact, const char *workspace)
+{
+    if (*fact->what != '/')
+        return xstrdup(fact->what);
+    return places_abbreviate(fact->what, string_equal(fact->what, workspace) ? NULL : workspace);
+}
+
+static char *routine_label(const struct fact *fact)
+{
+    return xasprintf("%s%s%.*s", fact->detail ? fact->detail : "", fact->detail ? ", " : "",
+                     (int)strcspn(fact->origin, ":"), fact->origin);
+}
+
+static void add_routine(struct text_table *table, const struct group *group, const char *workspace)
+{
+    autofree char *label = routine_label(group->facts.items[0]);
+    autotext struct text names = {0};
+
+    vec_each (fact, &group->facts) {
+        autofree char *name = short_name(*fact, workspace);
+        text_printf(&names, "%s ", name);
+    }
+    table_line(table, STYLE_FAINT, "  %s (%s)", names.data, label);
+}
+
+static void add_group(struct text_table *table, const struct group *group, const char *workspace)
+{
+    const char *risk = group->facts.items[0]->risk;
+
+    vec_each (item, &group->facts) {
+        const struct fact *fact = *item;
+        autofree char *name = short_name(fact, workspace);
+        autofree char *marked = xasprintf("%c %s", risk ? '!' : ' ', name);
+
+        table_row(table, risk ? STYLE_WARNING : STYLE_PLAIN, marked, fact->detail, fact->origin);
+        if (fact->note)
+            table_line(table, STYLE_FAINT, "    %s", fact->note);
+    }
+    if (risk)
+        table_line(table, STYLE_PLAIN, "    Risk: %s", risk);
+}
+
+static void print_section(const struct perimeter *perimeter, enum section section)
+{
+    const char *workspace = perimeter->plan->policy->workspace;
+    struct text_table table = {.width = table_screen_width()};
+    VEC(struct group *) groups = {0};
+    struct table by_key = {0};
+
+    if (perimeter->sections[section].count == 0 && !sections[section].if_empty)
+        return;
+    table_line(&table, STYLE_PLAIN, "%s", "");
+    table_line(&table, STYLE_HEADING, "%s", sections[section].title);
+    if (perimeter->sections[section].count == 0)
+        table_line(&table, STYLE_PLAIN, "  %s", sections[section].if_empty);
+    vec_each (fact, &perimeter->sections[section]) {
+        autofree char *key = fact->routine ? routine_label(fact) : xstrdup(fact->risk ?: "");
+        struct group *group = table_get_string(&by_key, key);
+
+        if (!group) {
+            group = xcalloc(1, sizeof(*group));
+            table_put_string(&by_key, key, group);
+            vec_push(&groups, group);
+        }
+        vec_push(&group->facts, fact);
+    }
+    vec_each (group, &groups)
+        if (!(*group)->facts.items[0]->routine)
+            add_group(&table, *group, workspace);
+    vec_each (group, &groups) {
+        if ((*group)->facts.items[0]->routine)
+            add_routine(&table, *group, workspace);
+        release_memory(&(*group)->facts.items);
+        release_memory(group);
+    }
+    table_print(&table);
+    table_free(&by_key, NULL);
+    release_memory(&groups.items);
+}
+
+static void print_text(const struct perimeter *perimeter)
+{
+    const struct policy *policy = perimeter->plan->policy;
+    struct text_table table = {.width = table_screen_width()};
+    autofree char *workspace = places_abbreviate(policy->workspace, NULL);
+    size_t risks = 0;
+
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        vec_each (fact, &perimeter->sections[i])
+            risks += fact->risk != NULL;
+    autofree char *count = risks ? xasprintf("%zu, marked with !", risks) : xstrdup("none flagged");
+    if (policy->command)
+        table_row(&table, STYLE_PLAIN, "Command", policy->command[0]);
+    table_row(&table, STYLE_PLAIN, "Workspace", workspace);
+    table_row(&table, STYLE_PLAIN, "Profile", policy->profile ?: "none");
+    table_row(&table, risks ? STYLE_WARNING : STYLE_PLAIN, "Risks", count);
+    table_print(&table);
+    for (enum section section = 0; section < SECTION_COUNT; section++)
+        print_section(perimeter, section);
+}
+
+static void add_field(struct text *json, const char *lead, const char *key, const char *value)
+{
+    text_printf(json, "%s\"%s\": ", lead, key);
+    text_add_json(json, value);
+}
+
+static void print_json(const struct perimeter *perimeter)
+{
+    const struct policy *policy = perimeter->plan->policy;
+    autotext struct text json = {0};
+
+    add_field(&json, "{\n  \"format\": 1,\n  ", "workspace", policy->workspace);
+    add_field(&json, ",\n  ", "profile", policy->profile);
+    text_add(&json, ",\n  \"command\": [");
+    for (char **word = policy->command; word && *word; word++) {
+        text_add(&json, word == policy->command ? "" : ", ");
+        text_add_json(&json, *word);
+    }
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        text_printf(&json, "],\n  \"%s\": [", sections[i].key);
+        vec_each (fact, &perimeter->sections[i]) {
+            add_field(&json, fact == perimeter->sections[i].items ? "\n    {" : ",\n    {", "what",
+                      fact->what);
+            add_field(&json, ", ", "detail", fact->detail);
+            add_field(&json, ", ", "origin", fact->origin);
+            add_field(&json, ", ", "risk", fact->risk);
+            add_field(&json, ", ", "note", fact->note);
+            text_add(&json, "}");
+        }
+    }
+    text_add(&json, "]\n}\n");
+    table_write(&json);
+}
+
+/* Removes --json from the options. After "--" it is the command's. */
+static bool take_json(char **argv)
+{
+    bool found = false;
+    bool in_options = true;
+    char **kept = argv;
+
+    for (; *argv; argv++) {
+        in_options &= !string_equal(*argv, "--");
+        if (in_options && string_equal(*argv, "--json"))
+            found = true;
+        else
+            *kept++ = *argv;
+    }
+    *kept = NULL;
+    return found;
+}
+
+int command_explain(char **argv)
+{
+    static struct perimeter perimeter;
+    static struct arguments arguments;
+    bool json = take_json(argv);
+
+    arguments = policy_split_arguments(argv);
+    struct plan *plan = layout_plan(session_policy(&arguments));
+    plan_set(plan, "AGENTJAIL_RUN", "", NULL);
+    inspect_plan(plan);
+    perimeter.plan = plan;
+    perimeter_add_network(&perimeter);
+    perimeter_add_files(&perimeter);
+    perimeter_add_secrets(&perimeter);
+    perimeter_add_variables(&perimeter);
+    perimeter_add_settings(&perimeter);
+    (json ? print_json : print_text)(&perimeter);
+    return 0;
+}

@@ -1,0 +1,170 @@
+/* agentjail log */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/log_reader.h"
+#include "cli/log_rows.h"
+#include "cli/log_suggest.h"
+#include "cli/runs.h"
+#include "cli/table.h"
+#include "policy/places.h"
+
+enum {
+    FLUSH_AT = 64 << 10,
+};
+
+struct request {
+    const char *run;
+    bool follow, denied, suggest, json, list;
+};
+
+static struct text out;
+
+static void flush(void)
+{
+    table_write(&out);
+    text_clear(&out);
+}
+
+static struct request parse_request(char **argv)
+{
+    struct request request = {0};
+
+    for (; *argv; argv++) {
+        if (string_equal(*argv, "--follow") || string_equal(*argv, "-f"))
+            request.follow = true;
+        else if (string_equal(*argv, "--denied"))
+            request.denied = true;
+        else if (string_equal(*argv, "--suggest"))
+            request.suggest = true;
+        else if (string_equal(*argv, "--json"))
+            request.json = true;
+        else if (string_equal(*argv, "--list"))
+            request.list = true;
+        else if (**argv == '-')
+            die("log takes --follow, --denied, --suggest, --json or --list, not \"%s\"", *argv);
+        else if (request.run)
+            die("log takes one run, not both \"%s\" and \"%s\"", request.run, *argv);
+        else
+            request.run = *argv;
+    }
+    if (request.list && (request.follow || request.denied || request.suggest))
+        die("log --list shows runs, so --follow, --denied and --suggest do not go with it");
+    return request;
+}
+
+/* A line passes as it is, unless someone else than agentjail has put a control character in it. */
+static void add_json(const struct log_reader *reader)
+{
+    static struct text line, safe;
+
+    text_clear(&line);
+    text_clear(&safe);
+    text_add_bytes(&line, reader->line, reader->length);
+    if (reader->entry.tree)
+        text_add_escaped(&safe, line.data);
+    if (!reader->entry.tree || safe.length == line.length) {
+        text_add_bytes(&out, line.data, line.length);
+    } else {
+        autofree char *ascii = json_dumps(reader->entry.tree, JSON_COMPACT | JSON_ENSURE_ASCII);
+        char *rest = ascii;
+
+        text_add(&out, strsep(&rest, "\x7f") ?: "{}");
+        while (rest)
+            text_printf(&out, "\\u007f%s", strsep(&rest, "\x7f"));
+    }
+    text_add(&out, "\n");
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct run_record *first = a, *second = b;
+
+    return (first->started > second->started) - (first->started < second->started);
+}
+
+static void add_run_as_json(const struct run_record *run, time_t seconds)
+{
+    char when[32] = "";
+    struct tm parts;
+
+    if (gmtime_r(&seconds, &parts))
+        strftime(when, sizeof(when), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    text_add(&out, "{\"run\":");
+    text_add_json(&out, run->id);
+    text_printf(&out, ",\"time\":\"%s\",\"workspace\":", when);
+    text_add_json(&out, run->workspace);
+    text_add(&out, ",\"log\":");
+    text_add_json(&out, run->log);
+    text_add(&out, "}\n");
+}
+
+static void list_runs(const struct request *request)
+{
+    static run_records runs;
+    struct text_table table = {0};
+
+    session_workspace();
+    runs = runs_list(request->run ?: "");
+    if (runs.count > 0)
+        qsort(runs.items, runs.count, sizeof(*runs.items), oldest_first);
+    if (!request->json)
+        table_row(&table, STYLE_HEADING, "RUN", "STARTED", "WORKSPACE");
+    vec_each (run, &runs) {
+        time_t seconds = (time_t)(run->started / 1000);
+        char when[32] = "";
+        struct tm parts;
+
+        if (!run->workspace) /* it never started */
+            continue;
+        autofree char *place = places_abbreviate(run->workspace, NULL);
+        if (localtime_r(&seconds, &parts))
+            strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S", &parts);
+        if (request->json)
+            add_run_as_json(run, seconds);
+        else
+            table_row(&table, STYLE_PLAIN, run->id, when, place);
+    }
+    table_print(&table);
+    flush();
+}
+
+static int show_run(const struct request *request)
+{
+    struct log_reader reader = {.follow = request->follow, .before_wait = flush};
+    size_t width = isatty(STDOUT_FILENO) ? table_screen_width() : 0;
+
+    log_reader_choose(&reader, request->run);
+    log_reader_open(&reader);
+    while (log_reader_next(&reader)) {
+        if (request->denied && !entry_is_refusal(&reader.entry))
+            continue;
+        if (request->suggest)
+            log_suggest_add(&reader.entry);
+        else if (request->json)
+            add_json(&reader);
+        else
+            log_rows_add(&out, &reader.entry, width);
+        if (out.length >= FLUSH_AT)
+            flush();
+    }
+    flush();
+    if (request->suggest && reader.entries > 0)
+        log_suggest_print(request->json);
+    log_reader_warn(&reader);
+    log_reader_close(&reader);
+    return reader.entries > 0 ? 0 : EXIT_FAILED;
+}
+
+int command_log(char **argv)
+{
+    struct request request = parse_request(argv);
+
+    if (!request.list)
+        return show_run(&request);
+    list_runs(&request);
+    return 0;
+}

@@ -1,0 +1,156 @@
+/* agentjail ps */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/live.h"
+#include "cli/table.h"
+#include "policy/places.h"
+
+enum {
+    SHORTEST_COMMAND = 12,
+    /* All but the workspace and the command, at its widest. */
+    FIXED_WIDTH = 12 + 2 + 4 + 2 + 9 + 2 + 2,
+};
+
+/* For a run that cannot speak for itself. */
+static json_t *recorded_status(const char *id)
+{
+    run_records records = runs_list(id);
+    json_t *status = json_pack("{ss}", "run", id);
+
+    vec_each (record, &records) {
+        json_object_set_new(status, "workspace", json_string(record->workspace));
+        json_object_set_new(status, "log", json_string(record->log));
+        free((void *)record->id);
+        free((void *)record->workspace);
+        free((void *)record->log);
+    }
+    free(records.items);
+    return status;
+}
+
+/* NULL if the run has ended meanwhile. */
+static json_t *status_of(const struct run_record *run)
+{
+    __attribute__((cleanup(live_close))) struct live live = {.fd = -1};
+    struct error error;
+    bool connected = live_connect(&live, run->id);
+
+    if (!connected && errno != EAGAIN)
+        return NULL;
+    bool suspended = connected && live_is_suspended(&live);
+    json_t *status = connected && !suspended ? live_request(&live, "status", "", &error) : NULL;
+    const char *state = status ? "running" : suspended ? "suspended" : "silent";
+    if (!status && connected && !suspended && errno != ETIMEDOUT)
+        return NULL;
+
+    time_t seconds = (time_t)(run->started / 1000);
+    char started[32] = "";
+    struct tm parts;
+    if (gmtime_r(&seconds, &parts))
+        strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    status = status ? status : recorded_status(run->id);
+    json_object_set_new(status, "state", json_string(state));
+    json_object_set_new(status, "started", json_string(started));
+    json_object_set_new(status, "pid", json_integer(live.supervisor));
+    return status;
+}
+
+static char *age_of(const json_t *status)
+{
+    uint64_t started = runs_parse_time(live_string(status, "started")) / 1000;
+    uint64_t now = (uint64_t)time(NULL);
+    uint64_t age = now > started ? now - started : 0;
+
+    if (age < 120)
+        return xasprintf("%" PRIu64 "s", age);
+    if (age < 7200)
+        return xasprintf("%" PRIu64 "m", age / 60);
+    return age < 172800 ? xasprintf("%" PRIu64 "h", age / 3600)
+                        : xasprintf("%" PRIu64 "d", age / 86400);
+}
+
+static char *place_of(const json_t *status)
+{
+    const char *workspace = live_string(status, "workspace");
+
+    return *workspace ? places_abbreviate(workspace, NULL) : xstrdup("?");
+}
+
+/* On a terminal, a long command is cut so that each box keeps to one line. */
+static size_t room_for_command(const json_t *boxes)
+{
+    size_t widest = strlen("WORKSPACE");
+
+    if (!isatty(STDOUT_FILENO))
+        return SIZE_MAX;
+    for (size_t i = 0; i < json_array_size(boxes); i++) {
+        autofree char *place = place_of(json_array_get(boxes, i));
+        widest = strlen(place) > widest ? strlen(place) : widest;
+    }
+    size_t used = FIXED_WIDTH + widest;
+    size_t width = table_screen_width();
+    return used + SHORTEST_COMMAND > width ? SHORTEST_COMMAND : width - used;
+}
+
+static void print_table(const json_t *boxes)
+{
+    struct text_table table = {0};
+    size_t room = room_for_command(boxes);
+
+    table_row(&table, STYLE_HEADING, "RUN", "UP", "STATE", "WORKSPACE", "COMMAND");
+    for (size_t i = 0; i < json_array_size(boxes); i++) {
+        const json_t *status = json_array_get(boxes, i);
+        uint64_t held = live_number(status, "held");
+        autofree char *age = age_of(status);
+        autofree char *waiting = xasprintf("%" PRIu64 " held", held);
+        autofree char *place = place_of(status);
+        autofree char *command = live_command(status);
+
+        if (strlen(command) > room) {
+            size_t end = room - strlen("...");
+            while (end > 0 && (command[end] & 0xc0) == 0x80)
+                end--;
+            memcpy(command + end, "...", sizeof("..."));
+        }
+        table_row(&table, held ? STYLE_WARNING : STYLE_PLAIN, live_string(status, "run"), age,
+                  held ? waiting : live_string(status, "state"), place, command);
+    }
+    table_print(&table);
+}
+
+static void print_json(const json_t *boxes)
+{
+    autofree char *dump = json_dumps(boxes, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    autotext struct text out = {0};
+
+    if (!dump)
+        die("cannot write the list as JSON");
+    text_printf(&out, "%s\n", dump);
+    table_write(&out);
+}
+
+int command_ps(char **argv)
+{
+    bool as_json = string_equal(*argv, "--json");
+
+    if (argv[as_json])
+        die("ps takes only --json, not \"%s\"", argv[as_json]);
+    static run_records running;
+    json_t *boxes = json_array();
+
+    running = live_list(session_workspace());
+    vec_each (run, &running)
+        json_array_append_new(boxes, status_of(run));
+    if (as_json)
+        print_json(boxes);
+    else
+        print_table(boxes);
+    json_decref(boxes);
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* agentjail reset [--workspace DIR] */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "box/kept.h"
+#include "cli/commands.h"
+#include "policy/options.h"
+#include "policy/places.h"
+
+#define USAGE "\n  fix: agentjail reset [--workspace DIR]"
+
+int command_reset(char **argv)
+{
+    struct arguments arguments = policy_split_arguments(argv);
+    __attribute__((cleanup(strings_free))) strings removed = {0};
+    struct error error;
+
+    if (arguments.command)
+        die("reset does not take \"%s\"" USAGE, *arguments.command);
+    vec_each (line, &arguments.lines)
+        if (!string_equal(line->option->name, "workspace"))
+            die("reset does not take --%s" USAGE, line->option->name);
+
+    /* A workspace that has been deleted can still be named. */
+    const char *named = policy_argument(&arguments, "workspace");
+    const char *enclosing = session_workspace();
+    autofree char *folder = named ? getcwd(NULL, 0) : NULL;
+    autofree char *path = folder ? places_expand(named, folder) : NULL;
+    if (named && !path)
+        die("cannot tell where %s is\n  fix: give its full path", named);
+    autofree char *workspace = path_canonical(named ? path : enclosing);
+    autofree char *shown = places_abbreviate(workspace, NULL);
+    autotext struct text text = {0};
+
+    if (!kept_remove(workspace, &removed, &error))
+        die("%s", error.text);
+    text_add(&text, removed.count > 0 ? "Deleted the kept homes of " : "No home is kept for ");
+    text_add_escaped(&text, shown);
+    vec_each (name, &removed) {
+        text_add(&text, name == removed.items ? ": " : ", ");
+        text_add_escaped(&text, *name);
+    }
+    puts(text.data);
+    return 0;
+}

@@ -1,0 +1,307 @@
+/* agentjail diff, apply and discard: the changes of a --review run. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "box/diagnose.h"
+#include "box/git_config.h"
+#include "box/identity.h"
+#include "cli/commands.h"
+#include "cli/patch.h"
+#include "cli/runs.h"
+#include "cli/table.h"
+#include "policy/places.h"
+#include "supervisor/review_apply.h"
+
+enum {
+    MAX_NAMED = 25,
+    MAX_CONFIG_BYTES = 1 << 20,
+};
+
+static reviews pending;
+static changes list;
+
+/* `flags` are those that the subcommand takes. Each that was given sets its bit in `given`. */
+static struct review *choose(const char *command, char **argv, const char *const *flags,
+                             unsigned *given)
+{
+    static run_records candidates;
+    const char *wanted = NULL;
+
+    for (; *argv; argv++) {
+        size_t i = 0;
+        while (flags[i] && !string_equal(flags[i], *argv))
+            i++;
+        if (flags[i])
+            *given |= 1U << i;
+        else if (**argv == '-' || wanted)
+            die("%s: unexpected \"%s\"\n  fix: see `agentjail %s --help`", command, *argv, command);
+        else
+            wanted = *argv;
+    }
+    const char *workspace = session_workspace();
+    pending = review_store_list();
+    vec_each (review, &pending) {
+        struct timespec started = (*review)->started;
+        vec_push(&candidates, (struct run_record){.id = (*review)->id,
+                                                  .workspace = (*review)->workspace,
+                                                  .started = (uint64_t)started.tv_sec * 1000 +
+                                                             (uint64_t)started.tv_nsec / 1000000});
+    }
+    const struct run_record *chosen =
+        runs_pick(&candidates, wanted, workspace, "pending review",
+                  "a run with --review makes one, and `apply` or `discard` ends it");
+    return pending.items[chosen - candidates.items];
+}
+
+static void lock(struct review *review)
+{
+    if (review_store_lock(review))
+        return;
+    if (errno != EWOULDBLOCK)
+        die_errno("cannot open %s", review->path);
+    die("the run %s is still going, or another command is at work on its changes\n"
+        "  fix: wait, or end it with `agentjail stop %s`",
+        review->id, review->id);
+}
+
+/*
+ * A box may leave a file that its owner cannot read, or a folder that its owner cannot write. In a
+ * user namespace of their own, users pass over the modes of their own files, and of no others.
+ */
+static void pass_over_own_modes(void)
+{
+    autofree char *users = xasprintf("%u %u 1", geteuid(), geteuid());
+    autofree char *groups = xasprintf("%u %u 1", getegid(), getegid());
+
+    if (geteuid() == 0 && identity_choose(NULL)->shifted)
+        return;
+    identity_settle();
+    if (prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) < 0 || unshare(CLONE_NEWUSER) < 0)
+        diagnose_die(DIAGNOSE_NAMESPACES, "create a user namespace");
+    if (!file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
+        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
+        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+        diagnose_die(DIAGNOSE_PRIVILEGE, "map the user");
+}
+
+static void scan(struct review *review, bool locked)
+{
+    pass_over_own_modes();
+    review_store_open_layers(review);
+    if (locked)
+        review_scan_seal(review, (struct first_index){.fd = -1});
+    list = review_scan(review);
+}
+
+typedef bool change_filter(const struct review *review, const struct change *change);
+
+/* The paths that pass the filter, each on an indented line; NULL if there are none. */
+static char *name_all(const struct review *review, change_filter *filter)
+{
+    struct text rows = {0};
+    size_t count = 0;
+
+    vec_each (change, &list) {
+        if (!filter(review, change) || count++ >= MAX_NAMED)
+            continue;
+        autofree char *name = places_abbreviate(change->path, review->workspace);
+        text_add(&rows, "\n  ");
+        text_add_escaped(&rows, name);
+    }
+    if (count > MAX_NAMED)
+        text_printf(&rows, "\n  and %zu more; `agentjail diff --list` has all", count - MAX_NAMED);
+    return count ? text_take(&rows) : NULL;
+}
+
+static bool conflicts(const struct review *review, const struct change *change)
+{
+    (void)review;
+    return change->fate == FATE_CONFLICTS;
+}
+
+static bool is_withheld(const struct review *review, const struct change *change)
+{
+    (void)review;
+    return change->fate == FATE_PROTECTED && change_is_shown(&list, change);
+}
+
+static bool has_command(const struct change *change)
+{
+    autoconfig struct git_config config = {0};
+    autotext struct text contents = {0};
+
+    if (!file_read_exact(change->layer->upper, change_name(change), MAX_CONFIG_BYTES, &contents))
+        return true;
+    git_config_parse(contents.data, contents.length, &config);
+    vec_each (setting, &config.settings)
+        if (git_setting_runs(setting))
+            return true;
+    return false;
+}
+
+/*
+ * Whether the host may run it: what the guard watches, and a new repository's settings and hooks.
+ */
+static bool runs_later(const struct review *review, const struct change *change)
+{
+    const char *name = path_name(change->path);
+
+    if (change->fate == FATE_PROTECTED || !change->new_mode || S_ISDIR(change->new_mode))
+        return false;
+    if (review_is_marked(review, change->path, MARK_WATCHED))
+        return true;
+    if (change->part != PART_SHOWN)
+        return string_equal(name, ".git");
+    return strstr(change_name(change), "hooks/") || string_equal(name, "commondir") ||
+           ((string_equal(name, "config") || string_equal(name, "config.worktree")) &&
+            has_command(change));
+}
+
+static void warn(const struct review *review, const char *heading, change_filter *filter)
+{
+    autofree char *names = name_all(review, filter);
+
+    if (names)
+        report("%s%s", heading, names);
+}
+
+static const char *const fate_names[] = {"applies", "conflict", "protected"};
+
+static const char *verb_of(const struct change *change)
+{
+    return !change->old_mode ? "added" : !change->new_mode ? "deleted" : "modified";
+}
+
+static bool is_listed(const struct change *change)
+{
+    return change->fate == FATE_CONFLICTS || change_is_shown(&list, change);
+}
+
+static void print_list(const struct review *review)
+{
+    struct text_table table = {0};
+
+    vec_each (change, &list) {
+        autofree char *name = places_abbreviate(change->path, review->workspace);
+        autofree char *cell =
+            xasprintf("%s%s", name, S_ISDIR(change->new_mode ?: change->old_mode) ? "/" : "");
+        autofree char *verb = change->fate == FATE_APPLIES
+                                  ? xstrdup(verb_of(change))
+                                  : xasprintf("%s, %s", verb_of(change), fate_names[change->fate]);
+
+        if (is_listed(change))
+            table_row(&table, change->fate == FATE_APPLIES ? STYLE_PLAIN : STYLE_WARNING, verb,
+                      cell);
+    }
+    table_print(&table);
+}
+
+static void print_json(const struct review *review)
+{
+    autotext struct text out = {0};
+    const char *separator = "";
+
+    text_add(&out, "[");
+    vec_each (change, &list) {
+        autofree char *name = places_abbreviate(change->path, review->workspace);
+
+        if (!is_listed(change))
+            continue;
+        text_printf(&out, "%s\n{\"path\":", separator);
+        text_add_json(&out, path_within(change->path, review->workspace) ? name : change->path);
+        text_printf(
+            &out, ",\"change\":\"%s\",\"old_mode\":\"%06o\",\"new_mode\":\"%06o\",\"fate\":\"%s\"}",
+            verb_of(change), change->old_mode, change->new_mode, fate_names[change->fate]);
+        separator = ",";
+    }
+    text_add(&out, *separator ? "\n]\n" : "]\n");
+    table_write(&out);
+}
+
+int command_diff(char **argv)
+{
+    enum {
+        LIST = 1,
+        JSON = 2
+    };
+    unsigned given = 0;
+    struct review *review =
+        choose("diff", argv, (const char *[]){"--list", "--json", NULL}, &given);
+    bool locked = review_store_lock(review);
+
+    scan(review, locked);
+    /* A pager may hold this command for long. */
+    review_store_unlock(review);
+    if (given & JSON) {
+        print_json(review);
+    } else if (given & LIST) {
+        print_list(review);
+    } else {
+        vec_each (change, &list)
+            if (change->fate != FATE_PROTECTED && change_is_shown(&list, change))
+                patch_print(review, change);
+        warn(review, "protected, so not shown and never applied:", is_withheld);
+        warn(review, "changed on the host too, so `apply` would refuse:", conflicts);
+    }
+    if (!locked)
+        report("the run %s is still going, so this may not be all", review->id);
+    return 0;
+}
+
+/* The same command, given again, would act on it. */
+static void remove_and_name_next(const struct review *review)
+{
+    const struct review *next = NULL;
+
+    if (!review_store_remove(review))
+        die_errno("cannot delete %s", review->path);
+    vec_each (other, &pending)
+        if (*other != review && string_equal((*other)->workspace, review->workspace) &&
+            !review_store_is_empty(*other) &&
+            (!next || (*other)->started.tv_sec > next->started.tv_sec))
+            next = *other;
+    if (next)
+        report("the changes of run %s still wait for review", next->id);
+}
+
+int command_apply(char **argv)
+{
+    unsigned force = 0;
+    struct review *review = choose("apply", argv, (const char *[]){"--force", NULL}, &force);
+    size_t count = 0;
+
+    lock(review);
+    scan(review, true);
+    autofree char *contested = name_all(review, conflicts);
+    if (contested && !force)
+        die("nothing was applied, since the host has changed these too:%s\n"
+            "  fix: undo the host's changes, or overwrite them with `agentjail apply --force`",
+            contested);
+    review_apply(review, &list);
+    vec_each (change, &list)
+        count += change->fate != FATE_PROTECTED && change_is_shown(&list, change);
+    warn(review,
+         "protected, so not applied (a run with --unprotect may change them):", is_withheld);
+    warn(review, "check these before you work outside the box:", runs_later);
+    remove_and_name_next(review);
+    printf("applied %zu %s of run %s\n", count, count == 1 ? "change" : "changes", review->id);
+    return 0;
+}
+
+int command_discard(char **argv)
+{
+    struct review *review = choose("discard", argv, (const char *[]){NULL}, &(unsigned){0});
+
+    lock(review);
+    review_apply_tidy(review);
+    remove_and_name_next(review);
+    printf("discarded the changes of run %s\n", review->id);
+    return 0;
+}

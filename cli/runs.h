@@ -1,0 +1,28 @@
+/* Which run a subcommand means by RUN. What these return lasts as long as the process. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/memory.h"
+
+struct run_record {
+    const char *id;
+    const char *workspace; /* NULL if it is not known */
+    const char *log;       /* NULL if --log named a pipe or a device */
+    uint64_t started;      /* milliseconds since 1970 */
+};
+
+typedef VEC(struct run_record) run_records;
+
+/* The run with this id or unique prefix; for NULL, the workspace's newest; or dies. */
+const struct run_record *runs_choose(const char *wanted, const char *workspace);
+/*
+ * The same choice among the caller's own candidates, whose `log` is not read. `noun` is what a
+ * message calls one ("running box"), and `fix` is advice for when none fits, or NULL.
+ */
+const struct run_record *runs_pick(const run_records *candidates, const char *wanted,
+                                   const char *workspace, const char *noun, const char *fix);
+/* The runs on record whose ids start with `prefix`, in no order. */
+run_records runs_list(const char *prefix);
+/* Milliseconds since 1970 for a time as the log writes it; 0 for anything else. */
+uint64_t runs_parse_time(const char *stamp);

@@ -1,0 +1,33 @@
+/* The user, the workspace and the policy, settled in the same way for a run and a subcommand. */
+#include "box/identity.h"
+#include "box/workspace.h"
+#include "cli/commands.h"
+
+const struct identity *session_identity(const struct arguments *arguments)
+{
+    autofree char *workspace = workspace_find(policy_argument(arguments, "workspace"));
+
+    return identity_choose(workspace);
+}
+
+static const char *settle(const struct arguments *arguments)
+{
+    static char *workspace;
+
+    if (!workspace) {
+        session_identity(arguments);
+        identity_assume();
+        workspace = workspace_default();
+    }
+    return workspace;
+}
+
+const char *session_workspace(void)
+{
+    return settle(&(struct arguments){0});
+}
+
+struct policy *session_policy(const struct arguments *arguments)
+{
+    return policy_load(arguments, settle(arguments));
+}

@@ -1,0 +1,34 @@
+/* agentjail stop: returns once the run has ended and its log is complete. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/live.h"
+
+enum {
+    PATIENCE_MS = 60000,
+};
+
+int command_stop(char **argv)
+{
+    if (*argv && (**argv == '-' || argv[1]))
+        die("stop takes only a run's id, not \"%s\"", argv[**argv != '-']);
+    struct live live = live_choose(*argv);
+    struct error error;
+
+    if (live_is_suspended(&live))
+        kill(live.supervisor, SIGCONT);
+    json_t *reply = live_request(&live, "stop", "", &error);
+    if (!reply)
+        die("%s", error.text);
+    json_decref(reply);
+    while (live_receive(&live, PATIENCE_MS))
+        text_clear(&live.input);
+    if (errno == ETIMEDOUT)
+        die("the run %s has not ended after a minute\n  fix: kill -KILL %d", live.id,
+            live.supervisor);
+    printf("Stopped %s.\n", live.id);
+    live_close(&live);
+    return 0;
+}

@@ -1,0 +1,206 @@
+#include "supervisor/audit.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/table.h"
+#include "box/git_config.h"
+#include "supervisor/audit_git.h"
+#include "supervisor/findings.h"
+#include "supervisor/snapshot.h"
+
+enum {
+    MAX_CONFIG_BYTES = 256 << 10,
+    MAX_FILE_BYTES = 32 << 10,
+    /* The sweep's effort, counted in entries: little after a short run, a percent of a long one. */
+    SWEEP_BASE = 1500,
+    SWEEP_PER_MS = 30,
+    /*
+     * In its first moments a run earns the base, but for folders that it is known to have changed.
+     */
+    EARNED_PER_MS = 100,
+    SWEEP_MOST = 1000000,
+    FOLDER_COST = 12,
+    MAX_WAITING = 20000,
+};
+
+void audit_begin(const struct plan *plan)
+{
+    snapshot_begin();
+    vec_each (shield, &plan->shields->list)
+        if (shield->source && !shield->own)
+            snapshot_take(shield->source, shield->kind != SHIELD_PROTECT ? 0
+                                          : shield->git_config           ? MAX_CONFIG_BYTES
+                                                                         : MAX_FILE_BYTES);
+    vec_each (watch, &plan->shields->watches)
+        if (!shield_covering(plan, watch->path))
+            snapshot_take_tree(plan, watch->path);
+    audit_git_begin(plan);
+}
+
+static bool has_setting(const struct git_config *config, const struct git_setting *wanted)
+{
+    vec_each (setting, &config->settings)
+        if (string_equal(setting->key, wanted->key) &&
+            string_equal(setting->value ? setting->value : "", wanted->value ? wanted->value : ""))
+            return true;
+    return false;
+}
+
+/* The host changes git's config all day, so only settings that matter are named. */
+static void audit_config(const char *path, const struct snapshot *old)
+{
+    autoconfig struct git_config before = {0};
+    autoconfig struct git_config after = {0};
+
+    if (old && old->contents.data)
+        git_config_parse(old->contents.data, old->contents.length, &before);
+    git_config_load(&after, path, git_config_only_first, NULL);
+    vec_each (setting, &after.settings) {
+        if (git_setting_runs(setting) && !has_setting(&before, setting)) {
+            autofree char *name = git_setting_name(setting);
+            findings_add(path, "changed", "was replaced, and its new %s can run commands", name);
+            return;
+        }
+    }
+    if (after.overgrown)
+        findings_add(path, "changed", "was replaced, and is too large to check");
+}
+
+static bool is_empty_folder(const char *path)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, path);
+
+    return listing && !file_next_entry(listing);
+}
+
+static void audit_lapsed(const struct shield *shield, const struct snapshot *old,
+                         const struct stat *now)
+{
+    const char *path = shield->source;
+    const char *change = snapshot_change(path);
+
+    if (S_ISDIR(now->st_mode) && !is_empty_folder(path))
+        findings_add(path, "changed", "was replaced, which left it unprotected for a moment");
+    else if (change && shield->git_config && S_ISREG(now->st_mode))
+        audit_config(path, old);
+    /* Removing a worktree or a stand-in on the host harms nothing. */
+    else if (change && (now->st_mode || !string_equal(shield->origin, "git")))
+        findings_add(path, "changed", "%s at a moment when it was unprotected", change);
+}
+
+void audit_shield(const struct plan *plan, const struct shield *shield, struct audit_lapse lapse)
+{
+    const char *path = shield->source;
+    const struct snapshot *old = snapshot_of(path);
+    struct stat now;
+
+    if (lstat(path, &now) < 0)
+        now = (struct stat){0};
+    /* The guard may not have heard of the last change. */
+    if (!shield->own)
+        lapse.happened |= old ? old->info.st_ino != now.st_ino : now.st_mode != 0;
+
+    if (shield->kind == SHIELD_PIN) {
+        if (lapse.happened && S_ISLNK(now.st_mode))
+            findings_add(path, "changed", "became a symlink, so nothing in it was protected");
+    } else if (shield->kind == SHIELD_HIDE) {
+        if (lapse.happened && now.st_mode)
+            findings_add(path, "changed", "was written anew, which left it in view for a moment");
+    } else if (shield->kind == SHIELD_PROTECT && shield->own) {
+        if (lapse.happened)
+            findings_add(path, "changed", "was replaced, which left it unprotected for a moment");
+    } else if (shield->kind == SHIELD_PROTECT) {
+        if (lapse.happened)
+            audit_lapsed(shield, old, &now);
+        if (lapse.writer && snapshot_change(path))
+            findings_add(path, "changed", "was still open for writing when it was protected again");
+        if (lapse.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
+            findings_add(path, "changed", "was replaced, and has a hard link that stays writable");
+        snapshot_find_hard_links(plan, path);
+    }
+}
+
+struct sweep {
+    const struct plan *plan;
+    struct table names; /* of what is guarded or watched at the workspace's top */
+    strings changed;    /* folders to look into: these first, newest first */
+    strings others;
+    size_t next_other;
+    long effort;
+};
+
+static void sweep_folder(struct sweep *sweep, const char *folder)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
+    bool top = string_equal(folder, sweep->plan->policy->workspace);
+    struct stat info;
+
+    sweep->effort -= FOLDER_COST;
+    for (const struct dirent *entry;
+         listing && sweep->effort-- > 0 && (entry = file_next_entry(listing));) {
+        const char *name = entry->d_name;
+        bool named = !top && table_get_string(&sweep->names, name);
+
+        if (string_equal(name, ".git")) {
+            audit_git_tree(sweep->plan, folder);
+            sweep->effort -= 4 * FOLDER_COST;
+            continue;
+        }
+        if (string_equal(name, "HEAD"))
+            audit_git_folder(sweep->plan, folder);
+        if (!named && (entry->d_type != DT_DIR || string_equal(name, "node_modules")))
+            continue;
+        autofree char *path = path_join(folder, name);
+        if (shield_covering(sweep->plan, path))
+            continue;
+        sweep->effort -= named ? FOLDER_COST : FOLDER_COST / 4;
+        if (named)
+            snapshot_compare_tree(sweep->plan, path);
+        else if (fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+                 snapshot_is_newer(&info) && sweep->changed.count < MAX_WAITING)
+            vec_push(&sweep->changed, take_memory(&path));
+        else if (sweep->others.count < MAX_WAITING)
+            vec_push(&sweep->others, take_memory(&path));
+    }
+}
+
+/* Looks for repositories and configuration below the top, as far as a bounded effort reaches. */
+static void sweep_workspace(const struct plan *plan)
+{
+    const char *workspace = plan->policy->workspace;
+    uint64_t age = snapshot_age_ms();
+    uint64_t effort = SWEEP_BASE + age * SWEEP_PER_MS;
+    long unearned = age < SWEEP_BASE / EARNED_PER_MS ? SWEEP_BASE - (long)age * EARNED_PER_MS : 0;
+    struct sweep sweep = {.plan = plan, .effort = effort < SWEEP_MOST ? (long)effort : SWEEP_MOST};
+
+    vec_each (line, &plan->policy->paths)
+        if ((line->kind == PATH_GUARD || line->kind == PATH_WATCH) &&
+            path_within(line->path, workspace) &&
+            !strchr(path_relative(line->path, workspace), '/'))
+            table_put_string(&sweep.names, path_name(line->path), &sweep);
+    sweep_folder(&sweep, workspace);
+    while (sweep.changed.count > 0
+               ? sweep.effort > 0
+               : sweep.effort > unearned && sweep.next_other < sweep.others.count) {
+        autofree char *folder = sweep.changed.count > 0
+                                    ? sweep.changed.items[--sweep.changed.count]
+                                    : take_memory(&sweep.others.items[sweep.next_other++]);
+        sweep_folder(&sweep, folder);
+    }
+    strings_free(&sweep.changed);
+    strings_free(&sweep.others);
+    table_free(&sweep.names, NULL);
+}
+
+/* The summary has room for only so many, so what runs unasked comes first. */
+void audit_workspace(const struct plan *plan)
+{
+    audit_git_index(plan);
+    vec_each (watch, &plan->shields->watches)
+        if (!shield_covering(plan, watch->path))
+            snapshot_compare_tree(plan, watch->path);
+    sweep_workspace(plan);
+}

@@ -1,0 +1,336 @@
+#include "supervisor/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "policy/places.h"
+#include "supervisor/activity.h"
+#include "supervisor/ask.h"
+#include "supervisor/log.h"
+#include "supervisor/run.h"
+
+#ifndef SO_NETNS_COOKIE
+#define SO_NETNS_COOKIE 71
+#endif
+
+enum {
+    MAX_CLIENTS = 32,
+    REQUEST_MS = 10000,
+    REST_MS = 100,
+    /* A watcher that is this far behind misses activity, and then questions too. */
+    BUSY_BYTES = 256 << 10,
+    STUCK_BYTES = 1 << 20,
+};
+
+struct client {
+    struct watch watch;
+    struct timer deadline;
+    struct text request;
+    struct text output;
+    bool served;
+    bool watching;
+};
+
+static const struct policy *policy;
+static bool (*apply_change)(const char *option, const char *rules, struct error *error);
+static struct watch listener = {.fd = -1};
+static int folder = -1;
+static char *name;
+static VEC(struct client *) clients;
+
+char *control_suffix(const char *workspace)
+{
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+    for (; *workspace; workspace++)
+        hash = (hash ^ (uint8_t)*workspace) * 0x100000001b3;
+    return xasprintf("-%016" PRIx64 ".sock", hash);
+}
+
+struct sockaddr_un control_address(int at, const char *path, const char *socket_name)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t size = sizeof(address.sun_path);
+
+    if ((size_t)snprintf(address.sun_path, size, "%s/%s", path, socket_name) >= size)
+        snprintf(address.sun_path, size, "/proc/self/fd/%d/%s", at, socket_name);
+    return address;
+}
+
+static void queue(struct client *client, const char *text)
+{
+    text_add(&client->output, text);
+    loop_watch(&client->watch, EPOLLIN | EPOLLOUT);
+}
+
+static void broadcast(const struct text *line, size_t limit)
+{
+    vec_each (client, &clients)
+        if ((*client)->watching && (*client)->output.length < limit)
+            queue(*client, line->data);
+}
+
+static void on_activity(const struct text *line)
+{
+    broadcast(line, BUSY_BYTES);
+}
+
+static void on_question(const struct text *line)
+{
+    broadcast(line, STUCK_BYTES);
+}
+
+static void update_listeners(void)
+{
+    bool any = false;
+
+    vec_each (client, &clients)
+        any |= (*client)->watching;
+    activity_listen(any ? on_activity : NULL);
+    ask_listen(any ? on_question : NULL);
+}
+
+static void drop(struct client *client)
+{
+    for (size_t i = 0; i < clients.count; i++)
+        if (clients.items[i] == client)
+            clients.items[i] = clients.items[--clients.count];
+    loop_cancel(&client->deadline);
+    loop_close(&client->watch);
+    text_free(&client->request);
+    text_free(&client->output);
+    free(client);
+    update_listeners();
+}
+
+static void add_status(struct text *reply)
+{
+    log_string(reply, "workspace", policy->workspace);
+    log_string(reply, "profile", policy->profile);
+    log_string(reply, "log", log_path());
+    log_flag(reply, "ask", policy->ask);
+    log_number(reply, "held", ask_held_count());
+    text_add(reply, ",\"command\":[");
+    for (char **word = policy->command; *word; word++) {
+        text_add(reply, word == policy->command ? "" : ",");
+        text_add_json(reply, *word);
+    }
+    text_add(reply, "]");
+}
+
+static bool carry_out(const char *verb, const char *argument, struct text *reply,
+                      struct error *error)
+{
+    uint64_t id;
+
+    if (string_equal(verb, "allow") || string_equal(verb, "allow-private") ||
+        string_equal(verb, "deny"))
+        return apply_change(verb, argument, error);
+    if (string_equal(verb, "once") || string_equal(verb, "no"))
+        return (string_to_number(argument, UINT32_MAX, &id) &&
+                ask_answer((unsigned)id, string_equal(verb, "once"))) ||
+               error_set(error, "that connection is no longer held");
+    if (string_equal(verb, "stop")) {
+        if (!policy->quiet)
+            report("ending the box, as `agentjail stop` asked");
+        run_stop(-1);
+    } else if (string_equal(verb, "status") || string_equal(verb, "watch")) {
+        add_status(reply);
+    } else {
+        return error_set(error, "the run does not know the request \"%.40s\"", verb);
+    }
+    return true;
+}
+
+/* As one has that left its request while the run was suspended. */
+static bool has_left(const struct client *client)
+{
+    return poll(&(struct pollfd){.fd = client->watch.fd}, 1, 0) > 0;
+}
+
+static void serve(struct client *client, char *line)
+{
+    const char *verb = strsep(&line, " ");
+    autotext struct text reply = {0};
+    struct error error;
+
+    text_printf(&reply, "{\"run\":\"%s\"", log_run());
+    if (!carry_out(verb, line ? line : "", &reply, &error)) {
+        log_string(&reply, "error", error.text);
+        if (has_left(client))
+            report("`agentjail %.40s` failed: %s", verb, error.text);
+    }
+    text_add(&reply, "}\n");
+    if (string_equal(verb, "watch")) {
+        activity_replay(&reply);
+        ask_replay(&reply);
+        client->watching = true;
+        update_listeners();
+    }
+    client->served = true;
+    loop_cancel(&client->deadline);
+    queue(client, reply.data);
+}
+
+static bool take_input(struct client *client)
+{
+    char bytes[4096];
+    ssize_t count = recv(client->watch.fd, bytes, sizeof(bytes), 0);
+
+    if (count <= 0 || client->served)
+        return count < 0 && errno == EAGAIN;
+    text_add_bytes(&client->request, bytes, (size_t)count);
+    char *end = memchr(client->request.data, '\n', client->request.length);
+    if (end) {
+        *end = '\0';
+        serve(client, client->request.data);
+    }
+    return end || client->request.length <= CONTROL_MAX_REQUEST;
+}
+
+static bool give_output(struct client *client)
+{
+    struct text *output = &client->output;
+
+    if (output->length == 0)
+        return true;
+    ssize_t count = send(client->watch.fd, output->data, output->length, MSG_NOSIGNAL);
+    if (count < 0)
+        return errno == EAGAIN;
+    output->length -= (size_t)count;
+    memmove(output->data, output->data + count, output->length + 1);
+    return output->length > 0 || loop_watch(&client->watch, EPOLLIN);
+}
+
+static void on_client(struct watch *watch, uint32_t events)
+{
+    struct client *client = CONTAINER_OF(watch, struct client, watch);
+
+    if ((events != EPOLLOUT && !take_input(client)) || !give_output(client))
+        drop(client);
+}
+
+static void on_deadline(struct timer *timer)
+{
+    drop(CONTAINER_OF(timer, struct client, deadline));
+}
+
+static bool network_of(int socket, uint64_t *cookie)
+{
+    return getsockopt(socket, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &(socklen_t){sizeof(*cookie)}) ==
+           0;
+}
+
+/*
+ * No box sees the folder. Should one ever, it is still known by its network namespace, to which
+ * the kernel ties the accepted socket.
+ */
+static bool is_owner(int client)
+{
+    struct ucred peer;
+    uint64_t ours;
+    uint64_t theirs;
+
+    return getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0) && network_of(listener.fd, &ours) &&
+           network_of(client, &theirs) && ours == theirs;
+}
+
+static void on_rested(struct timer *timer)
+{
+    (void)timer;
+    if (listener.fd >= 0)
+        loop_watch(&listener, EPOLLIN);
+}
+
+static void on_knock(struct watch *watch, uint32_t events)
+{
+    static struct timer rest = {.fire = on_rested};
+    bool full = clients.count == MAX_CLIENTS;
+    autoclose int fd = full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    (void)events;
+    if (fd < 0) {
+        loop_watch(watch, 0);
+        loop_after(&rest, REST_MS);
+    }
+    if (fd < 0 || !is_owner(fd))
+        return;
+    struct client *client = xcalloc(1, sizeof(*client));
+    client->watch = (struct watch){.fd = take_fd(&fd), .ready = on_client};
+    client->deadline.fire = on_deadline;
+    vec_push(&clients, client);
+    loop_after(&client->deadline, REQUEST_MS);
+    if (!loop_watch(&client->watch, EPOLLIN))
+        drop(client);
+}
+
+static bool open_folder(void)
+{
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    struct stat info;
+
+    folder = open(places_runtime(), flags);
+    if (folder < 0 && errno == ENOENT && file_make_folders(places_runtime(), 0700))
+        folder = open(places_runtime(), flags);
+    if (folder < 0 || fstat(folder, &info) < 0)
+        return false;
+    errno = EPERM;
+    return info.st_uid == geteuid() && ((info.st_mode & 077) == 0 || fchmod(folder, 0700) == 0);
+}
+
+static bool start_listening(void)
+{
+    struct sockaddr_un address = control_address(folder, places_runtime(), name);
+
+    listener = (struct watch){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+                              .ready = on_knock};
+    return listener.fd >= 0 &&
+           bind(listener.fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+           listen(listener.fd, SOMAXCONN) == 0 && loop_watch(&listener, EPOLLIN);
+}
+
+void control_open(const struct policy *run_policy,
+                  bool (*change)(const char *option, const char *rules, struct error *error))
+{
+    autofree char *suffix = control_suffix(run_policy->workspace);
+
+    policy = run_policy;
+    apply_change = change;
+    name = xasprintf("%s%s", log_run(), suffix);
+    if (open_folder() && start_listening())
+        return;
+    autofree char *message =
+        xasprintf("ps, stop, allow, deny and watch cannot reach this run: %s: %s\n"
+                  "  fix: set XDG_RUNTIME_DIR to a writable folder of your own",
+                  places_runtime(), strerror(errno));
+    control_close();
+    if (policy->ask)
+        die("--ask: %s", message);
+    report("%s", message);
+}
+
+/* Clients learn of the end when the process exits, by which time the log is complete. */
+void control_close(void)
+{
+    vec_each (client, &clients) {
+        give_output(*client);
+        loop_watch(&(*client)->watch, 0);
+        loop_cancel(&(*client)->deadline);
+    }
+    activity_listen(NULL);
+    ask_listen(NULL);
+    if (listener.fd < 0)
+        return;
+    unlinkat(folder, name, 0);
+    loop_close(&listener);
+}

@@ -1,0 +1,85 @@
+#include "supervisor/credential.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+enum {
+    /* An agent's own tokens lie this deep. Those of its plugins, which come and go, lie deeper. */
+    OWN_DEPTH = 2,
+    MAX_DEPTH = 8,
+};
+
+struct comparison {
+    bool shared;  /* some field holds text in both */
+    bool blanked; /* one was emptied */
+    bool lost;    /* a refresh token is gone */
+};
+
+static json_t *parse(const struct text *contents)
+{
+    return json_loadb(text_string(contents), contents->length, 0, NULL);
+}
+
+static void compare(json_t *current, json_t *next, unsigned depth, struct comparison *result)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(current, name, value)
+    {
+        json_t *other = json_object_get(next, name);
+
+        if (json_is_object(value) && depth < MAX_DEPTH)
+            compare(value, other, depth + 1, result);
+        if (json_string_length(value) == 0)
+            continue;
+        if (json_string_length(other) > 0) {
+            result->shared = true;
+        } else if (depth <= OWN_DEPTH) {
+            result->blanked |= json_is_string(other);
+            result->lost |= strncasecmp(name, "refresh", strlen("refresh")) == 0;
+        }
+    }
+}
+
+static struct comparison compare_texts(const struct text *current, const struct text *next)
+{
+    json_auto_t *current_json = parse(current);
+    json_auto_t *next_json = parse(next);
+    struct comparison result = {0};
+
+    compare(current_json, next_json, 1, &result);
+    return result;
+}
+
+enum credential_form credential_form(const struct text *contents)
+{
+    const char *string = text_string(contents);
+    char first = string[strspn(string, BLANKS)];
+    json_auto_t *json = parse(contents);
+    struct comparison itself = {0};
+
+    if (json_is_object(json)) {
+        compare(json, json, 1, &itself);
+        return itself.shared ? CREDENTIAL_JSON : CREDENTIAL_SIGNED_OUT;
+    }
+    return !first || first == '{' || json || strlen(string) != contents->length ? CREDENTIAL_BROKEN
+                                                                                : CREDENTIAL_OPAQUE;
+}
+
+bool credential_may_replace(const struct text *current, const struct text *next, bool from_box)
+{
+    enum credential_form current_form = credential_form(current);
+    enum credential_form next_form = credential_form(next);
+
+    if (next_form == CREDENTIAL_OPAQUE)
+        return from_box ? current_form == CREDENTIAL_OPAQUE : current_form != CREDENTIAL_JSON;
+    if (next_form != CREDENTIAL_JSON)
+        return false;
+    if (current_form != CREDENTIAL_JSON)
+        return !from_box || current_form != CREDENTIAL_OPAQUE;
+    struct comparison change = compare_texts(current, next);
+    return !change.blanked && (!from_box || (change.shared && !change.lost));
+}

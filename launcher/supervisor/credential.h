@@ -1,0 +1,24 @@
+/* Judges the contents of login files. These functions are pure. */
+#pragma once
+
+#include "base/text.h"
+
+enum {
+    CREDENTIAL_MAX_BYTES = 256 << 10,
+};
+
+enum credential_form {
+    CREDENTIAL_BROKEN,     /* empty, cut short or binary */
+    CREDENTIAL_SIGNED_OUT, /* a JSON object with no text in it */
+    CREDENTIAL_JSON,
+    CREDENTIAL_OPAQUE, /* text of another format, of which nothing more can be told */
+};
+
+enum credential_form credential_form(const struct text *contents);
+
+/*
+ * Whether `next` is a login that may take the place of `current`, which is empty if there is none.
+ * It must be whole, of the same format, and blank none of the tokens. One from a box must also be
+ * of the same shape, and keep every refresh token's field; and only JSON can be a box's first.
+ */
+bool credential_may_replace(const struct text *current, const struct text *next, bool from_box);

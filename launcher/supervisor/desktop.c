@@ -1,0 +1,80 @@
+#include "supervisor/desktop.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "supervisor/writable.h"
+
+enum {
+    QUIET_MS = 3000,
+};
+
+static pid_t child;
+
+/* It runs outside the box, and PATH often leads into the workspace. */
+static char *find_program(const struct policy *policy)
+{
+    const char *path = getenv("PATH");
+    autofree char *folders = xstrdup(path ? path : "/usr/bin");
+
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        if (*folder != '/')
+            continue;
+        autofree char *candidate = path_join(folder, "notify-send");
+        autowalk struct path_walk walk = path_walk(candidate);
+        if (!walk.missing && S_ISREG(walk.info.st_mode) && access(walk.path, X_OK) == 0 &&
+            !writable_by_box(policy, walk.path) && !writable_link(policy, &walk))
+            return take_memory(&walk.path);
+    }
+    return NULL;
+}
+
+static pid_t spawn(const char *program, char *const argv[])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    pid_t pid;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, "/");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    int failure = posix_spawn(&pid, program, &actions, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return failure ? 0 : pid;
+}
+
+static void reap(struct timer *timer)
+{
+    (void)timer;
+    if (child && waitpid(child, NULL, WNOHANG) != 0)
+        child = 0;
+}
+
+void desktop_notify(const struct policy *policy, const char *title, const char *body)
+{
+    static struct timer quiet = {.fire = reap};
+
+    reap(&quiet);
+    if (quiet.next || child)
+        return;
+    loop_after(&quiet, QUIET_MS);
+
+    autofree char *program = find_program(policy);
+    const char *argv[] = {"notify-send", "--app-name=agentjail", "--", title, body, NULL};
+    if (program)
+        child = spawn(program, (char *const *)argv);
+}

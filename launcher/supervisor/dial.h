@@ -1,0 +1,44 @@
+/* Connects to the first of several addresses that answers, racing them as RFC 8305 describes. */
+#pragma once
+
+#include "base/address.h"
+#include "base/loop.h"
+
+enum {
+    DIAL_MAX_ADDRESSES = 8,
+};
+
+struct dial_attempt {
+    struct watch watch;
+    struct dial *dial;
+    struct address address;
+};
+
+/* The caller's, until `done` is called or it is cancelled. Zero it, and set the first three. */
+struct dial {
+    /* Gets a connected non-blocking socket to own, or -1 and an errno. It may free the dial. */
+    void (*done)(struct dial *dial, int fd, int cause);
+    /* Asked before each attempt, unless NULL. False ends the dial with ECANCELED. */
+    bool (*may_try)(struct dial *dial, struct address address);
+    /* Makes a non-blocking TCP socket. NULL stands for one of the host's network. */
+    int (*make_socket)(int family);
+
+    struct address reached; /* or the last that was tried */
+
+    /* The dial's own. */
+    struct dial_attempt attempts[DIAL_MAX_ADDRESSES];
+    struct timer timer;
+    size_t count;
+    size_t started;
+    size_t pending;
+    uint16_t port;
+    int cause;
+};
+
+/* `addresses` are in order of preference. Calls `done` once, perhaps before it returns. */
+void dial_start(struct dial *dial, const struct address *addresses, size_t count, uint16_t port);
+/* Harmless for a dial that is not under way. */
+void dial_cancel(struct dial *dial);
+
+/* 127.0.0.1 or ::1. */
+struct address dial_loopback(int family);

@@ -1,0 +1,10 @@
+/* What the guard tells the user: `guard` events in the log, and lines in the exit summary. */
+#pragma once
+
+#include "base/memory.h"
+
+/* Logs an event alone. */
+void findings_log(const char *path, const char *action);
+/* Logs it with a reason, and keeps it for the summary. Only the first for each path counts. */
+void findings_add(const char *path, const char *action, const char *format, ...) PRINTF_LIKE(3, 4);
+void findings_print(const char *workspace);

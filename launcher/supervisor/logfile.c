@@ -1,0 +1,153 @@
+#include "supervisor/logfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "supervisor/writable.h"
+
+enum {
+    FLAGS = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+    MODE = 0600,
+    PATIENCE_MS = 2000,
+};
+
+static bool refuse(struct error *error, const char *path, const char *cause)
+{
+    return error_set(error, "cannot write the log %s: %s\n  fix: name another file with --log",
+                     path, cause);
+}
+
+bool logfile_create(struct logfile *file, const char *path, struct error *error)
+{
+    int flags = FLAGS | O_WRONLY | O_CREAT | O_EXCL;
+
+    *file = (struct logfile){.fd = open(path, flags, MODE)};
+    if (file->fd < 0 && errno == ENOENT) {
+        autofree char *folder = path_parent(path);
+        if (file_make_folders(folder, 0700))
+            file->fd = open(path, flags, MODE);
+    }
+    return file->fd >= 0 || refuse(error, path, strerror(errno));
+}
+
+/* The descriptor that a name such as /dev/stderr stands for, or -1. */
+static int named_descriptor(const char *path)
+{
+    const char *digits = string_after(path, "/dev/fd/");
+    uint64_t number;
+
+    if (string_equal(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (string_equal(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    if (!digits)
+        digits = string_after(path, "/proc/self/fd/");
+    return digits && string_to_number(digits, INT_MAX, &number) ? (int)number : -1;
+}
+
+static bool check_links(const struct policy *policy, const struct path_walk *walk,
+                        struct error *error)
+{
+    struct stat info;
+
+    if (lstat(policy->log, &info) == 0 && S_ISLNK(info.st_mode))
+        return refuse(error, policy->log, "it is a symbolic link");
+    const char *link = writable_link(policy, walk);
+    autofree char *cause =
+        link ? xasprintf("%s is a symbolic link that a box could have made", link) : NULL;
+    return !link || refuse(error, policy->log, cause);
+}
+
+static bool adopt_regular(struct logfile *file, const char *path, const struct stat *info,
+                          struct error *error)
+{
+    char last = '\n';
+
+    if (info->st_nlink != 1)
+        return refuse(error, path, "it has another hard link, through which it could be changed");
+    if ((info->st_mode & ALLPERMS) != MODE && info->st_uid == geteuid())
+        (void)!fchmod(file->fd, MODE); /* Some filesystems have no modes. */
+    if (info->st_size > 0 && pread(file->fd, &last, 1, info->st_size - 1) < 0)
+        return refuse(error, path, strerror(errno));
+    file->torn = last != '\n';
+    return true;
+}
+
+static bool open_path(struct logfile *file, const struct policy *policy, struct error *error)
+{
+    autowalk struct path_walk walk = path_walk(policy->log);
+    struct stat info;
+
+    if (!check_links(policy, &walk, error))
+        return false;
+    file->stream = !walk.missing && (S_ISFIFO(walk.info.st_mode) || S_ISCHR(walk.info.st_mode));
+    if (file->stream && writable_by_box(policy, walk.path))
+        return refuse(error, policy->log, "it is not a regular file");
+    if (walk.missing && walk.error == ENOENT && !string_equal(walk.missing, walk.path))
+        return refuse(error, policy->log, "its folder does not exist");
+
+    int access = file->stream ? O_WRONLY : O_RDWR | O_CREAT;
+    file->fd = file_open_exact(AT_FDCWD, walk.path, FLAGS | access, MODE);
+    if (file->fd < 0 || fstat(file->fd, &info) < 0)
+        return refuse(error, policy->log,
+                      file->stream && errno == ENXIO ? "nothing reads it" : strerror(errno));
+    if (S_ISREG(info.st_mode) == file->stream)
+        return refuse(error, policy->log, "it is not a regular file");
+    return file->stream || adopt_regular(file, policy->log, &info, error);
+}
+
+bool logfile_open(struct logfile *file, const struct policy *policy, struct error *error)
+{
+    int named = named_descriptor(policy->log);
+
+    *file = (struct logfile){.fd = -1};
+    if (named >= 0) {
+        /* Ours are all close-on-exec, so any other descriptor came from the caller. */
+        if (fcntl(named, F_GETFD) != 0)
+            return refuse(error, policy->log, "that descriptor is not open");
+        file->stream = true;
+        file->fd = fcntl(named, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        return file->fd >= 0 || refuse(error, policy->log, strerror(errno));
+    }
+    if (open_path(file, policy, error))
+        return true;
+    release_fd(&file->fd);
+    return false;
+}
+
+/* A reader that has stalled once is not waited for again until it has caught up. */
+static bool has_room(struct logfile *file)
+{
+    struct pollfd poller = {.fd = file->fd, .events = POLLOUT};
+
+    file->stalled = poll(&poller, 1, file->stalled ? 0 : PATIENCE_MS) <= 0;
+    if (file->stalled)
+        errno = ETIMEDOUT;
+    return !file->stalled;
+}
+
+static bool put(struct logfile *file, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        if (file->stream && !has_room(file))
+            return false;
+        ssize_t count =
+            write(file->fd, bytes, file->stream && length > PIPE_BUF ? PIPE_BUF : length);
+        if (count <= 0)
+            return false;
+        file->torn = bytes[count - 1] != '\n';
+        bytes += count;
+        length -= (size_t)count;
+    }
+    return true;
+}
+
+bool logfile_append(struct logfile *file, const char *bytes, size_t length)
+{
+    return (!file->torn || put(file, "\n", 1)) && put(file, bytes, length);
+}

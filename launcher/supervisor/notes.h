@@ -1,0 +1,10 @@
+/* The box's README and `denied`, by which an agent tells a refusal from a broken network. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Writes both into the folder open at `folder`; or dies. */
+void notes_start(const struct policy *policy, int folder);
+void notes_policy_changed(void);
+/* Brings `denied` up to date. Call it before the box can learn of a refusal. */
+void notes_flush(void);

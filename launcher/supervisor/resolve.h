@@ -1,0 +1,34 @@
+/*
+ * Name lookups through the host's own resolver. They run on threads that exist only while there is
+ * work, so a slow one holds up nothing else.
+ */
+#pragma once
+
+#include "base/address.h"
+
+enum {
+    RESOLVE_MAX_ADDRESSES = 16,
+};
+
+struct resolved {
+    const char *error; /* NULL if there is at least one address */
+    size_t count;
+    struct address addresses[RESOLVE_MAX_ADDRESSES];
+    bool own[RESOLVE_MAX_ADDRESSES]; /* it belongs to one of the host's interfaces */
+};
+
+/* The caller's, until `done` is called or it is cancelled. */
+struct resolve_request {
+    void (*done)(struct resolve_request *request, const struct resolved *result);
+    /* The resolver's own; zero at first. */
+    struct resolve_request *next;
+    struct resolve_request **link;
+};
+
+/*
+ * Calls `done` once, perhaps before it returns. Some threads are kept for `listed` names, those
+ * that the user spelled out, so that names of the box's choosing cannot take them all.
+ */
+void resolve_start(struct resolve_request *request, const char *name, bool listed);
+/* Harmless for a request that is not waiting. */
+void resolve_cancel(struct resolve_request *request);

@@ -1,0 +1,38 @@
+/*
+ * A keeper is the process that runs one secret's mint and revoke commands, one after another, so
+ * that the supervisor never waits for them. When its socket closes it revokes the value that it
+ * holds and exits, which it therefore also does for a supervisor that was killed.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/secret.h"
+#include "policy/secret_value.h"
+
+enum {
+    KEEPER_COMMAND_MS = 20000,
+};
+
+enum keeper_word {
+    /* Orders */
+    KEEPER_MINT,
+    KEEPER_HOLD, /* with a value from elsewhere, to be revoked */
+    KEEPER_RETIRE,
+    /* Replies */
+    KEEPER_MINTED,     /* with the value */
+    KEEPER_NOT_MINTED, /* with the cause */
+    KEEPER_REVOKED,
+    KEEPER_NOT_REVOKED, /* with the cause */
+};
+
+struct keeper_message {
+    enum keeper_word word;
+    char text[SECRET_VALUE_ROOM];
+};
+
+/* Returns its socket, or dies. The keeper has the environment as it is now. */
+int keeper_start(const struct policy *policy, const struct secret *secret, pid_t *process);
+bool keeper_send(int socket, enum keeper_word word, const char *text);
+/* False at the end, or when a command would long have timed out. Wipe the message after use. */
+bool keeper_receive(int socket, struct keeper_message *message);

@@ -1,0 +1,33 @@
+/* How a few host files stood when the command started. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "box/plan.h"
+
+struct snapshot {
+    struct stat info;
+    struct text contents; /* a link's target, or a small file's bytes; otherwise `data` is NULL */
+};
+
+/* Marks the time. It comes first. */
+void snapshot_begin(void);
+/* Whether a file's inode has changed since then; and how long ago that was. */
+bool snapshot_is_newer(const struct stat *info);
+uint64_t snapshot_age_ms(void);
+
+/* Notes one path, if it exists, keeping at most `limit` bytes of it. */
+void snapshot_take(const char *path, size_t limit);
+/* What was noted, or NULL. */
+const struct snapshot *snapshot_of(const char *path);
+/*
+ * "created", "changed" or "removed"; NULL if it is as it was. Sockets and folders count as absent.
+ */
+const char *snapshot_change(const char *path);
+
+/* Notes a path and all beneath it, with the writable files that its symlinks lead to. */
+void snapshot_take_tree(const struct plan *plan, const char *path);
+/* Adds a finding for each file there that has changed; without a snapshot, by its time. */
+void snapshot_compare_tree(const struct plan *plan, const char *path);
+/* Adds a finding for each file there that has changed and has another name too. */
+void snapshot_find_hard_links(const struct plan *plan, const char *path);
