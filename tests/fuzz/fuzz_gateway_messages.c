@@ -1,0 +1,90 @@
+/*
+ * What a gateway that was taken over could say to the supervisor. The log stays valid JSON, and
+ * nothing is looked up or dialled but what the rules allow.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "supervisor/dial.h"
+#include "supervisor/judge.h"
+#include "supervisor/lookups.h"
+#include "supervisor/names.h"
+#include "supervisor/outbound.h"
+#include "supervisor/resolve.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct policy policy;
+
+bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
+{
+    (void)file;
+    fuzz_require_log_line(bytes, length);
+    return true;
+}
+
+void __wrap_link_send(struct link *link, const struct wire_message *message, int fd)
+{
+    (void)link;
+    require(wire_is_valid(message) && fd < 0);
+}
+
+void __wrap_resolve_start(struct resolve_request *request, const char *name)
+{
+    require(string_equal(name, "a.example") || string_ends_with(name, ".wild.example"));
+    require(!string_equal(name, "no.wild.example"));
+    request->done(request, &(struct resolved){.error = "no such name"});
+}
+
+void __wrap_dial_start(struct dial *dial, const struct address *addresses, size_t count,
+                       uint16_t port)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (address_classify(addresses[i]) == ADDRESS_LOOPBACK)
+            require(port == 5432);
+        else
+            require(string_after(address_format(addresses[i]).text, "203.0.113.") && port == 22);
+    }
+    dial->done(dial, -1, ECONNREFUSED);
+}
+
+static void serve(const struct wire_message *message)
+{
+    struct destination to = names_destination(message->address, message->port);
+
+    if (message->type == WIRE_LOOKUP)
+        lookups_answer(&policy, message, &(struct wire_message){0});
+    else if (message->type == WIRE_CLASSIFY)
+        outbound_classify(message);
+    else if (message->type == WIRE_DIAL)
+        outbound_dial(message);
+    else if (message->type == WIRE_CLOSED)
+        outbound_closed(message);
+    else if (message->detail <= WIRE_REFUSED_UDP)
+        judge_refuse(&policy, to, (struct refusal){.udp = message->detail == WIRE_REFUSED_UDP});
+    else if (message->detail < WIRE_REFUSAL_END)
+        judge_refuse_bytes(&policy, to, message->detail, message->name);
+}
+
+/* A message is its fixed fields, and its name up to a line break. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct reader input = reader_over(data, size);
+    const uint8_t *fields;
+
+    if (policy.rules.rules.count == 0) {
+        fuzz_add_rules(&policy.rules, RULE_ALLOW,
+                       "a.example *.wild.example 203.0.113.0/24:22 localhost:5432");
+        fuzz_add_rules(&policy.rules, RULE_DENY, "no.wild.example");
+        outbound_init(&policy, NULL);
+    }
+    while ((fields = reader_take(&input, offsetof(struct wire_message, name)))) {
+        autofree char *name = fuzz_take_string(&input, '\n');
+        struct wire_message message = {0};
+
+        memcpy(&message, fields, offsetof(struct wire_message, name));
+        memcpy(message.name, name, strnlen(name, sizeof(message.name)));
+        if (wire_is_valid(&message))
+            serve(&message);
+    }
+    return 0;
+}

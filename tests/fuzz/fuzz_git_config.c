@@ -1,0 +1,64 @@
+/* git's configuration, which reads the same once it is written out again, and its pointer files. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "box/git.h"
+#include "box/git_config.h"
+#include "tests/fuzz/fuzz.h"
+
+static const struct text *file;
+
+bool __wrap_file_read(int folder, const char *path, size_t limit, struct text *out)
+{
+    (void)folder;
+    (void)path;
+    text_add_bytes(out, file->data, file->length);
+    return file->length <= limit;
+}
+
+static void check_settings(const struct git_config *config)
+{
+    autoconfig struct git_config again = {0};
+    autotext struct text written = {0};
+    VEC(struct git_setting) kept = {0};
+
+    vec_each (setting, &config->settings) {
+        git_setting_runs(setting);
+        git_setting_has_credential(setting);
+        free(git_setting_name(setting));
+        git_config_enabled(config, setting->key);
+        if (setting->value)
+            git_glob(setting->value, setting->key, file->length % 2);
+        /* git takes a key before any section, or one cut short by a NUL, but cannot write it. */
+        if (!strchr(setting->key, '.') || strlen(file->data) < file->length)
+            continue;
+        git_config_format(&written, setting, kept.count ? kept.items[kept.count - 1].key : NULL);
+        vec_push(&kept, *setting);
+    }
+    require(git_config_parse(text_string(&written), written.length, &again));
+    require(again.settings.count == kept.count);
+    for (size_t i = 0; i < kept.count; i++) {
+        const struct git_setting *one = &kept.items[i];
+        const struct git_setting *other = &again.settings.items[i];
+
+        require(string_equal(one->key, other->key) && !one->value == !other->value);
+        require(!one->value || string_equal(one->value, other->value));
+    }
+    free(kept.items);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    autoconfig struct git_config config = {0};
+    autotext struct text contents = {0};
+
+    text_add_bytes(&contents, data, size);
+    file = &contents;
+    git_config_parse((const char *)data, size, &config);
+    check_settings(&config);
+
+    autofree char *folder = git_read_pointer("/nonexistent", ".git", "gitdir: ");
+    require(!folder || folder[0] == '/');
+    return 0;
+}

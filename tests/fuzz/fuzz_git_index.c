@@ -1,0 +1,25 @@
+/* git's index, with ids of either length. */
+#include <limits.h>
+#include <string.h>
+
+#include "box/git_index.h"
+#include "tests/fuzz/fuzz.h"
+
+static void visit(const struct git_index_entry *entry, void *count)
+{
+    require(strlen(entry->name) < PATH_MAX);
+    ++*(size_t *)count;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const size_t id_sizes[] = {20, 32};
+
+    for (size_t i = 0; i < ARRAY_LEN(id_sizes); i++) {
+        size_t count = 0;
+
+        git_index_parse(data, size, id_sizes[i], visit, &count);
+        require(count * id_sizes[i] <= size);
+    }
+    return 0;
+}

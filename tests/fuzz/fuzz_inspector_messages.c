@@ -1,0 +1,48 @@
+/*
+ * What an inspector that was taken over could say to the supervisor, as parcels with a length
+ * before each. The log stays valid JSON, and no request passes but what the rules allow.
+ */
+#include <strings.h>
+
+#include "supervisor/inspect_requests.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct parcel asked;
+
+bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
+{
+    (void)file;
+    fuzz_require_log_line(bytes, length);
+    return true;
+}
+
+void __wrap_inspect_link_send(const struct parcel *verdict)
+{
+    require(verdict->type == PARCEL_VERDICT && verdict->id == asked.id && verdict->secrets == 0);
+    if (verdict->status == 0)
+        require(strcasecmp(asked.texts[0], "GET") == 0 && string_after(asked.texts[1], "/pkg/") &&
+                !string_after(asked.texts[1], "/pkg/no/"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct ruleset rules;
+    struct reader input = reader_over(data, size);
+
+    if (rules.rules.count == 0) {
+        fuzz_add_rules(&rules, RULE_ALLOW, "GET https://a.example/pkg/*");
+        fuzz_add_rules(&rules, RULE_DENY, "https://a.example/pkg/no/*");
+    }
+    inspect_requests_open(&rules, (struct destination){.name = "a.example", .port = 443},
+                          &(struct verdict){.check = WIRE_CHECK_TLS, .rule = rules.rules.items[0]});
+    for (bool going = true; going;) {
+        struct reader bytes = reader_block(&input, 1);
+
+        going = !input.failed && parcel_decode((const char *)bytes.at, bytes.left, &asked) &&
+                fuzz_is_printable(asked.texts[0]) && fuzz_is_printable(asked.texts[1]) &&
+                fuzz_is_printable(asked.texts[2]) && inspect_requests_receive(&asked);
+    }
+    inspect_requests_close_all();
+    require(!inspect_requests_any_open());
+    return 0;
+}

@@ -1,0 +1,143 @@
+"""The inputs that each target starts from. Add any that once showed a fault."""
+
+import ipaddress
+import json
+import re
+import struct
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TURN = b"\xff"
+
+
+def block(width: int, data: bytes) -> bytes:
+    return len(data).to_bytes(width, "big") + data
+
+
+def dns(name: str, kind: int = 1, extra: bytes = b"") -> bytes:
+    labels = b"".join(block(1, label.encode()) for label in name.split("."))
+    return struct.pack("!6H", 7, 0x100, 1, 0, 0, bool(extra)) + labels + struct.pack("!BHH", 0, kind, 1) + extra
+
+
+def packet(protocol: int) -> bytes:
+    addresses = bytes([203, 0, 113, 7, 28, 0, 0, 2])
+    head = struct.pack("!BBHIBBH", 0x45, 0, 40, 0, 64, protocol, 0) + addresses
+    return head + struct.pack("!HHIIBBHI", 22, 40000, 0, 1, 0x50, 0x14, 0, 0)
+
+
+def hello(size: int, *names: bytes) -> bytes:
+    listed = b"".join(b"\0" + block(2, name) for name in names)
+    extensions = b"\0\x10" + block(2, block(2, b"\x02h2")) + b"\0\0" + block(2, block(2, listed))
+    body = b"\3\3" + bytes(32) + block(1, bytes(32)) + block(2, b"\x13\1") + b"\1\0" + block(2, extensions)
+    message = b"\1" + block(3, body)
+    return b"".join(b"\x16\3\1" + block(2, message[at : at + size]) for at in range(0, len(message), size))
+
+
+def conversations() -> list[bytes]:
+    def request(line: bytes, *fields: bytes) -> bytes:
+        return b"\r\n".join([line + b" HTTP/1.1", b"Host: a.example", *fields, b"", b""])
+
+    ok, value = b"HTTP/1.1 200 OK\r\n", b"real-value+1"
+    chunked = b"Transfer-Encoding: chunked"
+    get = request(b"GET /a/../b?key=c", b"Authorization: Bearer PLACEHOLDER0", b"Accept-Encoding: gzip")
+    turns = [
+        [get, ok + b"Content-Length: 12\r\n\r\n" + value, get, ok + b"X: " + value + b"\r\n\r\n" + value],
+        [get, ok + chunked + b"\r\n\r\n4\r\nreal\r\n8;a=b\r\n-value+1\r\n0\r\nX: " + value + b"\r\n\r\n"],
+        [get, ok + b"Content-Encoding: gzip\r\nContent-Length: 1\r\n\r\na"],
+        [request(b"HEAD http://a.example:80/", b"Authorization: Basic eDpQTEFDRUhPTERFUjA=") + get, ok + b"\r\n"],
+        [request(b"PUT /", chunked, b"Expect: 100-continue"), b"HTTP/1.1 100 Go\r\n\r\n", b"1\r\na\r\n0\r\nA: b\r\n\r\n"],
+        [request(b"POST /", b"Content-Length: 2", b"X-Api-Key: PLACEHOLDER1", b"Upgrade: h2c") + b"ab\r\n" + get],
+        [
+            request(b"GET /", b"Connection: upgrade", b"Upgrade: websocket"),
+            b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n\r\n\x81\x0c" + value + b"\x82\x7e\0\1a",
+            b"\x81\0",
+        ],
+    ]
+    return [step + TURN.join(turn) for turn in turns for step in (b"\0", b"\3")]
+
+
+def wire(kind: int, address: str = "0.0.0.0", port: int = 443, detail: int = 0, name: bytes = b"") -> bytes:
+    packed = ipaddress.IPv6Address(f"::ffff:{address}").packed
+    return struct.pack("=BBHI16x16sH", kind, 0, detail, 0, packed, port) + name + b"\n"
+
+
+def parcel(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0) -> bytes:
+    return block(1, struct.pack("=40xII4H", 0, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
+
+
+def hook_request(kind: int, descriptors: int = 0) -> bytes:
+    return bytes([descriptors]) + block(1, struct.pack("=HHI28x", 1, kind, 1000))
+
+
+def index(version: int) -> bytes:
+    entry = struct.pack("!24xI32xH", 0o160000, 1) + (b"\0a\0" if version == 4 else b"a\0")
+    return b"DIRC" + struct.pack("!II", version, 2) + entry * 2 + bytes(20)
+
+
+def seccomp(**rule: object) -> bytes:
+    calls: list[dict[str, object]] = [{"names": ["read", "clone"], "action": "SCMP_ACT_ALLOW", **rule}]
+    return json.dumps({"defaultAction": "SCMP_ACT_ERRNO", "defaultErrnoRet": 1, "syscalls": calls}).encode()
+
+
+def policies() -> list[bytes]:
+    names = re.findall(rb'^    \{"([a-z-]+)",', (ROOT / "launcher/policy/options.c").read_bytes(), re.MULTILINE)
+    values = [b"a.example:22", b"~/a if ~/b", b"A=b", b"A@a.example", b"A=cmd:b", b"80:8080", b"90s", b"512M", b"yes"]
+    shipped = [path.read_bytes()[:2000] for path in sorted(ROOT.glob("profiles/**/*.conf"))]
+    typed = b"\xef\xbb\xbf--Allow\t'a.example' # note\r\n"
+    return [*shipped, typed, *(b"".join(b"%s = %s\n" % (name, value) for value in values) for name in names)]
+
+
+SEEDS = {
+    "rules": [
+        b"Example.com., *.b.example:22,443 *",
+        b"GET,HEAD https://a.example:8443/pkg/*/x%41\0/pkg/a/xA",
+        b"tcp://a.example:8000-8010; http://localhost:80/",
+        b"10.0.0.0/8:443 [2001:db8::1]:443 2001:db8::/32 203.0.113.7",
+    ],
+    "policy": policies(),
+    "dns": [
+        dns("A.example"),
+        dns("localhost", 28),
+        dns("1.0.0.127.in-addr.arpa", 12),
+        dns("a.example", 65, struct.pack("!BHHIH", 0, 41, 1232, 0, 0)),
+        packet(6),
+        packet(17),
+    ],
+    "hello": [hello(999, b"a.example"), hello(7, b"A.example."), hello(999, b"a", b"b"), hello(999)],
+    "http": conversations(),
+    "inspector": conversations(),
+    "urlpath": [b"/a/./b/../c//%2e%2E/%41%2f", b"/..;a/%252e\\b%00"],
+    "gateway_messages": [
+        wire(2, name=b"a.example") + wire(3, "28.0.0.2") + wire(4, "28.0.0.2", detail=1) + wire(6),
+        wire(2, name=b"b.wild.example") + wire(2, name=b"no.wild.example") + wire(4, "28.0.0.3", 80, 2),
+        wire(4, "203.0.113.7", 22) + wire(4, "127.0.0.1", 5432) + wire(5, "203.0.113.7", detail=3, name=b"b"),
+    ],
+    "inspector_messages": [
+        parcel(6, b"GET", b"/pkg/a") + parcel(7, status=200) + parcel(6, b"PUT", b"/pkg/a") + parcel(9),
+        parcel(6, b"GET", b"/pkg/no/a") + parcel(8, status=400, fault=1),
+    ],
+    "hook_messages": [hook_request(1) + hook_request(2, 2) + hook_request(3) * 2],
+    "git_config": [
+        b'[core]\n\tbare\n\thooksPath = "a\\tb" ; c\n[url "https://a:b@c/\\""]\ninsteadOf = **/[a-c]?\\\n d\n[A.b]c=1',
+        b"gitdir: ../a/.git/worktrees/b\r\n",
+    ],
+    "git_index": [index(2), index(3), index(4)],
+    "proxy": [
+        b"http://a%40b:c@proxy.example:3128/",
+        b"[2001:db8::1]:8080",
+        b".example, a.example:443,203.0.113.0/24 *.b",
+        b"HTTP/1.1 407 Who\r\n\r\n",
+    ],
+    "settings": [
+        b"registry=https://a.example/\n//a.example/:_authToken = 'b' ; c\n",
+        b"[global]\nindex_url: https://a.example\nextra-index-url =\n  https://b.example\n",
+        b'[source."crates-io"]\nreplace-with = "a"\n[registries]\na = { index = "b", x = 1, token = \'c\' }',
+        b"machine a login b password c default login d",
+        b"<?xml?><a><!-- <b> --><b c='d'><e>f&amp;</e><g/><h><![CDATA[<]]></h></b></a>",
+    ],
+    "seccomp": [
+        seccomp(args=[{"index": 0, "value": 6, "valueTwo": 2, "op": "SCMP_CMP_MASKED_EQ"}]),
+        seccomp(includes={"minKernel": "4.8", "arches": ["amd64"]}, excludes={"caps": ["CAP_SYS_ADMIN"]}),
+        seccomp(action="SCMP_ACT_ERRNO", errno="ENOSYS", args=[{"index": 1, "value": 1, "op": "SCMP_CMP_GE"}]),
+    ],
+}

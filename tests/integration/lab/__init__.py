@@ -1,0 +1,1 @@
+"""A private machine and a small private internet to try agentjail in. See ../README.md."""

@@ -1,0 +1,83 @@
+/* Kept homes on the host: their stamps, their lock, and writing into what a box left behind. */
+#include <criterion/criterion.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "box/kept.h"
+
+static char scratch[] = "/tmp/agentjail-kept-XXXXXX";
+static char workspace[] = "/src/project";
+static struct policy policy = {.workspace = workspace, .home = HOME_KEEP};
+static struct error error;
+static strings removed;
+
+static void set_up(void)
+{
+    cr_assert(mkdtemp(scratch) && chdir(scratch) == 0);
+    setenv("HOME", scratch, 1);
+    unsetenv("XDG_STATE_HOME");
+}
+
+static void tear_down(void)
+{
+    file_remove_tree(AT_FDCWD, scratch);
+}
+
+TestSuite(kept, .init = set_up, .fini = tear_down);
+
+Test(kept, a_stamp_belongs_to_one_file_of_one_home)
+{
+    static char profile[] = "other";
+    struct policy other = policy;
+    struct policy discarded = policy;
+
+    other.profile = profile;
+    discarded.home = HOME_DISCARD;
+    kept_set_stamp(&policy, ".tool/login", UINT64_MAX);
+    kept_set_stamp(&discarded, ".tool/login", 7);
+    cr_expect_eq(kept_stamp(&policy, ".tool/login"), UINT64_MAX);
+    cr_expect_eq(kept_stamp(&policy, ".tool/other"), 0);
+    cr_expect_eq(kept_stamp(&other, ".tool/login"), 0);
+    cr_expect_eq(kept_stamp(&discarded, ".tool/login"), 0);
+}
+
+Test(kept, removing_takes_the_stamps_too)
+{
+    autofree char *home = kept_path(&policy);
+
+    cr_assert(file_make_folders(home, 0700));
+    kept_set_stamp(&policy, "file", 7);
+    cr_assert(kept_remove(workspace, &removed, &error), "%s", error.text);
+    cr_expect(removed.count == 1 && strings_contain(&removed, "none"));
+    cr_expect(!path_exists(home));
+    cr_expect_eq(kept_stamp(&policy, "file"), 0);
+}
+
+Test(kept, a_claimed_home_is_not_removed)
+{
+    autofree char *home = kept_path(&policy);
+
+    kept_claim(&policy);
+    cr_expect(!kept_remove(workspace, &removed, &error));
+    cr_expect(strstr(error.text, "running box"));
+    cr_expect(path_is_folder(home));
+}
+
+Test(kept, what_is_in_the_way_is_cleared_and_not_followed)
+{
+    autotext struct text contents = {0};
+    autotext struct text found = {0};
+
+    text_add(&contents, "new");
+    cr_assert(mkdir("outside", 0700) == 0 && mkdir("home", 0700) == 0);
+    cr_assert(symlink("../outside", "home/link") == 0 && chmod("home", 0) == 0);
+    autoclose int folder = kept_make_folder(AT_FDCWD, "home/link/inner");
+    cr_assert(file_make_folders("home/link/inner/file/deep", 0700));
+    cr_assert(kept_replace(folder, "file", &contents, 0600));
+    cr_assert(file_read_exact(AT_FDCWD, "home/link/inner/file", 10, &found));
+    cr_expect_str_eq(found.data, "new");
+    cr_expect(!path_exists("outside/inner"));
+}

@@ -1,0 +1,220 @@
+/* The event loop, and what processes use to start and to talk to each other. */
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/link.h"
+#include "base/process.h"
+
+static int ends[2];
+
+static void connect_ends(void)
+{
+    loop_init();
+    channel_pair(ends);
+}
+
+TestSuite(channel, .init = connect_ends);
+TestSuite(loop, .init = connect_ends);
+TestSuite(link, .init = connect_ends);
+
+static bool is_open(int fd)
+{
+    return fcntl(fd, F_GETFD) >= 0;
+}
+
+static int lowest_free_fd(void)
+{
+    autoclose int fd = dup(ends[0]);
+
+    return fd;
+}
+
+Test(channel, carries_bytes_and_descriptors)
+{
+    struct channel_fds fds = {{ends[0], ends[1]}, 2};
+    char bytes[8];
+
+    cr_assert(channel_send(ends[0], "abc", 3, &fds));
+    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), &fds), 3);
+    cr_assert(memcmp(bytes, "abc", 3) == 0 && fds.count == 2);
+    cr_assert_eq(fcntl(fds.fds[1], F_GETFD), FD_CLOEXEC);
+    channel_close_fds(&fds);
+    close(ends[0]);
+    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), &fds), 0);
+    cr_assert(!channel_send(ends[1], "x", 1, NULL) && errno == EPIPE);
+}
+
+Test(channel, keeps_no_descriptor_that_was_unwanted_or_came_with_too_much)
+{
+    const struct channel_fds sent = {{ends[0]}, 1};
+    struct channel_fds fds;
+    int free_before = lowest_free_fd();
+    char bytes[2];
+
+    cr_assert(channel_send(ends[0], "abc", 3, &sent) && channel_send(ends[0], "a", 1, &sent));
+    cr_assert(channel_receive(ends[1], bytes, sizeof(bytes), &fds) < 0 && errno == EMSGSIZE);
+    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), NULL), 1);
+    cr_assert(fds.count == 0 && lowest_free_fd() == free_before);
+}
+
+static struct timer timers[3];
+static VEC(long) fired;
+
+static void note_timer(struct timer *timer)
+{
+    vec_push(&fired, timer - timers);
+}
+
+Test(loop, timers_fire_once_in_order_unless_cancelled)
+{
+    for (size_t i = 0; i < ARRAY_LEN(timers); i++) {
+        timers[i].fire = note_timer;
+        loop_after(&timers[i], 0);
+    }
+    loop_after(&timers[0], 5);
+    loop_cancel(&timers[1]);
+    while (fired.count < 2)
+        loop_turn();
+    cr_assert(fired.count == 2 && fired.items[0] == 2 && fired.items[1] == 0);
+}
+
+static struct watch watches[2];
+static int calls;
+
+static void close_both(struct watch *watch, uint32_t events)
+{
+    cr_assert(watch->fd >= 0 && events == EPOLLOUT);
+    calls++;
+    loop_close(&watches[0]);
+    loop_close_unshared(&watches[1]);
+}
+
+Test(loop, a_closed_watch_gets_no_event_that_was_already_collected)
+{
+    for (size_t i = 0; i < ARRAY_LEN(watches); i++) {
+        watches[i] = (struct watch){.fd = ends[i], .ready = close_both};
+        cr_assert(loop_watch(&watches[i], EPOLLOUT));
+    }
+    loop_turn();
+    cr_assert(calls == 1 && !is_open(ends[0]) && !is_open(ends[1]));
+}
+
+static uint32_t received;
+static int ended;
+
+static bool carries_fd(uint32_t id)
+{
+    return id % 50 == 7;
+}
+
+static void on_message(struct link *link, const struct wire_message *message, int fd)
+{
+    (void)link;
+    cr_assert(message->id == received++ && (fd >= 0) == carries_fd(message->id));
+    release_fd(&fd);
+}
+
+static void on_end(struct link *link)
+{
+    cr_assert_not(link_is_open(link));
+    ended++;
+}
+
+static struct link near = {.received = on_message, .ended = on_end};
+static struct link far = {.received = on_message, .ended = on_end};
+
+static void send_messages(uint32_t count)
+{
+    for (uint32_t id = 0; id < count; id++)
+        link_send(&near, &(struct wire_message){.type = WIRE_CUT, .id = id},
+                  carries_fd(id) && id < 5000 ? dup(STDERR_FILENO) : -1);
+    link_flush(&near);
+}
+
+Test(link, keeps_order_and_descriptors_when_the_socket_fills)
+{
+    link_open(&near, ends[0]);
+    link_open(&far, ends[1]);
+    send_messages(5000);
+    while (received < 5000)
+        loop_turn();
+    cr_assert(link_backlog(&near) == 0 && ended == 0);
+}
+
+Test(link, delivers_a_peers_last_messages_before_its_end)
+{
+    link_open(&near, ends[0]);
+    link_open(&far, ends[1]);
+    link_send(&far, &(struct wire_message){.type = WIRE_FORGET}, -1); /* never read */
+    link_flush(&far);
+    send_messages(20);
+    link_close(&near);
+    while (!ended)
+        loop_turn();
+    cr_assert_eq(received, 20);
+}
+
+Test(link, cuts_off_a_peer_that_stops_reading)
+{
+    link_open(&near, ends[0]);
+    send_messages(8 * WIRE_MAX_CONNECTIONS);
+    cr_assert(ended == 1 && link_backlog(&near) == 0);
+}
+
+Test(link, ends_on_a_short_or_invalid_message)
+{
+    struct link_item item = {.message.type = WIRE_CUT, .fd = -1};
+
+    for (int round = 1; round <= 2; round++) {
+        link_open(&near, ends[0]);
+        cr_assert(channel_send(ends[1], &item, sizeof(item) - (round == 1), NULL));
+        loop_turn();
+        cr_assert(ended == round && received == 0);
+        item.message.type = 0;
+        channel_pair(ends);
+    }
+}
+
+Test(wire, names_are_terminated_and_printable)
+{
+    struct wire_message message = {.type = WIRE_LOOKUP, .name = "a.example"};
+
+    cr_assert(wire_is_valid(&message));
+    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_TYPE_END}));
+    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_CUT, .status = 200}));
+    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_LOOKUP, .name = "a\x1b"}));
+    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_LOOKUP, .name = "a\x9b"}));
+    memset(message.name, 'a', sizeof(message.name));
+    cr_assert_not(wire_is_valid(&message));
+}
+
+Test(process, closes_all_but_what_it_keeps)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        for (int fd = 100; fd < 105; fd++)
+            dup2(STDERR_FILENO, fd);
+        process_close_others((int[]){103, -1, 100, 101}, 4);
+        int still_open = 0;
+        for (int fd = 100; fd < 105; fd++)
+            still_open |= is_open(fd) << (fd - 100);
+        _exit(still_open);
+    }
+    cr_assert_eq(process_wait(child), 1 << 0 | 1 << 1 | 1 << 3);
+}
+
+Test(process, a_signal_gives_128_more_than_its_number)
+{
+    pid_t child = fork();
+
+    if (child == 0)
+        raise(SIGKILL);
+    cr_assert_eq(process_wait(child), 128 + SIGKILL);
+    cr_assert_eq(process_wait(child), -1);
+}

@@ -1,0 +1,5 @@
+# The tests on a stock Debian system, in QEMU. See docs/limits.md.
+check-vm: | $(AFTER_DEPS)
+	@tests/vm/run $(TESTS)
+
+.PHONY: check-vm
