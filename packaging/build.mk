@@ -1,0 +1,31 @@
+BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
+ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
+FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
+
+DIST = agentjail-$(VERSION)
+TARBALL = $(O)/$(DIST).tar.gz
+SOURCE_DATE_EPOCH ?= $(shell test -e .git && git log -1 --format=%ct || stat -c %Y Makefile)
+
+# The profile is only shipped here: loading it is for a package, or for the administrator.
+install: install-extras
+install-extras:
+	$(INSTALL) -Dm644 packaging/completions/agentjail.bash '$(DESTDIR)$(BASH_COMPLETION_DIR)/agentjail'
+	$(INSTALL) -Dm644 -t '$(DESTDIR)$(ZSH_COMPLETION_DIR)' packaging/completions/_agentjail
+	$(INSTALL) -Dm644 -t '$(DESTDIR)$(FISH_COMPLETION_DIR)' packaging/completions/agentjail.fish
+	$(INSTALL) -Dm644 -t '$(DESTDIR)$(DATADIR)/agentjail/apparmor' packaging/apparmor/agentjail
+
+dist:
+	@mkdir -p $(O)
+	printf '%s\n' $(SOURCES) | tar --create --files-from=- --format=ustar --transform='s,^,$(DIST)/,S' \
+		--owner=0 --group=0 --numeric-owner --mode=u+w,go=rX --mtime=@$(SOURCE_DATE_EPOCH) \
+		--use-compress-program='gzip -9n' --file=$(TARBALL)
+
+# The packages are built from the tarball, and with Debian's flags rather than this make's.
+deb: dist | $(AFTER_DEPS)
+	rm -rf $(O)/deb && mkdir $(O)/deb && tar -xf $(TARBALL) -C $(O)/deb
+	cd $(O)/deb/$(DIST) && cp -R packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL -u O \
+		DEB_BUILD_OPTIONS="nocheck $$DEB_BUILD_OPTIONS" dpkg-buildpackage --no-sign --build-profiles=nocheck
+	lintian --info --pedantic --fail-on error,warning $(O)/deb/*.changes
+	@ls $(O)/deb/*.deb
+
+.PHONY: install-extras dist deb
