@@ -23,6 +23,34 @@ pid_t process_clone(uint64_t flags)
     return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
+static void disregard(int signal)
+{
+    (void)signal;
+}
+
+/* Were the child stopped before its exec, the caller could not wake to pass that on. */
+static _Noreturn void run_unstoppably(void (*become)(const void *context), const void *context)
+{
+    if (signal(SIGTSTP, disregard) == SIG_IGN)
+        signal(SIGTSTP, SIG_IGN);
+    become(context);
+    _exit(EXIT_FAILED);
+}
+
+pid_t process_spawn(void (*become)(const void *context), const void *context)
+{
+    sigset_t stop, before;
+
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    sigprocmask(SIG_BLOCK, &stop, &before);
+    pid_t child = vfork();
+    if (child == 0)
+        run_unstoppably(become, context); /* NOLINT(clang-analyzer-unix.Vfork): never returns */
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
 void process_close_others(const int *keep, size_t count)
 {
     for (unsigned from = 3;;) {

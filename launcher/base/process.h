@@ -8,6 +8,11 @@
 
 /* As fork(), with CLONE_* flags. Only for a process that has no other threads. */
 pid_t process_clone(uint64_t flags);
+/*
+ * Calls `become` in a child, which must exec or exit. Until then the child works in the caller's
+ * memory and the caller waits, which spares copying an address space only to drop it.
+ */
+pid_t process_spawn(void (*become)(const void *context), const void *context);
 /* Closes every descriptor from 3 up that is not in `keep`, or dies. Negative entries are fine. */
 void process_close_others(const int *keep, size_t count);
 /* Unblocks every signal and gives those that agentjail ignores their default action back. */

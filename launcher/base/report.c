@@ -67,11 +67,9 @@ void report_errno(const char *format, ...)
 
 void die_quietly(void)
 {
-    while (handlers.count > 0) {
-        struct die_handler handler = handlers.items[--handlers.count];
-        if (handler.owner == getpid())
-            handler.run();
-    }
+    /* A child may share this list with its parent, whose handlers lie beneath its own. */
+    while (handlers.count > 0 && handlers.items[handlers.count - 1].owner == getpid())
+        handlers.items[--handlers.count].run();
     _exit(EXIT_FAILED);
 }
 

@@ -142,8 +142,9 @@ static void keep_capabilities(void)
     cap_free(held);
 }
 
-static _Noreturn void become_gateway(int link)
+static _Noreturn void become_gateway(const void *context)
 {
+    int link = *(const int *)context;
     int program = install_open_helper("agentjail-gateway");
     struct channel_fds fds = {.count = 0};
 
@@ -173,11 +174,9 @@ static void spawn_gateway(void)
         setrlimit(RLIMIT_NOFILE, &files);
     }
     channel_pair(link);
-    pid_t child = fork();
+    pid_t child = process_spawn(become_gateway, &link[1]);
     if (child < 0)
         die_errno("cannot start the gateway");
-    if (child == 0)
-        become_gateway(link[1]);
     close(link[1]);
     box.network = (struct network){.gateway = link[0], .gateway_process = child};
 }

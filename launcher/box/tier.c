@@ -1,9 +1,8 @@
 /* The default tier, where the command is a child of init and shares the host's kernel. */
 #include "box/tier.h"
 
-#include <unistd.h>
-
 #include "base/privilege.h"
+#include "base/process.h"
 #include "box/command.h"
 #include "box/environment.h"
 #include "box/family.h"
@@ -18,21 +17,30 @@ static void confine(const struct plan *plan)
     filter_apply(plan->filter);
 }
 
+struct launch {
+    const struct plan *plan;
+    char **argv;
+    char **environment;
+};
+
+static _Noreturn void become_command(const void *context)
+{
+    const struct launch *launch = context;
+
+    pty_enter();
+    if (launch->plan->custom_filter)
+        filter_apply(launch->plan->custom_filter);
+    command_exec(launch->plan->folder, launch->argv, launch->environment);
+}
+
 static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int signal))
 {
-    pid_t command = fork();
+    struct launch launch = {plan, argv, environment_list(plan)};
+    pid_t command = process_spawn(become_command, &launch);
 
     (void)stopped;
     if (command < 0)
         die_errno("cannot start the command");
-    if (command == 0) {
-        char **environment = environment_list(plan);
-
-        pty_enter();
-        if (plan->custom_filter)
-            filter_apply(plan->custom_filter);
-        command_exec(plan->folder, argv, environment);
-    }
     return command;
 }
 
