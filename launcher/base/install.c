@@ -1,17 +1,19 @@
 #include "base/install.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/report.h"
 #include "config.h"
 
 const char *install_executable(void)
 {
-    static char *path;
+    static char path[PATH_MAX];
 
-    if (!path && !(path = realpath("/proc/self/exe", NULL)))
+    if (!*path && readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
         die_errno("cannot find agentjail's own executable through /proc/self/exe");
     return path;
 }

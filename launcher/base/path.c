@@ -14,27 +14,31 @@ enum {
     KEY_PIECE = 200,
 };
 
-static void add_components(struct text *text, const char *path)
+/* Returns the new end. It grows by at most one byte more than `path` has. */
+static char *add_components(char *end, const char *path)
 {
-    for (size_t length; *path; path += length + (path[length] == '/')) {
-        length = strcspn(path, "/");
-        if (length == 0 || (length == 1 && *path == '.'))
+    while (*path) {
+        if (*path == '/' || (*path == '.' && (!path[1] || path[1] == '/'))) {
+            path++;
             continue;
-        text_add(text, "/");
-        text_add_bytes(text, path, length);
+        }
+        *end++ = '/';
+        while (*path && *path != '/')
+            *end++ = *path++;
     }
+    return end;
 }
 
 char *path_join(const char *folder, const char *path)
 {
-    struct text text = {0};
+    const char *base = *path == '/' ? "" : folder;
+    char *joined = xrealloc(NULL, strlen(base) + strlen(path) + sizeof("//"), 1);
+    char *end = add_components(add_components(joined, base), path);
 
-    if (*path != '/')
-        add_components(&text, folder);
-    add_components(&text, path);
-    if (text.length == 0)
-        text_add(&text, "/");
-    return text_take(&text);
+    if (end == joined)
+        *end++ = '/';
+    *end = '\0';
+    return joined;
 }
 
 char *path_parent(const char *path)
@@ -53,9 +57,12 @@ const char *path_name(const char *path)
 
 bool path_within(const char *path, const char *folder)
 {
-    const char *rest = string_after(path, folder);
+    size_t same = 0;
 
-    return rest && (*rest == '\0' || *rest == '/' || string_equal(folder, "/"));
+    /* A plan asks this thousands of times, of paths that mostly differ at once. */
+    while (folder[same] && folder[same] == path[same])
+        same++;
+    return !folder[same] && (!path[same] || path[same] == '/' || string_equal(folder, "/"));
 }
 
 const char *path_relative(const char *path, const char *folder)

@@ -179,7 +179,7 @@ void identity_assume(void)
         setresuid(chosen.uid, chosen.uid, chosen.uid) < 0)
         die_errno("cannot become user %u", chosen.uid);
     hold_capabilities(true, false);
-    adopt_environment(look_up(chosen.uid));
+    adopt_environment(user);
 }
 
 void identity_borrow(bool raised)
