@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/install.h"
 #include "base/report.h"
 
 #define FIX "\n  fix: "
@@ -85,7 +85,6 @@ static char *blame_old_kernel(void)
 
 static char *blame_apparmor(void)
 {
-    char program[PATH_MAX] = "";
     autotext struct text word = {0};
 
     if (file_holds("/proc/self/attr/current", "docker-default") ||
@@ -94,10 +93,9 @@ static char *blame_apparmor(void)
                        "start the container with --security-opt apparmor=unconfined");
     if (!sysctl_is("kernel.apparmor_restrict_unprivileged_userns", "1"))
         return NULL;
-    if (readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
-        strcpy(program, "/usr/bin/agentjail");
-    autofree char *profile = xasprintf(
-        "abi <abi/4.0>, profile agentjail \"%s\" flags=(unconfined) { userns, }", program);
+    autofree char *profile =
+        xasprintf("abi <abi/4.0>, profile agentjail \"%s\" flags=(unconfined) { userns, }",
+                  install_executable());
     text_add_shell(&word, profile);
     return xasprintf("AppArmor restricts user namespaces here "
                      "(kernel.apparmor_restrict_unprivileged_userns)" FIX "echo %s |" MORE

@@ -21,9 +21,7 @@
 
 static int runsc_users = -1;
 
-/*
- * Any folder of the user's may once have been a workspace, but for those that hold their programs.
- */
+/* Any folder of the user's may once have been a workspace, but for those with their programs. */
 static bool is_beyond_boxes(const struct plan *plan, const struct path_step *step)
 {
     static const char *const own_programs[] = {".local/bin/runsc", "bin/runsc"};

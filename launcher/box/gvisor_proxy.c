@@ -48,8 +48,7 @@ static int listen_for_guest(void)
     return listener;
 }
 
-/* An old release refuses a flag that it does not know, and asking it would cost a tenth of a start.
- */
+/* An old release refuses flags that it does not know. Asking it would cost a tenth of a start. */
 static bool predates_directfs(void)
 {
     autoclose int program = open(GVISOR_RUNSC, O_RDONLY | O_CLOEXEC);

@@ -164,8 +164,7 @@ void init_main(const struct plan *plan, int control_socket, int sockets)
     int master = pty_start_session();
     process_retitle("agentjail-init");
 
-    /* The supervisor works on while init confines itself. No order is heeded before that is done.
-     */
+    /* The supervisor works on meanwhile. Init heeds no order until it has confined itself. */
     struct channel_fds doors = {{rootfs.root, rootfs.home, rootfs.notes, master},
                                 3 + (master >= 0)};
     tell(INIT_READY, (int)doors.count, &doors);

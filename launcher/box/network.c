@@ -132,9 +132,7 @@ struct network network_create(void)
     if (netlink < 0 || !raise_loopback(netlink) || !claim_everything(netlink, AF_INET))
         diagnose_die(DIAGNOSE_PRIVILEGE, "set up the box's network");
 
-    /*
-     * A kernel may lack IPv6 or have it turned off, and a service manager may forbid its sockets.
-     */
+    /* A kernel may lack IPv6 or have it off, and a service manager may forbid its sockets. */
     autoclose int trial = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     bool ipv6 = trial >= 0 && claim_everything(netlink, AF_INET6);
     int family = ipv6 ? AF_INET6 : AF_INET;
