@@ -1,8 +1,21 @@
 #include "inspector/target.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/urlpath.h"
+
+/* To CGI and its heirs, "-", "_" and "." are all one character. */
+static bool is_like(struct http_span name, const char *word)
+{
+    if (name.length != strlen(word))
+        return false;
+    for (size_t i = 0; i < name.length; i++)
+        if (word[i] == '-' ? !strchr("-_.", name.at[i])
+                           : tolower((unsigned char)name.at[i]) != word[i])
+            return false;
+    return true;
+}
 
 /* Frameworks let these stand in for the request line. */
 static bool has_override(const struct http_head *request, struct http_span query)
@@ -10,14 +23,21 @@ static bool has_override(const struct http_head *request, struct http_span query
     static const char *const fields[] = {"x-http-method-override", "x-http-method",
                                          "x-method-override", "x-original-url", "x-rewrite-url"};
     autotext struct text spelt = {0};
-    struct http_span value;
+    struct http_field field;
 
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-        if (http_find(request, fields[i], &value) > 0)
-            return true;
+    for (struct http_span rest = request->fields; http_next_field(&rest, &field);)
+        for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+            if (is_like(field.name, fields[i]))
+                return true;
     urlpath_spell(query.at, query.length, &spelt);
-    return string_after(text_string(&spelt), "?_method=") ||
-           strstr(text_string(&spelt), "&_method=");
+    for (const char *at = text_string(&spelt); (at = strpbrk(at, "?&;"));) {
+        struct http_span name = {at + 1, strcspn(at + 1, "=?&;")};
+
+        at += 1 + name.length;
+        if (*at == '=' && is_like(name, "-method"))
+            return true;
+    }
+    return false;
 }
 
 bool target_parse(const struct http_head *request, struct target *target)

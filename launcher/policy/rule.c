@@ -234,6 +234,8 @@ static bool parse_path(struct rule *rule, const char *path, struct error *error)
     path = strlen(path) > 1 ? path : "/*";
     urlpath_spell(path, strlen(path), &spelt);
     rule->path = text_take(&spelt);
+    urlpath_loosen(rule->path, &spelt);
+    rule->loosened = text_take(&spelt);
     if (rule->scheme == RULE_BY_PORT)
         rule->scheme = RULE_HTTPS;
     return true;
@@ -394,6 +396,7 @@ void rule_free(struct rule *rule)
     free(rule->name);
     free(rule->methods);
     free(rule->path);
+    free(rule->loosened);
     free(rule->text);
     ports_free(&rule->ports);
     free(rule);
@@ -427,8 +430,40 @@ static bool pattern_matches(const char *pattern, const char *path)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-bool rule_covers_request(const struct rule *rule, const char *method, const char *path)
+static char *folded(const char *path, const char *stops)
 {
+    char *copy = xstrndup(path, strcspn(path, stops));
+
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+/* As a server sees it that ignores case and a final slash, and ends a path at any of `stops`. */
+static bool loosely_matches(const struct rule *rule, const char *loosened, const char *stops)
+{
+    autofree char *pattern = folded(rule->loosened, stops);
+    autofree char *path = folded(loosened, stops);
+    autofree char *twin =
+        string_ends_with(path, "/") ? xstrndup(path, strlen(path) - 1) : xasprintf("%s/", path);
+
+    return pattern_matches(pattern, path) || pattern_matches(pattern, twin);
+}
+
+static bool covers_path(const struct rule *rule, const struct rule_request *request)
+{
+    bool exactly = pattern_matches(rule->path, request->path);
+    bool loosely = loosely_matches(rule, request->loosened, "");
+    /* A front end that decodes the path and passes it on turns these into delimiters. */
+    bool cut_short = loosely_matches(rule, request->loosened, "?#");
+
+    return rule->effect == RULE_DENY ? exactly || loosely || cut_short
+                                     : exactly && loosely && cut_short;
+}
+
+bool rule_covers_request(const struct rule *rule, const struct rule_request *request)
+{
+    const char *method = request->method;
     bool listed = !rule->methods;
 
     for (const char *at = rule->methods; at && *at && !listed;) {
@@ -436,5 +471,5 @@ bool rule_covers_request(const struct rule *rule, const char *method, const char
         listed = length == strlen(method) && strncasecmp(at, method, length) == 0;
         at += length + (at[length] == ',');
     }
-    return listed && (!rule->path || pattern_matches(rule->path, path));
+    return listed && (!rule->path || covers_path(rule, request));
 }

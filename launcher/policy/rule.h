@@ -37,8 +37,16 @@ struct rule {
     ports ports;
     char *methods;      /* "GET,HEAD", or NULL for all */
     char *path;         /* set for a request rule: a pattern in which "*" is any text */
+    char *loosened;     /* that pattern, as urlpath_loosen() gives it */
     char *text;         /* the canonical spelling */
     const char *origin; /* borrowed; the parser leaves it NULL */
+};
+
+/* A request, with its path as urlpath_normalize() and as urlpath_loosen() give it. */
+struct rule_request {
+    const char *method;
+    const char *path;
+    const char *loosened;
 };
 
 /* Splits "a.example:22,443, GET,HEAD https://b.example/x" into its rules, as text. */
@@ -48,7 +56,10 @@ struct rule *rule_parse(const char *text, enum rule_effect effect, struct error 
 void rule_free(struct rule *rule);
 
 bool rule_allows(const struct rule *rule);
-/* Whether a request rule covers a method and a normalised path. Any other rule covers them all. */
-bool rule_covers_request(const struct rule *rule, const char *method, const char *path);
+/*
+ * Servers differ in how they read a path. A denial covers a request if it matches any reading, and
+ * another rule only if it matches all. A rule without a path covers every request.
+ */
+bool rule_covers_request(const struct rule *rule, const struct rule_request *request);
 /* Whether a resolver would take `name` for an address, as it does "127.1" and "0x7f000001". */
 bool rule_name_is_numeric(const char *name);

@@ -182,9 +182,9 @@ static struct verdict decide_lookup(const rule_list *rules)
     return verdict;
 }
 
-/* With `method` NULL, the verdict is for the connection. */
-static struct verdict decide(const rule_list *rules, uint16_t port, const char *method,
-                             const char *path)
+/* With `request` NULL, the verdict is for the connection. */
+static struct verdict decide(const rule_list *rules, uint16_t port,
+                             const struct rule_request *request)
 {
     struct verdict verdict = {0};
     const struct rule *denial = NULL;
@@ -193,14 +193,13 @@ static struct verdict decide(const rule_list *rules, uint16_t port, const char *
     vec_each (item, rules) {
         const struct rule *rule = *item;
 
-        if (!ports_contain(&rule->ports, port) ||
-            (method && !rule_covers_request(rule, method, path)))
+        if (!ports_contain(&rule->ports, port) || (request && !rule_covers_request(rule, request)))
             continue;
         if (rule->effect == RULE_MUTE) {
-            verdict.muted |= method || !rule->path;
+            verdict.muted |= request || !rule->path;
             continue;
         }
-        if (rule->effect == RULE_DENY && (method || !rule->path) && !denial)
+        if (rule->effect == RULE_DENY && (request || !rule->path) && !denial)
             denial = rule;
         if (rule_allows(rule) && !verdict.rule)
             verdict.rule = rule;
@@ -226,15 +225,15 @@ struct verdict ruleset_decide(const struct ruleset *set, struct destination to)
 {
     autolist rule_list rules = for_destination(set, to);
 
-    return to.port == 0 && to.name ? decide_lookup(&rules) : decide(&rules, to.port, NULL, NULL);
+    return to.port == 0 && to.name ? decide_lookup(&rules) : decide(&rules, to.port, NULL);
 }
 
 struct verdict ruleset_decide_request(const struct ruleset *set, struct destination to,
-                                      const char *method, const char *path)
+                                      const struct rule_request *request)
 {
     autolist rule_list rules = for_destination(set, to);
 
-    return decide(&rules, to.port, method, path);
+    return decide(&rules, to.port, request);
 }
 
 const struct rule *ruleset_denial(const struct ruleset *set, struct address address, uint16_t port)

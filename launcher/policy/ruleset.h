@@ -44,9 +44,9 @@ void ruleset_free(struct ruleset *set);
 
 /* With port 0, the verdict is for a lookup: whether any port of the name is allowed. */
 struct verdict ruleset_decide(const struct ruleset *set, struct destination to);
-/* For one request on a connection that ruleset_decide() allowed. `path` is normalised. */
+/* For one request on a connection that ruleset_decide() allowed. */
 struct verdict ruleset_decide_request(const struct ruleset *set, struct destination to,
-                                      const char *method, const char *path);
+                                      const struct rule_request *request);
 /* The rule that denies an address which a name resolved to, or NULL. */
 const struct rule *ruleset_denial(const struct ruleset *set, struct address address, uint16_t port);
 

@@ -165,35 +165,21 @@ static char *remedy_for(const struct connection *connection)
     return remedy;
 }
 
-static struct verdict decide(const struct connection *connection, const char *path)
-{
-    struct verdict verdict =
-        ruleset_decide_request(connection->rules, connection->to, connection->method, path);
-
-    verdict.allowed |= connection->granted && !verdict.rule;
-    return verdict;
-}
-
 /* Each of these two refuses the request, or returns true. */
 static bool satisfies_rules(struct connection *connection, bool ruled)
 {
-    struct verdict verdict = decide(connection, connection->path);
+    struct rule_request request = {connection->method, connection->path, connection->loosened};
+    struct verdict verdict = ruleset_decide_request(connection->rules, connection->to, &request);
 
-    /* A denial also holds for whatever else a server might take the path to mean. */
-    if (verdict.allowed && ruled) {
-        struct verdict loosely = decide(connection, connection->loosened);
-
-        verdict = loosely.rule && !loosely.allowed ? loosely : verdict;
-    }
     if (!verdict.allowed && verdict.rule) {
         refuse(connection,
                (struct objection){"denied by a rule", verdict.rule, NULL, verdict.muted});
-    } else if (!verdict.allowed) {
-        autofree char *remedy = remedy_for(connection);
-        refuse(connection, (struct objection){"not on the allowlist", NULL, remedy, verdict.muted});
     } else if (ruled && (connection->flags & PARCEL_AMBIGUOUS)) {
         refuse(connection,
                (struct objection){.reason = "a server could read another method or path in it"});
+    } else if (!verdict.allowed && !connection->granted) {
+        autofree char *remedy = remedy_for(connection);
+        refuse(connection, (struct objection){"not on the allowlist", NULL, remedy, verdict.muted});
     } else {
         return true;
     }

@@ -4,14 +4,15 @@
 static void check_rule(const struct rule *rule, const char *path)
 {
     struct destination to = {rule->name, rule->network, rule->ports.items[0].first};
+    struct rule_request request = {"GET", path, path};
     struct ruleset set = {0};
 
     fuzz_add_rules(&set, RULE_ALLOW, rule->text);
     require(set.rules.count == 1 && string_equal(set.rules.items[0]->text, rule->text));
     ruleset_decide(&set, to);
-    rule_covers_request(rule, "GET", path);
+    rule_covers_request(rule, &request);
     fuzz_add_rules(&set, RULE_DENY, rule->text);
-    require(!ruleset_decide_request(&set, to, "GET", path).allowed);
+    require(!ruleset_decide_request(&set, to, &request).allowed);
     ruleset_free(&set);
 }
 

@@ -49,6 +49,7 @@ class Rules(Case):
         ways_out = ["..", "%2e%2E", ".%2e", "..;x", "%252e%252e", "a%2f..%2f..", "a\\..\\..", "a/%00"]
         refused = [f"--path-as-is '{URL}/pkg/{way}/admin'" for way in ways_out]
         refused += [f"-H 'X-HTTP-Method-Override: PUT' {URL}/pkg/a", f"{URL}/pkg/a?_method=PUT"]
+        refused += [f"-H 'X_HTTP_Method_Override: PUT' {URL}/pkg/a", f"'{URL}/pkg/a?b;.method=PUT'"]
         permitted = [f"--path-as-is {URL}/admin/../pkg/a", f"{URL}/%70kg/@scope%2fname"]
         self.assert_reaches(permitted, refused, "--allow", f"GET {URL}/pkg/*")
         self.assertEqual(reached(), ["GET /pkg/a", "GET /%70kg/@scope%2fname"])
@@ -57,6 +58,16 @@ class Rules(Case):
         ways_in = ["/admin/x", "//admin/x", "/admin%2fx", "/admin;a/x", "/%61dmin/x", "/a/../admin/x"]
         refused = [f"--path-as-is '{URL}{way}'" for way in ways_in] + ["http://allowed.test/admin/x"]
         self.assert_reaches([f"{URL}/administer"], refused, *ALLOW, "--deny", f"{URL}/admin/*")
+
+    def test_a_denial_holds_for_every_way_to_write_its_own_path(self):
+        denials = "--deny", f"{URL}/Owner/*", "--deny", f"{URL}/reset", "--deny", f"{URL}/@scope%2fname"
+        ways_in = ["/owner/x", "/OWNER/x", "/Owner", "/reset/", "/reset%3Fx", "/@scope/name", "/%40scope%2Fname"]
+        self.assert_reaches([f"{URL}/owners", f"{URL}/reset/x", f"{URL}/@scope/other"], [URL + way for way in ways_in], *ALLOW, *denials)
+
+    def test_an_ending_cannot_be_faked(self):
+        refused = [f"'{URL}/pkg/private{mark}.tgz'" for mark in (";", "%3B", "%3F", "%23")] + [f"{URL}/PKG/a.tgz"]
+        self.assert_reaches([f"{URL}/pkg/a.tgz", f"'{URL}/pkg/a;v=1/b.tgz'", f"{URL}/pkg/@s%2fb.tgz"], refused, "--allow", f"GET {URL}/pkg/*.tgz")
+        self.assert_reaches([f"'{URL}/a;b%3Fc'"], [f"{URL}/a"], "--allow", f"GET {URL}/a;b%3Fc")
 
     def test_plain_http_addresses_and_localhost(self):
         self.serve("127.0.0.1", 4873, servers.Web)

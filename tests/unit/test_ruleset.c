@@ -40,6 +40,11 @@ static bool allows(const char *host, uint16_t port)
     return decide(host, port).allowed;
 }
 
+static bool allows_request(struct destination to, const char *method, const char *path)
+{
+    return ruleset_decide_request(&set, to, &(struct rule_request){method, path, path}).allowed;
+}
+
 Test(ruleset, a_name_allows_the_web_ports_each_with_its_check)
 {
     cr_assert_not(allows("a.example", 443));
@@ -113,10 +118,10 @@ Test(ruleset, request_rules_open_the_connection_and_judge_each_request)
     add(RULE_ALLOW, "GET https://a.example/pkg/*");
     add(RULE_DENY, "https://a.example/pkg/bad");
     cr_assert(allows("a.example", 443) && decide("a.example", 443).per_request);
-    cr_assert(ruleset_decide_request(&set, to, "GET", "/pkg/good").allowed);
-    cr_assert_not(ruleset_decide_request(&set, to, "GET", "/pkg/bad").allowed);
-    cr_assert_not(ruleset_decide_request(&set, to, "PUT", "/pkg/good").allowed);
-    cr_assert_not(ruleset_decide_request(&set, to, "GET", "/other").allowed);
+    cr_assert(allows_request(to, "GET", "/pkg/good"));
+    cr_assert_not(allows_request(to, "GET", "/pkg/bad"));
+    cr_assert_not(allows_request(to, "PUT", "/pkg/good"));
+    cr_assert_not(allows_request(to, "GET", "/other"));
 }
 
 static bool is_denial(const struct rule *rule, const void *context)
@@ -134,8 +139,8 @@ Test(ruleset, a_request_rule_takes_ports_and_one_address_but_no_range)
     cr_assert_eq(rules.count, 1);
     add(RULE_ALLOW, rules.items[0]);
     add(RULE_ALLOW, "https://203.0.113.8/2024/*");
-    cr_assert(ruleset_decide_request(&set, place("203.0.113.7", 8443), "GET", "/2024/a").allowed);
-    cr_assert(ruleset_decide_request(&set, place("203.0.113.8", 443), "GET", "/2024/a").allowed);
+    cr_assert(allows_request(place("203.0.113.7", 8443), "GET", "/2024/a"));
+    cr_assert(allows_request(place("203.0.113.8", 443), "GET", "/2024/a"));
     cr_assert_null(rule_parse("GET 203.0.113.0/24", RULE_ALLOW, &error));
 }
 
