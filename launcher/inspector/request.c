@@ -124,6 +124,16 @@ static bool is_withheld(const struct dialogue *dialogue, struct http_span name)
                                  http_span_is(name, "sec-websocket-extensions"));
 }
 
+/*
+ * Many servers leave a body unread where they expect none, and would then take it for a request
+ * that nobody has judged. They get no next request.
+ */
+static bool must_be_last(const struct dialogue *dialogue, const struct http_head *head)
+{
+    return dialogue->request_body.state != BODY_DONE && !http_span_is(head->method, "POST") &&
+           !http_span_is(head->method, "PUT") && !http_span_is(head->method, "PATCH");
+}
+
 static void send_head(struct dialogue *dialogue, const struct http_head *head,
                       const struct parcel *verdict)
 {
@@ -133,19 +143,21 @@ static void send_head(struct dialogue *dialogue, const struct http_head *head,
 
     target_parse(head, &target);
     bool resolves = target.had_dots && (verdict->flags & PARCEL_RULED);
+    bool last = must_be_last(dialogue, head);
     buffer_add(&out, head->method);
     buffer_add_string(&out, " ");
     buffer_add(&out, resolves ? http_span_of(target.path.data) : target.raw_path);
     buffer_add(&out, target.query);
     buffer_add_string(&out, head->minor_version == 1 ? " HTTP/1.1\r\n" : " HTTP/1.0\r\n");
     for (struct http_span rest = head->fields; http_next_field(&rest, &field);) {
-        if (is_withheld(dialogue, field.name))
+        if (is_withheld(dialogue, field.name) || (last && http_span_is(field.name, "connection")))
             continue;
         buffer_add(&out, field.name);
         buffer_add_string(&out, ": ");
         credentials_fill(field, verdict->secrets, &out, &dialogue->undo);
         buffer_add_string(&out, "\r\n");
     }
+    buffer_add_string(&out, last ? "Connection: close\r\n" : "");
     buffer_add_string(&out, dialogue->guarded ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     stream_write(&dialogue->server, buffer_span(&out));
 }

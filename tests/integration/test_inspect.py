@@ -157,6 +157,18 @@ class Framing(Inspected):
         self.assertEqual(self.python(talk, *INSPECT), ([b"200", b"200", b"400"], [b"400"]))
         self.assertEqual(reached(), ["HEAD /", "GET /"])
 
+    def test_a_body_that_the_server_ignores_is_not_taken_for_a_request(self):
+        class Careless(servers.Web):
+            def _read_body(self):
+                return b""
+
+        self.serve(hosts.SPARE, 443, Careless, certificates.issue("spare", ["spare.test"]))
+        self.write("body", client.request("spare.test", line="PUT /inner HTTP/1.1"))
+        reading = "--allow", "GET https://spare.test/*"
+        self.assert_reaches(["-X GET -H 'Connection: keep-alive' --data-binary @body https://spare.test/outer"], [], *reading)
+        self.until(lambda: servers.seen.ended, "the server to finish")
+        self.assertEqual(reached(), ["GET /outer"])
+
     def test_an_ambiguous_response_is_withheld(self):
         self.serve_raw(lambda out, _: out.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab"))
         self.assertEqual(self.out(f"{STATUS} https://spare.test", *SPARE), "502")
