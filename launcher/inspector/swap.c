@@ -10,6 +10,7 @@
 enum {
     /* Anything shorter would turn up in Base64 by chance. */
     SHORTEST_ENCODED = 10,
+    COMPARED_BYTES = 2,
 };
 
 static void add_fitted(struct buffer *out, struct http_span to, size_t length)
@@ -27,16 +28,34 @@ static const char *next_match(const char *at, const char *end, const char *from)
     return found ? found : end;
 }
 
-/* Where the first match that `end` cuts short begins, or `end`. */
+/* Where the run of bytes begins that ends at `end`, and that could all be in a token like `from`.
+ */
+static const char *last_run(const char *start, const char *end, const char *from)
+{
+    while (
+        end > start && end[-1] &&
+        (isalnum((unsigned char)end[-1]) || strchr("-._~+/=%", end[-1]) || strchr(from, end[-1])))
+        end--;
+    return end;
+}
+
+/*
+ * Where the first match that `end` may have cut short begins, or `end`. The box sees how much is
+ * held back. Were that decided by every byte, a box that can have its own text served could guess
+ * a value one byte at a time.
+ */
 static const char *first_partial(const swaps *list, const char *start, const char *end)
 {
     const char *first = end;
 
     vec_each (swap, list) {
         size_t longest = strlen(swap->from) - 1;
-        const char *at = (size_t)(end - start) > longest ? end - longest : start;
+        const char *earliest = (size_t)(end - start) > longest ? end - longest : start;
+        const char *at = last_run(earliest, end, swap->from);
 
-        while (at < first && memcmp(at, swap->from, (size_t)(end - at)) != 0)
+        while (at < first &&
+               memcmp(at, swap->from,
+                      end - at < COMPARED_BYTES ? (size_t)(end - at) : COMPARED_BYTES) != 0)
             at++;
         first = at < first ? at : first;
     }

@@ -6,7 +6,7 @@
 enum {
     SECRET_VALUE_LIMIT = 8000,
     SECRET_VALUE_ROOM = SECRET_VALUE_LIMIT + 64, /* for one as it is read, with blanks around it */
-    /* Anything shorter turns up by chance, so it is not searched for in other text. */
+    /* Anything shorter turns up by chance, so only replies are searched for it. */
     SECRET_VALUE_DISTINCT = 8,
 };
 

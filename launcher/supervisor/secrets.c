@@ -243,6 +243,10 @@ static void hand_over(struct plan *plan, struct brokered *item)
 
     if (!secret->placeholder)
         secret->placeholder = placeholders_choose(plan->policy, secret->name, value);
+    if (strlen(value) < SECRET_VALUE_DISTINCT)
+        report("secret %s: its value is short enough to occur in replies by chance, and is "
+               "replaced there too\n  fix: use %d characters or more, even for a dummy",
+               secret->name, SECRET_VALUE_DISTINCT);
     item->handle.shares_hosts = intake_check_logins(plan, secret, value);
     intake_scrub(plan, secret, value);
     item->handle.placeholder = secret->placeholder;

@@ -55,6 +55,13 @@ class Substitution(Case):
         placeholder, echo = self.out(f"echo $TOKEN; {SEND} {URL}/echo", *SECRET).splitlines()
         self.assertEqual(json.loads(echo)["authorization"], f"Bearer {placeholder}")
 
+    def test_a_value_that_could_be_any_word_is_pointed_out(self):
+        self.assertEqual(self.jail("true", *SECRET).stderr, "")
+        self.env["TOKEN"] = "hello"
+        done = self.jail(f"{SEND} {URL}", *SECRET)
+        self.assertRegex(done.stderr, "secret TOKEN: .*short")
+        self.assertNotIn("hello", done.stdout + done.stderr)
+
     def test_no_framing_hides_the_value(self):
         real = REAL.encode()
         self.reply_with(

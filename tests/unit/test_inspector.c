@@ -226,6 +226,19 @@ Test(secrets, only_a_possible_beginning_is_held_back)
     free(list.items);
 }
 
+Test(secrets, what_is_held_back_does_not_tell_a_good_guess_from_a_bad_one)
+{
+    autobuffer struct buffer out = {0};
+    swaps list = {0};
+
+    vault_list_outward(1, &list);
+    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_a-val"), 0, &out), 7);
+    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_a-vax"), 0, &out), 7);
+    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_Z+9/="), 0, &out), 7);
+    cr_expect_eq(swap_apply(&list, http_span_of("keep it flowing."), 0, &out), 16);
+    free(list.items);
+}
+
 Test(parcel, only_a_whole_one_is_taken)
 {
     struct parcel parcel = {.type = PARCEL_REQUEST, .id = 7, .texts = {"GET", NULL, "/"}};
