@@ -7,45 +7,20 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "base/urlpath.h"
+#include "policy/secret_value.h"
 
 enum {
     DEFAULT_PORT = 80,
     MAX_URL_LENGTH = 2048,
 };
 
-static void add_decoded(struct text *out, const char *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        char byte = bytes[i];
-
-        if (byte == '%' && i + 2 < length && isxdigit((unsigned char)bytes[i + 1]) &&
-            isxdigit((unsigned char)bytes[i + 2])) {
-            byte = (char)strtoul((char[]){bytes[i + 1], bytes[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        text_add_bytes(out, &byte, 1);
-    }
-}
-
 static char *basic_credentials(const char *user_info, size_t length)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    autotext struct text plain = {0};
-    struct text encoded = {0};
+    autofree char *plain =
+        xasprintf("%.*s%s", (int)length, user_info, memchr(user_info, ':', length) ? "" : ":");
 
-    add_decoded(&plain, user_info, length);
-    if (!memchr(user_info, ':', length))
-        text_add(&plain, ":");
-    for (size_t at = 0; at < plain.length; at += 3) {
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < plain.length ? (uint8_t)plain.data[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            text_add_bytes(&encoded,
-                           at + i <= plain.length ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
-    }
-    return text_take(&encoded);
+    return urlpath_decode(plain) ? secret_value_to_base64(plain, strlen(plain)) : NULL;
 }
 
 /* Splits "HOST", "HOST:PORT", "[V6]", "[V6]:PORT" or "V6" in place. No port gives 0. */
@@ -107,7 +82,7 @@ bool proxy_parse(const char *url, struct proxy *proxy, struct error *error)
     spell(proxy->label, sizeof(proxy->label), proxy->host, proxy->port);
     if (at)
         proxy->credentials = basic_credentials(rest, (size_t)(at - rest));
-    return true;
+    return !at || proxy->credentials || error_set(error, "a proxy's login cannot hold %%00");
 }
 
 static bool covers_address(char *entry, struct address address)

@@ -28,3 +28,8 @@ char *secret_value_placeholder(const char *value);
 bool secret_value_fits(const char *value, const char *placeholder);
 /* A copy of `text` with the placeholder wherever the value was, or NULL if it was nowhere. */
 char *secret_value_replace(const char *text, const char *value, const char *placeholder);
+
+/* For logins, where OpenSSL is not linked. The caller owns each. Decoding skips what is no digit.
+ */
+char *secret_value_to_base64(const char *bytes, size_t length);
+char *secret_value_from_base64(const char *encoded);

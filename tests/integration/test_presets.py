@@ -135,6 +135,21 @@ class Npm(PresetCase):
         told = {request.headers["host"] for request in servers.seen.requests if "authorization" in request.headers}
         self.assertEqual(told, {"scoped.test"})
 
+    def test_a_user_and_a_password(self):
+        self.offer(f"{MIRROR}/closed/feed@Local", "a")
+        login = f"//mirror.test/closed/:username=dev\n//mirror.test/closed/:_password={base64.b64encode(TOKEN.encode()).decode()}"
+        self.write("~/.npmrc", f"registry={MIRROR}/closed/feed@Local/\nalways-auth=true\n{login}\n")
+        seen = self.works("@npm", "npm install a; cat ~/.npmrc")
+        self.assertEqual(self.credentials(), {BASIC})
+        self.assertNotIn(base64.b64encode(TOKEN.encode()).decode(), seen)
+        self.assertIn("always-auth=true", seen)
+
+    def test_the_real_tool_does_not_read_the_workspace_either(self):
+        self.write("dotfiles/npmrc", "registry=https://other.test\n")
+        self.host("ln -s project/dotfiles/npmrc ~/.npmrc")
+        (rule,) = self.allowed("@npm")
+        self.assertNotIn("other.test", rule)
+
     def test_the_workspace_has_no_say(self):
         self.write("~/.npmrc", f"registry={MIRROR}\n")
         self.write(".npmrc", "registry=https://other.test\n")
@@ -205,6 +220,17 @@ class Pip(PresetCase):
         self.assertNotIn("other.test", self.works("@pypi", f"{self.INSTALL}; cat ~/.netrc"))
         self.assertEqual(self.credentials(), {BASIC})
 
+    def test_a_password_in_a_comment_stays_at_home(self):
+        self.env["PIP_INDEX_URL"] = f"{MIRROR}/pypi/simple"
+        self.write("~/.netrc", f"machine mirror.test login dev password {TOKEN}\n#machine other.test login me password for-another-host\n")
+        self.works("@pypi", self.INSTALL)
+        self.assertEqual(self.credentials(), {BASIC})
+
+    def test_a_password_that_lacks_its_escapes_is_not_shown(self):
+        for password in (f"{TOKEN}/x", f"{TOKEN}#x", f"12?{TOKEN}"):
+            self.env["PIP_INDEX_URL"] = f"https://dev:{password}@mirror.test/simple"
+            self.assertNotIn(TOKEN, self.assert_stops(["--allow", "@pypi"], "mirror.test", "%2F").stderr)
+
     def test_the_default_has_its_files_elsewhere(self):
         self.assertEqual(len({rule.split("/")[2] for rule in self.allowed("@pypi")}), 2)
 
@@ -229,6 +255,15 @@ class Others(PresetCase):
         FILES["/go/m.test/a/@v/v1.0.0.zip"] = zipped({"m.test/a@v1.0.0/go.mod": module})
         self.write("~/.config/go/env", f"GOPROXY=https://dev:{TOKEN}@mirror.test/go,direct\nGOSUMDB=off\n")
         self.works("@go", "go mod download m.test/a@v1.0.0")
+        self.assertEqual(self.credentials(), {BASIC})
+
+    def test_gos_settings_as_people_write_them(self):
+        self.need_programs("go")
+        self.env["GOENV"] = str(self.write("goenv", "GOPROXY=https://other.test\n"))
+        self.assertNotIn("other.test", str(self.allowed("@go")))
+        self.env |= {"GOPROXY": f"{MIRROR}/go, https://scoped.test , direct", "GOSUMDB": f"sums+key https://dev:{TOKEN}@mirror.test/sums"}
+        self.assertCountEqual(self.allowed("@go"), [f"GET,HEAD {base}/*" for base in (f"{MIRROR}/go", "https://scoped.test", f"{MIRROR}/sums")])
+        self.works("@go", f'{CURL} "${{GOSUMDB#* }}/latest"')
         self.assertEqual(self.credentials(), {BASIC})
 
     def test_cargo(self):
@@ -270,12 +305,31 @@ class Others(PresetCase):
         self.works("@maven", "mvn -B validate")
         self.assertEqual(self.credentials(), {BASIC})
 
-    def test_apt(self):
+    def test_which_of_mavens_mirrors_stand_for_its_default(self):
+        def allowed(mirrored, url=MIRROR):
+            self.write("~/.m2/settings.xml", f"<settings><mirrors><mirror><mirrorOf>{mirrored}</mirrorOf><url>{url}</url></mirror></mirrors></settings>")
+            return len(self.allowed("@maven"))
+
+        self.assertEqual([allowed(mirrored) for mirrored in ("*", "a, central", "external:*,!central-old")], [1, 1, 1])
+        self.assertEqual([allowed(mirrored) for mirrored in ("*,!central", "central-old", "external:http:*")], [2, 2, 2])
+        self.assertEqual(allowed("dummy", "http://0.0.0.0/"), 1)  # the usual way to lift Maven's ban on HTTP
+
+    def use_apt_sources(self, name, text):
         self.need_programs("apt-get")
         for source in self.path("/etc/apt").glob("sources.list.d/*"):
             self.write_system_file(f"apt/sources.list.d/{source.name}", "")
-        self.write_system_file("apt/apt.conf", 'Acquire::http::Proxy "DIRECT";\n')
-        self.write_system_file("apt/sources.list", "# deb http://other.test/ a b\ndeb [trusted=yes] http://mirror.test/apt ./\n")
+        self.write_system_file("apt/sources.list", "")
+        self.write_system_file(f"apt/{name}", text)
+
+    def test_only_apts_sources_are_taken_from_its_files(self):
+        key = "Signed-By:\n -----BEGIN PGP PUBLIC KEY BLOCK-----\n Comment: https://other.test\n .\n"
+        stanzas = [f"uris: {MIRROR}/a\n# note\n {MIRROR}/b/$(ARCH)/c\n{key}", "URIs: https://denied.test\nEnabled: no\n", f"URIs:{MIRROR}/d"]
+        self.use_apt_sources("sources.list.d/lab.sources", "\n".join(stanzas))
+        self.assertEqual(self.allowed("@apt"), [f"GET,HEAD {MIRROR}/{path}/*" for path in ("a", "b", "d")])
+
+    def test_apt(self):
+        self.use_apt_sources("sources.list", "# deb http://other.test/ a b\ndeb [trusted=yes] http://mirror.test/apt ./\n")
+        self.write_system_file("apt/apt.conf", 'Acquire::http::Proxy "http://other.test:8080";\n')
         digest = hashlib.sha256(b"deb").hexdigest()
         FILES["/apt/./Packages"] = FILES["/apt/Packages"] = (
             f"Package: lab-a\nVersion: 1\nArchitecture: all\nFilename: a.deb\nSize: 3\nSHA256: {digest}\n"

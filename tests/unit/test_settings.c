@@ -58,6 +58,19 @@ Test(settings, netrc_gives_no_host_the_default_password)
     expect("d password", NULL);
 }
 
+Test(settings, netrc_gives_no_host_the_password_in_a_comment_or_a_macro)
+{
+    settings_parse("machine a login b password c#1\n#machine old login x password y\n"
+                   "machine d # the password is new\n account login password \"e \\\"f\"\n"
+                   "macdef init\npassword z\n\nmachine g password #h\n",
+                   SETTINGS_NETRC, &list);
+    expect("a login", "b");
+    expect("a password", "c#1");
+    expect("d login", NULL);
+    expect("d password", "e \"f");
+    expect("g password", "#h");
+}
+
 Test(settings, xml_leaves_without_comments)
 {
     settings_parse("<?xml version=\"1\"?><a x=\"y\"><!-- <b>no</b> --><c> 1&amp;2 </c><d/>"

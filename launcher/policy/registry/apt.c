@@ -6,26 +6,72 @@
 #include "policy/registry/learn.h"
 
 #define FOLDER "/.cache/agentjail-apt"
+#define BLANKS " \t\r\n"
 
-/* Both of apt's formats give each URL as a word, and so does a list of mirrors. */
-static size_t add_urls(struct lesson *lesson, const char *path, bool is_mirror_list)
+static size_t add_list(struct lesson *lesson, const char *path, bool is_mirror_list);
+
+static void add_url(struct lesson *lesson, const char *url)
+{
+    const char *variable = strstr(url, "/$(ARCH)");
+    autofree char *base = xstrndup(url, variable ? (size_t)(variable - url) : strlen(url));
+
+    learn_allow_reading(lesson, base, NULL);
+}
+
+/* Returns how many of the words are sources. */
+static size_t add_words(struct lesson *lesson, char *words, bool is_mirror_list)
+{
+    size_t count = 0;
+
+    for (char *word; (word = strsep(&words, BLANKS));) {
+        const char *mirrors = string_after(word, "mirror+file:");
+
+        if (mirrors && !is_mirror_list) {
+            count += add_list(lesson, mirrors, true);
+        } else if (learn_is_url(word)) {
+            add_url(lesson, word);
+            count++;
+        }
+    }
+    return count;
+}
+
+/* A source a line, or a mirror a line. */
+static size_t add_list(struct lesson *lesson, const char *path, bool is_mirror_list)
 {
     autotext struct text contents = {0};
     size_t count = 0;
 
     if (!learn_read(lesson, path, &contents))
         return 0;
-    for (char *rest = contents.data, *line; (line = strsep(&rest, "\n"));) {
-        line[strcspn(line, "#")] = '\0';
-        for (char *word; (word = strsep(&line, " \t\r"));) {
-            const char *mirrors = string_after(word, "mirror+file:");
+    for (char *rest = contents.data, *line; (line = strsep(&rest, "\n"));)
+        count += add_words(lesson, strsep(&line, "#"), is_mirror_list);
+    return count;
+}
 
-            if (mirrors && !is_mirror_list) {
-                count += add_urls(lesson, mirrors, true);
-            } else if (learn_is_url(word)) {
-                learn_allow_reading(lesson, word, NULL);
-                count++;
-            }
+/* Stanzas of fields, of which an indented line continues the last. An empty line ends each. */
+static size_t add_stanzas(struct lesson *lesson, const char *path)
+{
+    autotext struct text contents = {0};
+    autotext struct text urls = {0};
+    const char *field = "";
+    bool enabled = true;
+    size_t count = 0;
+
+    if (!learn_read(lesson, path, &contents))
+        return 0;
+    text_add(&contents, "\n");
+    for (char *rest = contents.data, *line; (line = strsep(&rest, "\n"));) {
+        if (!line[strspn(line, BLANKS)]) {
+            count += enabled ? add_words(lesson, urls.data, false) : 0;
+            text_free(&urls);
+            enabled = true;
+        } else if (*line != '#') {
+            field = strchr(BLANKS, *line) ? field : strsep(&line, ":");
+            if (line && strcasecmp(field, "URIs") == 0)
+                text_printf(&urls, " %s", line);
+            else if (line && strcasecmp(field, "Enabled") == 0)
+                enabled = !strcasestr(line, "no") && !strcasestr(line, "false");
         }
     }
     return count;
@@ -33,13 +79,15 @@ static size_t add_urls(struct lesson *lesson, const char *path, bool is_mirror_l
 
 void learn_apt(struct lesson *lesson)
 {
-    size_t count = add_urls(lesson, "/etc/apt/sources.list", false);
+    size_t count = add_list(lesson, "/etc/apt/sources.list", false);
     glob_t found = {0};
 
     glob("/etc/apt/sources.list.d/*.list", 0, NULL, &found);
     glob("/etc/apt/sources.list.d/*.sources", GLOB_APPEND, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        count += add_urls(lesson, found.gl_pathv[i], false);
+        count += string_ends_with(found.gl_pathv[i], ".list")
+                     ? add_list(lesson, found.gl_pathv[i], false)
+                     : add_stanzas(lesson, found.gl_pathv[i]);
     globfree(&found);
     if (count == 0 && !lesson->failed)
         lesson->failed = !error_set(lesson->error, "/etc/apt names no http:// or https:// source");

@@ -19,7 +19,8 @@ static void add_proxies(struct lesson *lesson, const char *list)
 
     for (size_t length; *list; list += length + (list[length] != '\0')) {
         length = strcspn(list, ",|");
-        autofree char *item = xstrndup(list, length);
+        autofree char *written = xstrndup(list, length);
+        const char *item = string_trim(written);
         bool bare_host = !strstr(item, "://") && strchr(item, '.');
         autofree char *url = xasprintf("%s%s", bare_host ? "https://" : "", item);
         autofree char *own = learn_url(lesson, url);
@@ -39,8 +40,10 @@ static void add_database(struct lesson *lesson, const char *database)
     const char *named = strchr(database, ' ');
     autofree char *url = named ? xstrdup(named + strspn(named, " "))
                                : xasprintf("https://%.*s", (int)strcspn(database, "+"), database);
+    autofree char *shown = named ? learn_url(lesson, url) : NULL;
 
-    learn_line(lesson, "env", "GOSUMDB=%s", database);
+    learn_line(lesson, "env", "GOSUMDB=%.*s%s%s", (int)strcspn(database, " "), database,
+               shown ? " " : "", shown ?: "");
     if (!string_equal(database, "off"))
         learn_allow_reading(lesson, url, NULL);
 }

@@ -94,7 +94,7 @@ static bool holds_credential(const struct setting *setting)
     return url.login != setting->value && strchr(url.login, '@');
 }
 
-void learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
+bool learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
                     settings *list)
 {
     autotext struct text contents = {0};
@@ -102,13 +102,14 @@ void learn_settings(struct lesson *lesson, const char *path, enum settings_diale
     bool sensitive = false;
 
     if (!learn_read(lesson, path, &contents) || !contents.data)
-        return;
+        return false;
     settings_parse(contents.data, dialect, list);
     explicit_bzero(contents.data, contents.length);
     for (size_t i = first; i < list->count; i++)
         sensitive |= holds_credential(&list->items[i]);
     if (sensitive && lesson->brokers)
         learn_line(lesson, "hide", "%s", path);
+    return true;
 }
 
 char *learn_expand(const char *value, const char *opening)
@@ -161,16 +162,43 @@ static char *bare(const char *url)
     return xasprintf("%.*s%.*s", (int)(parts.login - url), url, (int)length, parts.host);
 }
 
+/* A path may hold an "@" too, but not after what can be no host and port. */
+static bool has_broken_login(const char *url)
+{
+    struct url parts = split(url);
+    const char *port = parts.host + (*parts.host == '[' ? strcspn(parts.host, "]") : 0);
+
+    port += strcspn(port, ":/?#");
+    return strchr(parts.path, '@') &&
+           (*parts.path != '/' ||
+            (*port == ':' && port + 1 + strspn(port + 1, "0123456789") != parts.path));
+}
+
+/* No error shows what may be a login. */
+static void check_registry(struct lesson *lesson, const char *url)
+{
+    autofree char *base = bare(url);
+
+    if (lesson->failed)
+        return;
+    if (has_broken_login(url))
+        lesson->failed = !error_set(lesson->error,
+                                    "%s's login for the registry \"...%.200s\" cannot be read\n"
+                                    "  fix: in it, write / as %%2F, ? as %%3F and # as %%23",
+                                    lesson->line->value, strrchr(url, '@'));
+    else if (!learn_is_url(base) || strpbrk(base, " \t,;*"))
+        lesson->failed = !error_set(lesson->error,
+                                    "%s is configured with the registry \"%.200s\"\n"
+                                    "  fix: make that one http:// or https:// URL",
+                                    lesson->line->value, strrchr(base, '@') ?: base);
+}
+
 /* The user has chosen this host, and a company's mirror often has a private address. */
 void learn_allow(struct lesson *lesson, const char *methods, const char *url, const char *pattern)
 {
     autofree char *base = bare(url);
 
-    if (!lesson->failed && (!learn_is_url(base) || strpbrk(base, " \t,;*")))
-        lesson->failed = !error_set(lesson->error,
-                                    "%s is configured with the registry \"%.200s\"\n"
-                                    "  fix: make that one http:// or https:// URL",
-                                    lesson->line->value, strrchr(base, '@') ?: base);
+    check_registry(lesson, url);
     learn_line(lesson, "allow-private", "%s %s%s", methods, base, pattern);
 }
 
@@ -179,6 +207,7 @@ void learn_allow_reading(struct lesson *lesson, const char *url, const char *ind
     autofree char *base = bare(url);
     char *last = strrchr(split(base).path, '/');
 
+    check_registry(lesson, url);
     if (index && last && string_ends_with(last, index))
         *last = '\0';
     learn_allow(lesson, "GET,HEAD", base, "/*");
@@ -216,6 +245,8 @@ char *learn_url(struct lesson *lesson, const char *url)
     const char *start = colon && colon + 2 < parts.host ? colon + 1 : parts.login;
     const char *end = start == parts.login && colon ? colon : parts.host - 1;
 
+    if (learn_is_url(url))
+        check_registry(lesson, url);
     if (length == 0)
         return xstrdup(url);
     autowiped char *value = xstrndup(start, (size_t)(end - start));

@@ -33,8 +33,8 @@ void learn_pip(struct lesson *lesson);
 const char *learn_variable(const char *name);
 /* Appends a file, spelt as in a policy, to `contents`. False if there is none to be trusted. */
 bool learn_read(struct lesson *lesson, const char *path, struct text *contents);
-/* Adds its settings. One that holds a credential is hidden from the box. */
-void learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
+/* As that, but adds its settings. A file that holds a credential is hidden from the box. */
+bool learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
                     settings *list);
 /* A copy of `value` in which each `opening` NAME "}" is the caller's variable. */
 char *learn_expand(const char *value, const char *opening);

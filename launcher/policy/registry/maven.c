@@ -42,6 +42,20 @@ static void add_server(struct lesson *lesson, const settings *xml, const char *i
     }
 }
 
+static bool mirrors_default(const char *mirrored)
+{
+    autofree char *copy = xstrdup(mirrored);
+    bool matches = false;
+
+    for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
+        if (string_equal(item, "!central"))
+            return false;
+        matches |= string_equal(item, "central") || string_equal(item, "*") ||
+                   string_equal(item, "external:*");
+    }
+    return matches;
+}
+
 void learn_maven(struct lesson *lesson)
 {
     autosettings settings xml = {0};
@@ -62,9 +76,10 @@ void learn_maven(struct lesson *lesson)
         const char *id = child(&xml, mirror, "id") ?: "default";
         const char *mirrored = child(&xml, mirror, "mirrorOf") ?: "";
         autofree char *shown = learn_url(lesson, url);
-        if ((strchr(mirrored, '*') || strstr(mirrored, "central")) && !strstr(mirrored, "!central"))
-            lesson->needs_default = false;
-        learn_allow_reading(lesson, url, NULL);
+        lesson->needs_default &= !mirrors_default(mirrored);
+        /* Maven's own way to write a mirror that leads nowhere. */
+        if (!string_after(url, "http://0.0.0.0"))
+            learn_allow_reading(lesson, url, NULL);
         text_add(&mirrors, "<mirror>");
         add_element(&mirrors, "id", id);
         add_element(&mirrors, "mirrorOf", mirrored);

@@ -135,20 +135,57 @@ static void parse_lines(char *text, enum settings_dialect dialect, settings *lis
     }
 }
 
+/* Ends the next word in place, without its quotes. NULL at the end. */
+static char *netrc_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS);
+    bool quoted = *word == '"';
+    char *at = word + quoted;
+    char *kept = word;
+
+    if (!*word)
+        return NULL;
+    for (; *at && (quoted ? *at != '"' : !strchr(BLANKS, *at)); at++) {
+        at += quoted && *at == '\\' && at[1];
+        *kept++ = *at;
+    }
+    *rest = at + (*at != '\0');
+    *kept = '\0';
+    return word;
+}
+
+/* A value may start with "#", but a keyword may not. */
+static char *netrc_keyword(char **rest)
+{
+    while (*(*rest += strspn(*rest, BLANKS)) == '#')
+        *rest += strcspn(*rest, "\n");
+    return netrc_word(rest);
+}
+
+static char *after_empty_line(char *text)
+{
+    while (*(text += strcspn(text, "\n")) && text[1 + strspn(text + 1, "\r")] != '\n')
+        text++;
+    return text;
+}
+
 static void parse_netrc(char *text, settings *list)
 {
     const char *machine = NULL;
-    char *state = NULL;
 
-    for (char *word = strtok_r(text, BLANKS, &state); word; word = strtok_r(NULL, BLANKS, &state)) {
-        bool field = string_equal(word, "login") || string_equal(word, "password");
-        char *value =
-            field || string_equal(word, "machine") ? strtok_r(NULL, BLANKS, &state) : NULL;
-
-        if (string_equal(word, "machine") || string_equal(word, "default"))
-            machine = value;
-        else if (machine && value)
-            add(list, machine, " ", word, cut_value(value, &value));
+    for (const char *word; (word = netrc_keyword(&text));) {
+        if (string_equal(word, "default")) {
+            machine = NULL;
+        } else if (string_equal(word, "macdef")) {
+            text = after_empty_line(text);
+        } else if (string_equal(word, "machine")) {
+            machine = netrc_word(&text);
+        } else if (string_equal(word, "login") || string_equal(word, "password") ||
+                   string_equal(word, "account")) {
+            const char *value = netrc_word(&text);
+            if (machine && value)
+                add(list, machine, " ", word, value);
+        }
     }
 }
 
