@@ -15,47 +15,18 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "supervisor/review_judge.h"
 
 enum {
     MAX_DEPTH = 200,
     MAX_CHANGES = 2000000,
-    READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY,
 };
 
 struct scan {
-    const struct review *review;
-    const struct review_layer *layer;
-    struct first_index index;
-    bool sealed;
+    struct judge judge;
     bool sealing;
-    struct table bases;
     struct table missing; /* changes, plus one, whose files the host may have deleted */
     changes changes;
-};
-
-/* A folder that is being compared. */
-struct place {
-    const char *path;
-    int upper; /* each is -1 if that side has no folder */
-    int host;
-    unsigned depth;
-    size_t git;       /* the length of the nearest git folder's path, or 0 */
-    bool keeps_git;   /* that repository is still there in the box, or protected */
-    bool opaque;      /* what the box's side lacks was deleted */
-    bool in_the_way;  /* the box has put something else in its place */
-    bool barred;      /* it is protected, and the host lacks it */
-    bool host_moved;  /* the host put it here during the run, so old times in it prove nothing */
-    bool host_listed; /* the host added or removed a name in it during the run */
-};
-
-/* One name in a place. An absent side has a mode of 0. */
-struct pair {
-    const struct place *place;
-    const char *name;
-    char *path;
-    struct stat box;
-    struct stat host;
-    enum git_part part;
 };
 
 const char *change_name(const struct change *change)
@@ -84,21 +55,6 @@ bool review_is_marked(const struct review *review, const char *path, enum review
     return false;
 }
 
-static bool is_protected(const struct review *review, const char *path, mode_t mode)
-{
-    const struct review_mark *nearest = NULL;
-
-    vec_each (mark, &review->marks) {
-        if (mark->kind == MARK_PINNED && mode && !S_ISDIR(mode) && string_equal(mark->path, path))
-            return true;
-        if (mark->kind != MARK_PINNED && mark->kind != MARK_WATCHED &&
-            path_within(path, mark->path) &&
-            (!nearest || strlen(mark->path) > strlen(nearest->path)))
-            nearest = mark;
-    }
-    return nearest && nearest->kind != MARK_OPEN;
-}
-
 static _Noreturn void give_up(const struct scan *scan, const char *path, const char *cause)
 {
     autofree char *escaped = string_escaped(path);
@@ -106,7 +62,7 @@ static _Noreturn void give_up(const struct scan *scan, const char *path, const c
     die("cannot compare %.300s: %s\n"
         "  what the box wrote is in %s\n"
         "  fix: mend that, or `agentjail discard %s`",
-        escaped, cause, scan->review->path, scan->review->id);
+        escaped, cause, scan->judge.review->path, scan->judge.review->id);
 }
 
 static struct stat look(const struct scan *scan, int folder, const struct pair *pair)
@@ -117,158 +73,6 @@ static struct stat look(const struct scan *scan, int folder, const struct pair *
         errno != ENOENT)
         give_up(scan, pair->path, strerror(errno));
     return info;
-}
-
-/* Some file systems keep only whole seconds. */
-static bool is_since_start(const struct scan *scan, struct timespec time)
-{
-    struct timespec start = scan->review->started;
-
-    return time.tv_sec != start.tv_sec ? time.tv_sec > start.tv_sec
-                                       : time.tv_nsec == 0 || time.tv_nsec > start.tv_nsec;
-}
-
-/* Renaming a folder, or changing its mode, leaves its modification time behind. */
-static bool was_moved(const struct scan *scan, const struct stat *folder)
-{
-    return is_since_start(scan, folder->st_ctim) &&
-           memcmp(&folder->st_ctim, &folder->st_mtim, sizeof(folder->st_ctim)) != 0;
-}
-
-static mode_t carried(mode_t mode)
-{
-    return mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(mode) ? S_ISVTX : 0));
-}
-
-static bool same_bytes(const struct pair *pair)
-{
-    static char first[1 << 16];
-    static char second[sizeof(first)];
-    autoclose int box = file_open_exact(pair->place->upper, pair->name, READ_FLAGS, 0);
-    autoclose int host = file_open_exact(pair->place->host, pair->name, READ_FLAGS, 0);
-
-    for (off_t at = 0; at < pair->box.st_size;) {
-        ssize_t count = pread(box, first, sizeof(first), at);
-        if (count <= 0 || pread(host, second, (size_t)count, at) != count ||
-            memcmp(first, second, (size_t)count) != 0)
-            return false;
-        at += count;
-    }
-    return true;
-}
-
-static bool same_target(const struct pair *pair)
-{
-    char first[PATH_MAX];
-    char second[PATH_MAX];
-    ssize_t length = readlinkat(pair->place->upper, pair->name, first, PATH_MAX);
-
-    return length > 0 && readlinkat(pair->place->host, pair->name, second, PATH_MAX) == length &&
-           memcmp(first, second, (size_t)length) == 0;
-}
-
-static uint64_t index_digest(int folder, const char *name)
-{
-    autoclose int fd = file_open_exact(folder, name, READ_FLAGS, 0);
-
-    return fd < 0 ? 0 : review_digest_index(fd);
-}
-
-static bool is_same(const struct pair *pair)
-{
-    mode_t mode = pair->box.st_mode;
-
-    if (pair->part == PART_INDEX && mode && S_ISREG(pair->host.st_mode)) {
-        uint64_t staged = index_digest(pair->place->upper, pair->name);
-        if (staged && staged == index_digest(pair->place->host, pair->name))
-            return true;
-    }
-    if (carried(mode) != carried(pair->host.st_mode))
-        return false;
-    if (S_ISREG(mode))
-        return pair->box.st_size == pair->host.st_size && same_bytes(pair);
-    return !S_ISLNK(mode) || same_target(pair);
-}
-
-/* What is to be deleted is not read, since that may be most of the workspace. */
-static uint64_t host_digest(const struct pair *pair)
-{
-    if (!pair->box.st_mode)
-        return review_digest_stamp(&pair->host);
-    uint64_t staged = pair->part == PART_INDEX && S_ISREG(pair->host.st_mode)
-                          ? index_digest(pair->place->host, pair->name)
-                          : 0;
-    return staged ? staged : review_digest_contents(pair->place->host, pair->name, &pair->host);
-}
-
-static struct base base_by_time(const struct scan *scan, const struct pair *pair, bool same)
-{
-    struct base base = {BASE_SAME, carried(pair->host.st_mode), 0};
-
-    if (same)
-        return base;
-    uint64_t first = pair->box.st_mode && string_equal(pair->path, scan->index.path)
-                         ? review_digest_index(scan->index.fd)
-                         : 0;
-    if (first && S_ISREG(base.mode)) {
-        bool refreshed = first == index_digest(pair->place->upper, pair->name);
-        return (struct base){refreshed ? BASE_SAME : BASE_KNOWN, base.mode, first};
-    }
-    bool contested = S_ISDIR(base.mode) ? was_moved(scan, &pair->host)
-                                        : base.mode && (pair->place->host_moved ||
-                                                        is_since_start(scan, pair->host.st_ctim));
-    return (struct base){contested ? BASE_CONTESTED : BASE_KNOWN, base.mode, host_digest(pair)};
-}
-
-static bool is_conflict(const struct pair *pair, struct base base)
-{
-    mode_t box = pair->box.st_mode;
-    mode_t host = carried(pair->host.st_mode);
-
-    /* These two are also the states that an interrupted `apply` leaves. */
-    if (!host && (S_ISDIR(box) || S_ISDIR(base.mode)))
-        return false;
-    if (S_ISDIR(host) && S_ISDIR(box) && !S_ISDIR(base.mode))
-        return false;
-    return base.state != BASE_KNOWN || host != base.mode || host_digest(pair) != base.digest;
-}
-
-static enum fate fate_of(const struct scan *scan, const struct pair *pair, struct base base)
-{
-    if (pair->place->barred || is_protected(scan->review, pair->path, pair->box.st_mode))
-        return FATE_PROTECTED;
-    if (pair->part == PART_OBJECT || !is_conflict(pair, base))
-        return FATE_APPLIES;
-    return pair->part == PART_SCRATCH ? FATE_NONE : FATE_CONFLICTS;
-}
-
-static struct change judge(const struct scan *scan, const struct pair *pair)
-{
-    const struct base *known = table_get_string(&scan->bases, pair->path);
-    bool box_folder = S_ISDIR(pair->box.st_mode);
-    bool host_folder = S_ISDIR(pair->host.st_mode);
-    struct change change = {
-        .layer = scan->layer,
-        .path = pair->path,
-        .fate = FATE_NONE,
-        .part = pair->part,
-        .old_mode = carried(pair->host.st_mode),
-        .new_mode = carried(pair->box.st_mode),
-        .stamp = review_digest_stamp(&pair->host),
-        .in_the_way = pair->place->in_the_way ||
-                      (pair->box.st_mode && pair->host.st_mode && box_folder != host_folder),
-        .base = known ? *known : (struct base){.state = BASE_CONTESTED},
-    };
-
-    /* A folder that the box did not change must still be there for what it put inside. */
-    if (change.base.state == BASE_SAME && (!box_folder || host_folder))
-        return change;
-    bool same = is_same(pair);
-    if (!scan->sealed)
-        change.base = base_by_time(scan, pair, same);
-    if (!same && (scan->sealed || change.base.state != BASE_SAME))
-        change.fate = fate_of(scan, pair, change.base);
-    return change;
 }
 
 /* An object that the host has is never replaced, and is deleted only with its repository. */
@@ -290,7 +94,7 @@ static void enter_git(const struct scan *scan, struct place *place)
     autofree char *config = path_join(place->path, "config");
 
     place->git = strlen(place->path);
-    place->keeps_git = place->upper >= 0 || is_protected(scan->review, config, 0);
+    place->keeps_git = place->upper >= 0 || review_judge_protects(scan->judge.review, config, 0);
 }
 
 static bool is_git_folder(const struct place *place, const struct place *above)
@@ -336,8 +140,8 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
     place.in_the_way = change.in_the_way;
     place.barred = change.fate == FATE_PROTECTED && host < 0;
     if (host >= 0) {
-        place.host_moved |= was_moved(scan, &pair->host);
-        place.host_listed = is_since_start(scan, pair->host.st_ctim);
+        place.host_moved |= review_judge_was_moved(scan->judge.review, &pair->host);
+        place.host_listed = review_judge_is_recent(scan->judge.review, pair->host.st_ctim);
     }
     if (is_git_folder(&place, above))
         enter_git(scan, &place);
@@ -368,7 +172,7 @@ static bool scan_name(struct scan *scan, const struct place *place, const char *
     if (is_left_to_host(&pair))
         return true;
 
-    struct change change = judge(scan, &pair);
+    struct change change = review_judge(&scan->judge, &pair);
     bool folder = S_ISDIR(change.new_mode) || (S_ISDIR(change.old_mode) && change.fate < FATE_NONE);
     if (change.fate != FATE_NONE || scan->sealing) {
         change.path = take_memory(&path);
@@ -430,13 +234,14 @@ static bool scan_place(struct scan *scan, const struct place *place)
 
 static void scan_layers(struct scan *scan)
 {
-    vec_each (layer, &scan->review->layers) {
+    vec_each (layer, &scan->judge.review->layers) {
         struct place place = {.path = layer->root, .upper = layer->upper, .host = layer->host};
         struct stat info;
 
-        scan->layer = layer;
-        place.host_listed = fstat(layer->host, &info) == 0 && is_since_start(scan, info.st_ctim);
-        if (!string_equal(layer->root, scan->review->workspace))
+        scan->judge.layer = layer;
+        place.host_listed = fstat(layer->host, &info) == 0 &&
+                            review_judge_is_recent(scan->judge.review, info.st_ctim);
+        if (!string_equal(layer->root, scan->judge.review->workspace))
             enter_git(scan, &place);
         scan_place(scan, &place);
     }
@@ -446,7 +251,7 @@ static void scan_layers(struct scan *scan)
 static void contest_if_missing(const struct git_index_entry *entry, void *context)
 {
     struct scan *scan = context;
-    autofree char *path = path_join(scan->review->workspace, entry->name);
+    autofree char *path = path_join(scan->judge.review->workspace, entry->name);
     size_t position = (size_t)table_get_string(&scan->missing, path);
 
     if (position && !entry->skipped && scan->changes.items[position - 1].new_mode)
@@ -455,7 +260,7 @@ static void contest_if_missing(const struct git_index_entry *entry, void *contex
 
 void review_scan_seal(const struct review *review, struct first_index index)
 {
-    struct scan scan = {.review = review, .index = index, .sealing = true};
+    struct scan scan = {.judge = {.review = review, .index = index}, .sealing = true};
     autotext struct text base = {0};
 
     if (review_base_exists(review))
@@ -474,10 +279,10 @@ void review_scan_seal(const struct review *review, struct first_index index)
 
 changes review_scan(const struct review *review)
 {
-    struct scan scan = {.review = review, .index.fd = -1};
+    struct scan scan = {.judge = {.review = review, .index.fd = -1}};
 
-    scan.sealed = review_base_load(review, &scan.bases);
+    scan.judge.sealed = review_base_load(review, &scan.judge.bases);
     scan_layers(&scan);
-    table_free(&scan.bases, free);
+    table_free(&scan.judge.bases, free);
     return scan.changes;
 }

@@ -1,0 +1,47 @@
+/* Decides for one name whether the box changed it, whether the host did too, and what follows. */
+#pragma once
+
+#include "supervisor/review_scan.h"
+
+struct judge {
+    const struct review *review;
+    const struct review_layer *layer;
+    struct first_index index;
+    bool sealed; /* `bases` is filled in; otherwise the host's times must tell */
+    struct table bases;
+};
+
+/* A folder that is being compared. */
+struct place {
+    const char *path;
+    int upper; /* each is -1 if that side has no folder */
+    int host;
+    unsigned depth;
+    size_t git;       /* the length of the nearest git folder's path, or 0 */
+    bool keeps_git;   /* that repository is still there in the box, or protected */
+    bool opaque;      /* what the box's side lacks was deleted */
+    bool in_the_way;  /* the box has put something else in its place */
+    bool barred;      /* it is protected, and the host lacks it */
+    bool host_moved;  /* the host put it here during the run, so old times in it prove nothing */
+    bool host_listed; /* the host added or removed a name in it during the run */
+};
+
+/* One name in a place. An absent side has a mode of 0. */
+struct pair {
+    const struct place *place;
+    const char *name;
+    char *path;
+    struct stat box;
+    struct stat host;
+    enum git_part part;
+};
+
+/* The change borrows the pair's path. Its fate is FATE_NONE if there is nothing to do. */
+struct change review_judge(const struct judge *judge, const struct pair *pair);
+
+/* Whether nothing of this mode may be applied at `path`; a mode of 0 stands for a deletion. */
+bool review_judge_protects(const struct review *review, const char *path, mode_t mode);
+/* Whether a time of the host's may lie after the run's start, */
+bool review_judge_is_recent(const struct review *review, struct timespec time);
+/* and whether the host may have put a folder in its place since then. */
+bool review_judge_was_moved(const struct review *review, const struct stat *folder);
