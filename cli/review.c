@@ -102,21 +102,22 @@ static void scan(struct review *review, bool locked)
 
 typedef bool change_filter(const struct review *review, const struct change *change);
 
-/* The paths that pass the filter, each on an indented line; NULL if there are none. */
-static char *name_all(const struct review *review, change_filter *filter)
+/* At most `most` of the paths that pass the filter, each on an indented line; or NULL. */
+static char *name_all(const struct review *review, change_filter *filter, size_t most)
 {
     struct text rows = {0};
     size_t count = 0;
 
     vec_each (change, &list) {
-        if (!filter(review, change) || count++ >= MAX_NAMED)
+        if (!filter(review, change) || count++ >= most)
             continue;
         autofree char *name = places_abbreviate(change->path, review->workspace);
         text_add(&rows, "\n  ");
         text_add_escaped(&rows, name);
     }
-    if (count > MAX_NAMED)
-        text_printf(&rows, "\n  and %zu more; `agentjail diff --list` has all", count - MAX_NAMED);
+    if (count > most)
+        text_printf(&rows, "\n  and %zu more; `agentjail diff %s --list` has all", count - most,
+                    review->id);
     return count ? text_take(&rows) : NULL;
 }
 
@@ -155,7 +156,7 @@ static bool runs_later(const struct review *review, const struct change *change)
 
     if (change->fate == FATE_PROTECTED || !change->new_mode || S_ISDIR(change->new_mode))
         return false;
-    if (review_is_marked(review, change->path, MARK_WATCHED))
+    if (change_is_watched(review, change))
         return true;
     if (change->part != PART_SHOWN)
         return string_equal(name, ".git");
@@ -164,9 +165,10 @@ static bool runs_later(const struct review *review, const struct change *change)
             has_command(change));
 }
 
-static void warn(const struct review *review, const char *heading, change_filter *filter)
+static void warn(const struct review *review, const char *heading, change_filter *filter,
+                 size_t most)
 {
-    autofree char *names = name_all(review, filter);
+    autofree char *names = name_all(review, filter, most);
 
     if (names)
         report("%s%s", heading, names);
@@ -247,8 +249,8 @@ int command_diff(char **argv)
         vec_each (change, &list)
             if (change->fate != FATE_PROTECTED && change_is_shown(&list, change))
                 patch_print(review, change);
-        warn(review, "protected, so not shown and never applied:", is_withheld);
-        warn(review, "changed on the host too, so `apply` would refuse:", conflicts);
+        warn(review, "protected, so not shown and never applied:", is_withheld, MAX_NAMED);
+        warn(review, "changed on the host too, so `apply` would refuse:", conflicts, MAX_NAMED);
     }
     if (!locked)
         report("the run %s is still going, so this may not be all", review->id);
@@ -279,17 +281,18 @@ int command_apply(char **argv)
 
     lock(review);
     scan(review, true);
-    autofree char *contested = name_all(review, conflicts);
+    autofree char *contested = name_all(review, conflicts, MAX_NAMED);
     if (contested && !force)
         die("nothing was applied, since the host has changed these too:%s\n"
-            "  fix: undo the host's changes, or overwrite them with `agentjail apply --force`",
-            contested);
+            "  fix: undo the host's changes, or overwrite them with `agentjail apply %s --force`",
+            contested, review->id);
     review_apply(review, &list);
     vec_each (change, &list)
         count += change->fate != FATE_PROTECTED && change_is_shown(&list, change);
-    warn(review,
-         "protected, so not applied (a run with --unprotect may change them):", is_withheld);
-    warn(review, "check these before you work outside the box:", runs_later);
+    /* These name all, since no `diff` can once the review is gone. */
+    warn(review, "protected, so not applied (a run with --unprotect may change them):", is_withheld,
+         SIZE_MAX);
+    warn(review, "check these before you work outside the box:", runs_later, SIZE_MAX);
     remove_and_name_next(review);
     printf("applied %zu %s of run %s\n", count, count == 1 ? "change" : "changes", review->id);
     return 0;

@@ -131,7 +131,9 @@ static void copy(const struct change *change, int folder, const char *name, bool
         must(change, (int)readlinkat(parent, source, target, PATH_MAX));
         must(change, symlinkat(target, folder, name));
     } else if (S_ISFIFO(change->new_mode)) {
+        mode_t mask = umask(0);
         must(change, mknodat(folder, name, change->new_mode, 0));
+        umask(mask);
     } else {
         autoclose int from = must(change, file_open_exact(parent, source, O_NONBLOCK, 0));
         autoclose int to =

@@ -51,6 +51,11 @@ uint64_t review_digest_contents(int folder, const char *name, const struct stat 
     return review_digest_stamp(info);
 }
 
+uint64_t review_digest_string(const char *string)
+{
+    return mix(FNV_START, string, strlen(string));
+}
+
 static void mix_entry(const struct git_index_entry *entry, void *context)
 {
     uint64_t *digest = context;

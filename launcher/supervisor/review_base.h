@@ -26,6 +26,7 @@ struct base {
 uint64_t review_digest_stamp(const struct stat *info);
 /* Of a small file's bytes or a link's target, so that saving it unchanged is no change. */
 uint64_t review_digest_contents(int folder, const char *name, const struct stat *info);
+uint64_t review_digest_string(const char *string);
 /* Of what an index stages, without the file times that it caches; 0 if it cannot be read. */
 uint64_t review_digest_index(int fd);
 

@@ -1,6 +1,9 @@
 #include "supervisor/review_git.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +12,7 @@
 
 enum {
     MAX_INDEX_BYTES = 512 << 20,
+    MAX_REFS_BYTES = 64 << 20,
 };
 
 /* clang-format off */
@@ -67,4 +71,47 @@ bool review_git_read_index(int fd, git_index_visitor *visit, void *context)
         if (git_index_parse(index.data, index.length, id_sizes[i], pass_over, NULL))
             return git_index_parse(index.data, index.length, id_sizes[i], visit, context);
     return false;
+}
+
+/* A line is "ID NAME". Others are comments, or say what the tag above them leads to. */
+static void load_list(int folder, struct ref_list *list)
+{
+    autotext struct text text = {0};
+    struct stat info;
+
+    if (folder < 0 || !file_read_exact(folder, PACKED_REFS, MAX_REFS_BYTES, &text) ||
+        fstatat(folder, PACKED_REFS, &info, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+    list->changed = info.st_ctim;
+    for (char *rest = text.data, *name; (name = strsep(&rest, "\n"));) {
+        const char *id = strsep(&name, " ");
+
+        if (name && string_after(name, "refs/") && !strstr(name, "..") &&
+            !table_get_string(&list->ids, name)) {
+            vec_push(&list->names, xstrdup(name));
+            table_put_string(&list->ids, name, xstrdup(id));
+        }
+    }
+}
+
+const struct packed_refs *review_git_load_refs(struct packed_refs *packed)
+{
+    if (!packed->loaded) {
+        load_list(packed->upper, &packed->of_box);
+        load_list(packed->host, &packed->of_host);
+    }
+    packed->loaded = true;
+    return packed;
+}
+
+static void free_list(struct ref_list *list)
+{
+    strings_free(&list->names);
+    table_free(&list->ids, free);
+}
+
+void review_git_free_refs(struct packed_refs *packed)
+{
+    free_list(&packed->of_box);
+    free_list(&packed->of_host);
 }

@@ -1,5 +1,6 @@
 #include "supervisor/review_judge.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -18,6 +19,9 @@ bool review_judge_protects(const struct review *review, const char *path, mode_t
 
     vec_each (mark, &review->marks) {
         if (mark->kind == MARK_PINNED && mode && !S_ISDIR(mode) && string_equal(mark->path, path))
+            return true;
+        /* A link on the way would put whatever it leads to at the protected path. */
+        if (mark->kind == MARK_PROTECTED && S_ISLNK(mode) && path_within(mark->path, path))
             return true;
         if (mark->kind != MARK_PINNED && mark->kind != MARK_WATCHED &&
             path_within(path, mark->path) &&
@@ -98,15 +102,75 @@ static bool is_same(const struct pair *pair)
     return !S_ISLNK(mode) || same_target(pair);
 }
 
+/* The name within the nearest git folder, or "". */
+static const char *git_name(const struct pair *pair)
+{
+    return pair->place->git ? pair->path + pair->place->git + 1 : "";
+}
+
+/* What a ref that only the box has a file for stands at in the host's packed-refs; or NULL. */
+static const char *packed_on_host(const struct pair *pair)
+{
+    if (pair->host.st_mode || !S_ISREG(pair->box.st_mode) || !string_after(git_name(pair), "refs/"))
+        return NULL;
+    return table_get_string(&review_git_load_refs(pair->place->packed)->of_host.ids,
+                            git_name(pair));
+}
+
+/* Whether the box's file would hide no more than the box's own packed-refs has for that ref. */
+static bool is_packed_alike(const struct pair *pair)
+{
+    const char *id = packed_on_host(pair);
+
+    return id &&
+           string_equal(id, table_get_string(&pair->place->packed->of_box.ids, git_name(pair)));
+}
+
+/* Whether the host has since written a file for a ref that the box moved in its packed-refs. */
+static bool is_overshadowed(const struct judge *judge, const struct pair *pair)
+{
+    if (!string_equal(git_name(pair), PACKED_REFS))
+        return false;
+    const struct packed_refs *packed = review_git_load_refs(pair->place->packed);
+    struct stat info;
+
+    vec_each (name, &packed->of_box.names) {
+        if (string_equal(table_get_string(&packed->of_box.ids, *name),
+                         table_get_string(&packed->of_host.ids, *name)))
+            continue;
+        autoclose int own = file_open_exact(packed->upper, *name, O_PATH, 0);
+        autoclose int host =
+            own < 0 && errno == ENOENT ? file_open_exact(packed->host, *name, O_PATH, 0) : -1;
+        if (host >= 0 && fstat(host, &info) == 0 &&
+            review_judge_is_recent(judge->review, info.st_ctim))
+            return true;
+    }
+    return false;
+}
+
 /* What is to be deleted is not read, since that may be most of the workspace. */
 static uint64_t host_digest(const struct pair *pair)
 {
     if (!pair->box.st_mode)
         return review_digest_stamp(&pair->host);
+    if (packed_on_host(pair))
+        return review_digest_string(packed_on_host(pair));
     uint64_t staged = pair->part == PART_INDEX && S_ISREG(pair->host.st_mode)
                           ? index_digest(pair->place->host, pair->name)
                           : 0;
     return staged ? staged : review_digest_contents(pair->place->host, pair->name, &pair->host);
+}
+
+static bool is_contested(const struct judge *judge, const struct pair *pair)
+{
+    const struct review *review = judge->review;
+
+    if (S_ISDIR(pair->host.st_mode))
+        return review_judge_was_moved(review, &pair->host);
+    if (pair->host.st_mode)
+        return pair->place->host_moved || review_judge_is_recent(review, pair->host.st_ctim);
+    return packed_on_host(pair) &&
+           review_judge_is_recent(review, pair->place->packed->of_host.changed);
 }
 
 static struct base base_by_time(const struct judge *judge, const struct pair *pair, bool same)
@@ -122,11 +186,8 @@ static struct base base_by_time(const struct judge *judge, const struct pair *pa
         bool refreshed = first == index_digest(pair->place->upper, pair->name);
         return (struct base){refreshed ? BASE_SAME : BASE_KNOWN, base.mode, first};
     }
-    bool contested = S_ISDIR(base.mode)
-                         ? review_judge_was_moved(judge->review, &pair->host)
-                         : base.mode && (pair->place->host_moved ||
-                                         review_judge_is_recent(judge->review, pair->host.st_ctim));
-    return (struct base){contested ? BASE_CONTESTED : BASE_KNOWN, base.mode, host_digest(pair)};
+    return (struct base){is_contested(judge, pair) ? BASE_CONTESTED : BASE_KNOWN, base.mode,
+                         host_digest(pair)};
 }
 
 static bool is_conflict(const struct pair *pair, struct base base)
@@ -134,10 +195,12 @@ static bool is_conflict(const struct pair *pair, struct base base)
     mode_t box = pair->box.st_mode;
     mode_t host = carried(pair->host.st_mode);
 
-    /* These two are also the states that an interrupted `apply` leaves. */
+    /* These three are also the states that an interrupted `apply` leaves. */
     if (!host && (S_ISDIR(box) || S_ISDIR(base.mode)))
         return false;
     if (S_ISDIR(host) && S_ISDIR(box) && !S_ISDIR(base.mode))
+        return false;
+    if (!base.mode && is_packed_alike(pair))
         return false;
     return base.state != BASE_KNOWN || host != base.mode || host_digest(pair) != base.digest;
 }
@@ -146,9 +209,9 @@ static enum fate fate_of(const struct judge *judge, const struct pair *pair, str
 {
     if (pair->place->barred || review_judge_protects(judge->review, pair->path, pair->box.st_mode))
         return FATE_PROTECTED;
-    if (pair->part == PART_OBJECT || !is_conflict(pair, base))
+    if (pair->part == PART_OBJECT || (!is_conflict(pair, base) && !is_overshadowed(judge, pair)))
         return FATE_APPLIES;
-    return pair->part == PART_SCRATCH ? FATE_NONE : FATE_CONFLICTS;
+    return pair->part == PART_SCRATCH && !pair->place->in_the_way ? FATE_NONE : FATE_CONFLICTS;
 }
 
 struct change review_judge(const struct judge *judge, const struct pair *pair)

@@ -24,6 +24,7 @@ struct place {
     bool barred;      /* it is protected, and the host lacks it */
     bool host_moved;  /* the host put it here during the run, so old times in it prove nothing */
     bool host_listed; /* the host added or removed a name in it during the run */
+    struct packed_refs *packed; /* those of the nearest git folder, or NULL */
 };
 
 /* One name in a place. An absent side has a mode of 0. */

@@ -47,10 +47,12 @@ bool change_is_shown(const changes *list, const struct change *change)
            (change + 1 == list->items + list->count || !path_within(change[1].path, change->path));
 }
 
-bool review_is_marked(const struct review *review, const char *path, enum review_mark_kind kind)
+bool change_is_watched(const struct review *review, const struct change *change)
 {
     vec_each (mark, &review->marks)
-        if (mark->kind == (char)kind && path_within(path, mark->path))
+        if (mark->kind == MARK_WATCHED &&
+            (path_within(change->path, mark->path) ||
+             (S_ISLNK(change->new_mode) && path_within(mark->path, change->path))))
             return true;
     return false;
 }
@@ -89,10 +91,12 @@ static bool holds_head(int folder)
     return folder >= 0 && faccessat(folder, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0;
 }
 
-static void enter_git(const struct scan *scan, struct place *place)
+static void enter_git(const struct scan *scan, struct place *place, struct packed_refs *packed)
 {
     autofree char *config = path_join(place->path, "config");
 
+    *packed = (struct packed_refs){.upper = place->upper, .host = place->host};
+    place->packed = packed;
     place->git = strlen(place->path);
     place->keeps_git = place->upper >= 0 || review_judge_protects(scan->judge.review, config, 0);
 }
@@ -129,6 +133,7 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
     const struct place *above = pair->place;
     autoclose int upper = open_side(scan, above->upper, pair, pair->box.st_mode);
     autoclose int host = open_side(scan, above->host, pair, pair->host.st_mode);
+    autopacked struct packed_refs packed = {0};
     struct place place = *above;
 
     place.path = pair->path;
@@ -144,7 +149,7 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
         place.host_listed = review_judge_is_recent(scan->judge.review, pair->host.st_ctim);
     }
     if (is_git_folder(&place, above))
-        enter_git(scan, &place);
+        enter_git(scan, &place, &packed);
     return scan_place(scan, &place);
 }
 
@@ -204,7 +209,7 @@ static void add_names(const struct scan *scan, const struct place *place, int fo
     if (folder >= 0 && !listing && errno != ENOENT)
         give_up(scan, place->path, strerror(errno));
     for (const struct dirent *entry; listing && (errno = 0, entry = file_next_entry(listing));)
-        if (!string_after(entry->d_name, REVIEW_STAGING))
+        if (!string_equal(string_after(entry->d_name, REVIEW_STAGING), scan->judge.review->id))
             vec_push(names, xstrdup(entry->d_name));
     if (listing && errno && errno != ENOENT)
         give_up(scan, place->path, strerror(errno));
@@ -236,13 +241,14 @@ static void scan_layers(struct scan *scan)
 {
     vec_each (layer, &scan->judge.review->layers) {
         struct place place = {.path = layer->root, .upper = layer->upper, .host = layer->host};
+        autopacked struct packed_refs packed = {0};
         struct stat info;
 
         scan->judge.layer = layer;
         place.host_listed = fstat(layer->host, &info) == 0 &&
                             review_judge_is_recent(scan->judge.review, info.st_ctim);
         if (!string_equal(layer->root, scan->judge.review->workspace))
-            enter_git(scan, &place);
+            enter_git(scan, &place, &packed);
         scan_place(scan, &place);
     }
 }

@@ -4,7 +4,7 @@
 #include "supervisor/review_base.h"
 #include "supervisor/review_git.h"
 
-/* The start of the names under which `apply` prepares files. No change has such a name. */
+/* With the review's id after it, the name under which `apply` prepares files. No change has it. */
 #define REVIEW_STAGING ".agentjail-apply-"
 
 enum fate {
@@ -44,5 +44,5 @@ changes review_scan(const struct review *review);
 const char *change_name(const struct change *change);
 /* Whether it is worth a line: git's bookkeeping is not, nor a folder, if its contents show it. */
 bool change_is_shown(const changes *list, const struct change *change);
-/* Whether the review has a mark of this kind at or above `path`. */
-bool review_is_marked(const struct review *review, const char *path, enum review_mark_kind kind);
+/* Whether it is at or beneath a watched path, or is a link on the way to one. */
+bool change_is_watched(const struct review *review, const struct change *change);

@@ -111,12 +111,12 @@ static struct review *load(int store, const char *name)
         parse_field(review, record.data + at);
         whole = string_equal(record.data + at, "end");
     }
-    const char *format = string_after(record.data, FORMAT);
+    const char *format = string_after(text_string(&record), FORMAT);
     if (format && !string_equal(format, "1"))
         review->fault = "a later release of agentjail made it";
     else if (!format || !whole || !review->workspace || !review->layers.count ||
              !review->started.tv_sec)
-        review->fault = "its record is damaged";
+        review->fault = "its record is damaged or unreadable";
     return review;
 }
 

@@ -1,6 +1,8 @@
 """--review, with diff, apply and discard."""
 
+import itertools
 import json
+import re
 import signal
 
 from lab import mounts
@@ -11,7 +13,8 @@ STATE = r"find . -mindepth 1 -name .git -prune -o -printf '%p %y %m %l\n' -type 
 EDITS = r"""set -e
 echo two >file; mv old/a old/renamed; rm -r gone; chmod +x script; ln -s file link; mkdir -p new/empty
 printf '\0\1\377' >new/binary; rm to-folder; mkdir to-folder; echo x >to-folder/x; rm -r to-file; echo x >to-file
-rm -r again; mkdir again; echo x >again/y; mv moved there; echo x >locked; chmod 0 locked; truncate -s 1M sparse"""
+rm -r again; mkdir again; echo x >again/y; mv moved there; echo x >locked; chmod 0 locked; truncate -s 1M sparse
+mkfifo -m 666 pipe; mkdir -m 777 open; echo x >.agentjail-apply-notes"""
 
 
 class ReviewCase(Case):
@@ -112,6 +115,61 @@ class Refusing(ReviewCase):
             self.assertFalse(self.path("a").exists())
             self.succeeds("apply", "--force")
             self.assertEqual(self.host("cat file; rm a; git checkout -q file"), "one\nbox")
+
+    def test_a_branch_that_both_moved_conflicts_wherever_git_keeps_it(self):
+        commit = "git commit -q --allow-empty -m {}".format
+        pack = "git pack-refs --all"
+        cases = [(commit("box"), f"{commit('host')}; {pack}", True), (f"{commit('box')}; {pack}", commit("host"), True)]
+        cases += [(commit("box"), "git branch -f other", False), (f"{commit('box')}; {pack}", "git branch -f other", False)]
+        cases += [(f"{commit('first')}; {pack}; {commit('box')}", "true", False)]
+        for (inside, outside, conflict), during in itertools.product(cases, (True, False)):
+            with self.subTest(inside=inside, outside=outside, during=during):
+                self.host(pack)
+                box = self.shell("--review")
+                box.ask(inside)
+                if during:
+                    self.host(outside)
+                box.finish()
+                if not during:
+                    self.host(outside)
+                if conflict:
+                    self.fails(["apply"], "refs")
+                self.succeeds("discard" if conflict else "apply")
+                self.assertEqual(self.host("git log -1 --format=%s"), "host" if conflict else "box")
+
+    def test_a_reflog_does_not_stand_in_the_way_of_force(self):
+        self.host("git branch a/b; git commit -q --allow-empty -m two")
+        self.review("git branch -D a/b; git branch a")
+        self.host("git branch -f a/b")
+        self.fails(["apply"], "refs/heads/a/b")
+        self.assertEqual(self.succeeds("apply", "--force").stderr, "")
+        self.assertIn("Created from main", self.host("git reflog a"))
+
+    def test_the_advice_for_a_conflict_names_the_run(self):
+        older = self.review("echo $AGENTJAIL_RUN; echo older >file").stdout
+        self.review("echo newer >file")
+        self.write("file", "host\n")
+        advice = re.search("`agentjail (apply.*--force)`", self.subcommand("apply", older).stderr)[1]
+        self.succeeds(*advice.split())
+        self.assertEqual(self.read("file"), "older\n")
+
+    def test_a_link_above_a_path_is_no_way_around_its_mark(self):
+        self.write("~/.config/agentjail/agentjail.conf", "guard = tools/settings\n")
+        self.review("mkdir -p x/workflows; touch x/workflows/ci.yml x/settings; for l in .github tools plain; do ln -s x $l; done")
+        self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .github\n\Z")
+        self.assertEqual(self.host("find . -type l | sort | xargs"), "./.github ./plain")
+
+    def test_a_crowd_cannot_push_a_name_out_of_the_warning(self):
+        self.review("mkdir -p .circleci; touch .circleci/{1..40} .envrc")
+        self.assertIn(".envrc", self.succeeds("apply").stderr)
+
+    def test_a_record_that_cannot_be_read(self):
+        run = self.review("echo $AGENTJAIL_RUN; echo two >file").stdout
+        self.path(f"~/.local/state/agentjail/reviews/{run}/record").chmod(0)
+        self.fails(["diff", run], "record", "upper")
+        self.review("echo three >file")
+        self.succeeds("apply")
+        self.succeeds("discard", run)
 
     def test_no_link_is_followed_out(self):
         self.write("~/outside/x", "mine")
