@@ -19,21 +19,12 @@
 
 static strings split_lines(const struct text *contents)
 {
-    const char *at = text_string(contents);
-    const char *end = at + contents->length;
     strings found = {0};
 
-    for (; at < end; at++) {
-        struct text line = {0};
-
-        for (; at < end && *at != '\n'; at++) {
-            if (*at == '\t' || *at == '\0')
-                text_add(&line, *at ? "    " : "\\x00");
-            else if (*at != '\r' || at[1] != '\n')
-                text_add_bytes(&line, at, 1);
-        }
-        vec_push(&found, text_take(&line));
-    }
+    syntax_split(text_string(contents), contents->length, &found);
+    vec_each (line, &found)
+        for (char *tab = *line; (tab = strchr(tab, '\t'));)
+            *tab = ' ';
     return found;
 }
 
@@ -77,11 +68,7 @@ static void check(const char *workspace, const struct text *contents)
     if (!source_parse(contents, TRUST_FILE, LAYER_PROJECT, &parsed, &error))
         die("%s", error.text);
     vec_each (line, &parsed) {
-        const char *name = line->option->name;
-
-        if (string_equal(name, "policy") || string_equal(name, "workspace"))
-            die("%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
-        if (!policy_apply(&trial, *line, &error))
+        if (!trust_permits(line, &error) || !policy_apply(&trial, *line, &error))
             die("%s", error.text);
     }
 }

@@ -46,6 +46,8 @@ struct arguments policy_split_arguments(char **argv)
             value = *++argv;
         if (option->argument && (!value || !*value))
             die("--%s needs a value: --%s %s", name, name, option->argument);
+        if (value && !*value)
+            die("--%s takes yes or no after \"=\", or stands alone", name);
         vec_push(&arguments.lines, (struct line){option, xstrdup(value ? value : ""),
                                                  xstrdup(COMMAND_LINE), LAYER_COMMAND_LINE});
     }
@@ -125,10 +127,7 @@ static void read_file(struct policy *policy, const char *path, enum layer layer,
 
 static void read_if_there(struct policy *policy, const char *path, enum layer layer, lines *out)
 {
-    /* A file that may be there but cannot be looked at is an error, not an absent layer. */
-    autowalk struct path_walk walk = path_walk(path);
-
-    if (!walk.missing || (walk.error != ENOENT && walk.error != ENOTDIR) || path_exists(path))
+    if (source_may_exist(path))
         read_file(policy, path, layer, out, NULL);
 }
 
@@ -164,9 +163,8 @@ static void read_project(struct policy *policy, lines *out)
         die("%s", error.text);
     bool trusted = trust_covers(policy->workspace, &contents);
     vec_each (line, &all) {
-        const char *name = line->option->name;
-        if (trusted && (string_equal(name, "policy") || string_equal(name, "workspace")))
-            die("%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
+        if (trusted && !trust_permits(line, &error))
+            die("%s", error.text);
         if (trusted || (line->option->flags & OPTION_TIGHTENS)) {
             vec_push(out, *line);
         } else {

@@ -12,6 +12,15 @@
 #include "policy/places.h"
 #include "policy/syntax.h"
 
+enum {
+    USUAL_SIZE = 8192, /* so that one read takes a whole file */
+};
+
+bool source_may_exist(const char *path)
+{
+    return path_exists(path) || (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
+}
+
 bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
                   struct error *error)
 {
@@ -34,11 +43,11 @@ bool source_parse(const struct text *contents, const char *name, enum layer laye
         if (option->flags & OPTION_ARGUMENT_ONLY)
             return error_set(error, "%s:%u: \"%s\" is for the command line only", name,
                              item->number, option->name);
-        if (!(option->flags & OPTION_FREE_TEXT))
-            item->value[strcspn(item->value, "#")] = '\0';
-        if (option->argument && !*item->value)
+        if (!(option->flags & OPTION_FREE_TEXT) && !syntax_tidy_words(item->value, &cause))
+            return error_set(error, "%s:%u: %s", name, item->number, cause.text);
+        if (!*item->value && (option->argument || !item->alone))
             return error_set(error, "%s:%u: \"%s\" needs a value: %s = %s", name, item->number,
-                             option->name, option->name, option->argument);
+                             option->name, option->name, option->argument ?: "yes or no");
         vec_push(out, (struct line){option, take_memory(&item->value),
                                     xasprintf("%s:%u", name, item->number), layer});
     }
@@ -53,9 +62,11 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
     autofree char *name = shipped ? xstrdup(path_relative(path, install_data()))
                                   : places_abbreviate(path, policy->folder);
     /* A pipe is welcome, as from --policy <(...), but one that nobody writes to must not stall. */
-    autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    autoclose int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC | (shipped ? 0 : O_NONBLOCK));
 
-    if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0 || !file_read_fd(fd, SYNTAX_MAX_FILE, &contents)) {
+    text_reserve(&contents, USUAL_SIZE);
+    if (fd < 0 || (!shipped && fcntl(fd, F_SETFL, 0) < 0) ||
+        !file_read_fd(fd, SYNTAX_MAX_FILE, &contents)) {
         if (errno == EFBIG)
             return error_set(error, "%s: a policy file may be %d MiB at most", name,
                              SYNTAX_MAX_FILE >> 20);
@@ -73,7 +84,7 @@ char *source_find(const char *own_folder, const char *shipped_folder, const char
     autofree char *own = xasprintf("%s/%s/%s.conf", places_config(), own_folder, name);
     autofree char *shipped = xasprintf("%s/%s/%s.conf", install_data(), shipped_folder, name);
 
-    return path_exists(own)       ? take_memory(&own)
+    return source_may_exist(own)  ? take_memory(&own)
            : path_exists(shipped) ? take_memory(&shipped)
                                   : NULL;
 }

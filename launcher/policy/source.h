@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
+/* A file that cannot be looked for counts as there, so that it is an error and not left out. */
+bool source_may_exist(const char *path);
+
 /* Appends the lines of `contents`. `name` is what their origins call the file. */
 bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
                   struct error *error);

@@ -11,7 +11,7 @@
 
 /* What word processors and web pages put in place of plain characters. */
 static const char *const blanks[] = {
-    " ", "\t", "\f", "\xc2\xa0", "\xe2\x80\x8b", "\xe3\x80\x80", BYTE_ORDER_MARK};
+    " ", "\t", "\f", SYNTAX_HARD_SPACE, "\xe2\x80\x8b", "\xe3\x80\x80", BYTE_ORDER_MARK};
 static const char *const quotes[][2] = {
     {"\"", "\""},
     {"'", "'"},
@@ -133,31 +133,55 @@ static bool parse_line(char *at, unsigned number, syntax_lines *lines, struct er
         *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
 
     char *value = skip_blanks(at + length);
+    bool alone = !*value || *value == '#' || *value == '\\';
     if (*value == '=' || (*value == ':' && value[1] != ':'))
         value = skip_blanks(value + 1);
     if (!parse_value(&value, error))
         return false;
-    vec_push(lines, (struct syntax_line){number, take_memory(&key), xstrdup(value)});
+    vec_push(lines, (struct syntax_line){number, take_memory(&key), xstrdup(value), alone});
     return true;
+}
+
+bool syntax_split(const char *bytes, size_t length, strings *out)
+{
+    autotext struct text text = {0};
+
+    decode(bytes, length, &text);
+    for (const char *at = text.data;;) {
+        size_t span = strcspn(at, "\r\n");
+
+        vec_push(out, xstrndup(at, span));
+        at += span;
+        if (!*at)
+            return at == text.data + text.length;
+        at += string_after(at, "\r\r\n") ? 3 : string_after(at, "\r\n") ? 2 : 1;
+    }
 }
 
 bool syntax_parse(const char *bytes, size_t length, syntax_lines *lines, unsigned *failed_line,
                   struct error *error)
 {
-    autotext struct text text = {0};
+    __attribute__((cleanup(strings_free))) strings texts = {0};
 
-    decode(bytes, length, &text);
-    *failed_line = 1;
-    for (char *line = text.data, *end = text.data + text.length; line < end; ++*failed_line) {
-        char *stop = line + strcspn(line, "\r\n");
-        if (stop < end && *stop == '\0')
-            return error_set(error, "this is not text: it holds a NUL byte");
-        size_t ending = string_after(stop, "\r\r\n") ? 3 : string_after(stop, "\r\n") ? 2 : 1;
-        *stop = '\0';
-        if (!parse_line(line, *failed_line, lines, error))
-            return false;
-        line = stop < end ? stop + ending : end;
+    if (!syntax_split(bytes, length, &texts)) {
+        *failed_line = (unsigned)texts.count;
+        return error_set(error, "this is not text: it holds a NUL byte");
     }
+    for (*failed_line = 1; *failed_line <= texts.count; ++*failed_line)
+        if (!parse_line(texts.items[*failed_line - 1], *failed_line, lines, error))
+            return false;
+    return true;
+}
+
+bool syntax_tidy_words(char *value, struct error *error)
+{
+    value[strcspn(value, "#")] = '\0';
+    for (char *at = value; (at = strstr(at, SYNTAX_HARD_SPACE));)
+        memset(at, ' ', strlen(SYNTAX_HARD_SPACE));
+    /* Read as a list, the words of such a comment would be rules. */
+    if (strstr(value, " ;") || strstr(value, "\t;"))
+        return error_set(error, "\";\" starts no comment\n"
+                                "  fix: write \"#\" before a comment, or \",\" between items");
     return true;
 }
 

@@ -6,7 +6,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/options.h"
 #include "policy/places.h"
+#include "policy/source.h"
 #include "policy/syntax.h"
 
 bool trust_read(const char *workspace, struct text *contents, struct error *error)
@@ -14,7 +16,7 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
     autofree char *named = path_join(workspace, TRUST_FILE);
 
     error->text[0] = '\0';
-    if (!path_exists(named))
+    if (!source_may_exist(named))
         return false;
     autowalk struct path_walk walk = path_walk(named);
     /* A socket is another box's stand-in. */
@@ -45,4 +47,12 @@ bool trust_covers(const char *workspace, const struct text *contents)
     return file_read(AT_FDCWD, record, SYNTAX_MAX_FILE, &approved) &&
            approved.length == contents->length &&
            memcmp(approved.data, text_string(contents), approved.length) == 0;
+}
+
+bool trust_permits(const struct line *line, struct error *error)
+{
+    const char *name = line->option->name;
+
+    return (!string_equal(name, "policy") && !string_equal(name, "workspace")) ||
+           error_set(error, "%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/report.h"
 #include "base/text.h"
+#include "policy/policy.h"
 
 #define TRUST_FILE ".agentjail.conf"
 
@@ -14,3 +14,5 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
 /* The path of the approved copy. The caller owns it. */
 char *trust_record(const char *workspace);
 bool trust_covers(const char *workspace, const struct text *contents);
+/* Whether even a trusted file may hold this line. */
+bool trust_permits(const struct line *line, struct error *error);

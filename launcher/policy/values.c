@@ -10,6 +10,7 @@
 #include "policy/options.h"
 #include "policy/places.h"
 #include "policy/preset.h"
+#include "policy/syntax.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -86,6 +87,19 @@ bool values_words(struct policy *policy, const struct line *line, struct error *
     return true;
 }
 
+/* A preset of the user's would take the place of the one that the machine's policy denies. */
+static bool check_preset(const struct line *line, char *name, struct error *error)
+{
+    if (line->layer != LAYER_SYSTEM || line->option->detail != RULE_DENY)
+        return true;
+    for (char *at = name; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    autofree char *own = xasprintf("%s/presets/%s.conf", places_config(), name);
+    return !path_exists(own) ||
+           error_set(error, "%s cannot replace the @%s that is denied here\n  fix: rename it", own,
+                     name);
+}
+
 bool values_rules(struct policy *policy, const struct line *line, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings texts = {0};
@@ -94,7 +108,8 @@ bool values_rules(struct policy *policy, const struct line *line, struct error *
         return false;
     vec_each (text, &texts) {
         if (**text == '@') {
-            if (!preset_apply(policy, *text + 1, line, error))
+            if (!check_preset(line, *text + 1, error) ||
+                !preset_apply(policy, *text + 1, line, error))
                 return false;
             continue;
         }
@@ -106,6 +121,58 @@ bool values_rules(struct policy *policy, const struct line *line, struct error *
             return false;
     }
     return true;
+}
+
+static bool names_a_variable(const char *written)
+{
+    for (const char *at = written; *at && (at = strchr(at + 1, '$'));)
+        if (isupper((unsigned char)at[1]) || at[1] == '{')
+            return true;
+    return false;
+}
+
+static bool lists_a_file(const struct policy *policy, const struct line *line)
+{
+    __attribute__((cleanup(strings_free))) strings words = {0};
+    struct error unset;
+
+    split_words(line->value, &words);
+    for (size_t i = 0; words.count > 1 && i < words.count; i++) {
+        autofree char *path = values_expand(policy, line, words.items[i], &unset);
+        if (path && path_exists(path))
+            return true;
+    }
+    return false;
+}
+
+/* What to do about a path that looks as if it was meant otherwise; or NULL. */
+static const char *advice_on(const struct policy *policy, const struct line *line)
+{
+    const char *written = line->value;
+    autofree char *escaped = string_escaped(written);
+
+    if (strpbrk(written, "*?"))
+        return "a pattern is not expanded, so name each path, or the folder";
+    if ((*written == '~' && written[1] && written[1] != '/') || names_a_variable(written))
+        return "only a \"~/\" or a $NAME at the start is expanded, so write the path in full";
+    if (!string_equal(escaped, written) || strstr(written, SYNTAX_HARD_SPACE))
+        return "type it again without invisible characters, in UTF-8";
+    if (strpbrk(written, ",;\"\\") || strspn(written, "['") || lists_a_file(policy, line))
+        return "give one path at a time, with no brackets, inner quotes or backslashes";
+    return NULL;
+}
+
+/* An absent path can be shielded, so one that is misread would silently shield nothing. */
+static bool check_shielded(const struct policy *policy, const struct line *line, const char *path,
+                           struct error *error)
+{
+    const char *advice = advice_on(policy, line);
+
+    return !advice || path_exists(path) ||
+           error_set(
+               error,
+               "\"%.200s\" does not exist\n  fix: %s;\n       or create it, if that is its name",
+               line->value, advice);
 }
 
 bool values_path(struct policy *policy, const struct line *line, struct error *error)
@@ -140,7 +207,8 @@ bool values_path(struct policy *policy, const struct line *line, struct error *e
         }
     }
     vec_push(&policy->paths, entry);
-    return true;
+    return !(line->option->flags & OPTION_TIGHTENS) ||
+           check_shielded(policy, line, entry.path, error);
 }
 
 bool values_limit(struct policy *policy, const struct line *line, struct error *error)

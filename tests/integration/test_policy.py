@@ -40,6 +40,13 @@ class Layers(Case):
         self.assert_reaches([ALLOWED], [OTHER], *options)
         self.assert_only(["touch file"], ["grep kept secrets/key", "echo > locked/file", "touch locked/new"], *options)
 
+    def test_a_users_preset_does_not_undo_the_systems_refusal(self):
+        self.write_system_file(SYSTEM, "deny = @GitHub\n")
+        self.write("~/.config/agentjail/presets/mine.conf", "allow = allowed.test\n")
+        self.assert_reaches([ALLOWED], [], "--allow=@mine")
+        self.write("~/.config/agentjail/presets/github.conf")
+        self.assert_stops([], f"{SYSTEM}:1:", "presets/github.conf", "rename")
+
     def test_a_profile_is_picked_by_the_commands_name(self):
         self.write(PROFILE, "env = WHO=own\n")
         self.write_script("bin/own", "echo $WHO")
@@ -122,6 +129,36 @@ class BadInput(Case):
             self.assert_stops(options, f"{name}:3:", '"alow"', '"allow"')
         self.write_system_file(SYSTEM, broken)
         self.assert_stops([], f"/etc/{SYSTEM}:3:")
+
+    def test_a_path_that_was_not_meant_literally_is_refused(self):
+        """Taken as an absent name, each would hide or protect nothing, and say nothing."""
+        for name in (".env", "key.pem", "my key", "café", "odd, *"):
+            self.write(name, "kept")
+        typed = ["*.pem", ".en?", ".env, key.pem", ".env key.pem", '".env" "key.pem"', "[.env]", ".env ; local", "my\\ key"]
+        typed += ["~dev/project/.env", "/home/$USER/project/.env", '"$HOME"/project/.env', "{.env,key.pem}"]
+        for value in [*map(str.encode, typed), "café".encode("latin-1")]:
+            for key in (b"hide", b"protect"):
+                with self.subTest(key=key, value=value):
+                    self.write("ci.conf", key + b" = " + value + b"\n")
+                    self.assert_stops(["--policy=ci.conf"], "ci.conf:1:", "does not exist", "fix:")
+        self.assert_stops(["--hide", "*.pem"], "--hide", "pattern")
+        self.write("ci.conf", "hide = odd, *\nhide = my key\nhide = café\nprotect = not yet\nprotect = app/[id]/page\n")
+        self.assert_only(["grep kept .env"], ["grep kept odd*", "grep kept my*", "grep kept caf*", "echo >'not yet'"], "--policy=ci.conf")
+
+    def test_an_empty_value_does_not_turn_a_switch_on(self):
+        self.assert_stops(["--ask="], "--ask", "yes or no")
+        self.write("ci.conf", "ask\nssh-agent = # no\n")
+        self.assert_stops(["--policy=ci.conf"], "ci.conf:2:", "yes or no")
+        self.write("ci.conf", "offline # alone\nallow = allowed.test\n")
+        self.assert_reaches([], [ALLOWED], "--policy=ci.conf")
+        self.assert_reaches([ALLOWED], [], "--policy=ci.conf", "--offline=no")
+
+    def test_a_profile_that_cannot_be_looked_for_is_not_skipped(self):
+        folder = self.write("~/.config/agentjail/profiles/echo.conf", "deny = *\n").parent
+        self.assertEqual(self.cli("echo", "ran").stdout, "ran\n")
+        folder.chmod(0)
+        self.addCleanup(folder.chmod, 0o755)
+        self.assert_stops([], "echo.conf", "Permission denied")
 
     def test_a_missing_path_names_its_line(self):
         self.write("ci.conf", "quiet\nro = ~/missing\n")

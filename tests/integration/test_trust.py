@@ -38,6 +38,12 @@ class Trust(Case):
         self.assertNotRegex(shown, "[\x1b\u202e]")
         self.assertLess(shown.count("\n"), 6)
 
+    def test_the_lines_shown_are_those_that_apply(self):
+        for encoding in ("utf-8", "utf-16"):
+            self.write(".agentjail.conf", "# Only a comment\rallow = allowed.test\r\r\nhide = file".encode(encoding))
+            self.assertRegex(self.subcommand("trust").stdout, r" 1  # Only a comment\n +2  allow = allowed.test\n +3  hide = file\n")
+            self.assertTrue(self.applies())
+
     def test_a_terminal_is_asked(self):
         self.write(".agentjail.conf", POLICY)
         for answer, status in ((b"\n", 1), (b"y\n", 0)):

@@ -112,6 +112,7 @@ Test(policy, errors_name_the_file_the_line_and_the_fix)
         {"allow = @../base/system", "unknown preset"},
         {"ro = \"/a", "closing"},
         {"= x", "KEY = VALUE"},
+        {"allow = a.example ; not b.example", "starts no comment"},
         {"help", "command line only"},
         {"offline = maybe", "yes or no"},
         {"bpf = on", "auto|require|off"},
@@ -126,7 +127,7 @@ Test(policy, errors_name_the_file_the_line_and_the_fix)
 
 Test(policy, later_lines_add_to_lists_and_override_single_values)
 {
-    cr_assert(apply("allow a.example#c\nquiet\nbpf off\nallow b.example, c.example\n"
+    cr_assert(apply("allow a.example#c\nquiet\nbpf off\nallow b.example,\u00a0c.example\n"
                     "offline = YES\nquiet = no\nbpf = Require\n"));
     cr_assert(policy.rules.rules.count == 3 && policy.offline && !policy.quiet);
     cr_assert_eq(policy.bpf, BPF_REQUIRE);
