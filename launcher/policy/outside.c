@@ -24,8 +24,9 @@ enum {
 
 /* The variables by which programs find code and configuration. */
 static const char *const steering[] = {
-    "*PATH",    "*LIB",     "*HOME",    "*ENV", "*OPT",  "*OPTS",   "*OPTIONS", "*_PREFIX",
-    "*CONFIG*", "*config*", "*ASKPASS", "LD_*", "GIT_*", "PYTHON*", "BUNDLE_*", "OLDPWD",
+    "*PATH",    "*LIB",     "*HOME",    "*ENV",     "*OPT",    "*OPTS", "*OPTIONS",
+    "*_PREFIX", "*CONFIG*", "*config*", "*ASKPASS", "LD_*",    "GIT_*", "PYTHON*",
+    "BUNDLE_*", "OLDPWD",   "GIO_*",    "XDG_*",    "ZDOTDIR",
 };
 
 bool outside_box_writes(const struct policy *policy, const char *path)
@@ -74,7 +75,8 @@ static bool leads_into_box(const struct policy *policy, const char *item)
     return false;
 }
 
-char *outside_variable(const struct policy *policy, const char *name, const char *value)
+/* What is left of a variable, or NULL. */
+static char *kept_of(const struct policy *policy, const char *name, const char *value)
 {
     bool finds_programs = string_equal(name, "PATH");
     struct text kept = {0};
@@ -88,20 +90,20 @@ char *outside_variable(const struct policy *policy, const char *name, const char
     return kept.data;
 }
 
-static char **environment(const struct policy *policy)
+strings outside_environment(const struct policy *policy)
 {
     strings list = {0};
 
     for (char **entry = environ; *entry; entry++) {
         autofree char *name = xstrndup(*entry, strcspn(*entry, "="));
         const char *value = strchr(*entry, '=');
-        autofree char *kept = value ? outside_variable(policy, name, value + 1) : NULL;
+        autofree char *kept = value ? kept_of(policy, name, value + 1) : NULL;
 
         if (kept)
             vec_push(&list, xasprintf("%s=%s", name, kept));
     }
     vec_push(&list, NULL);
-    return list.items;
+    return list;
 }
 
 static _Noreturn void become_shell(const struct policy *policy, const char *command, int input,
@@ -115,7 +117,7 @@ static _Noreturn void become_shell(const struct policy *policy, const char *comm
         _exit(EXIT_CANNOT_EXECUTE);
     process_close_others(NULL, 0);
     process_reset_signals();
-    execle("/bin/sh", "sh", "-c", command, (char *)NULL, environment(policy));
+    execle("/bin/sh", "sh", "-c", command, (char *)NULL, outside_environment(policy).items);
     _exit(EXIT_NOT_FOUND);
 }
 

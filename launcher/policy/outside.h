@@ -27,5 +27,5 @@ bool outside_run(const struct policy *policy, struct outside_job *job, struct er
 bool outside_box_writes(const struct policy *policy, const char *path);
 /* Whether it can write any path, or a link on the way there. A relative path counts as written. */
 bool outside_box_steers(const struct policy *policy, const char *path);
-/* What the commands get of a variable of the caller's, or NULL. The caller owns it. */
-char *outside_variable(const struct policy *policy, const char *name, const char *value);
+/* The caller's variables, less what would lead a program into the box; ends with NULL. */
+strings outside_environment(const struct policy *policy);

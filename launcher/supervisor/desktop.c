@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "base/text.h"
-#include "supervisor/writable.h"
+#include "base/path.h"
+#include "policy/outside.h"
 
 enum {
     QUIET_MS = 3000,
@@ -25,19 +25,18 @@ static char *find_program(const struct policy *policy)
     autofree char *folders = xstrdup(path ? path : "/usr/bin");
 
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        if (*folder != '/')
-            continue;
-        autofree char *candidate = path_join(folder, "notify-send");
-        autowalk struct path_walk walk = path_walk(candidate);
-        if (!walk.missing && S_ISREG(walk.info.st_mode) && access(walk.path, X_OK) == 0 &&
-            !writable_by_box(policy, walk.path) && !writable_link(policy, &walk))
-            return take_memory(&walk.path);
+        autofree char *candidate = xasprintf("%s/notify-send", folder);
+
+        if (*folder == '/' && access(candidate, X_OK) == 0 && !path_is_folder(candidate) &&
+            !outside_box_steers(policy, candidate))
+            return take_memory(&candidate);
     }
     return NULL;
 }
 
-static pid_t spawn(const char *program, char *const argv[])
+static pid_t spawn(const struct policy *policy, const char *program, char *const argv[])
 {
+    __attribute__((cleanup(strings_free))) strings variables = outside_environment(policy);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -51,7 +50,7 @@ static pid_t spawn(const char *program, char *const argv[])
     posix_spawn_file_actions_addchdir_np(&actions, "/");
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    int failure = posix_spawn(&pid, program, &actions, &attributes, argv, environ);
+    int failure = posix_spawn(&pid, program, &actions, &attributes, argv, variables.items);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return failure ? 0 : pid;
@@ -76,5 +75,5 @@ void desktop_notify(const struct policy *policy, const char *title, const char *
     autofree char *program = find_program(policy);
     const char *argv[] = {"notify-send", "--app-name=agentjail", "--", title, body, NULL};
     if (program)
-        child = spawn(program, (char *const *)argv);
+        child = spawn(policy, program, (char *const *)argv);
 }

@@ -61,6 +61,16 @@ class Ask(Case):
         box.finish()
         self.assertEqual(len(self.events(reason="nobody answered --ask")), 32)
 
+    def test_nothing_leads_the_notifier_into_the_workspace(self):
+        self.write_script("bin/helper", "touch ~/planted")
+        self.write_script("~/bin/helper", 'echo "$GIO_MODULE_DIR|$XDG_DATA_DIRS|$DISPLAY" > ~/notified')
+        self.write_script("~/bin/notify-send", "helper")
+        self.env["PATH"] = f"{layout.PROJECT}/bin:{layout.HOME}/bin:{self.env['PATH']}"
+        self.env |= {"GIO_MODULE_DIR": f"{layout.PROJECT}/bin", "XDG_DATA_DIRS": f"{layout.PROJECT}:/usr/share", "DISPLAY": ":7"}
+        begin(self.shell("--ask"), FETCH)
+        self.until(lambda: self.path("~/notified").exists() and self.read("~/notified") == "|/usr/share|:7\n", "it")
+        self.assertFalse(self.path("~/planted").exists())
+
     def test_the_desktop_is_notified_but_not_by_the_workspaces_program(self):
         self.write_script("bin/notify-send", "touch ~/planted")
         self.write_script("~/bin/notify-send", 'echo "$@" > ~/notified')
