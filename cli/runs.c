@@ -119,6 +119,15 @@ static _Noreturn void refuse(struct text *message, const char *fix)
     die("%s", text_string(message));
 }
 
+/* JSON cannot hold bytes that are not UTF-8, so a record has those escaped. */
+static bool is_same_place(const char *recorded, const char *workspace)
+{
+    autofree char *first = string_escaped(recorded ?: "");
+    autofree char *second = string_escaped(workspace);
+
+    return string_equal(first, second);
+}
+
 static const struct run_record *pick_newest(const run_records *candidates, const char *workspace,
                                             const char *noun, const char *fix)
 {
@@ -128,7 +137,7 @@ static const struct run_record *pick_newest(const run_records *candidates, const
 
     vec_each (run, candidates) {
         const struct run_record **best =
-            string_equal(run->workspace, workspace) ? &newest : &elsewhere;
+            is_same_place(run->workspace, workspace) ? &newest : &elsewhere;
         if (run->workspace && (!*best || run->started >= (*best)->started))
             *best = run;
     }

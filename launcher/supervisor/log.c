@@ -8,7 +8,6 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "policy/places.h"
 #include "supervisor/history.h"
 #include "supervisor/logfile.h"
 
@@ -32,7 +31,8 @@ void log_open(const struct policy *policy)
 
     random_fill(&nonce, sizeof(nonce));
     snprintf(run, sizeof(run), "%0*" PRIx64, RUN_DIGITS, nonce >> (64 - 4 * RUN_DIGITS));
-    path = policy->log ? xstrdup(policy->log) : xasprintf("%s/logs/%s.jsonl", places_state(), run);
+    path =
+        policy->log ? xstrdup(policy->log) : xasprintf("%s/%s" HISTORY_LOG, history_folder(), run);
     if (!(policy->log ? logfile_open(&file, policy, &error) : logfile_create(&file, path, &error)))
         die("%s", error.text);
 }
@@ -145,7 +145,6 @@ void log_start(const struct policy *policy, struct log_layers layers)
     if (!log_end(&line))
         die("cannot write the log %s: %s", path, strerror(lost_cause));
     started = true;
-    history_add(policy, run);
 }
 
 void log_exit(int status)

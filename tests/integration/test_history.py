@@ -57,6 +57,10 @@ class Choice(WithLogs):
         self.assertEqual([run["run"] for run in self.entries("--list")], [first, second, elsewhere])
         self.assertRegex(self.shown("--list"), elsewhere + ".*~/other\n")
 
+    def test_a_workspace_whose_name_is_not_utf8(self):
+        self.cwd = self.write(os.fsdecode(b"~/caf\xe9/file")).parent
+        self.assertEqual(self.run_id(), self.chosen())
+
     def test_runs_that_share_a_named_log(self):
         self.run_id()
         first, second = (self.run_id("", "--log", "named.jsonl") for _ in range(2))
