@@ -103,10 +103,14 @@ static size_t decode(const unsigned char *at, uint32_t *code)
 
 static bool is_unprintable(uint32_t code)
 {
-    bool reorders = code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
-                    (code >= 0x2066 && code <= 0x2069);
-
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders;
+    if (code < 0xa0)
+        return code < 0x20 || code >= 0x7f;
+    bool reorders = code == 0x61c || code == 0x200e || code == 0x200f ||
+                    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    /* Tag characters spell out text that a model reads and a person does not see. */
+    bool invisible = code == 0x200b || (code >= 0x2060 && code <= 0x2064) ||
+                     (code >= 0xe0000 && code <= 0xe007f);
+    return reorders || invisible;
 }
 
 void text_add_escaped(struct text *text, const char *string)
@@ -148,6 +152,8 @@ void text_add_json(struct text *text, const char *string)
             text_printf(text, "\\\\x%02x", *at);
         else if (code == '"' || code == '\\')
             text_printf(text, "\\%c", (char)code);
+        else if (code > 0xffff)
+            text_printf(text, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
         else
             text_printf(text, "\\u%04x", code);
         plain = at += length ? length : 1;

@@ -28,7 +28,7 @@ void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list args) PRINTF_LIKE(2, 0);
 
-/* Adds `string` with controls, direction overrides and invalid UTF-8 written as \xNN. */
+/* Adds `string` with invalid UTF-8, and invisible or steering characters, as \xNN. */
 void text_add_escaped(struct text *text, const char *string);
 /* Adds `string` as a JSON string that is valid and safe to print, or null for NULL. */
 void text_add_json(struct text *text, const char *string);

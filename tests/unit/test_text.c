@@ -44,6 +44,14 @@ Test(text, escapes_what_a_terminal_would_act_on)
     expect_added(text_add_escaped, "\xe2\x82", "\\xe2\\x82");          /* cut short */
 }
 
+Test(text, shows_what_a_reader_would_not_see)
+{
+    expect_added(text_add_escaped, "a\u200bb\u061c", "a\\xe2\\x80\\x8bb\\xd8\\x9c");
+    expect_added(text_add_escaped, "\U000e0041", "\\xf3\\xa0\\x81\\x81");
+    expect_added(text_add_json, "\U000e0041", "\"\\udb40\\udc41\"");
+    expect_added(text_add_escaped, "\U0001f469\u200d\U0001f4bb", "\U0001f469\u200d\U0001f4bb");
+}
+
 Test(text, quotes_for_the_shell_only_when_needed)
 {
     expect_added(text_add_shell, "a.example:22,443", "a.example:22,443");
