@@ -100,6 +100,8 @@ static void complete_subcommand(const struct subcommand *command, char **words, 
 
     if (strstr(command->arguments, "OPTION"))
         complete_run(words, 1, last);
+    else if (strstr(command->arguments, "RULE"))
+        complete_value(options_find("allow"), words[last]);
     else
         puts(in_usage && in_usage[strlen(previous)] != '|' ? "files" : "words");
     if (*words[last] == '-')

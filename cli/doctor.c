@@ -3,6 +3,7 @@
  * from what a run would meet, and a fix is the one that the run would print.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "box/landlock.h"
 #include "cli/commands.h"
@@ -80,20 +81,23 @@ static void run_check(struct check *check)
     }
 }
 
+/* A fix is not wrapped, so that it can be pasted. */
 static void add_lines(struct text_table *table, const char *label, char *lines_of_text)
 {
     int indent = (int)strlen(label);
 
-    for (char *line; (line = strsep(&lines_of_text, "\n")); label = "")
-        if (*string_trim(line))
-            table_line(table, STYLE_PLAIN, "    %-*s%s", indent, label, string_trim(line));
+    for (char *line; (line = strsep(&lines_of_text, "\n")); label = "") {
+        if (!*string_trim(line))
+            continue;
+        table_line(table, STYLE_PLAIN, "    %-*s%s", indent, label, string_trim(line));
+        table->rows.items[table->rows.count - 1].unbroken = indent > 0;
+    }
 }
 
-/* Nothing is wrapped, so that a fix can be pasted. */
 static void print_text(bool usable)
 {
     static const enum style styles[] = {STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_FAINT};
-    struct text_table table = {0};
+    struct text_table table = {.width = isatty(STDOUT_FILENO) ? table_screen_width() : 0};
 
     for (struct check *check = checks; check < checks + ARRAY_LEN(checks); check++) {
         table_row(&table, styles[check->outcome], outcome_names[check->outcome], check->name,

@@ -49,6 +49,14 @@ static void open_standard_streams(void)
             die("cannot open /dev/null in place of closed descriptor %d", fd);
 }
 
+static bool asks_for_help(char **words)
+{
+    for (; *words && !string_equal(*words, "--"); words++)
+        if (string_equal(*words, "--help") || string_equal(*words, "-h"))
+            return true;
+    return false;
+}
+
 static int dispatch(char **words)
 {
     if (*words && string_equal(*words, "--complete"))
@@ -56,7 +64,7 @@ static int dispatch(char **words)
     for (const struct subcommand *command = subcommands; *words && command->name; command++) {
         if (!string_equal(*words, command->name))
             continue;
-        if (!words[1] || (!string_equal(words[1], "--help") && !string_equal(words[1], "-h")))
+        if (!asks_for_help(words + 1))
             return command->run(words + 1);
         printf("Usage: agentjail %s %s\n  %s\n", command->name, command->arguments, command->help);
         return 0;

@@ -55,7 +55,8 @@ void perimeter_add_variables(struct perimeter *perimeter)
             fact.risk = "The box holds the real value; --secret would keep it outside.";
             perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
         } else {
-            fact.routine = is_shipped(variable->origin);
+            fact.routine =
+                is_shipped(variable->origin) || string_equal(variable->origin, "inspection");
             perimeter_add(perimeter, SECTION_VARIABLES, fact);
         }
     }

@@ -51,6 +51,8 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
     case MOUNT_WRITE:
         fact.routine = false;
         fact.risk = view_risk(plan, mount);
+        if (plan->policy->review && mount->purpose == FOR_WORKSPACE)
+            fact.detail = "held for review";
         if (string_equal(mount->target, plan->policy->workspace) && !fact.origin)
             fact.origin = perimeter_origin(perimeter, "workspace");
         perimeter_add(perimeter, SECTION_WRITABLE, fact);

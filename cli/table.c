@@ -179,7 +179,7 @@ void table_print(struct text_table *table)
 
     place_columns(table, starts);
     vec_each (row, &table->rows) {
-        add_row(&out, row, starts, table->width);
+        add_row(&out, row, starts, row->unbroken ? 0 : table->width);
         strings_free(&row->cells);
     }
     release_memory(&table->rows.items);

@@ -14,6 +14,7 @@ enum style {
 
 struct table_row {
     enum style style;
+    bool unbroken; /* it stays one line, however long */
     strings cells;
 };
 

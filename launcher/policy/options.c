@@ -27,7 +27,7 @@ const struct option_spec options[] = {
      0, values_switch, FIELD(ask)},
     {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
      0, values_publish, 0},
-    {"proxy", "URL", "an upstream HTTP proxy, or none (default: $HTTPS_PROXY)",
+    {"proxy", "URL", "an HTTP proxy, or none (default: $HTTPS_PROXY)",
      OPTION_FREE_TEXT, values_proxy, 0},
     {"ssh-agent", NULL, "forward the caller's ssh-agent",
      0, values_switch, FIELD(ssh_agent)},
@@ -55,7 +55,7 @@ const struct option_spec options[] = {
     {"env", "NAME[=VALUE]", "pass or set a variable",
      OPTION_COMMON | OPTION_FREE_TEXT, values_variable, 0},
 
-    {"secret", "NAME@HOST[,HOST]", "keep $NAME's value outside, and send it to these hosts",
+    {"secret", "NAME@HOST[,HOST]", "keep $NAME outside, and send it only to these hosts",
      OPTION_COMMON, secret_declare, 0},
     {"secret-from", "NAME=SOURCE", "take the value from file:PATH or cmd:COMMAND",
      OPTION_FREE_TEXT, secret_set_source, 0},
@@ -66,7 +66,7 @@ const struct option_spec options[] = {
 
     {"tier", "process|gvisor", "the wall: namespaces, or gVisor inside them",
      0, values_choice, FIELD(tier)},
-    {"seccomp", "PROFILE", "default, strict, nested, or a file of Docker's JSON",
+    {"seccomp", "default|strict|nested|FILE", "the system calls allowed; FILE is Docker's JSON",
      OPTION_FREE_TEXT, values_seccomp, 0},
     {"timeout", "DURATION", "stop the command after this long, and exit 124",
      0, values_limit, LIMIT_TIMEOUT},

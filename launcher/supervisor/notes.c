@@ -6,6 +6,7 @@
 #include "base/loop.h"
 #include "box/identity.h"
 #include "box/plan.h"
+#include "supervisor/ask.h"
 #include "supervisor/log.h"
 #include "supervisor/summary.h"
 
@@ -49,20 +50,34 @@ static struct text readme(void)
                     "try to get\naround them; ask for what you need.\n\n");
     add_rules(&text, "Allowed hosts (ports 443 and 80 unless others are given):", true);
     add_rules(&text, "Denied, whatever allows them:", false);
-    text_printf(
+    text_add(&text, "\n");
+    if (policy->ask && !policy->offline)
+        text_printf(&text, "A connection elsewhere waits up to %d s for your user's answer.\n",
+                    ASK_SECONDS);
+    else
+        text_add(&text, "Any other name does not resolve.\n");
+    text_add(&text, "No UDP or ICMP leaves. " PLAN_NOTES "/denied lists the latest refusals, each "
+                    "with the\nrule that would allow it. A failure that is not there is not the "
+                    "sandbox's doing.\n");
+    if (policy->offline)
+        text_add(&text, "This run is offline: no rule can be added without a restart.\n");
+    else
+        text_printf(&text,
+                    "Your user can add a rule, outside the box and with no restart:\n"
+                    "  agentjail allow RULE %s\n",
+                    log_run());
+    text_add(
         &text,
-        "\nAny other name does not resolve, and no UDP or ICMP leaves. " PLAN_NOTES "/denied\n"
-        "lists the latest refusals, each with the rule that would allow it. A failure that is\n"
-        "not there is not the sandbox's doing. Your user can add a rule, outside the box and\n"
-        "with no restart:\n"
-        "  agentjail allow RULE %s\n"
         "localhost is the box's own. A port of the host's needs the rule localhost:PORT, and a\n"
         "server in here is seen outside only after a restart with --publish PORT.\n\n"
-        "You can write to the workspace, ",
-        log_run());
+        "You can write to the workspace, ");
     text_add_escaped(&text, policy->workspace);
+    text_add(&text, ".\n");
+    if (policy->review)
+        text_add(&text, "Your user sees those changes only through `agentjail diff` and `apply`.\n"
+                        "Renaming a folder that was there before fails with EXDEV; `mv` copes.\n");
     text_add(&text,
-             ".\nThe home and /tmp are private. The rest is read-only or absent, until a restart "
+             "The home and /tmp are private. The rest is read-only or absent, until a restart "
              "with\n--ro PATH or --rw PATH. Agent, editor and git configuration is read-only, so "
              "`git config`,\n`git remote add`, `git branch -m` and recording an upstream fail. "
              "Committing works.\n");

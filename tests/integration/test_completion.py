@@ -12,6 +12,8 @@ LINES = {
     "--fail-on": "--fail-on-deny",
     "--quiet --bpf req": "--quiet --bpf require",
     "--bpf=req": "--bpf=require",
+    "--seccomp str": "--seccomp strict",
+    "--seccomp ./uniq": "--seccomp ./unique.conf",
     "--profile cla": "--profile claude",
     "--allow a.test:22 --policy uniq": "--allow a.test:22 --policy unique.conf",
     "--policy=uniq": "--policy=unique.conf",
@@ -21,6 +23,7 @@ LINES = {
     "--allow @np": "--allow @npm",
     "explai": "explain",
     "explain --offl": "explain --offline",
+    "deny @np": "deny @npm",
     "log --foll": "log --follow",
 }
 

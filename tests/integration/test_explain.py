@@ -48,6 +48,10 @@ class Explain(Case):
         self.assertNotIn("\n!", self.text())
         self.assertIn("key", self.facts("readable", "--ro", "~")[str(layout.HOME)]["risk"])
 
+    def test_a_review_is_told_from_direct_writing(self):
+        for options, detail in (((), "workspace"), (("--review",), "held for review")):
+            self.assertEqual(self.facts("writable", *options)[str(layout.PROJECT)]["detail"], detail)
+
     def test_a_shared_port_is_noted(self):
         facts = self.facts("network", "--allow", "allowed.test:8080", "--allow", "other.test")
         self.assertIn("8080 on 0.0.0.0", facts["allowed.test:8080"]["note"])

@@ -144,6 +144,12 @@ class Changes(Live):
         self.assertEqual(self.result(box), ([b"", b""], b"y"))
         self.assertEqual(len(self.events(event="close", error="cut by a change of policy")), 2)
 
+    def test_the_readme_promises_only_what_this_run_can_do(self):
+        phrases = ("does not resolve", "agentjail allow", "waits up to 60 s", "agentjail diff")
+        for options, told in (((), [0, 1]), (("--offline", "--ask"), [0]), (("--ask", "--review"), [1, 2, 3])):
+            readme = self.out("cat /run/agentjail/README", *options)
+            self.assertEqual([index for index, phrase in enumerate(phrases) if phrase in readme], told)
+
     def test_what_a_change_cannot_lift(self):
         self.write_system_file("agentjail/agentjail.conf", "deny = denied.test\n")
         box = self.shell()

@@ -122,6 +122,12 @@ class BadInput(Case):
             self.assertEqual((done.returncode, done.stderr), (0, ""))
             self.assertRegex(done.stdout, wanted)
 
+    def test_help_fits_a_terminal_and_may_follow_other_words(self):
+        self.assertLessEqual(max(map(len, self.subcommand("--help").stdout.splitlines())), 80)
+        for words in (["log", "--denied", "--help"], ["explain", "--offline", "--help"], ["apply", "abc", "-h"]):
+            self.assertRegex(self.subcommand(*words).stdout, rf"\AUsage: agentjail {words[0]} ")
+        self.assertRegex(self.subcommand("explain", "--", "ls", "--help").stdout, r"\ACommand +ls")
+
     def test_an_error_in_any_layer_names_the_file_and_the_line(self):
         broken = "# fine\n\nalow = a.test\n"
         for name, options in ((PROFILE, ["--profile=own"]), ("ci.conf", ["--policy=ci.conf"]), (USER, [])):
