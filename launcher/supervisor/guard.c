@@ -22,6 +22,7 @@
 #include "supervisor/findings.h"
 #include "supervisor/notify.h"
 #include "supervisor/standin.h"
+#include "supervisor/writable.h"
 
 #define QUARANTINE "commondir.quarantined"
 
@@ -144,7 +145,6 @@ static void mount_again(void)
         die("cannot keep the protected paths protected");
 }
 
-/* A lease is refused while the file is open for writing. */
 static bool has_writer(const char *path)
 {
     struct stat info;
@@ -152,7 +152,7 @@ static bool has_writer(const char *path)
     if (lstat(path, &info) < 0 || !S_ISREG(info.st_mode))
         return false;
     autoclose int fd = file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-    return fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+    return fd >= 0 && writable_is_open(fd);
 }
 
 static enum shield_state state_of(const struct shield *shield)

@@ -23,6 +23,7 @@
 #include "box/kept.h"
 #include "supervisor/credential.h"
 #include "supervisor/secret_placeholders.h"
+#include "supervisor/writable.h"
 
 enum {
     SETTLE_MS = 50, /* also bounds the work that a busy folder causes */
@@ -60,12 +61,6 @@ static void side_free(struct side *side)
 
 #define autoside __attribute__((cleanup(side_free)))
 
-/* A read lease is refused while anyone has the file open for writing. */
-static bool has_writer(int fd)
-{
-    return fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
-}
-
 static struct side read_side(int dir, const char *path)
 {
     autoclose int fd = file_open_exact(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
@@ -76,7 +71,7 @@ static struct side read_side(int dir, const char *path)
         side.unreadable = !side.missing;
         return side;
     }
-    bool open_for_writing = has_writer(fd);
+    bool open_for_writing = writable_is_open(fd);
     side.unreadable = !file_read_fd(fd, CREDENTIAL_MAX_BYTES, &side.contents);
     /* JSON shows by itself whether it is whole. */
     side.busy = open_for_writing && credential_form(&side.contents) != CREDENTIAL_JSON;

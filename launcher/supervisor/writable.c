@@ -1,5 +1,8 @@
 #include "supervisor/writable.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 bool writable_by_box(const struct policy *policy, const char *path)
 {
     vec_each (shown, &policy->paths) {
@@ -16,4 +19,9 @@ const char *writable_link(const struct policy *policy, const struct path_walk *w
         if (step->target && writable_by_box(policy, step->path))
             return step->path;
     return NULL;
+}
+
+bool writable_is_open(int fd)
+{
+    return fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
 }

@@ -1,4 +1,4 @@
-/* Where a box can write, and so may have left something for the supervisor to stumble on. */
+/* Where a box can write, or is writing, and so may leave something to stumble on. */
 #pragma once
 
 #include "base/path.h"
@@ -8,3 +8,5 @@
 bool writable_by_box(const struct policy *policy, const char *path);
 /* The first symlink on a walk that a box could have made, or NULL. */
 const char *writable_link(const struct policy *policy, const struct path_walk *walk);
+/* Whether anyone has the file at `fd` open for writing. If not, nobody can until `fd` is closed. */
+bool writable_is_open(int fd);
