@@ -257,23 +257,51 @@ static void add_companions(struct search *search)
     }
 }
 
-/* Whether the box sees `path` though the user never named it. */
-static bool is_shown_unasked(const struct plan *plan, const char *path)
+/* Whether the box sees a host folder there though the user never named it. */
+static bool is_unasked(const struct mount *mount)
 {
-    const struct mount *covering = plan_covering(plan, path);
-
-    return covering && covering->kind == MOUNT_READ &&
-           (covering->purpose == FOR_TOOLCHAIN || covering->purpose == FOR_SYSTEM);
+    return mount->kind == MOUNT_READ &&
+           (mount->purpose == FOR_TOOLCHAIN || mount->purpose == FOR_SYSTEM);
 }
 
+/* Goes by spelling, so that a secret beside no toolchain of this box costs no system call. */
+static bool may_be_shown(const struct plan *plan, const char *path)
+{
+    vec_each (mount, &plan->mounts)
+        if (is_unasked(mount) ? path_within(path, mount->target) || path_within(path, mount->source)
+                              : mount->kind == MOUNT_LINK && path_within(path, mount->target))
+            return true;
+    return false;
+}
+
+static bool starts_as_json(const char *path)
+{
+    autoclose int fd = file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    char first;
+
+    return fd >= 0 && read(fd, &first, 1) == 1 && first == '{';
+}
+
+/* Covers `path` in each view of it, whether that is at its own place or at a link's. */
 static void cover(struct plan *plan, const char *path, const char *origin)
 {
-    if (!path_exists(path))
-        return;
     autowalk struct path_walk walk = path_walk(path);
-    if (!walk.missing && is_shown_unasked(plan, walk.path))
-        plan_add(plan, S_ISDIR(walk.info.st_mode) ? MOUNT_PRIVATE : MOUNT_TEXT, FOR_TOOLCHAIN,
-                 walk.path, NULL, origin);
+
+    for (size_t i = 0, count = plan->mounts.count; !walk.missing && i < count; i++) {
+        const struct mount *view = &plan->mounts.items[i];
+
+        if (!is_unasked(view) || !path_within(walk.path, view->source))
+            continue;
+        autofree char *place = path_join(view->target, path_relative(walk.path, view->source));
+        if (plan_covering(plan, place) != view)
+            continue;
+        struct mount *mount =
+            plan_add(plan, S_ISDIR(walk.info.st_mode) ? MOUNT_PRIVATE : MOUNT_TEXT, FOR_TOOLCHAIN,
+                     place, NULL, origin);
+        /* An empty file is no JSON, and its tool would stop at it. */
+        if (S_ISREG(walk.info.st_mode) && starts_as_json(walk.path))
+            text_add(&mount->contents, "{}\n");
+    }
 }
 
 /* A component that is a star stands for each entry of its folder, such as each version. */
@@ -282,12 +310,12 @@ static void cover_matches(struct plan *plan, const char *pattern, const char *or
     const char *star = strstr(pattern, "/*/");
 
     if (!star) {
-        if (is_shown_unasked(plan, pattern))
+        if (may_be_shown(plan, pattern))
             cover(plan, pattern, origin);
         return;
     }
     autofree char *folder = xstrndup(pattern, (size_t)(star - pattern));
-    autodir DIR *listing = is_shown_unasked(plan, folder) ? opendir(folder) : NULL;
+    autodir DIR *listing = may_be_shown(plan, folder) ? opendir(folder) : NULL;
     for (struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, star + strlen("/*"));
 

@@ -107,6 +107,19 @@ class Managers(ToolCase):
         self.on_path("/srv/brew/bin")
         self.check(["tool"], ["/srv/brew/etc/npmrc", "/srv/brew/var/postgres/data", "/srv/brew/etc/homebrew/brew.env"])
 
+    def test_conda(self):
+        for prefix in "~/conda", "~/conda/envs/active", "~/conda/envs/idle":
+            self.write(f"{prefix}/conda-meta/state", '{"env_vars": {"KEY": "made-up-token"}}')
+        self.write_script("~/conda/condabin/conda", "python3 -m json.tool ~/conda/conda-meta/state >/dev/null && echo works")
+        self.write_script("~/conda/envs/active/bin/tool", BESIDE("../ssl/data"))
+        self.write("~/conda/envs/active/ssl/data", "works")
+        self.write("~/conda/pkgs/urls.txt")
+        self.on_path("~/conda/envs/active/bin", "~/conda/condabin")
+        names = ".condarc", "condarc", "pip.conf", "etc/conda/activate.d/env_vars.sh"
+        secrets = [f"~/conda/{prefix}{name}" for prefix in ("", "envs/active/", "envs/idle/") for name in names]
+        self.check(["conda", "tool"], secrets, ["~/conda/pkgs"])
+        self.assertEqual(self.out("grep -rl token ~/conda"), "")
+
     def test_a_nix_profile(self):
         self.write_script("/srv/store/aaa-tool/bin/tool", "cat /srv/store/bbb-library/data")
         self.write("/srv/store/bbb-library/data", "works")
@@ -140,6 +153,37 @@ class Managers(ToolCase):
         self.link("~/.local/bin/tool", f"{venv}/bin/tool")
         self.on_path("~/.local/bin")
         self.check(["tool"], [f"{venv}/pip.conf"])
+
+    def test_those_that_variables_moved(self):
+        roots = {
+            "ASDF_DATA_DIR": ["installs/node/1/etc/npmrc", "installs/rust/1/credentials.toml", "installs/python/1/pip.conf"],
+            "MISE_DATA_DIR": ["installs/node/1/etc/npmrc", "installs/python/1/pip.conf"],
+            "PYENV_ROOT": ["versions/1/pip.conf"],
+            "VOLTA_HOME": ["tools/image/node/1/etc/npmrc"],
+        }
+        for name in roots:
+            self.env[name] = f"/srv/{name}"
+            self.write_script(f"/srv/{name}/shims/{name}", BESIDE("../data"))
+            self.write(f"/srv/{name}/data", "works")
+            self.on_path(f"/srv/{name}/shims")
+        self.check(list(roots), [f"/srv/{name}/{secret}" for name, secrets in roots.items() for secret in secrets])
+
+    def test_one_that_is_linked_to_another_disk(self):
+        self.write_script("/srv/asdf/shims/tool", "cat ~/.asdf/data")
+        self.write("/srv/asdf/data", "works")
+        self.write("/srv/asdf/tmp/old")
+        self.link("~/.asdf", "/srv/asdf")
+        self.on_path("~/.asdf/shims")
+        self.check(["tool"], ["/srv/asdf/installs/node/1/etc/npmrc"], ["~/.asdf/tmp"])
+
+    def test_one_in_a_linked_folder_that_the_box_has_for_itself(self):
+        self.write("~/.config/agentjail/agentjail.conf", "config = ~/.config/helper/\n")
+        self.host("mv ~/.config ~/dotfiles; ln -s dotfiles ~/.config")
+        self.env["NVM_DIR"] = str(self.path("~/.config/nvm"))
+        self.write_script("~/dotfiles/nvm/versions/node/v1/bin/tool", "cat ~/.config/nvm/data")
+        self.write("~/dotfiles/nvm/data", "works")
+        self.on_path("~/.config/nvm/versions/node/v1/bin")
+        self.check(["tool"], [f"~/.config/nvm/versions/node/{name}" for name in ("v1/etc/npmrc", "v1/.npmrc", "v2/etc/npmrc")])
 
     def test_a_home_that_is_reached_by_a_link(self):
         self.write_script("~/.cargo/bin/tool", "cat ~/.rustup/data")
