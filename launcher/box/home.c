@@ -36,10 +36,18 @@ static bool is_private(const struct plan *plan, const char *place)
     return covering && covering->purpose == FOR_HOME;
 }
 
-static bool is_hidden(const struct plan *plan, const char *place, const struct path_walk *walk)
+/* Whether a file is hidden by any of its names: its `place` in the box, or one of the host's. */
+static bool is_hidden(const struct plan *plan, const char *place, const char *real)
 {
-    return exposure_is_listed(plan, place, PATH_HIDE) ||
-           exposure_is_listed(plan, walk->path, PATH_HIDE);
+    vec_each (item, &plan->policy->paths) {
+        if (item->kind != PATH_HIDE)
+            continue;
+        autofree char *hidden = path_canonical(item->path);
+        autofree char *file = path_canonical(real);
+        if (path_within(file, hidden) || path_within(real, item->path))
+            return true;
+    }
+    return exposure_is_listed(plan, place, PATH_HIDE);
 }
 
 /* How a policy's path enters the home. --unprotect turns configuration into the box's own copy. */
@@ -107,7 +115,7 @@ static void add_config(struct plan *plan, const char *place, const char *real,
         return;
 
     autowalk struct path_walk walk = path_walk(real);
-    bool usable = exposure_is_sound(plan, &walk) && !is_hidden(plan, place, &walk) &&
+    bool usable = exposure_is_sound(plan, &walk) && !is_hidden(plan, place, real) &&
                   (S_ISREG(walk.info.st_mode) || S_ISDIR(walk.info.st_mode)) &&
                   !path_within(plan->home, walk.path);
 
@@ -168,7 +176,7 @@ static void add_path(struct plan *plan, const struct policy_path *item)
 
         add_entries(plan, folder, real_folder, item, false);
     } else if (kind == PATH_CONFIG ||
-               (plan->policy->home == HOME_KEEP && exposure_is_listed(plan, place, PATH_HIDE))) {
+               (plan->policy->home == HOME_KEEP && is_hidden(plan, place, real))) {
         /* A kept home may hold a copy from before a file was hidden, so that is covered too. */
         add_config(plan, place, real, item);
     }
@@ -213,7 +221,7 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
 
         release_memory(&walk.missing); /* it may come to exist */
         if (is_private(plan, place) && exposure_is_sound(plan, &walk) &&
-            !is_hidden(plan, place, &walk))
+            !is_hidden(plan, place, real))
             vec_push(&copies, (struct home_copy){take_memory(&walk.path),
                                                  xstrdup(path_relative(place, plan->home)),
                                                  xstrdup(path_relative(parent, plan->home))});

@@ -211,6 +211,13 @@ class Configuration(HomeCase):
             self.assertNotIn("hidden", self.out(f"cat {path}", *CLAUDE, "--hide", self.path(path)))
             self.assertEqual(self.read(path), text)
 
+    def test_hide_keeps_a_file_out_by_any_of_its_names(self):
+        self.write("/srv/vault/login", login("hidden"))
+        self.host(f"mkdir ~/.claude; ln -s /srv/vault ~/vault; ln -s /srv/vault/login {LOGIN}")
+        self.assertIn("hidden", self.out(f"cat {LOGIN}", *CLAUDE))
+        for mode in "keep", "discard":
+            self.assertNotIn("hidden", self.out(f"cat {LOGIN}", *CLAUDE, "--home", mode, "--hide", "~/vault"))
+
     def test_a_folder_that_the_user_moved(self):
         self.write("~/work/settings.json", '{"a":1}')
         self.write("~/work/.claude.json", '{"b":2}')
