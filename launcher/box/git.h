@@ -10,6 +10,8 @@ void git_plan_user(struct plan *plan);
 
 /* The canonical folder that `tree`/.git is or points to, or NULL. It may be anywhere. */
 char *git_folder_of(const char *tree);
+/* The same, for a caller that has looked: `type` is the mode of `tree`/.git itself. */
+char *git_follow(const char *tree, mode_t type);
 /* The path on the first line of `folder`/`name`, after `prefix`, made canonical; or NULL. */
 char *git_read_pointer(const char *folder, const char *name, const char *prefix);
 /* The repository's own folder, if `folder` is where it keeps a linked worktree; else NULL. */
@@ -26,6 +28,9 @@ enum git_role {
     GIT_FILE,          /* a pointer, or a single hook */
     GIT_REDIRECT,      /* a "commondir" where none belongs */
     GIT_SCRIPT,        /* a file that git writes in everyday use, and later takes commands from */
+    GIT_MODULES,       /* the folder in which git looks for a submodule's before it clones one */
+    GIT_OTHER_TREE,    /* a linked worktree that is writable only for lying in a git folder */
+    GIT_UNSEEN_TREE,   /* the pointer of a linked worktree that the box does not see */
 };
 
 /* Calls `visit` for each such path of the repositories that the plan's writable views touch. */

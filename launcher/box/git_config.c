@@ -320,3 +320,11 @@ bool git_config_enabled(const struct git_config *config, const char *key)
                        strcasecmp(setting->value, "yes") == 0 ||
                        strcasecmp(setting->value, "on") == 0 || strtol(setting->value, NULL, 0));
 }
+
+char *git_config_tree(const struct git_config *config, const char *folder)
+{
+    const char *value = git_config_get(config, "core.worktree");
+    autofree char *named = value ? path_join(folder, value) : NULL;
+
+    return named ? path_canonical(named) : NULL;
+}

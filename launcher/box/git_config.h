@@ -40,6 +40,8 @@ const char *git_config_get(const struct git_config *config, const char *key);
 bool git_config_enabled(const struct git_config *config, const char *key);
 /* The absolute path that a value means, or NULL. The caller owns it. */
 char *git_config_path(const char *value, const char *base);
+/* The canonical work tree that the settings of the git folder `folder` name, or NULL. Likewise. */
+char *git_config_tree(const struct git_config *config, const char *folder);
 
 /* Whether a setting can make git run a command, or read settings that can. */
 bool git_setting_runs(const struct git_setting *setting);

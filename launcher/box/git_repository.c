@@ -30,17 +30,23 @@ char *git_read_pointer(const char *folder, const char *name, const char *prefix)
     return path_canonical(path);
 }
 
+char *git_follow(const char *tree, mode_t type)
+{
+    autofree char *entry = path_join(tree, ".git");
+
+    if (S_ISDIR(type))
+        return take_memory(&entry);
+    if (S_ISLNK(type) && path_is_folder(entry))
+        return path_canonical(entry);
+    return git_read_pointer(tree, ".git", "gitdir: ");
+}
+
 char *git_folder_of(const char *tree)
 {
     autofree char *entry = path_join(tree, ".git");
     struct stat info;
 
-    if (lstat(entry, &info) < 0)
-        return NULL;
-    if (S_ISDIR(info.st_mode))
-        return take_memory(&entry);
-    return path_is_folder(entry) ? path_canonical(entry)
-                                 : git_read_pointer(tree, ".git", "gitdir: ");
+    return lstat(entry, &info) < 0 ? NULL : git_follow(tree, info.st_mode);
 }
 
 static bool holds(const char *folder, const char *name)
@@ -99,9 +105,7 @@ static char *vouched_for(const char *folder, const char *tree)
     autofree char *own = path_join(folder, "config.worktree");
     git_config_load(&config, shared, NULL, NULL);
     git_config_load(&config, own, NULL, NULL);
-    const char *value = git_config_get(&config, "core.worktree");
-    autofree char *named = value ? path_join(folder, value) : NULL;
-    autofree char *back = named ? path_canonical(named) : NULL;
+    autofree char *back = git_config_tree(&config, folder);
     return string_equal(back, tree) && git_is_folder(folder) ? xstrdup(folder) : NULL;
 }
 

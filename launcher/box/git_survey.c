@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -70,6 +71,22 @@ static bool first_time(struct survey *survey, struct table *seen, const char *pa
     return true;
 }
 
+/* An earlier box may have taken away only the right to list it, which git can do without. */
+static DIR *open_listing(const struct survey *survey, const char *path)
+{
+    DIR *listing = file_open_folder(AT_FDCWD, path);
+    int error = errno;
+    struct stat info;
+
+    if (listing || !plan_writes(survey->plan, path))
+        return listing;
+    shield_require_answer(path, error);
+    if (error != EACCES || lstat(path, &info) < 0 || info.st_uid != geteuid())
+        return NULL;
+    autofree char *escaped = string_escaped(path);
+    die("cannot protect git's files in %s: it cannot be listed\n  fix: chmod u+rx it", escaped);
+}
+
 static void check_size(const struct git_config *config)
 {
     if (!config->overgrown)
@@ -115,9 +132,7 @@ static void survey_settings(struct survey *survey, const char *folder, const cha
     vec_each (file, &config.files)
         survey->visit(*file, GIT_CONFIG, survey->context);
 
-    const char *value = git_config_get(&config, "core.worktree");
-    autofree char *named = value ? path_join(folder, value) : NULL;
-    autofree char *configured = named ? path_canonical(named) : NULL;
+    autofree char *configured = git_config_tree(&config, folder);
     const char *base = tree ? tree : configured ? configured : folder;
     note_hooks(survey, &survey->general, base);
     note_hooks(survey, &config, base);
@@ -128,7 +143,7 @@ static void survey_settings(struct survey *survey, const char *folder, const cha
 /* A submodule's name may have slashes, so its git folder may lie deeper than `path`'s entries. */
 static void survey_modules(struct survey *survey, const char *path)
 {
-    autodir DIR *listing = file_open_folder(AT_FDCWD, path);
+    autodir DIR *listing = open_listing(survey, path);
 
     survey->nesting++;
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
@@ -149,7 +164,7 @@ static void survey_modules(struct survey *survey, const char *path)
 static void survey_worktrees(struct survey *survey, const char *repository)
 {
     autofree char *path = path_join(repository, "worktrees");
-    autodir DIR *listing = file_open_folder(AT_FDCWD, path);
+    autodir DIR *listing = open_listing(survey, path);
 
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *child = path_join(path, entry->d_name);
@@ -160,6 +175,27 @@ static void survey_worktrees(struct survey *survey, const char *repository)
     }
 }
 
+/* Notes the work tree that the git folder `folder` was linked to. */
+static void survey_linked_tree(struct survey *survey, const char *folder)
+{
+    const struct plan *plan = survey->plan;
+    autofree char *entry = git_read_pointer(folder, "gitdir", "");
+
+    if (!entry)
+        return;
+    autofree char *tree = path_parent(entry);
+    if (plan_writes(plan, tree)) {
+        const struct mount *view = plan_covering(plan, tree);
+        if (view && view->purpose == FOR_WORKSPACE && !path_within(tree, plan->policy->workspace))
+            survey->visit(tree, GIT_OTHER_TREE, survey->context);
+        survey_tree(survey, tree);
+    } else if (plan_writes(plan, folder)) {
+        autofree char *back = git_folder_of(tree);
+        if (string_equal(back, folder))
+            note(survey, tree, ".git", GIT_UNSEEN_TREE);
+    }
+}
+
 /* Notes what a git folder holds, but for its settings; true if this is the first time. */
 static bool survey_contents(struct survey *survey, const char *folder, const char *repository)
 {
@@ -167,20 +203,17 @@ static bool survey_contents(struct survey *survey, const char *folder, const cha
         return false;
     note(survey, folder, "rebase-merge/git-rebase-todo", GIT_SCRIPT);
     if (repository) {
-        autofree char *entry = git_read_pointer(folder, "gitdir", "");
-        autofree char *tree = entry ? path_parent(entry) : NULL;
-
         note(survey, folder, "commondir", GIT_FILE);
         note(survey, folder, "gitdir", GIT_FILE);
         survey_folder(survey, repository);
-        if (tree && plan_writes(survey->plan, tree))
-            survey_tree(survey, tree);
+        survey_linked_tree(survey, folder);
     } else {
         note(survey, folder, "commondir", GIT_REDIRECT);
         note(survey, folder, "hooks", GIT_HOOKS);
         survey_worktrees(survey, folder);
     }
     autofree char *modules = path_join(folder, "modules");
+    survey->visit(modules, GIT_MODULES, survey->context);
     survey_modules(survey, modules);
     return true;
 }
@@ -209,7 +242,7 @@ static void survey_tree(struct survey *survey, const char *tree)
     if (!S_ISDIR(info.st_mode))
         survey->visit(entry, GIT_FILE, survey->context);
     survey->nesting++;
-    autofree char *folder = S_ISDIR(info.st_mode) ? xstrdup(entry) : git_folder_of(tree);
+    autofree char *folder = git_follow(tree, info.st_mode);
     if (folder && (S_ISDIR(info.st_mode) || path_is_folder(folder))) {
         autofree char *repository = git_main_folder(folder);
         survey_contents(survey, folder, repository);
@@ -225,7 +258,7 @@ static void survey_tree(struct survey *survey, const char *tree)
 /* A workspace that is no repository may be a folder of them, or lie in one. */
 static void survey_neighbours(struct survey *survey, const char *workspace)
 {
-    autodir DIR *listing = file_open_folder(AT_FDCWD, workspace);
+    autodir DIR *listing = open_listing(survey, workspace);
     size_t entries = 0;
 
     for (const struct dirent *entry;

@@ -29,9 +29,10 @@ static const char box_settings[] = "[push]\n\tdefault = current\n\tgpgSign = fal
 /* A link that a box could have made must not bring in a file that the box does not see. */
 static bool may_enter(const struct plan *plan, const char *path)
 {
-    if (!path_exists(path))
-        return false;
     autowalk struct path_walk walk = path_walk(path);
+
+    if (walk.missing)
+        return false;
     vec_each (step, &walk.steps)
         if (step->target && plan_writes(plan, step->path) && !plan_shows(plan, walk.path))
             return false;

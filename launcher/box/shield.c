@@ -18,6 +18,7 @@
 #include "base/report.h"
 #include "box/git.h"
 #include "box/shield_set.h"
+#include "policy/agent.h"
 #include "policy/places.h"
 
 enum {
@@ -38,6 +39,9 @@ struct planner {
     VEC(struct lift) lifts;
     struct table searched;
     strings folders; /* yet to be searched for symlinks */
+    strings unseen;  /* the pointers of worktrees out of the box's sight */
+    const char *last_condition;
+    bool last_answer;
 };
 
 struct request {
@@ -56,13 +60,28 @@ static bool is_lifted(const struct planner *planner, const char *path, const str
     return false;
 }
 
+/* Whether the box can write `path`, and no unprotect line says that it may. */
+static bool is_exposed(const struct planner *planner, const char *path)
+{
+    return plan_writes(planner->set.plan, path) &&
+           !is_lifted(planner, path,
+                      &(struct shield){.kind = SHIELD_PROTECT, .rank = RANK_DEFAULT});
+}
+
 static void watch(struct planner *planner, const char *path, const char *origin, bool guarded)
 {
-    struct plan *plan = planner->set.plan;
+    if (is_exposed(planner, path))
+        vec_push(&planner->set.plan->shields->watches,
+                 (struct shield_watch){xstrdup(path), origin, guarded});
+}
 
-    if (plan_writes(plan, path) &&
-        !is_lifted(planner, path, &(struct shield){.kind = SHIELD_PROTECT, .rank = RANK_DEFAULT}))
-        vec_push(&plan->shields->watches, (struct shield_watch){xstrdup(path), origin, guarded});
+/* A link in the home may lead to where the box can write. */
+static void watch_line(struct planner *planner, const struct policy_path *line)
+{
+    autofree char *real =
+        plan_writes(planner->set.plan, line->path) ? NULL : path_canonical(line->path);
+
+    watch(planner, real ? real : line->path, line->origin, false);
 }
 
 static void protect_links(struct planner *planner, const struct path_walk *walk,
@@ -104,20 +123,25 @@ void shield_require_answer(const char *path, int error)
         die("cannot look at %s, and so cannot protect it: %s", path, strerror(error));
 }
 
+/* Whether nothing at all is at `path`, not even a link that leads nowhere. */
+static bool is_absent(const char *path, const struct path_walk *walk)
+{
+    return walk->error == ENOENT && (string_equal(path, walk->path) || !path_exists(path));
+}
+
 static void shield_path(struct planner *planner, const char *path, struct request request)
 {
     struct shield model = request.model;
-    struct stat info;
 
     if (is_lifted(planner, path, &model))
         return;
-    if (request.optional && lstat(path, &info) < 0 && errno == ENOENT) {
-        watch(planner, path, model.origin, true);
-        return;
-    }
     autowalk struct path_walk walk = path_walk(path);
     shield_require_answer(walk.missing, walk.error);
     protect_links(planner, &walk, model);
+    if (request.optional && is_absent(path, &walk)) {
+        watch(planner, walk.path, model.origin, true);
+        return;
+    }
     /* If a file or a closed folder is in the way, the box must not be able to clear it. */
     bool blocked = walk.missing && walk.error != ENOENT;
     autofree char *end = blocked ? path_parent(walk.missing) : xstrdup(walk.path);
@@ -209,14 +233,48 @@ static void shield_git(const char *path, enum git_role role, void *context)
         request.optional = true;
         break;
     case GIT_REDIRECT:
-        if (plan_writes(plan, path) && !is_lifted(planner, path, &request.model))
+        if (is_exposed(planner, path))
             vec_push(&plan->shields->redirects, xstrdup(path));
         return;
     case GIT_SCRIPT:
         watch(planner, path, "git", false);
         return;
+    case GIT_MODULES:
+        if (is_exposed(planner, path))
+            vec_push(&plan->shields->modules, xstrdup(path));
+        return;
+    case GIT_OTHER_TREE:
+        /* Its links are a project's own, and may well lead into the workspace. */
+        shield_path(planner, path, request);
+        strings_free(&planner->folders);
+        return;
+    case GIT_UNSEEN_TREE:
+        vec_push(&planner->unseen, xstrdup(path));
+        return;
     }
     shield_tree(planner, path, request);
+}
+
+/* `git worktree prune` and `git gc` delete the index and HEAD of a worktree that seems gone. */
+static void mark_unseen_trees(struct planner *planner)
+{
+    struct plan *plan = planner->set.plan;
+
+    vec_each (pointer, &planner->unseen) {
+        const struct mount *cover = plan_covering(plan, *pointer);
+        if (!cover || cover->kind == MOUNT_PRIVATE || cover->purpose == FOR_HOME)
+            plan_add(plan, MOUNT_SEED, FOR_SYSTEM, *pointer, NULL, NULL);
+    }
+    strings_free(&planner->unseen);
+}
+
+/* Lines that follow each other often share their condition. */
+static bool condition_holds(struct planner *planner, const char *condition)
+{
+    if (!string_equal(condition, planner->last_condition))
+        planner->last_answer = condition && path_exists(condition);
+    planner->last_condition = condition;
+    return planner->last_answer;
 }
 
 static void shield_line(struct planner *planner, const struct policy_path *line, long rank)
@@ -240,18 +298,21 @@ static void shield_line(struct planner *planner, const struct policy_path *line,
     case PATH_CONFIG:
     case PATH_MIXED:
         request.automatic = true;
-        request.optional = !line->condition || !path_exists(line->condition);
+        request.optional = !condition_holds(planner, line->condition);
         break;
     case PATH_WATCH:
-        watch(planner, line->path, line->origin, false);
+        watch_line(planner, line);
         return;
     default:
         return;
     }
-    autofree char *folder = line->kind == PATH_CONFIG && string_ends_with(line->path, "/*")
-                                ? path_parent(line->path)
-                                : NULL;
-    shield_tree(planner, folder ? folder : line->path, request);
+    autofree char *path = line->kind == PATH_CONFIG && string_ends_with(line->path, "/*")
+                              ? path_parent(line->path)
+                              : xstrdup(line->path);
+    autofree char *moved = agent_real_path(planner->set.plan->policy, path);
+    shield_tree(planner, path, request);
+    if (request.automatic && !string_equal(moved, path))
+        shield_tree(planner, moved, request);
 }
 
 /* Agents also read their project files in the folder where they start, and in those above it. */
@@ -385,6 +446,7 @@ void shield_plan(struct plan *plan)
         shield_line_below(&planner, line, line - policy->paths.items, policy->folder);
     }
     git_survey(plan, shield_git, &planner);
+    mark_unseen_trees(&planner);
     shield_inner_views(&planner);
     add_openings(&planner);
     shield_set_finish(&planner.set);

@@ -46,6 +46,7 @@ struct shields {
     VEC(struct shield) list; /* sorted by path, so parents come first */
     VEC(struct shield_watch) watches;
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
+    strings modules;   /* host folders where git would adopt a repository as a submodule's */
     strings hidden;    /* canonical host paths, whether a view shows them or not */
 };
 

@@ -82,6 +82,14 @@ class Protected(Case):
             options = "--rw", "~/.claude", "--profile", profile
             self.assert_only(["touch ~/.claude/history"], attacks("~/.claude/settings.json"), *options)
 
+    def test_the_users_agent_settings_where_a_variable_moved_them(self):
+        for name in "settings.json", ".claude.json", "skills/one/SKILL.md":
+            self.write(f"own/{name}", "{}")
+        self.env["CLAUDE_CONFIG_DIR"] = str(self.path("own"))
+        refused = [*attacks("own/settings.json"), *attacks("own/.claude.json")]
+        self.assert_only(["touch own/history"], refused)
+        self.assert_only(["touch own/history"], [*refused, "touch own/skills/new"], "--profile", "claude")
+
     def test_a_workspace_inside_agent_configuration_is_writable(self):
         self.cwd = self.write("~/.config/opencode/plugin/mine/a").parent
         self.assert_only(["touch b"], [])
@@ -149,6 +157,19 @@ class Links(Case):
         self.write("claude.json", "{}")
         self.host("mkdir ~/.claude; ln -s $PWD/claude.json ~/.claude/settings.json; mv ~/.gitconfig .; ln -s $PWD/.gitconfig ~")
         self.assert_only(["git commit -qm two --allow-empty"], ["touch claude.json", "touch .gitconfig"])
+
+    def test_what_the_users_dotfiles_lack_is_named(self):
+        self.host("mkdir real; ln -s real codex; ln -s $PWD/codex ~/.codex")
+        done = self.jail("echo x > real/hooks.json; touch real/history; rm codex 2>/dev/null || echo refused")
+        self.assertEqual(done.stdout, "refused")
+        self.assertRegex(done.stderr, r"real/hooks\.json +created")
+        self.assertNotIn("history", done.stderr)
+
+    def test_rw_in_a_home_behind_a_link(self):
+        os.symlink("/home", "/srv/homes")
+        self.env["HOME"] = "/srv/homes/dev"
+        self.write("~/.codex/history")
+        self.assertRegex(self.jail("echo x > ~/.codex/hooks.json", "--rw", "~/.codex").stderr, r"hooks\.json +created")
 
     def test_hostile_ones_expose_and_touch_nothing(self):
         self.write("~/.ssh/key", "secret")
@@ -331,6 +352,12 @@ class Audit(Case):
         self.write("docs/rules.md")
         self.host("ln -s docs/rules.md CLAUDE.md")
         self.assertIn("docs/rules.md", self.jail("echo x > docs/rules.md").stderr)
+
+    def test_through_a_link_from_the_home(self):
+        self.write("~/.config/agentjail/agentjail.conf", "watch = ~/.bashrc\n")
+        self.host("touch bashrc; ln -s $PWD/bashrc ~/.bashrc")
+        self.assertEqual(self.jail("echo x > file").stderr, "")
+        self.assertRegex(self.jail("echo x > bashrc").stderr, "bashrc +changed")
 
     @not_with("--tier gvisor")  # it keeps a named pipe to itself
     def test_hostile_names_and_files(self):
