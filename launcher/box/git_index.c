@@ -6,7 +6,9 @@
 #include "base/reader.h"
 
 enum {
-    SIGNATURE = 0x44495243, /* "DIRC" */
+    SIGNATURE = 0x44495243,       /* "DIRC" */
+    SPLIT_EXTENSION = 0x6c696e6b, /* "link" */
+    FLAG_NAME_LENGTH = 0xfff,
     FLAG_EXTENDED = 0x4000,
     FLAG_SKIP_WORKTREE = 0x4000, /* among the extended ones */
 };
@@ -41,8 +43,18 @@ static bool read_name(struct reader *reader, uint32_t version, char *name)
     return true;
 }
 
-bool git_index_parse(const void *bytes, size_t length, size_t id_size, git_index_visitor *visit,
-                     void *context)
+static bool is_split(struct reader *extensions, size_t id_size)
+{
+    while (!extensions->failed && extensions->left > id_size) {
+        if (reader_number(extensions, 4) == SPLIT_EXTENSION)
+            return true;
+        reader_take(extensions, reader_number(extensions, 4));
+    }
+    return false;
+}
+
+enum git_index_form git_index_parse(const void *bytes, size_t length, size_t id_size,
+                                    git_index_visitor *visit, void *context)
 {
     struct reader reader = reader_over(bytes, length);
     uint32_t signature = reader_number(&reader, 4);
@@ -50,7 +62,7 @@ bool git_index_parse(const void *bytes, size_t length, size_t id_size, git_index
     char name[PATH_MAX] = "";
 
     if (signature != SIGNATURE || version < 2 || version > 4 || id_size > GIT_INDEX_MAX_ID)
-        return false;
+        return GIT_INDEX_MALFORMED;
     for (uint32_t count = reader_number(&reader, 4); count > 0; count--) {
         struct git_index_entry entry = {.name = name};
         size_t left = reader.left;
@@ -62,14 +74,18 @@ bool git_index_parse(const void *bytes, size_t length, size_t id_size, git_index
         reader_take(&reader, 8); /* owner and group */
         entry.size = reader_number(&reader, 4);
         const uint8_t *id = reader_take(&reader, id_size);
-        if (reader_number(&reader, 2) & FLAG_EXTENDED)
+        uint32_t flags = reader_number(&reader, 2);
+        if (flags & FLAG_EXTENDED)
             entry.skipped = reader_number(&reader, 2) & FLAG_SKIP_WORKTREE;
-        if (!id || !read_name(&reader, version, name))
-            return false;
+        /* git goes by the stated length, and would find other entries than these. */
+        if (!id || !read_name(&reader, version, name) || strlen(name) != (flags & FLAG_NAME_LENGTH))
+            return GIT_INDEX_MALFORMED;
         if (version < 4)
             reader_take(&reader, (8 - (left - reader.left) % 8) % 8);
         memcpy(entry.id, id, id_size);
         visit(&entry, context);
     }
-    return !reader.failed;
+    if (reader.failed)
+        return GIT_INDEX_MALFORMED;
+    return is_split(&reader, id_size) ? GIT_INDEX_SPLIT : GIT_INDEX_WHOLE;
 }

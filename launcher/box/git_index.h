@@ -21,6 +21,12 @@ struct git_index_entry {
 
 typedef void git_index_visitor(const struct git_index_entry *entry, void *context);
 
-/* Visits each entry. `id_size` is 20 for SHA-1 and 32 for SHA-256. False if it is malformed. */
-bool git_index_parse(const void *bytes, size_t length, size_t id_size, git_index_visitor *visit,
-                     void *context);
+enum git_index_form {
+    GIT_INDEX_MALFORMED,
+    GIT_INDEX_WHOLE,
+    GIT_INDEX_SPLIT, /* other entries lie in another file, and are not visited */
+};
+
+/* Visits each entry. `id_size` is 20 for SHA-1 and 32 for SHA-256. */
+enum git_index_form git_index_parse(const void *bytes, size_t length, size_t id_size,
+                                    git_index_visitor *visit, void *context);

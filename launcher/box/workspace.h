@@ -1,9 +1,11 @@
 /* Which folder is the project. */
 #pragma once
 
+/* The git work tree that encloses `folder`, else `folder`; NULL, with errno, if that is gone. */
+char *workspace_around(const char *folder);
 /*
- * The folder `named` if that is not NULL, else the enclosing git work tree, else the current
- * folder. The result is canonical, and the caller owns it.
+ * The folder `named` if that is not NULL, else the one around the current folder. The result is
+ * canonical, and the caller owns it.
  */
 char *workspace_find(const char *named);
 /* The same, for when the user is settled: a work tree that takes in the home is no project. */

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "box/git_config.h"
+#include "box/workspace.h"
 #include "supervisor/audit_git.h"
 #include "supervisor/findings.h"
 #include "supervisor/snapshot.h"
@@ -26,8 +27,14 @@ enum {
     MAX_WAITING = 20000,
 };
 
+/* What a run from the current folder would take for its workspace, if that folder is not the top.
+ */
+static char *first_choice;
+
 void audit_begin(const struct plan *plan)
 {
+    if (!string_equal(plan->policy->folder, plan->policy->workspace))
+        first_choice = workspace_around(plan->policy->folder);
     snapshot_begin();
     vec_each (shield, &plan->shields->list)
         if (shield->source && !shield->own)
@@ -138,6 +145,8 @@ static void sweep_folder(struct sweep *sweep, const char *folder)
     bool top = string_equal(folder, sweep->plan->policy->workspace);
     struct stat info;
 
+    if (!listing)
+        snapshot_name_unlisted(folder);
     sweep->effort -= FOLDER_COST;
     for (const struct dirent *entry;
          listing && sweep->effort-- > 0 && (entry = file_next_entry(listing));) {
@@ -195,10 +204,25 @@ static void sweep_workspace(const struct plan *plan)
     table_free(&sweep.names, NULL);
 }
 
+static void audit_next_workspace(const struct plan *plan)
+{
+    const char *workspace = plan->policy->workspace;
+    autofree char *choice = first_choice ? workspace_around(plan->policy->folder) : NULL;
+
+    if (!choice || string_equal(choice, first_choice) || string_equal(choice, workspace) ||
+        !path_within(choice, workspace))
+        return;
+    autofree char *entry = path_join(choice, ".git");
+    findings_add(entry, "changed",
+                 "makes its folder the next run's workspace, without this one's policy");
+}
+
 /* The summary has room for only so many, so what runs unasked comes first. */
 void audit_workspace(const struct plan *plan)
 {
     audit_git_index(plan);
+    audit_git_modules(plan);
+    audit_next_workspace(plan);
     vec_each (watch, &plan->shields->watches)
         if (!shield_covering(plan, watch->path))
             snapshot_compare_tree(plan, watch->path);

@@ -1,5 +1,6 @@
 #include "supervisor/audit_git.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
+#include "box/exposure.h"
 #include "box/git.h"
 #include "box/git_config.h"
 #include "box/git_index.h"
@@ -22,14 +24,20 @@ enum {
     MAX_PROTECTED_ENTRIES = 100000,
 };
 
-/* git replaces its index by rename, so a descriptor keeps the old one at no cost. */
-static int first_index = -1;
+struct index {
+    int fd;
+    bool absent;
+};
 
-static int open_index(const char *folder)
+/* git replaces its index by rename, so a descriptor keeps the old one at no cost. */
+static struct index first_index;
+
+static struct index open_index(const char *folder)
 {
     autofree char *path = folder ? path_join(folder, "index") : NULL;
+    int fd = path ? file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0) : -1;
 
-    return path ? file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0) : -1;
+    return (struct index){fd, fd < 0 && (!path || errno == ENOENT || errno == ENOTDIR)};
 }
 
 void audit_git_begin(const struct plan *plan)
@@ -51,14 +59,30 @@ static bool is_fresh(const char *path)
 
 static bool is_open(const struct plan *plan, const char *path)
 {
-    return plan_writes(plan, path) && !shield_covering(plan, path);
+    autofree char *parent = path_parent(path);
+    autofree char *folder = strstr(path, "/../") ? path_canonical(parent) : xstrdup(parent);
+    autofree char *place = path_join(folder, path_name(path));
+
+    return plan_writes(plan, place) && !shield_covering(plan, place);
+}
+
+/* `redirected`: git has newly been led to `path`, so it counts as new even if it was there before.
+ */
+static bool is_new(const struct plan *plan, const char *path, bool redirected)
+{
+    return redirected && !exposure_is_listed(plan, path, PATH_UNPROTECT) ? path_exists(path)
+                                                                         : is_fresh(path);
 }
 
 static void audit_hooks(const struct plan *plan, const char *folder, bool redirected)
 {
-    autodir DIR *listing = is_open(plan, folder) ? opendir(folder) : NULL;
     size_t count = 0;
 
+    if (!is_open(plan, folder))
+        return;
+    autodir DIR *listing = opendir(folder);
+    if (!listing)
+        snapshot_name_unlisted(folder);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *path = path_join(folder, entry->d_name);
         struct stat info;
@@ -68,22 +92,11 @@ static void audit_hooks(const struct plan *plan, const char *folder, bool redire
             return;
         }
         if (!strchr(entry->d_name, '.') && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-            (info.st_mode & 0111) && (redirected || is_fresh(path)))
+            (info.st_mode & 0111) && is_new(plan, path, redirected))
             findings_add(path, "changed", "is a new git hook");
     }
 }
 
-/* Every submodule says where its work tree is. */
-static bool names_tree(const struct git_setting *setting, const char *folder, const char *tree)
-{
-    if (!string_equal(setting->key, "core.worktree") || !setting->value)
-        return false;
-    autofree char *named = path_join(folder, setting->value);
-    autofree char *canonical = path_canonical(named);
-    return string_equal(canonical, tree);
-}
-
-/* `redirected`: a new pointer leads here, so what was here before counts as new too. */
 static void audit_repository(const struct plan *plan, const char *folder, const char *tree,
                              bool redirected)
 {
@@ -99,12 +112,16 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
     git_config_load(&config, shared, NULL, NULL);
     git_config_load(&config, own, NULL, NULL);
     vec_each (file, &config.files)
-        if (!fresh && is_open(plan, *file) && (redirected ? path_exists(*file) : is_fresh(*file)))
+        if (!fresh && is_open(plan, *file) && is_new(plan, *file, redirected))
             fresh = *file;
     if (fresh && config.overgrown)
         findings_add(fresh, "changed", "is a git config that is too large to check");
+    /* Every submodule says where its work tree is. */
+    autofree char *named_tree = git_config_tree(&config, folder);
+    bool own_tree = tree && string_equal(named_tree, tree);
     vec_each (setting, &config.settings) {
-        if (fresh && git_setting_runs(setting) && !names_tree(setting, folder, tree)) {
+        if (fresh && git_setting_runs(setting) &&
+            !(own_tree && string_equal(setting->key, "core.worktree"))) {
             autofree char *name = git_setting_name(setting);
             findings_add(fresh, "changed", "is a git config whose %s can run commands", name);
         }
@@ -120,14 +137,19 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
         audit_hooks(plan, elsewhere, redirected);
 }
 
-void audit_git_tree(const struct plan *plan, const char *tree)
+static void audit_tree(const struct plan *plan, const char *tree, bool redirected)
 {
     autofree char *entry = path_join(tree, ".git");
     autofree char *config = path_join(entry, "config");
     autofree char *folder = shield_covering(plan, config) ? NULL : git_folder_of(tree);
 
     if (folder)
-        audit_repository(plan, folder, tree, is_fresh(entry));
+        audit_repository(plan, folder, tree, redirected || is_fresh(entry));
+}
+
+void audit_git_tree(const struct plan *plan, const char *tree)
+{
+    audit_tree(plan, tree, false);
 }
 
 void audit_git_folder(const struct plan *plan, const char *folder)
@@ -136,12 +158,57 @@ void audit_git_folder(const struct plan *plan, const char *folder)
         audit_repository(plan, folder, NULL, false);
 }
 
+/* A git folder that was there at the start is shielded, so any other is new. */
+static void audit_module(const struct plan *plan, const char *path)
+{
+    autofree char *folder = path_canonical(path);
+    autofree char *file = path_join(folder, "config");
+    autoconfig struct git_config config = {0};
+
+    git_config_load(&config, file, git_config_only_first, NULL);
+    autofree char *tree = git_config_tree(&config, folder);
+    bool ordinary = tree && !path_within(plan->policy->workspace, tree) && plan_writes(plan, tree);
+    audit_repository(plan, folder, ordinary ? tree : NULL, true);
+}
+
+void audit_git_modules(const struct plan *plan)
+{
+    __attribute__((cleanup(strings_free))) strings folders = {0};
+    size_t entries = 0;
+
+    vec_each (path, &plan->shields->modules)
+        vec_push(&folders, xstrdup(*path));
+    /* The list grows, since a submodule's name may have slashes, and submodules nest. */
+    for (size_t i = 0; i < folders.count; i++) {
+        autodir DIR *listing = opendir(folders.items[i]);
+
+        if (!listing)
+            snapshot_name_unlisted(folders.items[i]);
+        for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+            autofree char *child = path_join(folders.items[i], entry->d_name);
+            autofree char *config = path_join(child, "config");
+
+            if (++entries > MAX_TREES) {
+                findings_add(folders.items[i], "changed", "holds too many submodules to check");
+                return;
+            }
+            if (shield_covering(plan, config))
+                continue;
+            bool repository = git_is_folder(child);
+            if (repository)
+                audit_module(plan, child);
+            vec_push(&folders, path_join(child, repository ? "modules" : "."));
+        }
+    }
+}
+
 struct comparison {
     const struct plan *plan;
     strings prefixes; /* the protected paths in the workspace, relative to it */
     VEC(struct git_index_entry) before;
-    struct table positions; /* in `before`, plus one, by path */
-    strings trees;
+    struct table positions;   /* in `before`, plus one, by path */
+    struct table first_trees; /* the names of the repositories that the first index lists */
+    size_t trees;
 };
 
 /* The absolute path of an entry that a shield protects, or NULL. */
@@ -161,6 +228,8 @@ static void remember(const struct git_index_entry *entry, void *context)
     struct comparison *comparison = context;
     autofree char *path = protected_path(comparison, entry->name);
 
+    if (entry->mode == GIT_INDEX_REPOSITORY && comparison->first_trees.count < MAX_TREES)
+        table_put_string(&comparison->first_trees, entry->name, comparison);
     if (!path || comparison->before.count >= MAX_PROTECTED_ENTRIES ||
         table_get_string(&comparison->positions, path))
         return;
@@ -195,8 +264,11 @@ static void compare(const struct git_index_entry *entry, void *context)
     struct comparison *comparison = context;
     autofree char *path = protected_path(comparison, entry->name);
 
-    if (entry->mode == GIT_INDEX_REPOSITORY && comparison->trees.count <= MAX_TREES)
-        vec_push(&comparison->trees, path_join(comparison->plan->policy->workspace, entry->name));
+    if (entry->mode == GIT_INDEX_REPOSITORY && comparison->trees++ < MAX_TREES) {
+        autofree char *tree = path_join(comparison->plan->policy->workspace, entry->name);
+        audit_tree(comparison->plan, tree,
+                   !table_get_string(&comparison->first_trees, entry->name));
+    }
     if (!path)
         return;
     size_t position = (size_t)table_get_string(&comparison->positions, path);
@@ -208,75 +280,87 @@ static void compare(const struct git_index_entry *entry, void *context)
         old->skipped = true;
 }
 
-static bool read_index(int fd, size_t id_size, git_index_visitor *visit, void *context)
+static enum git_index_form read_index(struct index index, size_t id_size, git_index_visitor *visit,
+                                      void *context)
 {
     struct stat info;
 
-    if (fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
-        return false;
-    void *bytes = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (index.absent)
+        return GIT_INDEX_WHOLE;
+    if (fstat(index.fd, &info) < 0 || !S_ISREG(info.st_mode))
+        return GIT_INDEX_MALFORMED;
+    void *bytes = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, index.fd, 0);
     if (bytes == MAP_FAILED)
-        return false;
-    bool valid = git_index_parse(bytes, (size_t)info.st_size, id_size, visit, context);
+        return GIT_INDEX_MALFORMED;
+    enum git_index_form form =
+        git_index_parse(bytes, (size_t)info.st_size, id_size, visit, context);
     munmap(bytes, (size_t)info.st_size);
-    return valid;
+    return form;
 }
 
-static size_t id_size_of(const char *folder)
+static void compare_indexes(const struct plan *plan, const char *folder, struct index last_index)
 {
+    const char *workspace = plan->policy->workspace;
     autofree char *repository = git_main_folder(folder);
-    autofree char *path = path_join(repository ? repository : folder, "config");
+    autofree char *settings = path_join(repository ? repository : folder, "config");
+    autofree char *path = path_join(folder, "index");
     autoconfig struct git_config config = {0};
+    struct comparison comparison = {.plan = plan};
 
-    git_config_load(&config, path, git_config_only_first, NULL);
-    return string_equal(git_config_get(&config, "extensions.objectformat"), "sha256") ? 32 : 20;
-}
-
-static void compare_indexes(struct comparison *comparison, int last_index, size_t id_size)
-{
-    const struct plan *plan = comparison->plan;
-
+    git_config_load_user(&config, NULL, NULL);
+    git_config_load(&config, settings, git_config_only_first, NULL);
+    size_t id_size =
+        string_equal(git_config_get(&config, "extensions.objectformat"), "sha256") ? 32 : 20;
     vec_each (shield, &plan->shields->list)
-        if (shield->kind >= SHIELD_PROTECT && path_within(shield->path, plan->policy->workspace) &&
+        if (shield->kind >= SHIELD_PROTECT && path_within(shield->path, workspace) &&
             !strstr(shield->path, "/.git/"))
-            vec_push(&comparison->prefixes,
-                     xstrdup(path_relative(shield->path, plan->policy->workspace)));
-    if (comparison->prefixes.count > 0)
-        read_index(first_index, id_size, remember, comparison);
-    bool valid = read_index(last_index, id_size, compare, comparison);
-    vec_each (old, &comparison->before) {
-        if (valid && !old->skipped && path_exists(old->name))
+            vec_push(&comparison.prefixes, xstrdup(path_relative(shield->path, workspace)));
+
+    enum git_index_form first = read_index(first_index, id_size, remember, &comparison);
+    enum git_index_form last = read_index(last_index, id_size, compare, &comparison);
+    bool chosen = last == GIT_INDEX_SPLIT && git_config_enabled(&config, "core.splitindex");
+    if (last != GIT_INDEX_WHOLE && last != first && !chosen)
+        findings_add(path, "changed", "is %s, so the repositories that it lists were not checked",
+                     last == GIT_INDEX_SPLIT ? "now split" : "not as git writes it");
+    if (comparison.trees > MAX_TREES)
+        findings_add(workspace, "changed", "has too many embedded repositories to check");
+    vec_each (old, &comparison.before) {
+        if (last == GIT_INDEX_WHOLE && !old->skipped && path_exists(old->name))
             name_stale(plan, old->name);
         free(old->name);
     }
-    free(comparison->before.items);
-    strings_free(&comparison->prefixes);
-    table_free(&comparison->positions, NULL);
+    free(comparison.before.items);
+    strings_free(&comparison.prefixes);
+    table_free(&comparison.positions, NULL);
+    table_free(&comparison.first_trees, NULL);
 }
 
-static bool is_same_index(int last_index)
+static bool is_same_index(struct index last_index)
 {
     struct stat first;
     struct stat last;
 
-    return fstat(first_index, &first) == 0 && fstat(last_index, &last) == 0 &&
+    return fstat(first_index.fd, &first) == 0 && fstat(last_index.fd, &last) == 0 &&
            first.st_ino == last.st_ino && !snapshot_is_newer(&last);
 }
 
 void audit_git_index(const struct plan *plan)
 {
     const char *workspace = plan->policy->workspace;
+    __attribute__((cleanup(strings_free))) strings submodules = {0};
     autofree char *folder = git_folder_of(workspace);
-    autoclose int last_index = open_index(folder);
-    struct comparison comparison = {.plan = plan};
 
-    if (last_index >= 0 && !is_same_index(last_index))
-        compare_indexes(&comparison, last_index, id_size_of(folder));
-    git_list_submodules(workspace, &comparison.trees);
+    if (!folder)
+        return;
+    struct index last_index = open_index(folder);
     audit_git_tree(plan, workspace);
-    for (size_t i = 0; i < comparison.trees.count && i < MAX_TREES; i++)
-        audit_git_tree(plan, comparison.trees.items[i]);
-    if (comparison.trees.count > MAX_TREES)
+    if (!last_index.absent && !is_same_index(last_index))
+        compare_indexes(plan, folder, last_index);
+    release_fd(&last_index.fd);
+    /* A submodule that was there at the start is shielded, so any other is new. */
+    git_list_submodules(workspace, &submodules);
+    for (size_t i = 0; i < submodules.count && i < MAX_TREES; i++)
+        audit_tree(plan, submodules.items[i], true);
+    if (submodules.count > MAX_TREES)
         findings_add(workspace, "changed", "has too many embedded repositories to check");
-    strings_free(&comparison.trees);
 }

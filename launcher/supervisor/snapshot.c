@@ -200,6 +200,15 @@ void snapshot_compare_tree(const struct plan *plan, const char *path)
         findings_add(path, "changed", "has become unreadable, or too large to check");
 }
 
+void snapshot_name_unlisted(const char *folder)
+{
+    struct stat info;
+
+    if (errno == EACCES && stat(folder, &info) == 0 && info.st_uid == geteuid() &&
+        (info.st_mode & S_IXUSR) && snapshot_is_newer(&info))
+        findings_add(folder, "changed", "can be entered but not listed, so it was not checked");
+}
+
 static void name_if_linked(struct walk *walk, const char *path, const struct stat *info)
 {
     const struct snapshot *old = snapshot_of(path);

@@ -29,5 +29,7 @@ const char *snapshot_change(const char *path);
 void snapshot_take_tree(const struct plan *plan, const char *path);
 /* Adds a finding for each file there that has changed; without a snapshot, by its time. */
 void snapshot_compare_tree(const struct plan *plan, const char *path);
+/* For a folder that cannot be listed: adds a finding if it was left so, with its files in reach. */
+void snapshot_name_unlisted(const char *folder);
 /* Adds a finding for each file there that has changed and has another name too. */
 void snapshot_find_hard_links(const struct plan *plan, const char *path);

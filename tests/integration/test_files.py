@@ -88,6 +88,25 @@ class Workspace(Case):
         self.write("~/.ssh/key")
         self.assert_only(["touch new"], ["test -e ~/.ssh/key"])
 
+    def test_a_box_cannot_widen_the_next_ones(self):
+        for index, script in enumerate(("rm .git/HEAD", "chmod 0 .git")):
+            with self.subTest(script):
+                self.host(f"git init -q ~/project/inner{index}")
+                self.cwd = self.path(f"inner{index}")
+                self.jail(script)
+                self.assert_only(["touch new"], ["cat ../file"])
+
+    def test_an_empty_git_folder_marks_none(self):
+        self.host("mkdir -p sub/.git")
+        self.cwd = self.path("sub")
+        self.assert_only(["cat ../file"], [])
+
+    def test_a_repository_that_would_take_its_place_is_named(self):
+        self.cwd = self.write("a/b/file").parent
+        self.assertEqual(self.jail("git init -q below").stderr, "")
+        self.assertRegex(self.jail("git init -q ..").stderr, r"a/\.git .*workspace")
+        self.assertEqual(self.jail("true", "--workspace", layout.PROJECT).stderr, "")
+
     def test_must_be_a_folder(self):
         self.assert_stops(["--workspace", "missing"], "missing", "No such file")
         self.assert_stops(["--workspace", "file"], "file", "Not a directory")

@@ -64,6 +64,38 @@ class Worktrees(Case):
         self.assert_only([f"cd inner && {COMMIT}", "git worktree add -q new"], [f"echo >> {path}" for path in paths])
         self.assertFalse(self.path(".git/config.worktree").exists())
 
+    def test_those_out_of_sight_are_not_pruned(self):
+        trees = ["~/tree", "/srv/tree", "/tmp/tree"]
+        for tree in trees:
+            self.write(f"{tree}/file", "private").unlink()
+            self.host(f"git worktree add -q --detach {tree}; echo private > {tree}/file; git -C {tree} add file")
+        self.host("git worktree add -q ../other")
+        for folder, options in (".", ()), ("~/other", ("--home", "keep")):
+            self.cwd = self.path(folder)
+            pruning = "git worktree add -q --detach /tmp/own && rm -r /tmp/own && git worktree prune -v 2>&1 | cut -d: -f1"
+            self.assertEqual(self.out(pruning, *options), "Removing worktrees/own")
+            refused = [*(f"cat {tree}/file" for tree in trees), "git worktree remove --force ~/tree"]
+            self.assert_only(["git -c gc.worktreePruneExpire=now gc -q"], refused, *options)
+            for tree in trees:
+                self.assertEqual(self.host(f"git -C {tree} status --porcelain"), "M  file")
+
+    def test_others_inside_a_bare_repository_are_read_only(self):
+        self.host("git clone -q --bare . ../bare.git; cd ../bare.git; git worktree add -q mine; git worktree add -q all/other")
+        self.cwd = self.path("~/bare.git/mine")
+        refused = ["touch ../all/other/.mcp.json", "echo x > ../all/other/file", "mv ../all ../z"]
+        self.assert_only([COMMIT, "git gc -q"], refused)
+        self.assert_only(["touch ../all/other/new"], ["echo >> ../all/other/.git"], "--rw", "~/bare.git/all/other")
+
+    def test_a_folder_that_cannot_be_listed_stops_the_run(self):
+        self.host("git worktree add -q ../tree; mkdir .git/modules; git clone -q . ~/all/one")
+        for workspace, folder in (".", ".git/worktrees"), (".", ".git/modules"), ("~/all", "~/all"):
+            with self.subTest(folder):
+                self.cwd = self.path(workspace)
+                self.path(folder).chmod(0o300)
+                self.assert_stops([], str(self.path(folder)), "chmod")
+                self.path(folder).chmod(0o700)
+                self.assert_only(["touch new"], [])
+
     def test_the_host_can_remove_one_meanwhile(self):
         self.host("git worktree add -q ../tree")
         box = self.shell()
@@ -114,6 +146,22 @@ class Submodules(Case):
     def test_as_the_workspace(self):
         self.cwd = self.path("vendor/lib")
         self.assert_only([COMMIT], ["git config lab.key 1", "cat ~/project/.git/config"], "--workspace", ".")
+
+    def test_a_git_folder_planted_for_one_is_named(self):
+        self.host("git clone -q . ../clone")
+        self.cwd = self.path("~/clone")
+        clone = "git init -q --bare .git/modules/{0}; git --git-dir .git/modules/{0} config core.worktree $PWD/{0}; ".format
+        script = clone("vendor/lib") + clone("plain") + clone("plain/modules/deep")
+        script += "cp /bin/true .git/modules/vendor/lib/hooks/post-checkout; git config -f .git/modules/plain/modules/deep/config core.pager x"
+        err = self.jail(script).stderr
+        self.assertIn(".git/modules/vendor/lib/hooks/post-checkout", err)
+        self.assertIn(".git/modules/plain/modules/deep/config", err)
+        self.assertNotIn("plain/config", err)
+
+    def test_an_old_repository_moved_into_an_unused_one_is_named(self):
+        self.host("git submodule -q deinit -f vendor/lib; git init -q old; git -C old config core.fsmonitor x")
+        self.assertEqual(self.jail("true").stderr, "")
+        self.assertRegex(self.jail("mv old/.git vendor/lib").stderr, "vendor/lib/.git/config .*core.fsmonitor")
 
     def test_a_repository_planted_in_an_unused_one_is_named(self):
         self.host("git submodule -q deinit -f vendor/lib")
@@ -191,6 +239,32 @@ class Commands(Case):
             path = f"node_modules/v{version}"
             script = f"git clone -q . {path}; git add {path} 2>/dev/null; git update-index --index-version {version}"
             self.assertIn(f"{path}/.git/config", self.jail(f"{script}; git -C {path} config core.fsmonitor x").stderr)
+
+    def test_an_old_one_is_named_when_it_enters_the_index(self):
+        self.host("git clone -q . old; git -C old config core.pager x")
+        self.assertEqual(self.jail(COMMIT).stderr, "")
+        self.assertIn("old/.git/config", self.jail("git add old 2>/dev/null").stderr)
+        self.assertEqual(self.jail(COMMIT).stderr, "")
+
+    def test_an_index_that_cannot_be_checked_is_named(self):
+        long_name = "git update-index --add --cacheinfo 100644,$(git rev-parse :file),$(printf 'a/%.0s' $(seq 2100))a"
+        for script in "git update-index --split-index", "mv .git/index .git/i; ln -s i .git/index", long_name:
+            with self.subTest(script):
+                self.host("rm .git/index; git reset -q")
+                self.assertRegex(self.jail(script).stderr, r"\.git/index .*checked")
+
+    def test_the_users_own_split_index_is_not_named(self):
+        self.write(".vscode/tasks.json")
+        self.host("git add .; git commit -qm more; git config core.splitIndex true; git config splitIndex.maxPercentChange 0")
+        for _ in range(2):
+            self.assertEqual(self.jail(f"touch $RANDOM; git add . && {COMMIT}").stderr, "")
+
+    def test_a_folder_that_works_but_cannot_be_listed_is_named(self):
+        script = "git init -q hooked; cp /bin/true hooked/.git/hooks/pre-push; git init -q dark/inner; mkdir shut"
+        err = self.jail(f"{script}; chmod 100 hooked/.git/hooks dark; chmod 0 shut").stderr
+        self.assertRegex(err, "hooked/.git/hooks .*listed")
+        self.assertRegex(err, "dark .*listed")
+        self.assertNotIn("shut", err)
 
     def test_init_with_a_hook_is_named(self):
         self.host("rm -rf .git")
