@@ -15,8 +15,10 @@ enum {
 
 struct suggestion {
     char *line;
+    struct rule *rule;
     uint64_t count;
     bool lookups_only;
+    bool denied; /* by the user, while the box ran */
 };
 
 static VEC(struct suggestion *) suggestions;
@@ -31,7 +33,7 @@ static bool is_narrow(const struct rule *rule)
 }
 
 /* A log in a workspace may since have been written by a box, so a line is not taken on trust. */
-static bool is_sound(const char *line)
+static struct rule *sound_rule(const char *line)
 {
     __attribute__((cleanup(strings_free))) strings texts = {0};
     const char *value = string_after(line, "allow = ") ?: string_after(line, "allow-private = ");
@@ -40,12 +42,12 @@ static bool is_sound(const char *line)
 
     if (!value || strlen(line) > LONGEST || !string_equal(safe, line) || strchr(line, '#') ||
         !rule_split(value, &texts, &error) || texts.count != 1)
-        return false;
+        return NULL;
     struct rule *rule = rule_parse(texts.items[0], RULE_ALLOW, &error);
-    bool sound = rule && is_narrow(rule);
-    if (rule)
-        rule_free(rule);
-    return sound;
+    if (!rule || is_narrow(rule))
+        return rule;
+    rule_free(rule);
+    return NULL;
 }
 
 static bool suggest(const char *line, const struct entry *entry)
@@ -54,17 +56,42 @@ static bool suggest(const char *line, const struct entry *entry)
 
     if (!known && suggestions.count == MOST_LINES)
         return too_many_lines = true;
-    if (!known && !is_sound(line))
-        return false;
     if (!known) {
+        struct rule *rule = sound_rule(line);
+        if (!rule)
+            return false;
         known = xcalloc(1, sizeof(*known));
-        *known = (struct suggestion){.line = xstrdup(line), .lookups_only = true};
+        *known = (struct suggestion){.line = xstrdup(line), .rule = rule, .lookups_only = true};
         table_put_string(&by_line, line, known);
         vec_push(&suggestions, known);
     }
     known->count += entry_times(entry);
     known->lookups_only &= string_equal(entry->event, "dns");
+    known->denied &= !string_equal(entry->event, "policy");
     return true;
+}
+
+static void withdraw(const char *denials)
+{
+    __attribute__((cleanup(strings_free))) strings texts = {0};
+    struct ruleset set = {0};
+    struct error error;
+
+    rule_split(denials, &texts, &error);
+    vec_each (text, &texts) {
+        struct rule *denial = rule_parse(*text, RULE_DENY, &error);
+        if (denial)
+            ruleset_add(&set, denial, &error);
+    }
+    vec_each (item, &suggestions) {
+        const struct rule *rule = (*item)->rule;
+        struct destination to = {rule->name, rule->network, rule->ports.items[0].first};
+
+        if (rule->target == RULE_LOCALHOST)
+            address_parse("127.0.0.1", &to.address);
+        (*item)->denied |= ruleset_decide(&set, to).rule != NULL;
+    }
+    ruleset_free(&set);
 }
 
 static bool suggest_destination(const struct entry *entry)
@@ -112,7 +139,13 @@ void log_suggest_add(const struct entry *entry)
     const char *line = entry_get(entry, "suggest");
 
     if (string_equal(entry->event, "policy")) {
-        suggest(entry_get(entry, "change") ?: "", entry);
+        const char *change = entry_get(entry, "change") ?: "";
+        const char *denials = string_after(change, "deny = ");
+
+        if (denials)
+            withdraw(denials);
+        else
+            suggest(change, entry);
     } else if (entry_has(entry, "verdict", "deny")) {
         if (!line || entry_has(entry, "muted", "true") || !suggest(line, entry))
             omit(entry);
@@ -124,7 +157,7 @@ void log_suggest_add(const struct entry *entry)
 static void add_lines(struct text *out, bool lookups_only, const char *comment)
 {
     vec_each (item, &suggestions) {
-        if ((*item)->lookups_only != lookups_only)
+        if ((*item)->denied || (*item)->lookups_only != lookups_only)
             continue;
         text_printf(out, "%s%s\n", comment, (*item)->line);
         comment = "";
@@ -134,6 +167,8 @@ static void add_lines(struct text *out, bool lookups_only, const char *comment)
 static void add_json(struct text *out)
 {
     vec_each (item, &suggestions) {
+        if ((*item)->denied)
+            continue;
         text_add(out, "{\"line\":");
         text_add_json(out, (*item)->line);
         text_printf(out, ",\"count\":%" PRIu64 "}\n", (*item)->count);

@@ -171,6 +171,14 @@ class Suggestions(WithLogs):
         self.jail(f"{CURL} https://allowed.test/ http://allowed.test/ https://other.test/", "--allow", "*", "--allow", "other.test")
         self.assertEqual(self.lines(), ["allow = allowed.test"])
 
+    def test_what_the_user_denied_meanwhile_is_left_out(self):
+        box = self.shell("--allow", "*")
+        box.ask(f"{FETCH} https://other.test/")
+        for words in (["deny", "denied.test, other.test"], ["allow", "other.test"]):
+            self.assertEqual(self.subcommand(*words).returncode, 0)
+        box.finish()
+        self.assertEqual(self.lines(), ["allow = allowed.test", "allow = other.test"])
+
     def test_a_forged_log_cannot_widen_the_policy(self):
         forged = ["rw = /", "allow = *", "allow = a.test\nrw = /", "allow = a.test, *", "allow = 0.0.0.0/0", "allow = @npm"]
         self.make_log("a", *({"event": "dns", "verdict": "deny", "suggest": line} for line in (*forged, "allow = a.test")))
