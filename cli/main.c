@@ -13,7 +13,7 @@ const struct subcommand subcommands[] = {
      "show what such a run could reach and change", command_explain},
     {"doctor", "[--json]",
      "check what this machine can enforce", command_doctor},
-    {"trust", "[--revoke]",
+    {"trust", "[--revoke] [--workspace DIR]",
      "approve the workspace's .agentjail.conf", command_trust},
     {"log", "[RUN] [--follow] [--denied] [--suggest] [--json] | --list",
      "show a run's log, or the rules that it lacked", command_log},

@@ -1,10 +1,10 @@
 /* agentjail reset [--workspace DIR] */
 #include <stdio.h>
-#include <unistd.h>
 
-#include "base/path.h"
+#include "base/text.h"
 #include "box/kept.h"
 #include "cli/commands.h"
+#include "cli/runs.h"
 #include "policy/options.h"
 #include "policy/places.h"
 
@@ -22,14 +22,7 @@ int command_reset(char **argv)
         if (!string_equal(line->option->name, "workspace"))
             die("reset does not take --%s" USAGE, line->option->name);
 
-    /* A workspace that has been deleted can still be named. */
-    const char *named = policy_argument(&arguments, "workspace");
-    const char *enclosing = session_workspace();
-    autofree char *folder = named ? getcwd(NULL, 0) : NULL;
-    autofree char *path = folder ? places_expand(named, folder) : NULL;
-    if (named && !path)
-        die("cannot tell where %s is\n  fix: give its full path", named);
-    autofree char *workspace = path_canonical(named ? path : enclosing);
+    const char *workspace = runs_workspace(policy_argument(&arguments, "workspace"));
     autofree char *shown = places_abbreviate(workspace, NULL);
     autotext struct text text = {0};
 

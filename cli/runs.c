@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "cli/commands.h"
 #include "policy/places.h"
 #include "supervisor/history.h"
 
@@ -19,6 +20,21 @@ enum {
     MOST_NAMED = 8,
     MOST_FIRST_LINE = 16 << 20,
 };
+
+const char *runs_workspace(const char *named)
+{
+    static char *workspace;
+    const char *usual = session_workspace();
+
+    if (!named)
+        return usual;
+    autofree char *folder = getcwd(NULL, 0);
+    autofree char *path = folder ? places_expand(named, folder) : NULL;
+    if (!path)
+        die("cannot tell where %s is\n  fix: give its full path", named);
+    workspace = path_canonical(path);
+    return workspace;
+}
 
 uint64_t runs_parse_time(const char *stamp)
 {

@@ -14,6 +14,8 @@ struct run_record {
 
 typedef VEC(struct run_record) run_records;
 
+/* Canonical: the folder that --workspace names, if even deleted, or the usual one for NULL. */
+const char *runs_workspace(const char *named);
 /* The run with this id or unique prefix; for NULL, the workspace's newest; or dies. */
 const struct run_record *runs_choose(const char *wanted, const char *workspace);
 /*

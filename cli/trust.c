@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "cli/runs.h"
 #include "cli/table.h"
 #include "policy/options.h"
 #include "policy/source.h"
@@ -140,9 +141,16 @@ static int withdraw(const char *workspace)
 
 int command_trust(char **argv)
 {
-    bool revoking = string_equal(*argv, "--revoke");
+    const char *named = NULL;
+    bool revoking = false;
 
-    if (argv[revoking])
-        die("trust takes only --revoke, not \"%s\"", argv[revoking]);
-    return revoking ? withdraw(session_workspace()) : approve(session_workspace());
+    for (; *argv; argv++) {
+        if (string_equal(*argv, "--revoke"))
+            revoking = true;
+        else if (string_equal(*argv, "--workspace") && argv[1])
+            named = *++argv;
+        else if (!(named = string_after(*argv, "--workspace=")))
+            die("trust takes only --revoke and --workspace DIR, not \"%s\"", *argv);
+    }
+    return (revoking ? withdraw : approve)(runs_workspace(named));
 }

@@ -26,6 +26,12 @@ class Trust(Case):
         self.host(f"{self.binary} trust --revoke; {self.binary} trust --revoke")
         self.assertFalse(self.applies())
 
+    def test_a_workspace_inside_a_work_tree(self):
+        self.cwd = self.write("part/.agentjail.conf", "env = WHO=part\n").parent
+        for words, who in ((["--workspace", "."], "part"), (["--revoke", "--workspace=."], "")):
+            self.assertEqual(self.subcommand("trust", *words).returncode, 0)
+            self.assertEqual(self.out("echo $WHO", "--workspace", "."), who)
+
     def test_a_box_cannot_approve(self):
         self.write(".agentjail.conf", POLICY)
         self.jail(f"{self.binary} trust", "--ro", os.path.dirname(os.path.dirname(self.binary)))
