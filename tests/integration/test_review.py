@@ -222,6 +222,16 @@ class Interruption(ReviewCase):
             self.subcommand("apply")
             self.assertEqual(self.host("find . -name .git -prune -o -print | sort | xargs; cat a b/x c"), ". ./a ./b ./b/x ./c ./e\nx\nx\nx")
 
+    def test_commits_survive_a_kill_at_any_step(self):
+        self.need_programs("strace")
+        self.host("git pack-refs --all")
+        self.review("echo two >file; git commit -qam two; git pack-refs --all; echo three >file; git commit -qam three")
+        strace = ["strace", "-o", "/dev/null", "--inject=renameat,renameat2:signal=KILL:when=2"]
+        while (done := self.call(*strace, self.binary, "apply")).returncode == -signal.SIGKILL:
+            self.host("git rev-list --objects --all")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(self.host("git fsck --no-dangling; git status --short; git log --format=%s"), "three\ntwo\none")
+
     def test_a_failure_to_write_changes_nothing(self):
         self.review("echo two >file; head -c 1M /dev/urandom >large")
         done = self.call("prlimit", "--fsize=4096", self.binary, "apply")
