@@ -1,6 +1,7 @@
 #include "policy/values.h"
 
 #include <ctype.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -145,13 +146,27 @@ static bool lists_a_file(const struct policy *policy, const struct line *line)
     return false;
 }
 
+/* A shell leaves a word with "*" as it is only if it was quoted or matched nothing. */
+static bool is_pattern(const struct line *line, const char *path)
+{
+    glob_t found = {0};
+
+    if (!strpbrk(line->value, "*?"))
+        return false;
+    if (line->layer != LAYER_COMMAND_LINE || strstr(line->value, "**"))
+        return true;
+    bool matches = glob(path, GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
+    globfree(&found);
+    return matches;
+}
+
 /* What to do about a path that looks as if it was meant otherwise; or NULL. */
-static const char *advice_on(const struct policy *policy, const struct line *line)
+static const char *advice_on(const struct policy *policy, const struct line *line, const char *path)
 {
     const char *written = line->value;
     autofree char *escaped = string_escaped(written);
 
-    if (strpbrk(written, "*?"))
+    if (is_pattern(line, path))
         return "a pattern is not expanded, so name each path, or the folder";
     if ((*written == '~' && written[1] && written[1] != '/') || names_a_variable(written))
         return "only a \"~/\" or a $NAME at the start is expanded, so write the path in full";
@@ -166,7 +181,7 @@ static const char *advice_on(const struct policy *policy, const struct line *lin
 static bool check_shielded(const struct policy *policy, const struct line *line, const char *path,
                            struct error *error)
 {
-    const char *advice = advice_on(policy, line);
+    const char *advice = advice_on(policy, line, path);
 
     return !advice || path_exists(path) ||
            error_set(

@@ -148,6 +148,7 @@ class BadInput(Case):
                     self.write("ci.conf", key + b" = " + value + b"\n")
                     self.assert_stops(["--policy=ci.conf"], "ci.conf:1:", "does not exist", "fix:")
         self.assert_stops(["--hide", "*.pem"], "--hide", "pattern")
+        self.assert_only(["touch new"], ["echo >'new*'"], "--protect", "new*")
         self.write("ci.conf", "hide = odd, *\nhide = my key\nhide = café\nprotect = not yet\nprotect = app/[id]/page\n")
         self.assert_only(["grep kept .env"], ["grep kept odd*", "grep kept my*", "grep kept caf*", "echo >'not yet'"], "--policy=ci.conf")
 
