@@ -198,7 +198,8 @@ class StandIns(Case):
         self.assertEqual(os.listdir(self.path("a")), ["mine"])
 
     def test_git_sees_none(self):
-        box = self.shell("--protect", "a/b/c", "--protect", "odd [name]*/")
+        self.host("mkdir 'n*'")
+        box = self.shell("--protect", "a/b/c", "--protect", "odd [name]/", "--protect", "n*/")
         self.assertEqual(self.host("git status --porcelain --untracked-files=all"), "")
         self.assertEqual(box.ask("touch new; git add -A && git status --porcelain"), "A  new")
         self.assertEqual(box.ask("git stash -uq 2>&1 && git clean -fd 2>&1 && git stash pop -q && echo ok"), "ok")
