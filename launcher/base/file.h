@@ -1,9 +1,15 @@
 /* Bounded file access that a hostile file cannot redirect or stall. Failures set errno. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
+
+/* musl lacks these. */
+#ifndef ALLPERMS
+#define ACCESSPERMS 0777
+#define ALLPERMS 07777
+#endif
 
 /*
  * Opens `path` with O_CLOEXEC, refusing a symlink in any component. With O_PATH | O_NOFOLLOW the

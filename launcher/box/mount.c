@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <linux/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,6 +11,17 @@
 #ifndef AT_RECURSIVE
 #define AT_RECURSIVE 0x8000
 #endif
+
+bool mount_look(int fd, struct mount_place *place)
+{
+    struct statx info;
+
+    if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_MODE,
+                &info) < 0)
+        return false;
+    *place = (struct mount_place){info.stx_mode, info.stx_attributes & STATX_ATTR_MOUNT_ROOT};
+    return true;
+}
 
 int mount_clone(int dir, const char *path)
 {
@@ -44,6 +56,16 @@ bool mount_restrict(int mount, unsigned attributes, bool deep)
 {
     return set_attributes(
         mount, (struct mount_attr){.attr_set = attributes, .propagation = MS_PRIVATE}, deep);
+}
+
+bool mount_add(int mount, unsigned attributes)
+{
+    return set_attributes(mount, (struct mount_attr){.attr_set = attributes}, true);
+}
+
+bool mount_lift(int mount, unsigned attributes)
+{
+    return set_attributes(mount, (struct mount_attr){.attr_clr = attributes}, false);
 }
 
 bool mount_shift(int mount, int users)

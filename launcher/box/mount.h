@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The kernel's values. Its header and the C library's clash in some versions. */
 enum mount_attribute {
@@ -12,14 +13,23 @@ enum mount_attribute {
     ATTRIBUTE_NO_EXEC = 0x8,
 };
 
-/*
- * A detached copy of the mounts at and beneath `path`. "" is `dir` itself; a link is not followed.
- */
+/* What is open at a descriptor, which may be a link. */
+struct mount_place {
+    mode_t mode;
+    bool is_root; /* of a mount */
+};
+
+bool mount_look(int fd, struct mount_place *place);
+/* A detached copy of the mounts at and beneath `path`, following no link. "" is `dir` itself. */
 int mount_clone(int dir, const char *path);
 /* A new, detached file system. `options` is "key", "value", ..., NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes);
 /* Adds attributes, and stops the host's later mounts from appearing. `deep`: beneath it too. */
 bool mount_restrict(int mount, unsigned attributes, bool deep);
+/* Adds attributes, beneath it too, and leaves propagation as it is. */
+bool mount_add(int mount, unsigned attributes);
+/* Takes attributes from this mount alone. */
+bool mount_lift(int mount, unsigned attributes);
 /* Shows a detached copy's owners as the user namespace `users` would map them. */
 bool mount_shift(int mount, int users);
 /* Mounts it on what is open at `target`. */

@@ -205,11 +205,11 @@ void learn_allow(struct lesson *lesson, const char *methods, const char *url, co
 void learn_allow_reading(struct lesson *lesson, const char *url, const char *index)
 {
     autofree char *base = bare(url);
-    char *last = strrchr(split(base).path, '/');
+    const char *last = strrchr(split(base).path, '/');
 
     check_registry(lesson, url);
     if (index && last && string_ends_with(last, index))
-        *last = '\0';
+        base[last - base] = '\0';
     learn_allow(lesson, "GET,HEAD", base, "/*");
 }
 
