@@ -128,6 +128,11 @@ bool file_replace(int dir, const char *name, const struct text *contents, mode_t
     return false;
 }
 
+bool file_has_writer(int fd)
+{
+    return fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+}
+
 bool file_make_folders(const char *path, mode_t mode)
 {
     if (mkdir(path, mode) == 0 || errno == EEXIST)

@@ -30,6 +30,9 @@ bool file_write_string(int dir, const char *path, const char *string);
 /* Replaces `name` in `dir` by rename, so that readers see the old contents or the new. */
 bool file_replace(int dir, const char *name, const struct text *contents, mode_t mode);
 
+/* Whether anyone has the file at `fd` open for writing. If not, nobody can until `fd` is closed. */
+bool file_has_writer(int fd);
+
 /* Creates the folder `path` and any missing parents. */
 bool file_make_folders(const char *path, mode_t mode);
 /* Opens a folder for listing, following no symlink. */

@@ -12,7 +12,6 @@
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "policy/places.h"
 
@@ -31,14 +30,18 @@ static const char *const steering[] = {
 
 bool outside_box_writes(const struct policy *policy, const char *path)
 {
-    if (path_within(path, policy->workspace))
-        return true;
-    vec_each (entry, &policy->paths) {
-        autofree char *real = entry->kind == PATH_WRITE ? path_canonical(entry->path) : NULL;
-        if (real && path_within(path, real))
+    vec_each (folder, &policy->writable)
+        if (path_within(path, *folder))
             return true;
-    }
-    return false;
+    return path_within(path, policy->workspace);
+}
+
+const char *outside_planted_link(const struct policy *policy, const struct path_walk *walk)
+{
+    vec_each (step, &walk->steps)
+        if (step->target && outside_box_writes(policy, step->path))
+            return step->path;
+    return NULL;
 }
 
 bool outside_box_steers(const struct policy *policy, const char *path)
@@ -46,10 +49,7 @@ bool outside_box_steers(const struct policy *policy, const char *path)
     if (*path != '/')
         return true;
     autowalk struct path_walk walk = path_walk(path);
-    vec_each (step, &walk.steps)
-        if (step->target && outside_box_writes(policy, step->path))
-            return true;
-    return outside_box_writes(policy, walk.path);
+    return outside_planted_link(policy, &walk) || outside_box_writes(policy, walk.path);
 }
 
 static bool is_steering(const char *name)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/path.h"
 #include "policy/policy.h"
 
 struct outside_job {
@@ -25,6 +26,8 @@ bool outside_run(const struct policy *policy, struct outside_job *job, struct er
 
 /* Whether a box of this policy can write a canonical path. */
 bool outside_box_writes(const struct policy *policy, const char *path);
+/* The first symlink on a walk that it could have made, or NULL. */
+const char *outside_planted_link(const struct policy *policy, const struct path_walk *walk);
 /* Whether it can write any path, or a link on the way there. A relative path counts as written. */
 bool outside_box_steers(const struct policy *policy, const char *path);
 /* The caller's variables, less what would lead a program into the box; ends with NULL. */

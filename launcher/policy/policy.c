@@ -225,6 +225,21 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     }
 }
 
+/* A preset must not trust a file or a program that a later line lets the box write. */
+static void find_writable(struct policy *policy, const lines *layer)
+{
+    struct error unset;
+
+    vec_each (line, layer) {
+        autofree char *path = string_equal(line->option->name, "rw")
+                                  ? values_expand(policy, line, line->value, &unset)
+                                  : NULL;
+        char *real = path ? path_canonical(path) : NULL;
+        if (real)
+            vec_push(&policy->writable, real);
+    }
+}
+
 static bool is_allow_rule(const struct rule *rule, const void *context)
 {
     (void)context;
@@ -245,6 +260,8 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
         die_errno("cannot tell the current folder");
 
     read_layers(policy, arguments, layers);
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        find_writable(policy, &layers[i]);
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         vec_each (line, &layers[i])
             if (!policy_apply(policy, *line, &error))

@@ -26,7 +26,7 @@ static bool apply_lines(struct policy *policy, const lines *preset, const struct
     vec_each (item, preset) {
         struct line line = *item;
 
-        if (!line.option->apply)
+        if (!line.option->apply || string_equal(line.option->name, "rw"))
             return error_set(error, "%s: a preset cannot set \"%s\"", line.origin,
                              line.option->name);
         /* Of a running box, only the rules can change. */
@@ -49,13 +49,19 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
     bool needs_default = true;
 
     vec_each (line, written) {
-        struct lesson lesson = {policy, line, is_allow(caller->option) && !policy->settled, out,
-                                .error = error};
+        struct lesson lesson = {
+            .policy = policy,
+            .line = line,
+            .brokers = is_allow(caller->option) && !policy->settled,
+            .refuses = !is_allow(caller->option),
+            .lines = out,
+            .error = error,
+        };
 
         if (string_equal(line->option->name, "learn")) {
             if (!learn_tool(&lesson))
                 return false;
-            needs_default = lesson.needs_default;
+            needs_default = lesson.needs_default || lesson.refuses;
         } else if (!string_equal(line->option->name, "otherwise")) {
             vec_push(out, *line);
         } else if (needs_default) {

@@ -22,7 +22,6 @@
 #include "supervisor/findings.h"
 #include "supervisor/notify.h"
 #include "supervisor/standin.h"
-#include "supervisor/writable.h"
 
 #define QUARANTINE "commondir.quarantined"
 
@@ -152,7 +151,7 @@ static bool has_writer(const char *path)
     if (lstat(path, &info) < 0 || !S_ISREG(info.st_mode))
         return false;
     autoclose int fd = file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-    return fd >= 0 && writable_is_open(fd);
+    return fd >= 0 && file_has_writer(fd);
 }
 
 static enum shield_state state_of(const struct shield *shield)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "supervisor/writable.h"
+#include "policy/outside.h"
 
 enum {
     FLAGS = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
@@ -57,7 +57,7 @@ static bool check_links(const struct policy *policy, const struct path_walk *wal
 
     if (lstat(policy->log, &info) == 0 && S_ISLNK(info.st_mode))
         return refuse(error, policy->log, "it is a symbolic link");
-    const char *link = writable_link(policy, walk);
+    const char *link = outside_planted_link(policy, walk);
     autofree char *cause =
         link ? xasprintf("%s is a symbolic link that a box could have made", link) : NULL;
     return !link || refuse(error, policy->log, cause);
@@ -86,7 +86,7 @@ static bool open_path(struct logfile *file, const struct policy *policy, struct 
     if (!check_links(policy, &walk, error))
         return false;
     file->stream = !walk.missing && (S_ISFIFO(walk.info.st_mode) || S_ISCHR(walk.info.st_mode));
-    if (file->stream && writable_by_box(policy, walk.path))
+    if (file->stream && outside_box_writes(policy, walk.path))
         return refuse(error, policy->log, "it is not a regular file");
     if (walk.missing && walk.error == ENOENT && !string_equal(walk.missing, walk.path))
         return refuse(error, policy->log, "its folder does not exist");

@@ -23,7 +23,6 @@
 #include "box/kept.h"
 #include "supervisor/credential.h"
 #include "supervisor/secret_placeholders.h"
-#include "supervisor/writable.h"
 
 enum {
     SETTLE_MS = 50, /* also bounds the work that a busy folder causes */
@@ -71,7 +70,7 @@ static struct side read_side(int dir, const char *path)
         side.unreadable = !side.missing;
         return side;
     }
-    bool open_for_writing = writable_is_open(fd);
+    bool open_for_writing = file_has_writer(fd);
     side.unreadable = !file_read_fd(fd, CREDENTIAL_MAX_BYTES, &side.contents);
     /* JSON shows by itself whether it is whole. */
     side.busy = open_for_writing && credential_form(&side.contents) != CREDENTIAL_JSON;

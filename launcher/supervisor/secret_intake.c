@@ -33,13 +33,12 @@ static char *read_variable(const struct secret *secret)
 static void refuse_planted_link(const struct policy *policy, const struct secret *secret)
 {
     autowalk struct path_walk walk = path_walk(secret->from);
+    const char *link = outside_planted_link(policy, &walk);
 
-    vec_each (step, &walk.steps)
-        if (step->target && outside_box_writes(policy, step->path) &&
-            !outside_box_writes(policy, walk.path))
-            die("secret %s: a box could have made the link %s\n"
-                "  fix: if you mean %s, name it instead",
-                secret->name, step->path, walk.path);
+    if (link && !outside_box_writes(policy, walk.path))
+        die("secret %s: a box could have made the link %s\n"
+            "  fix: if you mean %s, name it instead",
+            secret->name, link, walk.path);
 }
 
 static void refuse_unfit_file(const struct secret *secret, int fd)

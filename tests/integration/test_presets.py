@@ -97,10 +97,13 @@ class PresetCase(Case):
         self.assertLessEqual({request.method for request in servers.seen.requests}, {"GET", "HEAD"})
         self.event(event="request", verdict="deny")
 
-    def allowed(self, preset):
-        done = self.subcommand("explain", "--json", "--allow", preset)
+    def allowed(self, preset, *options):
+        return self.rules("--allow", preset, *options)
+
+    def rules(self, *options, section="network"):
+        done = self.subcommand("explain", "--json", *options)
         self.assertEqual(done.returncode, 0, done.stderr)
-        return [fact["what"] for fact in json.loads(done.stdout)["network"]]
+        return [fact["what"] for fact in json.loads(done.stdout)[section]]
 
 
 class Npm(PresetCase):
@@ -159,6 +162,18 @@ class Npm(PresetCase):
         self.write_script("bin/npm", "echo https://other.test/")
         self.env["PATH"] = f"{self.path('bin')}:{self.path('~/bin')}:{self.env['PATH']}"
         self.assertEqual(self.allowed("@npm"), ["GET,HEAD https://scoped.test/*"])
+
+    def test_nor_has_a_path_that_a_later_line_makes_writable(self):
+        self.write("~/dot/npmrc", "registry=https://other.test\n")
+        self.host("ln -s dot/npmrc ~/.npmrc")
+        self.assertEqual(self.allowed("@npm"), ["GET,HEAD https://other.test/*"])
+        self.write_script("~/dot/npm", "touch ~/ran")
+        self.write_script("~/bin/npm", f"echo {MIRROR}/")
+        self.env["PATH"] = f"{self.path('~/dot')}:{self.path('~/bin')}:{self.env['PATH']}"
+        self.assertEqual(self.allowed("@npm", "--rw", "~/dot"), [f"GET,HEAD {MIRROR}/*"])
+        self.assertFalse(self.path("~/ran").exists())
+        self.write("~/.config/agentjail/presets/mine.conf", "rw = ~/dot\n")
+        self.assert_stops(["--allow", "@npm,@mine"], "mine.conf:1", "rw")
 
     def test_the_tool_is_asked_once(self):
         self.write_script("~/bin/npm", f"echo asked >>~/asked; echo {MIRROR}/")
@@ -236,6 +251,17 @@ class Pip(PresetCase):
 
 
 class Others(PresetCase):
+    def test_a_denial_covers_the_default_as_well_as_the_mirror(self):
+        self.need_programs("npm", "pip3", "go")
+        presets = ("@npm", "@pypi", "@go", "@cargo")
+        usual = {preset: set(self.allowed(preset)) for preset in presets}
+        self.env |= dict.fromkeys(("npm_config_registry", "PIP_INDEX_URL", "GOPROXY"), MIRROR)
+        self.write("~/.cargo/config.toml", f'[source.crates-io]\nreplace-with = "a"\n[source.a]\nregistry = "sparse+{MIRROR}"\n')
+        for preset in presets:
+            self.assertFalse(usual[preset] <= set(self.allowed(preset)), preset)
+            denied = set(self.rules("--deny", preset, section="refused"))
+            self.assertEqual(denied, usual[preset] | {f"GET,HEAD {MIRROR}/*"})
+
     def test_github_fetches_and_cannot_push(self):
         self.write("/srv/o/keep")
         self.host("git clone -q --bare . /srv/o/r.git")

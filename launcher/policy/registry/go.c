@@ -4,7 +4,9 @@
 #include "policy/registry/learn.h"
 
 /* With no folder for its settings, go keeps no counters in the home. */
-#define ASK "GOTOOLCHAIN=local XDG_CONFIG_HOME=/dev/null go env GOPROXY GOSUMDB"
+#define ASK \
+    "unset GOENV GOPROXY GOSUMDB; " \
+    "GOTOOLCHAIN=local XDG_CONFIG_HOME=/dev/null go env GOPROXY GOSUMDB"
 
 static const char *option(const settings *config, const char *name)
 {
@@ -58,13 +60,16 @@ void learn_go(struct lesson *lesson)
     const char *proxies = option(&config, "GOPROXY");
     const char *database = option(&config, "GOSUMDB");
     autofree char *answer =
-        proxies && database ? NULL
-                            : learn_ask(lesson, ASK, proxies ? NULL : "install go, or set GOPROXY");
+        proxies && database && !lesson->refuses
+            ? NULL
+            : learn_ask(lesson, ASK, proxies ? NULL : "install go, or set GOPROXY");
     char *usual_database = answer;
     const char *usual_proxies = strsep(&usual_database, "\n");
 
     if (proxies || usual_proxies)
         add_proxies(lesson, proxies ?: usual_proxies);
+    if (usual_proxies && lesson->refuses)
+        add_proxies(lesson, usual_proxies);
     if (database || usual_database)
         add_database(lesson, database ?: usual_database);
     for (size_t i = 0; i < ARRAY_LEN(passed); i++)

@@ -12,6 +12,7 @@ struct lesson {
     struct policy *policy;
     const struct line *line;
     bool brokers; /* the preset is being allowed, and the box is yet to start */
+    bool refuses; /* it is being denied or muted, and so is the tool's own registry */
     lines *lines;
     struct error *error;
     bool failed;

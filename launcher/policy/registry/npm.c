@@ -9,6 +9,7 @@
 #define ASK "npm config get registry --cache=/dev/null --logs-max=0 --update-notifier=false"
 /* Otherwise npm would read the user's file, even where a box can write it. */
 #define ASK_BLIND ASK " --global --userconfig=/dev/null/npmrc"
+#define ASK_DEFAULT "unset npm_config_registry NPM_CONFIG_REGISTRY; " ASK_BLIND
 
 static const char *field_of(const settings *npmrc, const char *place, const char *field)
 {
@@ -100,6 +101,9 @@ void learn_npm(struct lesson *lesson)
     if (!url && !asked)
         return;
     autofree char *shown = add_registry(lesson, &npmrc, "registry", url ?: asked);
+    autowiped char *usual = url && lesson->refuses ? learn_ask(lesson, ASK_DEFAULT, NULL) : NULL;
+    if (usual)
+        learn_allow_reading(lesson, usual, NULL);
     /* As outside, a project's .npmrc overrides the user's file, but not the variable. */
     if (given)
         learn_line(lesson, "env", "npm_config_registry=%s", shown);

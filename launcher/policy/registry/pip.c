@@ -1,4 +1,5 @@
 /* pip's indexes. uv is pointed at the same ones. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "policy/registry/learn.h"
@@ -63,6 +64,8 @@ void learn_pip(struct lesson *lesson)
         return;
     autofree char *shown = add_indexes(lesson, chosen, usual, storage);
     learn_line(lesson, "env", "PIP_INDEX_URL=%s", shown);
+    if (usual && lesson->refuses)
+        free(add_indexes(lesson, usual, usual, storage));
     if (index)
         learn_line(lesson, "env", "UV_DEFAULT_INDEX=%s", shown);
     if (extra) {
