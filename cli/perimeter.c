@@ -108,10 +108,13 @@ void perimeter_add_settings(struct perimeter *perimeter)
             perimeter_origin(perimeter, line->option->name) == line->origin)
             perimeter_add(perimeter, SECTION_SETTINGS,
                           (struct fact){.what = policy_line_text(line), .origin = line->origin});
-    if (policy->project_untrusted)
-        perimeter_add(perimeter, SECTION_SETTINGS,
-                      (struct fact){.what = TRUST_FILE " is not trusted",
-                                    .origin = TRUST_FILE,
-                                    .note = "Only its deny, hide and protect lines apply. Look it "
-                                            "over with `agentjail trust`."});
+    if (policy->trust_command)
+        perimeter_add(
+            perimeter, SECTION_SETTINGS,
+            (struct fact){
+                .what = TRUST_FILE " is not trusted",
+                .origin = TRUST_FILE,
+                .note = xasprintf(
+                    "Only its deny, hide and protect lines apply. Look it over with `%s`.",
+                    policy->trust_command)});
 }

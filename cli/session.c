@@ -5,9 +5,13 @@
 
 const struct identity *session_identity(const struct arguments *arguments)
 {
-    autofree char *workspace = workspace_find(policy_argument(arguments, "workspace"));
+    static const struct identity *identity;
 
-    return identity_choose(workspace);
+    if (!identity) {
+        autofree char *workspace = workspace_find(policy_argument(arguments, "workspace"));
+        identity = identity_choose(workspace);
+    }
+    return identity;
 }
 
 static const char *settle(const struct arguments *arguments)

@@ -148,7 +148,7 @@ static void settle_workspace(struct policy *policy, const struct line *line)
     policy->workspace = take_memory(&walk.path);
 }
 
-static void read_project(struct policy *policy, lines *out)
+static void read_project(struct policy *policy, bool workspace_named, lines *out)
 {
     autotext struct text contents = {0};
     struct error error;
@@ -168,7 +168,8 @@ static void read_project(struct policy *policy, lines *out)
         if (trusted || (line->option->flags & OPTION_TIGHTENS)) {
             vec_push(out, *line);
         } else {
-            policy->project_untrusted = true;
+            policy->trust_command =
+                workspace_named ? "agentjail trust --workspace DIR" : "agentjail trust";
             free(line->value);
             free(line->origin);
         }
@@ -214,10 +215,11 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
             read_file(policy, path, LAYER_FILE, &layers[LAYER_FILE], line);
         }
     }
-    settle_workspace(policy, last_line(layers, LAYER_COUNT, "workspace"));
+    const struct line *named = last_line(layers, LAYER_COUNT, "workspace");
+    settle_workspace(policy, named);
     autofree char *approved = approved_path(policy->workspace);
     read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
-    read_project(policy, &layers[LAYER_PROJECT]);
+    read_project(policy, named != NULL, &layers[LAYER_PROJECT]);
     read_profile(policy, last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
     for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
         autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);

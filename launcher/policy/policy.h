@@ -91,11 +91,11 @@ struct policy {
     char **command; /* NULL if none was given */
     char *folder;   /* the current one */
     char *workspace;
-    char *profile; /* NULL for none */
-    lines lines;   /* each that was applied, in order */
-    strings files; /* each policy file that was read */
-    bool project_untrusted;
-    bool settled; /* it is loaded, so any further line is a change to a running box */
+    char *profile;             /* NULL for none */
+    lines lines;               /* each that was applied, in order */
+    strings files;             /* each policy file that was read */
+    const char *trust_command; /* what would approve the project's file; NULL if it is approved */
+    bool settled;              /* it is loaded, so any further line is a change to a running box */
 
     struct ruleset rules;
     VEC(struct policy_path) paths;

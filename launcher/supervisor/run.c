@@ -168,10 +168,10 @@ int run_box(struct policy *policy, struct hook *hook)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     loop_init();
-    if (policy->project_untrusted)
+    if (policy->trust_command)
         report("%s is not trusted, so only its deny, hide and protect lines apply\n"
-               "  fix: look it over with `agentjail trust`",
-               TRUST_FILE);
+               "  fix: look it over with `%s`",
+               TRUST_FILE, policy->trust_command);
     if (policy->nested_by)
         report("the project's %s asks for an inner sandbox, so the box may make namespaces\n"
                "  fix: choose for yourself with --seccomp nested or --seccomp default",

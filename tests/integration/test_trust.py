@@ -28,6 +28,7 @@ class Trust(Case):
 
     def test_a_workspace_inside_a_work_tree(self):
         self.cwd = self.write("part/.agentjail.conf", "env = WHO=part\n").parent
+        self.assertIn("`agentjail trust --workspace DIR`", self.jail("true", "--workspace", ".").stderr)
         for words, who in ((["--workspace", "."], "part"), (["--revoke", "--workspace=."], "")):
             self.assertEqual(self.subcommand("trust", *words).returncode, 0)
             self.assertEqual(self.out("echo $WHO", "--workspace", "."), who)
