@@ -8,7 +8,7 @@
 
 enum {
     /* Pipes count against a quota that all of the user's programs share, 64 MiB by default. */
-    MAX_CONDUITS = 8,
+    MAX_CONDUITS = 4,
 };
 
 static struct conduit *idle;

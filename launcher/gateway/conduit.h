@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-    CONDUIT_SIZE = 256 * 1024,
+    CONDUIT_SIZE = 512 * 1024,
 };
 
 struct conduit {

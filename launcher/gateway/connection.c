@@ -310,6 +310,8 @@ void connection_add_listener(int fd)
     if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &on, sizeof(on)) < 0)
         die_errno("the gateway cannot set up a listener");
+    /* The host's default may be BBR, whose pacing only slows a loopback. Anyone may choose Reno. */
+    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof("reno"));
     intake_add(fd, WIRE_SOCKET_LISTENER, take_client);
 }
 

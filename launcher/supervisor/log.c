@@ -47,12 +47,16 @@ const char *log_path(void)
     return path;
 }
 
+static bool is_leap(unsigned year)
+{
+    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+}
+
 static unsigned days_in(unsigned year, unsigned month)
 {
     static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
 
-    return days[month] + (month == 1 && leap);
+    return days[month] + (month == 1 && is_leap(year));
 }
 
 /* gmtime_r() would read the time zone's file, which a start has no time for. */
@@ -65,11 +69,10 @@ static void add_time(struct text *line)
     clock_gettime(CLOCK_REALTIME, &now);
     unsigned day = (unsigned)(now.tv_sec / SECONDS_PER_DAY);
     unsigned second = (unsigned)(now.tv_sec % SECONDS_PER_DAY);
-    while (day >= days_in(year, month)) {
+    for (; day >= 365U + is_leap(year); year++)
+        day -= 365U + is_leap(year);
+    for (; day >= days_in(year, month); month++)
         day -= days_in(year, month);
-        month = (month + 1) % 12;
-        year += month == 0;
-    }
     text_printf(line, "%04u-%02u-%02uT%02u:%02u:%02u.%03ldZ", year, month + 1, day + 1,
                 second / 3600, second / 60 % 60, second % 60, now.tv_nsec / 1000000);
 }
