@@ -27,6 +27,7 @@
 
 enum {
     BOOT_MS = 120000,
+    HIGH_DESCRIPTOR = 1000,
     MAX_ERROR_BYTES = 1 << 16,
     SCOPE_BITS = 2,
 };
@@ -63,6 +64,17 @@ static bool predates_directfs(void)
            memmem(bytes, size, "ignore-cgroups", strlen("ignore-cgroups"));
 }
 
+/*
+ * A process with threads waits about 10 ms each time that its table of descriptors grows. One
+ * inherited descriptor with a high number gives each of runsc's processes a large table at once.
+ */
+static void widen_descriptor_table(void)
+{
+    autoclose int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    fcntl(null, F_DUPFD, HIGH_DESCRIPTOR);
+}
+
 static _Noreturn void become_runsc(int users, int terminal)
 {
     const char *const argv[] = {
@@ -93,6 +105,7 @@ static _Noreturn void become_runsc(int users, int terminal)
         dup2(input, STDIN_FILENO) < 0 || dup2(errors, STDOUT_FILENO) < 0 ||
         dup2(errors, STDERR_FILENO) < 0)
         die_errno("cannot prepare to start runsc");
+    widen_descriptor_table();
     umask(022);
     process_reset_signals();
     execve(GVISOR_RUNSC, (char *const *)argv, (char *[]){NULL});

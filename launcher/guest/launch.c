@@ -14,6 +14,7 @@
 
 #include "base/channel.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "base/report.h"
 #include "box/command.h"
 #include "box/guest.h"
@@ -83,17 +84,26 @@ static void preload_if_needed(strings *variables)
     vec_push(variables, xstrdup("LD_PRELOAD=" GUEST_ROOT GUEST_PRELOAD));
 }
 
-static _Noreturn void become_command(const struct guest_setup *setup, int packed, int terminal)
+struct launch {
+    const struct guest_setup *setup;
+    int packed;
+    int terminal;
+};
+
+static _Noreturn void become_command(const void *context)
 {
+    const struct launch *launch = context;
+    const struct guest_setup *setup = launch->setup;
     struct text bytes = {0};
 
-    if (!file_read_fd(packed, GUEST_MAX_BYTES, &bytes))
+    if (!file_read_fd(launch->packed, GUEST_MAX_BYTES, &bytes))
         die_errno("the guest cannot read its command");
-    if (setpgid(0, 0) < 0 || (terminal >= 0 && tcsetpgrp(terminal, getpid()) < 0))
+    if (setpgid(0, 0) < 0 || (launch->terminal >= 0 && tcsetpgrp(launch->terminal, getpid()) < 0))
         die_errno("the guest cannot put the command in the foreground");
     umask(setup->umask);
     for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, setup->ignored_signals >> (number - 1) & 1 ? SIG_IGN : SIG_DFL);
+        if (setup->ignored_signals >> (number - 1) & 1)
+            signal(number, SIG_IGN);
 
     char *at = bytes.data;
     for (size_t i = 0; i < GUEST_MAX_FILTERS && setup->filter_lengths[i] > 0; i++) {
@@ -131,11 +141,10 @@ struct launched launch_command(int link)
     take_streams(&setup, fds.fds + 1, launched.terminal);
     become_user(&setup);
 
-    launched.command = fork();
+    launched.command =
+        process_spawn(become_command, &(struct launch){&setup, fds.fds[0], launched.terminal});
     if (launched.command < 0)
         die_errno("cannot start the command");
-    if (launched.command == 0)
-        become_command(&setup, fds.fds[0], launched.terminal);
     channel_close_fds(&fds);
     return launched;
 }
