@@ -315,6 +315,16 @@ class Others(PresetCase):
         self.works("@cargo", f'{CURL} -H "Authorization: {token}" {MIRROR}/cargo/v1/crates/a')
         self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
 
+    def test_a_variable_moves_cargos_registry(self):
+        self.write("~/.cargo/config.toml", '[registries.my-own]\nindex = "sparse+https://other.test/index/"\n')
+        self.write("~/.cargo/credentials.toml", f'[registries.my-own]\ntoken = "Bearer {TOKEN}"\n')
+        self.assertIn("other.test", str(self.allowed("@cargo")))
+        self.env["CARGO_REGISTRIES_MY_OWN_INDEX"] = f"sparse+{MIRROR}/cargo/index/"
+        self.assertNotIn("other.test", str(self.allowed("@cargo")))
+        url = "${CARGO_REGISTRIES_MY_OWN_INDEX#sparse+}"
+        self.works("@cargo", f'{CURL} -H "Authorization: $CARGO_REGISTRIES_MY_OWN_TOKEN" {url}config.json')
+        self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
+
     def test_maven(self):
         self.need_programs("mvn")
         self.assertEqual(len(self.allowed("@maven")), 1)
