@@ -68,7 +68,7 @@ static int outcome(const char *name, struct call call)
 
     if (child == 0) {
         filter_apply(&(struct sock_fprog){ARRAY_LEN(backstop), backstop});
-        filter_apply(filter_named(name));
+        filter_apply(strcmp(name, "inspector") == 0 ? &filter_inspector : filter_named(name));
         syscall(call.number, with[0], with[1], with[2], with[3], with[4], (long)MARK);
         syscall(SYS_exit_group, errno);
     }
@@ -266,6 +266,20 @@ Test(seccomp, gateway_cannot_aim_a_socket_elsewhere)
     EXPECT("gateway", PASSED, SYS_sendmmsg, 0, 0, 0, MSG_NOSIGNAL);
     EXPECT("gateway", KILLED, SYS_setsockopt, 0, IPPROTO_IPV6, IPV6_RTHDR);
     EXPECT("gateway", PASSED, SYS_setsockopt, 0, SOL_SOCKET, SO_LINGER);
+}
+
+Test(seccomp, inspector_outlives_a_probe_that_it_is_refused)
+{
+    EXPECT("inspector", ENOSYS, SYS_openat, 0);
+    EXPECT("inspector", ENOSYS, SYS_execve, 0);
+    EXPECT("inspector", ENOSYS, SYS_socket, AF_INET, SOCK_STREAM);
+    EXPECT("inspector", ENOSYS, SYS_connect, 0);
+    EXPECT("inspector", ENOSYS, SYS_ioctl, 0, TIOCSTI);
+    EXPECT("inspector", KILLED, SYS_sendmsg, 0, 0, MSG_FASTOPEN);
+    EXPECT("inspector", KILLED, SYS_mprotect, 0, 0, PROT_EXEC);
+    EXPECT("inspector", PASSED, SYS_sendmsg, 0, 0, MSG_NOSIGNAL);
+    EXPECT("inspector", PASSED, SYS_rt_sigprocmask, 0);
+    EXPECT("gateway", PASSED, SYS_rt_sigprocmask, 0);
 }
 
 /* Runs the build's compiler on `profile`. Returns its status, and what it printed in `output`. */
