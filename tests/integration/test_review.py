@@ -6,7 +6,7 @@ import re
 import signal
 
 from lab import mounts
-from lab.harness import Case
+from lab.harness import Case, not_with
 
 # Names, kinds, modes, targets and contents, outside git's folder.
 STATE = r"find . -mindepth 1 -name .git -prune -o -printf '%p %y %m %l\n' -type f -exec cksum {} + | sort"
@@ -14,7 +14,7 @@ EDITS = r"""set -e
 echo two >file; mv old/a old/renamed; rm -r gone; chmod +x script; ln -s file link; mkdir -p new/empty
 printf '\0\1\377' >new/binary; rm to-folder; mkdir to-folder; echo x >to-folder/x; rm -r to-file; echo x >to-file
 rm -r again; mkdir again; echo x >again/y; mv moved there; echo x >locked; chmod 0 locked; truncate -s 1M sparse
-mkfifo -m 666 pipe; mkdir -m 777 open; echo x >.agentjail-apply-notes"""
+mkdir -m 777 open; echo x >.agentjail-apply-notes"""
 
 
 class ReviewCase(Case):
@@ -49,6 +49,13 @@ class CarryingOver(ReviewCase):
         self.succeeds("apply")
         self.assertEqual(self.host(f"stat -c %a locked; chmod 644 locked; {STATE}"), "0\n" + self.host(f"cd ~/direct; {EDITS}; chmod 644 locked; {STATE}"))
         self.fails(["apply"], "no pending review")
+
+    @not_with("--tier gvisor")  # it keeps named pipes to itself
+    def test_a_named_pipe(self):
+        self.review("mkfifo -m 666 pipe")
+        self.assertFalse(self.path("pipe").exists())
+        self.succeeds("apply")
+        self.assertEqual(self.host("stat -c %A pipe"), "prw-rw-rw-")
 
     def test_the_diff_is_a_patch(self):
         self.write("long", "".join(f"{n}\n" for n in range(100)))

@@ -125,7 +125,7 @@ def reset() -> None:
     processes.end_strays()
     for folder in (*SCRATCH_FOLDERS, f"/run/user/{layout.UID}"):
         for entry in Path(folder).iterdir():
-            if entry.is_dir() and not entry.is_symlink():
+            if not entry.is_symlink() and entry.is_dir():
                 shutil.rmtree(entry)
             else:
                 entry.unlink()
