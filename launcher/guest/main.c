@@ -17,6 +17,7 @@
 #include "guest/launch.h"
 
 static int link_to_proxy;
+static bool told_of_stop;
 
 static void tell(enum init_type type, int value)
 {
@@ -28,6 +29,7 @@ static void tell(enum init_type type, int value)
 
 static void on_stopped(int signal)
 {
+    told_of_stop = true;
     tell(INIT_STOPPED, signal);
 }
 
@@ -56,9 +58,23 @@ static void obey(struct launched launched)
                   order.value, (enum box_scope)order.scope);
 }
 
-int main(void)
+static void reap(int signals, pid_t command)
 {
     static const struct box_events events = {on_stopped, on_ended};
+    struct signalfd_siginfo info;
+
+    if (read(signals, &info, sizeof(info)) <= 0)
+        return;
+    told_of_stop = false;
+    family_reap(command, &events);
+    /* Debian 12's gVisor may signal a stop that waitpid() does not report. */
+    if (!told_of_stop && info.ssi_signo == SIGCHLD && info.ssi_code == CLD_STOPPED &&
+        info.ssi_pid == (uint32_t)command)
+        on_stopped(info.ssi_status);
+}
+
+int main(void)
+{
     sigset_t all;
 
     /* gVisor does not shield its first process from signals. */
@@ -72,13 +88,10 @@ int main(void)
     };
     struct launched launched = launch_command(link_to_proxy);
     for (;;) {
-        struct signalfd_siginfo info;
-
         if (waiting[1].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
             die_errno("the guest's init cannot wait");
         if (waiting[0].revents)
             obey(launched);
-        if (read(waiting[1].fd, &info, sizeof(info)) > 0)
-            family_reap(launched.command, &events);
+        reap(waiting[1].fd, launched.command);
     }
 }
