@@ -73,13 +73,18 @@ class Agreement(WithHook):
 
         def inside():
             addresses = {}
-            for _ in "before", "after":
+
+            def look_up():
                 for target in targets:
                     try:
                         addresses[target] = socket.getaddrinfo(target, 0, type=socket.SOCK_STREAM)
                     except socket.gaierror:
                         pass
+
+            look_up()
+            for _ in "before the changes", "after them":
                 print(input())
+            look_up()
             passed = set()
             for target, port in ((target, port) for target in addresses for port in PORTS):
                 outcomes = set()
