@@ -83,6 +83,7 @@ static _Noreturn void become_runsc(int users, int terminal)
         /* The guest's sockets are those of the box's network, which leads only to the gateway. */
         "--network=host",
         "--ignore-cgroups",
+        ("--panic-log=" GVISOR_ERRORS),
         "--overlay2=none",
         "--host-uds=open",
         /*
