@@ -50,9 +50,9 @@ class Rules(Case):
         refused = [f"--path-as-is '{URL}/pkg/{way}/admin'" for way in ways_out]
         refused += [f"-H 'X-HTTP-Method-Override: PUT' {URL}/pkg/a", f"{URL}/pkg/a?_method=PUT"]
         refused += [f"-H 'X_HTTP_Method_Override: PUT' {URL}/pkg/a", f"'{URL}/pkg/a?b;.method=PUT'"]
-        permitted = [f"--path-as-is {URL}/admin/../pkg/a", f"{URL}/%70kg/@scope%2Fname"]
+        permitted = [f"--path-as-is {URL}/admin/../pkg/a", f"--request-target /%70kg/@scope%2fname {URL}"]
         self.assert_reaches(permitted, refused, "--allow", f"GET {URL}/pkg/*")
-        self.assertEqual(reached(), ["GET /pkg/a", "GET /%70kg/@scope%2Fname"])
+        self.assertEqual(reached(), ["GET /pkg/a", "GET /%70kg/@scope%2fname"])
 
     def test_no_spelling_enters_the_denied_path(self):
         ways_in = ["/admin/x", "//admin/x", "/admin%2fx", "/admin;a/x", "/%61dmin/x", "/a/../admin/x"]
