@@ -14,10 +14,8 @@ const struct sock_fprog *filter_named(const char *name)
         const char *name;
         const struct sock_fprog *filter;
     } filters[] = {
-        {"default", &filter_default},
-        {"strict", &filter_strict},
-        {"nested", &filter_nested},
-        {"gateway", &filter_gateway},
+        {"default", &filter_default}, {"strict", &filter_strict},       {"nested", &filter_nested},
+        {"gateway", &filter_gateway}, {"inspector", &filter_inspector},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(filters); i++)

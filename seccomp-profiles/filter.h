@@ -9,7 +9,7 @@ extern const struct sock_fprog filter_crowded, filter_inspector;
 /* What goes beneath a profile of the user's own. */
 extern const struct sock_fprog filter_floor;
 
-/* The filter called "default", "strict", "nested" or "gateway"; NULL for any other name. */
+/* The filter called "default", "strict", "nested", "gateway" or "inspector"; NULL otherwise. */
 const struct sock_fprog *filter_named(const char *name);
 
 /* Sets no_new_privs and confines the calling process for good, or dies. */

@@ -205,6 +205,12 @@ const char *string_after(const char *string, const char *prefix)
     return strncmp(string, prefix, length) == 0 ? string + length : NULL;
 }
 
+void string_lower(char *string)
+{
+    for (; *string; string++)
+        *string = (char)tolower((unsigned char)*string);
+}
+
 char *string_trim(char *string)
 {
     size_t length = strlen(string);

@@ -43,6 +43,8 @@ bool string_ends_with(const char *string, const char *suffix);
 const char *string_after(const char *string, const char *prefix);
 /* Strips white space from both ends, in place. */
 char *string_trim(char *string);
+/* Lower-cases it in place. */
+void string_lower(char *string);
 /* Copies with truncation; false if it did not fit. */
 bool string_copy(char *destination, size_t size, const char *source);
 /* Parses plain decimal digits whose value is at most `limit`. */

@@ -1,6 +1,5 @@
 #include "policy/preset.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,8 +79,7 @@ bool preset_apply(struct policy *policy, const char *name, const struct line *li
     lines written = {0};
     lines preset = {0};
 
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    string_lower(lower);
     autofree char *path = source_find("presets", "profiles/presets", lower);
     if (!path) {
         autofree char *known = source_list("presets", "profiles/presets", "@");

@@ -434,8 +434,7 @@ static char *folded(const char *path, const char *stops)
 {
     char *copy = xstrndup(path, strcspn(path, stops));
 
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    string_lower(copy);
     return copy;
 }
 

@@ -93,8 +93,7 @@ static bool check_preset(const struct line *line, char *name, struct error *erro
 {
     if (line->layer != LAYER_SYSTEM || line->option->detail != RULE_DENY)
         return true;
-    for (char *at = name; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    string_lower(name);
     autofree char *own = xasprintf("%s/presets/%s.conf", places_config(), name);
     return !path_exists(own) ||
            error_set(error, "%s cannot replace the @%s that is denied here\n  fix: rename it", own,

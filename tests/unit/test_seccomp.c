@@ -68,7 +68,7 @@ static int outcome(const char *name, struct call call)
 
     if (child == 0) {
         filter_apply(&(struct sock_fprog){ARRAY_LEN(backstop), backstop});
-        filter_apply(strcmp(name, "inspector") == 0 ? &filter_inspector : filter_named(name));
+        filter_apply(filter_named(name));
         syscall(call.number, with[0], with[1], with[2], with[3], with[4], (long)MARK);
         syscall(SYS_exit_group, errno);
     }

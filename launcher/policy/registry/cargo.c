@@ -27,8 +27,7 @@ static const char *token_of(const settings *config, const char *name)
 {
     autofree char *spelt = xstrdup(name);
 
-    for (char *at = spelt; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    string_lower(spelt);
     const char *token = field_of(config, spelt, "token");
     for (char *at = spelt; (at = strchr(at, '_'));)
         *at = '-';

@@ -68,7 +68,7 @@ void learn_go(struct lesson *lesson)
 
     if (proxies || usual_proxies)
         add_proxies(lesson, proxies ?: usual_proxies);
-    if (usual_proxies && lesson->refuses)
+    if (proxies && usual_proxies && lesson->refuses)
         add_proxies(lesson, usual_proxies);
     if (database || usual_database)
         add_database(lesson, database ?: usual_database);

@@ -64,7 +64,7 @@ void learn_pip(struct lesson *lesson)
         return;
     autofree char *shown = add_indexes(lesson, chosen, usual, storage);
     learn_line(lesson, "env", "PIP_INDEX_URL=%s", shown);
-    if (usual && lesson->refuses)
+    if (index && usual && lesson->refuses)
         free(add_indexes(lesson, usual, usual, storage));
     if (index)
         learn_line(lesson, "env", "UV_DEFAULT_INDEX=%s", shown);
