@@ -1,0 +1,140 @@
+#include "base/stall.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <mntent.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/process.h"
+#include "base/report.h"
+#include "base/text.h"
+
+enum {
+    FIRST_TIMEOUT_MS = 2000, /* it halves with each stalled mount, which bounds the sum */
+    LEAST_TIMEOUT_MS = 100,
+};
+
+struct remote {
+    char *folder;
+    enum {
+        UNPROBED,
+        ANSWERS,
+        STALLED
+    } state;
+};
+
+static VEC(struct remote) remotes;
+
+static bool is_remote(const char *type)
+{
+    static const char *const types[] = {"fuse*", "nfs*", "cifs",   "smb*", "9p",     "virtiofs",
+                                        "ceph",  "afs",  "lustre", "gpfs", "beegfs", "autofs"};
+
+    for (size_t i = 0; i < ARRAY_LEN(types); i++)
+        if (fnmatch(types[i], type, 0) == 0)
+            return true;
+    return false;
+}
+
+static void list_remotes(void)
+{
+    static bool listed;
+
+    if (listed)
+        return;
+    listed = true;
+    autofree char *current = getcwd(NULL, 0);
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *mount; table && (mount = getmntent(table));)
+        if (is_remote(mount->mnt_type) && !path_within(current ?: "", mount->mnt_dir) &&
+            !path_within(getenv("HOME") ?: "", mount->mnt_dir))
+            vec_push(&remotes, (struct remote){xstrdup(mount->mnt_dir), UNPROBED});
+    if (table)
+        endmntent(table);
+}
+
+/* The child may never end, so it must hold no pipe of the caller's. No cache answers statfs(). */
+static _Noreturn void probe(const char *folder, int link)
+{
+    struct statfs system;
+    struct stat info;
+
+    prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+    process_close_others(&link, 1);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        close(fd);
+    (void)!statfs(folder, &system);
+    (void)!stat(folder, &info);
+    _exit(0);
+}
+
+static bool answers(const char *folder)
+{
+    static int timeout = FIRST_TIMEOUT_MS;
+    int pair[2];
+    pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ? -1 : fork();
+
+    if (child < 0)
+        die_errno("cannot check that %s answers", folder);
+    if (child == 0)
+        probe(folder, pair[1]);
+    close(pair[1]);
+    autoclose int link = pair[0];
+    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){link, POLLIN, 0}, 1, timeout)) > 0) {
+        process_wait(child);
+        return true;
+    }
+    kill(child, SIGKILL);
+    autofree char *name = string_escaped(folder);
+    report("%s did not answer in %g s, so this run does without it\n"
+           "  fix: bring its server back, or unmount it with `umount -l`",
+           name, timeout / 1000.0);
+    timeout = timeout / 2 > LEAST_TIMEOUT_MS ? timeout / 2 : LEAST_TIMEOUT_MS;
+    return false;
+}
+
+bool stall_at(const char *path)
+{
+    list_remotes();
+    vec_each (remote, &remotes) {
+        if (!path_within(path, remote->folder))
+            continue;
+        if (remote->state == UNPROBED)
+            remote->state = answers(remote->folder) ? ANSWERS : STALLED;
+        if (remote->state == STALLED) {
+            errno = ETIMEDOUT;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool stall_on_the_way(const char *path)
+{
+    list_remotes();
+    if (remotes.count == 0 || *path != '/')
+        return false;
+    autowalk struct path_walk walk = path_walk(path);
+    errno = walk.error;
+    return walk.error == ETIMEDOUT;
+}
+
+char *stall_prune(const char *list)
+{
+    autofree char *copy = xstrdup(list);
+    autotext struct text kept = {0};
+
+    for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
+        if (!stall_on_the_way(folder))
+            text_printf(&kept, ":%s", folder);
+    /* An empty PATH would stand for the current folder. */
+    return xstrdup(kept.length ? kept.data + 1 : "/nonexistent");
+}

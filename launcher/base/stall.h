@@ -1,0 +1,18 @@
+/*
+ * Keeps a dead NFS server or FUSE daemon from stalling a start. A system call that waits for one
+ * cannot always be interrupted, not even by SIGKILL, so a child process makes the first call.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Whether the canonical `path` lies on a mount that does not answer; errno is then ETIMEDOUT. Each
+ * mount is probed and reported once. Those that hold the current folder or the home are never
+ * given up on, since no run can do without them.
+ */
+bool stall_at(const char *path);
+/* The same for any absolute path, whose links may lead to such a mount. */
+bool stall_on_the_way(const char *path);
+/* A list such as PATH, without its stalled folders. The caller owns it. */
+char *stall_prune(const char *list);
