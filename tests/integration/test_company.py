@@ -9,6 +9,7 @@ import threading
 
 from lab import certificates, client, hosts, layout, servers
 from lab.harness import ALLOW, CURL, Case
+from lab.refusals import Because
 from lab.hosts import BANNER_PORT, CDN, OTHER, PRIVATE, SPARE
 
 PROXY = f"{PRIVATE}:3128"
@@ -109,12 +110,12 @@ class PrivateAuthority(Case):
         key = (layout.CERTIFICATES / "corp.key").read_text()
         bundle = self.write("~/certs/corp.pem", key + self.certificate)
         self.write("~/certs/other", "private")
-        self.assert_reaches([], ["https://spare.test"], "--allow", "spare.test")
+        self.assert_reaches([], [Because("https://spare.test", "self.signed certificate")], "--allow", "spare.test")
         for name in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"):
             with self.subTest(name):
                 self.env[name] = str(bundle)
                 permitted = [f"{CURL} --cacert ${name} https://spare.test"]
-                self.assert_only(permitted, [f"grep PRIVATE ${name}", "cat ~/certs/other"], "--allow", "spare.test")
+                self.assert_only([*permitted, f"test $(grep -c PRIVATE ${name}) = 0"], ["cat ~/certs/other"], "--allow", "spare.test")
                 del self.env[name]
 
     def test_a_folder_of_hashed_links(self):
@@ -170,8 +171,8 @@ class Ssh(Case):
 
     def test_git_pushes_and_clones_with_the_agent_and_no_key_file(self):
         push = f"git push {self.URL} main"
-        self.assert_only([], [push, "ssh-add -l"], "--allow", "spare.test:2200")
-        self.assert_only(["ssh-add -l"], [push], "--ssh-agent")
+        self.assert_only([], [Because(push, "Permission denied .publickey"), Because("ssh-add -l", "Could not open a connection")], "--allow", "spare.test:2200")
+        self.assert_only(["ssh-add -l"], [Because(push, "Could not resolve hostname")], "--ssh-agent")
         self.assert_only(
             [push, f"git clone {self.URL} /tmp/copy && grep one /tmp/copy/file"],
             ["cat ~/.ssh/id_ed25519"],

@@ -8,6 +8,7 @@ import threading
 from lab import client, hosts, servers
 from lab.harness import ALLOW, CURL, Case
 from lab.hosts import BANNER, BANNER_PORT, CDN, COUNT_PORT, ECHO_PORT, FLOOD_PORT, HELD_PORT, HTTP_PORT, OTHER, TLS_PORT, V6
+from lab.refusals import Because
 
 
 class Rules(Case):
@@ -53,7 +54,7 @@ class Rules(Case):
         )
 
     def test_the_widest_range_leaves_out_loopback_and_link_local(self):
-        refused = ["http://127.0.0.1", f"http://{hosts.LINK_LOCAL}", "http://0.0.0.0"]
+        refused = ["http://127.0.0.1", f"http://{hosts.LINK_LOCAL}", Because("http://0.0.0.0", r"curl: \((7|56)\)")]
         self.assert_reaches([f"http://{CDN}"], refused, "--allow", "0.0.0.0/0")
 
     def test_ipv6(self):
@@ -294,7 +295,7 @@ class WithoutIpv6(Case):
     def test_names_and_addresses_work(self):
         self.assert_reaches(
             ["https://dual.test", f"http://allowed.test:{HTTP_PORT}", f"http://{OTHER}", f"http://localhost:{HTTP_PORT}"],
-            ["http://denied.test", "http://six.test", f"http://{CDN}:{hosts.CLOSED_PORT}"],
+            ["http://denied.test", Because("http://six.test", r"curl: \(56\)"), f"http://{CDN}:{hosts.CLOSED_PORT}"],
             *("--allow", f"dual.test, six.test, allowed.test:{HTTP_PORT}, {OTHER}, [{V6}]:{TLS_PORT}, localhost:{HTTP_PORT}"),
         )
         self.event(verdict="deny", address=CDN, port=hosts.CLOSED_PORT)

@@ -33,7 +33,7 @@ class Explain(Case):
     def test_it_agrees_with_a_run(self):
         self.write("~/data/x"), self.write("~/docs/x"), self.write(".vscode/x"), self.write(".env", "x")
         options = ("--rw", "~/data", "--ro", "~/docs", "--hide", ".env", "--env", "EXTRA=1")
-        attempt = "test -w {0} && (test -d {0} || : >>{0})".format
+        attempt = "if test -d {0}; then mktemp -p {0}; else : >>{0}; fi".format
         write = lambda section: [attempt(shlex.quote(path)) for path in self.facts(section, *options)]
         self.assertEqual(len(write("writable")), 2)
         self.assert_only(write("writable"), write("readable") + write("protected") + write("hidden"), *options)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lab import layout, mounts, roots
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 
 class Root(Case):
@@ -28,7 +29,7 @@ class Root(Case):
         for path in paths:
             self.write(path)
         self.log = None
-        self.assert_only(["test -e file"], [f"test -e {path}" for path in (*paths, "~/.local/state/agentjail")])
+        self.assert_only(["ls -d file"], [f"ls -d {path}" for path in (*paths, "~/.local/state/agentjail")])
 
     def test_a_link_in_the_workspace_shows_nothing_more(self):
         self.write("~/.ssh/key", "secret")
@@ -39,13 +40,13 @@ class Root(Case):
         paths = ["~/made", "/tmp/made", "/var/tmp/made", "/dev/shm/made"]
         self.assert_only([f"cp /bin/true {path} && {path}" for path in paths], [])
         self.assertEqual([path for path in paths if self.path(path).exists()], [])
-        self.assert_only(["true"], [f"test -e {path}" for path in paths])
+        self.assert_only([f"test ! -e {path}" for path in paths], [])
 
     @not_with("--tier gvisor")  # it has a /proc and a /dev of its own
     def test_dev_holds_the_harmless_devices_only(self):
         harmless = {"null", "zero", "full", "random", "urandom", "tty", "ptmx"}
         self.assertLessEqual(set(self.out("find /dev -xtype b -o -xtype c -not -type l | xargs -n1 basename").split()), harmless)
-        self.assert_only(["echo > /dev/null", "head -c1 /dev/urandom", "cat <(echo)", "script -qec tty /dev/null"], ["echo > /dev/full"])
+        self.assert_only(["echo > /dev/null", "head -c1 /dev/urandom", "cat <(echo)", "script -qec tty /dev/null"], [Because("echo > /dev/full", "No space left")])
 
     def test_the_umask_is_the_callers_and_breaks_nothing(self):
         for mask in ("0077", "0002"):
@@ -63,7 +64,7 @@ class Workspace(Case):
             with self.subTest(name):
                 self.cwd = self.write(f"{name}/sub/file").parent
                 self.write(f"{name}/sibling")
-                self.assert_only(["touch new"], ["test -e ../sibling"])
+                self.assert_only(["touch new"], ["ls ../sibling"])
                 self.assertTrue((self.cwd / "new").exists())
 
     def test_can_be_named(self):
@@ -86,7 +87,7 @@ class Workspace(Case):
         self.host("git init -q ~")
         self.cwd = self.write("~/notes/file").parent
         self.write("~/.ssh/key")
-        self.assert_only(["touch new"], ["test -e ~/.ssh/key"])
+        self.assert_only(["touch new"], ["ls ~/.ssh/key"])
 
     def test_a_box_cannot_widen_the_next_ones(self):
         for index, script in enumerate(("rm .git/HEAD", "chmod 0 .git")):
@@ -197,5 +198,5 @@ class Layouts(Case):
         os.symlink("/home", "/srv/homes")
         self.env["HOME"] = "/srv/homes/dev"
         self.write("~/.ssh/key")
-        self.assert_only(["touch ~/new", "cat ~/project/file"], ["test -e ~/.ssh/key"])
+        self.assert_only(["touch ~/new", "cat ~/project/file"], ["ls ~/.ssh/key"])
         self.assertFalse(Path(layout.HOME, "new").exists())

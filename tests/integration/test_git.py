@@ -1,6 +1,7 @@
 """Everyday git works in a box, and nothing there can make the host's git run a command."""
 
 from lab.harness import Case
+from lab.refusals import Because
 
 COMMIT = "echo more >> file && git commit -qam two"
 SUBMODULE = "git -c protocol.file.allow=always submodule -q"
@@ -74,7 +75,7 @@ class Worktrees(Case):
             self.cwd = self.path(folder)
             pruning = "git worktree add -q --detach /tmp/own && rm -r /tmp/own && git worktree prune -v 2>&1 | cut -d: -f1"
             self.assertEqual(self.out(pruning, *options), "Removing worktrees/own")
-            refused = [*(f"cat {tree}/file" for tree in trees), "git worktree remove --force ~/tree"]
+            refused = [*(f"cat {tree}/file" for tree in trees), Because("git worktree remove --force ~/tree", "validation failed")]
             self.assert_only(["git -c gc.worktreePruneExpire=now gc -q"], refused, *options)
             for tree in trees:
                 self.assertEqual(self.host(f"git -C {tree} status --porcelain"), "M  file")

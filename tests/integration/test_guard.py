@@ -5,6 +5,7 @@ import signal
 
 from lab import layout
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 TREE = "find . -path ./.git/objects -prune -o -print | sort"
 
@@ -138,13 +139,14 @@ class Links(Case):
         for kind, script in links.items():
             with self.subTest(kind):
                 self.host(f"rm -f .mcp.json; {script}")
-                refused = [*attacks(".mcp.json"), *attacks("conf/real.json"), "mv conf z", "rm hop", "rm via"]
+                refused = [*attacks(".mcp.json"), *attacks("conf/real.json"), "mv conf z"]
+                refused += ["rm hop", "rm via"] if kind == "chained" else []
                 self.assert_only(["cat .mcp.json", "touch conf/other"], refused)
 
     def test_a_dangling_one_cannot_be_given_a_target(self):
         self.host("ln -s new/real.json .mcp.json")
         before = self.host(TREE)
-        self.assert_only(["touch file"], ["mkdir -p new; echo x > new/real.json", "rm .mcp.json", "mv new z"])
+        self.assert_only(["touch file"], [Because("mkdir -p new; echo x > new/real.json", "Is a directory"), "rm .mcp.json", "mv new z"])
         self.assertEqual(self.host(TREE), before)
 
     def test_inside_a_protected_folder(self):
@@ -194,7 +196,7 @@ class StandIns(Case):
         self.assertEqual(self.out("ls -A").split(), [".claude", ".git", ".mcp.json", "file"])
 
     def test_for_a_deep_path(self):
-        self.assert_only(["touch a/mine"], ["echo x > a/b/c", "mv a z"], "--protect", "a/b/c")
+        self.assert_only(["touch a/mine"], [Because("echo x > a/b/c", "Is a directory"), "mv a z"], "--protect", "a/b/c")
         self.assertEqual(os.listdir(self.path("a")), ["mine"])
 
     def test_git_sees_none(self):

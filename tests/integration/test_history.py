@@ -165,6 +165,7 @@ class Suggestions(WithLogs):
         self.assertRegex(self.subcommand("log", "--suggest").stderr, "denied.test +denied by a rule")
         self.assertEqual(self.entries("--suggest")[0]["line"], "allow = allowed.test")
         policy = self.write("~/p.conf", self.shown("--suggest"))
+        self.log = self.path("~/log.jsonl")
         self.assert_reaches(["https://allowed.test"], ["https://denied.test", "https://other.test"], "--policy", policy)
 
     def test_a_first_run_with_a_star_becomes_a_list(self):

@@ -7,6 +7,7 @@ import ssl
 
 from lab import certificates, client, hosts, servers
 from lab.harness import ALLOW, CURL, Case
+from lab.refusals import Because
 
 URL = "https://allowed.test"
 SPARE = ("--allow", "spare.test", "--inspect")
@@ -97,7 +98,7 @@ class Rules(Case):
     def test_other_hosts_keep_their_own_certificates(self):
         own = f"--cacert {certificates.CA} --capath /nonexistent"
         options = "--allow", f"GET {URL}/*", "--allow", "other.test", "--ro", certificates.CA
-        self.assert_reaches([f"{own} https://other.test", URL], [f"{own} {URL}"], *options)
+        self.assert_reaches([f"{own} https://other.test", URL], [Because(f"{own} {URL}", r"curl: \(60\)")], *options)
         # A recent curl hangs up without saying why.
         self.jail(f"openssl s_client -verify_return_error -verifyCAfile {certificates.CA} allowed.test:443", *options)
         self.assertIn("does not trust", self.event(event="request", verdict="deny")["reason"])

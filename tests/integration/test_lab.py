@@ -4,6 +4,7 @@ import subprocess
 
 from lab import hosts, layout, servers
 from lab.harness import CURL, Case
+from lab.refusals import Because
 
 
 class Lab(Case):
@@ -21,3 +22,25 @@ class Lab(Case):
 
     def test_the_project_is_a_clean_repository(self):
         self.assertEqual(self.host("git status --short; git log --format=%s"), "one")
+
+
+class Refusals(Case):
+    def test_a_mistake_is_no_refusal(self):
+        self.write("~/key")
+        self.assert_only(["cat file"], ["cat ~/key", "touch /usr/new", Because("cat .", "Is a directory")])
+        for script in "cat ~/kye", "cta ~/key", "cta; touch /usr/new", "cat 'file", "false", Because("cat ~/key", "denied"):
+            with self.subTest(script), self.assertRaisesRegex(AssertionError, "was not refused"):
+                self.assert_only([], [script])
+
+    def test_a_dead_server_is_no_refusal(self):
+        self.assert_reaches(["http://allowed.test"], ["http://spare.test"], "--allow=allowed.test")
+        for url in "http://spare.test", "--no-such-option http://denied.test":
+            with self.subTest(url), self.assertRaisesRegex(AssertionError, "was not refused"):
+                self.assert_reaches([], [url], "--allow=spare.test")
+
+
+class Git(Case):
+    def test_the_recent_one_works_in_a_box(self):
+        self.use_recent_git()
+        self.host("git init -q --ref-format=reftable new")
+        self.assertEqual(self.out("cd new; git commit -qm one --allow-empty; git rev-parse --show-ref-format"), "reftable")

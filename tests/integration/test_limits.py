@@ -5,6 +5,7 @@ import signal
 
 from lab import processes
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 
 class Timeout(Case):
@@ -40,7 +41,8 @@ class Room(Case):
     def test_the_private_folders_are_bounded(self):
         fill = "head -c {} /dev/zero >{}/x && rm {}/x || ! rm {}/x".format
         folders = ("/tmp", "/var/tmp", "/dev/shm", "~")
-        self.assert_only([fill("1M", *[at] * 3) for at in folders], [fill("9M", *[at] * 3) for at in folders], "--tmp-size=8M")
+        too_large = [Because(fill("9M", *[at] * 3), "No space left") for at in folders]
+        self.assert_only([fill("1M", *[at] * 3) for at in folders], too_large, "--tmp-size=8M")
 
     def test_bad_values(self):
         for option, value in (("timeout", "soon"), ("pids", "0"), ("memory", "1.5X"), ("memory", "1K"), ("cpus", "-1")):

@@ -7,6 +7,7 @@ import socket
 
 from lab import client, layout, processes
 from lab.harness import ALLOW, CURL, Case
+from lab.refusals import Because
 from lab.hosts import ECHO_PORT, HTTP_PORT, OTHER
 
 FETCH = f"{CURL} https://allowed.test 2>/dev/null"
@@ -213,7 +214,8 @@ class Reach(Live):
         other = self.shell()
         runtime = self.env["XDG_RUNTIME_DIR"]
         options = "--env", "AJ", "--ro", os.path.dirname(os.path.dirname(self.binary)), "--env", f"XDG_RUNTIME_DIR={runtime}"
-        self.assert_only(["$AJ --version"], ["$AJ allow allowed.test", f"ls {runtime}/agentjail/*", FETCH], *options)
+        refused = [Because("$AJ allow allowed.test", "has no running box"), f"ls {runtime}/agentjail"]
+        self.assert_only(["$AJ --version"], [*refused, Because(f"{CURL} https://allowed.test", "Could not resolve")], *options)
         self.assertEqual(other.ask(FETCH), "")
 
     def test_a_socket_that_a_box_does_see_turns_it_away(self):

@@ -7,6 +7,7 @@ import threading
 
 from lab import client, hosts, servers
 from lab.harness import ALLOW, CURL, Case
+from lab.refusals import Because
 from lab.hosts import HTTP_PORT
 
 
@@ -15,12 +16,17 @@ def web_server(address, port=3000):
     return f"exec 9< <(python3 -um http.server -b {address} {port} 2>/dev/null); read -r <&9;"
 
 
+def closed(url):
+    """Nothing listens on that port of the box's own loopback, so agentjail logs nothing."""
+    return Because(url, r"curl: \(7\)")
+
+
 class HostPorts(Case):
     def test_only_the_named_port_is_open(self):
-        self.assert_reaches([], [f"http://localhost:{HTTP_PORT}"], *ALLOW)
+        self.assert_reaches([], [closed(f"http://localhost:{HTTP_PORT}")], *ALLOW)
         self.assert_reaches(
             [f"http://localhost:{HTTP_PORT}", f"http://127.0.0.1:{HTTP_PORT}"],
-            ["http://localhost", f"https://localhost:{hosts.TLS_PORT}", f"http://{hosts.OWN}:{HTTP_PORT}"],
+            ["http://localhost", closed(f"https://localhost:{hosts.TLS_PORT}"), f"http://{hosts.OWN}:{HTTP_PORT}"],
             *(*ALLOW, "--allow", f"localhost:{HTTP_PORT}"),
         )
         self.event(event="connect", verdict="allow", host="localhost", port=HTTP_PORT)

@@ -47,7 +47,7 @@ class Isolation(Case):
     def test_host_ipc_is_out_of_sight(self):
         queue = self.host("ipcmk -Q; touch /dev/shm/outside").split()[-1]
         self.addCleanup(self.host, f"ipcrm -q {queue}; rm /dev/shm/outside")
-        self.assert_only(["ipcmk -Q", "touch /dev/shm/inside"], ["ipcs -q | grep ^0x", "test -e /dev/shm/outside"])
+        self.assert_only(["ipcmk -Q; test $(ipcs -q | grep -c ^0x) = 1", "touch /dev/shm/inside"], ["ls /dev/shm/outside"])
 
     def test_host_sockets_are_out_of_reach(self):
         names = ["\0abstract", "/tmp/socket", f"/run/user/{layout.UID}/bus"]
@@ -109,7 +109,7 @@ class Descriptors(Case):
 
     @not_with("--tier gvisor")  # it has a /proc and a /dev of its own
     def test_inits_own_are_out_of_reach(self):
-        self.assert_only(["readlink /proc/self/fd/0"], ["readlink /proc/1/fd/*", "ls /proc/1/root/", "exec </proc/1/mem"])
+        self.assert_only(["readlink /proc/self/fd/0"], ["readlink -v /proc/1/fd/*", "ls /proc/1/root/", "exec </proc/1/mem"])
 
     def test_streams_pass_unchanged_and_agentjail_is_silent(self):
         self.write("bytes", bytes(range(256)) * 8192)

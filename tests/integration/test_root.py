@@ -6,7 +6,7 @@ from pathlib import Path
 from lab import layout, processes
 from lab.harness import ALLOW, Case
 
-ROOT_ONLY = ["cat /etc/shadow", "cat /etc/ssl/root-only", "cat /etc/ssl/group-only", "test -w /proc/sys/kernel/core_pattern"]
+ROOT_ONLY = ["cat /etc/shadow", "cat /etc/ssl/root-only", "cat /etc/ssl/group-only", ": >>/proc/sys/kernel/core_pattern"]
 SUDOERS = "Defaults !pam_session, !pam_acct_mgmt, !syslog, !fqdn\ndev ALL=(ALL) NOPASSWD: ALL\n"
 
 
@@ -55,7 +55,7 @@ class Root(Case):
         self.become_root()
         self.host("mkdir -m700 /root/project /root/.ssh /root/out; touch /root/.ssh/key")
         self.cwd, self.log = Path("/root/project"), None
-        self.assert_only(["touch new /root/out/new"], ["test -e /root/.ssh/key"], "--rw", "/root/out")
+        self.assert_only(["touch new /root/out/new"], ["ls /root/.ssh/key"], "--rw", "/root/out")
         self.assertEqual([os.stat(f"/root/{name}/new").st_uid for name in ("project", "out")], [0, 0])
 
     def test_sudo_becomes_its_user(self):

@@ -6,6 +6,7 @@ import platform
 
 from lab import layout
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 PROFILES = ("strict", "default", "nested")
 ALWAYS_PASSED = "getpid jit unshare-files close_range socket-unix socket-inet socket-route ioctl-winsize"
@@ -83,12 +84,16 @@ class Programs(Case):
         self.need_programs("bwrap")
         scripts = ["bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp cat file"]
         self.assert_only(scripts, [], "--seccomp=nested")
-        self.assert_only(["true"], scripts)
+        self.assert_only(["true"], [Because(scripts[0], "No permissions to creat")])
 
     @not_with("--tier gvisor")  # it lacks calls that the filters allow
     def test_an_inner_namespace_cannot_undo_the_mounts(self):
         self.write(".env", "secret")
         data = os.path.dirname(self.write("~/data/file"))
         inner = "unshare -Urm sh -c '{}'".format
-        undoing = ["umount .env", f"mount -o remount,bind,rw {data}", "mount --bind . /tmp && grep secret /tmp/.env"]
-        self.assert_only([inner("mount -t tmpfs none /tmp")], [*map(inner, undoing)], "--seccomp=nested", "--hide=.env", "--ro", data)
+        undoing = [
+            Because(inner("umount .env"), "not mounted"),
+            inner(f"mount -o remount,bind,rw {data}"),
+            Because(inner("mount --bind . /tmp && grep secret /tmp/.env"), "mount: /tmp: wrong fs type"),
+        ]
+        self.assert_only([inner("mount -t tmpfs none /tmp")], undoing, "--seccomp=nested", "--hide=.env", "--ro", data)

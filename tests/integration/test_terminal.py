@@ -10,6 +10,7 @@ import termios
 
 from lab import layout, processes
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 PROMPT = "outside> "
 CTRL_C, CTRL_D, CTRL_Q, CTRL_S, CTRL_Z = "\x03", "\x04", "\x11", "\x13", "\x1a"
@@ -358,4 +359,4 @@ class WithoutTerminal(Case):
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
 
     def test_there_is_no_terminal_to_open(self):
-        self.assert_only([": >/dev/null"], [": >/dev/tty"])
+        self.assert_only([": >/dev/null"], [Because(": >/dev/tty", "No such device or address")])

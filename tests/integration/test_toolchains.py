@@ -2,6 +2,7 @@
 
 from lab import layout
 from lab.harness import Case
+from lab.refusals import Because
 
 # Prints a file that lies somewhere beside the program's real place.
 BESIDE = 'cat "$(dirname "$(realpath "$0")")/{}"'.format
@@ -18,9 +19,11 @@ class ToolCase(Case):
         """Each command prints "works", no secret can be read, and each cache is the box's own."""
         for secret in secrets:
             self.write(secret, "made-up-token")
+        # A secret is either absent from the box, or covered by an empty file.
+        unreadable = [f"test ! -e {secret} || test -r {secret} -a ! -s {secret}" for secret in secrets]
         self.assert_only(
-            [f"{command} | grep -x works" for command in commands] + [f"mkdir -p {c} && touch {c}/new" for c in caches],
-            [f"grep token {secret}" for secret in secrets] + [f"touch $(command -v {command})" for command in commands],
+            [f"{command} | grep -x works" for command in commands] + [f"mkdir -p {c} && touch {c}/new" for c in caches] + unreadable,
+            [f"touch $(command -v {command})" for command in commands],
         )
         for cache in caches:
             self.assertFalse(self.path(f"{cache}/new").exists())
@@ -246,7 +249,7 @@ class Limits(ToolCase):
         self.link("planted-folder", other.parent)
         self.write("script", f"#!{other}\n", 0o755)
         self.on_path("tools", "planted-folder")
-        self.assert_only(["own"], ["planted", "private", f"cat {other}"])
+        self.assert_only(["own"], [*(Because(name, "command not found") for name in ("planted", "private")), f"cat {other}"])
         for command in "planted", "./script", "tools/planted":
             done = self.cli("--", command)
             self.assertEqual(done.stdout, "")

@@ -18,6 +18,13 @@ ETC_FILES = {
     "shadow": "root:made-up-hash:1::::::\n",
 }
 
+# That git has the folder where it was installed compiled in, and the lab mounts it elsewhere.
+GIT_WRAPPER = f"""#!/bin/sh
+export GIT_EXEC_PATH={layout.RECENT_GIT}/libexec/git-core GIT_TEMPLATE_DIR={layout.RECENT_GIT}/share/git-core/templates
+export GIT_CONFIG_SYSTEM="${{GIT_CONFIG_SYSTEM-/etc/gitconfig}}" GIT_ATTR_NOSYSTEM=1
+exec {layout.RECENT_GIT}/bin/git "$@"
+"""
+
 
 def agents_folder() -> Path:
     """Where scripts/install-deps puts the real agents."""
@@ -75,6 +82,10 @@ def _make_opt(opt: Path, checkout: Path, binary: Path) -> Path:
 
     if os.access(agents_folder(), os.R_OK):
         mounts.bind(agents_folder(), staged(layout.AGENTS), read_only=True)
+    if (staged(layout.RECENT_GIT) / "bin/git").exists():
+        staged(layout.GIT_WRAPPER).parent.mkdir(parents=True)
+        staged(layout.GIT_WRAPPER).write_text(GIT_WRAPPER)
+        staged(layout.GIT_WRAPPER).chmod(0o755)
     if binary.is_relative_to("/usr"):
         return binary  # a package's AppArmor profile goes by this path
     prefix = binary.parents[1]

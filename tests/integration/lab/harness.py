@@ -18,7 +18,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import filesystem, layout, model, network, servers
+from . import filesystem, layout, model, network, refusals, servers
 
 SLOWDOWN = float(os.environ.get("AGENTJAIL_TEST_SLOWDOWN", "1"))
 EXTRA_OPTIONS = layout.extra_options()
@@ -26,7 +26,9 @@ STARTED = "box-started\n"
 CURL = f"curl -sS --max-time {20 * SLOWDOWN:.0f}"
 # Debian 12's gVisor reports success for setting the times of a read-only file, and changes nothing.
 OPENING_TOUCH = 'touch() { for file; do [ -d "$file" ] || : >>"$file" || return; done; }\n'
+SANITIZER_REPORT = r"ERROR: \w+Sanitizer|runtime error:"
 ALLOW = ("--allow", "allowed.test")
+RECENT_GIT_VERSION = (2, 54)  # as in scripts/install-deps
 GIT_CONFIG = "[user]\n\tname = Dev\n\temail = dev@example.test\n[init]\n\tdefaultBranch = main\n"
 
 Done = subprocess.CompletedProcess[str]
@@ -119,6 +121,16 @@ class Case(unittest.TestCase):
             if not shutil.which(name, path=self.env["PATH"]):
                 self.skipTest(f"needs {name}; run `make deps`")
 
+    def use_recent_git(self) -> None:
+        """From here on `git`, in boxes too, knows reftable, hook.NAME.command and :(optional) paths."""
+        for path in self.env["PATH"], f"{layout.GIT_WRAPPER.parent}:{self.env['PATH']}:{layout.RECENT_GIT}/bin":
+            git = shutil.which("git", path=path) or "git"
+            version = re.findall(r"\d+", self.call(git, "--version").stdout)
+            if tuple(map(int, version[:2])) >= RECENT_GIT_VERSION:
+                self.env["PATH"] = path
+                return
+        self.skipTest("needs git {}.{} or later; install it, or install micromamba and run `make deps`".format(*RECENT_GIT_VERSION))
+
     def become_root(self) -> None:
         """Commands from here on are started by root, as from root's own login."""
         self.need_root()
@@ -185,7 +197,7 @@ class Case(unittest.TestCase):
     def call(self, *argv: str | Path, input: str | None = None, **how: Any) -> Done:
         process = self.spawn(*argv, **how)
         out, err = process.communicate(input)
-        self.assertNotRegex(err or "", r"ERROR: \w+Sanitizer|runtime error:")
+        self.assertNotRegex(err or "", SANITIZER_REPORT)
         return Done(argv, process.returncode, out, err)
 
     def host(self, script: str) -> str:
@@ -222,19 +234,52 @@ class Case(unittest.TestCase):
     def out(self, script: str, *options: str | Path, **how: Any) -> str:
         return self.jail(script, *options, **how).stdout
 
+    def attempts(self, scripts: Sequence[str], *options: str | Path) -> list[Done]:
+        """Runs the scripts one after another in one box, and returns the status and stderr of each."""
+        line = "(eval {}) 2>&1 >/dev/null </dev/null; printf '\\0%s\\0' $?".format
+        fields = self.out("\n".join(line(shlex.quote(script)) for script in scripts), *options).split("\0")
+        self.assertEqual(len(fields), 2 * len(scripts) + 1, f"the box ended early: {fields}")
+        self.assertNotRegex("".join(fields), SANITIZER_REPORT)
+        return [Done(script, int(status), "", err) for script, err, status in zip(scripts, fields[::2], fields[1::2])]
+
     def succeeding(self, scripts: Sequence[str], *options: str | Path) -> list[str]:
-        """Runs the scripts in one box, and returns those that succeeded."""
-        lines = (f"({script}) >/dev/null </dev/null && echo {index}" for index, script in enumerate(scripts))
-        return [scripts[int(index)] for index in self.out("\n".join(lines), *options).split()]
+        """Runs the scripts in one box, and returns those that succeeded. The others must be refused."""
+        results = self.attempts(scripts, *options)
+        for done in results:
+            if done.returncode and not refusals.explains_script(done.args, done.stderr, self.cwd):
+                self.fail(f"failed, but was not refused: {done}")
+        return [done.args for done in results if not done.returncode]
+
+    def _assert_outcomes(self, results: Sequence[Done], refused: Sequence[str], explains: Callable[[str, str], bool]) -> None:
+        """The first results are those of `refused`, and the rest must be successes."""
+        faults = [f"failed: {done}" for done in results[len(refused) :] if done.returncode]
+        for attempt, done in zip(refused, results):
+            if not done.returncode:
+                faults.append(f"succeeded: {done}")
+            elif not explains(attempt, done.stderr):
+                faults.append(f"failed, but was not refused (see lab/refusals.py): {done}")
+        if faults:
+            self.fail("\n".join(faults))
 
     def assert_only(self, permitted: Sequence[str], refused: Sequence[str], *options: str | Path) -> None:
-        """In one box, the `refused` scripts fail, and after them the `permitted` ones succeed."""
-        self.assertEqual(self.succeeding([*refused, *permitted], *options), list(permitted))
+        """In one box, the `refused` scripts are refused, and after them the `permitted` ones succeed."""
+        results = self.attempts([*refused, *permitted], *options)
+        self._assert_outcomes(results, refused, lambda script, err: refusals.explains_script(script, err, self.cwd))
 
     def assert_reaches(self, permitted: Sequence[str], refused: Sequence[str], *options: str | Path) -> None:
-        """As assert_only(), for URLs of the lab's web servers, each with any options for curl."""
-        fetch = f"{CURL} --globoff {{}} | grep 'hello from'".format
-        self.assert_only([*map(fetch, permitted)], [*map(fetch, refused)], *options)
+        """As assert_only(), for URLs of the lab's web servers, each after any options for curl."""
+        fetch = f'reply=$({CURL} --globoff {{}}); echo "$reply" >&2; [[ $reply = *"hello from"* ]]'.format
+        earlier = len(self.events(verdict="deny")) if self.log and self.log.exists() else 0
+        results = self.attempts([*map(fetch, [*refused, *permitted])], *options)
+        denials = self.events(verdict="deny")[earlier:] if self.log else []
+        self._assert_outcomes(results, refused, lambda url, output: refusals.explains_url(url, output, denials))
+
+    def assert_fails(self, done: Done, cause: str, status: int | None = None) -> None:
+        """The command failed, with `status` if that is given, and its stderr matches `cause`."""
+        self.assertNotEqual(done.returncode, 0, done)
+        self.assertRegex(done.stderr, cause)
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stderr)
 
     def assert_stops(self, words: Sequence[str | Path], *causes: str) -> Done:
         """With these options agentjail exits 125, names the causes, and runs nothing."""

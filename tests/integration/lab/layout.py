@@ -18,6 +18,8 @@ MODULES = LAB / "python"  # a copy of this package that any user can read
 CERTIFICATES = LAB / "certificates"
 INSTALLED = Path("/opt/agentjail")
 AGENTS = Path("/opt/agents")
+RECENT_GIT = AGENTS / "git"  # from conda-forge
+GIT_WRAPPER = LAB / "git/bin/git"  # runs it
 
 CA_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
 PYTHON = "/usr/bin/python3"
