@@ -71,7 +71,7 @@ $(O)/gen/config.h: FORCE
 
 $(O)/libbase.a: $(call objects,launcher/base/*.c)
 $(O)/liblauncher.a: $(call objects,launcher/policy/*.c launcher/policy/*/*.c launcher/box/*.c \
-	launcher/supervisor/*.c)
+	launcher/host/*.c launcher/supervisor/*.c)
 
 include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk)
 

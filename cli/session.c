@@ -2,6 +2,8 @@
 #include "box/identity.h"
 #include "box/workspace.h"
 #include "cli/commands.h"
+#include "host/host.h"
+#include "policy/places.h"
 
 const struct identity *session_identity(const struct arguments *arguments)
 {
@@ -21,6 +23,7 @@ static const char *settle(const struct arguments *arguments)
     if (!workspace) {
         session_identity(arguments);
         identity_assume();
+        host_set_state(places_state());
         workspace = workspace_default();
     }
     return workspace;

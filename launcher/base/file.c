@@ -51,7 +51,7 @@ bool file_read_fd(int fd, size_t limit, struct text *out)
     }
 }
 
-static bool read_regular(int fd, size_t limit, struct text *out)
+bool file_read_regular(int fd, size_t limit, struct text *out)
 {
     struct stat info;
 
@@ -70,14 +70,14 @@ bool file_read(int dir, const char *path, size_t limit, struct text *out)
 {
     autoclose int fd = openat(dir, path, READ_FLAGS);
 
-    return read_regular(fd, limit, out);
+    return file_read_regular(fd, limit, out);
 }
 
 bool file_read_exact(int dir, const char *path, size_t limit, struct text *out)
 {
     autoclose int fd = file_open_exact(dir, path, READ_FLAGS, 0);
 
-    return read_regular(fd, limit, out);
+    return file_read_regular(fd, limit, out);
 }
 
 bool file_write_all(int fd, const void *bytes, size_t length)

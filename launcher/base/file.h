@@ -20,6 +20,8 @@ int file_open_exact(int dir, const char *path, int flags, mode_t mode);
 /* Appends all that `fd` yields to `out`; fails with EFBIG past `limit` bytes. */
 bool file_read_fd(int fd, size_t limit, struct text *out);
 /* As file_read_fd(), for a regular file only (EINVAL otherwise), so a FIFO cannot block. */
+bool file_read_regular(int fd, size_t limit, struct text *out);
+/* The same by path. It follows symlinks, so trusted code uses host_read() instead. */
 bool file_read(int dir, const char *path, size_t limit, struct text *out);
 /* As file_read(), and no symlink is followed. */
 bool file_read_exact(int dir, const char *path, size_t limit, struct text *out);

@@ -41,6 +41,14 @@ char *path_join(const char *folder, const char *path)
     return joined;
 }
 
+char *path_absolute(const char *path)
+{
+    autofree char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+
+    /* If the current folder is gone, nothing is beneath it. */
+    return path_join(folder ?: "/proc/self/cwd", path);
+}
+
 char *path_parent(const char *path)
 {
     const char *slash = strrchr(path, '/');

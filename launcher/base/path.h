@@ -7,6 +7,8 @@
 
 /* `path` itself if it is absolute, else beneath `folder`; without ".", "//" or a final slash. */
 char *path_join(const char *folder, const char *path);
+/* As path_join(), from the current folder. */
+char *path_absolute(const char *path);
 char *path_parent(const char *path);
 const char *path_name(const char *path);
 /* Whether `path` is `folder` or lies beneath it. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "host/host.h"
 
 struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpose purpose,
                        const char *target, const char *source, const char *origin)
@@ -12,6 +13,8 @@ struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpo
     struct mount mount = {kind, purpose, xstrdup(target), source ? xstrdup(source) : NULL,
                           .origin = origin};
 
+    if (kind == MOUNT_WRITE)
+        host_add_writable(source);
     vec_push(&plan->mounts, mount);
     return &plan->mounts.items[plan->mounts.count - 1];
 }

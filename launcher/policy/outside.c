@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/process.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 enum {
@@ -28,30 +29,6 @@ static const char *const steering[] = {
     "BUNDLE_*", "OLDPWD",   "GIO_*",    "XDG_*",    "ZDOTDIR",
 };
 
-bool outside_box_writes(const struct policy *policy, const char *path)
-{
-    vec_each (folder, &policy->writable)
-        if (path_within(path, *folder))
-            return true;
-    return path_within(path, policy->workspace);
-}
-
-const char *outside_planted_link(const struct policy *policy, const struct path_walk *walk)
-{
-    vec_each (step, &walk->steps)
-        if (step->target && outside_box_writes(policy, step->path))
-            return step->path;
-    return NULL;
-}
-
-bool outside_box_steers(const struct policy *policy, const char *path)
-{
-    if (*path != '/')
-        return true;
-    autowalk struct path_walk walk = path_walk(path);
-    return outside_planted_link(policy, &walk) || outside_box_writes(policy, walk.path);
-}
-
 static bool is_steering(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LEN(steering); i++)
@@ -61,22 +38,22 @@ static bool is_steering(const char *name)
 }
 
 /* An item is a path, or options with paths among them. */
-static bool leads_into_box(const struct policy *policy, const char *item)
+static bool leads_into_box(const char *item)
 {
     autofree char *copy = xstrdup(item);
 
-    if (*item == '/' && outside_box_steers(policy, item))
+    if (*item == '/' && !host_trusts(item, HOST_TRUSTED, NULL))
         return true;
     for (char *rest = copy, *word; (word = strsep(&rest, " =\"'"));) {
         const char *path = *word == '-' ? strchr(word, '/') : word;
-        if (path && *path == '/' && outside_box_steers(policy, path))
+        if (path && *path == '/' && !host_trusts(path, HOST_TRUSTED, NULL))
             return true;
     }
     return false;
 }
 
 /* What is left of a variable, or NULL. */
-static char *kept_of(const struct policy *policy, const char *name, const char *value)
+static char *kept_of(const char *name, const char *value)
 {
     bool finds_programs = string_equal(name, "PATH");
     struct text kept = {0};
@@ -85,19 +62,20 @@ static char *kept_of(const struct policy *policy, const char *name, const char *
         return xstrdup(value);
     autofree char *copy = xstrdup(value);
     for (char *rest = copy, *item; (item = strsep(&rest, ":"));)
-        if (finds_programs ? !outside_box_steers(policy, item) : !leads_into_box(policy, item))
+        if (finds_programs ? *item == '/' && host_trusts(item, HOST_TRUSTED, NULL)
+                           : !leads_into_box(item))
             text_printf(&kept, "%s%s", kept.data ? ":" : "", item);
     return kept.data;
 }
 
-strings outside_environment(const struct policy *policy)
+strings outside_environment(void)
 {
     strings list = {0};
 
     for (char **entry = environ; *entry; entry++) {
         autofree char *name = xstrndup(*entry, strcspn(*entry, "="));
         const char *value = strchr(*entry, '=');
-        autofree char *kept = value ? kept_of(policy, name, value + 1) : NULL;
+        autofree char *kept = value ? kept_of(name, value + 1) : NULL;
 
         if (kept)
             vec_push(&list, xasprintf("%s=%s", name, kept));
@@ -106,18 +84,17 @@ strings outside_environment(const struct policy *policy)
     return list;
 }
 
-static _Noreturn void become_shell(const struct policy *policy, const char *command, int input,
-                                   int output)
+static _Noreturn void become_shell(const char *command, int input, int output)
 {
     int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    bool at_home = !outside_box_steers(policy, places_home()) && chdir(places_home()) == 0;
+    bool at_home = host_trusts(places_home(), HOST_TRUSTED, NULL) && chdir(places_home()) == 0;
 
     if (setsid() < 0 || (!at_home && chdir("/") < 0) || dup2(input, STDIN_FILENO) < 0 ||
         dup2(output < 0 ? null : output, STDOUT_FILENO) < 0 || dup2(null, STDERR_FILENO) < 0)
         _exit(EXIT_CANNOT_EXECUTE);
     process_close_others(NULL, 0);
     process_reset_signals();
-    execle("/bin/sh", "sh", "-c", command, (char *)NULL, outside_environment(policy).items);
+    execle("/bin/sh", "sh", "-c", command, (char *)NULL, outside_environment().items);
     _exit(EXIT_NOT_FOUND);
 }
 
@@ -181,7 +158,7 @@ static int feed(const char *line)
     return take_fd(&reading);
 }
 
-bool outside_run(const struct policy *policy, struct outside_job *job, struct error *error)
+bool outside_run(struct outside_job *job, struct error *error)
 {
     autoclose int input = feed(job->input);
     int ends[2] = {-1, -1};
@@ -195,7 +172,7 @@ bool outside_run(const struct policy *policy, struct outside_job *job, struct er
     signal(SIGCHLD, SIG_DFL);
     pid_t child = piped ? fork() : -1;
     if (child == 0)
-        become_shell(policy, job->command, input, ends[1]);
+        become_shell(job->command, input, ends[1]);
     release_fd(&ends[1]);
     if (child < 0)
         return error_set(error, "cannot be started: %s", strerror(errno));

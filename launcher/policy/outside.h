@@ -22,13 +22,7 @@ struct outside_job {
  * Runs the job in the home, with no terminal, and waits. True if it exited with 0. What it prints
  * on stderr is discarded, since that may hold a secret. `error` continues "the command ...".
  */
-bool outside_run(const struct policy *policy, struct outside_job *job, struct error *error);
+bool outside_run(struct outside_job *job, struct error *error);
 
-/* Whether a box of this policy can write a canonical path. */
-bool outside_box_writes(const struct policy *policy, const char *path);
-/* The first symlink on a walk that it could have made, or NULL. */
-const char *outside_planted_link(const struct policy *policy, const struct path_walk *walk);
-/* Whether it can write any path, or a link on the way there. A relative path counts as written. */
-bool outside_box_steers(const struct policy *policy, const char *path);
 /* The caller's variables, less what would lead a program into the box; ends with NULL. */
-strings outside_environment(const struct policy *policy);
+strings outside_environment(void);

@@ -9,6 +9,7 @@
 #include "base/install.h"
 #include "base/path.h"
 #include "config.h"
+#include "host/host.h"
 #include "policy/approved.h"
 #include "policy/network_values.h"
 #include "policy/options.h"
@@ -236,9 +237,9 @@ static void find_writable(struct policy *policy, const lines *layer)
         autofree char *path = string_equal(line->option->name, "rw")
                                   ? values_expand(policy, line, line->value, &unset)
                                   : NULL;
-        char *real = path ? path_canonical(path) : NULL;
+        autofree char *real = path ? path_canonical(path) : NULL;
         if (real)
-            vec_push(&policy->writable, real);
+            host_add_writable(real);
     }
 }
 
@@ -262,6 +263,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
         die_errno("cannot tell the current folder");
 
     read_layers(policy, arguments, layers);
+    host_add_writable(policy->workspace);
     for (size_t i = 0; i < LAYER_COUNT; i++)
         find_writable(policy, &layers[i]);
     for (size_t i = 0; i < LAYER_COUNT; i++) {

@@ -99,7 +99,6 @@ struct policy {
 
     struct ruleset rules;
     VEC(struct policy_path) paths;
-    strings writable; /* the canonical "rw" paths, known before any line is applied */
     VEC(struct policy_variable) variables;
     strings git_settings; /* globs */
     strings ca_variables;

@@ -8,6 +8,7 @@
 #include "base/duration.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/outside.h"
 #include "policy/places.h"
@@ -293,7 +294,7 @@ static void shield(struct policy *policy, enum path_kind kind, const char *path,
 
     /* /dev/fd/3 is another file in the box. */
     if (real && stat(real, &info) == 0 && (S_ISREG(info.st_mode) || S_ISFIFO(info.st_mode)) &&
-        (kind == PATH_HIDE || outside_box_steers(policy, path)))
+        (kind == PATH_HIDE || !host_trusts(path, HOST_TRUSTED, NULL)))
         vec_push(&policy->paths,
                  (struct policy_path){
                      .kind = kind,

@@ -89,7 +89,7 @@ static void call_attention(const struct question *question)
     autofree char *body =
         xasprintf("%s %s. Answer with: agentjail watch %s", question->subject, fate, log_run());
 
-    desktop_notify(policy, "A box asks to connect", body);
+    desktop_notify("A box asks to connect", body);
     add_question(&line, question);
     if (tell)
         tell(&line);

@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "base/path.h"
+#include "host/host.h"
 #include "policy/outside.h"
 
 enum {
@@ -18,25 +16,9 @@ enum {
 
 static pid_t child;
 
-/* It runs outside the box, and PATH often leads into the workspace. */
-static char *find_program(const struct policy *policy)
+static pid_t spawn(const char *program, char *const argv[])
 {
-    const char *path = getenv("PATH");
-    autofree char *folders = xstrdup(path ? path : "/usr/bin");
-
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        autofree char *candidate = xasprintf("%s/notify-send", folder);
-
-        if (*folder == '/' && access(candidate, X_OK) == 0 && !path_is_folder(candidate) &&
-            !outside_box_steers(policy, candidate))
-            return take_memory(&candidate);
-    }
-    return NULL;
-}
-
-static pid_t spawn(const struct policy *policy, const char *program, char *const argv[])
-{
-    __attribute__((cleanup(strings_free))) strings variables = outside_environment(policy);
+    __attribute__((cleanup(strings_free))) strings variables = outside_environment();
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -63,7 +45,7 @@ static void reap(struct timer *timer)
         child = 0;
 }
 
-void desktop_notify(const struct policy *policy, const char *title, const char *body)
+void desktop_notify(const char *title, const char *body)
 {
     static struct timer quiet = {.fire = reap};
 
@@ -72,8 +54,8 @@ void desktop_notify(const struct policy *policy, const char *title, const char *
         return;
     loop_after(&quiet, QUIET_MS);
 
-    autofree char *program = find_program(policy);
+    autofree char *program = host_find_program("notify-send", NULL);
     const char *argv[] = {"notify-send", "--app-name=agentjail", "--", title, body, NULL};
     if (program)
-        child = spawn(policy, program, (char *const *)argv);
+        child = spawn(program, (char *const *)argv);
 }

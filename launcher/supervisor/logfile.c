@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "host/host.h"
 #include "policy/outside.h"
 
 enum {
@@ -57,7 +58,7 @@ static bool check_links(const struct policy *policy, const struct path_walk *wal
 
     if (lstat(policy->log, &info) == 0 && S_ISLNK(info.st_mode))
         return refuse(error, policy->log, "it is a symbolic link");
-    const char *link = outside_planted_link(policy, walk);
+    const char *link = host_planted_link(walk);
     autofree char *cause =
         link ? xasprintf("%s is a symbolic link that a box could have made", link) : NULL;
     return !link || refuse(error, policy->log, cause);
@@ -86,7 +87,7 @@ static bool open_path(struct logfile *file, const struct policy *policy, struct 
     if (!check_links(policy, &walk, error))
         return false;
     file->stream = !walk.missing && (S_ISFIFO(walk.info.st_mode) || S_ISCHR(walk.info.st_mode));
-    if (file->stream && outside_box_writes(policy, walk.path))
+    if (file->stream && host_box_writes(walk.path))
         return refuse(error, policy->log, "it is not a regular file");
     if (walk.missing && walk.error == ENOENT && !string_equal(walk.missing, walk.path))
         return refuse(error, policy->log, "its folder does not exist");

@@ -9,6 +9,7 @@
 #include "box/layout.h"
 #include "box/limit_group.h"
 #include "box/tier.h"
+#include "host/host.h"
 #include "policy/trust.h"
 #include "supervisor/egress.h"
 #include "supervisor/guard.h"
@@ -106,6 +107,7 @@ static void start(struct policy *policy)
     plan_set(plan, "AGENTJAIL_RUN", log_run(), NULL);
     secrets_prepare(plan);
     home_prepare(plan);
+    host_record_writable();
     inspect_prepare(plan);
 
     defer_signals();

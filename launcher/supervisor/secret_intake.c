@@ -9,9 +9,8 @@
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "base/path.h"
 #include "box/home.h"
-#include "policy/outside.h"
+#include "host/host.h"
 #include "supervisor/credential.h"
 #include "supervisor/secret_keeper.h"
 
@@ -27,18 +26,6 @@ static char *read_variable(const struct secret *secret)
     if (!secret_value_check(value, strlen(value), &error))
         die("secret %s: the variable %s", secret->name, error.text);
     return xstrdup(value);
-}
-
-/* An earlier box could otherwise have any one-line file of the user's sent to the host. */
-static void refuse_planted_link(const struct policy *policy, const struct secret *secret)
-{
-    autowalk struct path_walk walk = path_walk(secret->from);
-    const char *link = outside_planted_link(policy, &walk);
-
-    if (link && !outside_box_writes(policy, walk.path))
-        die("secret %s: a box could have made the link %s\n"
-            "  fix: if you mean %s, name it instead",
-            secret->name, link, walk.path);
 }
 
 static void refuse_unfit_file(const struct secret *secret, int fd)
@@ -76,12 +63,19 @@ static ssize_t read_patiently(int fd, char *bytes, size_t size)
     return (ssize_t)length;
 }
 
-static char *read_file(const struct policy *policy, const struct secret *secret)
+static char *read_file(const struct secret *secret)
 {
     struct error error;
 
-    refuse_planted_link(policy, secret);
-    autoclose int fd = open(secret->from, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    /* An earlier box could otherwise have any one-line file of the user's sent to the host. */
+    if (!host_trusts(secret->from, HOST_CONTAINED, &error))
+        die("secret %s: %s", secret->name, error.text);
+    /* A pipe is welcome, and one that the shell made has no canonical path. */
+    autofree char *real = host_resolve(secret->from, HOST_CONTAINED);
+    autoclose int fd = real ? file_open_exact(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0)
+                       : host_trusts(secret->from, HOST_TRUSTED, NULL)
+                           ? host_open(secret->from, O_RDONLY, HOST_ANY)
+                           : -1;
     if (fd >= 0)
         refuse_unfit_file(secret, fd);
     autofree char *value = xcalloc(SECRET_VALUE_ROOM + 1, 1);
@@ -94,11 +88,11 @@ static char *read_file(const struct policy *policy, const struct secret *secret)
     return take_memory(&value);
 }
 
-char *intake_read(const struct policy *policy, struct secret *secret)
+char *intake_read(struct secret *secret)
 {
     if (secret->source == SECRET_LEARNT)
         return take_memory(&secret->value);
-    return secret->source == SECRET_FILE ? read_file(policy, secret) : read_variable(secret);
+    return secret->source == SECRET_FILE ? read_file(secret) : read_variable(secret);
 }
 
 bool intake_check_logins(const struct plan *plan, const struct secret *secret, const char *value)

@@ -5,7 +5,7 @@
 #include "policy/secret.h"
 
 /* The value of a secret that no command mints, for the caller to wipe; or dies. */
-char *intake_read(const struct policy *policy, struct secret *secret);
+char *intake_read(struct secret *secret);
 
 /*
  * Puts the placeholder wherever the value is in the box's variables, the command's arguments and

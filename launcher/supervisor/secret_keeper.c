@@ -53,7 +53,7 @@ static void retire(struct keeper *keeper)
 
     if (!*keeper->value)
         return;
-    if (outside_run(keeper->policy, &job, &error))
+    if (outside_run(&job, &error))
         keeper_send(keeper->socket, KEEPER_REVOKED, "");
     else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.text))
         report("secret %s was not revoked: the command %s", keeper->secret->name, error.text);
@@ -72,7 +72,7 @@ static void mint(struct keeper *keeper)
 
     if (poll(&(struct pollfd){keeper->socket, POLLRDHUP, 0}, 1, 0) > 0)
         return;
-    bool ran = outside_run(keeper->policy, &job, &error);
+    bool ran = outside_run(&job, &error);
     bool minted = ran && secret_value_tidy(keeper->value, job.length, &error);
     autofree char *cause =
         minted ? NULL

@@ -224,7 +224,7 @@ static void gather(const struct policy *policy)
 {
     vec_each (item, &all)
         if ((*item)->secret->source != SECRET_COMMAND)
-            (*item)->first_value = intake_read(policy, (*item)->secret);
+            (*item)->first_value = intake_read((*item)->secret);
     vec_each (item, &all)
         if ((*item)->keeper.fd >= 0)
             order(*item, (*item)->first_value ? KEEPER_HOLD : KEEPER_MINT,

@@ -57,7 +57,7 @@ char *learn_ask(struct lesson *lesson, const char *command, const char *fix)
     char *answer = recall(path, question);
     if (answer)
         return answer;
-    if (outside_run(lesson->policy, &job, &cause) && strstr(output, "://")) {
+    if (outside_run(&job, &cause) && strstr(output, "://")) {
         answer = xstrdup(string_trim(output));
         remember(path, question, answer);
     } else if (fix) {

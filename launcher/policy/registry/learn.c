@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/urlpath.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/outside.h"
 #include "policy/places.h"
@@ -58,7 +59,7 @@ bool learn_read(struct lesson *lesson, const char *path, struct text *contents)
 {
     autofree char *file = places_expand(path, "/");
 
-    if (lesson->failed || !file || outside_box_steers(lesson->policy, file))
+    if (lesson->failed || !file || !host_trusts(file, HOST_TRUSTED, NULL))
         return false;
     if (file_read(AT_FDCWD, file, MAX_FILE, contents))
         return true;

@@ -1,0 +1,176 @@
+/*
+ * Each place that a box was given to write has an empty file in the state folder, named for its
+ * path. A question costs one lookup for each folder on the path, however many runs there were, and
+ * the user clears a place by deleting its file.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "host/host.h"
+
+static char *state;
+static strings writable;
+
+void host_set_state(const char *folder)
+{
+    free(state);
+    state = path_canonical(folder);
+}
+
+void host_add_writable(const char *path)
+{
+    /* No box is given the root: the plan refuses it. */
+    if (!string_equal(path, "/") && !strings_contain(&writable, path))
+        vec_push(&writable, xstrdup(path));
+}
+
+static char *record_of(const char *place)
+{
+    autofree char *key = path_as_key(place);
+
+    return xasprintf("%s/writable/%s", state, key);
+}
+
+/* A kept home is known by where it lies, so it needs no record. */
+static bool is_kept_home(const char *place)
+{
+    autofree char *parent = path_parent(place);
+
+    return state && path_within(parent, state) && string_ends_with(parent, "/homes");
+}
+
+static bool is_recorded(const char *place)
+{
+    autofree char *record = state ? record_of(place) : NULL;
+
+    return record && access(record, F_OK) == 0;
+}
+
+void host_record_writable(void)
+{
+    vec_each (place, &writable) {
+        if (is_kept_home(*place) || is_recorded(*place) || !path_exists(*place))
+            continue;
+        autofree char *record = record_of(*place);
+        autofree char *parent = path_parent(record);
+        autoclose int folder = host_make_folder(parent);
+
+        if (folder < 0 ||
+            (mknodat(folder, path_name(record), S_IFREG | 0600, 0) && errno != EEXIST)) {
+            report("later runs will not know that a box could write %s: %s: %s\n"
+                   "  fix: set XDG_STATE_HOME to a folder that you can write",
+                   *place, parent, strerror(errno));
+            return;
+        }
+    }
+}
+
+bool host_box_writes(const char *path)
+{
+    vec_each (place, &writable)
+        if (path_within(path, *place))
+            return true;
+    return false;
+}
+
+/* The innermost writable place of any run that holds a canonical path, or NULL. */
+static char *place_of(const char *path)
+{
+    autofree char *place = xstrdup(path);
+
+    for (; *place; *strrchr(place, '/') = '\0')
+        if (strings_contain(&writable, place) || is_kept_home(place) || is_recorded(place))
+            return take_memory(&place);
+    return NULL;
+}
+
+/* A name belongs to its folder: a box cannot replace the top of a place, only what is in it. */
+static char *place_of_name(const char *path)
+{
+    autofree char *parent = path_parent(path);
+
+    return place_of(parent);
+}
+
+const char *host_planted_link(const struct path_walk *walk)
+{
+    vec_each (step, &walk->steps) {
+        autofree char *place = step->target ? place_of_name(step->path) : NULL;
+        if (place)
+            return step->path;
+    }
+    return NULL;
+}
+
+static bool distrust(const char *path, const char *place, bool is_link, struct error *error)
+{
+    if (!error)
+        return false;
+    autofree char *name = string_escaped(path);
+    autotext struct text fix = {0};
+
+    if (is_link)
+        text_add(&fix, "if you mean what it leads to, name that instead");
+    else
+        text_printf(&fix, "use a copy outside %s", place);
+    if (!host_box_writes(place) && is_recorded(place)) {
+        autofree char *record = record_of(place);
+        text_printf(&fix, "; or check what earlier boxes left in %s, then: rm ", place);
+        text_add_shell(&fix, record);
+    }
+    return error_set(error, "a box could have %s %s\n  fix: %s",
+                     is_link ? "made the link" : "written", name, fix.data);
+}
+
+bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struct error *error)
+{
+    if (trust == HOST_ANY)
+        return true;
+    vec_each (step, &walk->steps) {
+        /* A folder matters only if the walk leaves it again, by "..": it may become a link. */
+        bool matters =
+            step->target || (trust == HOST_TRUSTED && !path_within(walk->path, step->path));
+        autofree char *place = matters ? place_of_name(step->path) : NULL;
+
+        if (!place)
+            continue;
+        bool contained = path_within(walk->path, place) ||
+                         (host_box_writes(place) && host_box_writes(walk->path));
+        if (trust == HOST_TRUSTED || !contained)
+            return distrust(step->path, place, step->target && !contained, error);
+    }
+    if (trust == HOST_CONTAINED)
+        return true;
+    autofree char *place = place_of(walk->path);
+    autofree char *gap = !place && walk->missing ? place_of_name(walk->missing) : NULL;
+    if (gap)
+        return distrust(walk->missing, gap, false, error);
+    return !place || distrust(walk->path, place, false, error);
+}
+
+bool host_trusts(const char *path, enum host_trust trust, struct error *error)
+{
+    autofree char *absolute = path_absolute(path);
+    autowalk struct path_walk walk = path_walk(absolute);
+
+    return host_trusts_walk(&walk, trust, error);
+}
+
+void host_report_skipped(const char *path, enum host_trust trust)
+{
+    static strings reported;
+    int cause = errno;
+    struct error error;
+
+    if (!strings_contain(&reported, path) && path_exists(path) &&
+        !host_trusts(path, trust, &error)) {
+        autofree char *name = string_escaped(path);
+        vec_push(&reported, xstrdup(path));
+        report("%s is not used: %s", name, error.text);
+    }
+    errno = cause;
+}
