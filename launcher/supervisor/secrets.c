@@ -220,7 +220,7 @@ static char *await_mint(const struct brokered *item)
 }
 
 /* What can fail at no cost comes first. Then the commands run side by side. */
-static void gather(const struct policy *policy)
+static void gather(void)
 {
     vec_each (item, &all)
         if ((*item)->secret->source != SECRET_COMMAND)
@@ -272,7 +272,7 @@ void secrets_prepare(struct plan *plan)
     on_die(secrets_finish);
     vec_each (secret, &policy->secrets)
         enrol(policy, *secret);
-    gather(policy);
+    gather();
     vec_each (item, &all)
         hand_over(plan, *item);
     if (was_dumpable)
