@@ -15,7 +15,6 @@ from pathlib import Path
 from . import layout, namespaces, network
 
 FOLDER = Path(__file__).parents[1]
-MOST_RETRIES = 2  # in one file
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,22 @@ def _ids(outcomes: Sequence[tuple[unittest.TestCase, str]]) -> set[str]:
     return {getattr(test, "test_case", test).id() for test, _ in outcomes}
 
 
+class _TimedResult(unittest.TextTestResult):
+    """With -v, says how long each passed test took."""
+
+    def startTest(self, test: unittest.TestCase) -> None:
+        super().startTest(test)
+        self.started = time.monotonic()
+
+    def addSuccess(self, test: unittest.TestCase) -> None:
+        if self.showAll:
+            print(f"{time.monotonic() - self.started:.1f} s", end=" ")
+        super().addSuccess(test)
+
+
 def _run_here(suite: unittest.TestSuite, verbose: bool) -> Tally:
     network.start()
-    result = unittest.TextTestRunner(sys.stdout, verbosity=1 + verbose).run(suite)
+    result = unittest.TextTestRunner(sys.stdout, verbosity=1 + verbose, resultclass=_TimedResult).run(suite)
     for test, why in result.skipped:
         print(f"skipped {test.id()}: {why}")
     failed = _ids(result.failures + result.errors) | {test.id() for test in result.unexpectedSuccesses}
@@ -88,28 +100,16 @@ def _run_file(names: Sequence[str], binary: Path, verbose: bool, labs: list["sub
     return tally, f"{shown}{names[0].partition('.')[0]}: {tally} in {time.monotonic() - started:.0f} s"
 
 
-def _run_file_again(names: Sequence[str], binary: Path, verbose: bool, labs: list["subprocess.Popen[str]"]) -> tuple[Tally, str]:
-    """As _run_file(), and a few failed tests get a second try. The first failure is still shown."""
-    tally, report = _run_file(names, binary, verbose, labs)
-    failed = sorted(set(re.findall(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", report, re.MULTILINE)) & set(names))
-    if not 0 < tally.failed == len(failed) <= MOST_RETRIES:
-        return tally, report
-    second, more = _run_file(failed, binary, verbose, labs)
-    verdict = "failed twice" if second.failed else "FLAKY, passed on the second try"
-    return Tally(tally.passed, 0, tally.skipped) + second, f"{report}\n{more}\n{verdict}: {' '.join(failed)}"
-
-
 def _run_files(files: Sequence[Sequence[str]], jobs: int, variables: Sequence[str], verbose: bool) -> Tally:
     namespaces.check_available()
     namespaces.exit_on_signals()
     os.umask(0o022)
     total = Tally()
-    run = _run_file_again if os.environ.get("AGENTJAIL_TEST_RETRY") else _run_file
     labs: list[subprocess.Popen[str]] = []
     with namespaces.scratch_folder() as scratch, ThreadPoolExecutor(jobs) as pool:
         binary = namespaces.install(scratch, variables)
         try:
-            for future in as_completed([pool.submit(run, names, binary, verbose, labs) for names in files]):
+            for future in as_completed([pool.submit(_run_file, names, binary, verbose, labs) for names in files]):
                 tally, report = future.result()
                 print(report, flush=True)
                 total += tally
@@ -122,7 +122,7 @@ def _run_files(files: Sequence[Sequence[str]], jobs: int, variables: Sequence[st
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Runs the integration tests in a private lab.")
-    parser.add_argument("-v", "--verbose", action="store_true", help="name each test as it runs")
+    parser.add_argument("-v", "--verbose", action="store_true", help="name and time each test")
     parser.add_argument("-k", action="append", default=[], metavar="TEXT", help="only tests whose name holds TEXT")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)), help="files to run at once")
     parser.add_argument("--with", dest="options", default="", help="more options for every box: --with='--tier gvisor'")
