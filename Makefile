@@ -1,5 +1,17 @@
 VERSION = 0.1.0
 
+# `make deps GOAL...` installs what those goals need. A new make then builds them, since only that
+# one sees the compilers and libraries that have just arrived.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+GOALS = $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: $(MAKECMDGOALS)
+deps:
+	@scripts/install-deps $(GOALS)
+	@$(if $(GOALS),$(MAKE) --no-print-directory $(GOALS))
+$(GOALS): deps
+	@:
+else
+
 # docs/packaging.md describes every variable. GNU's lower-case names work too.
 PREFIX ?= $(or $(prefix),/usr/local)
 BINDIR ?= $(or $(bindir),$(PREFIX)/bin)
@@ -22,7 +34,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing
 	-Wwrite-strings $(if $(WERROR),-Werror)
 FORTIFY = $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 # A library that is missing is an error only for the files that include it.
-PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in libcap jansson openssl libbpf criterion; \
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in libcap jansson expat openssl libbpf criterion; \
 	do $(PKG_CONFIG) --cflags $$package; done 2>/dev/null))
 ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Ilauncher -I$(O)/gen $(PACKAGE_FLAGS) $(FORTIFY) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
@@ -104,3 +116,4 @@ clean:
 
 .PHONY: all install uninstall clean FORCE
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+endif

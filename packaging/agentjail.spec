@@ -12,6 +12,7 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  clang
 BuildRequires:  gcc
 BuildRequires:  make
+BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libbpf)
 BuildRequires:  pkgconfig(libcap)

@@ -21,7 +21,7 @@ dist:
 		--use-compress-program='gzip -9n' --file=$(TARBALL)
 
 # The packages are built from the tarball, and with Debian's flags rather than this make's.
-deb: dist | $(AFTER_DEPS)
+deb: dist
 	rm -rf $(O)/deb && mkdir $(O)/deb && tar -xf $(TARBALL) -C $(O)/deb
 	cd $(O)/deb/$(DIST) && cp -R packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL -u O \
 		DEB_BUILD_OPTIONS="nocheck $$DEB_BUILD_OPTIONS" dpkg-buildpackage --no-sign --build-profiles=nocheck

@@ -1,31 +1,21 @@
-# In `make deps GOAL`, only what GOAL needs is installed, and GOAL is then built by a new make,
-# which sees the compilers and libraries that have just arrived.
-DEPS_GROUPS = $(filter demo check check-sanitize check-gvisor check-faults check-vm check-fuzz fuzz lint deb bench,$(MAKECMDGOALS))
-AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
-
-deps:
-	@scripts/install-deps $(DEPS_GROUPS)
-
-demo: | $(AFTER_DEPS)
-	@$(MAKE) -s all
+demo: all
 	@tests/integration/demo
 
-check: | $(AFTER_DEPS)
-	@$(MAKE) -s all
+check: all
 	@status=0; for part in unit integration; do $(MAKE) -s check-$$part || status=1; done; exit $$status
 
 check-integration: all
 	@tests/integration/run --with='$(WITH)' $(TESTS)
 
-check-gvisor: | $(AFTER_DEPS)
+check-gvisor:
 	@$(MAKE) -s check-integration WITH='--tier gvisor'
 
 # Strikes at every system call, where `check` takes a sample.
-check-faults: | $(AFTER_DEPS)
+check-faults:
 	@AGENTJAIL_TEST_SCALE=1 $(MAKE) -s check-integration TESTS='faults injection'
 
 SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-check-sanitize: | $(AFTER_DEPS)
+check-sanitize:
 	@AGENTJAIL_TEST_SANITIZED=1 AGENTJAIL_TEST_SLOWDOWN=3 \
 		$(MAKE) -s check O=$(O)/sanitize CPPFLAGS=-U_FORTIFY_SOURCE CFLAGS='$(SANITIZE)' \
 		LDLIBS=tests/sanitizers.c
@@ -53,7 +43,7 @@ PYFLAKES ?= $(firstword $(shell command -v pyflakes3) pyflakes)
 TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS) -std=gnu17 -O1 $(WARNINGS))
 passed = mkdir -p $(@D) && touch $@
 
-lint: | $(AFTER_DEPS)
+lint:
 	@$(MAKE) -sk lint-files
 
 lint-changed:
@@ -87,6 +77,6 @@ $(O)/lint/%.mypy: % $(wildcard tests/integration/lab/*.py)
 $(O)/lint/%.mandoc: %
 	mandoc -T lint -W style $< | { ! grep -v 'referenced manual not found'; } && $(passed)
 
-.PHONY: deps demo check check-integration check-gvisor check-faults check-sanitize
+.PHONY: demo check check-integration check-gvisor check-faults check-sanitize
 .PHONY: lint lint-changed lint-files format
 -include $(shell find $(O)/lint -name '*.d' 2>/dev/null)

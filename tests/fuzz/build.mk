@@ -15,7 +15,7 @@ $(O)/fuzz_%: $(O)/obj/tests/fuzz/fuzz_%.o $(O)/obj/tests/fuzz/fuzz.o $(O)/libins
 		$(call fuzz_wraps,tests/fuzz/fuzz.c tests/fuzz/fuzz_$*.c)
 $(O)/fuzz_hook_messages: $(O)/obj/bpf/loader/session.o
 
-fuzzers: | $(AFTER_DEPS)
+fuzzers:
 	@$(MAKE) -s O=$(FUZZ_TREE) CC=$(FUZZ_CC) CPPFLAGS=-U_FORTIFY_SOURCE CFLAGS='$(FUZZ_FLAGS)' \
 		LDFLAGS= $(FUZZ:%=$(FUZZ_TREE)/fuzz_%)
 

@@ -58,7 +58,7 @@ class CustomSeccomp(Case):
 
     def test_the_profile_of_podman(self):
         if not os.path.exists(CONTAINERS_PROFILE):
-            self.skipTest("needs golang-github-containers-common; run `make deps`")
+            self.skipTest("needs golang-github-containers-common; run `make deps check`")
         options = ("--seccomp", CONTAINERS_PROFILE, *ALLOW)
         done = self.jail(f"git status -s; {CURL} https://allowed.test/", *options)
         self.assertEqual((done.stdout, done.stderr), ("hello from allowed.test", ""))

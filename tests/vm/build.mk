@@ -1,5 +1,5 @@
 # The tests on a stock Debian system, in QEMU. See docs/limits.md.
-check-vm: | $(AFTER_DEPS)
+check-vm:
 	@tests/vm/run $(TESTS)
 
 .PHONY: check-vm

@@ -119,7 +119,7 @@ class Case(unittest.TestCase):
     def need_programs(self, *names: str) -> None:
         for name in names:
             if not shutil.which(name, path=self.env["PATH"]):
-                self.skipTest(f"needs {name}; run `make deps`")
+                self.skipTest(f"needs {name}; run `make deps check`")
 
     def use_recent_git(self) -> None:
         """From here on `git`, in boxes too, knows reftable, hook.NAME.command and :(optional) paths."""
@@ -129,7 +129,7 @@ class Case(unittest.TestCase):
             if tuple(map(int, version[:2])) >= RECENT_GIT_VERSION:
                 self.env["PATH"] = path
                 return
-        self.skipTest("needs git {}.{} or later; install it, or install micromamba and run `make deps`".format(*RECENT_GIT_VERSION))
+        self.skipTest("needs git {}.{} or later; install it, or install micromamba and run `make deps check`".format(*RECENT_GIT_VERSION))
 
     def become_root(self) -> None:
         """Commands from here on are started by root, as from root's own login."""
