@@ -1,4 +1,5 @@
 /* Finds a work tree's git folders. An earlier box may have written any pointer on the way. */
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 enum {
     MAX_POINTER_BYTES = 1 << 20, /* git's own */
     MAX_GITMODULES_BYTES = 1 << 20,
+    MAX_SUBMODULES = 4096,
 };
 
 char *git_read_pointer(const char *folder, const char *name, const char *prefix)
@@ -72,22 +74,27 @@ char *git_main_folder(const char *folder)
                : NULL;
 }
 
-void git_list_submodules(const char *tree, strings *trees)
+bool git_list_submodules(const char *tree, strings *trees)
 {
     autofree char *file = path_join(tree, ".gitmodules");
     autoconfig struct git_config config = {0};
     autotext struct text contents = {0};
+    size_t count = 0;
 
-    if (file_read_exact(AT_FDCWD, file, MAX_GITMODULES_BYTES, &contents))
-        git_config_parse(contents.data, contents.length, &config);
+    if (!file_read_exact(AT_FDCWD, file, MAX_GITMODULES_BYTES, &contents))
+        return errno != EFBIG;
+    git_config_parse(contents.data, contents.length, &config);
     vec_each (setting, &config.settings) {
         if (!setting->value || !string_ends_with(setting->key, ".path"))
             continue;
+        if (++count > MAX_SUBMODULES || strlen(setting->value) >= PATH_MAX)
+            return false;
         autofree char *named = path_join(tree, setting->value);
         autofree char *path = path_canonical(named);
         if (path_within(path, tree) && !string_equal(path, tree))
             vec_push(trees, take_memory(&path));
     }
+    return !config.overgrown;
 }
 
 /* The folder to show for the git folder `folder`, if that says it belongs to `tree`; or NULL. */

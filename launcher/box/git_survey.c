@@ -191,8 +191,10 @@ static void survey_linked_tree(struct survey *survey, const char *folder)
         survey_tree(survey, tree);
     } else if (plan_writes(plan, folder)) {
         autofree char *back = git_folder_of(tree);
-        if (string_equal(back, folder))
-            note(survey, tree, ".git", GIT_UNSEEN_TREE);
+        if (!back || !string_equal(back, folder))
+            return;
+        note(survey, tree, ".git", GIT_UNSEEN_TREE);
+        survey->visit(tree, GIT_TREE, survey->context);
     }
 }
 
@@ -248,8 +250,13 @@ static void survey_tree(struct survey *survey, const char *tree)
         survey_contents(survey, folder, repository);
         survey_settings(survey, folder, repository ? repository : folder, tree);
     }
-    if (plan_writes(survey->plan, tree))
-        git_list_submodules(tree, &submodules);
+    survey->visit(tree, GIT_TREE, survey->context);
+    if (plan_writes(survey->plan, tree) && !git_list_submodules(tree, &submodules)) {
+        autofree char *escaped = string_escaped(tree);
+        die("cannot protect the submodules of %s: its .gitmodules is too large\n"
+            "  fix: look at the file, and shorten it",
+            escaped);
+    }
     vec_each (submodule, &submodules)
         survey_tree(survey, *submodule);
     survey->nesting--;

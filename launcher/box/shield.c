@@ -243,6 +243,9 @@ static void shield_git(const char *path, enum git_role role, void *context)
         if (is_exposed(planner, path))
             vec_push(&plan->shields->modules, xstrdup(path));
         return;
+    case GIT_TREE:
+        vec_push(&plan->shields->trees, xstrdup(path));
+        return;
     case GIT_OTHER_TREE:
         /* Its links are a project's own, and may well lead into the workspace. */
         shield_path(planner, path, request);

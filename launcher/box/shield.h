@@ -47,6 +47,7 @@ struct shields {
     VEC(struct shield_watch) watches;
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
     strings modules;   /* host folders where git would adopt a repository as a submodule's */
+    strings trees;     /* the work trees of the protected repositories, on the host */
     strings hidden;    /* canonical host paths, whether a view shows them or not */
 };
 

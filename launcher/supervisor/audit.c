@@ -9,7 +9,8 @@
 #include "box/git_config.h"
 #include "box/workspace.h"
 #include "supervisor/audit_git.h"
-#include "supervisor/findings.h"
+#include "supervisor/audit_index.h"
+#include "supervisor/audit_note.h"
 #include "supervisor/snapshot.h"
 
 enum {
@@ -44,7 +45,7 @@ void audit_begin(const struct plan *plan)
     vec_each (watch, &plan->shields->watches)
         if (!shield_covering(plan, watch->path))
             snapshot_take_tree(plan, watch->path);
-    audit_git_begin(plan);
+    audit_index_begin(plan);
 }
 
 static bool has_setting(const struct git_config *config, const struct git_setting *wanted)
@@ -68,12 +69,12 @@ static void audit_config(const char *path, const struct snapshot *old)
     vec_each (setting, &after.settings) {
         if (git_setting_runs(setting) && !has_setting(&before, setting)) {
             autofree char *name = git_setting_name(setting);
-            findings_add(path, "changed", "was replaced, and its new %s can run commands", name);
+            audit_note(path, "was replaced, and its new %s can run commands", name);
             return;
         }
     }
     if (after.overgrown)
-        findings_add(path, "changed", "was replaced, and is too large to check");
+        audit_note(path, "was replaced, and is too large to check");
 }
 
 static bool is_empty_folder(const char *path)
@@ -90,12 +91,12 @@ static void audit_lapsed(const struct shield *shield, const struct snapshot *old
     const char *change = snapshot_change(path);
 
     if (S_ISDIR(now->st_mode) && !is_empty_folder(path))
-        findings_add(path, "changed", "was replaced, which left it unprotected for a moment");
+        audit_note(path, "was replaced, which left it unprotected for a moment");
     else if (change && shield->git_config && S_ISREG(now->st_mode))
         audit_config(path, old);
     /* Removing a worktree or a stand-in on the host harms nothing. */
     else if (change && (now->st_mode || !string_equal(shield->origin, "git")))
-        findings_add(path, "changed", "%s at a moment when it was unprotected", change);
+        audit_note(path, "%s at a moment when it was unprotected", change);
 }
 
 void audit_shield(const struct plan *plan, const struct shield *shield, struct audit_lapse lapse)
@@ -112,20 +113,20 @@ void audit_shield(const struct plan *plan, const struct shield *shield, struct a
 
     if (shield->kind == SHIELD_PIN) {
         if (lapse.happened && S_ISLNK(now.st_mode))
-            findings_add(path, "changed", "became a symlink, so nothing in it was protected");
+            audit_note(path, "became a symlink, so nothing in it was protected");
     } else if (shield->kind == SHIELD_HIDE) {
         if (lapse.happened && now.st_mode)
-            findings_add(path, "changed", "was written anew, which left it in view for a moment");
+            audit_note(path, "was written anew, which left it in view for a moment");
     } else if (shield->kind == SHIELD_PROTECT && shield->own) {
         if (lapse.happened)
-            findings_add(path, "changed", "was replaced, which left it unprotected for a moment");
+            audit_note(path, "was replaced, which left it unprotected for a moment");
     } else if (shield->kind == SHIELD_PROTECT) {
         if (lapse.happened)
             audit_lapsed(shield, old, &now);
         if (lapse.writer && snapshot_change(path))
-            findings_add(path, "changed", "was still open for writing when it was protected again");
+            audit_note(path, "was still open for writing when it was protected again");
         if (lapse.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
-            findings_add(path, "changed", "was replaced, and has a hard link that stays writable");
+            audit_note(path, "was replaced, and has a hard link that stays writable");
         snapshot_find_hard_links(plan, path);
     }
 }
@@ -154,7 +155,7 @@ static void sweep_folder(struct sweep *sweep, const char *folder)
         bool named = !top && table_get_string(&sweep->names, name);
 
         if (string_equal(name, ".git")) {
-            audit_git_tree(sweep->plan, folder);
+            audit_git_tree(sweep->plan, folder, false);
             sweep->effort -= 4 * FOLDER_COST;
             continue;
         }
@@ -213,14 +214,14 @@ static void audit_next_workspace(const struct plan *plan)
         !path_within(choice, workspace))
         return;
     autofree char *entry = path_join(choice, ".git");
-    findings_add(entry, "changed",
-                 "makes its folder the next run's workspace, without this one's policy");
+    audit_note(entry, "makes its folder the next run's workspace, without this one's policy");
 }
 
 /* The summary has room for only so many, so what runs unasked comes first. */
 void audit_workspace(const struct plan *plan)
 {
-    audit_git_index(plan);
+    audit_git_submodules(plan);
+    audit_index_compare(plan);
     audit_git_modules(plan);
     audit_next_workspace(plan);
     vec_each (watch, &plan->shields->watches)

@@ -1,51 +1,20 @@
 #include "supervisor/audit_git.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/table.h"
 #include "box/exposure.h"
 #include "box/git.h"
 #include "box/git_config.h"
-#include "box/git_index.h"
 #include "box/shield.h"
-#include "policy/places.h"
-#include "supervisor/findings.h"
+#include "supervisor/audit_note.h"
 #include "supervisor/snapshot.h"
 
 enum {
     MAX_HOOKS = 1024,
     MAX_TREES = 4096,
-    MAX_PROTECTED_ENTRIES = 100000,
 };
-
-struct index {
-    int fd;
-    bool absent;
-};
-
-/* git replaces its index by rename, so a descriptor keeps the old one at no cost. */
-static struct index first_index;
-
-static struct index open_index(const char *folder)
-{
-    autofree char *path = folder ? path_join(folder, "index") : NULL;
-    int fd = path ? file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0) : -1;
-
-    return (struct index){fd, fd < 0 && (!path || errno == ENOENT || errno == ENOTDIR)};
-}
-
-void audit_git_begin(const struct plan *plan)
-{
-    autofree char *folder = git_folder_of(plan->policy->workspace);
-
-    first_index = open_index(folder);
-}
 
 static bool is_fresh(const char *path)
 {
@@ -88,12 +57,12 @@ static void audit_hooks(const struct plan *plan, const char *folder, bool redire
         struct stat info;
 
         if (++count > MAX_HOOKS) {
-            findings_add(folder, "changed", "holds too many git hooks to check");
+            audit_note(folder, "holds too many git hooks to check");
             return;
         }
         if (!strchr(entry->d_name, '.') && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
             (info.st_mode & 0111) && is_new(plan, path, redirected))
-            findings_add(path, "changed", "is a new git hook");
+            audit_note(path, "is a new git hook");
     }
 }
 
@@ -115,7 +84,7 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
         if (!fresh && is_open(plan, *file) && is_new(plan, *file, redirected))
             fresh = *file;
     if (fresh && config.overgrown)
-        findings_add(fresh, "changed", "is a git config that is too large to check");
+        audit_note(fresh, "is a git config that is too large to check");
     /* Every submodule says where its work tree is. */
     autofree char *named_tree = git_config_tree(&config, folder);
     bool own_tree = tree && string_equal(named_tree, tree);
@@ -123,7 +92,7 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
         if (fresh && git_setting_runs(setting) &&
             !(own_tree && string_equal(setting->key, "core.worktree"))) {
             autofree char *name = git_setting_name(setting);
-            findings_add(fresh, "changed", "is a git config whose %s can run commands", name);
+            audit_note(fresh, "is a git config whose %s can run commands", name);
         }
     }
     audit_hooks(plan, hooks, redirected);
@@ -137,7 +106,7 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
         audit_hooks(plan, elsewhere, redirected);
 }
 
-static void audit_tree(const struct plan *plan, const char *tree, bool redirected)
+void audit_git_tree(const struct plan *plan, const char *tree, bool redirected)
 {
     autofree char *entry = path_join(tree, ".git");
     autofree char *config = path_join(entry, "config");
@@ -145,11 +114,6 @@ static void audit_tree(const struct plan *plan, const char *tree, bool redirecte
 
     if (folder)
         audit_repository(plan, folder, tree, redirected || is_fresh(entry));
-}
-
-void audit_git_tree(const struct plan *plan, const char *tree)
-{
-    audit_tree(plan, tree, false);
 }
 
 void audit_git_folder(const struct plan *plan, const char *folder)
@@ -189,7 +153,7 @@ void audit_git_modules(const struct plan *plan)
             autofree char *config = path_join(child, "config");
 
             if (++entries > MAX_TREES) {
-                findings_add(folders.items[i], "changed", "holds too many submodules to check");
+                audit_note(folders.items[i], "holds too many submodules to check");
                 return;
             }
             if (shield_covering(plan, config))
@@ -202,165 +166,16 @@ void audit_git_modules(const struct plan *plan)
     }
 }
 
-struct comparison {
-    const struct plan *plan;
-    strings prefixes; /* the protected paths in the workspace, relative to it */
-    VEC(struct git_index_entry) before;
-    struct table positions;   /* in `before`, plus one, by path */
-    struct table first_trees; /* the names of the repositories that the first index lists */
-    size_t trees;
-};
-
-/* The absolute path of an entry that a shield protects, or NULL. */
-static char *protected_path(const struct comparison *comparison, const char *name)
-{
-    vec_each (prefix, &comparison->prefixes) {
-        if (!string_equal(*prefix, ".") && !path_within(name, *prefix))
-            continue;
-        autofree char *path = path_join(comparison->plan->policy->workspace, name);
-        return shield_covering(comparison->plan, path) ? take_memory(&path) : NULL;
-    }
-    return NULL;
-}
-
-static void remember(const struct git_index_entry *entry, void *context)
-{
-    struct comparison *comparison = context;
-    autofree char *path = protected_path(comparison, entry->name);
-
-    if (entry->mode == GIT_INDEX_REPOSITORY && comparison->first_trees.count < MAX_TREES)
-        table_put_string(&comparison->first_trees, entry->name, comparison);
-    if (!path || comparison->before.count >= MAX_PROTECTED_ENTRIES ||
-        table_get_string(&comparison->positions, path))
-        return;
-    struct git_index_entry copy = *entry;
-    copy.name = take_memory(&path);
-    vec_push(&comparison->before, copy);
-    table_put_string(&comparison->positions, copy.name, (void *)comparison->before.count);
-}
-
-static void name_stale(const struct plan *plan, const char *path)
-{
-    autofree char *name =
-        places_abbreviate(shield_covering(plan, path)->path, plan->policy->workspace);
-    autotext struct text word = {0};
-
-    text_add_shell(&word, name);
-    findings_add(path, "changed",
-                 "git could not update it; see `git diff`, and run with --unprotect %s", word.data);
-}
-
-/* git notes a file's time and size in the index when it has written or read that very file. */
-static bool matches_file(const struct git_index_entry *entry, const char *path)
-{
-    struct stat info;
-
-    return lstat(path, &info) == 0 && (uint32_t)info.st_mtim.tv_sec == entry->modified &&
-           (entry->size == 0 || (uint32_t)info.st_size == entry->size);
-}
-
-static void compare(const struct git_index_entry *entry, void *context)
-{
-    struct comparison *comparison = context;
-    autofree char *path = protected_path(comparison, entry->name);
-
-    if (entry->mode == GIT_INDEX_REPOSITORY && comparison->trees++ < MAX_TREES) {
-        autofree char *tree = path_join(comparison->plan->policy->workspace, entry->name);
-        audit_tree(comparison->plan, tree,
-                   !table_get_string(&comparison->first_trees, entry->name));
-    }
-    if (!path)
-        return;
-    size_t position = (size_t)table_get_string(&comparison->positions, path);
-    struct git_index_entry *old = position ? &comparison->before.items[position - 1] : NULL;
-    bool same = old && old->mode == entry->mode && memcmp(old->id, entry->id, sizeof(old->id)) == 0;
-    if (!same && !entry->skipped && !matches_file(entry, path))
-        name_stale(comparison->plan, path);
-    if (old)
-        old->skipped = true;
-}
-
-static enum git_index_form read_index(struct index index, size_t id_size, git_index_visitor *visit,
-                                      void *context)
-{
-    struct stat info;
-
-    if (index.absent)
-        return GIT_INDEX_WHOLE;
-    if (fstat(index.fd, &info) < 0 || !S_ISREG(info.st_mode))
-        return GIT_INDEX_MALFORMED;
-    void *bytes = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, index.fd, 0);
-    if (bytes == MAP_FAILED)
-        return GIT_INDEX_MALFORMED;
-    enum git_index_form form =
-        git_index_parse(bytes, (size_t)info.st_size, id_size, visit, context);
-    munmap(bytes, (size_t)info.st_size);
-    return form;
-}
-
-static void compare_indexes(const struct plan *plan, const char *folder, struct index last_index)
-{
-    const char *workspace = plan->policy->workspace;
-    autofree char *repository = git_main_folder(folder);
-    autofree char *settings = path_join(repository ? repository : folder, "config");
-    autofree char *path = path_join(folder, "index");
-    autoconfig struct git_config config = {0};
-    struct comparison comparison = {.plan = plan};
-
-    git_config_load_user(&config, NULL, NULL);
-    git_config_load(&config, settings, git_config_only_first, NULL);
-    size_t id_size =
-        string_equal(git_config_get(&config, "extensions.objectformat"), "sha256") ? 32 : 20;
-    vec_each (shield, &plan->shields->list)
-        if (shield->kind >= SHIELD_PROTECT && path_within(shield->path, workspace) &&
-            !strstr(shield->path, "/.git/"))
-            vec_push(&comparison.prefixes, xstrdup(path_relative(shield->path, workspace)));
-
-    enum git_index_form first = read_index(first_index, id_size, remember, &comparison);
-    enum git_index_form last = read_index(last_index, id_size, compare, &comparison);
-    bool chosen = last == GIT_INDEX_SPLIT && git_config_enabled(&config, "core.splitindex");
-    if (last != GIT_INDEX_WHOLE && last != first && !chosen)
-        findings_add(path, "changed", "is %s, so the repositories that it lists were not checked",
-                     last == GIT_INDEX_SPLIT ? "now split" : "not as git writes it");
-    if (comparison.trees > MAX_TREES)
-        findings_add(workspace, "changed", "has too many embedded repositories to check");
-    vec_each (old, &comparison.before) {
-        if (last == GIT_INDEX_WHOLE && !old->skipped && path_exists(old->name))
-            name_stale(plan, old->name);
-        free(old->name);
-    }
-    free(comparison.before.items);
-    strings_free(&comparison.prefixes);
-    table_free(&comparison.positions, NULL);
-    table_free(&comparison.first_trees, NULL);
-}
-
-static bool is_same_index(struct index last_index)
-{
-    struct stat first;
-    struct stat last;
-
-    return fstat(first_index.fd, &first) == 0 && fstat(last_index.fd, &last) == 0 &&
-           first.st_ino == last.st_ino && !snapshot_is_newer(&last);
-}
-
-void audit_git_index(const struct plan *plan)
+void audit_git_submodules(const struct plan *plan)
 {
     const char *workspace = plan->policy->workspace;
     __attribute__((cleanup(strings_free))) strings submodules = {0};
-    autofree char *folder = git_folder_of(workspace);
+    autofree char *file = path_join(workspace, ".gitmodules");
 
-    if (!folder)
-        return;
-    struct index last_index = open_index(folder);
-    audit_git_tree(plan, workspace);
-    if (!last_index.absent && !is_same_index(last_index))
-        compare_indexes(plan, folder, last_index);
-    release_fd(&last_index.fd);
+    audit_git_tree(plan, workspace, false);
+    if (!git_list_submodules(workspace, &submodules))
+        audit_note(file, "is too large, so the submodules that it lists were not checked");
     /* A submodule that was there at the start is shielded, so any other is new. */
-    git_list_submodules(workspace, &submodules);
-    for (size_t i = 0; i < submodules.count && i < MAX_TREES; i++)
-        audit_tree(plan, submodules.items[i], true);
-    if (submodules.count > MAX_TREES)
-        findings_add(workspace, "changed", "has too many embedded repositories to check");
+    vec_each (tree, &submodules)
+        audit_git_tree(plan, *tree, true);
 }

@@ -1,15 +1,16 @@
-/* The audit's part about git: repositories that no shield covers, and the workspace's index. */
+/* The audit of git repositories that no shield covers. */
 #pragma once
 
 #include "box/plan.h"
 
-void audit_git_begin(const struct plan *plan);
 /*
- * Name settings and hooks written during the run: for a work tree, and for a possible git folder.
+ * Notes the settings, hooks and scripts of a work tree that were written during the run. If git
+ * has been `redirected` to the tree during the run, older ones count too.
  */
-void audit_git_tree(const struct plan *plan, const char *tree);
+void audit_git_tree(const struct plan *plan, const char *tree, bool redirected);
+/* The same for a folder that may be a git folder. */
 void audit_git_folder(const struct plan *plan, const char *folder);
 /* The same for the git folders that have appeared where git keeps those of submodules. */
 void audit_git_modules(const struct plan *plan);
-/* Checks each repository that the workspace's would enter, and protected files that it changed. */
-void audit_git_index(const struct plan *plan);
+/* The same for the workspace, and the work trees in its .gitmodules. */
+void audit_git_submodules(const struct plan *plan);

@@ -19,9 +19,11 @@
 #include "base/report.h"
 #include "box/shield.h"
 #include "supervisor/audit.h"
+#include "supervisor/audit_note.h"
 #include "supervisor/findings.h"
 #include "supervisor/notify.h"
 #include "supervisor/standin.h"
+#include "supervisor/worker.h"
 
 #define QUARANTINE "commondir.quarantined"
 
@@ -32,6 +34,8 @@ enum {
     BUDGET_MS = 5,
     PAUSE_MS = 10,
     MAX_LOGGED = 100, /* for each shield */
+    REMOUNT_MS = 10000,
+    AUDIT_MS = 10000,
 };
 
 struct post {
@@ -58,10 +62,17 @@ static struct post *post_of(const struct shield *shield)
     return &guard.posts[shield - guard.plan->shields->list.items];
 }
 
-static bool move_aside(int folder, const char *name)
+/* Returns the new name, or NULL. A folder in the way is left: removing it could take any time. */
+static char *move_aside(int folder, const char *name)
 {
-    return file_remove_tree(folder, QUARANTINE) &&
-           (renameat(folder, name, folder, QUARANTINE) == 0 || errno == ENOENT);
+    uint32_t nonce;
+
+    if (renameat(folder, name, folder, QUARANTINE) == 0 || errno == ENOENT)
+        return xstrdup(QUARANTINE);
+    random_fill(&nonce, sizeof(nonce));
+    autofree char *other = xasprintf(QUARANTINE ".%08x", nonce);
+    return renameat(folder, name, folder, other) == 0 || errno == ENOENT ? take_memory(&other)
+                                                                         : NULL;
 }
 
 /* The box may have closed the folder, to keep its file there and open the folder at the end. */
@@ -81,10 +92,11 @@ static bool quarantine(const char *path)
     }
     if (!path_exists(path))
         return true;
-    if (!move_aside(folder, path_name(path)))
+    autofree char *moved = move_aside(folder, path_name(path));
+    if (!moved)
         return false;
     findings_add(path, "quarantined", "would redirect git's config and hooks; renamed to %s",
-                 QUARANTINE);
+                 moved);
     return true;
 }
 
@@ -130,18 +142,21 @@ static bool gets_stand_in(const struct shield *shield)
     return shield->stand_in && (shield->kind != SHIELD_PIN || shield->absent || !guard.started);
 }
 
+static void mount_in_box(int out)
+{
+    (void)out;
+    box_enter();
+    identity_enter();
+    shield_mount(guard.plan);
+}
+
 static void mount_again(void)
 {
-    pid_t helper = fork();
+    autotext struct text none = {0};
+    const char *failure = worker_run((struct worker_job){mount_in_box, REMOUNT_MS, false}, &none);
 
-    if (helper == 0) {
-        box_enter();
-        identity_enter();
-        shield_mount(guard.plan);
-        _exit(0);
-    }
-    if (helper < 0 || process_wait(helper) != 0)
-        die("cannot keep the protected paths protected");
+    if (failure)
+        die("cannot keep the protected paths protected: %s", failure);
 }
 
 static bool has_writer(const char *path)
@@ -286,6 +301,37 @@ void guard_start(const struct box_doors *doors)
     guard.started = true;
 }
 
+/* Runs in the worker. It only reads, and holds no lock or pipe that a stall would keep open. */
+static void audit(int out)
+{
+    process_close_others(&out, 1);
+    audit_note_to(out);
+    close(STDOUT_FILENO);
+    vec_each (shield, &guard.plan->shields->list)
+        if (shield->source)
+            audit_shield(guard.plan, shield, post_of(shield)->lapse);
+    audit_workspace(guard.plan);
+}
+
+static void collect_findings(void)
+{
+    autotext struct text records = {0};
+    const char *failure = worker_run((struct worker_job){audit, AUDIT_MS, true}, &records);
+
+    if (failure)
+        findings_add(guard.plan->policy->workspace, "changed",
+                     "was not fully checked, because the audit stopped: %s", failure);
+    for (size_t at = 0; at < records.length;) {
+        const char *path = records.data + at;
+
+        at += strlen(path) + 1;
+        if (at >= records.length)
+            break;
+        findings_add(path, "changed", "%s", records.data + at);
+        at += strlen(records.data + at) + 1;
+    }
+}
+
 void guard_finish(void)
 {
     const struct plan *plan = guard.plan;
@@ -295,10 +341,7 @@ void guard_finish(void)
     if (guard.started) {
         guard.started = false;
         quarantine_all(true);
-        vec_each (shield, &plan->shields->list)
-            if (shield->source)
-                audit_shield(plan, shield, post_of(shield)->lapse);
-        audit_workspace(plan);
+        collect_findings();
     }
     guard.plan = NULL;
     standin_leave();

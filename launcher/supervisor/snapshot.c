@@ -11,7 +11,7 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "supervisor/findings.h"
+#include "supervisor/audit_note.h"
 
 enum {
     /* Contents are kept so that a file which git wrote back unchanged is not named. */
@@ -46,6 +46,18 @@ bool snapshot_is_newer(const struct stat *info)
 {
     return info->st_ctim.tv_sec != all.began.tv_sec ? info->st_ctim.tv_sec > all.began.tv_sec
                                                     : info->st_ctim.tv_nsec >= all.began.tv_nsec;
+}
+
+static bool has_same_stamp(const struct stat *old, const struct stat *now)
+{
+    return now->st_ino == old->st_ino &&
+           memcmp(&now->st_ctim, &old->st_ctim, sizeof(now->st_ctim)) == 0;
+}
+
+/* A second change within one tick of the clock leaves the time as it was. */
+bool snapshot_is_untouched(const struct stat *old, const struct stat *now)
+{
+    return has_same_stamp(old, now) && !snapshot_is_newer(now);
 }
 
 uint64_t snapshot_age_ms(void)
@@ -106,11 +118,8 @@ const char *snapshot_change(const char *path)
         return existed ? "removed" : exists ? "created" : NULL;
     if (info.st_mode != old->info.st_mode || info.st_size != old->info.st_size)
         return "changed";
-    bool untouched = info.st_ino == old->info.st_ino &&
-                     memcmp(&info.st_ctim, &old->info.st_ctim, sizeof(info.st_ctim)) == 0;
-    /* A second change within one tick of the clock leaves the time as it was. */
-    if (!old->contents.data || (untouched && !snapshot_is_newer(&info)))
-        return untouched ? NULL : "changed";
+    if (!old->contents.data || snapshot_is_untouched(&old->info, &info))
+        return has_same_stamp(&old->info, &info) ? NULL : "changed";
     autotext struct text now = read_contents(path, &info, old->contents.length);
     bool same = now.data && now.length == old->contents.length &&
                 memcmp(now.data, old->contents.data, now.length) == 0;
@@ -182,7 +191,7 @@ static void name_if_new(struct walk *walk, const char *path, const struct stat *
     if (S_ISREG(info->st_mode) && info->st_size == 0 && string_ends_with(path, "/config.worktree"))
         return;
     if (!snapshot_of(path) && (whole || snapshot_is_newer(info)))
-        findings_add(path, "changed", "%s while the box ran", whole ? "created" : "written");
+        audit_note(path, "%s while the box ran", whole ? "created" : "written");
 }
 
 void snapshot_compare_tree(const struct plan *plan, const char *path)
@@ -193,11 +202,11 @@ void snapshot_compare_tree(const struct plan *plan, const char *path)
     for (size_t i = 0; tree && i < tree->files.count; i++) {
         const char *change = snapshot_change(tree->files.items[i]);
         if (change)
-            findings_add(tree->files.items[i], "changed", "%s while the box ran", change);
+            audit_note(tree->files.items[i], "%s while the box ran", change);
     }
     walk_from(&walk, path, 0);
     if (walk.partial && tree && tree->whole)
-        findings_add(path, "changed", "has become unreadable, or too large to check");
+        audit_note(path, "has become unreadable, or too large to check");
 }
 
 void snapshot_name_unlisted(const char *folder)
@@ -206,7 +215,7 @@ void snapshot_name_unlisted(const char *folder)
 
     if (errno == EACCES && stat(folder, &info) == 0 && info.st_uid == geteuid() &&
         (info.st_mode & S_IXUSR) && snapshot_is_newer(&info))
-        findings_add(folder, "changed", "can be entered but not listed, so it was not checked");
+        audit_note(folder, "can be entered but not listed, so it was not checked");
 }
 
 static void name_if_linked(struct walk *walk, const char *path, const struct stat *info)
@@ -216,7 +225,7 @@ static void name_if_linked(struct walk *walk, const char *path, const struct sta
     (void)walk;
     if (old ? (info->st_nlink > 1 || old->info.st_nlink > 1) && snapshot_change(path)
             : info->st_nlink > 1 && snapshot_is_newer(info))
-        findings_add(path, "changed", "changed, and has a hard link that the box may have written");
+        audit_note(path, "changed, and has a hard link that the box may have written");
 }
 
 void snapshot_find_hard_links(const struct plan *plan, const char *path)

@@ -15,6 +15,8 @@ void snapshot_begin(void);
 /* Whether a file's inode has changed since then; and how long ago that was. */
 bool snapshot_is_newer(const struct stat *info);
 uint64_t snapshot_age_ms(void);
+/* Whether `now` is certainly the same file as `old`, with the same contents. */
+bool snapshot_is_untouched(const struct stat *old, const struct stat *now);
 
 /* Notes one path, if it exists, keeping at most `limit` bytes of it. */
 void snapshot_take(const char *path, size_t limit);

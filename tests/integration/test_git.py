@@ -249,7 +249,7 @@ class Commands(Case):
 
     def test_an_index_that_cannot_be_checked_is_named(self):
         long_name = "git update-index --add --cacheinfo 100644,$(git rev-parse :file),$(printf 'a/%.0s' $(seq 2100))a"
-        for script in "git update-index --split-index", "mv .git/index .git/i; ln -s i .git/index", long_name:
+        for script in "git update-index --split-index; rm .git/sharedindex.*", "mv .git/index .git/i; ln -s i .git/index", long_name:
             with self.subTest(script):
                 self.host("rm .git/index; git reset -q")
                 self.assertRegex(self.jail(script).stderr, r"\.git/index .*checked")
