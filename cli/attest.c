@@ -4,13 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/input.h"
 #include "base/path.h"
 #include "cli/attest_signature.h"
 #include "cli/attest_statement.h"
 #include "cli/commands.h"
 #include "cli/runs.h"
 #include "cli/table.h"
+#include "host/host.h"
 #include "supervisor/history.h"
 
 enum {
@@ -125,14 +126,15 @@ static const char *digest_in(json_t *statement)
 
 static struct claim read_claim(const char *path)
 {
-    autoclose int fd = open(string_equal(path, "-") ? "/dev/stdin" : path, O_RDONLY | O_CLOEXEC);
+    autoclose int fd = host_open(string_equal(path, "-") ? "/dev/stdin" : path, O_RDONLY, HOST_ANY);
     autotext struct text contents = {0};
     struct claim claim = {.path = path};
     const char *type, *predicate_type;
+    struct error cause;
     json_error_t fault;
 
-    if (fd < 0 || !file_read_fd(fd, LARGEST_STATEMENT, &contents))
-        die_errno("cannot read the statement %s", path);
+    if (!input_read(fd, LARGEST_STATEMENT, &contents, &cause))
+        die("cannot read the statement %s: %s", path, cause.text);
     const char *json =
         string_after(text_string(&contents), "\xef\xbb\xbf") ?: text_string(&contents);
     claim.whole = json_loadb(json, contents.length - (size_t)(json - text_string(&contents)),

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/input.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/runs.h"
+#include "host/host.h"
 #include "supervisor/history.h"
 
 enum {
@@ -39,13 +41,16 @@ void log_reader_choose(struct log_reader *reader, const char *wanted)
 void log_reader_open(struct log_reader *reader)
 {
     struct stat info;
+    struct error cause;
 
-    /* A later box may have put a FIFO in the place of a log that lay in the workspace. */
-    reader->fd = open(reader->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (reader->fd < 0 || fstat(reader->fd, &info) < 0 || fcntl(reader->fd, F_SETFL, 0) < 0)
+    reader->fd = host_open(reader->path, O_RDONLY, HOST_ANY);
+    if (reader->fd < 0 || fstat(reader->fd, &info) < 0)
         die_errno("cannot read the log %s", reader->path);
+    /* A later box may have put a FIFO in the place of a log that lay in the workspace. */
     if (!S_ISREG(info.st_mode) && (reader->run || !S_ISFIFO(info.st_mode)))
         die("cannot read the log %s: it is not a regular file", reader->path);
+    if (!input_await(reader->fd, &cause))
+        die("cannot read the log %s: %s", reader->path, cause.text);
     reader->follow &= S_ISREG(info.st_mode);
     reader->exclusive =
         reader->run &&

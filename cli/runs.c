@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "supervisor/history.h"
 
@@ -76,7 +77,7 @@ static char *copy_field(const json_t *object, const char *key)
 /* A file whose first line is damaged still counts, so that its id can be named. */
 static struct run_record read_record(int folder, const char *name, size_t id_length)
 {
-    autoclose int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    autoclose int fd = file_open_exact(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     json_t *first = read_first_line(fd);
     struct run_record record = {.id = xstrndup(name, id_length),
                                 .workspace = copy_field(first, "workspace")};
@@ -99,7 +100,7 @@ static bool has_prefix(const char *id, const char *prefix)
 
 run_records runs_list(const char *prefix)
 {
-    autodir DIR *folder = opendir(history_folder());
+    autodir DIR *folder = host_list(history_folder(), HOST_CONTAINED);
     run_records found = {0};
 
     if (!folder && errno != ENOENT)

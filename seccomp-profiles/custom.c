@@ -1,27 +1,25 @@
 #include "seccomp-profiles/custom.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/input.h"
 #include "base/install.h"
 #include "base/process.h"
 #include "base/report.h"
+#include "host/host.h"
 #include "seccomp-profiles/oci/oci.h"
 
 static void read_profile(const char *path, struct text *json)
 {
-    /* A pipe is welcome, but one that nobody writes to must not stall. */
-    autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    autoclose int fd = host_open(path, O_RDONLY, HOST_ANY);
+    struct error cause;
 
-    if (fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 && file_read_fd(fd, OCI_MAX_FILE, json))
-        return;
-    if (errno == EFBIG)
-        die("%s: a seccomp profile may be %d MiB at most", path, OCI_MAX_FILE >> 20);
-    die_errno("cannot read the seccomp profile %s", path);
+    if (!input_read(fd, OCI_MAX_FILE, json, &cause))
+        die("cannot read the seccomp profile %s: %s", path, cause.text);
 }
 
 const struct sock_fprog *custom_compile(const char *path)

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/input.h"
 #include "base/install.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/places.h"
 #include "policy/syntax.h"
@@ -61,17 +63,15 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
     bool shipped = path_within(path, install_data());
     autofree char *name = shipped ? xstrdup(path_relative(path, install_data()))
                                   : places_abbreviate(path, policy->folder);
-    /* A pipe is welcome, as from --policy <(...), but one that nobody writes to must not stall. */
-    autoclose int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC | (shipped ? 0 : O_NONBLOCK));
+    autoclose int fd = host_open(path, O_RDONLY, HOST_ANY);
+    struct error cause;
+    struct stat info;
 
     text_reserve(&contents, USUAL_SIZE);
-    if (fd < 0 || (!shipped && fcntl(fd, F_SETFL, 0) < 0) ||
-        !file_read_fd(fd, SYNTAX_MAX_FILE, &contents)) {
-        if (errno == EFBIG)
-            return error_set(error, "%s: a policy file may be %d MiB at most", name,
-                             SYNTAX_MAX_FILE >> 20);
-        return error_set(error, "cannot read the policy file %s: %s", name, strerror(errno));
-    }
+    if (!input_read(fd, SYNTAX_MAX_FILE, &contents, &cause))
+        return error_set(error, "cannot read the policy file %s: %s", name, cause.text);
+    if (contents.length == 0 && fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode))
+        report("the policy file %s is a pipe that gave no text; did its writer fail?", name);
     if (!shipped)
         vec_push(&policy->files, xstrdup(path));
     return source_parse(&contents, name, layer, out, error);
@@ -89,20 +89,31 @@ char *source_find(const char *own_folder, const char *shipped_folder, const char
                                   : NULL;
 }
 
+static void add_names(const char *parent, const char *name, strings *names)
+{
+    autofree char *path = path_join(parent, name);
+    autodir DIR *folder = host_list(path, HOST_ANY);
+
+    for (struct dirent *entry; folder && (entry = file_next_entry(folder));)
+        if (entry->d_name[0] != '.' && string_ends_with(entry->d_name, ".conf"))
+            vec_push(names, xstrndup(entry->d_name, strlen(entry->d_name) - strlen(".conf")));
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 char *source_list(const char *own_folder, const char *shipped_folder, const char *lead)
 {
-    autofree char *own = xasprintf("%s/%s/*.conf", places_config(), own_folder);
-    autofree char *shipped = xasprintf("%s/%s/*.conf", install_data(), shipped_folder);
-    struct text names = {0};
-    glob_t found = {0};
+    __attribute__((cleanup(strings_free))) strings names = {0};
+    struct text list = {0};
 
-    glob(shipped, 0, NULL, &found);
-    glob(own, GLOB_APPEND, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = path_name(found.gl_pathv[i]);
-        text_printf(&names, "%s%s%.*s", i ? ", " : "", lead, (int)(strlen(name) - strlen(".conf")),
-                    name);
-    }
-    globfree(&found);
-    return text_take(&names);
+    add_names(install_data(), shipped_folder, &names);
+    add_names(places_config(), own_folder, &names);
+    if (names.count > 0)
+        qsort(names.items, names.count, sizeof(*names.items), by_name);
+    vec_each (name, &names)
+        text_printf(&list, "%s%s%s", list.length ? ", " : "", lead, *name);
+    return text_take(&list);
 }

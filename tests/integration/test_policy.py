@@ -85,6 +85,41 @@ class Layers(Case):
                 self.assert_only(["cat ~/'My Data/a'"], [], "--policy=ci.conf")
 
 
+class Pipes(Case):
+    """A policy is read whole, however late or slowly it comes."""
+
+    def piped(self, writer, options, fifo="~/pipe"):
+        script = f"rm -f {fifo}; mkfifo {fifo}; ({writer}) >/dev/null 2>&1 & $AJ {options} -- printenv WHO"
+        return self.call("bash", "-c", script)
+
+    def test_a_late_or_slow_writer_is_waited_for(self):
+        self.assertEqual(self.host("$AJ --policy <(sleep .3; echo env WHO=slow) -- printenv WHO"), "slow")
+        self.write("outer.conf", "policy = ~/pipe\n")
+        self.write(USER)
+        writer = "sleep .3; {{ printf 'env = WH'; sleep .2; echo O=late; }} > {}".format
+        for options, fifo in (("--policy ~/pipe", "~/pipe"), ("--policy outer.conf", "~/pipe"), ("", USER)):
+            with self.subTest(options):
+                done = self.piped(writer(fifo), options, fifo)
+                self.assertEqual((done.stdout, done.stderr), ("late\n", ""))
+
+    def test_a_late_seccomp_profile_is_obeyed(self):
+        rule = '{"names": ["mkdir", "mkdirat"], "action": "SCMP_ACT_ERRNO"}'
+        self.write("rules.json", '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [%s]}' % rule)
+        script = "mkfifo ~/pipe; (sleep .3; cat rules.json > ~/pipe) & $AJ --seccomp ~/pipe -- sh -c 'touch a && mkdir b'"
+        self.assert_fails(self.call("bash", "-c", script), "mkdir.*not permitted")
+
+    def test_a_pipe_without_a_writer_is_an_error(self):
+        self.assert_fails(self.piped("true", "--policy ~/pipe"), "no writer opened it", 125)
+
+    def test_an_empty_pipe_is_reported(self):
+        done = self.call("bash", "-c", "$AJ --policy <(false) -- true")
+        self.assertIn("did its writer fail?", done.stderr)
+
+    def test_nothing_is_cut_off_at_a_nul(self):
+        done = self.call("bash", "-c", r"$AJ --policy <(printf '# a\0\ndeny = a.test\n') -- true")
+        self.assert_fails(done, ":1: .*NUL", 125)
+
+
 class BadInput(Case):
     def test_options(self):
         cases = [
