@@ -22,6 +22,8 @@ static const struct {
     [SECTION_PRIVATE] = {"private", "The box's own, apart from the host's", NULL},
     [SECTION_PROTECTED] = {"protected", "Write-protected", NULL},
     [SECTION_HIDDEN] = {"hidden", "Hidden", NULL},
+    [SECTION_LEFT_OUT] = {"left_out", "Yours in a system folder, so left out: --ro PATH shows one",
+                          NULL},
     [SECTION_WATCHED] = {"watched", "Writable, but a change is named at exit", NULL},
     [SECTION_VARIABLES] = {"variables", "Variables", NULL},
     [SECTION_SETTINGS] = {"settings", "Settings", NULL},

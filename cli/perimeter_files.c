@@ -33,8 +33,14 @@ static const char *view_risk(const struct plan *plan, const struct mount *mount)
 static void add_mount(struct perimeter *perimeter, const struct mount *mount)
 {
     static const char *const purposes[] = {
-        [FOR_SYSTEM] = "system", [FOR_WORKSPACE] = "workspace",  [FOR_USER] = NULL,
-        [FOR_HOME] = "home",     [FOR_CONFIG] = "configuration", [FOR_TOOLCHAIN] = "toolchain",
+        [FOR_SYSTEM] = "system",
+        [FOR_WORKSPACE] = "workspace",
+        [FOR_USER] = NULL,
+        [FOR_HOME] = "home",
+        [FOR_CONFIG] = "configuration",
+        [FOR_TOOLCHAIN] = "toolchain",
+        [FOR_LEFT_OUT] = NULL,
+        [FOR_HIDDEN] = "but for the workspace",
     };
     const struct plan *plan = perimeter->plan;
     struct fact fact = {
@@ -44,6 +50,14 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         fact.detail = mount->kind == MOUNT_WRITE ? "kept between runs" : "discarded";
         fact.origin = perimeter_origin(perimeter, "home");
         perimeter_add(perimeter, SECTION_PRIVATE, fact);
+        return;
+    }
+    if (mount->purpose == FOR_LEFT_OUT) {
+        perimeter_add(perimeter, SECTION_LEFT_OUT, fact);
+        return;
+    }
+    if (mount->purpose == FOR_HIDDEN && mount->kind == MOUNT_EMPTY) {
+        perimeter_add(perimeter, SECTION_HIDDEN, fact);
         return;
     }
     fact.routine = mount->purpose != FOR_USER;
@@ -141,6 +155,12 @@ void perimeter_add_files(struct perimeter *perimeter)
 {
     vec_each (mount, &perimeter->plan->mounts)
         add_mount(perimeter, mount);
+    vec_each (folder, &perimeter->plan->partly_searched)
+        perimeter_add(
+            perimeter, SECTION_READABLE,
+            (struct fact){.what = *folder,
+                          .detail = "searched in part",
+                          .risk = "Files of yours deep in it may be readable; --hide them."});
     add_copies(perimeter, PATH_LOGIN);
     add_copies(perimeter, PATH_MIXED);
     add_shields(perimeter);

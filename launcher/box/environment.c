@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/stall.h"
 #include "policy/places.h"
 
 static void pass(struct plan *plan, const struct policy_variable *wanted)
@@ -39,6 +40,10 @@ void environment_plan(struct plan *plan)
         else
             pass(plan, variable);
     }
+    autofree char *folders = stall_prune(plan_get(plan, "PATH"));
+    vec_each (variable, &plan->environment)
+        if (string_equal(variable->name, "PATH"))
+            plan_set(plan, "PATH", folders, variable->origin);
 }
 
 char **environment_list(const struct plan *plan)

@@ -133,8 +133,6 @@ static bool has_displaced_link(const struct plan *plan, const struct path_walk *
 bool exposure_show(struct plan *plan, const char *path, const char *place,
                    enum mount_purpose purpose, const char *origin)
 {
-    if (access(path, F_OK) < 0)
-        return false;
     autowalk struct path_walk walk = path_walk(path);
     if (!exposure_allows(plan, &walk))
         return false;

@@ -6,12 +6,14 @@
 
 #include "base/path.h"
 #include "box/company.h"
+#include "box/enclosing.h"
 #include "box/environment.h"
 #include "box/etc.h"
 #include "box/exposure.h"
 #include "box/git.h"
 #include "box/home.h"
 #include "box/shield.h"
+#include "box/system.h"
 #include "box/tier.h"
 #include "box/toolchain.h"
 #include "box/workspace.h"
@@ -33,13 +35,6 @@ static void plan_private(struct plan *plan)
         plan_add(plan, MOUNT_PRIVATE, FOR_SYSTEM, folders[i], NULL, NULL);
     plan_add(plan, MOUNT_LINK, FOR_SYSTEM, "/var/run", "../run", NULL);
     plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, PLAN_NOTES, NULL, NULL);
-}
-
-static void plan_system(struct plan *plan)
-{
-    vec_each (entry, &plan->policy->paths)
-        if (entry->kind == PATH_SYSTEM)
-            plan_show(plan, entry->path, MOUNT_READ, FOR_SYSTEM, entry->origin);
 }
 
 static void plan_workspace(struct plan *plan)
@@ -152,9 +147,11 @@ struct plan *layout_plan(const struct policy *policy)
 
     path_remember_folders(true);
     plan_private(plan);
-    plan_system(plan);
+    system_plan(plan);
     plan_workspace(plan);
+    system_leave_out(plan);
     plan_user_paths(plan);
+    enclosing_hide(plan);
     plan_folder(plan);
     git_plan_repository(plan);
     environment_plan(plan);
@@ -162,12 +159,14 @@ struct plan *layout_plan(const struct policy *policy)
     home_plan(plan);
     toolchain_plan(plan);
     plan_seeds(plan);
+    enclosing_hide(plan);
     company_plan(plan);
     if (plan->tier->plan)
         plan->tier->plan(plan);
     shield_plan(plan);
     git_plan_user(plan);
     plan_finish(plan);
+    toolchain_check_command(plan);
     path_remember_folders(false);
     plan_filters(plan);
     return plan;

@@ -19,6 +19,16 @@ struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpo
     return &plan->mounts.items[plan->mounts.count - 1];
 }
 
+void plan_remove(struct plan *plan, size_t index)
+{
+    struct mount *mount = &plan->mounts.items[index];
+
+    free(mount->target);
+    free(mount->source);
+    text_free(&mount->contents);
+    memmove(mount, mount + 1, (--plan->mounts.count - index) * sizeof(*mount));
+}
+
 /* Of two entries with one target, what the user asked for goes on top. */
 static bool goes_under(const struct mount *later, const struct mount *earlier)
 {
@@ -120,10 +130,16 @@ static bool is_host_folder(const struct mount *mount)
 
 /*
  * Where the host's own folder shows through, there is nothing to put into the private home, and
- * nothing may be created.
+ * nothing may be created. A path is no longer left out once another entry has taken its place.
  */
 static bool is_superseded(const struct plan *plan, const struct mount *mount)
 {
+    if (mount->purpose == FOR_LEFT_OUT) {
+        autofree char *parent = path_parent(mount->target);
+        const struct mount *around = plan_covering(plan, parent);
+        return plan_covering(plan, mount->target) != mount || !is_view(around) ||
+               around->purpose != FOR_SYSTEM;
+    }
     if (mount->kind == MOUNT_LINK) {
         autofree char *parent = path_parent(mount->target);
         return is_view(plan_covering(plan, parent));
@@ -134,16 +150,9 @@ static bool is_superseded(const struct plan *plan, const struct mount *mount)
 
 static void drop_superseded(struct plan *plan)
 {
-    for (size_t i = plan->mounts.count; i-- > 0;) {
-        struct mount *mount = &plan->mounts.items[i];
-
-        if (!is_superseded(plan, mount))
-            continue;
-        free(mount->target);
-        free(mount->source);
-        text_free(&mount->contents);
-        memmove(mount, mount + 1, (--plan->mounts.count - i) * sizeof(*mount));
-    }
+    for (size_t i = plan->mounts.count; i-- > 0;)
+        if (is_superseded(plan, &plan->mounts.items[i]))
+            plan_remove(plan, i);
 }
 
 static bool has_target(const struct plan *plan, const char *path)

@@ -30,6 +30,8 @@ enum mount_purpose {
     FOR_HOME,      /* the private home itself */
     FOR_CONFIG,    /* what enters the private home */
     FOR_TOOLCHAIN,
+    FOR_LEFT_OUT, /* covers what is the user's in a system folder; see system.h */
+    FOR_HIDDEN,   /* covers a folder above the workspace; see enclosing.h */
 };
 
 /*
@@ -58,8 +60,10 @@ struct plan {
     const struct identity *identity;
     const char *home;   /* canonical */
     const char *folder; /* where the command starts */
+    char *program;      /* where the host has the command; NULL if it is not on PATH */
     VEC(struct mount) mounts;
     VEC(struct variable) environment;
+    strings partly_searched; /* system folders too large to search for the user's files */
     strings excludes;        /* patterns for git to ignore in the box */
     struct shields *shields; /* see shield.h */
     const struct tier *tier; /* see tier.h */
@@ -71,6 +75,9 @@ struct plan {
 /* Adds an entry, copying the strings. The result is valid until the next addition. */
 struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpose purpose,
                        const char *target, const char *source, const char *origin);
+
+/* Removes the entry at `index`, and keeps the order of the rest. */
+void plan_remove(struct plan *plan, size_t index);
 
 /*
  * Shows the host's `path` at the same place, as MOUNT_READ or MOUNT_WRITE, with the symlinks that

@@ -102,11 +102,13 @@ static void hide(struct planner *planner, struct shield model)
     struct plan *plan = planner->set.plan;
     const struct mount *cover = plan_covering(plan, model.source);
 
-    if (path_within(plan->policy->workspace, model.source))
+    if (string_equal(plan->policy->workspace, model.source))
         die("cannot hide %s (%s): the workspace is there\n  fix: work in another folder, or hide "
             "less",
             model.source, model.origin);
     vec_push(&plan->shields->hidden, xstrdup(model.source));
+    if (path_within(plan->policy->workspace, model.source))
+        return; /* see enclosing.h */
     shield_set_add(&planner->set, model);
     if (cover && (cover->kind == MOUNT_PROC || cover->kind == MOUNT_TEXT)) {
         model.path = model.source;
@@ -265,7 +267,8 @@ static void mark_unseen_trees(struct planner *planner)
 
     vec_each (pointer, &planner->unseen) {
         const struct mount *cover = plan_covering(plan, *pointer);
-        if (!cover || cover->kind == MOUNT_PRIVATE || cover->purpose == FOR_HOME)
+        if (!cover || cover->kind == MOUNT_PRIVATE || cover->purpose == FOR_HOME ||
+            cover->purpose == FOR_LEFT_OUT || cover->purpose == FOR_HIDDEN)
             plan_add(plan, MOUNT_SEED, FOR_SYSTEM, *pointer, NULL, NULL);
     }
     strings_free(&planner->unseen);

@@ -13,13 +13,18 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/stall.h"
 #include "box/exposure.h"
+#include "box/shield.h"
+#include "box/system.h"
 
 enum {
-    MAX_LINKS = 512,    /* read in all folders together */
-    MAX_PROGRAMS = 128, /* that those links may add */
+    MAX_LINKS = 512,         /* read in all folders together */
+    MAX_PROGRAMS = 128,      /* that those links may add */
+    MAX_SYSTEM_LINKS = 4096, /* read in one system folder */
     MAX_INTERPRETERS = 4,
     MAX_PACKAGE_DEPTH = 3,
+    MAX_NAMED = 3, /* in one message */
     SHEBANG_SIZE = 256,
 };
 
@@ -29,6 +34,7 @@ struct search {
     strings reached; /* every tool, as spelled and as resolved */
     strings tools;   /* those that the ".." lines were applied to */
     strings folders; /* those whose links are to be followed */
+    strings system;  /* the folders on PATH that are a part of the system */
     unsigned links;
     unsigned programs;
 };
@@ -105,13 +111,19 @@ static bool is_release(const char *folder)
     return false;
 }
 
+/* A CI runner's own folder may be on PATH. It holds the runner's keys, and is no toolchain. */
+static bool is_around_the_job(const struct plan *plan, const char *folder)
+{
+    return system_is_left_out(plan, folder) && path_within(plan->policy->workspace, folder);
+}
+
 static void add_folder(struct search *search, const char *folder)
 {
     if (show_enclosing(search, folder)) {
         remember(&search->tools, folder);
     } else if (!show_modules(search, folder)) {
         show_surroundings(search, folder);
-        if (show(search, folder, NULL))
+        if (!is_around_the_job(search->plan, folder) && show(search, folder, NULL))
             remember(&search->folders, folder);
     }
 }
@@ -125,6 +137,18 @@ static void add_package(struct search *search, const char *program)
     else if (!show_enclosing(search, program) && !show_modules(search, program) &&
              !(is_release(folder) && show(search, folder, NULL)))
         show_surroundings(search, program);
+}
+
+/* The folder is in view, but its libraries may be left out, and secrets may lie beside it. */
+static void add_system_folder(struct search *search, const char *folder)
+{
+    autofree char *prefix = path_parent(folder);
+
+    remember(&search->system, folder);
+    if (!string_equal(prefix, "/usr") && system_leaves_out_part(search->plan, prefix))
+        show_surroundings(search, folder);
+    if (!path_within(folder, "/usr"))
+        remember(&search->tools, folder);
 }
 
 /*
@@ -148,11 +172,11 @@ static char *add_tool(struct search *search, const char *path, mode_t type)
     if (!plan_shows(plan, walk.path) || (type == S_IFDIR && covering->purpose == FOR_TOOLCHAIN)) {
         show_enclosing(search, path);
         (type == S_IFDIR ? add_folder : add_package)(search, walk.path);
-    } else if (type == S_IFDIR && covering->purpose == FOR_SYSTEM &&
-               !path_within(walk.path, "/usr")) {
-        remember(&search->tools, walk.path); /* as in /opt: in view, but with secrets beside it */
+    } else if (type == S_IFDIR && covering->purpose == FOR_SYSTEM) {
+        add_system_folder(search, walk.path);
     }
-    if (!string_equal(path, walk.path) || !plan_shows(plan, path))
+    if ((!string_equal(path, walk.path) || !plan_shows(plan, path)) &&
+        !is_around_the_job(plan, walk.path))
         exposure_show(plan, path, path, FOR_TOOLCHAIN, NULL);
     return take_memory(&walk.path);
 }
@@ -176,6 +200,28 @@ static void follow_links(struct search *search, const char *folder)
     }
 }
 
+/* A link in /usr/bin may lead, through /etc/alternatives, to a program that is left out. */
+static void follow_system_links(struct search *search, const char *folder)
+{
+    autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
+    unsigned links = 0;
+
+    for (struct dirent *entry;
+         listing && links < MAX_SYSTEM_LINKS && (entry = file_next_entry(listing));) {
+        if (entry->d_type != DT_LNK)
+            continue;
+        links++;
+        autofree char *target =
+            exposure_link_place(search->plan, dirfd(listing), folder, entry->d_name);
+        /* A neighbour gets its own turn. */
+        if (!target || (path_within(target, folder) && !strchr(path_relative(target, folder), '/')))
+            continue;
+        autofree char *real = path_canonical(target);
+        if (system_is_left_out(search->plan, real) || system_is_left_out(search->plan, target))
+            free(add_tool(search, target, S_IFREG));
+    }
+}
+
 /* The file that exec would run for `name`, or NULL. */
 static char *find_program(const struct search *search, const char *name)
 {
@@ -185,7 +231,8 @@ static char *find_program(const struct search *search, const char *name)
         autofree char *path = path_join(*folder, name);
         struct stat info;
 
-        if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && (info.st_mode & 0111))
+        if (!stall_on_the_way(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+            (info.st_mode & 0111))
             return take_memory(&path);
     }
     return NULL;
@@ -221,16 +268,16 @@ static void show_source_package(struct search *search, const char *program)
     }
 }
 
-static void add_command(struct search *search, const char *name)
+static void add_command(struct search *search, const char *command)
 {
-    autofree char *path = find_program(search, name);
+    autofree char *path = command ? xstrdup(command) : NULL;
 
     for (unsigned depth = 0; path && depth <= MAX_INTERPRETERS; depth++) {
         autofree char *program = add_tool(search, path, S_IFREG);
         const struct mount *covering = program ? plan_covering(search->plan, program) : NULL;
 
         /* A box may have written the first line of a script in the workspace. */
-        if (!covering || covering->purpose == FOR_SYSTEM || plan_writes(search->plan, program))
+        if (!covering || plan_writes(search->plan, program))
             return;
         autofree char *interpreter = read_interpreter(program);
         if (interpreter && covering->purpose == FOR_TOOLCHAIN &&
@@ -315,7 +362,8 @@ static void cover_matches(struct plan *plan, const char *pattern, const char *or
         return;
     }
     autofree char *folder = xstrndup(pattern, (size_t)(star - pattern));
-    autodir DIR *listing = may_be_shown(plan, folder) ? opendir(folder) : NULL;
+    autodir DIR *listing =
+        may_be_shown(plan, folder) && !stall_on_the_way(folder) ? opendir(folder) : NULL;
     for (struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, star + strlen("/*"));
 
@@ -350,8 +398,12 @@ void toolchain_plan(struct plan *plan)
         if (folder && remember(&search.path, folder))
             free(add_tool(&search, folder, S_IFDIR));
     }
-    if (plan->policy->command)
-        add_command(&search, *plan->policy->command);
+    if (plan->policy->command) {
+        plan->program = find_program(&search, *plan->policy->command);
+        add_command(&search, plan->program);
+    }
+    for (size_t i = 0; i < search.system.count && system_leaves_out_part(plan, "/"); i++)
+        follow_system_links(&search, search.system.items[i]);
     /* The list grows, and may move, as links lead to more folders. */
     for (size_t i = 0; i < search.folders.count; i++)
         follow_links(&search, search.folders.items[i]);
@@ -362,4 +414,40 @@ void toolchain_plan(struct plan *plan)
     strings_free(&search.reached);
     strings_free(&search.tools);
     strings_free(&search.folders);
+    strings_free(&search.system);
+}
+
+void toolchain_check_command(const struct plan *plan)
+{
+    autowalk struct path_walk walk = path_walk(plan->program ?: "/");
+    const struct mount *cover = plan_covering(plan, walk.path);
+
+    if (walk.missing || !S_ISREG(walk.info.st_mode) || plan_shows(plan, walk.path))
+        return;
+    autofree char *name = string_escaped(walk.path);
+    if (shield_hides(plan, walk.path))
+        report("%s is in a hidden folder\n  fix: hide less, or install it elsewhere", name);
+    else if (cover && cover->purpose == FOR_LEFT_OUT)
+        report("%s is left out of the box, as a file of yours in a system folder\n"
+               "  fix: --ro %s",
+               name, name);
+}
+
+void toolchain_explain_status(const struct plan *plan, int status)
+{
+    autotext struct text names = {0};
+    unsigned count = 0;
+
+    if (status != EXIT_NOT_FOUND && status != EXIT_CANNOT_EXECUTE)
+        return;
+    vec_each (mount, &plan->mounts) {
+        if (mount->purpose != FOR_LEFT_OUT || count++ >= MAX_NAMED)
+            continue;
+        text_add(&names, names.length ? ", " : "");
+        text_add_escaped(&names, mount->target);
+    }
+    if (count > 0)
+        report("the box does not see what is yours in system folders: %s%s\n"
+               "  fix: if the missing program is there, put its folder on PATH or use --ro",
+               names.data, count > MAX_NAMED ? " and more" : "");
 }

@@ -125,7 +125,7 @@ class Hidden(Case):
         self.assert_only(["touch a/new"], ["mv a z", "mv a/.env a/z", "ln a/.env a/z"], "--hide", "a/.env")
 
     def test_the_workspace_cannot_be_hidden(self):
-        self.assert_stops(["--hide", "~"], "workspace")
+        self.assert_stops(["--hide", "."], "workspace")
 
 
 class Links(Case):

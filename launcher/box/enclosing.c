@@ -1,0 +1,51 @@
+#include "box/enclosing.h"
+
+#include "base/path.h"
+
+/* Whether an entry would bring anything from `folder` into the box, other than the project. */
+static bool reveals(const struct plan *plan, const struct mount *mount, const char *folder)
+{
+    if ((mount->kind != MOUNT_READ && mount->kind != MOUNT_WRITE) || mount->purpose == FOR_HOME ||
+        mount->purpose == FOR_WORKSPACE || path_within(mount->source, plan->policy->workspace))
+        return false;
+    return path_within(mount->source, folder) ||
+           (path_within(folder, mount->source) && !string_equal(mount->source, mount->target));
+}
+
+/* By renaming a folder above it, the box could move the hidden one from under the next run's line.
+ */
+static void pin_above(struct plan *plan, const char *path)
+{
+    autofree char *parent = path_parent(path);
+    const struct mount *view = plan_covering(plan, parent);
+
+    if (!view || view->kind != MOUNT_WRITE || string_equal(view->target, parent))
+        return;
+    plan_add(plan, MOUNT_PIN, FOR_HIDDEN, parent, NULL, NULL);
+    pin_above(plan, parent);
+}
+
+static void hide(struct plan *plan, const char *folder, const char *origin)
+{
+    if (string_equal(folder, "/"))
+        die("cannot hide / (%s): the box would have no programs\n  fix: hide less", origin);
+    for (size_t i = plan->mounts.count; i-- > 0;)
+        if (reveals(plan, &plan->mounts.items[i], folder))
+            plan_remove(plan, i);
+    if (plan_shows(plan, folder)) {
+        pin_above(plan, folder);
+        plan_add(plan, MOUNT_EMPTY, FOR_HIDDEN, folder, NULL, origin);
+    }
+}
+
+void enclosing_hide(struct plan *plan)
+{
+    const char *workspace = plan->policy->workspace;
+
+    vec_each (line, &plan->policy->paths) {
+        autofree char *real = line->kind == PATH_HIDE ? path_canonical(line->path) : NULL;
+
+        if (real && path_within(workspace, real) && !string_equal(workspace, real))
+            hide(plan, real, line->origin);
+    }
+}
