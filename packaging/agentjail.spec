@@ -18,6 +18,7 @@ BuildRequires:  pkgconfig(libbpf)
 BuildRequires:  pkgconfig(libcap)
 BuildRequires:  pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(openssl)
+BuildRequires:  pkgconfig(zlib)
 BuildRequires:  systemd-rpm-macros
 %if %{with check}
 BuildRequires:  pkgconfig(criterion)
