@@ -5,6 +5,7 @@
 #include "box/home.h"
 #include "box/shield.h"
 #include "cli/perimeter.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 static const char *view_risk(const struct plan *plan, const struct mount *mount)
@@ -139,7 +140,7 @@ static void add_shields(struct perimeter *perimeter)
         if (entry->kind != PATH_UNPROTECT)
             continue;
         autofree char *real = path_canonical(entry->path);
-        if (plan_writes(plan, real) && !shield_covering(plan, real))
+        if (host_box_writes(real) && !shield_covering(plan, real))
             perimeter_add(perimeter, SECTION_WRITABLE,
                           (struct fact){.what = entry->path,
                                         .detail = "unprotected",

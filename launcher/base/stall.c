@@ -94,7 +94,7 @@ static bool answers(const char *folder)
     }
     kill(child, SIGKILL);
     autofree char *name = string_escaped(folder);
-    report("%s did not answer in %g s, so this run does without it\n"
+    report("%s did not answer in %g s, so it is skipped\n"
            "  fix: bring its server back, or unmount it with `umount -l`",
            name, timeout / 1000.0);
     timeout = timeout / 2 > LEAST_TIMEOUT_MS ? timeout / 2 : LEAST_TIMEOUT_MS;

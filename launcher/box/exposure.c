@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/host.h"
 #include "policy/places.h"
 
 /* Folders in which every program keeps its things. Only what lies deeper belongs to one tool. */
@@ -45,10 +46,8 @@ char *exposure_link_place(const struct plan *plan, int dir, const char *folder, 
 
 bool exposure_is_sound(const struct plan *plan, const struct path_walk *walk)
 {
-    vec_each (step, &walk->steps)
-        if (step->target && plan_writes(plan, step->path))
-            return false;
-    return !walk->missing;
+    (void)plan;
+    return !walk->missing && !host_planted_link(walk);
 }
 
 /* A canonical path as the policy would have it, if the home is reached by a link. */
@@ -107,7 +106,7 @@ static bool is_too_wide(const struct plan *plan, const char *path)
 
 bool exposure_allows(const struct plan *plan, const struct path_walk *walk)
 {
-    if (!exposure_is_sound(plan, walk) ||
+    if (walk->missing || !host_trusts_walk(walk, HOST_CONTAINED, NULL) ||
         !(S_ISDIR(walk->info.st_mode) || S_ISREG(walk->info.st_mode)))
         return false;
     vec_each (step, &walk->steps)

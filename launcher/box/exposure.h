@@ -11,7 +11,8 @@
 bool exposure_is_sound(const struct plan *plan, const struct path_walk *walk);
 /* Whether `path`, as spelled, lies in something that the policy lists under `kind`. */
 bool exposure_is_listed(const struct plan *plan, const char *path, enum path_kind kind);
-/* Whether what a walk reached may be shown: it is sound, no secret, and not too wide a folder. */
+/* Whether what a walk reached may be shown: no box led the walk there, it is no secret, and it is
+ * not too wide a folder. */
 bool exposure_allows(const struct plan *plan, const struct path_walk *walk);
 
 /* Makes the host's `path` readable at `place` in the box, if that is allowed. True if it now is. */

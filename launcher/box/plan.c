@@ -111,11 +111,9 @@ bool plan_show(struct plan *plan, const char *path, enum mount_kind kind,
     bool reachable = is_view(cover) && (kind == MOUNT_READ || cover->kind == MOUNT_WRITE);
     bool needed = !reachable || (purpose == FOR_USER && cover->kind != kind);
 
-    vec_each (step, &walk.steps) {
-        if (step->target && !reachable && plan_writes(plan, step->path)) {
-            errno = EXDEV;
-            return false;
-        }
+    if (!reachable && host_planted_link(&walk)) {
+        errno = EXDEV;
+        return false;
     }
     add_links(plan, &walk, purpose);
     if (needed)

@@ -63,7 +63,7 @@ struct plan {
     char *program;      /* where the host has the command; NULL if it is not on PATH */
     VEC(struct mount) mounts;
     VEC(struct variable) environment;
-    strings partly_searched; /* system folders too large to search for the user's files */
+    strings partly_searched; /* system folders too large or too slow to search in full */
     strings excludes;        /* patterns for git to ignore in the box */
     struct shields *shields; /* see shield.h */
     const struct tier *tier; /* see tier.h */

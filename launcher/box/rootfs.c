@@ -201,7 +201,7 @@ static void write_file(const struct builder *builder, int dir, const char *name)
     const struct text *contents = &builder->mount->contents;
     /* No tool may take a file that is left out for an empty one. */
     mode_t mode = builder->mount->purpose == FOR_LEFT_OUT ? 0 : 0644;
-    autoclose int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    autoclose int fd = file_open_exact(dir, name, O_WRONLY | O_CREAT | O_EXCL, mode);
 
     if (fd < 0 || !file_write_all(fd, contents->data, contents->length))
         fail(builder);

@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/stall.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 enum {
@@ -209,7 +210,11 @@ static void search(struct survey *survey, const struct searched *top)
             if (!is_worth_a_look(&folder, entry->d_type))
                 continue;
             autofree char *path = path_join(owned, entry->d_name);
-            if (find_searched(path) || stall_at(path) ||
+            if (stall_at(path)) {
+                vec_push(&survey->plan->partly_searched, take_memory(&path));
+                continue;
+            }
+            if (find_searched(path) ||
                 fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
                 continue;
             if (stays_out(survey, &folder, &info))
@@ -239,12 +244,11 @@ static bool is_named(const struct policy_path *line)
 void system_leave_out(struct plan *plan)
 {
     struct survey survey = {.plan = plan};
-    autofree char *folders = xstrdup(getenv("PATH") ?: "");
     struct stat info;
 
     survey.is_admin = stat("/etc", &info) == 0 && info.st_uid == plan->identity->uid;
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
-        vec_push(&survey.on_path, path_join("/", folder));
+    vec_each (folder, host_search_path())
+        vec_push(&survey.on_path, path_join("/", *folder));
     vec_each (line, &plan->policy->paths) {
         autofree char *real = is_named(line) ? path_canonical(line->path) : NULL;
         if (real && system_view(plan, real))

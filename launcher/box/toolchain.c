@@ -17,6 +17,7 @@
 #include "box/exposure.h"
 #include "box/shield.h"
 #include "box/system.h"
+#include "host/host.h"
 
 enum {
     MAX_LINKS = 512,         /* read in all folders together */
@@ -139,6 +140,18 @@ static void add_package(struct search *search, const char *program)
         show_surroundings(search, program);
 }
 
+/* Whether a box could have made a link that leads out. The user hears of one in another project. */
+static bool is_planted(const struct plan *plan, const char *path, const struct path_walk *walk)
+{
+    const char *link = host_planted_link(walk);
+
+    if (!link || host_trusts_walk(walk, HOST_CONTAINED, NULL))
+        return false;
+    if (!host_box_writes(link) && !plan_shows(plan, walk->path))
+        host_report_skipped(path, HOST_CONTAINED);
+    return true;
+}
+
 /* The folder is in view, but its libraries may be left out, and secrets may lie beside it. */
 static void add_system_folder(struct search *search, const char *folder)
 {
@@ -163,7 +176,7 @@ static char *add_tool(struct search *search, const char *path, mode_t type)
         return NULL;
     autowalk struct path_walk walk = path_walk(path);
     if (walk.missing || (walk.info.st_mode & S_IFMT) != type || !(walk.info.st_mode & 0111) ||
-        !exposure_allows(plan, &walk))
+        is_planted(plan, path, &walk) || !exposure_allows(plan, &walk))
         return NULL;
     remember(&search->reached, path);
     remember(&search->reached, walk.path);
@@ -194,8 +207,12 @@ static void follow_links(struct search *search, const char *folder)
         autofree char *target =
             exposure_link_place(search->plan, dirfd(listing), folder, entry->d_name);
         if (target && !plan_shows(search->plan, target)) {
+            autofree char *link = path_join(folder, entry->d_name);
+            autowalk struct path_walk walk = path_walk(link);
+
             search->programs++;
-            free(add_tool(search, target, S_IFREG));
+            if (!walk.missing && !is_planted(search->plan, link, &walk))
+                free(add_tool(search, target, S_IFREG));
         }
     }
 }
@@ -217,8 +234,9 @@ static void follow_system_links(struct search *search, const char *folder)
         if (!target || (path_within(target, folder) && !strchr(path_relative(target, folder), '/')))
             continue;
         autofree char *real = path_canonical(target);
+        autofree char *link = path_join(folder, entry->d_name);
         if (system_is_left_out(search->plan, real) || system_is_left_out(search->plan, target))
-            free(add_tool(search, target, S_IFREG));
+            free(add_tool(search, link, S_IFREG));
     }
 }
 
@@ -276,8 +294,8 @@ static void add_command(struct search *search, const char *command)
         autofree char *program = add_tool(search, path, S_IFREG);
         const struct mount *covering = program ? plan_covering(search->plan, program) : NULL;
 
-        /* A box may have written the first line of a script in the workspace. */
-        if (!covering || plan_writes(search->plan, program))
+        /* A box may have written the first line of a script in any workspace. */
+        if (!covering || !host_trusts(program, HOST_TRUSTED, NULL))
             return;
         autofree char *interpreter = read_interpreter(program);
         if (interpreter && covering->purpose == FOR_TOOLCHAIN &&
@@ -362,8 +380,7 @@ static void cover_matches(struct plan *plan, const char *pattern, const char *or
         return;
     }
     autofree char *folder = xstrndup(pattern, (size_t)(star - pattern));
-    autodir DIR *listing =
-        may_be_shown(plan, folder) && !stall_on_the_way(folder) ? opendir(folder) : NULL;
+    autodir DIR *listing = may_be_shown(plan, folder) ? host_list(folder, HOST_ANY) : NULL;
     for (struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, star + strlen("/*"));
 
@@ -420,14 +437,15 @@ void toolchain_plan(struct plan *plan)
 void toolchain_check_command(const struct plan *plan)
 {
     autowalk struct path_walk walk = path_walk(plan->program ?: "/");
-    const struct mount *cover = plan_covering(plan, walk.path);
+    const struct shield *shield = shield_covering(plan, walk.path);
+    bool covered = shield && shield->kind == SHIELD_HIDE;
 
-    if (walk.missing || !S_ISREG(walk.info.st_mode) || plan_shows(plan, walk.path))
+    if (walk.missing || !S_ISREG(walk.info.st_mode) || (plan_shows(plan, walk.path) && !covered))
         return;
     autofree char *name = string_escaped(walk.path);
     if (shield_hides(plan, walk.path))
-        report("%s is in a hidden folder\n  fix: hide less, or install it elsewhere", name);
-    else if (cover && cover->purpose == FOR_LEFT_OUT)
+        report("%s is hidden from the box\n  fix: hide less, or install it elsewhere", name);
+    else if (system_is_left_out(plan, walk.path))
         report("%s is left out of the box, as a file of yours in a system folder\n"
                "  fix: --ro %s",
                name, name);
