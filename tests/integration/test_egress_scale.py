@@ -6,7 +6,7 @@ import struct
 import threading
 
 from lab import client, processes
-from lab.harness import ALLOW, Case
+from lab.harness import ALLOW, SLOWDOWN, Case
 from lab.hosts import OTHER, SPARE
 
 
@@ -55,7 +55,7 @@ class Scale(Case):
     def test_ten_thousand_open_connections_or_what_the_limit_on_files_allows(self):
         hundreds = min(100, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 200 - 1)
         listener = socket.create_server((SPARE, 7100), backlog=4096)
-        listener.settimeout(60)
+        listener.settimeout(60 * SLOWDOWN)
         self.addCleanup(listener.close)
 
         def inside():

@@ -1,6 +1,7 @@
 """agentjail-bpfd, started by hand, serving an ordinary user."""
 
 import os
+import re
 import socket
 import struct
 import subprocess
@@ -26,7 +27,9 @@ class Helper(Case):
         self.helper = subprocess.Popen([self.program])
         self.addCleanup(self.helper.wait)
         self.addCleanup(self.helper.terminate)
-        self.until(lambda: os.path.exists(SOCKET), "the helper's socket")
+        # The file appears at bind(), before the helper listens. The flag here is __SO_ACCEPTCON.
+        listening = lambda: re.search(rf" 00010000 .* {SOCKET}$", Path("/proc/net/unix").read_text(), re.MULTILINE)
+        self.until(listening, "the helper to listen")
 
     def cgroups(self):
         return list(layout.cgroup().glob("agentjail-*"))

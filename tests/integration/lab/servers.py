@@ -49,10 +49,10 @@ released = threading.Event()
 
 
 def reset() -> None:
+    """The records are new lists, so a connection that outlives its test can go on writing to the old ones."""
+    vars(seen).update(vars(Seen()))
     released.set()
     released.clear()
-    for record in vars(seen).values():
-        record.clear()
     zone.clear()
     zone.update(hosts.ZONE)
 
@@ -178,10 +178,10 @@ class Flood(socketserver.BaseRequestHandler):
     """Sends FLOOD_BYTES as fast as they are taken."""
 
     def handle(self) -> None:
-        piece = bytes(1 << 18)
+        piece, flooded = bytes(1 << 18), seen.flooded
         for _ in range(hosts.FLOOD_BYTES // len(piece)):
             self.request.sendall(piece)
-            seen.flooded.append(len(piece))
+            flooded.append(len(piece))
 
 
 class Sink(socketserver.BaseRequestHandler):
@@ -200,14 +200,17 @@ class Tcp(socketserver.ThreadingTCPServer):
 
     def process_request(self, request: Any, client_address: Any) -> None:
         seen.connections.append(self.place)
-        super().process_request(request, client_address)
+        threading.Thread(target=self._serve, args=(request, client_address, seen.ended), daemon=True).start()
+
+    def _serve(self, request: Any, client_address: Any, ended: list[tuple[str, int]]) -> None:
+        self.process_request_thread(request, client_address)
+        ended.append(self.place)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         # Broken handshakes and cut connections are the point of many tests.
         with contextlib.suppress(OSError, ValueError):
             with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
                 super().finish_request(connection, client_address)
-        seen.ended.append(self.place)
 
 
 class Udp(socketserver.ThreadingUDPServer):
