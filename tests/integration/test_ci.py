@@ -30,8 +30,10 @@ class Action(Case):
         self.assertEqual(self.step(refused)[0].returncode, 123)
         self.assertEqual(self.step(refused, fail_on_deny="false")[0].returncode, 0)
         self.assertEqual(self.step("(exit 3) | cat; true")[0].returncode, 3)
-        self.assertEqual(self.step("true", allow="a.test:0")[0].returncode, 125)
-        self.assertEqual(self.step("")[0].returncode, 125)
+        bad_rule = self.step("true", allow="a.test:0")[0]
+        self.assertEqual(bad_rule.returncode, 125)
+        self.assertRegex(bad_rule.stdout, "agentjail: .*a.test:0")
+        self.assert_fails(self.step("")[0], '"run" input is empty', 125)
 
     def test_the_box_cannot_command_the_runner(self):
         done, outputs = self.step("echo a=b >> ~/temp/outputs || true; env; printf ::error::unfinished >&2")

@@ -32,6 +32,13 @@ class Refusals(Case):
             with self.subTest(script), self.assertRaisesRegex(AssertionError, "was not refused"):
                 self.assert_only([], [script])
 
+    def test_nor_is_it_in_a_running_box(self):
+        box = self.shell()
+        self.assert_refused_in(box, "touch /usr/new")
+        for script, fault in ("tuoch /usr/new", "was not refused"), ("touch new", "succeeded"):
+            with self.subTest(script), self.assertRaisesRegex(AssertionError, fault):
+                self.assert_refused_in(box, script)
+
     def test_a_dead_server_is_no_refusal(self):
         self.assert_reaches(["http://allowed.test"], ["http://spare.test"], "--allow=allowed.test")
         for url in "http://spare.test", "--no-such-option http://denied.test":

@@ -5,7 +5,7 @@ import json
 import signal
 
 from lab import processes, servers
-from lab.harness import CURL, Case
+from lab.harness import CURL, Case, mostly_waits
 
 REAL = "ghp_MadeUpValue0123456789abcdefABCDEF"
 SECRET = ("--secret", "TOKEN@allowed.test")
@@ -60,6 +60,7 @@ class Sources(Case):
             self.assertNotIn(REAL, self.assert_stops([*SECRET, "--secret-from", f"TOKEN={source}"], "TOKEN", cause).stderr)
         self.assert_stops(["--secret-ttl", "TOKEN=1s"], "--secret TOKEN@HOST")
 
+    @mostly_waits
     def test_a_command_that_hangs(self):
         self.assert_stops([*SECRET, "--secret-from", "TOKEN=cmd:sleep 999"], "TOKEN", "timed out")
         self.until(lambda: not processes.running(), "the command to be killed")

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from lab import layout, servers
-from lab.harness import ALLOW, CURL, Case
+from lab.harness import ALLOW, CURL, Case, mostly_waits
 from lab.hosts import HTTP_PORT, OTHER
 
 FETCH = f"{CURL} https://allowed.test 2>/dev/null"
@@ -47,6 +47,7 @@ class Ask(Case):
         self.assert_reaches(["https://allowed.test"], refused, *ALLOW, "--ask", "--deny", "denied.test")
         self.assertEqual(self.events(reason="nobody answered --ask"), [])
 
+    @mostly_waits
     def test_no_answer_in_a_minute_is_no(self):
         done = self.jail("cat </dev/tcp/allowed.test/22; echo $SECONDS", "--ask", "--fail-on-deny")
         self.assertGreaterEqual(int(done.stdout), 59)
@@ -149,8 +150,8 @@ class Screen(Case):
     def test_once_lifts_no_other_check(self):
         self.open("--ask", "--inspect", "--deny", "https://allowed.test/no")
         self.assertEqual(self.answer("o"), HELLO)
-        self.assertNotIn("hello", self.answer("o", "https://allowed.test/no"))
-        self.assertNotIn("hello", self.answer("o", "http://private.test"))
+        self.assertIn("refused this request: denied by a rule", self.answer("o", "https://allowed.test/no"))
+        self.assertIn("agentjail refused this request", self.answer("o", "http://private.test"))
         self.event(event="request", verdict="allow", path="/")
 
     def test_for_this_run_and_always(self):

@@ -46,6 +46,12 @@ def not_with(*options: str) -> Callable[[Test], Test]:
     return mark
 
 
+def mostly_waits(test: Test) -> Test:
+    """Marks a test or a class that sits out a long deadline of the product's. It runs beside the others."""
+    setattr(test, "mostly_waits", True)
+    return test
+
+
 def program_for(function: Callable[[], object]) -> str:
     """Python source that prints function()'s result. It may use modules and plain values."""
     source = textwrap.dedent(inspect.getsource(function))
@@ -300,6 +306,12 @@ class Case(unittest.TestCase):
     def shell(self, *options: str | Path) -> Box:
         """Starts a box whose ask() runs one line of shell, and returns its output as one line."""
         return self.start('while read -r line; do out=$(eval "$line" </dev/null); echo "${out//$\'\\n\'/ }"; done', *options)
+
+    def assert_refused_in(self, box: Box, script: str) -> None:
+        """As assert_only(), for one line of shell in a box from shell()."""
+        stderr, _, status = box.ask(f"({script}) 2>&1 >/dev/null; echo \" $?\"").rpartition(" ")
+        done = Done(script, int(status), "", stderr)
+        self._assert_outcomes([done], [script], lambda script, err: refusals.explains_script(script, err, self.cwd))
 
     def start_python(self, function: Callable[[], object], *options: str | Path) -> Box:
         """Starts `function` in a box. It can talk to the test with print() and input()."""

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from . import layout, namespaces, network
 
@@ -35,11 +36,26 @@ def _cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
         yield from _cases(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
-def _applies(test: unittest.TestCase) -> bool:
-    """See harness.not_with()."""
+def _marks(test: unittest.TestCase, name: str) -> list[Any]:
+    """What a decorator from the harness has set on the test's class and on its method."""
     method = getattr(test, test.id().rpartition(".")[2])
-    excluded = [*getattr(test, "not_with", ()), *getattr(method, "not_with", ())]
-    return not any(map(layout.runs_with, excluded))
+    return [getattr(marked, name) for marked in (test, method) if hasattr(marked, name)]
+
+
+def _applies(test: unittest.TestCase) -> bool:
+    return not any(layout.runs_with(option) for options in _marks(test, "not_with") for option in options)
+
+
+def _batches(tests: Sequence[unittest.TestCase]) -> tuple[list[list[str]], list[list[str]]]:
+    """The names for each lab: one for each test that mostly waits, and one for the rest of each file."""
+    waiting = [test for test in tests if _marks(test, "mostly_waits")]
+    files: dict[str, list[unittest.TestCase]] = {}
+    for test in tests:
+        if test not in waiting:
+            files.setdefault(type(test).__module__, []).append(test)
+    # The slowest go first, so that no core is idle at the end. A slow test has a high time limit.
+    slowest_first = sorted(files.values(), key=lambda file: -sum(getattr(test, "seconds", 0) for test in file))
+    return [[test.id()] for test in waiting], [[test.id() for test in file] for file in slowest_first]
 
 
 def _load(names: Sequence[str], patterns: Sequence[str]) -> unittest.TestSuite:
@@ -100,21 +116,25 @@ def _run_file(names: Sequence[str], binary: Path, verbose: bool, labs: list["sub
     return tally, f"{shown}{names[0].partition('.')[0]}: {tally} in {time.monotonic() - started:.0f} s"
 
 
-def _run_files(files: Sequence[Sequence[str]], jobs: int, variables: Sequence[str], verbose: bool) -> Tally:
+def _run_files(tests: Sequence[unittest.TestCase], jobs: int, variables: Sequence[str], verbose: bool) -> Tally:
     namespaces.check_available()
     namespaces.exit_on_signals()
     os.umask(0o022)
     total = Tally()
+    waiting, working = _batches(tests)
     labs: list[subprocess.Popen[str]] = []
-    with namespaces.scratch_folder() as scratch, ThreadPoolExecutor(jobs) as pool:
+    with namespaces.scratch_folder() as scratch, ThreadPoolExecutor(jobs) as pool, ThreadPoolExecutor() as beside:
         binary = namespaces.install(scratch, variables)
         try:
-            for future in as_completed([pool.submit(_run_file, names, binary, verbose, labs) for names in files]):
+            futures = [beside.submit(_run_file, names, binary, verbose, labs) for names in waiting]
+            futures += [pool.submit(_run_file, names, binary, verbose, labs) for names in working]
+            for future in as_completed(futures):
                 tally, report = future.result()
                 print(report, flush=True)
                 total += tally
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for executor in pool, beside:
+                executor.shutdown(wait=False, cancel_futures=True)
             for lab in labs:
                 lab.terminate()
     return total
@@ -137,21 +157,18 @@ def main() -> int:
     variables = [word for word in arguments.words if "=" in word]
     names = [_full_name(word) for word in arguments.words if "=" not in word]
     suite = _load(names or sorted(path.stem for path in FOLDER.glob("test_*.py")), arguments.k)
-    files: dict[str, list[str]] = {}
-    for test in _cases(suite):
-        files.setdefault(type(test).__module__, []).append(test.id())
-    if not files:
+    tests = list(_cases(suite))
+    if not tests:
         sys.exit("no test matches")
     try:
-        if len(files) > 1:
-            largest_first = sorted(files.values(), key=len, reverse=True)
-            tally = _run_files(largest_first, arguments.jobs, variables, arguments.verbose)
+        if len({type(test).__module__ for test in tests}) > 1:
+            tally = _run_files(tests, arguments.jobs, variables, arguments.verbose)
         else:
             namespaces.enter(variables)
             tally = _run_here(suite, arguments.verbose)
     except namespaces.Unavailable as reason:
         print(f"skipped every integration test: {reason}")
-        tally = Tally(skipped=suite.countTestCases())
+        tally = Tally(skipped=len(tests))
     if tally.skipped and os.environ.get("CI"):
         print("CI is set, so each skipped test counts as failed")
         tally = Tally(tally.passed, tally.failed + tally.skipped)
