@@ -11,26 +11,28 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "host/host.h"
+#include "policy/outside.h"
+#include "policy/places.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,
 };
 
-/* The system's folders come first: a box may have written to others that are on PATH. */
+/* The system's own comes first, since signing needs nothing newer. */
 static char *find(const char *name)
 {
-    autofree char *folders = xasprintf("/usr/bin:/bin:%s", getenv("PATH") ?: "");
+    autofree char *system = path_join("/usr/bin", name);
     const char *workspace = session_workspace();
+    struct error error = {""};
 
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        if (*folder != '/')
-            continue;
-        autofree char *path = path_join(folder, name);
-        autofree char *real = path_canonical(folder);
-        bool suspect = !string_equal(workspace, "/") && path_within(real, workspace);
-        if (!suspect && access(path, X_OK) == 0)
-            return take_memory(&path);
-    }
+    if (!path_within(places_real_home(), workspace))
+        host_add_writable(workspace);
+    char *program = host_find_program(system, NULL) ?: host_find_program(name, &error);
+    if (program)
+        return program;
+    if (*error.text)
+        die("attest does not run %s: %s", name, error.text);
     die("attest needs %s\n  fix: install %s", name,
         string_after(name, "ssh") ? "OpenSSH's client" : "coreutils");
 }
@@ -51,7 +53,7 @@ struct tool tool_start(const char *const *argv)
         process_reset_signals();
         if (dup2(ends[0], STDIN_FILENO) >= 0 && dup2(tool.output, STDOUT_FILENO) >= 0 &&
             dup2(tool.errors, STDERR_FILENO) >= 0)
-            execv(program, (char *const *)argv);
+            execve(program, (char *const *)argv, outside_environment().items);
         die_errno("cannot start %s", program);
     }
     close(ends[0]);

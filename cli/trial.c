@@ -14,6 +14,8 @@
 #include "base/process.h"
 #include "base/report.h"
 #include "box/identity.h"
+#include "host/host.h"
+#include "policy/places.h"
 
 enum {
     PATIENCE_SECONDS = 60,
@@ -26,7 +28,11 @@ void trial_open(void)
 {
     const char *temporary = getenv("TMPDIR");
 
-    scratch = path_join(temporary && *temporary == '/' ? temporary : "/tmp", "agentjail-XXXXXX");
+    /* A running box could swap the trial's folders for links. */
+    if (temporary)
+        host_set_state(places_state());
+    bool usable = temporary && *temporary == '/' && host_trusts(temporary, HOST_TRUSTED, NULL);
+    scratch = path_join(usable ? temporary : "/tmp", "agentjail-XXXXXX");
     if (!mkdtemp(scratch))
         die_errno("cannot make a folder for a trial, %s", scratch);
     on_die(trial_close);
@@ -45,6 +51,7 @@ void trial_close(void)
     file_remove_tree(AT_FDCWD, scratch);
 }
 
+/* Settings may run programs, so they need the real state, which says what boxes could write. */
 static _Noreturn void become_trial(char **argv, bool with_settings, int errors)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -53,8 +60,8 @@ static _Noreturn void become_trial(char **argv, bool with_settings, int errors)
 
     if (dup2(errors, STDERR_FILENO) < 0 || dup2(null, STDIN_FILENO) < 0 ||
         dup2(null, STDOUT_FILENO) < 0 || chdir(workspace) < 0 || setsid() < 0 ||
-        setenv("XDG_STATE_HOME", state, 1) < 0 ||
-        (!with_settings && setenv("XDG_CONFIG_HOME", config, 1) < 0))
+        (!with_settings &&
+         (setenv("XDG_STATE_HOME", state, 1) < 0 || setenv("XDG_CONFIG_HOME", config, 1) < 0)))
         die_errno("cannot prepare a trial");
     alarm(PATIENCE_SECONDS);
     execv(install_executable(), argv);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/stall.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -85,14 +86,14 @@ bool path_exists(const char *path)
 {
     struct stat info;
 
-    return lstat(path, &info) == 0;
+    return !stall_on_the_way(path) && lstat(path, &info) == 0;
 }
 
 bool path_is_folder(const char *path)
 {
     struct stat info;
 
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    return !stall_on_the_way(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 char *path_as_key(const char *path)
@@ -134,7 +135,7 @@ static int look(const char *path, struct stat *info)
 
     if (known)
         *info = *known;
-    else if (lstat(path, info) < 0)
+    else if (stall_at(path) || lstat(path, info) < 0)
         return -1;
     else if (remembering && S_ISDIR(info->st_mode))
         table_put_string(&folders, path, memcpy(xcalloc(1, sizeof(*info)), info, sizeof(*info)));

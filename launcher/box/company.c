@@ -1,11 +1,11 @@
 #include "box/company.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 
 #define AGENT_SOCKET "/run/ssh-agent.sock"
 #define COPIES "/run/certificates"
@@ -16,7 +16,7 @@ enum {
 };
 
 /* A PEM file may hold a private key as well, and a variable may name any file at all. */
-static struct text certificates_in(int folder, const char *path)
+static struct text certificates_in(const char *path)
 {
     static const char *const kinds[][2] = {
         {"-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"},
@@ -25,8 +25,10 @@ static struct text certificates_in(int folder, const char *path)
     autotext struct text file = {0};
     struct text kept = {0};
 
-    if (!file_read(folder, path, MAX_BUNDLE_BYTES, &file))
+    if (!host_read(path, HOST_CONTAINED, MAX_BUNDLE_BYTES, &file)) {
+        host_report_skipped(path, HOST_CONTAINED);
         return kept;
+    }
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
         for (const char *at = file.data; (at = strstr(at, kinds[i][0]));) {
             const char *begin = at;
@@ -40,10 +42,10 @@ static struct text certificates_in(int folder, const char *path)
     return kept;
 }
 
-static bool add_copy(struct plan *plan, enum mount_kind kind, const char *target, int folder,
+static bool add_copy(struct plan *plan, enum mount_kind kind, const char *target,
                      const char *source)
 {
-    struct text contents = certificates_in(folder, source);
+    struct text contents = certificates_in(source);
 
     if (contents.length > 0)
         plan_add(plan, kind, FOR_CONFIG, target, NULL, NULL)->contents = contents;
@@ -54,12 +56,13 @@ static char *copy_folder(struct plan *plan, const char *path)
 {
     static unsigned copies;
     char *target = xasprintf(COPIES "/%u", ++copies);
-    autodir DIR *folder = opendir(path);
+    autodir DIR *folder = host_list(path, HOST_CONTAINED);
     struct dirent *entry;
 
     for (size_t i = 0; folder && i < MAX_FOLDER_FILES && (entry = file_next_entry(folder)); i++) {
         autofree char *copy = path_join(target, entry->d_name);
-        add_copy(plan, MOUNT_SEED, copy, dirfd(folder), entry->d_name);
+        autofree char *source = path_join(path, entry->d_name);
+        add_copy(plan, MOUNT_SEED, copy, source);
     }
     return target;
 }
@@ -77,14 +80,17 @@ static char *provide(struct plan *plan, const char *written)
         seen_as_written &= !step->target || plan_shows(plan, step->path);
     if (plan_shows(plan, walk.path))
         return xstrdup(seen_as_written ? absolute : walk.path);
+    if (!host_trusts_walk(&walk, HOST_CONTAINED, NULL)) {
+        host_report_skipped(absolute, HOST_CONTAINED);
+        return NULL;
+    }
     if (S_ISDIR(walk.info.st_mode))
         return copy_folder(plan, walk.path);
 
     /* At its own path, since a tool's configuration may name it too. */
     const struct mount *there = plan_covering(plan, walk.path);
     bool copied = there && there->kind == MOUNT_TEXT && string_equal(there->target, walk.path);
-    return copied || add_copy(plan, MOUNT_TEXT, walk.path, AT_FDCWD, walk.path) ? xstrdup(walk.path)
-                                                                                : NULL;
+    return copied || add_copy(plan, MOUNT_TEXT, walk.path, walk.path) ? xstrdup(walk.path) : NULL;
 }
 
 static void pass_authorities(struct plan *plan, const char *name)
@@ -119,11 +125,10 @@ static void forward_agent(struct plan *plan)
         die("--ssh-agent: SSH_AUTH_SOCK names %s, which is no socket\n"
             "  fix: eval \"$(ssh-agent)\"; ssh-add",
             socket);
-    vec_each (step, &walk.steps)
-        if (step->target && plan_writes(plan, step->path))
-            die("--ssh-agent: a box could have made the link %s\n"
-                "  fix: set SSH_AUTH_SOCK to the socket itself",
-                step->path);
+    if (host_planted_link(&walk))
+        die("--ssh-agent: a box could have made the link %s\n"
+            "  fix: set SSH_AUTH_SOCK to the socket itself",
+            host_planted_link(&walk));
     plan_add(plan, MOUNT_READ, FOR_USER, AGENT_SOCKET, walk.path, NULL);
     plan_set(plan, "SSH_AUTH_SOCK", AGENT_SOCKET, NULL);
 }

@@ -1,7 +1,6 @@
 #include "box/diagnose.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,6 +10,7 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/report.h"
+#include "host/host.h"
 
 #define FIX "\n  fix: "
 #define MORE "\n       "
@@ -24,7 +24,7 @@ static bool file_holds(const char *path, const char *part)
 {
     autotext struct text contents = {0};
 
-    return file_read(AT_FDCWD, path, 1 << 22, &contents) && strstr(text_string(&contents), part);
+    return host_read(path, HOST_ANY, 1 << 22, &contents) && strstr(text_string(&contents), part);
 }
 
 static bool sysctl_is(const char *name, const char *value)
@@ -33,7 +33,7 @@ static bool sysctl_is(const char *name, const char *value)
     autotext struct text contents = {0};
 
     *strchr(path, '.') = '/';
-    return file_read(AT_FDCWD, path, 64, &contents) && contents.data &&
+    return host_read(path, HOST_ANY, 64, &contents) && contents.data &&
            string_equal(string_trim(contents.data), value);
 }
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hostname.h"
 #include "base/path.h"
+#include "host/host.h"
 
 #define SSH_PARTS "/etc/ssh/ssh_config.d"
 
@@ -88,7 +89,7 @@ static void plan_ssh(struct plan *plan)
         if (count++ == 0)
             plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, SSH_PARTS, NULL, NULL);
         if (stat(path, &info) == 0 && (info.st_mode & S_IROTH) &&
-            file_read(AT_FDCWD, path, MAX_SSH_PART, &contents))
+            host_read(path, HOST_CONTAINED, MAX_SSH_PART, &contents))
             text_add(&plan_add(plan, MOUNT_TEXT, FOR_SYSTEM, path, NULL, NULL)->contents,
                      text_string(&contents));
     }

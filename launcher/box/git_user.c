@@ -9,6 +9,7 @@
 #include "box/git.h"
 #include "box/git_config.h"
 #include "box/shield.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 #define BOX_FOLDER "/run/git"
@@ -26,17 +27,40 @@ static const char box_settings[] = "[push]\n\tdefault = current\n\tgpgSign = fal
                                    "[commit]\n\tgpgSign = false\n"
                                    "[tag]\n\tgpgSign = false\n\tforceSignAnnotated = false\n";
 
-/* A link that a box could have made must not bring in a file that the box does not see. */
-static bool may_enter(const struct plan *plan, const char *path)
+/*
+ * The canonical path of a file that may enter the box, or NULL. A link that a box could have made
+ * must not bring in a file that the box does not see.
+ */
+static char *admit(const struct plan *plan, const char *path)
 {
     autowalk struct path_walk walk = path_walk(path);
 
-    if (walk.missing)
-        return false;
-    vec_each (step, &walk.steps)
-        if (step->target && plan_writes(plan, step->path) && !plan_shows(plan, walk.path))
+    if (walk.missing || shield_hides(plan, walk.path))
+        return NULL;
+    if (plan_shows(plan, walk.path) || host_trusts_walk(&walk, HOST_CONTAINED, NULL))
+        return take_memory(&walk.path);
+    host_report_skipped(path, HOST_CONTAINED);
+    return NULL;
+}
+
+/* Nor must a setting that a box could have written. */
+static bool may_name(const struct plan *plan, const struct git_config *config, const char *key,
+                     const char *path)
+{
+    struct error error;
+
+    vec_each (file, &config->files) {
+        autoconfig struct git_config alone = {0};
+
+        if (plan_shows(plan, path) || host_trusts_reference(*file, path, &error))
+            continue;
+        git_config_load(&alone, *file, git_config_only_first, NULL);
+        if (string_equal(git_config_get(&alone, key), git_config_get(config, key))) {
+            report("git's %s is not used: %s", key, error.text);
             return false;
-    return !shield_hides(plan, walk.path);
+        }
+    }
+    return true;
 }
 
 /* As in git, a final slash means "and all beneath". */
@@ -76,7 +100,7 @@ static bool branch_matches(const char *pattern, const char *folder)
 {
     autofree char *path = path_join(folder, "HEAD");
     autotext struct text head = {0};
-    const char *branch = file_read(AT_FDCWD, path, 4096, &head)
+    const char *branch = host_read(path, HOST_CONTAINED, 4096, &head)
                              ? string_after(string_trim(head.data), "ref: refs/heads/")
                              : NULL;
 
@@ -116,7 +140,10 @@ static bool condition_holds(const struct plan *plan, const char *condition, cons
 
 static bool applies(const char *path, const char *condition, const char *from, const void *context)
 {
-    return (!condition || condition_holds(context, condition, from)) && may_enter(context, path);
+    autofree char *real =
+        !condition || condition_holds(context, condition, from) ? admit(context, path) : NULL;
+
+    return real != NULL;
 }
 
 static bool is_passed(const struct policy *policy, const struct git_setting *setting)
@@ -143,9 +170,11 @@ static void pass_rules(struct plan *plan, const struct git_config *config, const
     autofree char *usual = xasprintf("$XDG_CONFIG_HOME/git/%s", name);
     autofree char *path =
         value ? git_config_path(value, plan->policy->workspace) : places_expand(usual, "/");
+    autofree char *real = path ? admit(plan, path) : NULL;
     autotext struct text rules = {0};
 
-    if (path && may_enter(plan, path) && !file_read(AT_FDCWD, path, MAX_RULES_BYTES, &rules))
+    if (real && (!value || may_name(plan, config, key, real)) &&
+        !file_read_exact(AT_FDCWD, real, MAX_RULES_BYTES, &rules))
         text_clear(&rules);
     if (rules.length > 0)
         text_add(&rules, "\n");

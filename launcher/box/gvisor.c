@@ -15,58 +15,53 @@
 #include "base/path.h"
 #include "base/privilege.h"
 #include "base/process.h"
+#include "host/host.h"
 #include "seccomp-profiles/filter.h"
 
 #define ORIGIN "the gVisor tier"
 
 static int runsc_users = -1;
 
-/* Any folder of the user's may once have been a workspace, but for those with their programs. */
-static bool is_beyond_boxes(const struct plan *plan, const struct path_step *step)
+/*
+ * Nothing would show that a false runsc had dropped the whole tier. So it must also be installed:
+ * by someone else, or among the user's own programs.
+ */
+static bool is_installed(const struct plan *plan, const struct path_step *step)
 {
-    static const char *const own_programs[] = {".local/bin/runsc", "bin/runsc"};
     const struct mount *view = plan_covering(plan, step->path);
+    const char *own =
+        path_within(step->path, plan->home) ? path_relative(step->path, plan->home) : "";
 
-    if (plan_writes(plan, step->path))
-        return false;
-    if (S_ISDIR(step->info.st_mode))
+    if (S_ISDIR(step->info.st_mode) || string_equal(own, ".local/bin/runsc") ||
+        string_equal(own, "bin/runsc"))
         return true;
-    for (size_t i = 0; i < ARRAY_LEN(own_programs); i++) {
-        autofree char *path = path_join(plan->home, own_programs[i]);
-        if (string_equal(path, step->path))
-            return true;
-    }
     if (plan->identity->shifted)
         return view && view->kind == MOUNT_READ && view->purpose == FOR_SYSTEM;
     return step->info.st_uid != plan->identity->uid &&
            (step->target || access(step->path, W_OK) < 0);
 }
 
-char *gvisor_find(const struct plan *plan, struct error *error)
+static char *find_runsc(const struct plan *plan)
 {
-    autofree char *folders = xstrdup(getenv("PATH") ?: "/usr/local/bin:/usr/bin");
     autofree char *doubted = NULL;
 
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        autofree char *candidate = path_join(folder, "runsc");
-        if (*folder != '/' || access(candidate, X_OK) < 0)
-            continue;
+    vec_each (folder, host_search_path()) {
+        autofree char *candidate = path_join(*folder, "runsc");
+        autofree char *program = **folder == '/' ? host_find_program(candidate, NULL) : NULL;
         autowalk struct path_walk walk = path_walk(candidate);
-        bool safe = !walk.missing && S_ISREG(walk.info.st_mode);
+        bool safe = program != NULL;
 
         vec_each (step, &walk.steps)
-            safe &= is_beyond_boxes(plan, step);
+            safe = safe && is_installed(plan, step);
         if (safe)
-            return xstrdup(walk.path);
-        if (!doubted)
+            return take_memory(&walk.path);
+        if (!doubted && !walk.missing && access(candidate, X_OK) == 0)
             doubted = take_memory(&candidate);
     }
-    error_set(
-        error,
-        "%s%s\n  fix: sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/",
+    die("--tier gvisor: %s%s\n"
+        "  fix: sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/",
         doubted ?: "runsc is not on PATH",
         doubted ? " is not used, since a box could have written it" : "");
-    return NULL;
 }
 
 static void add_helper(struct plan *plan, const char *name)
@@ -79,11 +74,8 @@ static void add_helper(struct plan *plan, const char *name)
 
 static void add_to_plan(struct plan *plan)
 {
-    struct error error;
-    autofree char *runsc = gvisor_find(plan, &error);
+    autofree char *runsc = find_runsc(plan);
 
-    if (!runsc)
-        die("--tier gvisor: %s", error.text);
     if (plan->policy->limits[LIMIT_PIDS].amount)
         die("--pids cannot be enforced under --tier gvisor, whose processes the host does not see\n"
             "  fix: bound them with --memory instead");

@@ -13,8 +13,6 @@
 #define GVISOR_RUNSC GUEST_ROOT "/runsc"
 #define GVISOR_ERRORS GUEST_ROOT "/errors"
 
-/* The canonical path of the first runsc on PATH that no box could have written; or NULL. */
-char *gvisor_find(const struct plan *plan, struct error *error);
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
 /* The proxy's whole life. `users` is the namespace for runsc. */

@@ -123,7 +123,7 @@ void gvisor_write_bundle(const struct plan *plan, bool terminal)
     text_add(&spec, "]}");
 
     autoclose int file =
-        open(GUEST_ROOT "/config.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        file_open_exact(AT_FDCWD, GUEST_ROOT "/config.json", O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (file < 0 || !file_write_all(file, spec.data, spec.length))
         die_errno("cannot write runsc's bundle");
 }

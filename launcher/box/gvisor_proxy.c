@@ -52,7 +52,7 @@ static int listen_for_guest(void)
 /* An old release refuses flags that it does not know. Asking it would cost a tenth of a start. */
 static bool predates_directfs(void)
 {
-    autoclose int program = open(GVISOR_RUNSC, O_RDONLY | O_CLOEXEC);
+    autoclose int program = file_open_exact(AT_FDCWD, GVISOR_RUNSC, O_RDONLY, 0);
     struct stat info;
 
     if (program < 0 || fstat(program, &info) < 0)
@@ -97,9 +97,9 @@ static _Noreturn void become_runsc(int users, int terminal)
         NULL,
     };
     /* For a guest with a terminal, gVisor takes any one of the three streams to be that. */
-    int errors = terminal >= 0
-                     ? terminal
-                     : open(GVISOR_ERRORS, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int errors = terminal >= 0 ? terminal
+                               : file_open_exact(AT_FDCWD, GVISOR_ERRORS,
+                                                 O_WRONLY | O_CREAT | O_APPEND, 0600);
     int input = terminal >= 0 ? terminal : open("/dev/null", O_RDONLY | O_CLOEXEC);
 
     if (errors < 0 || input < 0 || setsid() < 0 || setns(users, CLONE_NEWUSER) < 0 ||
@@ -118,7 +118,7 @@ static _Noreturn void runsc_failed(const char *when)
     autotext struct text errors = {0};
 
     gvisor_streams_finish();
-    file_read(AT_FDCWD, GVISOR_ERRORS, MAX_ERROR_BYTES, &errors);
+    file_read_exact(AT_FDCWD, GVISOR_ERRORS, MAX_ERROR_BYTES, &errors);
     const char *said = errors.length ? string_trim(errors.data) : "see above, if it gave a reason";
     die("--tier gvisor: runsc failed %s: %.*s\n" ADVICE, when, (int)strcspn(said, "\n"), said);
 }

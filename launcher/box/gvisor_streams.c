@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/report.h"
+#include "host/host.h"
 
 enum {
     STREAMS = 3,
@@ -46,7 +47,7 @@ static int reopened(int fd)
 {
     autofree char *link = xasprintf("/proc/self/fd/%d", fd);
     int again = S_ISFIFO(streams[fd].info.st_mode)
-                    ? open(link, (streams[fd].flags & O_ACCMODE) | O_NONBLOCK | O_CLOEXEC)
+                    ? host_open(link, streams[fd].flags & O_ACCMODE, HOST_ANY)
                     : -1;
 
     return again >= 0 ? again : fd;

@@ -31,6 +31,7 @@
 #include "base/process.h"
 #include "box/identity.h"
 #include "box/limit_scope.h"
+#include "host/host.h"
 
 enum {
     CPU_PERIOD_US = 100000,
@@ -86,7 +87,7 @@ static bool is_top(int folder)
 /* systemd marks a delegated unit, and gives it to its user if that is not root. */
 static bool is_delegated_unit(int folder, const char *path)
 {
-    autoclose int readable = openat(folder, ".", O_RDONLY | O_CLOEXEC);
+    autoclose int readable = file_open_exact(folder, ".", O_RDONLY, 0);
     struct stat own, above;
 
     return limit_scope_is_ours(path) || fgetxattr(readable, "user.delegate", NULL, 0) > 0 ||
@@ -105,7 +106,7 @@ static bool is_ours_alone(int folder)
         autofree char *path = xasprintf("/proc/%d/status", *member);
         autotext struct text status = {0};
 
-        alone = alone && (*member == getpid() || (file_read(AT_FDCWD, path, MAX_FILE, &status) &&
+        alone = alone && (*member == getpid() || (host_read(path, HOST_ANY, MAX_FILE, &status) &&
                                                   strstr(status.data, parent)));
     }
     free(members.items);
@@ -124,7 +125,7 @@ static int find_base(struct error *error)
         if (!is_delegated_unit(own, path))
             return -1;
     } else if (!is_top(own)) {
-        autoclose int above = openat(own, "..", O_PATH | O_CLOEXEC);
+        autoclose int above = file_open_exact(own, "..", O_PATH, 0);
 
         if (is_usable(above))
             return take_fd(&above);

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "host/host.h"
 
 #define PREFIX "agentjail-limits-"
 
@@ -40,7 +41,7 @@ static const char *find_busctl(void)
                                          "/run/current-system/sw/bin/busctl"};
 
     for (size_t i = 0; i < ARRAY_LEN(places); i++)
-        if (access(places[i], X_OK) == 0)
+        if (access(places[i], X_OK) == 0 && host_trusts(places[i], HOST_TRUSTED, NULL))
             return places[i];
     return NULL;
 }

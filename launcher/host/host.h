@@ -46,6 +46,8 @@ const char *host_planted_link(const struct path_walk *walk);
  */
 bool host_trusts(const char *path, enum host_trust trust, struct error *error);
 bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struct error *error);
+/* Whether to follow a path that `file` names. As with a link, a box's file must not lead out. */
+bool host_trusts_reference(const char *file, const char *path, struct error *error);
 /* If `path` exists but lacks the trust, says once that it is not used, and why. Keeps errno. */
 void host_report_skipped(const char *path, enum host_trust trust);
 
@@ -67,7 +69,9 @@ int host_make_folder(const char *path);
 const strings *host_search_path(void);
 /*
  * The first program of this name on PATH, or else in /usr/bin or /bin, that is HOST_TRUSTED along
- * with its "#!" interpreter. The caller owns it. `error`, which may be NULL, gets why the first
- * untrusted one was passed over, even on success; it is empty if none was.
+ * with its "#!" interpreter. The name may be an absolute path. The caller owns the result. `error`,
+ * which may be NULL, gets why the first untrusted one was passed over; it is empty if none was.
  */
 char *host_find_program(const char *name, struct error *error);
+/* Whether the same holds for what a shell would run for `name`, given the trusted part of PATH. */
+bool host_trusts_command(const char *name, struct error *error);

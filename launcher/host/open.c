@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/stall.h"
 #include "host/host.h"
 
 /* As host_resolve(), but the last component may be missing if `creating`. */
@@ -49,6 +50,8 @@ int host_open(const char *path, int flags, enum host_trust trust)
     struct stat info;
 
     flags |= flags & O_PATH ? O_CLOEXEC : O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    if (!path_within(path, "/proc") && stall_on_the_way(path))
+        return -1;
     if (trust == HOST_ANY)
         return open(path, flags, 0600);
     autoclose int fd = open_judged(path, flags, trust);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/stall.h"
 #include "host/host.h"
 
 enum {
@@ -23,9 +24,17 @@ const strings *host_search_path(void)
     return &folders;
 }
 
+static bool is_program(const char *path)
+{
+    return !stall_on_the_way(path) && access(path, X_OK) == 0 && !path_is_folder(path);
+}
+
+static bool is_trusted_command(const char *name, unsigned depth, struct error *error);
+
 static bool is_trusted_program(const char *path, unsigned depth, struct error *error)
 {
     char line[MAX_FIRST_LINE + 1] = "";
+    char *rest;
 
     if (!host_trusts(path, HOST_TRUSTED, error))
         return false;
@@ -33,9 +42,32 @@ static bool is_trusted_program(const char *path, unsigned depth, struct error *e
     if (depth == MAX_INTERPRETERS || pread(fd, line, MAX_FIRST_LINE, 0) < 0 ||
         !string_after(line, "#!"))
         return true;
-    char *interpreter = line + 2 + strspn(line + 2, " \t");
-    interpreter[strcspn(interpreter, " \t\n")] = '\0';
-    return is_trusted_program(interpreter, depth + 1, error);
+    line[strcspn(line, "\n")] = '\0';
+    const char *word = strtok_r(line + 2, " \t", &rest);
+    if (word && !is_trusted_program(word, depth + 1, error))
+        return false;
+    if (!word || !string_equal(path_name(word), "env"))
+        return true;
+    do
+        word = strtok_r(NULL, " \t", &rest);
+    while (word && (*word == '-' || strchr(word, '=')));
+    return !word || is_trusted_command(word, depth + 1, error);
+}
+
+static bool is_trusted_command(const char *name, unsigned depth, struct error *error)
+{
+    vec_each (folder, host_search_path()) {
+        autofree char *path = path_join(*folder, name);
+
+        if (**folder == '/' && is_program(path) && host_trusts(*folder, HOST_TRUSTED, NULL))
+            return is_trusted_program(path, depth, error);
+    }
+    return true;
+}
+
+bool host_trusts_command(const char *name, struct error *error)
+{
+    return is_trusted_command(name, 0, error);
 }
 
 char *host_find_program(const char *name, struct error *error)
@@ -49,7 +81,7 @@ char *host_find_program(const char *name, struct error *error)
         const char *folder = i < folders->count ? folders->items[i] : system[i - folders->count];
         autofree char *path = path_join(folder, name);
 
-        if (*folder == '/' && access(path, X_OK) == 0 && !path_is_folder(path) &&
+        if (*folder == '/' && is_program(path) &&
             is_trusted_program(path, 0, error && !*error->text ? error : NULL))
             return take_memory(&path);
     }

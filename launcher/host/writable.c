@@ -7,18 +7,23 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/table.h"
 #include "host/host.h"
 
-static char *state;
+static char *records;
+static char *state; /* canonical */
 static strings writable;
+static struct table unrecorded;
 
 void host_set_state(const char *folder)
 {
     free(state);
+    free(records);
     state = path_canonical(folder);
+    records = path_join(folder, "writable");
 }
 
 void host_add_writable(const char *path)
@@ -32,7 +37,7 @@ static char *record_of(const char *place)
 {
     autofree char *key = path_as_key(place);
 
-    return xasprintf("%s/writable/%s", state, key);
+    return xasprintf("%s/%s", records, key);
 }
 
 /* A kept home is known by where it lies, so it needs no record. */
@@ -43,11 +48,22 @@ static bool is_kept_home(const char *place)
     return state && path_within(parent, state) && string_ends_with(parent, "/homes");
 }
 
+/* A start asks about the same few folders many times, so a "no" stands for up to a second. */
 static bool is_recorded(const char *place)
 {
-    autofree char *record = state ? record_of(place) : NULL;
+    static time_t second;
 
-    return record && access(record, F_OK) == 0;
+    if (second != time(NULL)) {
+        second = time(NULL);
+        table_free(&unrecorded, NULL);
+    }
+    if (!records || table_get_string(&unrecorded, place))
+        return false;
+    autofree char *record = record_of(place);
+    if (access(record, F_OK) == 0)
+        return true;
+    table_put_string(&unrecorded, place, &unrecorded);
+    return false;
 }
 
 void host_record_writable(void)
@@ -55,17 +71,23 @@ void host_record_writable(void)
     vec_each (place, &writable) {
         if (is_kept_home(*place) || is_recorded(*place) || !path_exists(*place))
             continue;
+        table_free(&unrecorded, NULL);
         autofree char *record = record_of(*place);
         autofree char *parent = path_parent(record);
         autoclose int folder = host_make_folder(parent);
+        autoclose int file =
+            folder < 0 ? -1 : host_open(record, O_WRONLY | O_CREAT, HOST_CONTAINED);
+        struct error cause;
 
-        if (folder < 0 ||
-            (mknodat(folder, path_name(record), S_IFREG | 0600, 0) && errno != EEXIST)) {
-            report("later runs will not know that a box could write %s: %s: %s\n"
-                   "  fix: set XDG_STATE_HOME to a folder that you can write",
-                   *place, parent, strerror(errno));
-            return;
-        }
+        if (file >= 0)
+            continue;
+        error_set(
+            &cause,
+            "cannot write in %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can write",
+            parent, strerror(errno));
+        host_trusts(parent, HOST_CONTAINED, &cause);
+        report("later runs will not know that a box could write %s: %s", *place, cause.text);
+        return;
     }
 }
 
@@ -126,6 +148,12 @@ static bool distrust(const char *path, const char *place, bool is_link, struct e
                      is_link ? "made the link" : "written", name, fix.data);
 }
 
+/* Whether a box that could write `place` could reach `path` anyway. */
+static bool is_contained(const char *path, const char *place)
+{
+    return path_within(path, place) || (host_box_writes(place) && host_box_writes(path));
+}
+
 bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struct error *error)
 {
     if (trust == HOST_ANY)
@@ -138,8 +166,7 @@ bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struc
 
         if (!place)
             continue;
-        bool contained = path_within(walk->path, place) ||
-                         (host_box_writes(place) && host_box_writes(walk->path));
+        bool contained = is_contained(walk->path, place);
         if (trust == HOST_TRUSTED || !contained)
             return distrust(step->path, place, step->target && !contained, error);
     }
@@ -150,6 +177,15 @@ bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struc
     if (gap)
         return distrust(walk->missing, gap, false, error);
     return !place || distrust(walk->path, place, false, error);
+}
+
+bool host_trusts_reference(const char *file, const char *path, struct error *error)
+{
+    autofree char *real = path_canonical(file);
+    autofree char *named = path_canonical(path);
+    autofree char *place = place_of(real);
+
+    return !place || is_contained(named, place) || distrust(real, place, false, error);
 }
 
 bool host_trusts(const char *path, enum host_trust trust, struct error *error)

@@ -12,6 +12,7 @@
 #define SALT "\0c\0h\0a\0n\0g\0e\0i\0tMighty Aphrodite"
 
 enum {
+    PRIVATE_KEY = 1,
     TRUSTED_CERTIFICATE = 2,
 };
 
@@ -51,26 +52,56 @@ static void add_digest(struct text *out)
     text_add_bytes(out, digest, sizeof(digest));
 }
 
+static void skip_certificate(struct reader *store)
+{
+    reader_block(store, 2); /* its type */
+    reader_block(store, 4);
+}
+
+/* Copies the trusted certificates, and no key or its chain. False if it is not a whole JKS file. */
+static bool copy_trusted(struct reader store, struct text *entries, size_t *count)
+{
+    const uint8_t *magic = reader_take(&store, sizeof(MAGIC_AND_VERSION) - 1);
+
+    if (!magic || memcmp(magic, MAGIC_AND_VERSION, sizeof(MAGIC_AND_VERSION) - 1) != 0)
+        return false;
+    for (size_t left = reader_number(&store, 4); left > 0 && !store.failed; left--) {
+        const uint8_t *start = store.at;
+        uint32_t kind = reader_number(&store, 4);
+
+        reader_block(&store, 2); /* its alias */
+        reader_take(&store, 8);  /* when it was added */
+        if (kind == PRIVATE_KEY) {
+            reader_block(&store, 4);
+            for (size_t chain = reader_number(&store, 4); chain > 0 && !store.failed; chain--)
+                skip_certificate(&store);
+            continue;
+        }
+        skip_certificate(&store);
+        if (kind != TRUSTED_CERTIFICATE || store.failed)
+            return false;
+        text_add_bytes(entries, start, (size_t)(store.at - start));
+        ++*count;
+    }
+    return !store.failed && store.left == SHA_DIGEST_LENGTH;
+}
+
 void keystore_extend(const struct text *original, const certificates *(*fallback)(void),
                      struct http_span added, struct text *out)
 {
-    struct reader old = reader_over(text_string(original), original->length);
-    const uint8_t *magic = reader_take(&old, sizeof(MAGIC_AND_VERSION) - 1);
-    size_t count = reader_number(&old, 4);
+    autotext struct text entries = {0};
+    size_t count = 0;
 
-    text_add_bytes(out, MAGIC_AND_VERSION, sizeof(MAGIC_AND_VERSION) - 1);
-    if (!old.failed && old.left >= SHA_DIGEST_LENGTH &&
-        memcmp(magic, out->data, out->length) == 0) {
-        add_number(out, count + 1, 4);
-        text_add_bytes(out, old.at, old.left - SHA_DIGEST_LENGTH);
-    } else {
+    if (!copy_trusted(reader_over(text_string(original), original->length), &entries, &count)) {
         const certificates *list = fallback();
 
-        count = list->count;
-        add_number(out, count + 1, 4);
-        for (size_t i = 0; i < count; i++)
-            add_entry(out, i, buffer_span(&list->items[i]));
+        text_clear(&entries);
+        for (count = 0; count < list->count; count++)
+            add_entry(&entries, count, buffer_span(&list->items[count]));
     }
-    add_entry(out, count, added);
+    add_entry(&entries, count, added);
+    text_add_bytes(out, MAGIC_AND_VERSION, sizeof(MAGIC_AND_VERSION) - 1);
+    add_number(out, count + 1, 4);
+    text_add_bytes(out, entries.data, entries.length);
     add_digest(out);
 }

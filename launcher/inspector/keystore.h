@@ -5,7 +5,7 @@
 #include "inspector/anchors.h"
 
 /*
- * Writes a store with the entries of `original` and one more certificate. If `original` is in
+ * Writes a store with the trusted certificates of `original` and one more. If `original` is in
  * another format, those that `fallback` returns take the place of its entries.
  */
 void keystore_extend(const struct text *original, const certificates *(*fallback)(void),

@@ -22,11 +22,43 @@ enum {
     CLOSED_POLL_MS = 1,
 };
 
-/* The variables by which programs find code and configuration. */
+/* The variables by which programs find code, configuration and whom to trust. */
 static const char *const steering[] = {
-    "*PATH",    "*LIB",     "*HOME",    "*ENV",     "*OPT",    "*OPTS", "*OPTIONS",
-    "*_PREFIX", "*CONFIG*", "*config*", "*ASKPASS", "LD_*",    "GIT_*", "PYTHON*",
-    "BUNDLE_*", "OLDPWD",   "GIO_*",    "XDG_*",    "ZDOTDIR",
+    "*PATH",
+    "*LIB",
+    "*HOME",
+    "*ENV",
+    "*OPT",
+    "*OPTS",
+    "*OPTIONS",
+    "*_PREFIX",
+    "*CONFIG*",
+    "*config*",
+    "*ASKPASS",
+    "LD_*",
+    "GIT_*",
+    "PYTHON*",
+    "BUNDLE_*",
+    "OLDPWD",
+    "GIO_*",
+    "XDG_*",
+    "ZDOTDIR",
+    "GOROOT",
+    "*ENV_ROOT",
+    "*_DATA_DIR",
+    "NVM_DIR",
+    "PASSWORD_STORE_*",
+    "TMPDIR",
+    "SHELL",
+    "NETRC",
+    "WGETRC",
+    "*CERT_FILE",
+    "*CERT_DIR",
+    "*CA_CERTS",
+    "*CA_BUNDLE",
+    "*CAINFO",
+    "*CREDENTIALS",
+    "*CREDENTIALS_FILE",
 };
 
 static bool is_steering(const char *name)
@@ -158,8 +190,63 @@ static int feed(const char *line)
     return take_fd(&reading);
 }
 
+/* The bare names that start a command's parts. A command that gives a path has chosen it. */
+static strings program_names(const char *command)
+{
+    autofree char *copy = xstrdup(command);
+    strings names = {0};
+
+    for (char *rest = copy, *part; (part = strsep(&rest, "|&;(`\n"));) {
+        char *word;
+
+        do
+            word = strsep(&part, " \t)<>\"'");
+        while (word && (!*word || strchr(word, '=') || string_equal(word, "exec")));
+        if (word && !strchr(word, '/'))
+            vec_push(&names, xstrdup(word));
+    }
+    return names;
+}
+
+/* Says what the command was denied, since it may well work in the user's own shell. */
+static bool explain_failure(const strings *names, int status, struct error *error)
+{
+    autotext struct text withheld = {0};
+    struct error cause;
+
+    if (status == EXIT_NOT_FOUND) {
+        vec_each (name, names) {
+            autofree char *found = host_find_program(*name, &cause);
+            if (!found && *cause.text)
+                return error_set(error, "is not run: %s", cause.text);
+        }
+        return error_set(error, "was not found (it runs in the home, not in the workspace)");
+    }
+    for (char **entry = environ; *entry; entry++) {
+        autofree char *name = xstrndup(*entry, strcspn(*entry, "="));
+        const char *value = strchr(*entry, '=');
+        autofree char *kept = value ? kept_of(name, value + 1) : NULL;
+
+        if (value && !string_equal(kept, value + 1) && !string_equal(name, "OLDPWD"))
+            text_printf(&withheld, " %s", name);
+    }
+    if (!withheld.data)
+        return error_set(error, "failed with status %d", status);
+    return error_set(
+        error, "failed with status %d (paths that a box could have written were left out of:%s)",
+        status, withheld.data);
+}
+
 bool outside_run(struct outside_job *job, struct error *error)
 {
+    __attribute__((cleanup(strings_free))) strings names = program_names(job->command);
+    struct error cause;
+
+    job->length = 0;
+    job->status = -1;
+    vec_each (name, &names)
+        if (!host_trusts_command(*name, &cause))
+            return error_set(error, "is not run: %s", cause.text);
     autoclose int input = feed(job->input);
     int ends[2] = {-1, -1};
     bool piped =
@@ -167,8 +254,6 @@ bool outside_run(struct outside_job *job, struct error *error)
         (!job->output || (pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0));
     autoclose int output = ends[0];
 
-    job->length = 0;
-    job->status = -1;
     signal(SIGCHLD, SIG_DFL);
     pid_t child = piped ? fork() : -1;
     if (child == 0)
@@ -184,7 +269,5 @@ bool outside_run(struct outside_job *job, struct error *error)
         return false;
     }
     job->status = process_wait(child);
-    if (job->status == EXIT_NOT_FOUND)
-        return error_set(error, "was not found (it runs in the home, not in the workspace)");
-    return job->status == 0 || error_set(error, "failed with status %d", job->status);
+    return job->status == 0 || explain_failure(&names, job->status, error);
 }

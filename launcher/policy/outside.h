@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/path.h"
-#include "policy/policy.h"
+#include "base/report.h"
 
 struct outside_job {
     const char *command;

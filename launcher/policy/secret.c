@@ -289,7 +289,7 @@ static bool add_variable_hosts(const struct policy *policy, struct secret *secre
 
 static void shield(struct policy *policy, enum path_kind kind, const char *path, const char *origin)
 {
-    autofree char *real = realpath(path, NULL);
+    autofree char *real = host_resolve(path, HOST_ANY);
     struct stat info;
 
     /* /dev/fd/3 is another file in the box. */

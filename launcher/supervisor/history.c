@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "policy/retention.h"
 
@@ -32,19 +33,18 @@ static int open_entry(const char *run, const char *suffix, int flags)
 {
     autofree char *path = xasprintf("%s/%s%s", history_folder(), run, suffix);
 
-    return open(path, flags, 0600);
+    return host_open(path, flags, HOST_CONTAINED);
 }
 
 static int add_link(const struct policy *policy, const char *run)
 {
     int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    int fd = open_entry(run, HISTORY_LINK, flags);
+    autoclose int folder = host_make_folder(history_folder());
+    int fd = folder < 0 ? -1 : open_entry(run, HISTORY_LINK, flags);
     autotext struct text line = {0};
     struct timespec now;
     struct stat info;
 
-    if (fd < 0 && errno == ENOENT && file_make_folders(history_folder(), 0700))
-        fd = open_entry(run, HISTORY_LINK, flags);
     if (fd < 0)
         return -1;
     bool is_file = lstat(policy->log, &info) == 0 && S_ISREG(info.st_mode);
@@ -85,7 +85,7 @@ static bool is_expired(int folder, const char *name, time_t oldest)
         info.st_mtime >= oldest)
         return false;
 
-    autoclose int fd = openat(folder, name, READING);
+    autoclose int fd = file_open_exact(folder, name, READING, 0);
     if (fd < 0 || is_held(fd) || read(fd, start, sizeof(start) - 1) < 0)
         return false;
     return info.st_size == 0 || memmem(start, strlen(start), name, RUN_DIGITS);
@@ -94,7 +94,7 @@ static bool is_expired(int folder, const char *name, time_t oldest)
 /* False if there is more to remove. */
 static bool sweep(time_t oldest)
 {
-    autodir DIR *folder = opendir(history_folder());
+    autodir DIR *folder = host_list(history_folder(), HOST_CONTAINED);
     unsigned removed = 0;
 
     for (struct dirent *entry; folder && (entry = file_next_entry(folder));)
@@ -115,7 +115,7 @@ static void prune(unsigned days)
         return;
     if (!sweep(now - (time_t)days * SECONDS_PER_DAY))
         return;
-    autoclose int fd = open(stamp, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    autoclose int fd = host_open(stamp, O_WRONLY | O_CREAT | O_NOFOLLOW, HOST_CONTAINED);
     if (fd >= 0)
         futimens(fd, NULL);
 }

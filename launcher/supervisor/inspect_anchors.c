@@ -1,5 +1,6 @@
 #include "supervisor/inspect_anchors.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
+#include "host/host.h"
 
 #define BEGIN "-----BEGIN CERTIFICATE-----"
 #define END "-----END CERTIFICATE-----"
@@ -46,7 +48,8 @@ const char *const inspect_anchors_variables[] = {
 };
 
 struct gathering {
-    struct text *pem;
+    struct text *trusted;
+    struct text *untrusted;
     struct table seen;
     strings files;
 };
@@ -61,22 +64,25 @@ const char *inspect_anchors_system_bundle(void)
 }
 
 /* Only certificates are taken: the box gets a copy, and such a file may hold a key as well. */
-static void add_file(struct gathering *gathering, int folder, const char *path)
+static void add_file(struct gathering *gathering, const char *path)
 {
     autotext struct text contents = {0};
+    bool trusted = host_read(path, HOST_TRUSTED, MAX_FILE, &contents);
+    struct text *pem = trusted ? gathering->trusted : gathering->untrusted;
 
-    if (!file_read(folder, path, MAX_FILE, &contents))
+    if (!trusted && (errno != EXDEV || !host_read(path, HOST_CONTAINED, MAX_FILE, &contents)))
         return;
-    text_reserve(gathering->pem, contents.length);
+    text_reserve(pem, contents.length);
     for (const char *at = text_string(&contents); (at = strstr(at, BEGIN));) {
         const char *end = strchrnul(at + strlen(BEGIN), '-');
         size_t length = (size_t)(end - at);
 
-        if (string_after(end, END) && length > FINGERPRINT && gathering->pem->length < MAX_TOTAL &&
+        if (string_after(end, END) && length > FINGERPRINT && pem->length < MAX_TOTAL &&
             !table_get(&gathering->seen, end - FINGERPRINT, FINGERPRINT)) {
-            table_put(&gathering->seen, end - FINGERPRINT, FINGERPRINT, gathering);
-            text_add_bytes(gathering->pem, at, length);
-            text_add(gathering->pem, END "\n");
+            if (trusted)
+                table_put(&gathering->seen, end - FINGERPRINT, FINGERPRINT, gathering);
+            text_add_bytes(pem, at, length);
+            text_add(pem, END "\n");
         }
         at = end;
     }
@@ -84,24 +90,31 @@ static void add_file(struct gathering *gathering, int folder, const char *path)
 
 static void add_path(struct gathering *gathering, const char *path)
 {
-    if (!path || strings_contain(&gathering->files, path))
+    struct error error;
+
+    if (!path || !*path || strings_contain(&gathering->files, path))
         return;
     vec_push(&gathering->files, xstrdup(path));
-    autodir DIR *folder = opendir(path);
+    if (!host_trusts(path, HOST_TRUSTED, &error) && path_exists(path))
+        report("inspection does not trust the CAs in %s: %s", path, error.text);
+    autodir DIR *folder = host_list(path, HOST_CONTAINED);
     struct dirent *entry;
 
     if (!folder)
-        add_file(gathering, AT_FDCWD, path);
-    for (int i = 0; folder && i < MAX_FOLDER_ENTRIES && (entry = file_next_entry(folder)); i++)
-        add_file(gathering, dirfd(folder), entry->d_name);
+        add_file(gathering, path);
+    for (int i = 0; folder && i < MAX_FOLDER_ENTRIES && (entry = file_next_entry(folder)); i++) {
+        autofree char *file = xasprintf("%s/%s", path, entry->d_name);
+        add_file(gathering, file);
+    }
 }
 
-void inspect_anchors_gather(const strings *more, struct text *pem)
+void inspect_anchors_gather(const strings *more, struct text *trusted, struct text *untrusted)
 {
-    struct gathering gathering = {.pem = pem};
+    struct gathering gathering = {.trusted = trusted, .untrusted = untrusted};
     const char *folders = getenv("SSL_CERT_DIR");
     autofree char *list = xstrdup(folders ? folders : "");
 
+    path_remember_folders(true);
     /* To OpenSSL and to Go, each of these two replaces only its own half of the system's. */
     if (!folders || !getenv("SSL_CERT_FILE"))
         add_path(&gathering, inspect_anchors_system_bundle());
@@ -111,45 +124,52 @@ void inspect_anchors_gather(const strings *more, struct text *pem)
         add_path(&gathering, strsep(&rest, ":"));
     vec_each (path, more)
         add_path(&gathering, *path);
+    path_remember_folders(false);
     table_free(&gathering.seen, NULL);
     strings_free(&gathering.files);
 }
 
-static void add_keystore(strings *found, const char *folder, const char *beneath)
+/* `route` is what led here. Only the first truststore is copied, and only if no box chose it. */
+static void add_keystore(struct keystores *found, const char *route, const char *folder,
+                         const char *beneath)
 {
     autofree char *path = xasprintf("%s/%s/cacerts", folder, beneath);
-    autofree char *real = access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
 
-    if (real && !strings_contain(found, real))
-        vec_push(found, take_memory(&real));
+    if (!path_exists(path) || access(path, R_OK) < 0 || path_is_folder(path))
+        return;
+    autofree char *real = host_resolve(path, HOST_CONTAINED);
+    if (found->original < 0 && host_trusts(route, HOST_TRUSTED, NULL))
+        found->original = host_open(path, O_RDONLY, HOST_TRUSTED);
+    if (found->original < 0)
+        host_report_skipped(host_trusts(path, HOST_TRUSTED, NULL) ? route : path, HOST_TRUSTED);
+    if (real && !strings_contain(&found->paths, real))
+        vec_push(&found->paths, take_memory(&real));
 }
 
-static void add_java_home(strings *found, const char *home)
+static void add_java_home(struct keystores *found, const char *route, const char *home)
 {
-    add_keystore(found, home, "lib/security");
-    add_keystore(found, home, "jre/lib/security");
+    add_keystore(found, route, home, "lib/security");
+    add_keystore(found, route, home, "jre/lib/security");
 }
 
-strings inspect_anchors_keystores(void)
+struct keystores inspect_anchors_keystores(void)
 {
-    const char *path = getenv("PATH");
     const char *java_home = getenv("JAVA_HOME");
-    autofree char *list = xstrdup(path ? path : "");
-    strings found = {0};
+    struct keystores found = {.original = -1};
 
-    for (char *rest = list; rest;) {
-        autofree char *java = xasprintf("%s/java", strsep(&rest, ":"));
-        autofree char *real = access(java, X_OK) == 0 ? realpath(java, NULL) : NULL;
+    vec_each (folder, host_search_path()) {
+        autofree char *java = xasprintf("%s/java", *folder);
+        autofree char *real = host_resolve(java, HOST_ANY);
 
-        if (real) {
+        if (real && access(real, X_OK) == 0) {
             autofree char *bin = path_parent(real);
             autofree char *home = path_parent(bin);
-            add_java_home(&found, home);
+            add_java_home(&found, java, home);
         }
     }
-    if (java_home)
-        add_java_home(&found, java_home);
-    add_keystore(&found, "/etc", "ssl/certs/java");
-    add_keystore(&found, "/etc", "pki/java");
+    if (java_home && *java_home)
+        add_java_home(&found, java_home, java_home);
+    add_keystore(&found, "/etc", "/etc", "ssl/certs/java");
+    add_keystore(&found, "/etc", "/etc", "pki/java");
     return found;
 }

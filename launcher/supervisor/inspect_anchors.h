@@ -13,7 +13,14 @@ extern const char *const inspect_anchors_variables[];
 const char *inspect_anchors_system_bundle(void);
 /*
  * Adds, once each, the certificates of the system, of the caller's variables and of `more` files.
+ * Those that a box could have written go to `untrusted`: they must not vouch for a server.
  */
-void inspect_anchors_gather(const strings *more, struct text *pem);
-/* The canonical paths of Java's truststores, that of the `java` on PATH first. */
-strings inspect_anchors_keystores(void);
+void inspect_anchors_gather(const strings *more, struct text *trusted, struct text *untrusted);
+
+struct keystores {
+    strings paths; /* canonical */
+    int original;  /* the first that no box could have written or chosen, open; or -1 */
+};
+
+/* Java's truststores: those of each `java` on PATH, of JAVA_HOME and of the system. */
+struct keystores inspect_anchors_keystores(void);

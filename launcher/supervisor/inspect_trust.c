@@ -20,6 +20,7 @@
 #include "base/install.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "host/host.h"
 #include "supervisor/inspect_anchors.h"
 
 #define CERTIFICATE "ca.pem"
@@ -34,11 +35,10 @@ enum {
     MAX_FILE = 32 << 20,
 };
 
-static const struct plan *box_plan;
 static strings named_files; /* by the variables that the box would have had */
 static bool variables_are_ours;
 static struct text bundle;
-static strings keystores;
+static struct keystores keystores;
 static int keystore = -1;
 
 static void set_unless_set(struct plan *plan, const char *name, const char *value)
@@ -67,7 +67,6 @@ void inspect_trust_plan(struct plan *plan, bool inspects)
 {
     bool node_has_extras = plan_get(plan, "NODE_EXTRA_CA_CERTS") != NULL;
 
-    box_plan = plan;
     variables_are_ours = inspects;
     for (const char *const *name = inspect_anchors_variables; *name; name++) {
         if (plan_get(plan, *name))
@@ -100,14 +99,16 @@ static int memory_file(const struct text *contents)
 struct channel_fds inspect_trust_gather(void)
 {
     struct channel_fds fds = {.count = 0};
+    autotext struct text untrusted = {0};
 
-    inspect_anchors_gather(&named_files, &bundle);
+    inspect_anchors_gather(&named_files, &bundle, &untrusted);
     fds.fds[fds.count++] = memory_file(&bundle);
+    text_add(&bundle, text_string(&untrusted));
     keystores = inspect_anchors_keystores();
-    if (keystores.count == 0)
+    if (keystores.paths.count == 0)
         return fds;
-    /* One that cannot be read is made anew from the bundle. */
-    int original = open(keystores.items[0], O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    /* With no original, one is made anew from the bundle. */
+    int original = take_fd(&keystores.original);
     keystore = memory_file(&(struct text){0});
     fds.fds[fds.count++] = original >= 0 ? original : memory_file(&(struct text){0});
     fds.fds[fds.count] = fcntl(keystore, F_DUPFD_CLOEXEC, 0);
@@ -136,7 +137,7 @@ static void write_notes(int notes, const char *certificate)
     autotext struct text shim = {0};
     autotext struct text alone = {0};
 
-    if (!file_read(AT_FDCWD, shim_path, MAX_FILE, &shim))
+    if (!host_read(shim_path, HOST_CONTAINED, MAX_FILE, &shim))
         die_errno("cannot read %s", shim_path);
     text_add(&alone, certificate);
     text_add(&bundle, certificate);
@@ -155,7 +156,7 @@ static void write_notes(int notes, const char *certificate)
 
 static void add_target(strings *targets, const char *path)
 {
-    autofree char *real = realpath(path, NULL);
+    autofree char *real = host_resolve(path, HOST_CONTAINED);
 
     if (real && !strings_contain(targets, real) && !path_is_folder(real))
         vec_push(targets, take_memory(&real));
@@ -165,7 +166,7 @@ static void add_target(strings *targets, const char *path)
 static bool cover(const char *note, const strings *targets)
 {
     vec_each (target, targets) {
-        if (!plan_writes(box_plan, *target) && mount(note, *target, NULL, MS_BIND, NULL) < 0 &&
+        if (!host_box_writes(*target) && mount(note, *target, NULL, MS_BIND, NULL) < 0 &&
             errno != ENOENT && errno != EACCES) {
             report_errno("cannot lay the run's CA over %s", *target);
             return false;
@@ -185,7 +186,9 @@ static void mount_notes(void)
     pid_t child = fork();
     if (child == 0) {
         box_enter();
-        _exit(cover(NOTE(BUNDLE), &bundles) && cover(NOTE(KEYSTORE), &keystores) ? 0 : EXIT_FAILED);
+        _exit(cover(NOTE(BUNDLE), &bundles) && cover(NOTE(KEYSTORE), &keystores.paths)
+                  ? 0
+                  : EXIT_FAILED);
     }
     strings_free(&bundles);
     if (child < 0 || process_wait(child) != 0)

@@ -86,7 +86,7 @@ static struct text readme(void)
 
 static bool create(const char *name, const struct text *contents)
 {
-    autoclose int fd = openat(notes, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, MODE);
+    autoclose int fd = file_open_exact(notes, name, O_WRONLY | O_CREAT | O_EXCL, MODE);
 
     return fd >= 0 && file_write_all(fd, contents->data, contents->length);
 }

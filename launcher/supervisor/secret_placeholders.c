@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "policy/secret_value.h"
 
@@ -29,7 +30,7 @@ static strings recall(const struct policy *policy, const char *name)
     autotext struct text contents = {0};
     strings found = {0};
 
-    if (!file_read(AT_FDCWD, path, MAX_FILE, &contents))
+    if (!host_read(path, HOST_CONTAINED, MAX_FILE, &contents))
         return found;
     for (char *rest = contents.data, *line; (line = strsep(&rest, "\n")) && rest;) {
         char *entry = string_after(line, FORMAT) ? line + strlen(FORMAT) : NULL;
@@ -47,9 +48,9 @@ static void remember(const struct policy *policy, const char *name, const char *
     autofree char *path = file_of(policy);
     autofree char *folder = path_parent(path);
     autofree char *line = xasprintf(FORMAT "%s %s\n", name, placeholder);
-    autoclose int fd = file_make_folders(folder, 0700)
-                           ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
-                           : -1;
+    autoclose int parent = host_make_folder(folder);
+    autoclose int fd =
+        parent < 0 ? -1 : host_open(path, O_WRONLY | O_CREAT | O_APPEND, HOST_CONTAINED);
 
     if (fd >= 0)
         file_write_all(fd, line, strlen(line));

@@ -1,11 +1,13 @@
 /* apt's sources. The box sees them in /etc as they are, and needs only somewhere to keep lists. */
-#include <glob.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "policy/registry/learn.h"
 
 #define FOLDER "/.cache/agentjail-apt"
+#define PARTS "/etc/apt/sources.list.d"
 #define BLANKS " \t\r\n"
 
 static size_t add_list(struct lesson *lesson, const char *path, bool is_mirror_list);
@@ -80,15 +82,18 @@ static size_t add_stanzas(struct lesson *lesson, const char *path)
 void learn_apt(struct lesson *lesson)
 {
     size_t count = add_list(lesson, "/etc/apt/sources.list", false);
-    glob_t found = {0};
+    autodir DIR *folder = host_list(PARTS, HOST_CONTAINED);
 
-    glob("/etc/apt/sources.list.d/*.list", 0, NULL, &found);
-    glob("/etc/apt/sources.list.d/*.sources", GLOB_APPEND, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        count += string_ends_with(found.gl_pathv[i], ".list")
-                     ? add_list(lesson, found.gl_pathv[i], false)
-                     : add_stanzas(lesson, found.gl_pathv[i]);
-    globfree(&found);
+    for (struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+        autofree char *path = path_join(PARTS, entry->d_name);
+
+        if (*entry->d_name == '.')
+            continue;
+        if (string_ends_with(path, ".list"))
+            count += add_list(lesson, path, false);
+        else if (string_ends_with(path, ".sources"))
+            count += add_stanzas(lesson, path);
+    }
     if (count == 0 && !lesson->failed)
         lesson->failed = !error_set(lesson->error, "/etc/apt names no http:// or https:// source");
     learn_line(lesson, "env", "APT_CONFIG=%s" FOLDER "/apt.conf", places_home());

@@ -1,10 +1,10 @@
 /* Asks a package manager for its default. That can take longer than all the rest of a start. */
-#include <fcntl.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/outside.h"
 #include "policy/places.h"
 #include "policy/registry/learn.h"
@@ -24,7 +24,7 @@ static char *recall(const char *path, const char *question)
 
     if (stat(path, &info) < 0 || info.st_mtime > time(NULL) ||
         time(NULL) - info.st_mtime > FRESH_SECONDS ||
-        !file_read(AT_FDCWD, path, MAX_FILE, &contents))
+        !host_read(path, HOST_CONTAINED, MAX_FILE, &contents))
         return NULL;
     const char *answer = string_after(text_string(&contents), question);
     return answer && *answer ? xstrdup(answer) : NULL;
@@ -33,7 +33,7 @@ static char *recall(const char *path, const char *question)
 static void remember(const char *path, const char *question, const char *answer)
 {
     autofree char *parent = path_parent(path);
-    autoclose int folder = file_make_folders(parent, 0700) ? open(parent, O_PATH | O_CLOEXEC) : -1;
+    autoclose int folder = host_make_folder(parent);
     autotext struct text contents = {0};
 
     text_printf(&contents, "%s%s", question, answer);
@@ -63,7 +63,7 @@ char *learn_ask(struct lesson *lesson, const char *command, const char *fix)
     } else if (fix) {
         lesson->failed = !error_set(
             lesson->error, "no registry is configured for %s, and the tool %s\n  fix: %s", tool,
-            job.status == EXIT_NOT_FOUND ? "is not on PATH" : cause.text, fix);
+            string_after(cause.text, "was not found") ? "is not on PATH" : cause.text, fix);
     }
     return answer;
 }

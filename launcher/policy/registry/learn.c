@@ -2,12 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
 #include "base/urlpath.h"
 #include "host/host.h"
 #include "policy/options.h"
@@ -59,10 +57,14 @@ bool learn_read(struct lesson *lesson, const char *path, struct text *contents)
 {
     autofree char *file = places_expand(path, "/");
 
-    if (lesson->failed || !file || !host_trusts(file, HOST_TRUSTED, NULL))
+    if (lesson->failed || !file)
         return false;
-    if (file_read(AT_FDCWD, file, MAX_FILE, contents))
+    if (host_read(file, HOST_TRUSTED, MAX_FILE, contents))
         return true;
+    if (errno == EXDEV) {
+        host_report_skipped(file, HOST_TRUSTED);
+        return false;
+    }
     /* The tool passes over these too. /dev/null is the usual way to say "none". */
     if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != EINVAL)
         lesson->failed = !error_set(lesson->error, "cannot read %s: %s", file, strerror(errno));

@@ -5,9 +5,10 @@
 #include "policy/registry/learn.h"
 
 /* It prints the default index, and the other host from which that serves its files. */
-#define ASK \
-    "for python in python3 /usr/bin/python3; do $python -IBc 'from pip._internal.models.index " \
-    "import PyPI as p; print(p.simple_url, \"https://\" + p.file_storage_domain)' && exit; done"
+#define SCRIPT \
+    " -IBc 'from pip._internal.models.index import PyPI as p; " \
+    "print(p.simple_url, \"https://\" + p.file_storage_domain)'"
+#define ASK "python3" SCRIPT " || /usr/bin/python3" SCRIPT
 
 static const char *const files[] = {
     "/etc/xdg/pip/pip.conf",         "/etc/pip.conf",    "~/.pip/pip.conf",

@@ -1,0 +1,195 @@
+"""The host never follows what a box could have written, in this workspace or an earlier one."""
+
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from lab import certificates, layout
+from lab.harness import ALLOW, CURL, Case
+
+INSPECT = (*ALLOW, "--inspect")
+WRITTEN = "a box could have written"
+LINKED = "a box could have made the link"
+
+
+def block(data, width):
+    return len(data).to_bytes(width, "big") + data
+
+
+def keystore(*entries):
+    return b"\xfe\xed\xfe\xed" + struct.pack("!II", 2, len(entries)) + b"".join(entries) + bytes(20)
+
+
+def certificate_entry(marker):
+    return struct.pack("!I", 2) + block(b"ca", 2) + bytes(8) + block(b"X.509", 2) + block(marker, 4)
+
+
+def key_entry(marker):
+    chain = struct.pack("!I", 1) + block(b"X.509", 2) + block(marker, 4)
+    return struct.pack("!I", 1) + block(b"key", 2) + bytes(8) + block(marker, 4) + chain
+
+
+class HostCase(Case):
+    def put_on_path(self, folder):
+        self.env["PATH"] = f"{self.path(folder)}:{self.env['PATH']}"
+
+    def run_earlier(self, script):
+        """Runs a box in another workspace, ~/earlier."""
+        self.write("~/earlier/file")
+        self.out(script, "--workspace", self.path("~/earlier"))
+
+
+class Keystores(HostCase):
+    COPIED = "grep -ao 'marker-[a-z]*' /run/agentjail/cacerts"
+    PLANT = "mkdir -p jdk/bin jdk/lib/security; cp /bin/true jdk/bin/java; ln -s %s jdk/lib/security/cacerts"
+
+    def setUp(self):
+        super().setUp()
+        self.store = self.write("~/jdk/lib/security/cacerts", keystore(key_entry(b"marker-key"), certificate_entry(b"marker-ca")))
+        self.java = self.write_script("~/jdk/bin/java", "")
+
+    def assert_skipped(self, cause):
+        done = self.jail(self.COPIED + "; echo end", *INSPECT)
+        self.assertEqual(done.stdout, "end\n")
+        self.assertRegex(done.stderr, f"is not used: {cause} .*\n  fix: ")
+
+    def test_only_trusted_certificates_are_copied(self):
+        self.put_on_path("~/jdk/bin")
+        self.assertEqual(self.out(self.COPIED, *INSPECT), "marker-ca")
+
+    def test_a_planted_truststore(self):
+        self.out(self.PLANT % self.store)
+        self.put_on_path("jdk/bin")
+        self.assert_skipped(LINKED)
+
+    def test_a_planted_java(self):
+        self.out(f"mkdir bin; ln -s {self.java} bin/java")
+        self.put_on_path("bin")
+        self.assert_skipped(LINKED)
+
+    def test_java_home_in_an_earlier_workspace(self):
+        self.run_earlier(self.PLANT % self.store)
+        self.env["PATH"] = str(self.path("~/nothing"))
+        self.env["JAVA_HOME"] = str(self.path("~/earlier/jdk"))
+        self.COPIED = "/bin/" + self.COPIED
+        self.assert_skipped(LINKED)
+        self.env["JAVA_HOME"] = str(self.path("~/jdk"))
+        self.assertEqual(self.out(self.COPIED, *INSPECT), "marker-ca")
+
+
+class Certificates(HostCase):
+    def test_a_planted_link_brings_no_file_in(self):
+        own = self.write("~/private/ca.pem", certificates.CA.read_text())
+        self.out(f"ln -s {own} ca.pem")
+        self.env["SSL_CERT_FILE"] = str(self.path("ca.pem"))
+        self.assert_fails(self.jail('cat "$SSL_CERT_FILE"'), f"(?s){LINKED}.*No such file")
+        self.env["SSL_CERT_FILE"] = str(own)
+        self.assertIn("BEGIN CERTIFICATE", self.out('cat "$SSL_CERT_FILE"'))
+
+    def test_a_ca_in_the_workspace_vouches_for_no_server(self):
+        self.env["SSL_CERT_DIR"] = str(self.path("~/nothing"))
+        fetch = f"{CURL} https://allowed.test"
+        self.env["SSL_CERT_FILE"] = str(self.write("ca.pem", certificates.CA.read_text()))
+        done = self.jail(fetch, *INSPECT)
+        self.assertNotIn("hello", done.stdout)
+        self.assertRegex(done.stderr, f"inspection does not trust the CAs in .*{WRITTEN}")
+        self.env["SSL_CERT_FILE"] = str(self.write("~/ca.pem", certificates.CA.read_text()))
+        self.assertEqual(self.out(fetch, *INSPECT), "hello from allowed.test")
+
+
+class Programs(HostCase):
+    MINT = "touch ~/ran; echo made-up-value-1"
+    SECRET = ("--secret", "TOKEN=allowed.test", "--secret-from", "TOKEN=cmd:true | mint")
+
+    def assert_not_run(self):
+        self.assert_stops(self.SECRET, WRITTEN, "fix: ")
+        self.assertFalse(self.path("~/ran").exists())
+
+    def test_an_earlier_workspace_counts_until_the_user_clears_it(self):
+        self.write_script("~/earlier/bin/mint", self.MINT)
+        self.run_earlier("true")
+        self.put_on_path("~/earlier/bin")
+        self.assert_not_run()
+        self.host(self.jail("true", *self.SECRET).stderr.partition("then: ")[2].splitlines()[0])
+        self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
+
+    def test_a_link_from_a_trusted_folder(self):
+        self.write_script("mint", self.MINT)
+        self.host("mkdir ~/bin; ln -s ../project/mint ~/bin/mint")
+        self.put_on_path("~/bin")
+        self.assert_not_run()
+        self.host("rm ~/bin/mint; cp mint ~/bin")
+        self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
+
+    def test_an_interpreter_in_the_workspace(self):
+        self.write("~/bin/mint", f"#!{self.write_script('python', self.MINT)}\n", 0o755)
+        self.put_on_path("~/bin")
+        self.assert_not_run()
+
+    def test_a_failure_names_the_variables_that_were_withheld(self):
+        self.write_script("~/bin/mint", 'cat "$AWS_SHARED_CREDENTIALS_FILE"')
+        self.put_on_path("~/bin")
+        self.env["AWS_SHARED_CREDENTIALS_FILE"] = str(self.write("key", "made-up-value-1"))
+        self.assert_stops(self.SECRET, "left out of: AWS_SHARED_CREDENTIALS_FILE")
+        self.env["AWS_SHARED_CREDENTIALS_FILE"] = str(self.write("~/key", "made-up-value-1"))
+        self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
+
+    def test_doctor_runs_no_package_manager_from_an_earlier_workspace(self):
+        self.write_script("~/earlier/bin/npm", "touch ~/ran; echo https://other.test/")
+        self.write_script("~/bin/npm", "touch ~/asked; echo https://allowed.test/")
+        self.run_earlier("true")
+        self.write("~/.config/agentjail/agentjail.conf", "allow = @npm\n")
+        self.put_on_path("~/bin")
+        self.put_on_path("~/earlier/bin")
+        self.subcommand("doctor")
+        self.assertEqual((self.path("~/asked").exists(), self.path("~/ran").exists()), (True, False))
+
+
+class Settings(HostCase):
+    def test_a_package_managers_file_is_skipped_aloud(self):
+        self.write("~/earlier/npmrc", "registry=https://other.test\n")
+        self.write_script("~/bin/npm", "echo https://allowed.test/")
+        self.put_on_path("~/bin")
+        self.host("ln -s earlier/npmrc ~/.npmrc")
+        self.assertIn("other.test", self.out("cat ~/.npmrc", "--allow", "@npm"))
+        self.run_earlier("true")
+        done = self.jail("cat ~/.npmrc", "--allow", "@npm")
+        self.assertEqual(done.stdout, "registry=https://allowed.test/\n")
+        self.assertRegex(done.stderr, f"npmrc is not used: {WRITTEN}")
+
+    def test_git_settings_that_a_box_wrote_bring_no_file_in(self):
+        private = self.write("~/private", "marker\n")
+        self.run_earlier(f"git config -f config core.excludesFile {private}")
+        self.env["GIT_CONFIG_GLOBAL"] = str(self.path("~/earlier/config"))
+        done = self.jail("grep -r marker /run/git; echo end")
+        self.assertEqual(done.stdout, "end\n")
+        self.assertRegex(done.stderr, f"core.excludesfile is not used: {WRITTEN}")
+        self.env["GIT_CONFIG_GLOBAL"] = str(self.write("~/config", self.read("~/earlier/config")))
+        self.assertIn("marker", self.out("grep -r marker /run/git"))
+
+    def test_no_state_is_written_through_a_planted_link(self):
+        target = self.write("~/target/file").parent
+        self.out(f"ln -s {target} state")
+        self.env["XDG_STATE_HOME"] = str(self.path("state"))
+        self.assertIn(LINKED, self.jail("true", "--home", "discard").stderr)
+        self.assertEqual([path.name for path in target.iterdir()], ["file"])
+        self.env["XDG_STATE_HOME"] = str(target)
+        self.out("true")
+        self.assertTrue((target / "agentjail").is_dir())
+
+
+class Lint(unittest.TestCase):
+    def lint(self, name, source):
+        with tempfile.TemporaryDirectory() as top:
+            Path(top, name).parent.mkdir(parents=True)
+            Path(top, name).write_text(source)
+            done = subprocess.run([layout.SOURCE / "scripts/lint-host-paths"], cwd=top, capture_output=True, text=True)
+        return done.returncode, done.stdout.partition(" ")[0]
+
+    def test_raw_calls_are_refused_in_trusted_code_only(self):
+        for call in ("open(path, 0)", 'fopen("/dev/shm/x", "r")', 'getenv("PATH")', "execvp (name, argv)"):
+            self.assertEqual(self.lint("cli/a.c", f"/*\n*/ {call};"), (1, "cli/a.c:2:"))
+            self.assertEqual(self.lint("launcher/host/a.c", f"{call};"), (0, ""))
+        self.assertEqual(self.lint("cli/a.c", 'open("/dev/null", 0); host_open(a); /* open(a) */ puts("open(a)");'), (0, ""))
