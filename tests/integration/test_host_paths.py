@@ -50,10 +50,10 @@ class Keystores(HostCase):
         self.store = self.write("~/jdk/lib/security/cacerts", keystore(key_entry(b"marker-key"), certificate_entry(b"marker-ca")))
         self.java = self.write_script("~/jdk/bin/java", "")
 
-    def assert_skipped(self, cause):
+    def assert_skipped(self):
         done = self.jail(self.COPIED + "; echo end", *INSPECT)
-        self.assertEqual(done.stdout, "end\n")
-        self.assertRegex(done.stderr, f"is not used: {cause} .*\n  fix: ")
+        self.assertEqual(done.stdout, "end")
+        self.assertRegex(done.stderr, "is not used: a box could have .*\n  fix: ")
 
     def test_only_trusted_certificates_are_copied(self):
         self.put_on_path("~/jdk/bin")
@@ -62,19 +62,19 @@ class Keystores(HostCase):
     def test_a_planted_truststore(self):
         self.out(self.PLANT % self.store)
         self.put_on_path("jdk/bin")
-        self.assert_skipped(LINKED)
+        self.assert_skipped()
 
     def test_a_planted_java(self):
         self.out(f"mkdir bin; ln -s {self.java} bin/java")
         self.put_on_path("bin")
-        self.assert_skipped(LINKED)
+        self.assert_skipped()
 
     def test_java_home_in_an_earlier_workspace(self):
         self.run_earlier(self.PLANT % self.store)
-        self.env["PATH"] = str(self.path("~/nothing"))
+        self.host("mkdir ~/tools; ln -s /bin/bash /bin/grep ~/tools")  # and no java
+        self.env["PATH"] = str(self.path("~/tools"))
         self.env["JAVA_HOME"] = str(self.path("~/earlier/jdk"))
-        self.COPIED = "/bin/" + self.COPIED
-        self.assert_skipped(LINKED)
+        self.assert_skipped()
         self.env["JAVA_HOME"] = str(self.path("~/jdk"))
         self.assertEqual(self.out(self.COPIED, *INSPECT), "marker-ca")
 
@@ -101,7 +101,7 @@ class Certificates(HostCase):
 
 class Programs(HostCase):
     MINT = "touch ~/ran; echo made-up-value-1"
-    SECRET = ("--secret", "TOKEN=allowed.test", "--secret-from", "TOKEN=cmd:true | mint")
+    SECRET = ("--secret", "TOKEN@allowed.test", "--secret-from", "TOKEN=cmd:true | mint")
 
     def assert_not_run(self):
         self.assert_stops(self.SECRET, WRITTEN, "fix: ")
@@ -112,7 +112,7 @@ class Programs(HostCase):
         self.run_earlier("true")
         self.put_on_path("~/earlier/bin")
         self.assert_not_run()
-        self.host(self.jail("true", *self.SECRET).stderr.partition("then: ")[2].splitlines()[0])
+        self.host(self.assert_stops(self.SECRET).stderr.partition("then: ")[2].splitlines()[0])
         self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
 
     def test_a_link_from_a_trusted_folder(self):
@@ -156,7 +156,7 @@ class Settings(HostCase):
         self.assertIn("other.test", self.out("cat ~/.npmrc", "--allow", "@npm"))
         self.run_earlier("true")
         done = self.jail("cat ~/.npmrc", "--allow", "@npm")
-        self.assertEqual(done.stdout, "registry=https://allowed.test/\n")
+        self.assertEqual(done.stdout, "registry=https://allowed.test/")
         self.assertRegex(done.stderr, f"npmrc is not used: {WRITTEN}")
 
     def test_git_settings_that_a_box_wrote_bring_no_file_in(self):
@@ -164,7 +164,7 @@ class Settings(HostCase):
         self.run_earlier(f"git config -f config core.excludesFile {private}")
         self.env["GIT_CONFIG_GLOBAL"] = str(self.path("~/earlier/config"))
         done = self.jail("grep -r marker /run/git; echo end")
-        self.assertEqual(done.stdout, "end\n")
+        self.assertEqual(done.stdout, "end")
         self.assertRegex(done.stderr, f"core.excludesfile is not used: {WRITTEN}")
         self.env["GIT_CONFIG_GLOBAL"] = str(self.write("~/config", self.read("~/earlier/config")))
         self.assertIn("marker", self.out("grep -r marker /run/git"))

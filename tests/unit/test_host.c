@@ -156,7 +156,7 @@ Test(host, a_read_neither_waits_nor_passes_its_limit)
 
 Test(host, a_program_is_trusted_with_its_interpreters)
 {
-    static const char *const refused[] = {"planted", "linked", "script", "by-env"};
+    static const char *const refused[] = {"planted", "linked", "by-path", "by-env"};
     autofree char *path = xasprintf("work:%s/work:%s/old:%s/own", scratch, scratch, scratch);
     autofree char *script = xasprintf("#! %s/work/sub/file -x\n", scratch);
 
@@ -166,7 +166,7 @@ Test(host, a_program_is_trusted_with_its_interpreters)
     put("own/tool", "#!/usr/bin/env sh\n");
     put("old/planted", "");
     link_to("../work/tool", "own/linked");
-    put("own/script", script);
+    put("own/by-path", script);
     put("own/by-env", "#!/usr/bin/env -S linked -x\n");
     autofree char *found = host_find_program("tool", NULL);
     cr_expect(found && string_ends_with(found, "/own/tool"));
