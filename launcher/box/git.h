@@ -18,17 +18,17 @@ char *git_read_pointer(const char *folder, const char *name, const char *prefix)
 char *git_main_folder(const char *folder);
 /* Whether git would take `folder` itself for a repository. */
 bool git_is_folder(const char *folder);
-/* Adds the work trees that `tree`/.gitmodules names. False if it is too large to list them all. */
+/* Adds the paths in `tree`/.gitmodules, unresolved. False if it is too large to list them all. */
 bool git_list_submodules(const char *tree, strings *trees);
 
 enum git_role {
     GIT_CONFIG,        /* settings, which git reads as soon as they exist */
     GIT_UNUSED_CONFIG, /* settings that git reads only once others say so */
     GIT_HOOKS,         /* a folder of them */
-    GIT_FILE,          /* a pointer, or a single hook */
+    GIT_FILE,          /* a pointer, a hook or a script; only watched if absent */
     GIT_REDIRECT,      /* a "commondir" where none belongs */
-    GIT_SCRIPT,        /* a file that git writes in everyday use, and later takes commands from */
-    GIT_MODULES,       /* the folder in which git looks for a submodule's before it clones one */
+    GIT_WATCHED,       /* it can change what runs, but everyday work writes it too */
+    GIT_MODULES,       /* a folder at or in which git would adopt a new repository */
     GIT_TREE,          /* a work tree, whose index lists further repositories */
     GIT_OTHER_TREE,    /* a linked worktree that is writable only for lying in a git folder */
     GIT_UNSEEN_TREE,   /* the pointer of a linked worktree that the box does not see */

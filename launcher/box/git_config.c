@@ -2,14 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 enum {
@@ -211,8 +211,13 @@ void git_config_free(struct git_config *config)
 
 char *git_config_path(const char *value, const char *base)
 {
-    if (!value || string_after(value, "%(prefix)/"))
+    if (!value || strlen(value) + strlen(base) >= 2 * (size_t)PATH_MAX)
         return NULL;
+    if (string_after(value, GIT_OPTIONAL))
+        value += strlen(GIT_OPTIONAL);
+    /* Distributions install git there. A second slash makes the rest absolute. */
+    if (string_after(value, "%(prefix)/"))
+        return path_join("/usr", value + strlen("%(prefix)/"));
     if (*value != '~')
         return path_join(base, value);
     autofree char *name = xstrndup(value + 1, strcspn(value + 1, "/"));
@@ -245,7 +250,7 @@ static void load(struct loader *loader, const char *path, const char *condition,
         return;
     }
     vec_push(&config->files, xstrdup(path));
-    if (!file_read(AT_FDCWD, path, loader->bytes_left, &contents)) {
+    if (!host_read(path, HOST_ANY, loader->bytes_left, &contents)) {
         config->overgrown |= errno == EFBIG;
         return;
     }
@@ -261,10 +266,16 @@ static void load(struct loader *loader, const char *path, const char *condition,
         autofree char *included = conditional || string_equal(setting->key, "include.path")
                                       ? git_config_path(setting->value, folder)
                                       : NULL;
+        /* git takes this prefix literally in an include. A survey covers both readings. */
+        autofree char *literal = included && string_after(setting->value, GIT_OPTIONAL)
+                                     ? path_join(folder, setting->value)
+                                     : NULL;
 
         vec_push(&config->settings, *setting);
         *setting = (struct git_setting){0};
-        if (included)
+        if (literal)
+            load(loader, literal, when, path, depth + 1);
+        if (included && !(literal && loader->filter))
             load(loader, included, when, path, depth + 1);
     }
 }
@@ -297,6 +308,44 @@ void git_config_load_user(struct git_config *config, git_config_filter *filter, 
     }
 }
 
+static void add_variable(struct git_config *config, const char *key, const char *variable)
+{
+    const char *value = getenv(variable);
+
+    if (!key || !value)
+        return;
+    char *lowered = xstrdup(key);
+    string_lower(lowered);
+    vec_push(&config->settings, (struct git_setting){lowered, xstrdup(value)});
+}
+
+void git_config_load_environment(struct git_config *config)
+{
+    static const char *const commands[] = {
+        "GIT_SSH_COMMAND",     "GIT_SSH",     "GIT_PROXY_COMMAND",
+        "GIT_ASKPASS",         "SSH_ASKPASS", "GIT_EDITOR",
+        "GIT_SEQUENCE_EDITOR", "VISUAL",      "EDITOR",
+        "GIT_PAGER",           "PAGER",       "GIT_EXTERNAL_DIFF",
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+        add_variable(config, "environment.command", commands[i]);
+    add_variable(config, "init.templatedir", "GIT_TEMPLATE_DIR");
+    for (unsigned i = 0;; i++) {
+        autofree char *key = xasprintf("GIT_CONFIG_KEY_%u", i);
+        autofree char *value = xasprintf("GIT_CONFIG_VALUE_%u", i);
+
+        if (!getenv(key))
+            return;
+        add_variable(config, getenv(key), value);
+        if (strcasecmp(getenv(key), "include.path") == 0) {
+            autofree char *included = git_config_path(getenv(value), "/");
+            if (included)
+                git_config_load(config, included, NULL, NULL);
+        }
+    }
+}
+
 static const struct git_setting *last_setting(const struct git_config *config, const char *key)
 {
     for (size_t i = config->settings.count; i-- > 0;)
@@ -324,7 +373,7 @@ bool git_config_enabled(const struct git_config *config, const char *key)
 char *git_config_tree(const struct git_config *config, const char *folder)
 {
     const char *value = git_config_get(config, "core.worktree");
-    autofree char *named = value ? path_join(folder, value) : NULL;
+    autofree char *named = value && strlen(value) < PATH_MAX ? path_join(folder, value) : NULL;
 
     return named ? path_canonical(named) : NULL;
 }

@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* With this before it, a path that does not exist counts as not set. */
+#define GIT_OPTIONAL ":(optional)"
+
 struct git_setting {
     char *key;   /* "section.name" or "section.subsection.name"; only the subsection keeps case */
     char *value; /* NULL for a key that stands alone */
@@ -35,14 +38,19 @@ void git_config_load(struct git_config *config, const char *path, git_config_fil
 void git_config_load_user(struct git_config *config, git_config_filter *filter,
                           const void *context);
 
+/* Adds the settings that the caller's environment gives to git, such as GIT_SSH_COMMAND. */
+void git_config_load_environment(struct git_config *config);
+
 /* The last value of a key, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
 bool git_config_enabled(const struct git_config *config, const char *key);
-/* The absolute path that a value means, or NULL. The caller owns it. */
+/* The absolute path that a value means, whatever its prefix, or NULL. The caller owns it. */
 char *git_config_path(const char *value, const char *base);
 /* The canonical work tree that the settings of the git folder `folder` name, or NULL. Likewise. */
 char *git_config_tree(const struct git_config *config, const char *folder);
 
+/* The command line in a setting's value, or NULL if it holds none. */
+const char *git_setting_command(const struct git_setting *setting);
 /* Whether a setting can make git run a command, or read settings that can. */
 bool git_setting_runs(const struct git_setting *setting);
 /* Its key for a message, without a subsection, which may be a URL with a password in it. */

@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "box/git.h"
 #include "box/git_config.h"
+#include "host/host.h"
 
 enum {
     MAX_POINTER_BYTES = 1 << 20, /* git's own */
@@ -21,7 +22,7 @@ char *git_read_pointer(const char *folder, const char *name, const char *prefix)
     autofree char *file = path_join(folder, name);
     autotext struct text contents = {0};
 
-    if (!file_read(AT_FDCWD, file, MAX_POINTER_BYTES, &contents))
+    if (!host_read(file, HOST_ANY, MAX_POINTER_BYTES, &contents))
         return NULL;
     while (contents.length > 0 && strchr("\r\n", contents.data[contents.length - 1]))
         contents.data[--contents.length] = '\0';
@@ -89,10 +90,7 @@ bool git_list_submodules(const char *tree, strings *trees)
             continue;
         if (++count > MAX_SUBMODULES || strlen(setting->value) >= PATH_MAX)
             return false;
-        autofree char *named = path_join(tree, setting->value);
-        autofree char *path = path_canonical(named);
-        if (path_within(path, tree) && !string_equal(path, tree))
-            vec_push(trees, take_memory(&path));
+        vec_push(trees, path_join(tree, setting->value));
     }
     return !config.overgrown;
 }
@@ -121,7 +119,7 @@ void git_plan_repository(struct plan *plan)
     const char *workspace = plan->policy->workspace;
     autofree char *folder = git_folder_of(workspace);
 
-    if (!folder || plan_writes(plan, folder))
+    if (!folder || host_box_writes(folder))
         return;
     autofree char *shown = vouched_for(folder, workspace);
     if (shown && !path_within(plan->home, shown)) {

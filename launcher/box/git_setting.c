@@ -7,27 +7,47 @@
 #include "box/git_config.h"
 
 /* clang-format off */
+/* The value is a command line, or the path of a program. */
 static const char *const command_keys[] = {
-    "*cmd", "*command", "*.program", "*.helper", "*.editor", "*.pager", "pager.*",
-    "*.browser", "*tool.*.path", "browser.*.path", "man.*.path", "*.textconv", "*.driver",
-    "*.external", "*.uploadpack", "*.receivepack", "*.vcs", "*.tunnel", "*.httpd", "filter.*",
-    "core.fsmonitor", "core.hookspath", "core.askpass", "core.gitproxy", "core.worktree",
-    "interactive.difffilter", "uploadpack.packobjectshook", "gc.recentobjectshook", "hook.*",
-    "sendemail.*smtpserver", "init.templatedir", "include.path", "includeif.*.path", "alias.*",
-    "protocol.*allow", "extensions.worktreeconfig", "lfs.customtransfer.*", "lfs.extension.*",
+    "*cmd", "*command", "*.program", "*.helper", "*.editor", "*.pager", "pager.*", "*.browser",
+    "*tool.*.path", "browser.*.path", "man.*.path", "*.textconv", "*.driver", "*.external",
+    "*.uploadpack", "*.receivepack", "*.tunnel", "*.httpd", "filter.*", "core.fsmonitor",
+    "core.askpass", "core.gitproxy", "interactive.difffilter", "uploadpack.packobjectshook",
+    "gc.recentobjectshook", "sendemail.*smtpserver", "svn.authorsprog", "alias.*",
+    "lfs.customtransfer.*", "lfs.extension.*",
+};
+/* The value selects a program, turns one on, or leads to other settings or hooks. */
+static const char *const steering_keys[] = {
+    "core.hookspath", "core.worktree", "hook.*", "init.templatedir", "include.path",
+    "includeif.*.path", "protocol.*allow", "extensions.worktreeconfig", "*.vcs", "url.ext::*",
+    "*.tool", "*.guitool", "man.viewer", "pull.twohead", "pull.octopus", "branch.*.mergeoptions",
+    "instaweb.modulepath", "instaweb.gitwebdir", "submodule.*.gitdir", "maintenance.repo",
 };
 /* clang-format on */
 
-bool git_setting_runs(const struct git_setting *setting)
+static bool matches_any(const char *key, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], key, 0) == 0)
+            return true;
+    return false;
+}
+
+const char *git_setting_command(const struct git_setting *setting)
 {
     const char *value = setting->value ? setting->value : "";
 
-    if (*value == '!' || string_after(value, "ext::") || string_after(setting->key, "url.ext::"))
-        return true;
-    for (size_t i = 0; i < ARRAY_LEN(command_keys); i++)
-        if (fnmatch(command_keys[i], setting->key, 0) == 0)
-            return true;
-    return false;
+    if (*value == '!')
+        return value + 1;
+    if (string_after(value, "ext::"))
+        return value + strlen("ext::");
+    return matches_any(setting->key, command_keys, ARRAY_LEN(command_keys)) ? value : NULL;
+}
+
+bool git_setting_runs(const struct git_setting *setting)
+{
+    return git_setting_command(setting) ||
+           matches_any(setting->key, steering_keys, ARRAY_LEN(steering_keys));
 }
 
 char *git_setting_name(const struct git_setting *setting)

@@ -4,7 +4,9 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -13,7 +15,9 @@
 #include "base/table.h"
 #include "box/git.h"
 #include "box/git_config.h"
+#include "box/git_script.h"
 #include "box/shield.h"
+#include "host/host.h"
 
 enum {
     MAX_PLACES = 4096,
@@ -27,7 +31,13 @@ static const char *const hook_names[] = {
     "prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge",
     "pre-push", "reference-transaction", "pre-auto-gc", "post-rewrite", "post-index-change",
     "sendemail-validate", "pre-receive", "update", "proc-receive", "post-receive", "post-update",
-    "push-to-checkout",
+    "push-to-checkout", "p4-changelist", "p4-prepare-changelist", "p4-post-changelist",
+    "p4-pre-submit",
+};
+/* In a git folder: commands and merge programs to resume with, filters to apply, other repositories to use. */
+static const char *const watched_names[] = {
+    "rebase-merge/git-rebase-todo", "rebase-merge/strategy", "sequencer/opts", "info/attributes",
+    "objects/info/alternates", "remotes", "branches",
 };
 /* clang-format on */
 
@@ -54,6 +64,7 @@ static void note(struct survey *survey, const char *folder, const char *name, en
 
 static void count(struct survey *survey, const char *path)
 {
+    shield_require_time(path);
     if (++survey->places <= MAX_PLACES && survey->nesting <= MAX_NESTING)
         return;
     autofree char *escaped = string_escaped(path);
@@ -72,13 +83,13 @@ static bool first_time(struct survey *survey, struct table *seen, const char *pa
 }
 
 /* An earlier box may have taken away only the right to list it, which git can do without. */
-static DIR *open_listing(const struct survey *survey, const char *path)
+static DIR *open_listing(const char *path)
 {
     DIR *listing = file_open_folder(AT_FDCWD, path);
     int error = errno;
     struct stat info;
 
-    if (listing || !plan_writes(survey->plan, path))
+    if (listing || !host_box_writes(path))
         return listing;
     shield_require_answer(path, error);
     if (error != EACCES || lstat(path, &info) < 0 || info.st_uid != geteuid())
@@ -97,22 +108,92 @@ static void check_size(const struct git_config *config)
         escaped);
 }
 
-/* Hooks run in `base`, so that is where a relative core.hooksPath starts. */
-static void note_hooks(struct survey *survey, const struct git_config *config, const char *base)
+static void note_hooks(struct survey *survey, const char *value, const char *base)
+{
+    autofree char *named = git_config_path(value, base);
+    autofree char *hooks = named ? path_canonical(named) : NULL;
+    bool optional = string_after(value, GIT_OPTIONAL);
+
+    if (!named)
+        return;
+    /* A stand-in for an optional folder would turn off the hooks that git uses without it. */
+    survey->visit(named, optional ? GIT_FILE : GIT_HOOKS, survey->context);
+    if (optional) /* as git before 2.52 reads it */
+        note(survey, base, value, GIT_FILE);
+    if (path_within(survey->plan->policy->workspace, hooks))
+        for (size_t i = 0; i < ARRAY_LEN(hook_names); i++)
+            note(survey, hooks, hook_names[i], GIT_FILE);
+}
+
+/* A mere argument may be source code, and a package manager must be able to replace its files. */
+static void note_script(const char *path, bool runs, void *context)
+{
+    struct survey *survey = context;
+    struct stat info;
+
+    shield_require_time(path);
+    if (stat(path, &info) < 0 ? runs : S_ISREG(info.st_mode))
+        survey->visit(path, runs && !strstr(path, "/node_modules/") ? GIT_FILE : GIT_WATCHED,
+                      survey->context);
+}
+
+/* A push runs the hooks of a local remote, and scheduled maintenance obeys a repository's config.
+ */
+static void note_repository(struct survey *survey, const char *value, const char *base)
+{
+    const char *local = string_after(value, "file://");
+    autofree char *named = git_config_path(local ? local : value, base);
+    autofree char *suffixed = named ? xasprintf("%s.git", named) : NULL;
+
+    if (!named || (!local && value[strcspn(value, ":/")] == ':'))
+        return;
+    for (int i = 0; i < 2; i++) {
+        autofree char *path = path_canonical(i ? suffixed : named);
+
+        if (!host_box_writes(path))
+            continue;
+        survey_tree(survey, path);
+        if (git_is_folder(path))
+            survey_folder(survey, path);
+        else if (!path_exists(path))
+            survey->visit(path, GIT_MODULES, survey->context);
+    }
+}
+
+/* Notes what settings name. Commands run in `base`, but the hooks of a push in the git `folder`. */
+static void note_named(struct survey *survey, const struct git_config *config, const char *base,
+                       const char *folder)
 {
     vec_each (setting, &config->settings) {
-        autofree char *named =
-            string_equal(setting->key, "core.hookspath") && setting->value && *setting->value
-                ? git_config_path(setting->value, base)
-                : NULL;
-        autofree char *hooks = named ? path_canonical(named) : NULL;
+        const char *key = setting->key;
+        const char *value = setting->value;
 
-        if (named)
-            survey->visit(named, GIT_HOOKS, survey->context);
-        if (hooks && path_within(survey->plan->policy->workspace, hooks))
-            for (size_t i = 0; i < ARRAY_LEN(hook_names); i++)
-                note(survey, hooks, hook_names[i], GIT_FILE);
+        if (!value || !*value)
+            continue;
+        shield_require_time(base);
+        git_script_list(setting, base, note_script, survey);
+        if (string_equal(key, "core.hookspath")) {
+            autofree char *pushed = git_config_path(value, folder);
+
+            note_hooks(survey, value, base);
+            if (pushed && !string_equal(pushed, folder) && !strstr(value, ".."))
+                survey->visit(pushed, GIT_FILE, survey->context);
+        } else if (string_equal(key, "init.templatedir")) {
+            note_hooks(survey, value, base);
+        } else if (fnmatch("remote.*url", key, 0) == 0 ||
+                   (string_equal(key, "maintenance.repo") && string_equal(base, "/")) ||
+                   fnmatch("submodule.*.gitdir", key, 0) == 0) {
+            note_repository(survey, value, base);
+        }
     }
+}
+
+static void note_files(struct survey *survey, const struct git_config *config)
+{
+    check_size(config);
+    vec_each (file, &config->files)
+        survey->visit(*file, strstr(*file, GIT_OPTIONAL) ? GIT_UNUSED_CONFIG : GIT_CONFIG,
+                      survey->context);
 }
 
 /* Notes the settings and hooks that apply to the git folder `folder`, with `tree` if it has one. */
@@ -128,14 +209,14 @@ static void survey_settings(struct survey *survey, const char *folder, const cha
         git_config_load(&config, own, NULL, NULL);
     else
         survey->visit(own, GIT_UNUSED_CONFIG, survey->context);
-    check_size(&config);
-    vec_each (file, &config.files)
-        survey->visit(*file, GIT_CONFIG, survey->context);
+    note_files(survey, &config);
 
     autofree char *configured = git_config_tree(&config, folder);
     const char *base = tree ? tree : configured ? configured : folder;
-    note_hooks(survey, &survey->general, base);
-    note_hooks(survey, &config, base);
+    survey->nesting++;
+    note_named(survey, &survey->general, base, folder);
+    note_named(survey, &config, base, folder);
+    survey->nesting--;
     if (configured)
         survey_tree(survey, configured);
 }
@@ -143,7 +224,7 @@ static void survey_settings(struct survey *survey, const char *folder, const cha
 /* A submodule's name may have slashes, so its git folder may lie deeper than `path`'s entries. */
 static void survey_modules(struct survey *survey, const char *path)
 {
-    autodir DIR *listing = open_listing(survey, path);
+    autodir DIR *listing = open_listing(path);
 
     survey->nesting++;
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
@@ -164,7 +245,7 @@ static void survey_modules(struct survey *survey, const char *path)
 static void survey_worktrees(struct survey *survey, const char *repository)
 {
     autofree char *path = path_join(repository, "worktrees");
-    autodir DIR *listing = open_listing(survey, path);
+    autodir DIR *listing = open_listing(path);
 
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *child = path_join(path, entry->d_name);
@@ -184,12 +265,12 @@ static void survey_linked_tree(struct survey *survey, const char *folder)
     if (!entry)
         return;
     autofree char *tree = path_parent(entry);
-    if (plan_writes(plan, tree)) {
+    if (host_box_writes(tree)) {
         const struct mount *view = plan_covering(plan, tree);
         if (view && view->purpose == FOR_WORKSPACE && !path_within(tree, plan->policy->workspace))
             survey->visit(tree, GIT_OTHER_TREE, survey->context);
         survey_tree(survey, tree);
-    } else if (plan_writes(plan, folder)) {
+    } else if (host_box_writes(folder)) {
         autofree char *back = git_folder_of(tree);
         if (!back || !string_equal(back, folder))
             return;
@@ -203,7 +284,8 @@ static bool survey_contents(struct survey *survey, const char *folder, const cha
 {
     if (!first_time(survey, &survey->folders, folder))
         return false;
-    note(survey, folder, "rebase-merge/git-rebase-todo", GIT_SCRIPT);
+    for (size_t i = 0; i < ARRAY_LEN(watched_names); i++)
+        note(survey, folder, watched_names[i], GIT_WATCHED);
     if (repository) {
         note(survey, folder, "commondir", GIT_FILE);
         note(survey, folder, "gitdir", GIT_FILE);
@@ -237,7 +319,7 @@ static void survey_tree(struct survey *survey, const char *tree)
     struct stat info;
 
     int error = lstat(entry, &info) < 0 ? errno : 0;
-    if (error && plan_writes(survey->plan, tree))
+    if (error && host_box_writes(tree))
         shield_require_answer(entry, error);
     if (error || !first_time(survey, &survey->trees, tree))
         return;
@@ -251,21 +333,26 @@ static void survey_tree(struct survey *survey, const char *tree)
         survey_settings(survey, folder, repository ? repository : folder, tree);
     }
     survey->visit(tree, GIT_TREE, survey->context);
-    if (plan_writes(survey->plan, tree) && !git_list_submodules(tree, &submodules)) {
+    if (host_box_writes(tree) && !git_list_submodules(tree, &submodules)) {
         autofree char *escaped = string_escaped(tree);
         die("cannot protect the submodules of %s: its .gitmodules is too large\n"
             "  fix: look at the file, and shorten it",
             escaped);
     }
-    vec_each (submodule, &submodules)
-        survey_tree(survey, *submodule);
+    vec_each (submodule, &submodules) {
+        autofree char *path = path_canonical(*submodule);
+
+        shield_require_time(path);
+        if (path_within(path, tree))
+            survey_tree(survey, path);
+    }
     survey->nesting--;
 }
 
 /* A workspace that is no repository may be a folder of them, or lie in one. */
 static void survey_neighbours(struct survey *survey, const char *workspace)
 {
-    autodir DIR *listing = open_listing(survey, workspace);
+    autodir DIR *listing = open_listing(workspace);
     size_t entries = 0;
 
     for (const struct dirent *entry;
@@ -290,9 +377,10 @@ void git_survey(const struct plan *plan,
     git_config_load(&survey.general, system && *system == '/' ? system : "/etc/gitconfig", NULL,
                     NULL);
     git_config_load_user(&survey.general, NULL, NULL);
-    check_size(&survey.general);
-    vec_each (file, &survey.general.files)
-        visit(*file, GIT_CONFIG, context);
+    git_config_load_environment(&survey.general);
+    note_files(&survey, &survey.general);
+    /* Their absolute paths count even if the workspace holds no repository. */
+    note_named(&survey, &survey.general, "/", "/");
 
     vec_each (view, &plan->mounts) {
         if (view->kind != MOUNT_WRITE ||

@@ -6,6 +6,7 @@
  * covers what a view already shows, so a hostile link can take access away but never add any.
  */
 #include "box/shield.h"
+#include "host/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/install.h"
+#include "base/loop.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "box/git.h"
@@ -25,7 +27,12 @@ enum {
     /* How far each request is searched for symlinks, nearest first. */
     SEARCH_FOLDERS = 64,
     SEARCH_ENTRIES = 2048,
+    /* The kernel's time for each mount grows with their number. */
+    MAX_SHIELDS = 8192,
+    MAX_SECONDS = 10,
 };
+
+static uint64_t deadline;
 
 struct lift {
     const struct policy_path *line;
@@ -50,6 +57,17 @@ struct request {
     bool automatic; /* nobody asked for it by name, so it gives way to the workspace itself */
 };
 
+void shield_require_time(const char *path)
+{
+    if (loop_now() < deadline)
+        return;
+    autofree char *escaped = string_escaped(path);
+    die("cannot work out what to protect within %d seconds, and stopped at %s\n"
+        "  fix: use fewer protect, unprotect and hide lines, or look at that path and its git "
+        "config",
+        MAX_SECONDS, escaped);
+}
+
 static bool is_lifted(const struct planner *planner, const char *path, const struct shield *model)
 {
     vec_each (lift, &planner->lifts)
@@ -63,7 +81,7 @@ static bool is_lifted(const struct planner *planner, const char *path, const str
 /* Whether the box can write `path`, and no unprotect line says that it may. */
 static bool is_exposed(const struct planner *planner, const char *path)
 {
-    return plan_writes(planner->set.plan, path) &&
+    return host_box_writes(path) &&
            !is_lifted(planner, path,
                       &(struct shield){.kind = SHIELD_PROTECT, .rank = RANK_DEFAULT});
 }
@@ -78,8 +96,7 @@ static void watch(struct planner *planner, const char *path, const char *origin,
 /* A link in the home may lead to where the box can write. */
 static void watch_line(struct planner *planner, const struct policy_path *line)
 {
-    autofree char *real =
-        plan_writes(planner->set.plan, line->path) ? NULL : path_canonical(line->path);
+    autofree char *real = host_box_writes(line->path) ? NULL : path_canonical(line->path);
 
     watch(planner, real ? real : line->path, line->origin, false);
 }
@@ -135,6 +152,7 @@ static void shield_path(struct planner *planner, const char *path, struct reques
 {
     struct shield model = request.model;
 
+    shield_require_time(path);
     if (is_lifted(planner, path, &model))
         return;
     autowalk struct path_walk walk = path_walk(path);
@@ -221,6 +239,7 @@ static void shield_git(const char *path, enum git_role role, void *context)
         .automatic = true,
     };
 
+    shield_require_time(path);
     switch (role) {
     case GIT_CONFIG:
     case GIT_UNUSED_CONFIG:
@@ -238,7 +257,7 @@ static void shield_git(const char *path, enum git_role role, void *context)
         if (is_exposed(planner, path))
             vec_push(&plan->shields->redirects, xstrdup(path));
         return;
-    case GIT_SCRIPT:
+    case GIT_WATCHED:
         watch(planner, path, "git", false);
         return;
     case GIT_MODULES:
@@ -366,7 +385,7 @@ static void shield_agentjail(struct planner *planner)
     if (policy->log)
         shield_own(planner, policy->log, "the log", SHIELD_PROTECT, STAND_IN_FILE, RANK_LOCKED);
     for (size_t i = 0; i < ARRAY_LEN(installed); i++)
-        if (plan_writes(planner->set.plan, installed[i]))
+        if (host_box_writes(installed[i]))
             shield_own(planner, installed[i], "agentjail itself", SHIELD_PROTECT, STAND_IN_NONE,
                        RANK_DEFAULT);
     shield_tree(planner, places_config(), request);
@@ -387,7 +406,7 @@ static void shield_inner_views(struct planner *planner)
             plan_covering(plan, view->target) != view)
             continue;
         autofree char *parent = path_parent(view->target);
-        if (plan_writes(plan, parent))
+        if (host_box_writes(parent))
             shield_set_put(&planner->set,
                            (struct shield){.kind = SHIELD_PROTECT,
                                            .path = view->target,
@@ -445,6 +464,7 @@ void shield_plan(struct plan *plan)
     const struct policy *policy = plan->policy;
 
     plan->shields = xcalloc(1, sizeof(*plan->shields));
+    deadline = loop_now() + MAX_SECONDS * UINT64_C(1000);
     collect_lifts(&planner);
     shield_agentjail(&planner);
     vec_each (line, &policy->paths) {
@@ -456,6 +476,11 @@ void shield_plan(struct plan *plan)
     shield_inner_views(&planner);
     add_openings(&planner);
     shield_set_finish(&planner.set);
+    if (plan->shields->list.count > MAX_SHIELDS)
+        die("cannot protect or hide %zu paths, counting the folders above them: the limit is %d\n"
+            "  fix: name whole folders rather than their files, or remove unused submodules and "
+            "worktrees",
+            plan->shields->list.count, MAX_SHIELDS);
 
     vec_each (lift, &planner.lifts) {
         explain_lift(plan, lift);

@@ -46,7 +46,7 @@ struct shields {
     VEC(struct shield) list; /* sorted by path, so parents come first */
     VEC(struct shield_watch) watches;
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
-    strings modules;   /* host folders where git would adopt a repository as a submodule's */
+    strings modules;   /* host folders at or in which git would adopt a new repository */
     strings trees;     /* the work trees of the protected repositories, on the host */
     strings hidden;    /* canonical host paths, whether a view shows them or not */
 };
@@ -75,5 +75,7 @@ enum shield_state {
 /* Looks at a shield through `root`, the box's "/". */
 enum shield_state shield_state(const struct shield *shield, int root);
 
+/* While shield_plan() runs: dies, and blames `path`, once it has taken too long. */
+void shield_require_time(const char *path);
 /* Dies if a look at `path` failed with an `error` that says nothing of the file, such as EIO. */
 void shield_require_answer(const char *path, int error);

@@ -12,6 +12,14 @@ static struct shield *find(const struct shield_set *set, const char *path, size_
     return position ? &set->plan->shields->list.items[position - 1] : NULL;
 }
 
+/* The length of the folder above the first `length` bytes of `path`; 0 for the root. */
+static size_t parent_length(const char *path, size_t length)
+{
+    const char *slash = memrchr(path, '/', length);
+
+    return slash ? (size_t)(slash - path) : 0;
+}
+
 static void merge(struct shield_set *set, struct shield model)
 {
     struct shields *shields = set->plan->shields;
@@ -63,9 +71,11 @@ void shield_set_put(struct shield_set *set, struct shield model, const struct mo
 
 bool shield_set_covers(const struct shield_set *set, const char *path)
 {
-    vec_each (shield, &set->plan->shields->list)
-        if (shield->kind == SHIELD_PROTECT && path_within(path, shield->path))
+    for (size_t length = strlen(path); length > 0; length = parent_length(path, length)) {
+        const struct shield *shield = find(set, path, length);
+        if (shield && shield->kind == SHIELD_PROTECT)
             return true;
+    }
     return false;
 }
 
@@ -190,12 +200,18 @@ void shield_set_finish(struct shield_set *set)
 
 const struct shield *shield_covering(const struct plan *plan, const char *path)
 {
-    const struct shield *found = NULL;
+    const struct shields *shields = plan->shields;
+    autofree char *above = xstrdup(path);
 
-    vec_each (shield, &plan->shields->list)
-        if (shield->kind != SHIELD_PIN && path_within(path, shield->path))
-            found = shield->kind == SHIELD_OPENING ? NULL : shield;
-    return found;
+    for (size_t length = strlen(path); length > 0 && shields->list.count > 0;
+         length = parent_length(path, length)) {
+        above[length] = '\0';
+        const struct shield *shield = bsearch(&(struct shield){.path = above}, shields->list.items,
+                                              shields->list.count, sizeof(*shield), by_path);
+        if (shield && shield->kind != SHIELD_PIN)
+            return shield->kind == SHIELD_OPENING ? NULL : shield;
+    }
+    return NULL;
 }
 
 bool shield_hides(const struct plan *plan, const char *path)

@@ -1,6 +1,8 @@
 #include "supervisor/audit.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -16,14 +18,13 @@
 enum {
     MAX_CONFIG_BYTES = 256 << 10,
     MAX_FILE_BYTES = 32 << 10,
-    /* The sweep's effort, counted in entries: little after a short run, a percent of a long one. */
+    /* The effort for unchanged folders, in entries: little after a short run, a percent of a long
+     * one. */
     SWEEP_BASE = 1500,
     SWEEP_PER_MS = 30,
-    /*
-     * In its first moments a run earns the base, but for folders that it is known to have changed.
-     */
+    /* A run of a few milliseconds gets only part of the base. */
     EARNED_PER_MS = 100,
-    SWEEP_MOST = 1000000,
+    SWEEP_MOST = 1000000, /* for all folders */
     FOLDER_COST = 12,
     MAX_WAITING = 20000,
 };
@@ -44,7 +45,7 @@ void audit_begin(const struct plan *plan)
                                                                          : MAX_FILE_BYTES);
     vec_each (watch, &plan->shields->watches)
         if (!shield_covering(plan, watch->path))
-            snapshot_take_tree(plan, watch->path);
+            snapshot_take_tree(watch->path);
     audit_index_begin(plan);
 }
 
@@ -99,7 +100,7 @@ static void audit_lapsed(const struct shield *shield, const struct snapshot *old
         audit_note(path, "%s at a moment when it was unprotected", change);
 }
 
-void audit_shield(const struct plan *plan, const struct shield *shield, struct audit_lapse lapse)
+void audit_shield(const struct shield *shield, struct audit_lapse lapse)
 {
     const char *path = shield->source;
     const struct snapshot *old = snapshot_of(path);
@@ -127,20 +128,37 @@ void audit_shield(const struct plan *plan, const struct shield *shield, struct a
             audit_note(path, "was still open for writing when it was protected again");
         if (lapse.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
             audit_note(path, "was replaced, and has a hard link that stays writable");
-        snapshot_find_hard_links(plan, path);
+        snapshot_find_hard_links(path);
     }
 }
 
 struct sweep {
     const struct plan *plan;
     struct table names; /* of what is guarded or watched at the workspace's top */
+    strings patterns;   /* those of the names that have a star */
     strings changed;    /* folders to look into: these first, newest first */
     strings others;
     size_t next_other;
-    long effort;
+    long effort; /* what is left of SWEEP_MOST */
+    bool missed; /* a changed folder, or a part of one */
 };
 
-static void sweep_folder(struct sweep *sweep, const char *folder)
+static bool is_named(const struct sweep *sweep, const char *name)
+{
+    vec_each (pattern, &sweep->patterns)
+        if (fnmatch(*pattern, name, 0) == 0)
+            return true;
+    return table_get_string(&sweep->names, name);
+}
+
+static void add_name(struct sweep *sweep, const char *name)
+{
+    if (strchr(name, '*'))
+        vec_push(&sweep->patterns, xstrdup(name));
+    table_put_string(&sweep->names, name, sweep);
+}
+
+static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
 {
     autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
     bool top = string_equal(folder, sweep->plan->policy->workspace);
@@ -150,9 +168,9 @@ static void sweep_folder(struct sweep *sweep, const char *folder)
         snapshot_name_unlisted(folder);
     sweep->effort -= FOLDER_COST;
     for (const struct dirent *entry;
-         listing && sweep->effort-- > 0 && (entry = file_next_entry(listing));) {
+         listing && sweep->effort-- > floor && (entry = file_next_entry(listing));) {
         const char *name = entry->d_name;
-        bool named = !top && table_get_string(&sweep->names, name);
+        bool named = !top && is_named(sweep, name);
 
         if (string_equal(name, ".git")) {
             audit_git_tree(sweep->plan, folder, false);
@@ -167,11 +185,16 @@ static void sweep_folder(struct sweep *sweep, const char *folder)
         if (shield_covering(sweep->plan, path))
             continue;
         sweep->effort -= named ? FOLDER_COST : FOLDER_COST / 4;
-        if (named)
-            snapshot_compare_tree(sweep->plan, path);
-        else if (fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-                 snapshot_is_newer(&info) && sweep->changed.count < MAX_WAITING)
+        if (named) {
+            snapshot_compare_tree(path);
+            continue;
+        }
+        bool changed = fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+                       snapshot_is_newer(&info);
+        if (changed && strlen(path) < PATH_MAX - NAME_MAX)
             vec_push(&sweep->changed, take_memory(&path));
+        else if (changed)
+            sweep->missed = true;
         else if (sweep->others.count < MAX_WAITING)
             vec_push(&sweep->others, take_memory(&path));
     }
@@ -183,25 +206,31 @@ static void sweep_workspace(const struct plan *plan)
     const char *workspace = plan->policy->workspace;
     uint64_t age = snapshot_age_ms();
     uint64_t effort = SWEEP_BASE + age * SWEEP_PER_MS;
-    long unearned = age < SWEEP_BASE / EARNED_PER_MS ? SWEEP_BASE - (long)age * EARNED_PER_MS : 0;
-    struct sweep sweep = {.plan = plan, .effort = effort < SWEEP_MOST ? (long)effort : SWEEP_MOST};
+    struct sweep sweep = {.plan = plan, .effort = SWEEP_MOST};
 
+    if (age < SWEEP_BASE / EARNED_PER_MS)
+        effort = age * (SWEEP_PER_MS + EARNED_PER_MS);
+    long floor = effort < SWEEP_MOST ? SWEEP_MOST - (long)effort : 0;
     vec_each (line, &plan->policy->paths)
         if ((line->kind == PATH_GUARD || line->kind == PATH_WATCH) &&
             path_within(line->path, workspace) &&
             !strchr(path_relative(line->path, workspace), '/'))
-            table_put_string(&sweep.names, path_name(line->path), &sweep);
-    sweep_folder(&sweep, workspace);
+            add_name(&sweep, path_name(line->path));
+    vec_push(&sweep.changed, xstrdup(workspace));
     while (sweep.changed.count > 0
                ? sweep.effort > 0
-               : sweep.effort > unearned && sweep.next_other < sweep.others.count) {
-        autofree char *folder = sweep.changed.count > 0
-                                    ? sweep.changed.items[--sweep.changed.count]
-                                    : take_memory(&sweep.others.items[sweep.next_other++]);
-        sweep_folder(&sweep, folder);
+               : sweep.effort > floor && sweep.next_other < sweep.others.count) {
+        bool changed = sweep.changed.count > 0;
+        autofree char *folder = changed ? sweep.changed.items[--sweep.changed.count]
+                                        : take_memory(&sweep.others.items[sweep.next_other++]);
+        sweep_folder(&sweep, folder, changed ? 0 : floor);
+        sweep.missed |= changed && sweep.effort <= 0;
     }
+    if (sweep.missed || sweep.changed.count > 0)
+        audit_note(workspace, "has more or deeper changed folders than could be checked");
     strings_free(&sweep.changed);
     strings_free(&sweep.others);
+    strings_free(&sweep.patterns);
     table_free(&sweep.names, NULL);
 }
 
@@ -226,6 +255,6 @@ void audit_workspace(const struct plan *plan)
     audit_next_workspace(plan);
     vec_each (watch, &plan->shields->watches)
         if (!shield_covering(plan, watch->path))
-            snapshot_compare_tree(plan, watch->path);
+            snapshot_compare_tree(watch->path);
     sweep_workspace(plan);
 }

@@ -12,5 +12,5 @@ struct audit_lapse {
 /* Notes how things stand, just before the command starts. */
 void audit_begin(const struct plan *plan);
 /* Judges one shield that has a source; then all else. */
-void audit_shield(const struct plan *plan, const struct shield *shield, struct audit_lapse lapse);
+void audit_shield(const struct shield *shield, struct audit_lapse lapse);
 void audit_workspace(const struct plan *plan);

@@ -7,7 +7,9 @@
 #include "box/exposure.h"
 #include "box/git.h"
 #include "box/git_config.h"
+#include "box/git_script.h"
 #include "box/shield.h"
+#include "host/host.h"
 #include "supervisor/audit_note.h"
 #include "supervisor/snapshot.h"
 
@@ -32,7 +34,7 @@ static bool is_open(const struct plan *plan, const char *path)
     autofree char *folder = strstr(path, "/../") ? path_canonical(parent) : xstrdup(parent);
     autofree char *place = path_join(folder, path_name(path));
 
-    return plan_writes(plan, place) && !shield_covering(plan, place);
+    return host_box_writes(place) && !shield_covering(plan, place);
 }
 
 /* `redirected`: git has newly been led to `path`, so it counts as new even if it was there before.
@@ -49,7 +51,7 @@ static void audit_hooks(const struct plan *plan, const char *folder, bool redire
 
     if (!is_open(plan, folder))
         return;
-    autodir DIR *listing = opendir(folder);
+    autodir DIR *listing = host_list(folder, HOST_ANY);
     if (!listing)
         snapshot_name_unlisted(folder);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
@@ -63,6 +65,26 @@ static void audit_hooks(const struct plan *plan, const char *folder, bool redire
         if (!strchr(entry->d_name, '.') && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
             (info.st_mode & 0111) && is_new(plan, path, redirected))
             audit_note(path, "is a new git hook");
+    }
+}
+
+static void audit_script(const char *path, bool runs, void *plan)
+{
+    if (runs && is_fresh(path) && is_open(plan, path))
+        audit_note(path, "was written while the box ran, and a git setting runs it");
+}
+
+/* Every value counts, since git passes over an optional path that is absent. */
+static void audit_named(const struct plan *plan, const struct git_config *config, const char *base,
+                        bool redirected)
+{
+    vec_each (setting, &config->settings) {
+        autofree char *hooks = string_equal(setting->key, "core.hookspath")
+                                   ? git_config_path(setting->value, base)
+                                   : NULL;
+        if (hooks)
+            audit_hooks(plan, hooks, redirected);
+        git_script_list(setting, base, audit_script, (void *)plan);
     }
 }
 
@@ -99,11 +121,8 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
 
     autoconfig struct git_config user = {0};
     git_config_load_user(&user, NULL, NULL);
-    const char *value = git_config_get(&config, "core.hookspath");
-    autofree char *elsewhere = git_config_path(
-        value ? value : git_config_get(&user, "core.hookspath"), tree ? tree : folder);
-    if (elsewhere)
-        audit_hooks(plan, elsewhere, redirected);
+    audit_named(plan, &config, tree ? tree : folder, redirected);
+    audit_named(plan, &user, tree ? tree : folder, redirected);
 }
 
 void audit_git_tree(const struct plan *plan, const char *tree, bool redirected)
@@ -131,7 +150,7 @@ static void audit_module(const struct plan *plan, const char *path)
 
     git_config_load(&config, file, git_config_only_first, NULL);
     autofree char *tree = git_config_tree(&config, folder);
-    bool ordinary = tree && !path_within(plan->policy->workspace, tree) && plan_writes(plan, tree);
+    bool ordinary = tree && !path_within(plan->policy->workspace, tree) && host_box_writes(tree);
     audit_repository(plan, folder, ordinary ? tree : NULL, true);
 }
 
@@ -140,11 +159,17 @@ void audit_git_modules(const struct plan *plan)
     __attribute__((cleanup(strings_free))) strings folders = {0};
     size_t entries = 0;
 
-    vec_each (path, &plan->shields->modules)
-        vec_push(&folders, xstrdup(*path));
+    vec_each (path, &plan->shields->modules) {
+        bool repository = git_is_folder(*path);
+
+        audit_git_tree(plan, *path, true);
+        if (repository)
+            audit_module(plan, *path);
+        vec_push(&folders, path_join(*path, repository ? "modules" : "."));
+    }
     /* The list grows, since a submodule's name may have slashes, and submodules nest. */
     for (size_t i = 0; i < folders.count; i++) {
-        autodir DIR *listing = opendir(folders.items[i]);
+        autodir DIR *listing = host_list(folders.items[i], HOST_ANY);
 
         if (!listing)
             snapshot_name_unlisted(folders.items[i]);
@@ -176,6 +201,8 @@ void audit_git_submodules(const struct plan *plan)
     if (!git_list_submodules(workspace, &submodules))
         audit_note(file, "is too large, so the submodules that it lists were not checked");
     /* A submodule that was there at the start is shielded, so any other is new. */
-    vec_each (tree, &submodules)
-        audit_git_tree(plan, *tree, true);
+    vec_each (named, &submodules) {
+        autofree char *tree = path_canonical(*named);
+        audit_git_tree(plan, tree, true);
+    }
 }

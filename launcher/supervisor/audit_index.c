@@ -12,6 +12,7 @@
 #include "box/git_config.h"
 #include "box/git_index.h"
 #include "box/shield.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "supervisor/audit_git.h"
 #include "supervisor/audit_note.h"
@@ -178,11 +179,11 @@ static void add_tree(struct scan *scan, const char *named)
     autofree char *folder =
         tree && !table_get_string(&scan->by_tree, tree) ? git_folder_of(tree) : NULL;
 
-    if (!folder || (!plan_writes(plan, folder) && !plan_writes(plan, tree)))
+    if (!folder || (!host_box_writes(folder) && !host_box_writes(tree)))
         return;
     struct index *index = xcalloc(1, sizeof(*index));
     /* A worktree that the box cannot write has no mounts, so it borrows the workspace's list. */
-    bool writable = plan_writes(plan, tree) && !shield_covering(plan, tree);
+    bool writable = host_box_writes(tree) && !shield_covering(plan, tree);
     index->tree = take_memory(&tree);
     index->folder = take_memory(&folder);
     index->base = writable ? index->tree : plan->policy->workspace;

@@ -309,7 +309,7 @@ static void audit(int out)
     close(STDOUT_FILENO);
     vec_each (shield, &guard.plan->shields->list)
         if (shield->source)
-            audit_shield(guard.plan, shield, post_of(shield)->lapse);
+            audit_shield(shield, post_of(shield)->lapse);
     audit_workspace(guard.plan);
 }
 

@@ -15,6 +15,7 @@
 #include "base/path.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "host/host.h"
 
 enum {
     MAX_DESCRIPTORS = 64,
@@ -63,7 +64,7 @@ static bool use_dnotify(const char *folder)
 
     if (notify.held.count >= MAX_DESCRIPTORS)
         return false;
-    autoclose int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int fd = host_open(folder, O_RDONLY | O_DIRECTORY, HOST_ANY);
     if (fd < 0 || fstat(fd, &info) < 0 ||
         fcntl(fd, F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) < 0)
         return false;

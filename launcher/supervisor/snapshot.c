@@ -1,7 +1,7 @@
 #include "supervisor/snapshot.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <time.h>
@@ -11,15 +11,20 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/table.h"
+#include "host/host.h"
 #include "supervisor/audit_note.h"
 
 enum {
     /* Contents are kept so that a file which git wrote back unchanged is not named. */
     MAX_FILE_BYTES = 32 << 10,
-    MAX_KEPT_BYTES = 256 << 10,
+    MAX_TREE_BYTES = 256 << 10, /* once this much is kept, the files of trees keep none */
+    MAX_KEPT_BYTES = 32 << 20,
     MAX_TAKEN = 256, /* entries of one tree */
-    MAX_COMPARED = 2048,
+    MAX_TAKEN_IN_ALL = 50000,
+    MAX_COMPARED = 50000,
+    MAX_LINK_SEARCH = 2048,
     MAX_DEPTH = 16,
+    MAX_MATCHED = 200000, /* names tried against one pattern */
 };
 
 struct tree {
@@ -33,6 +38,7 @@ static struct {
     struct table files; /* struct snapshot */
     struct table trees; /* struct tree */
     size_t kept_bytes;
+    size_t taken; /* entries of trees */
 } all;
 
 void snapshot_begin(void)
@@ -74,7 +80,7 @@ static struct text read_contents(const char *path, const struct stat *info, size
     if (length > 0)
         text_add_bytes(&contents, target, (size_t)length);
     else if (S_ISREG(info->st_mode) && (size_t)info->st_size <= limit &&
-             !file_read(AT_FDCWD, path, limit, &contents))
+             !host_read(path, HOST_ANY, limit, &contents))
         text_free(&contents);
     return contents;
 }
@@ -84,7 +90,8 @@ static void keep(const char *path, const struct stat *info, size_t limit)
     if (snapshot_of(path))
         return;
     struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
-    *snapshot = (struct snapshot){*info, read_contents(path, info, limit)};
+    *snapshot = (struct snapshot){
+        *info, read_contents(path, info, all.kept_bytes < MAX_KEPT_BYTES ? limit : 0)};
     all.kept_bytes += snapshot->contents.length;
     table_put_string(&all.files, path, snapshot);
 }
@@ -127,12 +134,13 @@ const char *snapshot_change(const char *path)
 }
 
 struct walk {
-    const struct plan *plan;
     void (*visit)(struct walk *walk, const char *path, const struct stat *info);
     struct tree *tree;
     size_t left;
     bool follow;
-    bool partial;
+    bool comparing;
+    bool cut_short; /* by a limit */
+    bool closed;    /* it met something that it could not look at */
 };
 
 static void walk_from(struct walk *walk, const char *path, unsigned depth)
@@ -140,46 +148,71 @@ static void walk_from(struct walk *walk, const char *path, unsigned depth)
     struct stat info;
 
     if (walk->left == 0 || depth > MAX_DEPTH) {
-        walk->partial = true;
+        walk->cut_short = true;
         return;
     }
     walk->left--;
     if (lstat(path, &info) < 0) {
-        walk->partial |= errno == EACCES;
+        walk->closed |= errno == EACCES;
         return;
     }
     if (counts(&info))
         walk->visit(walk, path, &info);
     if (S_ISLNK(info.st_mode) && walk->follow) {
         autofree char *target = path_canonical(path);
-        if (plan_writes(walk->plan, target) && !path_within(path, target))
+        if (host_box_writes(target) && !path_within(path, target))
             walk_from(walk, target, depth + 1);
     }
     if (!S_ISDIR(info.st_mode))
         return;
-    autodir DIR *listing = opendir(path);
-    walk->partial |= !listing;
+    autodir DIR *listing = host_list(path, HOST_ANY);
+    walk->closed |= !listing;
+    if (!listing && walk->comparing)
+        snapshot_name_unlisted(path);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *child = path_join(path, entry->d_name);
         walk_from(walk, child, depth + 1);
-        if (walk->left == 0 && walk->partial)
+        if (walk->left == 0 && walk->cut_short)
             break;
+    }
+}
+
+/* A star in the last component makes that a pattern. */
+static void walk_matches(struct walk *walk, const char *path)
+{
+    autofree char *folder = path_parent(path);
+    autodir DIR *listing = strchr(path_name(path), '*') ? host_list(folder, HOST_ANY) : NULL;
+    size_t tried = 0;
+
+    walk_from(walk, path, 0);
+    for (const struct dirent *entry;
+         listing && !walk->cut_short && (entry = file_next_entry(listing));) {
+        walk->cut_short = ++tried > MAX_MATCHED;
+        if (fnmatch(path_name(path), entry->d_name, 0) != 0)
+            continue;
+        autofree char *match = path_join(folder, entry->d_name);
+        walk_from(walk, match, 0);
     }
 }
 
 static void take_one(struct walk *walk, const char *path, const struct stat *info)
 {
-    keep(path, info, all.kept_bytes < MAX_KEPT_BYTES ? MAX_FILE_BYTES : 0);
+    keep(path, info, all.kept_bytes < MAX_TREE_BYTES ? MAX_FILE_BYTES : 0);
     vec_push(&walk->tree->files, xstrdup(path));
 }
 
-void snapshot_take_tree(const struct plan *plan, const char *path)
+void snapshot_take_tree(const char *path)
 {
     if (table_get_string(&all.trees, path))
         return;
-    struct walk walk = {plan, take_one, xcalloc(1, sizeof(struct tree)), MAX_TAKEN, true, false};
-    walk_from(&walk, path, 0);
-    walk.tree->whole = !walk.partial;
+    size_t allowed = all.taken < MAX_TAKEN_IN_ALL ? MAX_TAKEN : 1;
+    struct walk walk = {.visit = take_one,
+                        .tree = xcalloc(1, sizeof(struct tree)),
+                        .left = allowed,
+                        .follow = true};
+    walk_matches(&walk, path);
+    all.taken += allowed - walk.left - 1;
+    walk.tree->whole = !walk.cut_short && !walk.closed;
     table_put_string(&all.trees, path, walk.tree);
 }
 
@@ -194,19 +227,25 @@ static void name_if_new(struct walk *walk, const char *path, const struct stat *
         audit_note(path, "%s while the box ran", whole ? "created" : "written");
 }
 
-void snapshot_compare_tree(const struct plan *plan, const char *path)
+void snapshot_compare_tree(const char *path)
 {
     struct tree *tree = table_get_string(&all.trees, path);
-    struct walk walk = {plan, name_if_new, tree, MAX_COMPARED, true, false};
+    struct walk walk = {.visit = name_if_new,
+                        .tree = tree,
+                        .left = MAX_COMPARED,
+                        .follow = true,
+                        .comparing = true};
 
     for (size_t i = 0; tree && i < tree->files.count; i++) {
         const char *change = snapshot_change(tree->files.items[i]);
         if (change)
             audit_note(tree->files.items[i], "%s while the box ran", change);
     }
-    walk_from(&walk, path, 0);
-    if (walk.partial && tree && tree->whole)
-        audit_note(path, "has become unreadable, or too large to check");
+    walk_matches(&walk, path);
+    if (walk.cut_short)
+        audit_note(path, "is too large or too deep to check");
+    else if (walk.closed && tree && tree->whole)
+        audit_note(path, "has become unreadable, so it was not checked");
 }
 
 void snapshot_name_unlisted(const char *folder)
@@ -228,7 +267,7 @@ static void name_if_linked(struct walk *walk, const char *path, const struct sta
         audit_note(path, "changed, and has a hard link that the box may have written");
 }
 
-void snapshot_find_hard_links(const struct plan *plan, const char *path)
+void snapshot_find_hard_links(const char *path)
 {
-    walk_from(&(struct walk){plan, name_if_linked, NULL, MAX_TAKEN, false, false}, path, 0);
+    walk_from(&(struct walk){.visit = name_if_linked, .left = MAX_LINK_SEARCH}, path, 0);
 }

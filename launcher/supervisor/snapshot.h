@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "box/plan.h"
+#include "base/text.h"
 
 struct snapshot {
     struct stat info;
@@ -27,11 +27,14 @@ const struct snapshot *snapshot_of(const char *path);
  */
 const char *snapshot_change(const char *path);
 
-/* Notes a path and all beneath it, with the writable files that its symlinks lead to. */
-void snapshot_take_tree(const struct plan *plan, const char *path);
+/*
+ * Notes a path and all beneath it, with the writable files that its symlinks lead to. A star in
+ * the last component makes that an fnmatch pattern.
+ */
+void snapshot_take_tree(const char *path);
 /* Adds a finding for each file there that has changed; without a snapshot, by its time. */
-void snapshot_compare_tree(const struct plan *plan, const char *path);
+void snapshot_compare_tree(const char *path);
 /* For a folder that cannot be listed: adds a finding if it was left so, with its files in reach. */
 void snapshot_name_unlisted(const char *folder);
 /* Adds a finding for each file there that has changed and has another name too. */
-void snapshot_find_hard_links(const struct plan *plan, const char *path);
+void snapshot_find_hard_links(const char *path);

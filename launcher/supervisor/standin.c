@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 enum {
@@ -70,7 +71,7 @@ static bool hold_ledger(int flags)
 {
     for (struct stat info = {0}; info.st_nlink == 0;) {
         release_fd(&ledger.fd);
-        ledger.fd = open(ledger.path, O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+        ledger.fd = host_open(ledger.path, O_RDWR | O_APPEND | O_NOFOLLOW | flags, HOST_CONTAINED);
         if (ledger.fd < 0 || flock(ledger.fd, LOCK_SH) < 0 || fstat(ledger.fd, &info) < 0) {
             release_fd(&ledger.fd);
             return false;
@@ -103,9 +104,9 @@ static void record(const char *path, enum stand_in kind)
 {
     autofree char *line = xasprintf("%d%s", kind, path);
     autofree char *state = path_parent(ledger.path);
+    autoclose int folder = ledger.fd < 0 ? host_make_folder(state) : -1;
 
-    if ((ledger.fd < 0 && !hold_ledger(O_CREAT) &&
-         !(file_make_folders(state, 0700) && hold_ledger(O_CREAT))) ||
+    if ((ledger.fd < 0 && (folder < 0 || !hold_ledger(O_CREAT))) ||
         !file_write_all(ledger.fd, line, strlen(line) + 1))
         die("cannot write %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can write",
             ledger.path, strerror(errno));

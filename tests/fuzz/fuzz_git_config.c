@@ -2,19 +2,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "box/git.h"
 #include "box/git_config.h"
+#include "box/git_script.h"
+#include "host/host.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct text *file;
 
-bool __wrap_file_read(int folder, const char *path, size_t limit, struct text *out)
+bool __wrap_host_read(const char *path, enum host_trust trust, size_t limit, struct text *out)
 {
-    (void)folder;
     (void)path;
+    (void)trust;
     text_add_bytes(out, file->data, file->length);
     return file->length <= limit;
+}
+
+static void check_script(const char *path, bool runs, void *context)
+{
+    (void)runs;
+    (void)context;
+    require(*path == '/');
 }
 
 static void check_settings(const struct git_config *config)
@@ -25,6 +33,7 @@ static void check_settings(const struct git_config *config)
 
     vec_each (setting, &config->settings) {
         git_setting_runs(setting);
+        git_script_list(setting, "/tree", check_script, NULL);
         git_setting_has_credential(setting);
         free(git_setting_name(setting));
         git_config_enabled(config, setting->key);

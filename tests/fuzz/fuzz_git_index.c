@@ -1,5 +1,6 @@
 /* git's index, with ids of either length. */
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "box/git_index.h"
@@ -20,6 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         git_index_parse(data, size, id_sizes[i], visit, &count);
         require(count * id_sizes[i] <= size);
+        /* The input serves as both halves of a split index. */
+        free(git_index_shared_name(reader_over(data, size), id_sizes[i]));
+        git_index_parse_split(reader_over(data, size), reader_over(data, size), id_sizes[i], visit,
+                              &count);
     }
     return 0;
 }

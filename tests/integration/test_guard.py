@@ -351,6 +351,12 @@ class Audit(Case):
             self.assertRegex(err, f"\n  {path} +{how}")
             self.event(event="guard", action="changed", path=str(self.path(path)))
 
+    def test_a_pattern(self):
+        self.write("~/more.conf", "watch = tool.*.toml\n")
+        self.host("mkdir sub; touch tool.old.toml tool.same.toml")
+        err = self.jail("echo x | tee tool.old.toml tool.new.toml sub/tool.a.toml tool.txt", "--policy", "~/more.conf").stderr
+        self.assertCountEqual([line.split()[0] for line in err.splitlines()[1:]], ["tool.old.toml", "tool.new.toml", "sub/tool.a.toml"])
+
     def test_through_a_link(self):
         self.write("docs/rules.md")
         self.host("ln -s docs/rules.md CLAUDE.md")

@@ -241,3 +241,47 @@ Test(git, a_damaged_index_is_read_within_its_bounds)
         git_index_parse(copy, bytes.length, id_size, list_entry, &sink);
     }
 }
+
+Test(git, a_split_index_is_merged_as_git_merges_it)
+{
+    autotext struct text theirs = {0};
+    autotext struct text ours = {0};
+    autotext struct text own = {0};
+    autotext struct text shared = {0};
+
+    id_size = 20;
+    cr_assert(shell("rm -rf r; git init -q r; cd r; git config splitIndex.maxPercentChange 100;"
+                    "seq 1000 1499 | xargs touch -d 2020-01-01; git add .;"
+                    "git update-index --split-index; for f in 1003 $(seq 1100 1299);"
+                    "do echo $f > $f; done; rm 1007 13??; touch new; git add .;"
+                    "git ls-files --stage -t",
+                    &theirs));
+    cr_assert(file_read_exact(AT_FDCWD, "r/.git/index", 1 << 20, &own));
+    struct reader index = reader_over(own.data, own.length);
+    autofree char *name = git_index_shared_name(index, id_size);
+    autofree char *path = xasprintf("r/.git/%s", name);
+    cr_assert(file_read_exact(AT_FDCWD, path, 1 << 20, &shared));
+    cr_assert(git_index_parse_split(index, reader_over(shared.data, shared.length), id_size,
+                                    list_entry, &ours));
+    cr_assert_str_eq(ours.data, theirs.data);
+}
+
+Test(git, offsets_for_threads_must_match_the_entries)
+{
+    for (int version = 2; version <= 4; version += 2) {
+        autotext struct text bytes = {0};
+        autotext struct text sink = {0};
+        autofree char *script =
+            xasprintf("rm -rf r; git init -q r; cd r; seq 1000 1099 | xargs touch;"
+                      "git -c index.version=%d -c index.threads=4 add .",
+                      version);
+
+        id_size = 20;
+        cr_assert(shell(script, &sink) &&
+                  file_read_exact(AT_FDCWD, "r/.git/index", 1 << 20, &bytes));
+        char *table = memmem(bytes.data, bytes.length, "IEOT", 4);
+        cr_assert(table && git_index_parse(bytes.data, bytes.length, id_size, list_entry, &sink));
+        table[23] ^= 1; /* the second block's offset */
+        cr_assert(!git_index_parse(bytes.data, bytes.length, id_size, list_entry, &sink));
+    }
+}
