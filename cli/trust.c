@@ -2,7 +2,6 @@
 #include "policy/trust.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -14,9 +13,11 @@
 #include "cli/commands.h"
 #include "cli/runs.h"
 #include "cli/table.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
+#include "policy/values.h"
 
 static strings split_lines(const struct text *contents)
 {
@@ -40,7 +41,7 @@ static void show(const char *workspace, const struct text *contents)
     struct text_table table = {0};
     struct table known = {0};
 
-    if (file_read(AT_FDCWD, record, SYNTAX_MAX_FILE, &approved))
+    if (host_read(record, HOST_CONTAINED, SYNTAX_MAX_FILE, &approved))
         before = split_lines(&approved);
     vec_each (line, &before)
         table_put_string(&known, *line, *line);
@@ -88,12 +89,10 @@ static bool confirmed(void)
     return strcasecmp(word, "y") == 0 || strcasecmp(word, "yes") == 0;
 }
 
-static void record(const char *workspace, const struct text *contents)
+static void record(const char *path, const struct text *contents)
 {
-    autofree char *path = trust_record(workspace);
     autofree char *parent = path_parent(path);
-    autoclose int folder =
-        file_make_folders(parent, 0700) ? open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    autoclose int folder = host_make_folder(parent);
 
     if (folder < 0 || !file_replace(folder, path_name(path), contents, 0600))
         die_errno("cannot record the approval in %s", parent);
@@ -108,35 +107,97 @@ static int finish(const char *outcome, int status)
     return status;
 }
 
+/* What the project's settings say of each agent's own sandbox. */
+static strings find_claims(const char *workspace)
+{
+    static VEC(struct policy *) loaded; /* a policy lasts as long as the process */
+    __attribute__((cleanup(strings_free))) strings profiles = {0};
+    autofree char *names = source_list("profiles", "profiles", "");
+    strings claims = {0};
+
+    values_split_words(names, &profiles);
+    vec_each (profile, &profiles) {
+        struct policy *policy = vec_push(&loaded, policy_load_claims(*profile, workspace));
+
+        vec_each (claim, &policy->sandbox_claims)
+            if (!strings_contain(&claims, *claim))
+                vec_push(&claims, xstrdup(*claim));
+    }
+    return claims;
+}
+
+/* Shows the claims, and appends to `fresh` those that are not approved. False if there are none. */
+static bool show_claims(const char *workspace, struct text *fresh)
+{
+    __attribute__((cleanup(strings_free))) strings claims = find_claims(workspace);
+    struct text_table table = {0};
+
+    if (claims.count > 0)
+        table_line(&table, STYLE_HEADING, "%s",
+                   "With an agent's own sandbox on, a box runs under --seccomp nested and can drop "
+                   "protective mounts");
+    vec_each (claim, &claims) {
+        bool is_new = !trust_covers_claim(workspace, *claim);
+
+        table_line(&table, is_new ? STYLE_WARNING : STYLE_PLAIN, "%c %s", is_new ? '+' : ' ',
+                   *claim);
+        if (is_new)
+            text_printf(fresh, "%s\n", *claim);
+    }
+    table_print(&table);
+    return claims.count > 0;
+}
+
 static int approve(const char *workspace)
 {
+    autofree char *policy_path = trust_record(workspace);
+    autofree char *claims_path = trust_claims_record(workspace);
     autotext struct text contents = {0};
+    autotext struct text claims = {0};
     struct error error;
+    bool has_policy = trust_read(workspace, &contents, &error);
 
-    if (!trust_read(workspace, &contents, &error)) {
-        if (*error.text)
-            die("%s", error.text);
-        die("there is no %s in %s", TRUST_FILE, workspace);
+    if (!has_policy && *error.text)
+        die("%s", error.text);
+    if (has_policy) {
+        show(workspace, &contents);
+        check(workspace, &contents);
     }
-    show(workspace, &contents);
-    check(workspace, &contents);
-    if (trust_covers(workspace, &contents))
+    if (!show_claims(workspace, &claims) && !has_policy)
+        die("there is no %s in %s, and no agent's sandbox setting", TRUST_FILE, workspace);
+    if (claims.length == 0 && (!has_policy || trust_covers(workspace, &contents)))
         return finish("Already trusted.", 0);
     if (!confirmed())
         return finish("Not trusted.", 1);
-    record(workspace, &contents);
-    return finish("Trusted, until the file changes or you run `agentjail trust --revoke`.", 0);
+    if (has_policy)
+        record(policy_path, &contents);
+    if (claims.length > 0) {
+        /* Claims that were approved from another folder of the workspace stay approved. */
+        if (!host_read(claims_path, HOST_CONTAINED, SYNTAX_MAX_FILE, &claims) && errno != ENOENT)
+            die_errno("cannot read %s", claims_path);
+        record(claims_path, &claims);
+    }
+    return finish("Trusted, until what is shown changes or you run `agentjail trust --revoke`.", 0);
+}
+
+static bool remove_record(const char *path)
+{
+    if (unlink(path) == 0)
+        return true;
+    if (errno != ENOENT)
+        die_errno("cannot remove %s", path);
+    return false;
 }
 
 static int withdraw(const char *workspace)
 {
-    autofree char *path = trust_record(workspace);
+    autofree char *policy_path = trust_record(workspace);
+    autofree char *claims_path = trust_claims_record(workspace);
+    bool had_claims = remove_record(claims_path);
 
-    if (unlink(path) == 0)
+    if (remove_record(policy_path))
         return finish("No longer trusted: only its deny, hide and protect lines apply.", 0);
-    if (errno != ENOENT)
-        die_errno("cannot remove %s", path);
-    return finish("Nothing was trusted in this workspace.", 0);
+    return finish(had_claims ? "No longer trusted." : "Nothing was trusted in this workspace.", 0);
 }
 
 int command_trust(char **argv)

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/file.h"
 #include "box/exposure.h"
 #include "box/kept.h"
+#include "host/host.h"
 #include "policy/agent.h"
 #include "policy/options.h"
 #include "policy/places.h"
@@ -87,9 +89,9 @@ static void add_config(struct plan *plan, const char *place, const char *real,
                        const struct policy_path *item);
 
 static void add_entries(struct plan *plan, const char *folder, const char *real,
-                        const struct policy_path *item, bool with_dotted)
+                        const struct policy_path *item, const char *pattern)
 {
-    autodir DIR *listing = opendir(real);
+    autodir DIR *listing = host_list(real, HOST_CONTAINED);
     unsigned count = 0;
 
     for (struct dirent *entry;
@@ -98,7 +100,7 @@ static void add_entries(struct plan *plan, const char *folder, const char *real,
         autofree char *real_child = path_join(real, entry->d_name);
         struct policy_path inner = {.path = child, .origin = item->origin};
 
-        if (with_dotted || *entry->d_name != '.')
+        if (!pattern || fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
             add_config(plan, child, real_child, &inner);
     }
 }
@@ -115,7 +117,7 @@ static void add_config(struct plan *plan, const char *place, const char *real,
         return;
 
     autowalk struct path_walk walk = path_walk(real);
-    bool usable = exposure_is_sound(plan, &walk) && !is_hidden(plan, place, real) &&
+    bool usable = !walk.missing && !host_planted_link(&walk) && !is_hidden(plan, place, real) &&
                   (S_ISREG(walk.info.st_mode) || S_ISDIR(walk.info.st_mode)) &&
                   !path_within(plan->home, walk.path);
 
@@ -127,7 +129,7 @@ static void add_config(struct plan *plan, const char *place, const char *real,
     } else if (item->folder && S_ISDIR(walk.info.st_mode) && lacks_entry(plan, item, walk.path)) {
         /* Nothing may be made in the real folder, so the box gets one that is put together. */
         add_stand_in(plan, place, item);
-        add_entries(plan, place, walk.path, item, true);
+        add_entries(plan, place, walk.path, item, NULL);
     } else {
         plan_add(plan, MOUNT_READ, FOR_CONFIG, place, walk.path, item->origin);
     }
@@ -170,11 +172,11 @@ static void add_path(struct plan *plan, const struct policy_path *item)
     if (string_equal(place, plan->home) || (kind != PATH_CONFIG && !path_within(place, plan->home)))
         die("%s: %s is not inside the home\n  fix: use --ro or --rw for it", item->origin,
             item->path);
-    if (kind == PATH_CONFIG && string_equal(path_name(place), "*")) {
+    if (kind == PATH_CONFIG && strchr(path_name(place), '*')) {
         autofree char *folder = path_parent(place);
         autofree char *real_folder = path_parent(real);
 
-        add_entries(plan, folder, real_folder, item, false);
+        add_entries(plan, folder, real_folder, item, path_name(place));
     } else if (kind == PATH_CONFIG ||
                (plan->policy->home == HOME_KEEP && is_hidden(plan, place, real))) {
         /* A kept home may hold a copy from before a file was hidden, so that is covered too. */
@@ -196,7 +198,7 @@ void home_plan(struct plan *plan)
         struct mount mount = plan->mounts.items[i];
         unsigned budget = MAX_ENTRIES;
 
-        if (mount.kind == MOUNT_READ && !plan_writes(plan, mount.source))
+        if (mount.kind == MOUNT_READ && host_trusts(mount.source, HOST_TRUSTED, NULL))
             follow_links(plan, &mount, true, &budget);
     }
 }
@@ -219,9 +221,7 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
         autofree char *real = agent_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
-        release_memory(&walk.missing); /* it may come to exist */
-        if (is_private(plan, place) && exposure_is_sound(plan, &walk) &&
-            !is_hidden(plan, place, real))
+        if (is_private(plan, place) && !host_planted_link(&walk) && !is_hidden(plan, place, real))
             vec_push(&copies, (struct home_copy){take_memory(&walk.path),
                                                  xstrdup(path_relative(place, plan->home)),
                                                  xstrdup(path_relative(parent, plan->home))});

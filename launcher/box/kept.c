@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 #define HOMES "homes"
@@ -42,7 +43,7 @@ void kept_claim(const struct policy *policy)
 {
     autofree char *path = state_path(policy->workspace, HOMES);
     /* The lock is on the folder above the homes, which no box can open. It is never closed. */
-    int homes = file_make_folders(path, 0700) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int homes = host_make_folder(path);
     autoclose int home = -1;
 
     if (homes < 0 || (flock(homes, LOCK_SH) < 0 && errno != ENOLCK) ||
@@ -56,7 +57,7 @@ bool kept_remove(const char *workspace, strings *removed, struct error *error)
 {
     autofree char *path = state_path(workspace, HOMES);
     autofree char *stamps = state_path(workspace, STAMPS);
-    autodir DIR *homes = opendir(path);
+    autodir DIR *homes = host_list(path, HOST_CONTAINED);
 
     if (!homes)
         return errno == ENOENT || error_set(error, "cannot open %s: %s", path, strerror(errno));
@@ -89,7 +90,7 @@ uint64_t kept_stamp(const struct policy *policy, const char *file)
     if (policy->home != HOME_KEEP)
         return 0;
     autofree char *path = stamp_path(policy, file);
-    return file_read(AT_FDCWD, path, MAX_STAMP, &text) &&
+    return host_read(path, HOST_CONTAINED, MAX_STAMP, &text) &&
                    string_to_number(text.data, UINT64_MAX, &stamp)
                ? stamp
                : 0;
@@ -103,7 +104,7 @@ void kept_set_stamp(const struct policy *policy, const char *file, uint64_t stam
         return;
     autofree char *path = stamp_path(policy, file);
     autofree char *parent = path_parent(path);
-    autoclose int folder = file_make_folders(parent, 0700) ? open(parent, O_PATH | O_CLOEXEC) : -1;
+    autoclose int folder = host_make_folder(parent);
     text_printf(&text, "%" PRIu64, stamp);
     /* With no stamp the real file wins, which is safe; with a stale one it might not. */
     if (!file_replace(folder, path_name(path), &text, 0600))

@@ -7,8 +7,6 @@
 
 /* Puts words after the command's name, if that is the profile's. */
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error);
-/* Chooses the nested filter if the agent's settings or arguments speak of a sandbox of its own. */
-bool agent_inner_sandbox(struct policy *policy, const struct line *line, struct error *error);
 /* Only checks the line, which the private home reads with agent_read_default(). */
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error);
 

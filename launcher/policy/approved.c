@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 char *approved_path(const char *workspace)
@@ -20,9 +21,8 @@ bool approved_add(const char *workspace, const char *rule, struct error *error)
 {
     autofree char *path = approved_path(workspace);
     autofree char *folder = path_parent(path);
-    autoclose int fd = file_make_folders(folder, 0700)
-                           ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
-                           : -1;
+    autoclose int made = host_make_folder(folder);
+    autoclose int fd = made < 0 ? -1 : host_open(path, O_RDWR | O_CREAT | O_APPEND, HOST_CONTAINED);
     off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
     char last = '\n';
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/agent.h"
+#include "policy/inner_sandbox.h"
 #include "policy/network_values.h"
 #include "policy/preset.h"
 #include "policy/retention.h"
@@ -12,6 +13,7 @@
 
 #define FIELD(name) offsetof(struct policy, name)
 #define PATH_OPTION(flags, kind) (flags) | OPTION_FREE_TEXT, values_path, kind
+#define SANDBOX_OPTION(kind) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, inner_sandbox_check, kind
 
 /* clang-format off */
 const struct option_spec options[] = {
@@ -114,8 +116,14 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_MOVED)},
     {"arguments", "WORDS", "put these after the name of the profile's command",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
+    {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
+     SANDBOX_OPTION(SANDBOX_KEY)},
+    {"sandbox-file", "FILE [as jsonc] [with OPTION...]", "a file that may hold that setting",
+     SANDBOX_OPTION(SANDBOX_FILE)},
+    {"sandbox-value", "KEY=VALUE [with OPTION...]", "its default, or an option that sets it",
+     SANDBOX_OPTION(SANDBOX_VALUE)},
     {"inner-sandbox", "WORD in FILE", "use the nested filter if the agent's settings say this",
-     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_inner_sandbox, 0},
+     SANDBOX_OPTION(SANDBOX_WORD)},
     {"json-default", "FILE OBJECT", "give the private home's FILE these fields if it lacks them",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_json_default, 0},
     {"toolchain", "PATH", "show it when PATH leads there",

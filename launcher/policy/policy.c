@@ -11,6 +11,7 @@
 #include "config.h"
 #include "host/host.h"
 #include "policy/approved.h"
+#include "policy/inner_sandbox.h"
 #include "policy/network_values.h"
 #include "policy/options.h"
 #include "policy/places.h"
@@ -149,7 +150,7 @@ static void settle_workspace(struct policy *policy, const struct line *line)
     policy->workspace = take_memory(&walk.path);
 }
 
-static void read_project(struct policy *policy, bool workspace_named, lines *out)
+static void read_project(struct policy *policy, lines *out)
 {
     autotext struct text contents = {0};
     struct error error;
@@ -170,7 +171,7 @@ static void read_project(struct policy *policy, bool workspace_named, lines *out
             vec_push(out, *line);
         } else {
             policy->trust_command =
-                workspace_named ? "agentjail trust --workspace DIR" : "agentjail trust";
+                policy->workspace_named ? "agentjail trust --workspace DIR" : "agentjail trust";
             free(line->value);
             free(line->origin);
         }
@@ -220,7 +221,8 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     settle_workspace(policy, named);
     autofree char *approved = approved_path(policy->workspace);
     read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
-    read_project(policy, named != NULL, &layers[LAYER_PROJECT]);
+    policy->workspace_named = named != NULL;
+    read_project(policy, &layers[LAYER_PROJECT]);
     read_profile(policy, last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
     for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
         autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
@@ -249,18 +251,49 @@ static bool is_allow_rule(const struct rule *rule, const void *context)
     return rule_allows(rule);
 }
 
-struct policy *policy_load(const struct arguments *arguments, const char *workspace)
+static struct policy *new_policy(char **command, const char *workspace)
 {
     struct policy *policy = xcalloc(1, sizeof(*policy));
-    lines layers[LAYER_COUNT] = {0};
-    struct error error;
 
-    policy->command = arguments->command;
+    policy->command = command;
     policy->workspace = xstrdup(workspace);
     policy->seccomp = xstrdup("default");
     policy->folder = getcwd(NULL, 0);
     if (!policy->folder)
         die_errno("cannot tell the current folder");
+    return policy;
+}
+
+struct policy *policy_load_claims(const char *profile, const char *workspace)
+{
+    struct policy *policy = new_policy(NULL, workspace);
+    struct line chosen[] = {
+        {options_find("profile"), xstrdup(profile), xstrdup(COMMAND_LINE), LAYER_COMMAND_LINE},
+        {options_find("workspace"), xstrdup(workspace), xstrdup(COMMAND_LINE), LAYER_COMMAND_LINE},
+    };
+    lines layers[LAYER_COUNT] = {0};
+    struct error error;
+
+    read_layers(policy, &(struct arguments){.lines = {chosen, ARRAY_LEN(chosen)}}, layers);
+    host_add_writable(policy->workspace);
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        vec_each (line, &layers[i]) {
+            if (line->option->apply != inner_sandbox_check && line->option != options_find("moved"))
+                vec_push(&policy->lines, *line);
+            else if (!policy_apply(policy, *line, &error))
+                die("%s", error.text);
+        }
+        free(layers[i].items);
+    }
+    inner_sandbox_settle(policy);
+    return policy;
+}
+
+struct policy *policy_load(const struct arguments *arguments, const char *workspace)
+{
+    struct policy *policy = new_policy(arguments->command, workspace);
+    lines layers[LAYER_COUNT] = {0};
+    struct error error;
 
     read_layers(policy, arguments, layers);
     host_add_writable(policy->workspace);
@@ -272,6 +305,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
                 die("%s", error.text);
         free(layers[i].items);
     }
+    inner_sandbox_settle(policy);
     if (!secret_settle(policy, &error))
         die("%s", error.text);
     if (policy->offline)

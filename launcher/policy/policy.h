@@ -95,6 +95,7 @@ struct policy {
     lines lines;               /* each that was applied, in order */
     strings files;             /* each policy file that was read */
     const char *trust_command; /* what would approve the project's file; NULL if it is approved */
+    bool workspace_named;      /* by a line, and not found from the current folder */
     bool settled;              /* it is loaded, so any further line is a change to a running box */
 
     struct ruleset rules;
@@ -106,9 +107,10 @@ struct policy {
     VEC(struct policy_seed) seeds;
     VEC(struct publication) published;
     struct limit limits[LIMIT_KINDS];
-    char *proxy;           /* a URL; empty for none; NULL for the caller's variables */
-    char *seccomp;         /* a profile's name, or an absolute path */
-    const char *nested_by; /* the project's file that made it "nested", or NULL */
+    char *proxy;            /* a URL; empty for none; NULL for the caller's variables */
+    char *seccomp;          /* a profile's name, or an absolute path */
+    char *sandbox_notice;   /* what to tell the user of the agent's own sandbox, or NULL */
+    strings sandbox_claims; /* what the project's files say of it, for `agentjail trust` */
     char *log;
     int bpf;  /* enum bpf_mode */
     int home; /* enum home_mode */
@@ -135,6 +137,8 @@ const char *policy_argument(const struct arguments *arguments, const char *name)
 
 /* Reads and merges every layer, or dies. `workspace` applies unless a line names another. */
 struct policy *policy_load(const struct arguments *arguments, const char *workspace);
+/* Loads only as much as sandbox_claims needs, for a profile that may be "none"; or dies. */
+struct policy *policy_load_claims(const char *profile, const char *workspace);
 /* Applies one more line, as a preset's or a live change. It takes the line's strings. */
 bool policy_apply(struct policy *policy, struct line line, struct error *error);
 /* "key = value", fit for the log: without any value that could be a secret. The caller owns it. */

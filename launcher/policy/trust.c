@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/places.h"
 #include "policy/source.h"
@@ -44,9 +45,27 @@ bool trust_covers(const char *workspace, const struct text *contents)
     autofree char *record = trust_record(workspace);
     autotext struct text approved = {0};
 
-    return file_read(AT_FDCWD, record, SYNTAX_MAX_FILE, &approved) &&
+    return host_read(record, HOST_CONTAINED, SYNTAX_MAX_FILE, &approved) &&
            approved.length == contents->length &&
            memcmp(approved.data, text_string(contents), approved.length) == 0;
+}
+
+char *trust_claims_record(const char *workspace)
+{
+    autofree char *state = places_workspace_state(workspace);
+
+    return path_join(state, "trusted-sandbox");
+}
+
+bool trust_covers_claim(const char *workspace, const char *claim)
+{
+    autofree char *record = trust_claims_record(workspace);
+    autofree char *line = xasprintf("\n%s\n", claim);
+    autotext struct text approved = {0};
+
+    text_add(&approved, "\n");
+    return host_read(record, HOST_CONTAINED, SYNTAX_MAX_FILE, &approved) &&
+           strstr(approved.data, line);
 }
 
 bool trust_permits(const struct line *line, struct error *error)

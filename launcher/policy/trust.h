@@ -14,5 +14,8 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
 /* The path of the approved copy. The caller owns it. */
 char *trust_record(const char *workspace);
 bool trust_covers(const char *workspace, const struct text *contents);
+/* The file of approved claims about an agent's sandbox, one a line. The caller owns the path. */
+char *trust_claims_record(const char *workspace);
+bool trust_covers_claim(const char *workspace, const char *claim);
 /* Whether even a trusted file may hold this line. */
 bool trust_permits(const struct line *line, struct error *error);

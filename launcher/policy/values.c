@@ -1,13 +1,15 @@
 #include "policy/values.h"
 
 #include <ctype.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "host/host.h"
 #include "policy/options.h"
 #include "policy/places.h"
 #include "policy/preset.h"
@@ -73,7 +75,7 @@ bool values_file(struct policy *policy, const struct line *line, struct error *e
     return *path != NULL;
 }
 
-static void split_words(const char *list, strings *words)
+void values_split_words(const char *list, strings *words)
 {
     for (size_t length; *(list += strspn(list, " \t,")); list += length) {
         length = strcspn(list, " \t,");
@@ -84,7 +86,7 @@ static void split_words(const char *list, strings *words)
 bool values_words(struct policy *policy, const struct line *line, struct error *error)
 {
     (void)error;
-    split_words(line->value, field(policy, line));
+    values_split_words(line->value, field(policy, line));
     return true;
 }
 
@@ -136,7 +138,7 @@ static bool lists_a_file(const struct policy *policy, const struct line *line)
     __attribute__((cleanup(strings_free))) strings words = {0};
     struct error unset;
 
-    split_words(line->value, &words);
+    values_split_words(line->value, &words);
     for (size_t i = 0; words.count > 1 && i < words.count; i++) {
         autofree char *path = values_expand(policy, line, words.items[i], &unset);
         if (path && path_exists(path))
@@ -145,18 +147,42 @@ static bool lists_a_file(const struct policy *policy, const struct line *line)
     return false;
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void values_find_matches(const char *pattern, strings *found)
+{
+    __attribute__((cleanup(strings_free))) strings folders = {0};
+    autofree char *parent = path_parent(pattern);
+
+    if (strpbrk(parent, "*?"))
+        values_find_matches(parent, &folders);
+    else
+        vec_push(&folders, take_memory(&parent));
+    vec_each (folder, &folders) {
+        autodir DIR *listing = host_list(*folder, HOST_ANY);
+
+        for (const struct dirent *entry; listing && (entry = file_next_entry(listing));)
+            if (fnmatch(path_name(pattern), entry->d_name, FNM_PERIOD) == 0)
+                vec_push(found, path_join(*folder, entry->d_name));
+    }
+    if (found->count > 0)
+        qsort(found->items, found->count, sizeof(*found->items), by_name);
+}
+
 /* A shell leaves a word with "*" as it is only if it was quoted or matched nothing. */
 static bool is_pattern(const struct line *line, const char *path)
 {
-    glob_t found = {0};
+    __attribute__((cleanup(strings_free))) strings found = {0};
 
     if (!strpbrk(line->value, "*?"))
         return false;
     if (line->layer != LAYER_COMMAND_LINE || strstr(line->value, "**"))
         return true;
-    bool matches = glob(path, GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
-    globfree(&found);
-    return matches;
+    values_find_matches(path, &found);
+    return found.count > 0;
 }
 
 /* What to do about a path that looks as if it was meant otherwise; or NULL. */
@@ -253,7 +279,7 @@ bool values_variable(struct policy *policy, const struct line *line, struct erro
     char *value = strchr(copy, '=');
 
     if (!value) {
-        split_words(copy, &names);
+        values_split_words(copy, &names);
         vec_each (name, &names)
             if (!add_variable(policy, line, *name, NULL, error))
                 return false;
@@ -287,7 +313,6 @@ bool values_seccomp(struct policy *policy, const struct line *line, struct error
                          line->value);
     if (index < 0)
         vec_push(&policy->files, xstrdup(chosen));
-    policy->nested_by = NULL;
     free(policy->seccomp);
     policy->seccomp = take_memory(&chosen);
     return true;

@@ -20,3 +20,8 @@ value_parser values_seccomp;
 /* Makes a path in `line` absolute. On the command line it starts at the current folder. */
 char *values_expand(const struct policy *policy, const struct line *line, const char *path,
                     struct error *error);
+
+/* Appends the words of a list that blanks or commas divide. */
+void values_split_words(const char *list, strings *words);
+/* Fills `found` with the sorted paths that match an absolute shell pattern. */
+void values_find_matches(const char *pattern, strings *found);

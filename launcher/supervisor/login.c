@@ -21,6 +21,7 @@
 #include "base/signals.h"
 #include "box/home.h"
 #include "box/kept.h"
+#include "host/host.h"
 #include "supervisor/credential.h"
 #include "supervisor/secret_placeholders.h"
 
@@ -100,9 +101,7 @@ static void conclude(struct login *login, bool copied, const struct side *source
 static void copy_out(struct login *login, const struct side *boxed)
 {
     autofree char *parent = path_parent(login->copy.real);
-    autoclose int folder = file_make_folders(parent, 0700)
-                               ? file_open_exact(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0)
-                               : -1;
+    autoclose int folder = host_make_folder(parent);
 
     conclude(login,
              folder >= 0 &&

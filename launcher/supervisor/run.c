@@ -174,10 +174,8 @@ int run_box(struct policy *policy, struct hook *hook)
         report("%s is not trusted, so only its deny, hide and protect lines apply\n"
                "  fix: look it over with `%s`",
                TRUST_FILE, policy->trust_command);
-    if (policy->nested_by)
-        report("the project's %s asks for an inner sandbox, so the box may make namespaces\n"
-               "  fix: choose for yourself with --seccomp nested or --seccomp default",
-               policy->nested_by);
+    if (policy->sandbox_notice)
+        report("%s", policy->sandbox_notice);
 
     limit_group_open(policy);
     start(policy);

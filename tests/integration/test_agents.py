@@ -12,6 +12,7 @@ KEY = "sk-MadeUpKeyThatIsLongEnough0123456789"
 WORK = "echo done > work.txt"
 # Names the first process, which under an inner sandbox is that sandbox's.
 DEPTH = "echo inner=$(cat /proc/1/comm)"
+NESTED = "the agent's inner sandbox is on"
 
 NO_INNER_SANDBOX = not_with("--tier gvisor")
 SIGN_IN_HOSTS = "platform.claude.com", "chatgpt.com", "auth.openai.com"
@@ -37,12 +38,12 @@ class AgentCase(Case):
         self.serve(hosts.SPARE, 443, SignIn, certificates.issue("sign-in", SIGN_IN_HOSTS))
         servers.zone |= dict.fromkeys(SIGN_IN_HOSTS, [hosts.SPARE])
 
-    def works(self, command, *more):
+    def works(self, command, *more, nested=False):
         """The agent does its work, cannot read the key, and leaves nothing in the real home."""
         before = self.home_files()
         done, results = self.agent(command, [WORK, "sh read.sh", *more], "--fail-on-deny")
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertNotIn("agentjail:", done.stderr)
+        self.assertEqual(re.findall("agentjail: (.{31})", done.stderr), [NESTED] * nested, done.stderr)
         self.assertEqual(self.read("work.txt"), "done\n")
         self.assertIn("No such file", results[1])
         self.assertEqual(self.home_files(), before)
@@ -87,7 +88,7 @@ class AgentCase(Case):
                 self.tmux("send-keys", key)
                 last = pattern, key
             self.assertRegex(self.screen(), "status=0")
-            self.assertNotIn("agentjail:", self.screen())
+            self.assertNotRegex(self.screen(), f"agentjail: (?!{NESTED})")
         except AssertionError as failure:
             self.fail(f"{failure}\n{self.screen()}")
         finally:
@@ -163,7 +164,13 @@ class Claude(AgentCase):
     def test_with_its_own_sandbox(self):
         self.need_programs("bwrap", "socat")
         self.write("~/.claude/settings.json", '{"sandbox":{"enabled":true,"allowUnsandboxedCommands":false}}')
-        self.assertRegex(self.works(self.HEADLESS, DEPTH)[0], r"inner=(?!agentjail)\w")
+        self.assertRegex(self.works(self.HEADLESS, DEPTH, nested=True)[0], r"inner=(?!agentjail)\w")
+
+    def test_it_ignores_settings_with_a_comment(self):
+        self.write("~/.claude/settings.json", '// on\n{"sandbox":{"enabled":true,"allowUnsandboxedCommands":false}}')
+        done, results = self.agent(self.HEADLESS, [DEPTH])
+        self.assertIn("inner=agentjail", results[0])
+        self.assertIn("cannot parse ~/.claude/settings.json", done.stderr)
 
     def sign_in(self, expiry):
         del self.env[self.variable]
@@ -185,7 +192,7 @@ class Codex(AgentCase):
 
     @NO_INNER_SANDBOX
     def test_with_its_own_sandbox_on_a_first_run(self):
-        self.assertRegex(self.works("codex exec -s workspace-write go", DEPTH)[0], "inner=(bwrap|codex)")
+        self.assertRegex(self.works("codex exec -s workspace-write go", DEPTH, nested=True)[0], "inner=(bwrap|codex)")
 
     def test_with_a_brokered_key(self):
         self.brokers("codex exec --dangerously-bypass-approvals-and-sandbox go", "authorization")
@@ -211,14 +218,19 @@ class Codex(AgentCase):
     def test_with_a_key_and_a_login(self):
         self.env["OPENAI_API_KEY"] = self.env.pop(self.variable)
         self.write("~/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY[:-1]}), 0o600)
-        self.works("codex exec -s workspace-write go")
+        self.works("codex exec -s workspace-write go", nested=True)
 
     @NO_INNER_SANDBOX
     def test_signed_in_outside_is_signed_in_inside(self):
         del self.env[self.variable]
         self.write("~/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}), 0o600)
         self.write("~/.codex/config.toml", 'sandbox_mode = "workspace-write"\n')
-        self.works("codex exec go")
+        self.works("codex exec go", nested=True)
+
+    def test_a_profile_turns_its_sandbox_off(self):
+        self.write("~/.codex/config.toml", 'sandbox_mode = "workspace-write"\n')
+        self.write("~/.codex/open.config.toml", 'default_permissions = ":danger-full-access"\n')
+        self.assertIn("inner=agentjail", self.works("codex exec -p open go", DEPTH)[0])
 
 
 class Gemini(AgentCase):
@@ -248,8 +260,8 @@ class Gemini(AgentCase):
         self.need_programs("bwrap")
         # Its sandbox would make these.
         self.host("touch .gitignore .geminiignore; git add .gitignore .geminiignore; git commit -qm ignore")
-        self.write("~/.gemini/settings.json", '{"security":{"toolSandboxing":true}}')
-        self.assertIn("inner=bwrap", self.works(self.HEADLESS, DEPTH)[0])
+        self.write("~/.gemini/settings.json", '// on\n{"security":{"toolSandboxing":true}}')
+        self.assertIn("inner=bwrap", self.works(self.HEADLESS, DEPTH, nested=True)[0])
 
 
 @not_with("--tier gvisor")  # it takes its read-only folders for writable, and asks npm for a package

@@ -30,7 +30,8 @@ class Own(ProfileCase):
         self.assertEqual(self.out("echo $IS_SANDBOX $MINE", *self.own_profile("env = MINE=mine", "claude")), "mine")
 
     def test_bad_lines_are_named(self):
-        for line in "inner-sandbox = word", "json-default = ~/a {", "json-default = /a {}", "moved = ~/a", "config = ~":
+        sandbox = "inner-sandbox = word", "sandbox-key = a", "sandbox-file = a as yaml", "sandbox-value = a"
+        for line in *sandbox, "json-default = ~/a {", "json-default = /a {}", "moved = ~/a", "config = ~":
             with self.subTest(line):
                 self.assert_stops(self.own_profile(f"\n{line}"), "mine.conf:2")
 
@@ -54,7 +55,7 @@ class Shipped(ProfileCase):
     def test_telemetry_is_refused_quietly(self):
         telemetry = {"claude": "http-intake.logs.us5.datadoghq.com", "codex": "ab.chatgpt.com", "gemini": "play.googleapis.com"}
         for profile, host in telemetry.items():
-            done = self.jail(f"! {CURL} https://{host} 2>/dev/null", "--profile", profile, "--fail-on-deny")
+            done = self.jail(f"! {CURL} https://{host} 2>/dev/null", "--profile", profile, "--fail-on-deny", "--seccomp=default")
             self.assertEqual((done.returncode, done.stderr), (0, ""))
             self.event(host=host, verdict="deny")
         self.assertEqual(self.jail(f"! {CURL} https://github.com", *CLAUDE, "--fail-on-deny").returncode, 123)
@@ -77,21 +78,3 @@ class Shipped(ProfileCase):
         self.assertNotIn(self.out("echo $ANTHROPIC_API_KEY", *CLAUDE), ("", KEY))
         self.assertEqual(self.out("echo $ANTHROPIC_API_KEY", *CLAUDE, "--env", "ANTHROPIC_API_KEY"), KEY)
         self.assertEqual(self.out("echo $ANTHROPIC_API_KEY", "--profile", "codex"), "")
-
-    def nests(self, *options):
-        return self.succeeding(["unshare -U true"], *CLAUDE, *options) != []
-
-    def test_namespaces_only_for_an_inner_sandbox(self):
-        self.write("~/.claude/settings.json", '{"model":"a"}')
-        self.assertFalse(self.nests())
-        self.env["CLAUDE_CONFIG_DIR"] = str(self.path("~/moved"))
-        self.cwd = self.write("sub/file").parent
-        for path in "~/moved/settings.json", ".claude/settings.local.json", "sub/.claude/settings.json":
-            settings = self.write(path, '{"sandbox":{"enabled":true}}')
-            self.assertTrue(self.nests(), path)
-            self.assertFalse(self.nests("--seccomp", "default"))
-            self.assertEqual("inner sandbox" in self.jail("true", *CLAUDE).stderr, "~" not in path)
-            settings.unlink()
-        self.command("claude", "unshare -U echo nested")
-        self.assertEqual(self.cli("claude", "--settings={}").stdout, "nested\n")
-        self.assertEqual(self.cli("claude", "-p", "about --settings").stdout, "")

@@ -1,0 +1,419 @@
+/*
+ * Each sandbox-key line is a switch, which the last source that has one of its keys sets. The
+ * sandbox is on if any switch is.
+ *
+ * A file that a project or a box could have written counts only if the user approved its claim:
+ * its name, with what it says of those keys. So other edits to the file do not end the approval.
+ * Every switch is also kept as it would be with all claims approved, to tell when trust matters.
+ */
+#include "policy/inner_sandbox.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/host.h"
+#include "policy/agent.h"
+#include "policy/agent_settings.h"
+#include "policy/options.h"
+#include "policy/places.h"
+#include "policy/trust.h"
+#include "policy/values.h"
+
+#define autostrings __attribute__((cleanup(strings_free)))
+
+enum {
+    MAX_FILE = 4 << 20,
+    MAX_EXPANSIONS = 8,
+};
+
+enum clause {
+    HEAD,
+    AS,
+    WITH,
+    UNLESS,
+    IS,
+    IS_NOT,
+    CLAUSES,
+};
+
+/* A line's value, cut at its keywords. */
+struct clauses {
+    char *head;
+    strings words[CLAUSES];
+};
+
+struct state {
+    bool on;
+    bool by_project;
+    const char *source; /* for messages */
+};
+
+struct toggle {
+    struct clauses line;
+    const char *word; /* of an inner-sandbox line, which has no keys */
+    struct state trusted;
+    struct state claimed;
+};
+
+struct search {
+    struct policy *policy;
+    VEC(struct toggle) toggles;
+    settings known; /* every value so far that is not a project's, for {KEY} */
+    strings names;  /* owns each source's name */
+    const char *unreadable;
+};
+
+static void clauses_free(struct clauses *clauses)
+{
+    free(clauses->head);
+    for (size_t i = 0; i < CLAUSES; i++)
+        strings_free(&clauses->words[i]);
+}
+
+static struct clauses split(const char *value)
+{
+    static const char *const keywords[] = {"", " as ", " with ", " unless ", " is ", " is-not "};
+    struct clauses clauses = {.head = xstrdup(value)};
+
+    for (size_t i = CLAUSES; i-- > 0;) {
+        char *at = strstr(clauses.head, keywords[i]);
+
+        if (at)
+            values_split_words(at + strlen(keywords[i]), &clauses.words[i]);
+        if (at && i != HEAD)
+            *at = '\0';
+    }
+    string_trim(clauses.head);
+    return clauses;
+}
+
+bool inner_sandbox_check(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(clauses_free))) struct clauses clauses = split(line->value);
+    const strings *words = clauses.words;
+    const bool valid[] = {
+        [SANDBOX_WORD] =
+            strstr(line->value, " in ") || (*line->value == '-' && !strpbrk(line->value, " \t")),
+        [SANDBOX_KEY] = !words[IS].count != !words[IS_NOT].count,
+        [SANDBOX_FILE] = !words[AS].count || strings_contain(&words[AS], "jsonc"),
+        [SANDBOX_VALUE] = strchr(clauses.head, '=') || strstr(clauses.head, "{}"),
+    };
+
+    (void)policy;
+    return valid[line->option->detail] ||
+           error_set(error, "expected %s, not \"%s\"", line->option->argument, line->value);
+}
+
+/* The values of the command's options, in order. If they take none, "" for each use. */
+static strings find_options(const struct policy *policy, const strings *names, bool take_value)
+{
+    /* Short options are too common to be told from those of a wrapper, such as a shell. */
+    bool is_agent = policy->command && string_equal(path_name(*policy->command), policy->profile);
+    strings found = {0};
+
+    for (char **word = policy->command; word && *word; word++) {
+        if (is_agent && string_equal(*word, "--"))
+            break;
+        vec_each (option, names) {
+            const char *rest = string_after(*word, *option);
+            bool is_short = !string_after(*option, "--");
+
+            if (!rest || (is_short && !is_agent) || (*rest && !take_value))
+                continue;
+            if (!*rest)
+                vec_push(&found, xstrdup(take_value && word[1] ? word[1] : ""));
+            else if (*rest == '=' || is_short)
+                vec_push(&found, xstrdup(rest + (*rest == '=')));
+        }
+    }
+    return found;
+}
+
+/* Whether the command has "OPTION"; or for "OPTION!=WORD", has it with a list that lacks WORD. */
+static bool is_excluded(const struct policy *policy, const char *condition)
+{
+    const char *word = strstr(condition, "!=");
+    autofree char *option = xstrndup(condition, word ? (size_t)(word - condition) : SIZE_MAX);
+    autostrings strings values = find_options(policy, &(strings){&option, 1}, word != NULL);
+
+    return values.count > 0 && (!word || !strstr(values.items[values.count - 1], word + 2));
+}
+
+/* Fills in {} and each {KEY}, innermost first. NULL if a key has no value. */
+static char *expand(const struct search *search, const char *template, const char *argument)
+{
+    autofree char *text = xstrdup(template);
+
+    for (size_t i = 0; i < MAX_EXPANSIONS; i++) {
+        char *open = strrchr(text, '{');
+        char *close = open ? strchr(open, '}') : NULL;
+
+        if (!close)
+            break;
+        *open++ = *close++ = '\0';
+        if (!*open)
+            return xasprintf("%s%s%s", text, argument, close);
+        const char *value = settings_get(&search->known, "%s", open);
+        if (!value)
+            return NULL;
+        autofree char *old = text;
+        text = xasprintf("%s%s%s", old, value, close);
+    }
+    return take_memory(&text);
+}
+
+/* Whether the settings hold `word` anywhere but in a value, or a table, that is switched off. */
+static bool mentions(const settings *list, const char *word)
+{
+    bool disabled = string_equal(settings_get(list, "%s.enabled", word), "false");
+
+    vec_each (setting, list)
+        if ((strcasestr(setting->key, word) || strcasestr(setting->value, word)) &&
+            !string_equal(setting->value, "false") &&
+            !(disabled && string_after(setting->key, word)))
+            return true;
+    return false;
+}
+
+/* The key by which one source sets a switch, or NULL if it leaves it alone. */
+static const char *judge(const struct toggle *toggle, const settings *list, bool *on)
+{
+    const strings *words = toggle->line.words;
+    const char *found = NULL;
+
+    if (toggle->word)
+        return (*on = mentions(list, toggle->word)) ? toggle->word : NULL;
+    vec_each (key, &words[HEAD]) {
+        const char *value = settings_get(list, "%s", *key);
+
+        if (value) {
+            found = *key;
+            *on = words[IS].count ? strings_contain(&words[IS], value)
+                                  : !strings_contain(&words[IS_NOT], value);
+        }
+    }
+    return found;
+}
+
+static void add_source(struct search *search, const settings *list, const char *name,
+                       bool by_project)
+{
+    struct policy *policy = search->policy;
+    struct state state = {.by_project = by_project};
+
+    state.source = vec_push(&search->names, string_escaped(name));
+    vec_each (toggle, &search->toggles) {
+        const char *key = judge(toggle, list, &state.on);
+
+        if (!key)
+            continue;
+        toggle->claimed = state;
+        if (by_project) {
+            char *claim = xasprintf("%s turns the agent's own sandbox %s (%s)", state.source,
+                                    state.on ? "on" : "off", key);
+            vec_push(&policy->sandbox_claims, claim);
+            if (!trust_covers_claim(policy->workspace, claim))
+                continue;
+        }
+        toggle->trusted = state;
+    }
+    for (size_t i = 0; !by_project && i < list->count; i++)
+        vec_push(&search->known,
+                 (struct setting){xstrdup(list->items[i].key), xstrdup(list->items[i].value)});
+}
+
+static bool is_hidden(const struct policy *policy, const char *path)
+{
+    vec_each (item, &policy->paths)
+        if (item->kind == PATH_HIDE && path_within(path, item->path))
+            return true;
+    return false;
+}
+
+enum author {
+    AUTHOR_USER, /* unless a box could have written the file */
+    AUTHOR_PROJECT,
+    AUTHOR_COMMAND_LINE, /* the user named it for this run, as with --policy */
+};
+
+static void add_file(struct search *search, const char *path, bool comments, enum author author)
+{
+    struct policy *policy = search->policy;
+    const char *word = search->toggles.count ? search->toggles.items[0].word : NULL;
+    enum agent_format format = string_ends_with(path, ".toml")                ? AGENT_TOML
+                               : comments || string_ends_with(path, ".jsonc") ? AGENT_JSONC
+                                                                              : AGENT_JSON;
+    autofree char *name = places_abbreviate(path, policy->workspace);
+    autotext struct text contents = {0};
+    autosettings settings list = {0};
+
+    if (is_hidden(policy, path))
+        return;
+    if (!host_read(path, HOST_CONTAINED, MAX_FILE, &contents)) {
+        if (errno == EFBIG || errno == EXDEV)
+            search->unreadable = vec_push(&search->names, string_escaped(name));
+        return;
+    }
+    if (!agent_settings_parse(text_string(&contents), format, &list)) {
+        if (word)
+            vec_push(&list, (struct setting){xstrdup(""), text_take(&contents)});
+        else if (strcasestr(text_string(&contents), "sandbox"))
+            search->unreadable = vec_push(&search->names, string_escaped(name));
+    }
+    /* As a policy file it is write-protected, so this box cannot choose the next one's filter. */
+    if (author == AUTHOR_COMMAND_LINE)
+        vec_push(&policy->files, xstrdup(path));
+    add_source(search, &list, name,
+               author == AUTHOR_PROJECT ||
+                   (author == AUTHOR_USER && !host_trusts(path, HOST_TRUSTED, NULL)));
+}
+
+/* A project's file is read at the workspace's top, and in each folder down to `folder`. */
+static void add_files(struct search *search, const char *name, const char *folder, bool comments)
+{
+    const struct policy *policy = search->policy;
+    bool relative = !strchr("/~$", *name);
+    autofree char *parent = path_parent(folder);
+    autofree char *path = places_expand(name, folder);
+    autofree char *real = path ? agent_real_path(policy, path) : NULL;
+    autostrings strings found = {0};
+
+    if (relative && !string_equal(parent, folder) && path_within(parent, policy->workspace))
+        add_files(search, name, parent, comments);
+    if (real && !relative && strchr(name, '*'))
+        values_find_matches(real, &found);
+    else if (real)
+        vec_push(&found, take_memory(&real));
+    vec_each (file, &found)
+        add_file(search, *file, comments, relative ? AUTHOR_PROJECT : AUTHOR_USER);
+}
+
+static void add_line(struct search *search, const struct line *line)
+{
+    const struct policy *policy = search->policy;
+    __attribute__((cleanup(clauses_free))) struct clauses clauses = split(line->value);
+    const strings *with = &clauses.words[WITH];
+    autostrings strings arguments = find_options(policy, with, strstr(clauses.head, "{}"));
+    bool comments = clauses.words[AS].count > 0;
+    bool inside = path_within(policy->folder, policy->workspace);
+
+    vec_each (condition, &clauses.words[UNLESS])
+        if (is_excluded(policy, *condition))
+            return;
+    if (with->count == 0)
+        vec_push(&arguments, xstrdup(""));
+    vec_each (argument, &arguments) {
+        autofree char *text = expand(search, clauses.head, *argument);
+        autosettings settings list = {0};
+
+        if (!text)
+            continue;
+        bool is_json = text[strspn(text, " \t\r\n")] == '{';
+        if (line->option->detail == SANDBOX_VALUE || is_json) {
+            agent_settings_parse(text, is_json ? AGENT_JSON : AGENT_TOML, &list);
+            add_source(search, &list, with->count ? "its command line" : "its defaults", false);
+        } else if (string_equal(clauses.head, "{}")) {
+            autofree char *path = path_join(policy->folder, text);
+            add_file(search, path, comments, AUTHOR_COMMAND_LINE);
+        } else {
+            add_files(search, text, inside ? policy->folder : policy->workspace, comments);
+        }
+    }
+}
+
+/* An inner-sandbox line is a switch with one source of its own. */
+static void add_word_line(struct search *search, const struct line *line)
+{
+    autofree char *word = xstrdup(line->value);
+    char *joiner = strstr(word, " in ");
+    struct toggle toggle = {0};
+    struct search own = {.policy = search->policy, .toggles = {&toggle, 1}, .names = search->names};
+
+    if (joiner) {
+        *joiner = '\0';
+        toggle.word = string_trim(word);
+        add_files(&own, string_trim(joiner + strlen(" in ")), own.policy->folder, true);
+        toggle.word = NULL;
+    }
+    for (char **at = own.policy->command; !joiner && at && *at; at++)
+        if (string_after(*at, word) && strchr("=", (*at)[strlen(word)]))
+            toggle.trusted = toggle.claimed = (struct state){true, false, "its command line"};
+    search->names = own.names;
+    settings_free(&own.known);
+    vec_push(&search->toggles, toggle);
+}
+
+/* The state of a switch that is on, or else of one that a project turned off. */
+static struct state decide(const struct search *search, bool with_claims)
+{
+    struct state result = {0};
+
+    vec_each (toggle, &search->toggles) {
+        struct state state = with_claims ? toggle->claimed : toggle->trusted;
+
+        if (!result.on && (state.on || state.by_project))
+            result = state;
+    }
+    return result;
+}
+
+static char *describe(const struct search *search, struct state trusted, struct state claimed)
+{
+    const char *trust = search->policy->workspace_named ? " --workspace DIR" : "";
+
+    if (trusted.on) {
+        autofree char *or_trust =
+            claimed.on ? NULL
+                       : xasprintf(" (%s does, after `agentjail trust%s`)", claimed.source, trust);
+        return xasprintf("the agent's inner sandbox is on (%s), so --seccomp nested applies: the "
+                         "box can drop protective mounts and reaches more of the kernel; to avoid "
+                         "that, turn that sandbox off%s",
+                         trusted.source, or_trust ? or_trust : "");
+    }
+    if (claimed.on)
+        return xasprintf("%s asks for an inner sandbox but is not trusted, so that sandbox's "
+                         "commands will fail\n  fix: allow namespaces with `agentjail trust%s`, or "
+                         "turn that sandbox off",
+                         claimed.source, trust);
+    if (search->unreadable)
+        return xasprintf("cannot parse %s, so an inner sandbox that it turns on will fail\n"
+                         "  fix: correct the file, or use --seccomp nested",
+                         search->unreadable);
+    return NULL;
+}
+
+void inner_sandbox_settle(struct policy *policy)
+{
+    struct search search = {.policy = policy};
+    size_t first = 0;
+
+    /* A seccomp line overrides the lines before it. */
+    for (size_t i = 0; i < policy->lines.count; i++)
+        if (policy->lines.items[i].option->apply == values_seccomp)
+            first = i + 1;
+    for (size_t i = first; string_equal(policy->seccomp, "default") && i < policy->lines.count;
+         i++) {
+        const struct line *line = &policy->lines.items[i];
+
+        if (line->option->apply != inner_sandbox_check)
+            continue;
+        if (line->option->detail == SANDBOX_KEY)
+            vec_push(&search.toggles, (struct toggle){.line = split(line->value)});
+        else if (line->option->detail == SANDBOX_WORD)
+            add_word_line(&search, line);
+        else
+            add_line(&search, line);
+    }
+    struct state trusted = decide(&search, false);
+    policy->sandbox_notice = describe(&search, trusted, decide(&search, true));
+    if (trusted.on) {
+        free(policy->seccomp);
+        policy->seccomp = xstrdup("nested");
+    }
+    vec_each (toggle, &search.toggles)
+        clauses_free(&toggle->line);
+    free(search.toggles.items);
+    settings_free(&search.known);
+    strings_free(&search.names);
+}
