@@ -20,6 +20,7 @@
 #include "base/process.h"
 #include "bpf/protocol.h"
 #include "bpf/ring.h"
+#include "host/host.h"
 
 enum {
     REPLY_SECONDS = 10,
@@ -108,7 +109,7 @@ static bool receive_reply(struct hook *hook, struct channel_fds *fds, size_t exp
 static int start_loader(pid_t *loader, struct error *error)
 {
     autofree char *path = xasprintf("%s/agentjail-bpfd", install_helpers());
-    autoclose int program = open(path, O_PATH | O_CLOEXEC);
+    autoclose int program = host_open(path, O_PATH, HOST_CONTAINED);
     char *argv[] = {(char[]){"agentjail-bpfd"}, (char[]){PROTOCOL_PRIVATE}, NULL};
     int ends[2];
 

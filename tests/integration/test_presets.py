@@ -267,7 +267,7 @@ class Others(PresetCase):
         self.host("git clone -q --bare . /srv/o/r.git")
         push = "cd r; git commit -q --allow-empty -m two; git push -q origin HEAD:new"
         self.works("@github", "git clone -q https://github.com/o/r.git; git -C r fetch -q")
-        self.assertNotEqual(self.jail(push, "--allow", "@github").returncode, 0)
+        self.assert_fails(self.jail(push, "--allow", "@github"), "403")
         self.assertEqual(self.host("git -C /srv/o/r.git branch --list new"), "")
         self.jail(push, "--allow", "github.com")
         self.assertEqual(self.host("git -C /srv/o/r.git branch --list new"), "new")
