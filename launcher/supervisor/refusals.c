@@ -44,11 +44,12 @@ static void on_tick(struct timer *timer)
 {
     uint64_t now = loop_now();
 
-    (void)timer;
     vec_each (item, &all) {
         struct fold *fold = *item;
         if (fold->held > 0 && (fold->held >= fold->written || now - fold->written_at >= STALE_MS))
             write_held(fold);
+        if (fold->held > 0 && !timer->next)
+            loop_after(timer, TICK_MS);
     }
 }
 

@@ -4,9 +4,10 @@ import datetime
 import json
 import os
 import socket
+import time
 
 from lab import client, layout, servers
-from lab.harness import ALLOW, CURL, Case
+from lab.harness import ALLOW, CURL, Case, mostly_waits
 from lab.hosts import CDN, CLOSED_PORT, OTHER
 
 REFUSED = f"{CURL} https://denied.test 2>/dev/null"
@@ -85,6 +86,17 @@ class Log(Case):
         lines = self.events(verdict="deny", address=OTHER, port=CLOSED_PORT)
         self.assertLess(len(lines), 15)
         self.assertEqual(sum(line.get("count", 1) for line in lines), 40)
+
+
+@mostly_waits
+class HeldCount(Case):
+    seconds = 150
+
+    def test_it_is_written_though_no_further_refusal_comes(self):
+        box = self.start(f"for i in $(seq 7); do : < /dev/tcp/{OTHER}/{CLOSED_PORT}; done 2>/dev/null; read")
+        time.sleep(60)
+        self.until(lambda: sum(line.get("count", 1) for line in self.events(verdict="deny")) == 7, "the count")
+        self.assertIsNone(box.process.poll())
 
 
 class Summary(Case):
