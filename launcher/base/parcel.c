@@ -49,6 +49,8 @@ const char *parcel_fault_text(enum parcel_fault fault)
         [PARCEL_NO_RESPONSE] = "the server closed the connection without a response",
         [PARCEL_BAD_RESPONSE] = "the server's response is malformed or ambiguous",
         [PARCEL_COMPRESSED] = "the server compressed its response, which could hide a secret",
+        [PARCEL_UNDELIVERED] = "the server did not take it all",
+        [PARCEL_NO_ROOM] = "the inspector is out of descriptors or memory",
     };
 
     return texts[fault];

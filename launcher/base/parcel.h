@@ -26,6 +26,8 @@ enum parcel_type {
                           client and the server. */
     PARCEL_VERDICT,    /* id. To pass: secrets to put in, guarded, PARCEL_RULED. To refuse: status,
                           and as text the explanation. */
+    PARCEL_CUT,        /* id: end this connection now. */
+    PARCEL_FINISH,     /* The box has ended: report progress from now on. */
 
     /* From the inspector. */
     PARCEL_READY,    /* text: the CA's certificate. Sent once, first. */
@@ -34,7 +36,8 @@ enum parcel_type {
     PARCEL_RESPONSE, /* id, status; and a fault if the server's own response was withheld. */
     PARCEL_REFUSED,  /* id, fault, status or 0. texts: the method, the path and a detail, if known.
                       */
-    PARCEL_CLOSED,   /* id */
+    PARCEL_CLOSED,   /* id, sent; and PARCEL_UNDELIVERED or PARCEL_NO_ROOM as the fault. */
+    PARCEL_PROGRESS, /* After FINISH: more bytes have left. */
 };
 
 enum parcel_flag {
@@ -56,6 +59,8 @@ enum parcel_fault {
     PARCEL_NO_RESPONSE,
     PARCEL_BAD_RESPONSE,
     PARCEL_COMPRESSED,
+    PARCEL_UNDELIVERED,
+    PARCEL_NO_ROOM,
     PARCEL_FAULT_END,
 };
 
@@ -63,6 +68,7 @@ struct parcel {
     uint64_t secrets;     /* those whose placeholders are in the request's head */
     uint64_t credentials; /* those of them that stand as its credentials */
     uint64_t guarded;     /* those that the response must be cleared of */
+    uint64_t sent;        /* bytes that left for the server */
     struct address address;
     uint32_t id;
     uint32_t status;

@@ -23,7 +23,7 @@ enum {
     WIRE_MAX_CONNECTIONS = 16384,
     /* The most LOOKUP and CLASSIFY messages that may be unanswered at one time. */
     WIRE_MAX_QUESTIONS = 1024,
-    WIRE_LINGER_MS = 5000, /* how long FINISH may take */
+    WIRE_PROGRESS_MS = 250, /* how often a helper looks for progress once the box has ended */
 };
 
 enum wire_type {
@@ -33,7 +33,10 @@ enum wire_type {
     WIRE_CLASSIFY,  /* id, address, port: what the box dialled. A refusal is logged. */
     WIRE_DIAL,      /* id, address, port. detail: the wire_check that the first bytes passed. */
     WIRE_REFUSED,   /* address, port. detail: a wire_refusal. name: the name given, or empty. */
-    WIRE_CLOSED,    /* id, bytes_out, bytes_in: once for each connection that got a socket. */
+    WIRE_CLOSED,    /* id, bytes_out, bytes_in: once for each connection that got a socket.
+                       status: WIRE_FAILED if some of what the box sent did not leave. */
+    WIRE_LOST,      /* address, port: the box sent bytes and left, and the dial did not succeed. */
+    WIRE_PROGRESS,  /* After FINISH: more bytes have left. */
 
     /* From the supervisor. */
     WIRE_SOCKET,    /* A non-blocking socket of the box's network. detail: a wire_socket. */
@@ -44,6 +47,7 @@ enum wire_type {
     WIRE_CUT,       /* id: end this connection now. */
     WIRE_FINISH,    /* The box has ended: report what is waiting, deliver what the box had already
                        sent, close every connection, and exit with status 0. */
+    WIRE_GIVE_UP,   /* After FINISH: deliver no more, report what is lost, and exit. */
     WIRE_TYPE_END,
 };
 

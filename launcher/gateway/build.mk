@@ -7,4 +7,5 @@ $(LIBEXEC)/agentjail-gateway: $(GATEWAY_MAIN) $(O)/libgateway.a $(FILTER_LIB) $(
 	$(call link,libcap)
 
 HELPERS += $(LIBEXEC)/agentjail-gateway
-UNIT_ARCHIVES += $(O)/libgateway.a
+# The supervisor relays published ports with gateway/relay.h.
+LAUNCHER_PARTS += $(O)/libgateway.a

@@ -53,22 +53,42 @@ static struct ids connections;
 static size_t abandoned;
 static bool finishing;
 
-static void destroy(struct connection *connection, bool reset)
+static void release(struct connection *connection)
 {
-    struct relay *relay = &connection->relay;
-
-    relay_close(relay, reset);
-    if (connection->connected)
-        uplink_send(&(struct wire_message){.type = WIRE_CLOSED,
-                                           .id = connection->id,
-                                           .bytes_out = relay->out.delivered,
-                                           .bytes_in = relay->in.delivered});
     abandoned -= connection->stage == STAGE_ABANDONED;
     loop_cancel(&connection->timer);
     ids_release(&connections, connection->id);
     free(connection->exchange);
     free(connection->name);
     free(connection);
+}
+
+static void destroy(struct connection *connection, bool reset)
+{
+    struct relay *relay = &connection->relay;
+    bool lost = connection->connected && relay_would_lose(relay);
+
+    if (connection->connected)
+        uplink_send(
+            &(struct wire_message){.type = WIRE_CLOSED,
+                                   .status = lost ? WIRE_FAILED : WIRE_OK,
+                                   .id = connection->id,
+                                   .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
+                                   .bytes_in = relay->in.delivered});
+    /* The server must not take a part for the whole. */
+    relay_close(relay, reset || lost);
+    release(connection);
+}
+
+/* No server was reached. A client that is still there learns so from the reset. */
+static void report_undialled(const struct connection *connection)
+{
+    const struct relay *relay = &connection->relay;
+
+    if ((finishing || relay->client.hung_up) && connection->check != WIRE_CHECK_TLS &&
+        relay_would_lose(relay))
+        uplink_send(&(struct wire_message){
+            .type = WIRE_LOST, .address = connection->address, .port = connection->port});
 }
 
 static void report_once(struct connection *connection, enum wire_refusal refusal, const char *name)
@@ -94,10 +114,8 @@ static void report_verdict(struct connection *connection)
         report_once(connection, WIRE_REFUSED_WRONG_HOST, exchange->claimed);
 }
 
-static void run_relay(struct connection *connection)
+static void follow_relay(struct connection *connection, enum relay_state state)
 {
-    enum relay_state state = relay_run(&connection->relay);
-
     report_verdict(connection);
     if (state == RELAY_ENDED || state == RELAY_BROKEN) {
         destroy(connection, state == RELAY_BROKEN);
@@ -108,6 +126,11 @@ static void run_relay(struct connection *connection)
         connection->stage = STAGE_REFUSED;
         loop_after(&connection->timer, REFUSED_MS);
     }
+}
+
+static void run_relay(struct connection *connection)
+{
+    follow_relay(connection, relay_run(&connection->relay));
 }
 
 static void start_relay(struct connection *connection)
@@ -337,6 +360,8 @@ void connection_connected(const struct wire_message *message, int fd)
         flow_discard(&connection->relay.out);
         start_relay(connection);
     } else {
+        if (wanted && message->status == WIRE_FAILED)
+            report_undialled(connection);
         destroy(connection, true);
     }
 }
@@ -365,7 +390,7 @@ static void begin_as_annex(void)
         if (can_move(connection) && relay_resume(&connection->relay))
             run_relay(connection);
         else if (can_move(connection))
-            destroy(connection, true);
+            refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
         else if (connection)
             ids_release(&connections, id);
     }
@@ -386,9 +411,8 @@ static void on_closed_in_annex(const struct wire_message *message)
 
     if (!connection || connection->stage != STAGE_MOVED)
         die("an annex of the gateway closed a connection that it never had");
-    connection->relay.out.delivered = message->bytes_out;
-    connection->relay.in.delivered = message->bytes_in;
-    destroy(connection, false);
+    uplink_send(message);
+    release(connection);
 }
 
 void connection_make_room(void)
@@ -419,9 +443,32 @@ void connection_make_room(void)
     free(fds.items);
 }
 
+/* Bytes that leave the kernel's queue cause no event. */
+static void look_for_progress(struct timer *timer)
+{
+    static uint64_t before;
+    uint64_t sent = 0;
+
+    for (uint32_t id = 0; id < connections.owners.count; id++) {
+        struct connection *connection = ids_owner(&connections, id);
+
+        if (connection && connection->stage == STAGE_RELAYING) {
+            sent += relay_sent(&connection->relay);
+            follow_relay(connection, relay_nudge(&connection->relay));
+        }
+    }
+    if (sent != before)
+        uplink_send(&(struct wire_message){.type = WIRE_PROGRESS});
+    before = sent;
+    loop_after(timer, WIRE_PROGRESS_MS);
+}
+
 void connection_finish_all(void)
 {
+    static struct timer progress = {.fire = look_for_progress};
+
     finishing = true;
+    loop_after(&progress, WIRE_PROGRESS_MS);
     for (uint32_t id = 0; id < connections.owners.count; id++) {
         struct connection *connection = ids_owner(&connections, id);
 
@@ -437,8 +484,13 @@ void connection_finish_all(void)
 
 void connection_cut_all(void)
 {
-    for (uint32_t id = 0; id < connections.owners.count; id++)
+    for (uint32_t id = 0; id < connections.owners.count; id++) {
+        const struct connection *connection = ids_owner(&connections, id);
+
+        if (connection && connection->stage == STAGE_DIALLING)
+            report_undialled(connection);
         connection_cut(id);
+    }
 }
 
 bool connection_any_open(void)

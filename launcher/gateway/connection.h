@@ -13,7 +13,7 @@ void connection_make_room(void);
 
 /* The box has ended: each connection, present or still queued, closes once it has delivered. */
 void connection_finish_all(void);
-/* Resets every connection that has a server. */
+/* Resets every connection that has a server, and reports what is lost. */
 void connection_cut_all(void);
 /* Whether any connection still has a client. */
 bool connection_any_open(void);

@@ -68,11 +68,30 @@ void end_write_failed(struct end *end)
     }
 }
 
-bool end_has_unsent(const struct end *end)
+void end_shut(struct end *end)
+{
+    end->shut |= shutdown(end->watch.fd, SHUT_WR) == 0;
+}
+
+size_t end_unsent(const struct end *end)
 {
     int count = 0;
 
-    return !end->broken && ioctl(end->watch.fd, SIOCOUTQNSD, &count) == 0 && count > 0;
+    /* The kernel counts a FIN as one byte. */
+    return ioctl(end->watch.fd, SIOCOUTQNSD, &count) == 0 && count > 0 ? (size_t)count - end->shut
+                                                                       : 0;
+}
+
+bool end_has_unsent(const struct end *end)
+{
+    return !end->broken && end_unsent(end) > 0;
+}
+
+bool end_has_unread(const struct end *end)
+{
+    int count = 0;
+
+    return ioctl(end->watch.fd, FIONREAD, &count) == 0 && count > 0;
 }
 
 void end_reset_on_close(int fd)

@@ -12,6 +12,7 @@ struct end {
     bool hung_up; /* nothing will come beyond what is queued */
     bool urgent;  /* reads stop at an urgent mark, so a short one proves nothing */
     bool broken;  /* it takes no more bytes */
+    bool shut;    /* our FIN is queued or sent */
     bool reset;   /* its own bytes were cut off, not ended */
 };
 
@@ -27,6 +28,11 @@ ssize_t end_receive(struct end *end, void *bytes, size_t size, int flags);
 void end_read_failed(struct end *end);
 void end_write_failed(struct end *end);
 
+/* Ends the output, after what was written. */
+void end_shut(struct end *end);
+/* How many written bytes the kernel has not sent yet or, if the socket is broken, never will. */
+size_t end_unsent(const struct end *end);
 /* Whether bytes that were written still wait in the kernel for the peer to make room. */
 bool end_has_unsent(const struct end *end);
+bool end_has_unread(const struct end *end);
 void end_reset_on_close(int fd);

@@ -160,6 +160,7 @@ static void empty(struct flow *flow)
 
 void flow_discard(struct flow *flow)
 {
+    flow->dropped += flow->length + flow->piped;
     empty(flow);
     flow->discarding = true;
     if (flow->exchange && flow->side == EXCHANGE_RESPONSES)
@@ -177,7 +178,7 @@ void flow_conclude(struct flow *flow, const char *text)
 void flow_shut(struct flow *flow)
 {
     if (!flow->shut && flow->to->watch.fd >= 0)
-        shutdown(flow->to->watch.fd, SHUT_WR);
+        end_shut(flow->to);
     flow->shut = true;
 }
 

@@ -13,11 +13,6 @@
 #include "gateway/resolver.h"
 #include "gateway/uplink.h"
 
-enum {
-    /* Of WIRE_LINGER_MS, this much is kept for the last reports. */
-    REPORTING_MS = 500,
-};
-
 static bool finishing;
 static bool out_of_time;
 
@@ -54,6 +49,9 @@ static void on_message(const struct wire_message *message, int fd)
     case WIRE_FINISH:
         finishing = true;
         break;
+    case WIRE_GIVE_UP:
+        out_of_time = true;
+        break;
     default:
         die("the gateway got a message of the unexpected type %d", message->type);
     }
@@ -64,12 +62,6 @@ static void turn(void)
     annex_flush_all();
     uplink_flush();
     loop_turn();
-}
-
-static void on_linger_over(struct timer *timer)
-{
-    (void)timer;
-    out_of_time = true;
 }
 
 static void on_glance(struct timer *timer)
@@ -85,10 +77,8 @@ static bool has_work(void)
 /* Serves until a turn that began with nothing to do has also found nothing new. */
 static void finish(void)
 {
-    static struct timer linger = {.fire = on_linger_over};
     static struct timer glance = {.fire = on_glance};
 
-    loop_after(&linger, WIRE_LINGER_MS - REPORTING_MS);
     connection_finish_all();
     annex_finish_all();
     for (bool settled = false; !settled && !out_of_time;) {

@@ -6,6 +6,8 @@ enum {
      * still due to it. This is how much it may write in vain.
      */
     MAX_DROPPED = 1 << 20,
+    /* A goodbye that crosses the server's own, such as a TLS alert, is no loss. */
+    MAX_GOODBYE = 128,
 };
 
 void relay_init(struct relay *relay)
@@ -84,7 +86,8 @@ enum relay_state relay_run(struct relay *relay)
     if (refused)
         wind_up_refusal(relay, exchange);
     bool broken = relay->client.broken || relay->server.broken;
-    if (!broken && flow_is_done(&relay->out) && flow_is_done(&relay->in))
+    bool both_done = !broken && flow_is_done(&relay->out) && flow_is_done(&relay->in);
+    if (both_done && !end_has_unsent(&relay->server))
         return RELAY_ENDED;
 
     pass_end_on(&relay->out);
@@ -93,7 +96,7 @@ enum relay_state relay_run(struct relay *relay)
         return after_break(&relay->out, &relay->in);
     if (relay->server.broken)
         return relay->client_is_dead ? RELAY_BROKEN : after_break(&relay->in, &relay->out);
-    if (relay->client_is_dead && flow_is_done(&relay->out))
+    if (both_done || (relay->client_is_dead && flow_is_done(&relay->out)))
         return end_has_unsent(&relay->server) ? RELAY_DRAINING : RELAY_ENDED;
     if (!refused || !flow_is_done(&relay->in))
         return RELAY_OPEN;
@@ -107,6 +110,32 @@ void relay_client_died(struct relay *relay)
     relay->client_is_dead = true;
     /* Writing to a closed socket would make it drop what it has yet to send. */
     flow_discard(&relay->in);
+}
+
+enum relay_state relay_nudge(struct relay *relay)
+{
+    relay->server.writable = true;
+    return relay_run(relay);
+}
+
+uint64_t relay_sent(const struct relay *relay)
+{
+    return relay->out.delivered - end_unsent(&relay->server);
+}
+
+bool relay_would_lose(const struct relay *relay)
+{
+    const struct flow *out = &relay->out;
+
+    if (end_unsent(&relay->server) > 0)
+        return true;
+    if (out->exchange && out->exchange->verdict != EXCHANGE_PASSING)
+        return false;
+    /* A client that is still writing learns of the break by itself. */
+    if (relay->server.broken)
+        return (relay->client_is_dead || out->ended) && out->dropped > MAX_GOODBYE;
+    return !flow_is_done(out) &&
+           (out->length > 0 || out->piped > 0 || end_has_unread(&relay->client));
 }
 
 bool relay_can_move(const struct relay *relay)

@@ -30,6 +30,15 @@ void relay_check(struct relay *relay, struct exchange *exchange);
 enum relay_state relay_run(struct relay *relay);
 /* From now on only what the client has already sent matters. */
 void relay_client_died(struct relay *relay);
+/*
+ * As relay_run(), and writes even without an event. The kernel gives none until a third of a send
+ * buffer is free, and meanwhile it may give up on a dead client's socket.
+ */
+enum relay_state relay_nudge(struct relay *relay);
+/* How many of the client's bytes the kernel has sent to the server. */
+uint64_t relay_sent(const struct relay *relay);
+/* Whether some of the client's bytes would never reach the server, if the relay ended now. */
+bool relay_would_lose(const struct relay *relay);
 /* Whether a forked child could carry on with it, given only its two sockets. */
 bool relay_can_move(const struct relay *relay);
 /* In such a child: adds the sockets to its loop. False if they cannot be watched. */

@@ -9,7 +9,6 @@ void dialogue_close(struct dialogue *dialogue, bool in_order)
     dialogue->response = RESPONSE_NONE;
     stream_shut(&dialogue->server, in_order);
     stream_flush(&dialogue->server);
-    stream_close(&dialogue->server);
     /* A client that is cut off in the middle of an upload reports that, and not the response. */
     if (!in_order || dialogue->request_body.state == BODY_DONE)
         stream_shut(&dialogue->client, in_order);

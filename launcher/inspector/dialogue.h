@@ -50,10 +50,10 @@ struct dialogue {
     swaps undo;         /* for this request's Basic credentials */
     struct buffer held; /* content that could be the beginning of a secret */
 
-    bool closing; /* the server is gone, and the client's bytes are dropped */
+    bool closing; /* the server gets nothing new, and the client's bytes are dropped */
 };
 
-/* Ends the connection after what was written to the client. */
+/* Ends the connection after what was written to either side. */
 void dialogue_close(struct dialogue *dialogue, bool in_order);
 /* Answers in the server's place, and closes. */
 void dialogue_answer(struct dialogue *dialogue, unsigned status, const char *explanation);

@@ -52,6 +52,10 @@ static void on_parcel(const struct parcel *parcel, struct channel_fds *fds)
         session_open(parcel, fds);
     else if (parcel->type == PARCEL_VERDICT)
         session_judged(parcel);
+    else if (parcel->type == PARCEL_CUT)
+        session_cut(parcel->id);
+    else if (parcel->type == PARCEL_FINISH)
+        session_finish_all();
     else
         die("the inspector got a message of the unexpected type %d", parcel->type);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/wire.h"
 #include "inspector/post.h"
 #include "inspector/request.h"
 #include "inspector/response.h"
@@ -11,8 +12,11 @@
 enum {
     ROUNDS_PER_TURN = 8,
     HANDSHAKE_MS = 30000,
-    /* How long a client that is done for, or that has gone, may keep a connection. */
+    /* How long a client that is done for, or that has gone, may keep an idle connection. */
     LINGER_MS = 10000,
+    /* How many times that, if the server has yet to take some of the client's bytes. */
+    MAX_STALLS = 12,
+    DRAIN_MS = 20,
 };
 
 struct session {
@@ -20,6 +24,8 @@ struct session {
     struct timer resume;
     struct timer handshake;
     struct timer linger;
+    uint64_t sent; /* when `linger` last fired */
+    unsigned stalls;
     bool client_is_gone;
     bool lingering;
     char name[HOSTNAME_SIZE];
@@ -27,12 +33,23 @@ struct session {
 
 static VEC(struct session *) sessions; /* by id */
 
-static void destroy(struct session *session)
+static bool holds_requests(const struct dialogue *dialogue)
 {
-    uint32_t id = session->dialogue.id;
+    return !dialogue->closing &&
+           (buffer_length(&dialogue->client.in) > 0 || end_has_unread(&dialogue->client.end));
+}
 
-    post_send(&(struct parcel){.type = PARCEL_CLOSED, .id = id});
-    dialogue_free(&session->dialogue);
+static void destroy(struct session *session, enum parcel_fault fault)
+{
+    struct dialogue *dialogue = &session->dialogue;
+    uint32_t id = dialogue->id;
+    bool lost = !fault && holds_requests(dialogue);
+
+    dialogue_free(dialogue);
+    if (lost || stream_lost_output(&dialogue->server))
+        fault = PARCEL_UNDELIVERED;
+    post_send(&(struct parcel){
+        .type = PARCEL_CLOSED, .id = id, .fault = fault, .sent = stream_sent(&dialogue->server)});
     loop_cancel(&session->resume);
     loop_cancel(&session->handshake);
     loop_cancel(&session->linger);
@@ -52,15 +69,15 @@ static bool turn(struct dialogue *dialogue)
     return moved;
 }
 
-static bool is_over(const struct session *session)
+/* Whether nothing is left but to deliver what was written to the server. */
+static bool is_spent(const struct session *session)
 {
     const struct dialogue *dialogue = &session->dialogue;
 
     if (dialogue->closing)
         return dialogue->client.ended && stream_is_flushed(&dialogue->client);
-    /* What the box sent before it went is still delivered. */
     return session->client_is_gone && dialogue->client.ended && request_is_spent(dialogue) &&
-           stream_is_flushed(&dialogue->server);
+           buffer_length(&dialogue->client.in) == 0;
 }
 
 static void run(struct session *session)
@@ -71,12 +88,16 @@ static void run(struct session *session)
     while (rounds < ROUNDS_PER_TURN && turn(dialogue))
         rounds++;
     session->client_is_gone |= dialogue->client.end.broken;
-    if (is_over(session)) {
-        destroy(session);
+    bool done_with_server = dialogue->closing || is_spent(session);
+    bool draining = done_with_server && !stream_is_drained(&dialogue->server);
+    if (done_with_server && !draining)
+        stream_close(&dialogue->server);
+    if (is_spent(session) && !draining) {
+        destroy(session, PARCEL_NO_FAULT);
         return;
     }
-    if (rounds == ROUNDS_PER_TURN) {
-        loop_after(&session->resume, 0);
+    if (rounds == ROUNDS_PER_TURN || draining) {
+        loop_after(&session->resume, rounds == ROUNDS_PER_TURN ? 0 : DRAIN_MS);
     } else if (dialogue->response == RESPONSE_NONE) {
         stream_rest(&dialogue->client);
         stream_rest(&dialogue->server);
@@ -126,7 +147,17 @@ static void on_slow_handshake(struct timer *timer)
 
 static void on_linger_over(struct timer *timer)
 {
-    destroy(CONTAINER_OF(timer, struct session, linger));
+    struct session *session = CONTAINER_OF(timer, struct session, linger);
+    const struct dialogue *dialogue = &session->dialogue;
+    uint64_t sent = stream_sent(&dialogue->server);
+
+    session->stalls = sent == session->sent ? session->stalls + 1 : 0;
+    session->sent = sent;
+    if (session->stalls < MAX_STALLS &&
+        (holds_requests(dialogue) || !stream_is_drained(&dialogue->server)))
+        loop_after(timer, LINGER_MS);
+    else
+        destroy(session, PARCEL_NO_FAULT);
 }
 
 static bool open_streams(struct dialogue *dialogue, bool tls, struct channel_fds *fds)
@@ -142,7 +173,8 @@ static bool open_streams(struct dialogue *dialogue, bool tls, struct channel_fds
 void session_open(const struct parcel *parcel, struct channel_fds *fds)
 {
     if (fds->count != 2) {
-        post_send(&(struct parcel){.type = PARCEL_CLOSED, .id = parcel->id});
+        post_send(
+            &(struct parcel){.type = PARCEL_CLOSED, .id = parcel->id, .fault = PARCEL_NO_ROOM});
         return;
     }
     struct session *session = xcalloc(1, sizeof(*session));
@@ -157,19 +189,56 @@ void session_open(const struct parcel *parcel, struct channel_fds *fds)
     sessions.items[parcel->id] = session;
 
     if (!open_streams(&session->dialogue, parcel->flags & PARCEL_TLS, fds)) {
-        destroy(session);
+        destroy(session, PARCEL_NO_ROOM);
         return;
     }
     loop_after(&session->handshake, HANDSHAKE_MS);
     run(session);
 }
 
+static struct session *find(uint32_t id)
+{
+    return id < sessions.count ? sessions.items[id] : NULL;
+}
+
 void session_judged(const struct parcel *verdict)
 {
-    struct session *session = verdict->id < sessions.count ? sessions.items[verdict->id] : NULL;
+    struct session *session = find(verdict->id);
 
     if (session && session->dialogue.request == REQUEST_JUDGING) {
         request_judged(&session->dialogue, verdict);
         run(session);
     }
+}
+
+void session_cut(uint32_t id)
+{
+    if (find(id))
+        destroy(find(id), PARCEL_NO_FAULT);
+}
+
+static void look_for_progress(struct timer *timer)
+{
+    static uint64_t before;
+    uint64_t sent = 0;
+
+    vec_each (session, &sessions) {
+        if (!*session)
+            continue;
+        sent += stream_sent(&(*session)->dialogue.server);
+        /* For the reason that relay_nudge() has. */
+        (*session)->dialogue.server.end.writable = true;
+        run(*session);
+    }
+    if (sent != before)
+        post_send(&(struct parcel){.type = PARCEL_PROGRESS});
+    before = sent;
+    loop_after(timer, WIRE_PROGRESS_MS);
+}
+
+void session_finish_all(void)
+{
+    static struct timer progress = {.fire = look_for_progress};
+
+    loop_after(&progress, WIRE_PROGRESS_MS);
 }

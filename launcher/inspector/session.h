@@ -8,3 +8,6 @@
 void session_open(const struct parcel *parcel, struct channel_fds *fds);
 /* Handles PARCEL_VERDICT. */
 void session_judged(const struct parcel *verdict);
+/* These handle PARCEL_CUT and PARCEL_FINISH. */
+void session_cut(uint32_t id);
+void session_finish_all(void);

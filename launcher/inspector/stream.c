@@ -81,6 +81,13 @@ bool stream_open(struct stream *stream, int fd, SSL *tls,
 
 void stream_close(struct stream *stream)
 {
+    size_t unsent = end_unsent(&stream->end);
+
+    if (unsent > 0) {
+        stream->written -= unsent;
+        stream->lost = true;
+        end_reset_on_close(stream->end.watch.fd);
+    }
     SSL_free(stream->tls);
     stream->tls = NULL;
     loop_close(&stream->end.watch);
@@ -184,14 +191,16 @@ bool stream_flush(struct stream *stream)
         ssize_t count =
             send(stream->end.watch.fd, buffer_span(out).at, buffer_length(out), MSG_NOSIGNAL);
 
-        if (count > 0)
+        if (count > 0) {
             buffer_drop(out, (size_t)count);
-        else
+            stream->written += (size_t)count;
+        } else {
             end_write_failed(&stream->end);
+        }
         moved |= count > 0 || stream->end.broken;
     }
     if (stream->shutting && !stream->shut && !stream->end.broken && stream_is_flushed(stream)) {
-        shutdown(stream->end.watch.fd, SHUT_WR);
+        end_shut(&stream->end);
         stream->shut = true;
     }
     return moved;
@@ -220,6 +229,21 @@ bool stream_is_full(const struct stream *stream)
 bool stream_is_flushed(const struct stream *stream)
 {
     return backlog(stream) == 0;
+}
+
+bool stream_is_drained(const struct stream *stream)
+{
+    return stream_is_flushed(stream) && !end_has_unsent(&stream->end);
+}
+
+uint64_t stream_sent(const struct stream *stream)
+{
+    return stream->written - end_unsent(&stream->end);
+}
+
+bool stream_lost_output(const struct stream *stream)
+{
+    return stream->lost;
 }
 
 void stream_rest(struct stream *stream)

@@ -21,6 +21,8 @@ struct stream {
     /* The stream's own. */
     struct buffer staged; /* not yet encrypted */
     struct buffer out;
+    uint64_t written;
+    bool lost;
     bool starved; /* OpenSSL holds no whole record */
     bool dry;     /* the socket has ended */
     bool shutting;
@@ -32,7 +34,10 @@ struct stream {
  */
 bool stream_open(struct stream *stream, int fd, SSL *tls,
                  void (*ready)(struct watch *watch, uint32_t events));
-/* It may be called again. The stream then counts as ended and broken. */
+/*
+ * It may be called again. The stream then counts as ended and broken. If output is left over, the
+ * peer gets a reset, so that it does not take a part for the whole.
+ */
 void stream_close(struct stream *stream);
 
 /*
@@ -46,5 +51,10 @@ void stream_write(struct stream *stream, struct http_span bytes);
 void stream_shut(struct stream *stream, bool in_order);
 bool stream_is_full(const struct stream *stream);
 bool stream_is_flushed(const struct stream *stream);
+/* Whether the kernel has no more to send either. No event tells when that comes true. */
+bool stream_is_drained(const struct stream *stream);
+/* How many bytes the kernel has sent, and whether stream_close() dropped any. */
+uint64_t stream_sent(const struct stream *stream);
+bool stream_lost_output(const struct stream *stream);
 /* Frees the queues that are empty. */
 void stream_rest(struct stream *stream);

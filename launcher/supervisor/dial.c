@@ -122,3 +122,9 @@ struct address dial_loopback(int family)
 {
     return family == AF_INET ? address_from_v4("\x7f\0\0\1") : (struct address){{[15] = 1}};
 }
+
+bool dial_is_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == ENOBUFS ||
+           cause == ENOSPC || cause == EAGAIN;
+}

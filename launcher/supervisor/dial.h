@@ -42,3 +42,5 @@ void dial_cancel(struct dial *dial);
 
 /* 127.0.0.1 or ::1. */
 struct address dial_loopback(int family);
+/* Whether an errno says that descriptors, memory or a table of the kernel ran out. */
+bool dial_is_shortage(int cause);

@@ -6,6 +6,7 @@
 #include "supervisor/ask.h"
 #include "supervisor/change.h"
 #include "supervisor/control.h"
+#include "supervisor/drain.h"
 #include "supervisor/hookmaps.h"
 #include "supervisor/inspect.h"
 #include "supervisor/judge.h"
@@ -21,7 +22,6 @@
 
 enum {
     READY_MS = 30000,
-    FINISH_MS = WIRE_LINGER_MS + 1000,
 };
 
 static struct policy *policy;
@@ -69,6 +69,12 @@ static bool serve(const struct wire_message *message)
         return take_refusal(message);
     case WIRE_CLOSED:
         return outbound_closed(message);
+    case WIRE_LOST:
+        outbound_lost(message);
+        return true;
+    case WIRE_PROGRESS:
+        drain_progress();
+        return true;
     default:
         return false;
     }
@@ -185,20 +191,34 @@ void egress_flush(void)
     link_flush(&gateway);
 }
 
+static bool is_delivering(void)
+{
+    link_flush(&gateway);
+    return link_is_open(&gateway) || inspect_requests_any_open() || publish_any_open();
+}
+
+static void give_up(void)
+{
+    outbound_give_up();
+    link_send(&gateway, &(struct wire_message){.type = WIRE_GIVE_UP}, -1);
+    inspect_requests_cut_all();
+    publish_cut_all();
+    drain_wait_briefly(is_delivering);
+    link_close(&gateway);
+}
+
 void egress_finish(void)
 {
-    struct timer deadline = {.fire = on_overdue};
-
     finishing = true;
     hookmaps_finish();
     outbound_release_held();
     link_send(&gateway, &(struct wire_message){.type = WIRE_FINISH}, -1);
-    loop_after(&deadline, FINISH_MS);
-    for (link_flush(&gateway); link_is_open(&gateway); link_flush(&gateway))
-        loop_turn();
-    loop_cancel(&deadline);
+    inspect_drain();
+    publish_drain();
+    if (!drain_wait(is_delivering, policy->quiet))
+        give_up();
+    inspect_finish();
     outbound_finish();
-    publish_finish();
     refusals_flush();
     /* Last, so that a watcher's totals take in the connections that closed with the box. */
     control_close();

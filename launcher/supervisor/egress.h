@@ -9,7 +9,7 @@ void egress_open(struct policy *policy, const struct network *network);
 void egress_start(struct hook *hook, const struct box_doors *doors);
 /* Call before each loop_turn(). */
 void egress_flush(void);
-/* The box has ended: takes the last reports, and ends the gateway. It may run the event loop. */
+/* The box has ended: delivers what it had sent, and ends the helpers. It runs the event loop. */
 void egress_finish(void);
 /*
  * Prints the refusals, unless the policy is quiet. Returns whether any counts for --fail-on-deny.

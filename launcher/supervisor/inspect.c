@@ -75,9 +75,15 @@ void inspect_policy_changed(void)
         start_late();
 }
 
+void inspect_drain(void)
+{
+    if (attached)
+        inspect_link_send(&(struct parcel){.type = PARCEL_FINISH}, NULL);
+}
+
 void inspect_finish(void)
 {
-    inspect_link_finish(inspect_requests_any_open);
+    inspect_link_finish();
     inspect_requests_close_all();
 }
 
@@ -92,7 +98,8 @@ void inspect_claim(const struct policy *run_policy, struct destination to, struc
         verdict->per_request = true;
 }
 
-int inspect_adopt(struct destination to, const struct verdict *verdict, int server)
+int inspect_adopt(struct destination to, const struct verdict *verdict, int server,
+                  struct inspected *owner)
 {
     int ends[2];
 
@@ -107,8 +114,9 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
         return -1;
     }
     start_late();
+    inspect_requests_open(&policy->rules, to, verdict, owner);
     inspect_link_send(&(struct parcel){.type = PARCEL_CONNECTION,
-                                       .id = inspect_requests_open(&policy->rules, to, verdict),
+                                       .id = owner->id,
                                        .address = to.address,
                                        .port = to.port,
                                        .flags = verdict->check == WIRE_CHECK_TLS ? PARCEL_TLS : 0,

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "box/box.h"
+#include "supervisor/inspect_requests.h"
 
 enum {
     INSPECT_MAX_SECRETS = 64,
@@ -59,10 +60,13 @@ void inspect_prepare(struct plan *plan);
 void inspect_attach(const struct box_doors *doors);
 /* After a live change: does both of the above if they are needed for the first time; or dies. */
 void inspect_policy_changed(void);
-/* After the gateway has ended: delivers what the box had sent, logs the rest, and reaps. */
+/* The box has ended: from now on the inspector reports progress to supervisor/drain.h. */
+void inspect_drain(void);
+/* Ends the inspector, and logs what was still open. It may be called again. */
 void inspect_finish(void);
 
 /* Sets `per_request` for an allowed connection that is to be inspected, and may tighten `check`. */
 void inspect_claim(const struct policy *run_policy, struct destination to, struct verdict *verdict);
 /* Takes the socket of such a connection. Returns the gateway's in its place, or -1 and errno. */
-int inspect_adopt(struct destination to, const struct verdict *verdict, int server);
+int inspect_adopt(struct destination to, const struct verdict *verdict, int server,
+                  struct inspected *owner);

@@ -40,7 +40,6 @@ static struct letter **after_last = &first;
 static size_t backlog;
 static bool (*pass_on)(const struct parcel *parcel);
 static bool finishing;
-static bool out_of_time;
 
 static int reap(void)
 {
@@ -209,20 +208,8 @@ char *inspect_link_await(bool (*received)(const struct parcel *parcel))
     return xstrdup(parcel.texts[0]);
 }
 
-static void on_linger_over(struct timer *timer)
+void inspect_link_finish(void)
 {
-    (void)timer;
-    out_of_time = true;
-}
-
-void inspect_link_finish(bool (*is_busy)(void))
-{
-    static struct timer linger = {.fire = on_linger_over};
-
     finishing = true;
-    loop_after(&linger, WIRE_LINGER_MS);
-    while (inspector && is_busy() && !out_of_time)
-        loop_turn();
-    loop_cancel(&linger);
     reap();
 }

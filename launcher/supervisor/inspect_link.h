@@ -13,5 +13,5 @@ void inspect_link_send(const struct parcel *parcel, struct channel_fds *fds);
  * `received` gets each parcel, whose texts are printable ASCII, and says whether it made sense.
  */
 char *inspect_link_await(bool (*received)(const struct parcel *parcel));
-/* Ends and reaps the inspector, which gets a few seconds to finish while `is_busy` says so. */
-void inspect_link_finish(bool (*is_busy)(void));
+/* Ends and reaps the inspector. */
+void inspect_link_finish(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/ids.h"
+#include "supervisor/drain.h"
 #include "supervisor/inspect_link.h"
 #include "supervisor/inspect_secrets.h"
 #include "supervisor/log.h"
@@ -21,6 +22,7 @@ enum stage {
 
 struct connection {
     uint32_t id;
+    struct inspected *owner;
     const struct ruleset *rules;
     struct destination to;
     char *host; /* the name, or the address as a URL has it */
@@ -47,13 +49,16 @@ struct objection {
 static struct ids connections;
 static bool log_is_failing;
 
-uint32_t inspect_requests_open(const struct ruleset *rules, struct destination to,
-                               const struct verdict *verdict)
+void inspect_requests_open(const struct ruleset *rules, struct destination to,
+                           const struct verdict *verdict, struct inspected *owner)
 {
     struct connection *connection = xcalloc(1, sizeof(*connection));
 
-    *connection = (struct connection){
-        .rules = rules, .to = to, .check = verdict->check, .granted = !verdict->rule};
+    *connection = (struct connection){.owner = owner,
+                                      .rules = rules,
+                                      .to = to,
+                                      .check = verdict->check,
+                                      .granted = !verdict->rule};
     if (to.name)
         connection->to.name = connection->host = xstrdup(to.name);
     else if (address_classify(to.address) == ADDRESS_LOOPBACK)
@@ -61,8 +66,19 @@ uint32_t inspect_requests_open(const struct ruleset *rules, struct destination t
     else
         connection->host =
             xasprintf(address_is_v4(to.address) ? "%s" : "[%s]", address_format(to.address).text);
-    connection->id = ids_take(&connections, connection);
-    return connection->id;
+    owner->id = connection->id = ids_take(&connections, connection);
+}
+
+void inspect_requests_cut(uint32_t id)
+{
+    inspect_link_send(&(struct parcel){.type = PARCEL_CUT, .id = id}, NULL);
+}
+
+void inspect_requests_cut_all(void)
+{
+    for (uint32_t id = 0; id < connections.owners.count; id++)
+        if (ids_owner(&connections, id))
+            inspect_requests_cut(id);
 }
 
 /* Logs the request, and forgets it. A status of 0 is none. */
@@ -274,11 +290,12 @@ static void take_refusal(struct connection *connection, const struct parcel *par
     record_refusal(connection, parcel->status, (struct objection){.reason = reason});
 }
 
-static void close_connection(struct connection *connection)
+static void close_connection(struct connection *connection, enum parcel_fault fault, uint64_t sent)
 {
     if (connection->stage != STAGE_IDLE)
         conclude(connection, connection->stage == STAGE_SENT, 0,
                  (struct objection){.reason = "the connection ended first"});
+    connection->owner->closed(connection->owner, fault, sent);
     ids_release(&connections, connection->id);
     free(connection->host);
     free(connection);
@@ -288,6 +305,10 @@ bool inspect_requests_receive(const struct parcel *parcel)
 {
     struct connection *connection = ids_owner(&connections, parcel->id);
 
+    if (parcel->type == PARCEL_PROGRESS) {
+        drain_progress();
+        return true;
+    }
     if (!connection)
         return false;
     if (parcel->type == PARCEL_REQUEST && connection->stage == STAGE_IDLE && *parcel->texts[0] &&
@@ -300,7 +321,7 @@ bool inspect_requests_receive(const struct parcel *parcel)
     } else if (parcel->type == PARCEL_REFUSED && parcel->fault != PARCEL_NO_FAULT) {
         take_refusal(connection, parcel);
     } else if (parcel->type == PARCEL_CLOSED) {
-        close_connection(connection);
+        close_connection(connection, parcel->fault, parcel->sent);
     } else {
         return false;
     }
@@ -316,5 +337,5 @@ void inspect_requests_close_all(void)
 {
     for (uint32_t id = 0; id < connections.owners.count; id++)
         if (ids_owner(&connections, id))
-            close_connection(ids_owner(&connections, id));
+            close_connection(ids_owner(&connections, id), PARCEL_UNDELIVERED, 0);
 }

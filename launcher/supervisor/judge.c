@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "supervisor/inspect.h"
+#include "supervisor/summary.h"
 
 static bool is_loopback(struct destination to)
 {
@@ -180,6 +181,8 @@ void judge_refuse_bytes(const struct policy *policy, struct destination to, enum
                               .option = "allow",
                               .fix = fix};
 
+    if (why == WIRE_REFUSED_TOO_MANY)
+        summary_add_dropped(dialled, reasons[why]);
     if (*claimed) {
         *strrchr(dialled, ':') = '\0';
         refusal.via = dialled;

@@ -21,6 +21,7 @@ enum stage {
     STAGE_DIALLING,
     STAGE_OPEN,
     STAGE_CUT,
+    STAGE_CLOSED, /* by the gateway, which may use the id again; the inspector still has it */
 };
 
 struct outbound {
@@ -34,12 +35,23 @@ struct outbound {
     struct tunnel *tunnel; /* through a proxy; otherwise NULL */
     struct resolve_request request;
     struct dial dial;
+
+    struct inspected inspected; /* `closed` is set while the inspector has the connection */
+    uint64_t bytes_out;
+    uint64_t bytes_in;
+    uint64_t most_sent; /* the bytes that the inspector could send, if it failed */
+    const char *error;
+    bool lost;
 };
+
+#define CUT_BY_POLICY "cut by a change of policy"
+#define RUN_ENDED "the run ended first"
 
 static const struct policy *policy;
 static struct link *gateway;
 static VEC(struct outbound *) by_id;
 static bool finishing;
+static bool gave_up;
 
 static struct outbound *find(uint32_t id)
 {
@@ -102,7 +114,8 @@ static void destroy(struct outbound *outbound)
     if (outbound->tunnel)
         upstream_cancel(outbound->tunnel);
     free(outbound->tunnel);
-    by_id.items[outbound->id] = NULL;
+    if (outbound->stage != STAGE_CLOSED)
+        by_id.items[outbound->id] = NULL;
     free(outbound);
 }
 
@@ -137,14 +150,76 @@ static void fail(struct outbound *outbound, const char *error)
     destroy(outbound);
 }
 
+static void report_dropped(const struct outbound *outbound, const char *cause)
+{
+    autofree char *subject = judge_subject(outbound->to);
+
+    summary_add_dropped(subject, cause);
+}
+
+static void fail_with_errno(struct outbound *outbound, int cause)
+{
+    if (dial_is_shortage(cause))
+        report_dropped(outbound, strerror(cause));
+    fail(outbound, strerror(cause));
+}
+
+static void report_loss(struct destination to, uint64_t sent, const char *cause)
+{
+    autofree char *subject = judge_subject(to);
+
+    summary_add_loss(subject, sent, cause);
+}
+
+/* The first error stands. */
+static void note_loss(struct outbound *outbound)
+{
+    if (outbound->error)
+        return;
+    outbound->error = gave_up ? RUN_ENDED : parcel_fault_text(PARCEL_UNDELIVERED);
+    outbound->lost = true;
+}
+
+/* Only once both helpers have let go is it known what was sent. */
+static void conclude_if_closed(struct outbound *outbound)
+{
+    if (outbound->stage != STAGE_CLOSED || outbound->inspected.closed)
+        return;
+    if (outbound->bytes_out > outbound->most_sent)
+        outbound->bytes_out = outbound->most_sent;
+    if (outbound->lost)
+        report_loss(outbound->to, outbound->bytes_out, outbound->error);
+    log_close(outbound, outbound->bytes_out, outbound->bytes_in, outbound->error);
+    destroy(outbound);
+}
+
+static void on_inspected(struct inspected *inspected, enum parcel_fault fault, uint64_t sent)
+{
+    struct outbound *outbound = CONTAINER_OF(inspected, struct outbound, inspected);
+
+    inspected->closed = NULL;
+    if (fault == PARCEL_NO_ROOM) {
+        outbound->error = parcel_fault_text(fault);
+        outbound->lost = false;
+        report_dropped(outbound, outbound->error);
+    } else if (fault != PARCEL_NO_FAULT) {
+        note_loss(outbound);
+    }
+    if (fault != PARCEL_NO_FAULT)
+        outbound->most_sent = sent;
+    conclude_if_closed(outbound);
+}
+
 static void hand_over(struct outbound *outbound, int fd)
 {
     if (outbound->verdict.per_request)
-        fd = inspect_adopt(outbound->to, &outbound->verdict, fd);
+        fd = inspect_adopt(outbound->to, &outbound->verdict, fd, &outbound->inspected);
     if (fd < 0) {
-        fail(outbound, strerror(errno));
+        fail_with_errno(outbound, errno);
         return;
     }
+    outbound->inspected.closed = outbound->verdict.per_request ? on_inspected : NULL;
+    outbound->most_sent = UINT64_MAX;
     outbound->stage = STAGE_OPEN;
     answer(outbound, WIRE_OK, fd);
 }
@@ -164,7 +239,7 @@ static void on_dialled(struct dial *dial, int fd, int cause)
     struct outbound *outbound = CONTAINER_OF(dial, struct outbound, dial);
 
     if (fd < 0)
-        fail(outbound, strerror(cause));
+        fail_with_errno(outbound, cause);
     else
         hand_over(outbound, fd);
 }
@@ -209,6 +284,8 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
     size_t count = 0;
 
     if (result->error) {
+        if (result->shortage)
+            report_dropped(outbound, result->error);
         fail(outbound, result->error);
         return;
     }
@@ -341,10 +418,29 @@ bool outbound_closed(const struct wire_message *message)
 
     if (!outbound || outbound->stage < STAGE_OPEN)
         return false;
-    log_close(outbound, message->bytes_out, message->bytes_in,
-              outbound->stage == STAGE_CUT ? "cut by a change of policy" : NULL);
-    destroy(outbound);
+    by_id.items[outbound->id] = NULL;
+    outbound->stage = STAGE_CLOSED;
+    outbound->bytes_out = message->bytes_out;
+    outbound->bytes_in = message->bytes_in;
+    if (message->status != WIRE_OK)
+        note_loss(outbound);
+    conclude_if_closed(outbound);
     return true;
+}
+
+void outbound_lost(const struct wire_message *message)
+{
+    report_loss(names_destination(message->address, message->port), 0,
+                gave_up ? RUN_ENDED : "the server could not be reached");
+}
+
+static void cut(struct outbound *outbound, const char *error)
+{
+    outbound->stage = STAGE_CUT;
+    outbound->error = error;
+    link_send(gateway, &(struct wire_message){.type = WIRE_CUT, .id = outbound->id}, -1);
+    if (outbound->inspected.closed)
+        inspect_requests_cut(outbound->inspected.id);
 }
 
 static bool is_still_allowed(const struct outbound *outbound)
@@ -372,14 +468,12 @@ void outbound_policy_changed(void)
         if (!outbound || outbound->stage == STAGE_CUT ||
             (outbound->stage != STAGE_HELD && is_still_allowed(outbound)))
             continue;
-        if (outbound->stage == STAGE_HELD) {
+        if (outbound->stage == STAGE_HELD)
             decide(outbound);
-        } else if (outbound->stage == STAGE_OPEN) {
-            outbound->stage = STAGE_CUT;
-            link_send(gateway, &(struct wire_message){.type = WIRE_CUT, .id = outbound->id}, -1);
-        } else {
-            fail(outbound, "cut by a change of policy");
-        }
+        else if (outbound->stage == STAGE_OPEN)
+            cut(outbound, CUT_BY_POLICY);
+        else
+            fail(outbound, CUT_BY_POLICY);
     }
 }
 
@@ -391,9 +485,17 @@ void outbound_release_held(void)
             refuse(*outbound, ASK_UNANSWERED);
 }
 
+void outbound_give_up(void)
+{
+    gave_up = true;
+}
+
 void outbound_finish(void)
 {
-    vec_each (outbound, &by_id)
+    vec_each (outbound, &by_id) {
+        if (*outbound && (*outbound)->stage == STAGE_OPEN)
+            summary_add_trouble("data may be lost: the gateway did not say what it had delivered");
         if (*outbound)
-            fail(*outbound, "the run ended first");
+            fail(*outbound, RUN_ENDED);
+    }
 }

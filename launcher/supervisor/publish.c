@@ -6,15 +6,16 @@
 #include <string.h>
 
 #include "box/box.h"
+#include "gateway/relay.h"
 #include "supervisor/dial.h"
+#include "supervisor/drain.h"
 #include "supervisor/log.h"
+#include "supervisor/summary.h"
 
 enum {
     MAX_VISITS = 1024,
-    BUFFER_SIZE = 65536,
-    ROUNDS_PER_TURN = 16,
     REST_MS = 100,
-    LINGER_MS = 2000,
+    DRAIN_MS = 20,
 };
 
 struct door {
@@ -23,20 +24,13 @@ struct door {
     const struct publication *publication;
 };
 
-/* One end of a visit, with the bytes that were read from it and that the other has yet to take. */
-struct side {
-    struct watch watch;
-    struct visit *visit;
-    char *waiting;
-    size_t sent;
-    size_t length;
-    bool ended;
-};
-
+/* To the relay, the box is the client: it is the side that may die with bytes still to deliver. */
 struct visit {
-    struct side host;
-    struct side box;
+    struct relay relay;
     struct dial dial;
+    struct timer timer;
+    const struct publication *publication;
+    uint64_t sent;
 };
 
 static VEC(struct door *) doors;
@@ -44,95 +38,83 @@ static VEC(struct visit *) visits;
 static bool has_ipv6;
 static bool finishing;
 
-static void end_visit(struct visit *visit, bool broken)
+static char *describe(const struct visit *visit)
 {
-    struct side *sides[] = {&visit->host, &visit->box};
-    struct linger reset = {.l_onoff = 1};
+    return xasprintf("the published port %u", visit->publication->host_port);
+}
 
-    dial_cancel(&visit->dial);
-    for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
-        if (broken && sides[i]->watch.fd >= 0)
-            setsockopt(sides[i]->watch.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
-        loop_close(&sides[i]->watch);
-        free(sides[i]->waiting);
+/* While the box lives, a client that stops reading has merely changed its mind. */
+static void end_visit(struct visit *visit, bool reset, const char *cause)
+{
+    bool lost = finishing && relay_would_lose(&visit->relay);
+
+    if (lost) {
+        autofree char *port = describe(visit);
+        autofree char *subject = xasprintf("a client of %s", port);
+        summary_add_loss(subject, relay_sent(&visit->relay), cause);
     }
+    dial_cancel(&visit->dial);
+    loop_cancel(&visit->timer);
+    /* Init, or a child of ours, may still hold a copy of the socket. */
+    loop_watch(&visit->relay.client.watch, 0);
+    relay_close(&visit->relay, reset || lost);
     for (size_t i = 0; i < visits.count; i++)
         if (visits.items[i] == visit)
             visits.items[i] = visits.items[--visits.count];
     free(visit);
 }
 
-static void deliver(struct side *from, const struct side *to)
+static void follow_relay(struct visit *visit, enum relay_state state)
 {
-    ssize_t count =
-        send(to->watch.fd, from->waiting + from->sent, from->length - from->sent, MSG_NOSIGNAL);
+    if (finishing) {
+        uint64_t sent = relay_sent(&visit->relay);
 
-    if (count < 0 && errno == EAGAIN)
-        return;
-    from->sent += count < 0 ? 0 : (size_t)count;
-    if (count < 0 || from->sent == from->length)
-        release_memory(&from->waiting);
-    /* A peer that no longer listens may still have an answer to be read. */
-    from->ended |= count < 0;
-}
-
-/* False if `from` was reset. */
-static bool pump(struct side *from, const struct side *to)
-{
-    if (from->waiting)
-        deliver(from, to);
-    for (int round = 0; round < ROUNDS_PER_TURN && !from->waiting && !from->ended; round++) {
-        autofree char *buffer = xrealloc(NULL, BUFFER_SIZE, 1);
-        ssize_t count = recv(from->watch.fd, buffer, BUFFER_SIZE, 0);
-
-        if (count < 0)
-            return errno == EAGAIN;
-        if (count == 0) {
-            from->ended = true;
-            shutdown(to->watch.fd, SHUT_WR);
-            break;
-        }
-        from->waiting = take_memory(&buffer);
-        from->sent = 0;
-        from->length = (size_t)count;
-        deliver(from, to);
+        if (sent != visit->sent)
+            drain_progress();
+        visit->sent = sent;
     }
-    return true;
+    if (state == RELAY_ENDED || state == RELAY_BROKEN)
+        end_visit(visit, state == RELAY_BROKEN, "the client did not take it all");
+    else if (state == RELAY_DRAINING || finishing)
+        loop_after(&visit->timer, DRAIN_MS);
 }
 
-static bool await(struct side *side, const struct side *other)
+static void on_box(struct watch *watch, uint32_t events)
 {
-    return loop_watch(&side->watch, (side->waiting || side->ended ? 0 : EPOLLIN) |
-                                        (other->waiting ? EPOLLOUT : 0));
+    struct visit *visit = CONTAINER_OF(watch, struct visit, relay.client.watch);
+
+    end_note(&visit->relay.client, events);
+    follow_relay(visit, relay_run(&visit->relay));
 }
 
-static void relay(struct visit *visit)
+static void on_host(struct watch *watch, uint32_t events)
 {
-    struct side *host = &visit->host;
-    struct side *box = &visit->box;
+    struct visit *visit = CONTAINER_OF(watch, struct visit, relay.server.watch);
 
-    if (!pump(box, host) || !pump(host, box) || !await(host, box) || !await(box, host))
-        end_visit(visit, true);
-    else if (box->ended && (host->ended || finishing))
-        end_visit(visit, false);
+    end_note(&visit->relay.server, events);
+    follow_relay(visit, relay_run(&visit->relay));
 }
 
-static void on_side(struct watch *watch, uint32_t events)
+static void on_timer(struct timer *timer)
 {
-    (void)events;
-    relay(CONTAINER_OF(watch, struct side, watch)->visit);
+    struct visit *visit = CONTAINER_OF(timer, struct visit, timer);
+
+    follow_relay(visit, relay_nudge(&visit->relay));
 }
 
 static void on_dialled(struct dial *dial, int fd, int cause)
 {
     struct visit *visit = CONTAINER_OF(dial, struct visit, dial);
+    struct relay *relay = &visit->relay;
 
-    (void)cause;
-    visit->box.watch.fd = fd;
-    if (fd < 0)
-        end_visit(visit, true);
-    else
-        relay(visit);
+    if (fd >= 0 && end_open(&relay->client, fd) && end_open(&relay->server, relay->server.watch.fd))
+        return;
+    cause = fd < 0 ? cause : errno;
+    if (dial_is_shortage(cause)) {
+        autofree char *subject = describe(visit);
+        summary_add_dropped(subject, strerror(cause));
+    }
+    end_visit(visit, true, strerror(cause));
 }
 
 static bool log_visit(const struct publication *publication)
@@ -164,8 +146,11 @@ static void on_knock(struct watch *watch, uint32_t events)
     if (fd < 0 || !log_visit(door->publication))
         return;
     struct visit *visit = xcalloc(1, sizeof(*visit));
-    visit->host = (struct side){.watch = {.fd = take_fd(&fd), .ready = on_side}, .visit = visit};
-    visit->box = (struct side){.watch = {.fd = -1, .ready = on_side}, .visit = visit};
+    relay_init(&visit->relay);
+    visit->relay.client.watch.ready = on_box;
+    visit->relay.server.watch = (struct watch){.fd = take_fd(&fd), .ready = on_host};
+    visit->timer.fire = on_timer;
+    visit->publication = door->publication;
     visit->dial = (struct dial){.done = on_dialled, .make_socket = box_socket};
     vec_push(&visits, visit);
     dial_start(&visit->dial, loopbacks, has_ipv6 ? 2 : 1, door->publication->port);
@@ -200,27 +185,29 @@ void publish_open(const struct policy *policy, bool box_ipv6)
                 publication->host_port, strerror(errno), publication->port);
 }
 
-static void on_linger_over(struct timer *timer)
+void publish_drain(void)
 {
-    (void)timer;
-    while (visits.count > 0)
-        end_visit(visits.items[0], true);
-}
-
-void publish_finish(void)
-{
-    static struct timer linger = {.fire = on_linger_over};
-
     finishing = true;
     vec_each (door, &doors) {
         loop_cancel(&(*door)->rest);
         loop_close(&(*door)->watch);
     }
-    for (size_t i = visits.count; i-- > 0;)
-        if (visits.items[i]->box.watch.fd >= 0)
-            relay(visits.items[i]);
-    loop_after(&linger, LINGER_MS);
+    for (size_t i = visits.count; i-- > 0;) {
+        struct visit *visit = visits.items[i];
+
+        relay_client_died(&visit->relay);
+        if (visit->relay.client.watch.fd >= 0)
+            follow_relay(visit, relay_run(&visit->relay));
+    }
+}
+
+bool publish_any_open(void)
+{
+    return visits.count > 0;
+}
+
+void publish_cut_all(void)
+{
     while (visits.count > 0)
-        loop_turn();
-    loop_cancel(&linger);
+        end_visit(visits.items[0], true, "the run ended first");
 }

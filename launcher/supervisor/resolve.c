@@ -1,5 +1,6 @@
 #include "supervisor/resolve.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
@@ -11,6 +12,7 @@
 #include "base/file.h"
 #include "base/hostname.h"
 #include "base/loop.h"
+#include "supervisor/dial.h"
 
 enum {
     MAX_THREADS = 64,
@@ -64,10 +66,14 @@ static void look_up(const char *name, struct resolved *result)
     struct addrinfo *found = NULL;
     struct ifaddrs *interfaces = NULL;
     struct address address;
-    int failure = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
 
+    errno = 0;
+    int failure = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (failure) {
-        result->error = gai_strerror(failure);
+        /* With no descriptor for its files, glibc may say that the name does not exist. */
+        result->shortage = failure == EAI_MEMORY || errno == EMFILE || errno == ENFILE;
+        result->error = result->shortage ? "no descriptor or memory is left for the lookup"
+                                         : gai_strerror(failure);
         return;
     }
     if (getifaddrs(&interfaces) == 0) {
@@ -78,6 +84,7 @@ static void look_up(const char *name, struct resolved *result)
         result->error = result->count ? NULL : "the name has no address";
     } else {
         result->error = "this machine's own addresses cannot be listed";
+        result->shortage = dial_is_shortage(errno);
     }
     freeaddrinfo(found);
 }
@@ -159,7 +166,8 @@ static void start_jobs(void)
             continue;
         if (job->waiting && threads > 0)
             return;
-        job->result.error = "no thread can be started for the lookup";
+        job->result =
+            (struct resolved){.error = "no thread can be started for the lookup", .shortage = true};
         conclude(job);
     }
 }
@@ -215,7 +223,8 @@ void resolve_start(struct resolve_request *request, const char *name, bool liste
     }
     struct job *job = job_for(name, listed);
     if (!job) {
-        request->done(request, &(struct resolved){.error = "too many lookups are waiting"});
+        request->done(
+            request, &(struct resolved){.error = "too many lookups are waiting", .shortage = true});
         return;
     }
     request->next = job->waiting;

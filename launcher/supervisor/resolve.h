@@ -12,6 +12,7 @@ enum {
 
 struct resolved {
     const char *error; /* NULL if there is at least one address */
+    bool shortage;     /* the error is for want of descriptors, memory or threads */
     size_t count;
     struct address addresses[RESOLVE_MAX_ADDRESSES];
     bool own[RESOLVE_MAX_ADDRESSES]; /* it belongs to one of the host's interfaces */

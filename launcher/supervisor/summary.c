@@ -39,6 +39,7 @@ static struct table listed_by_key;
 static uint64_t unlisted;
 static rows latest;
 static strings troubles;
+static uint64_t unlisted_troubles;
 static uint64_t additions;
 static uint64_t novelties;
 
@@ -134,11 +135,33 @@ void summary_add_unlisted(uint64_t count)
 
 void summary_add_trouble(const char *message)
 {
-    if (troubles.count == MAX_TROUBLES || strings_contain(&troubles, message))
+    if (strings_contain(&troubles, message))
         return;
+    if (troubles.count == MAX_TROUBLES) {
+        unlisted_troubles++;
+        return;
+    }
     vec_push(&troubles, xstrdup(message));
     additions++;
     novelties++;
+}
+
+void summary_add_dropped(const char *subject, const char *cause)
+{
+    autofree char *message = xasprintf("a connection to %s was dropped: %s; keep fewer open, or "
+                                       "raise the hard limit on descriptors (ulimit -Hn)",
+                                       subject, cause);
+
+    summary_add_trouble(message);
+}
+
+void summary_add_loss(const char *subject, uint64_t sent, const char *cause)
+{
+    autofree char *message =
+        xasprintf("data was lost: what the box sent to %s was cut off after %" PRIu64 " bytes: %s",
+                  subject, sent, cause);
+
+    summary_add_trouble(message);
 }
 
 bool summary_any(void)
@@ -207,6 +230,9 @@ void summary_report_troubles(void)
 {
     vec_each (trouble, &troubles)
         report("%s", *trouble);
+    if (unlisted_troubles > 0)
+        report("%" PRIu64 " more connections failed or lost data; `agentjail log` shows them",
+               unlisted_troubles);
 }
 
 void summary_describe_latest(struct text *out)

@@ -20,6 +20,9 @@ void summary_add(const struct summary_item *item);
 void summary_add_unlisted(uint64_t count);
 /* Notes a fault outside the box that the user must hear of, though it is no refusal. */
 void summary_add_trouble(const char *message);
+/* Two such faults, for the connection `subject`: it found no room, or lost bytes of the box's. */
+void summary_add_dropped(const char *subject, const char *cause);
+void summary_add_loss(const char *subject, uint64_t sent, const char *cause);
 
 /* Whether anything was refused that is not muted. */
 bool summary_any(void);

@@ -24,6 +24,13 @@ void __wrap_inspect_link_send(const struct parcel *verdict)
                 !string_after(asked.texts[1], "/pkg/no/"));
 }
 
+static void on_closed(struct inspected *inspected, enum parcel_fault fault, uint64_t sent)
+{
+    (void)inspected;
+    (void)sent;
+    require(fault < PARCEL_FAULT_END);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct ruleset rules;
@@ -34,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_add_rules(&rules, RULE_DENY, "https://a.example/pkg/no/*");
     }
     inspect_requests_open(&rules, (struct destination){.name = "a.example", .port = 443},
-                          &(struct verdict){.check = WIRE_CHECK_TLS, .rule = rules.rules.items[0]});
+                          &(struct verdict){.check = WIRE_CHECK_TLS, .rule = rules.rules.items[0]},
+                          &(struct inspected){.closed = on_closed});
     for (bool going = true; going;) {
         struct reader bytes = reader_block(&input, 1);
 

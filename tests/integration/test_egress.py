@@ -6,7 +6,7 @@ import struct
 import threading
 
 from lab import client, hosts, servers
-from lab.harness import ALLOW, CURL, Case
+from lab.harness import ALLOW, CURL, Case, mostly_waits
 from lab.hosts import BANNER, BANNER_PORT, CDN, COUNT_PORT, ECHO_PORT, FLOOD_PORT, HELD_PORT, HTTP_PORT, OTHER, TLS_PORT, V6
 from lab.refusals import Because
 
@@ -279,6 +279,7 @@ class Relay(Case):
         self.event(event="close", host="spare.test", error="Connection refused")
 
 
+@mostly_waits
 class SilentConnection(Case):
     seconds = 90
 

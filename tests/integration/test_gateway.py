@@ -364,10 +364,12 @@ while True:
             refused = select.select(silent, [], [], client.PATIENCE)[0] or len(silent) < 90
             for connection in silent:
                 connection.close()
-            return bool(refused), any(client.works() for _ in range(100))
+            while not client.works():
+                time.sleep(0.01)
+            return bool(refused)
 
         self.wrapper = ("prlimit", "--nofile=96:96")
-        self.assertEqual(self.python(talk, *ALLOW), (True, True))
+        self.assertEqual(self.python(talk, *ALLOW), True)
         self.event(event="connect", verdict="deny", reason="too many open connections")
 
 

@@ -180,7 +180,7 @@ class Framing(Inspected):
         self.serve_raw(lambda out, _: out.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab"))
         done = self.jail(f"{CURL} https://spare.test", *SPARE)
         self.assertEqual(done.stdout, "ab")
-        self.assertNotEqual(done.returncode, 0)
+        self.assert_fails(done, r"curl: \((18|56)\)")
 
     def test_a_stream_is_not_held_back(self):
         def talk(out, _):

@@ -1,0 +1,17 @@
+/*
+ * The wait, after the box has ended, for the bytes that it had already sent. It lasts while they
+ * make progress.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Runs the event loop while `is_busy`, which is called before each turn. False if the wait stalled
+ * or was cut short. Unless `quiet`, a long wait is announced.
+ */
+bool drain_wait(bool (*is_busy)(void), bool quiet);
+/* After that has failed: waits a moment more, for the reports of what is lost. */
+void drain_wait_briefly(bool (*is_busy)(void));
+/* Some bytes have left. */
+void drain_progress(void);
