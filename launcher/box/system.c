@@ -47,6 +47,14 @@ static const char *const place_variables[] = {
 static const char *const package_folders[] = {"bin",     "sbin",  "lib",          "lib[36][24]",
                                               "libexec", "share", "node_modules", "include"};
 
+/* These hold programs, or only the distribution's own files, and take long to read. */
+static const char *const unsearched[] = {
+    "*/bin",         "*/sbin",      "/etc/*.d",     "/etc/X11",     "/etc/alternatives",
+    "/etc/apt",      "/etc/cron.*", "/etc/dbus-1",  "/etc/dpkg",    "/etc/fonts",
+    "/etc/iproute2", "/etc/java*",  "/etc/perl",    "/etc/python*", "/etc/security",
+    "/etc/selinux",  "/etc/skel",   "/etc/systemd", "/etc/udev",    "/etc/xdg",
+};
+
 struct survey {
     struct plan *plan;
     bool is_admin;   /* the user owns the system's own files */
@@ -219,7 +227,8 @@ static void search(struct survey *survey, const struct searched *top)
                 continue;
             if (stays_out(survey, &folder, &info))
                 leave_out(survey, path, info.st_mode);
-            else if (descends && S_ISDIR(info.st_mode) && !string_ends_with(path, "bin"))
+            else if (descends && S_ISDIR(info.st_mode) &&
+                     !matches(path, unsearched, ARRAY_LEN(unsearched)))
                 vec_push(&queue, descend(&folder, take_memory(&path), in_package));
         }
     }

@@ -217,6 +217,25 @@ static void follow_links(struct search *search, const char *folder)
     }
 }
 
+/*
+ * The distribution's own folders have hundreds of links, which take milliseconds to follow. That is
+ * worth it only if something that looks like an installed program is still left out.
+ */
+static bool may_link_to_left_out(const struct plan *plan, const char *folder)
+{
+    bool is_large = string_equal(folder, "/usr/bin") || string_equal(folder, "/usr/sbin");
+
+    vec_each (mount, &plan->mounts) {
+        if (mount->purpose != FOR_LEFT_OUT)
+            continue;
+        autofree char *bin = path_join(mount->target, "bin");
+        if (!is_large || (!path_within(plan->policy->workspace, mount->target) &&
+                          !plan_shows(plan, bin) && path_exists(bin)))
+            return true;
+    }
+    return false;
+}
+
 /* A link in /usr/bin may lead, through /etc/alternatives, to a program that is left out. */
 static void follow_system_links(struct search *search, const char *folder)
 {
@@ -419,8 +438,9 @@ void toolchain_plan(struct plan *plan)
         plan->program = find_program(&search, *plan->policy->command);
         add_command(&search, plan->program);
     }
-    for (size_t i = 0; i < search.system.count && system_leaves_out_part(plan, "/"); i++)
-        follow_system_links(&search, search.system.items[i]);
+    for (size_t i = 0; i < search.system.count; i++)
+        if (may_link_to_left_out(plan, search.system.items[i]))
+            follow_system_links(&search, search.system.items[i]);
     /* The list grows, and may move, as links lead to more folders. */
     for (size_t i = 0; i < search.folders.count; i++)
         follow_links(&search, search.folders.items[i]);
