@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -88,6 +89,17 @@ static void add_file(struct gathering *gathering, const char *path)
     }
 }
 
+/* Half of a folder of CAs is links, named for a hash, to the other half. */
+static bool links_to_sibling(DIR *folder, const struct dirent *entry)
+{
+    char target[PATH_MAX];
+    ssize_t length = entry->d_type == DT_LNK
+                         ? readlinkat(dirfd(folder), entry->d_name, target, sizeof(target))
+                         : 0;
+
+    return length > 0 && !memchr(target, '/', (size_t)length);
+}
+
 static void add_path(struct gathering *gathering, const char *path)
 {
     struct error error;
@@ -104,7 +116,8 @@ static void add_path(struct gathering *gathering, const char *path)
         add_file(gathering, path);
     for (int i = 0; folder && i < MAX_FOLDER_ENTRIES && (entry = file_next_entry(folder)); i++) {
         autofree char *file = xasprintf("%s/%s", path, entry->d_name);
-        add_file(gathering, file);
+        if (!links_to_sibling(folder, entry))
+            add_file(gathering, file);
     }
 }
 

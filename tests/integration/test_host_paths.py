@@ -146,6 +146,16 @@ class Programs(HostCase):
         self.subcommand("doctor")
         self.assertEqual((self.path("~/asked").exists(), self.path("~/ran").exists()), (True, False))
 
+    def test_doctor_keeps_its_trials_out_of_a_workspace(self):
+        self.write("~/earlier/tmp/file")
+        self.write("~/tmp/file")
+        self.run_earlier("true")
+        for name, used in (("~/earlier/tmp", False), ("~/tmp", True)):
+            self.host(f"touch -d @0 {name}")
+            self.env["TMPDIR"] = str(self.path(name))
+            self.subcommand("doctor")
+            self.assertEqual(self.path(name).stat().st_mtime > 0, used)
+
 
 class Settings(HostCase):
     def test_a_package_managers_file_is_skipped_aloud(self):
