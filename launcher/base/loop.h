@@ -1,4 +1,10 @@
-/* The process's one event loop: epoll and timers. Callers own their watches and timers. */
+/*
+ * The process's one event loop: epoll and timers. Callers own their watches and timers.
+ *
+ * Code that must wait in the middle of its work calls loop_await(), which serves only the urgent
+ * watches and timers: signals, the terminal and the means to end a run. Their handlers must not
+ * wait, nor touch state that such code may be changing.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +15,7 @@ struct watch {
     int fd;
     void (*ready)(struct watch *watch, uint32_t events);
     uint32_t events; /* the loop's own; zero at first */
+    bool urgent;
 };
 
 struct timer {
@@ -17,6 +24,8 @@ struct timer {
     uint64_t due;
     struct timer *previous;
     struct timer *next;
+
+    bool urgent;
 };
 
 /* Creates the epoll descriptor, or dies. A forked child is left with no watch and no timer. */
@@ -38,5 +47,10 @@ void loop_cancel(struct timer *timer);
 
 /* Waits, with no wake-up while idle, and then runs what is ready. */
 void loop_turn(void);
+/* Waits for poll() events on `fd`, and serves what is urgent meanwhile. False after the time. */
+bool loop_await(int fd, short events, uint64_t milliseconds);
+/* As that, but returns after anything urgent too. `fd` may be -1, and `milliseconds` -1: no limit.
+ */
+bool loop_turn_urgent(int fd, short events, int milliseconds);
 /* Monotonic milliseconds. */
 uint64_t loop_now(void);

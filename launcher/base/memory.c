@@ -11,12 +11,8 @@
 
 static void *checked(void *memory)
 {
-    static const char message[] = "agentjail: out of memory\n";
-
-    if (!memory) {
-        (void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-        _exit(EXIT_FAILED);
-    }
+    if (!memory)
+        die_out_of_memory();
     return memory;
 }
 

@@ -9,12 +9,13 @@
 #include "base/file.h"
 #include "base/text.h"
 
-struct die_handler {
-    void (*run)(void);
+/* A fork inherits these, and must not use them. */
+static struct {
     pid_t owner;
-};
-
-static VEC(struct die_handler) handlers;
+    void (*print)(const char *lines);
+    void (*fail)(const char *lines);
+    void (*cleanup)(void);
+} hooks;
 
 bool error_set(struct error *error, const char *format, ...)
 {
@@ -26,10 +27,10 @@ bool error_set(struct error *error, const char *format, ...)
     return false;
 }
 
-PRINTF_LIKE(2, 0) static void print(int cause, const char *format, va_list args)
+PRINTF_LIKE(2, 0) static char *compose(int cause, const char *format, va_list args)
 {
     autotext struct text raw = {0};
-    autotext struct text line = {0};
+    struct text line = {0};
 
     text_vprintf(&raw, format, args);
     if (cause)
@@ -44,48 +45,77 @@ PRINTF_LIKE(2, 0) static void print(int cause, const char *format, va_list args)
     }
     text_add_escaped(&line, rest);
     text_add(&line, "\n");
-    file_write_all(STDERR_FILENO, line.data, line.length);
+    return text_take(&line);
 }
 
-#define PRINT(cause, format) \
-    do { \
-        va_list args; \
-        va_start(args, format); \
-        print(cause, format, args); \
-        va_end(args); \
-    } while (0)
+static void print(const char *lines)
+{
+    if (hooks.print && hooks.owner == getpid())
+        hooks.print(lines);
+    else
+        file_write_all(STDERR_FILENO, lines, strlen(lines));
+}
+
+static _Noreturn void fail(const char *lines)
+{
+    void (*cleanup)(void) = hooks.cleanup;
+
+    if (hooks.fail && hooks.owner == getpid())
+        hooks.fail(lines);
+    if (lines)
+        print(lines);
+    hooks.cleanup = NULL;
+    if (cleanup && hooks.owner == getpid())
+        cleanup();
+    _exit(EXIT_FAILED);
+}
+
+#define DELIVER(to, cause, format) \
+    va_list args; \
+    va_start(args, format); \
+    autofree char *lines = compose(cause, format, args); \
+    va_end(args); \
+    to(lines)
 
 void report(const char *format, ...)
 {
-    PRINT(0, format);
+    DELIVER(print, 0, format);
 }
 
 void report_errno(const char *format, ...)
 {
-    PRINT(errno, format);
-}
-
-void die_quietly(void)
-{
-    /* A child may share this list with its parent, whose handlers lie beneath its own. */
-    while (handlers.count > 0 && handlers.items[handlers.count - 1].owner == getpid())
-        handlers.items[--handlers.count].run();
-    _exit(EXIT_FAILED);
+    DELIVER(print, errno, format);
 }
 
 void die(const char *format, ...)
 {
-    PRINT(0, format);
-    die_quietly();
+    DELIVER(fail, 0, format);
 }
 
 void die_errno(const char *format, ...)
 {
-    PRINT(errno, format);
-    die_quietly();
+    DELIVER(fail, errno, format);
 }
 
-void on_die(void (*handler)(void))
+void die_quietly(void)
 {
-    vec_push(&handlers, (struct die_handler){handler, getpid()});
+    fail(NULL);
+}
+
+void die_out_of_memory(void)
+{
+    fail("agentjail: out of memory\n");
+}
+
+void on_die(void (*cleanup)(void))
+{
+    hooks.owner = getpid();
+    hooks.cleanup = cleanup;
+}
+
+void report_divert(void (*print_lines)(const char *lines), void (*fail_with)(const char *lines))
+{
+    hooks.owner = getpid();
+    hooks.print = print_lines;
+    hooks.fail = fail_with;
 }

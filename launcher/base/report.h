@@ -33,11 +33,20 @@ bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 void report_errno(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* As report(), then runs the on_die() handlers, newest first, and exits with EXIT_FAILED. */
+/* As report(), then runs the on_die() cleanup, and exits with EXIT_FAILED. */
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void die_errno(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same with no message, for when a child process has already printed one. */
 _Noreturn void die_quietly(void);
+/* The same for a failed allocation. It allocates nothing itself. */
+_Noreturn void die_out_of_memory(void);
 
-/* Registers cleanup for die(). It runs only in the process that registered it, not in a fork. */
-void on_die(void (*handler)(void));
+/* These two apply only to the calling process, and not to a fork of it. */
+
+/* Sets a subcommand's one cleanup for die(). A run has a table of steps instead. */
+void on_die(void (*cleanup)(void));
+/*
+ * Hands finished messages to `print_lines` instead of stderr. die() hands its message, which may be
+ * NULL, to `fail_with`, which prints it and exits. Two NULLs undo this.
+ */
+void report_divert(void (*print_lines)(const char *lines), void (*fail_with)(const char *lines));

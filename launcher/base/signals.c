@@ -28,19 +28,32 @@ static void on_signal(struct watch *watch, uint32_t events)
             handlers.items[i].run(handlers.items[i].signal);
 }
 
-void signals_handle(int signal, void (*handler)(int signal))
+static void add_handler(int signal, void (*handler)(int signal), bool urgent)
 {
-    static struct watch watch = {.fd = -1, .ready = on_signal};
-    sigset_t handled;
+    static struct watch watches[2] = {{.fd = -1, .ready = on_signal},
+                                      {.fd = -1, .ready = on_signal, .urgent = true}};
+    static sigset_t sets[2];
+    struct watch *watch = &watches[urgent];
+    sigset_t *handled = &sets[urgent];
 
     vec_push(&handlers, (struct handler){signal, handler});
-    sigemptyset(&handled);
-    vec_each (item, &handlers)
-        sigaddset(&handled, item->signal);
-    if (sigprocmask(SIG_BLOCK, &handled, NULL) < 0 ||
-        (watch.fd = signalfd(watch.fd, &handled, SFD_NONBLOCK | SFD_CLOEXEC)) < 0 ||
-        !loop_watch(&watch, EPOLLIN))
+    if (watch->fd < 0)
+        sigemptyset(handled);
+    sigaddset(handled, signal);
+    if (sigprocmask(SIG_BLOCK, handled, NULL) < 0 ||
+        (watch->fd = signalfd(watch->fd, handled, SFD_NONBLOCK | SFD_CLOEXEC)) < 0 ||
+        !loop_watch(watch, EPOLLIN))
         die_errno("cannot wait for signals");
+}
+
+void signals_handle(int signal, void (*handler)(int signal))
+{
+    add_handler(signal, handler, false);
+}
+
+void signals_handle_urgently(int signal, void (*handler)(int signal))
+{
+    add_handler(signal, handler, true);
 }
 
 bool signals_came_from_kernel(void)

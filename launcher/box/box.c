@@ -7,12 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -30,8 +30,8 @@ enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
     /* For ports 443 and 80, so that most starts need not wait for init to make a socket. */
     SPARE_SOCKETS = 2,
-    SETUP_SECONDS = 60,
-    SOCKET_SECONDS = 5,
+    SETUP_MS = 60000,
+    SOCKET_MS = 5000,
 };
 
 static struct {
@@ -47,12 +47,14 @@ static struct {
     const struct box_events *events;
 } box;
 
-static void set_patience(int socket, time_t seconds)
+/* False, with errno EAGAIN if the time ran out, unless a whole message came. */
+static bool receive(int socket, void *message, size_t size, struct channel_fds *fds,
+                    uint64_t milliseconds)
 {
-    struct timeval limit = {.tv_sec = seconds};
+    bool ready = milliseconds == 0 || loop_await(socket, POLLIN, milliseconds);
 
-    if (setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) < 0)
-        die_errno("cannot set a time limit");
+    errno = ready ? 0 : EAGAIN;
+    return ready && channel_receive(socket, message, size, fds) == (ssize_t)size;
 }
 
 /* A child that gave up has already said why. */
@@ -110,7 +112,6 @@ static void spawn_init(const struct plan *plan, struct hook *hook)
     if (child == 0)
         init_main(plan, control[1], sockets[1]);
     box.init = child;
-    on_die(box_kill);
     close(control[1]);
     close(sockets[1]);
     box.control.fd = control[0];
@@ -202,9 +203,6 @@ void box_spawn(const struct plan *plan, struct hook *hook)
             send_source(plan, &layer);
         }
     }
-    set_patience(box.control.fd, SETUP_SECONDS);
-    set_patience(box.network.gateway, SETUP_SECONDS);
-    set_patience(box.sockets, SOCKET_SECONDS);
 }
 
 const struct network *box_await_network(void)
@@ -213,8 +211,7 @@ const struct network *box_await_network(void)
     struct channel_fds fds;
     size_t next = 0;
 
-    errno = 0;
-    if (channel_receive(box.network.gateway, &made, sizeof(made), &fds) != sizeof(made))
+    if (!receive(box.network.gateway, &made, sizeof(made), &fds, SETUP_MS))
         lost(box.network.gateway_process, "the gateway");
     box.network.ipv6 = made.ipv6;
     box.net = fds.fds[next++];
@@ -241,8 +238,8 @@ static struct init_message hear(struct channel_fds *fds)
 {
     struct init_message message;
 
-    errno = 0;
-    if (channel_receive(box.control.fd, &message, sizeof(message), fds) != sizeof(message))
+    /* Once the box runs, the loop has seen that a message is there. */
+    if (!receive(box.control.fd, &message, sizeof(message), fds, box.events ? 0 : SETUP_MS))
         lost(box.init, "the box's init");
     return message;
 }
@@ -282,6 +279,7 @@ void box_start(const struct box_events *events)
 {
     box.events = events;
     box.control.ready = on_control;
+    box.control.urgent = true;
     if (!loop_watch(&box.control, EPOLLIN))
         die_errno("cannot watch the box's init");
     order((struct init_message){.type = INIT_START}, -1);
@@ -289,15 +287,16 @@ void box_start(const struct box_events *events)
 
 void box_signal(int signal, enum box_scope scope)
 {
-    order((struct init_message){INIT_SIGNAL, signal, scope}, -1);
+    /* An init that someone has stopped reads nothing, and a full socket would block the loop. */
+    if (poll(&(struct pollfd){box.control.fd, POLLOUT, 0}, 1, 0) > 0)
+        order((struct init_message){INIT_SIGNAL, signal, scope}, -1);
 }
 
 void box_kill(void)
 {
+    loop_watch(&box.control, 0);
     if (box.init <= 0)
         return;
-    if (box.events)
-        loop_watch(&box.control, 0);
     kill(box.init, SIGKILL);
     process_wait(box.init);
     box.init = 0;
@@ -311,7 +310,7 @@ int box_socket(int family)
     if (box.spare.count > 0 && family == (box.network.ipv6 ? AF_INET6 : AF_INET))
         return box.spare.fds[--box.spare.count];
     if (!channel_send(box.sockets, &family, sizeof(family), NULL) ||
-        channel_receive(box.sockets, &reply, sizeof(reply), &fds) != sizeof(reply)) {
+        !receive(box.sockets, &reply, sizeof(reply), &fds, SOCKET_MS)) {
         if (!box.events)
             lost(box.init, "the box's init");
         /* A late answer would be taken for the next one. */

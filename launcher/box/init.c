@@ -147,8 +147,10 @@ static char **copy_arguments(char **argv)
 
 void init_main(const struct plan *plan, int control_socket, int sockets)
 {
-    char **argv = copy_arguments(plan->policy->command);
+    /* A supervisor that is pid 1 of a container has the same pid as this fork. */
+    report_divert(NULL, NULL);
 
+    char **argv = copy_arguments(plan->policy->command);
     control = control_socket;
     process_close_others((int[]){control, sockets}, 2);
     receive(NULL);

@@ -93,7 +93,7 @@ static bool log_change(const struct line *line, struct error *error)
     autofree char *change = policy_line_text(line);
 
     log_string(&entry, "change", change);
-    return log_end(&entry) || error_set(error, "the change cannot be written to the log");
+    return log_commit(&entry) || error_set(error, "the change cannot be written to the log");
 }
 
 static void commit(struct policy *policy, const rule_list *added, const rule_list *lifted)

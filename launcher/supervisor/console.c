@@ -12,13 +12,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/loop.h"
 #include "base/report.h"
 #include "supervisor/readers.h"
+#include "supervisor/screen_reset.h"
 #include "supervisor/tty.h"
 
 enum {
@@ -26,6 +29,7 @@ enum {
     LAST_CHUNKS = 64,   /* more than a pty holds */
     FIRST_RETRY_MS = 4, /* doubling */
     LONGEST_RETRY_MS = 256,
+    SUSPEND_MS = 1000, /* for the screen to take the last output */
 };
 
 struct buffer {
@@ -33,9 +37,16 @@ struct buffer {
     size_t start, end;
 };
 
-static struct watch master = {.fd = -1}, slave, keyboard, screen;
+static struct watch master = {.fd = -1}, slave = {.fd = -1}, keyboard;
+static struct spool screen;
+static struct screen_state shown;
+static enum {
+    UNUSED,
+    RELAYING,
+    FINISHED
+} stage;
 static struct buffer input, output;
-static struct timer retry;
+static struct timer retry = {.urgent = true};
 static uint64_t retry_ms = FIRST_RETRY_MS;
 static struct termios first_modes;
 static bool shows_output; /* standard output is the terminal */
@@ -58,7 +69,7 @@ static bool is_empty(const struct buffer *buffer)
 
 static void update_watches(void)
 {
-    uint32_t from_box = is_empty(&output) ? EPOLLIN : 0;
+    uint32_t from_box = spool_is_empty(&screen) ? EPOLLIN : 0;
     uint32_t to_box = is_empty(&input) ? 0 : EPOLLOUT;
     uint32_t keys = to_box ? 0 : tty_grabbed() ? EPOLLIN : EPOLLIN | EPOLLET;
     /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
@@ -66,18 +77,17 @@ static void update_watches(void)
 
     if (master.fd < 0)
         return;
-    if (!loop_watch(&master, from_box | to_box) || !loop_watch(&screen, from_box ? 0 : EPOLLOUT) ||
+    if (!loop_watch(&master, from_box | to_box) ||
         (keyboard.fd >= 0 && (!loop_watch(&keyboard, keys) || !loop_watch(&slave, modes))))
         die_errno("cannot wait for the terminal");
 }
 
-/* The caller's terminal is gone, so the box's goes too. */
+/* The caller's terminal is gone, so the box's goes too; or the box is gone. */
 static void hang_up(void)
 {
     tty_release();
     loop_cancel(&retry);
     loop_watch(&keyboard, 0);
-    loop_watch(&screen, 0);
     loop_close(&slave);
     loop_close(&master);
 }
@@ -120,16 +130,14 @@ static void drop_second_echo(void)
 }
 
 /* The pty has made each newline CR LF, and the screen is about to do so again. */
-static void drop_second_returns(void)
+static size_t drop_second_returns(char *bytes, size_t start, size_t end)
 {
-    if (output.bytes[output.end - 1] == '\r' && read(master.fd, output.bytes + output.end, 1) == 1)
-        output.end++;
+    size_t kept = start;
 
-    size_t kept = output.start;
-    for (size_t i = output.start; i < output.end; i++)
-        if (output.bytes[i] != '\r' || i + 1 == output.end || output.bytes[i + 1] != '\n')
-            output.bytes[kept++] = output.bytes[i];
-    output.end = kept;
+    for (size_t i = start; i < end; i++)
+        if (bytes[i] != '\r' || i + 1 == end || bytes[i + 1] != '\n')
+            bytes[kept++] = bytes[i];
+    return kept;
 }
 
 static bool modes_changed(void)
@@ -216,17 +224,6 @@ static void receive_input(void)
     follow_modes();
 }
 
-static void send_output(void)
-{
-    if (is_empty(&output))
-        return;
-    ssize_t sent = tty_write(output.bytes + output.start, output.end - output.start);
-    if (sent >= 0)
-        output.start += (size_t)sent;
-    else if (errno != EAGAIN)
-        output.start = output.end;
-}
-
 static bool receive_output(void)
 {
     ssize_t length = read(master.fd, output.bytes, CHUNK);
@@ -239,10 +236,18 @@ static bool receive_output(void)
     return true;
 }
 
-static void fit_output(void)
+static void send_output(void)
 {
-    if (!is_empty(&output) && tty_adds_returns())
-        drop_second_returns();
+    if (is_empty(&output))
+        return;
+    if (tty_adds_returns()) {
+        if (output.bytes[output.end - 1] == '\r' &&
+            read(master.fd, output.bytes + output.end, 1) == 1)
+            output.end++;
+        output.end = drop_second_returns(output.bytes, output.start, output.end);
+    }
+    screen_note(&shown, output.bytes + output.start, output.end - output.start);
+    spool_add(&screen, output.bytes + output.start, output.end - output.start);
 }
 
 static void on_master(struct watch *watch, uint32_t events)
@@ -254,20 +259,11 @@ static void on_master(struct watch *watch, uint32_t events)
     }
     if (!is_empty(&input))
         send_input();
-    if (is_empty(&output) && receive_output()) {
+    if (spool_is_empty(&screen) && receive_output()) {
         /* Echo must be off before a prompt for a password shows. */
         follow_modes();
-        fit_output();
         send_output();
     }
-    update_watches();
-}
-
-static void on_screen(struct watch *watch, uint32_t events)
-{
-    (void)watch;
-    (void)events;
-    send_output();
     update_watches();
 }
 
@@ -309,7 +305,7 @@ static void copy_modes(void)
 {
     struct termios modes;
 
-    if (tcgetattr(keyboard.fd >= 0 ? keyboard.fd : screen.fd, &modes) < 0 ||
+    if (tcgetattr(keyboard.fd >= 0 ? keyboard.fd : screen.stream.fd, &modes) < 0 ||
         tcgetattr(master.fd, &first_modes) < 0)
         return;
     if ((modes.c_lflag & ICANON) || (alone && tty_in_foreground()))
@@ -328,10 +324,11 @@ void console_start(const struct box_doors *doors, void (*typed)(bool interrupt))
     shows_output = isatty(STDOUT_FILENO);
     alone = shows_output && isatty(STDIN_FILENO);
     retry.fire = on_retry;
-    keyboard = (struct watch){.fd = tty.keyboard, .ready = on_keyboard};
-    screen = (struct watch){.fd = tty.screen, .ready = on_screen};
-    master = (struct watch){.fd = doors->terminal, .ready = on_master};
-    slave = (struct watch){.ready = on_slave};
+    keyboard = (struct watch){.fd = tty.keyboard, .ready = on_keyboard, .urgent = true};
+    screen = (struct spool){.stream = tty.screen, .emptied = update_watches};
+    stage = RELAYING;
+    master = (struct watch){.fd = doors->terminal, .ready = on_master, .urgent = true};
+    slave = (struct watch){.ready = on_slave, .urgent = true};
     slave.fd = ioctl(master.fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     if (slave.fd < 0)
         die_errno("cannot open the box's terminal");
@@ -344,25 +341,85 @@ void console_resize(void)
 {
     struct winsize size;
 
-    if (master.fd >= 0 && ioctl(screen.fd, TIOCGWINSZ, &size) == 0)
+    if (master.fd >= 0 && ioctl(screen.stream.fd, TIOCGWINSZ, &size) == 0)
         ioctl(master.fd, TIOCSWINSZ, &size);
 }
 
-static bool flush_output(void)
+/* Gives the terminal back first, since that cannot fail and lets Ctrl-C raise a signal again. */
+static void queue_last_output(void)
 {
-    for (send_output(); !is_empty(&output); send_output())
-        if (!tty_await_room())
-            return false;
-    return true;
+    bool was_raw = !tty_adds_returns();
+
+    tty_release();
+    if (was_raw && tty_adds_returns())
+        screen.queue.length =
+            drop_second_returns(screen.queue.data, screen.sent, screen.queue.length);
+    for (int i = 0; i < LAST_CHUNKS && receive_output(); i++)
+        send_output();
 }
 
 void console_leave(void)
 {
+    uint64_t deadline = loop_now() + SUSPEND_MS;
+
     if (master.fd < 0)
         return;
-    for (int i = 0; flush_output() && i < LAST_CHUNKS && receive_output(); i++)
-        fit_output();
-    tty_release();
+    queue_last_output();
+    for (uint64_t now; !spool_is_empty(&screen) && (now = loop_now()) < deadline;) {
+        poll(&(struct pollfd){screen.stream.fd, POLLOUT, 0}, 1, (int)(deadline - now));
+        spool_flush(&screen);
+    }
+}
+
+static void restore_screen(void)
+{
+    autotext struct text reset = {0};
+
+    screen_reset(&shown, &reset);
+    spool_add(&screen, text_string(&reset), reset.length);
+}
+
+void console_finish(bool cut_short)
+{
+    struct stat info;
+
+    if (stage != RELAYING)
+        return;
+    stage = FINISHED;
+    if (master.fd >= 0)
+        queue_last_output();
+    hang_up();
+    if (cut_short)
+        restore_screen();
+    /* Through a pipe, as with `| tee`, the box's output may have reached the screen unseen. */
+    shown.unseen |=
+        fstat(STDOUT_FILENO, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
+bool console_print(const char *message)
+{
+    autotext struct text out = {0};
+
+    if (stage == UNUSED || !tty_shows(STDERR_FILENO))
+        return false;
+    const char *newline = tty_adds_returns() ? "\n" : "\r\n";
+    if (stage == FINISHED)
+        restore_screen();
+    if (shown.line_open)
+        text_add(&out, newline);
+    shown.line_open = false;
+    for (; *message; message++)
+        if (*message == '\n')
+            text_add(&out, newline);
+        else
+            text_add_bytes(&out, message, 1);
+    spool_add(&screen, text_string(&out), out.length);
+    return true;
+}
+
+struct spool *console_screen(void)
+{
+    return &screen;
 }
 
 void console_return(void)

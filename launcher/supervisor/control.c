@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,7 @@ enum {
 struct client {
     struct watch watch;
     struct timer deadline;
+    struct timer turn; /* serves a request that is not urgent */
     struct text request;
     struct text output;
     bool served;
@@ -105,6 +107,7 @@ static void drop(struct client *client)
         if (clients.items[i] == client)
             clients.items[i] = clients.items[--clients.count];
     loop_cancel(&client->deadline);
+    loop_cancel(&client->turn);
     loop_close(&client->watch);
     text_free(&client->request);
     text_free(&client->output);
@@ -142,7 +145,7 @@ static bool carry_out(const char *verb, const char *argument, struct text *reply
     if (string_equal(verb, "stop")) {
         if (!policy->quiet)
             report("ending the box, as `agentjail stop` asked");
-        run_stop(-1);
+        run_stop(128 + SIGTERM);
     } else if (string_equal(verb, "status") || string_equal(verb, "watch")) {
         add_status(reply);
     } else {
@@ -151,14 +154,15 @@ static bool carry_out(const char *verb, const char *argument, struct text *reply
     return true;
 }
 
-/* As one has that left its request while the run was suspended. */
+/* A client does not wait for a suspended run, so nobody may be left to read the reply. */
 static bool has_left(const struct client *client)
 {
     return poll(&(struct pollfd){.fd = client->watch.fd}, 1, 0) > 0;
 }
 
-static void serve(struct client *client, char *line)
+static void serve(struct client *client)
 {
+    char *line = client->request.data;
     const char *verb = strsep(&line, " ");
     autotext struct text reply = {0};
     struct error error;
@@ -177,8 +181,26 @@ static void serve(struct client *client, char *line)
         update_listeners();
     }
     client->served = true;
-    loop_cancel(&client->deadline);
     queue(client, reply.data);
+}
+
+static void on_turn(struct timer *timer)
+{
+    serve(CONTAINER_OF(timer, struct client, turn));
+}
+
+/* Only these two are safe inside another handler's wait, or once the loop has ended. */
+static void take_request(struct client *client)
+{
+    const char *line = client->request.data;
+
+    loop_cancel(&client->deadline);
+    if (string_after(line, "status") || string_after(line, "stop")) {
+        serve(client);
+    } else {
+        loop_watch(&client->watch, 0);
+        loop_after(&client->turn, 0);
+    }
 }
 
 static bool take_input(struct client *client)
@@ -192,7 +214,7 @@ static bool take_input(struct client *client)
     char *end = memchr(client->request.data, '\n', client->request.length);
     if (end) {
         *end = '\0';
-        serve(client, client->request.data);
+        take_request(client);
     }
     return end || client->request.length <= CONTROL_MAX_REQUEST;
 }
@@ -254,7 +276,7 @@ static void on_rested(struct timer *timer)
 
 static void on_knock(struct watch *watch, uint32_t events)
 {
-    static struct timer rest = {.fire = on_rested};
+    static struct timer rest = {.fire = on_rested, .urgent = true};
     bool full = clients.count == MAX_CLIENTS;
     autoclose int fd = full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
@@ -266,8 +288,9 @@ static void on_knock(struct watch *watch, uint32_t events)
     if (fd < 0 || !is_owner(fd))
         return;
     struct client *client = xcalloc(1, sizeof(*client));
-    client->watch = (struct watch){.fd = take_fd(&fd), .ready = on_client};
-    client->deadline.fire = on_deadline;
+    client->watch = (struct watch){.fd = take_fd(&fd), .ready = on_client, .urgent = true};
+    client->deadline = (struct timer){.fire = on_deadline, .urgent = true};
+    client->turn.fire = on_turn;
     vec_push(&clients, client);
     loop_after(&client->deadline, REQUEST_MS);
     if (!loop_watch(&client->watch, EPOLLIN))
@@ -293,7 +316,8 @@ static bool start_listening(void)
     struct sockaddr_un address = control_address(folder, places_runtime(), name);
 
     listener = (struct watch){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                              .ready = on_knock};
+                              .ready = on_knock,
+                              .urgent = true};
     return listener.fd >= 0 &&
            bind(listener.fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
            listen(listener.fd, SOMAXCONN) == 0 && loop_watch(&listener, EPOLLIN);
@@ -326,6 +350,7 @@ void control_close(void)
         give_output(*client);
         loop_watch(&(*client)->watch, 0);
         loop_cancel(&(*client)->deadline);
+        loop_cancel(&(*client)->turn);
     }
     activity_listen(NULL);
     ask_listen(NULL);

@@ -27,5 +27,4 @@ struct sockaddr_un control_address(int at, const char *path, const char *socket_
 /* If it cannot, it says so and the run goes on, unless it needs answers to --ask. */
 void control_open(const struct policy *policy,
                   bool (*change)(const char *option, const char *rules, struct error *error));
-/* It is safe in on_die(). */
 void control_close(void);

@@ -162,7 +162,6 @@ void egress_open(struct policy *run_policy, const struct network *network)
     link_flush(&gateway);
     publish_open(policy, has_ipv6);
     control_open(policy, change_policy);
-    on_die(control_close);
 }
 
 static void on_overdue(struct timer *timer)
@@ -182,7 +181,6 @@ void egress_start(struct hook *hook, const struct box_doors *doors)
     for (egress_flush(); !ready || link_backlog(&gateway) > 0; egress_flush())
         loop_turn();
     loop_cancel(&deadline);
-    on_die(refusals_flush);
 }
 
 void egress_flush(void)
@@ -219,9 +217,6 @@ void egress_finish(void)
         give_up();
     inspect_finish();
     outbound_finish();
-    refusals_flush();
-    /* Last, so that a watcher's totals take in the connections that closed with the box. */
-    control_close();
 }
 
 bool egress_summarize(void)

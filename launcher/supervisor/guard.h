@@ -7,5 +7,5 @@
 void guard_prepare(const struct plan *plan);
 /* Once the root is built, before the command starts. */
 void guard_start(const struct box_doors *doors);
-/* The box has ended: audits, logs, prints, and removes the stand-ins. It is safe in on_die(). */
+/* The box has ended: audits, logs, prints, and removes the stand-ins. */
 void guard_finish(void);

@@ -54,11 +54,6 @@ static int reap(void)
     return process_wait(pid);
 }
 
-static void reap_on_die(void)
-{
-    reap();
-}
-
 static void lose(void)
 {
     int status = reap();
@@ -160,7 +155,6 @@ void inspect_link_start(void)
     if (child == 0)
         become_inspector(program, ends[1]);
     inspector = child;
-    on_die(reap_on_die);
     close(ends[1]);
     watch = (struct watch){.fd = ends[0], .ready = on_ready};
     retry.fire = on_retry;
@@ -196,9 +190,7 @@ char *inspect_link_await(bool (*received)(const struct parcel *parcel))
     struct parcel parcel;
 
     for (flush(); !receive(bytes, &parcel); flush()) {
-        struct pollfd wanted = {.fd = watch.fd, .events = first ? POLLIN | POLLOUT : POLLIN};
-
-        if (poll(&wanted, 1, READY_MS) == 0)
+        if (!loop_await(watch.fd, first ? POLLIN | POLLOUT : POLLIN, READY_MS))
             die("the inspector did not start in time");
     }
     if (parcel.type != PARCEL_READY)

@@ -106,7 +106,7 @@ static void conclude(struct connection *connection, bool allowed, unsigned statu
     }
     if (objection.muted)
         log_flag(&line, "muted", true);
-    log_is_failing = !log_end(&line);
+    log_is_failing = !log_commit(&line);
 
     connection->stage = STAGE_IDLE;
     release_memory(&connection->method);

@@ -8,13 +8,13 @@
 #include "supervisor/run.h"
 
 static const struct limit *limits;
-static struct timer deadline;
+static struct timer deadline = {.urgent = true};
 static bool timed_out;
 
 static void on_deadline(struct timer *timer)
 {
     (void)timer;
-    timed_out = true;
+    timed_out = run_phase() == RUN_RUNNING;
     run_stop(EXIT_TIMED_OUT);
 }
 
@@ -41,8 +41,7 @@ void limit_watch_finish(int status)
 {
     uint64_t killed = limit_group_memory_kills();
 
-    loop_cancel(&deadline);
-    if (killed) {
+    if (killed && limits) {
         log_limit("memory", LIMIT_MEMORY, killed);
         report("out of memory: %" PRIu64 " %s killed to keep the box within --memory %s\n"
                "  fix: raise --memory; files in the box's /tmp and private home count too",

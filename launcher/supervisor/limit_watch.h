@@ -3,7 +3,7 @@
 
 #include "policy/policy.h"
 
-/* As the command starts. */
+/* As the command starts. The timeout goes on to bound the waits of the exit. */
 void limit_watch_start(const struct policy *policy);
 /* Once the box has ended with `status`, and before limit_group_close(). */
 void limit_watch_finish(int status);

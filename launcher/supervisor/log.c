@@ -21,8 +21,6 @@ static struct logfile file = {.fd = -1};
 static char run[RUN_DIGITS + 1];
 static char *path;
 static bool started;
-static uint64_t lost_lines;
-static int lost_cause;
 
 void log_open(const struct policy *policy)
 {
@@ -103,14 +101,17 @@ void log_flag(struct text *line, const char *key, bool value)
     text_printf(line, ",\"%s\":%s", key, value ? "true" : "false");
 }
 
-bool log_end(struct text *line)
+void log_end(struct text *line)
 {
     text_add(line, "}\n");
-    bool written = logfile_append(&file, line->data, line->length);
-    if (!written) {
-        lost_lines++;
-        lost_cause = errno;
-    }
+    logfile_append(&file, line->data, line->length);
+    text_free(line);
+}
+
+bool log_commit(struct text *line)
+{
+    text_add(line, "}\n");
+    bool written = logfile_commit(&file, line->data, line->length);
     text_free(line);
     return written;
 }
@@ -145,23 +146,28 @@ void log_start(const struct policy *policy, struct log_layers layers)
     log_flag(&line, "bpf", layers.bpf);
     log_flag(&line, "landlock", layers.landlock);
     text_add(&line, "}");
-    if (!log_end(&line))
-        die("cannot write the log %s: %s", path, strerror(lost_cause));
+    if (!log_commit(&line))
+        die("cannot write the log %s: %s", path, strerror(file.spool.lost_cause ?: ETIMEDOUT));
     started = true;
 }
 
-void log_exit(int status)
+void log_exit(int status, uint64_t lost_output)
 {
+    const struct spool *spool = &file.spool;
+
     if (!started)
         return;
     started = false;
 
     struct text line = log_begin("exit");
     log_number(&line, "status", (uint64_t)status);
-    if (lost_lines > 0)
-        log_number(&line, "lost_lines", lost_lines);
+    if (spool->lost_lines > 0)
+        log_number(&line, "lost_lines", spool->lost_lines);
+    if (lost_output > 0)
+        log_number(&line, "lost_output", lost_output);
     log_end(&line);
-    if (lost_lines > 0)
-        report("%" PRIu64 " of the lines for the log %s could not be written: %s", lost_lines, path,
-               strerror(lost_cause));
+    logfile_drain(&file);
+    if (spool->lost_lines > 0)
+        report("%" PRIu64 " of the lines for the log %s could not be written: %s",
+               spool->lost_lines, path, strerror(spool->lost_cause));
 }

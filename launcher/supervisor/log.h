@@ -16,13 +16,15 @@ struct log_layers {
     bool landlock;
 };
 
-/* The first line, without which the run dies, and the last. log_exit() is safe in on_die(). */
+/* The first line, without which the run dies, and the last, which waits for a slow reader. */
 void log_start(const struct policy *policy, struct log_layers layers);
-void log_exit(int status);
+void log_exit(int status, uint64_t lost_output);
 
-/* Any other line: begin it, add fields, and end it, which frees it. False if it was not written. */
+/* Any other line: begin it, add fields, and end it, which queues and frees it. */
 struct text log_begin(const char *event);
 void log_string(struct text *line, const char *key, const char *value); /* NULL is null */
 void log_number(struct text *line, const char *key, uint64_t value);
 void log_flag(struct text *line, const char *key, bool value);
-bool log_end(struct text *line);
+void log_end(struct text *line);
+/* Ends a line that must be on record before something is allowed. False if it was not written. */
+bool log_commit(struct text *line);

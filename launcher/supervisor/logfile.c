@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,7 +74,7 @@ static bool adopt_regular(struct logfile *file, const char *path, const struct s
         (void)!fchmod(file->fd, MODE); /* Some filesystems have no modes. */
     if (info->st_size > 0 && pread(file->fd, &last, 1, info->st_size - 1) < 0)
         return refuse(error, path, strerror(errno));
-    file->torn = last != '\n';
+    file->spool.torn = last != '\n';
     return true;
 }
 
@@ -121,34 +120,60 @@ bool logfile_open(struct logfile *file, const struct policy *policy, struct erro
     return false;
 }
 
-/* A reader that has stalled once is not waited for again until it has caught up. */
-static bool has_room(struct logfile *file)
+bool logfile_append(struct logfile *file, const char *bytes, size_t length)
 {
-    struct pollfd poller = {.fd = file->fd, .events = POLLOUT};
+    struct spool *spool = &file->spool;
+    uint64_t lost = spool->lost_lines;
 
-    file->stalled = poll(&poller, 1, file->stalled ? 0 : PATIENCE_MS) <= 0;
-    if (file->stalled)
-        errno = ETIMEDOUT;
-    return !file->stalled;
+    if (spool->stream.fd == 0)
+        spool->stream = file->stream ? stream_open(file->fd) : (struct stream){.fd = file->fd};
+    /* A line that was cut short is ended, so that the next can be read. */
+    if (spool->torn && spool_is_empty(spool) && !spool_add(spool, "\n", 1)) {
+        spool->lost_lines = lost + 1;
+        return false;
+    }
+    return spool_add(spool, bytes, length);
 }
 
-static bool put(struct logfile *file, const char *bytes, size_t length)
+static void on_turn_over(struct timer *timer)
 {
-    while (length > 0) {
-        if (file->stream && !has_room(file))
+    (void)timer;
+}
+
+/*
+ * All the waits in one turn of the loop share one allowance, so that the other handlers get their
+ * turn. A reader that has stalled is not waited for again until it has taken something.
+ */
+static bool await_reader(struct spool *spool)
+{
+    static struct timer turn = {.fire = on_turn_over};
+
+    if (!spool_is_empty(spool) && !turn.next)
+        loop_after(&turn, 0);
+    while (!spool_is_empty(spool)) {
+        uint64_t since = turn.due < spool->progress ? turn.due : spool->progress;
+        uint64_t waited = loop_now() - since;
+
+        if (waited >= PATIENCE_MS)
             return false;
-        ssize_t count =
-            write(file->fd, bytes, file->stream && length > PIPE_BUF ? PIPE_BUF : length);
-        if (count <= 0)
-            return false;
-        file->torn = bytes[count - 1] != '\n';
-        bytes += count;
-        length -= (size_t)count;
+        loop_turn_urgent(-1, 0, (int)(PATIENCE_MS - waited));
     }
     return true;
 }
 
-bool logfile_append(struct logfile *file, const char *bytes, size_t length)
+bool logfile_commit(struct logfile *file, const char *bytes, size_t length)
 {
-    return (!file->torn || put(file, "\n", 1)) && put(file, bytes, length);
+    struct spool *spool = &file->spool;
+    uint64_t lost = spool->lost_bytes;
+
+    if (logfile_append(file, bytes, length) && !await_reader(spool)) {
+        spool_retract(spool, length);
+        return false;
+    }
+    return spool->lost_bytes == lost;
+}
+
+void logfile_drain(struct logfile *file)
+{
+    spool_drain(&file->spool, true);
 }

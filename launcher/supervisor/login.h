@@ -5,5 +5,5 @@
 
 /* After home_fill(), before the command starts. */
 void login_start(const struct plan *plan, const struct box_doors *doors);
-/* The box has ended: a last pass. It is safe in on_die(). */
+/* The box has ended: a last pass. */
 void login_finish(void);

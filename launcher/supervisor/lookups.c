@@ -66,7 +66,7 @@ static bool tell(const struct policy *policy, unsigned slot, const struct verdic
     log_string(&line, "verdict", "allow");
     log_string(&line, "host", names_at(slot));
     log_string(&line, "rule", verdict->allowed ? verdict->rule->text : "--ask");
-    if (!log_end(&line))
+    if (!log_commit(&line))
         return false;
     hookmaps_add_name(policy, slot);
     names_mark_told(slot);

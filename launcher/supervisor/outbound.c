@@ -81,7 +81,7 @@ static bool log_connect(struct outbound *outbound, const struct address *address
     log_string(&line, "rule", outbound->verdict.rule ? outbound->verdict.rule->text : "--ask");
     if (proxy)
         log_string(&line, "proxy", proxy->label);
-    outbound->logged = log_end(&line);
+    outbound->logged = log_commit(&line);
     if (outbound->logged)
         activity_connected(outbound->to);
     return outbound->logged;
@@ -231,7 +231,7 @@ static bool may_try(struct dial *dial, struct address address)
     if (!outbound->logged)
         return log_connect(outbound, &address, NULL);
     struct text line = begin_line(outbound, "retry", NULL, &address);
-    return log_end(&line);
+    return log_commit(&line);
 }
 
 static void on_dialled(struct dial *dial, int fd, int cause)

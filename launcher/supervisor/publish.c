@@ -123,7 +123,7 @@ static bool log_visit(const struct publication *publication)
 
     log_number(&line, "host_port", publication->host_port);
     log_number(&line, "port", publication->port);
-    return log_end(&line);
+    return log_commit(&line);
 }
 
 static void on_rested(struct timer *timer)

@@ -33,5 +33,5 @@ struct refusal {
 void refusals_add(const struct refusal *refusal);
 /* Counts refusals of the hook whose details were lost. */
 void refusals_add_lost(uint64_t count);
-/* Writes the counts that are still held back. It is safe in on_die(). */
+/* Writes the counts that are still held back. */
 void refusals_flush(void);

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "box/box.h"
 #include "box/git.h"
 #include "box/overlay.h"
@@ -16,6 +16,7 @@
 #include "supervisor/review_check.h"
 #include "supervisor/review_scan.h"
 #include "supervisor/standin.h"
+#include "supervisor/worker.h"
 
 enum {
     NAP_NS = 250000,
@@ -170,11 +171,12 @@ void review_start(void)
     run.started = true;
 }
 
-static _Noreturn void seal(const struct review *review)
+static void seal(int out)
 {
+    const struct review *review = run.review;
     size_t count = 0;
 
-    process_reset_signals();
+    (void)out;
     /* In the box's user namespace, no mode that the box set can keep its files from being read. */
     if (!run.shifted)
         box_enter();
@@ -189,12 +191,12 @@ static _Noreturn void seal(const struct review *review)
                "  look with `agentjail diff`, then `agentjail apply` or `agentjail discard`",
                count ? count : list.count,
                (count ? count : list.count) == 1 ? "change waits" : "changes wait", review->id);
-    _exit(0);
 }
 
 void review_finish(void)
 {
-    const struct review *review = take_memory(&run.review);
+    const struct review *review = run.review;
+    autotext struct text none = {0};
 
     if (!review)
         return;
@@ -202,11 +204,10 @@ void review_finish(void)
         review_store_remove(review);
         return;
     }
-    /* If this fails, the next `diff` or `apply` does it. */
-    pid_t child = fork();
-    if (child == 0)
-        seal(review);
     review_store_tidy(review);
-    if (child > 0)
-        process_wait(child);
+    const char *failure = worker_run((struct worker_job){seal, UINT_MAX, true}, &none);
+    if (failure)
+        report("the changes of run %s are kept for review, but the scan of them stopped: %s\n"
+               "  fix: `agentjail diff` scans them again",
+               review->id, failure);
 }

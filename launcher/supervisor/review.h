@@ -12,5 +12,5 @@
 void review_prepare(struct plan *plan);
 /* Just before the command starts. */
 void review_start(void);
-/* The box has ended: records the review's base, and says what waits. It is safe in on_die(). */
+/* The box has ended: records the review's base, and says what waits. */
 void review_finish(void);

@@ -1,6 +1,12 @@
+/*
+ * A run is one table of steps. They start from the top, and every exit stops them from the last one
+ * reached: the command's end, a signal during the start, die(), and a lack of memory.
+ */
 #include "supervisor/run.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/loop.h"
 #include "box/box.h"
@@ -9,68 +15,68 @@
 #include "box/layout.h"
 #include "box/limit_group.h"
 #include "box/tier.h"
+#include "box/toolchain.h"
 #include "host/host.h"
 #include "policy/trust.h"
+#include "supervisor/control.h"
 #include "supervisor/egress.h"
+#include "supervisor/ending.h"
 #include "supervisor/guard.h"
 #include "supervisor/history.h"
 #include "supervisor/inspect.h"
+#include "supervisor/inspect_link.h"
 #include "supervisor/limit_watch.h"
 #include "supervisor/log.h"
 #include "supervisor/login.h"
+#include "supervisor/messages.h"
+#include "supervisor/refusals.h"
 #include "supervisor/review.h"
 #include "supervisor/secrets.h"
 #include "supervisor/terminal.h"
 
 enum {
     GRACE_MS = 3000,
+    RESERVE_BYTES = 4 << 20,
 };
 
 static struct {
+    struct policy *policy;
+    struct plan *plan;
     struct hook *hook;
+    const struct network *network;
+    const struct box_doors *doors;
+    bool landlock;
+
+    enum run_phase phase;
+    size_t reached; /* how many steps have begun and not yet been stopped */
+    bool aborted;   /* the exit came from inside a step or a handler, so the loop must not run */
+    void *reserve;  /* freed then, so that the steps can stop when memory has run out */
     struct timer grace;
-    bool stopping;
-    bool ended;
     int status;
-    int imposed_status;
+    int imposed_status; /* in place of the command's own, or -1 */
+    int request_status; /* stands for the last request to end */
+    uint64_t lost_output;
 } run = {.imposed_status = -1};
 
 static void on_ended(int status)
 {
-    run.ended = true;
-    run.status = status;
+    run.phase = RUN_ENDING;
+    run.status = run.imposed_status >= 0 ? run.imposed_status : status;
     loop_cancel(&run.grace);
+    if (status == 128 + SIGINT || status == 128 + SIGQUIT)
+        run_hurry(status);
 }
 
-static void on_grace_over(struct timer *timer)
+static void warn_about_policy(void)
 {
-    (void)timer;
-    box_kill();
-    on_ended(128 + SIGKILL);
-}
+    const struct policy *policy = run.policy;
 
-void run_stop(int status)
-{
-    if (run.stopping || run.ended)
-        return;
-    run.stopping = true;
-    run.imposed_status = status;
-    box_signal(SIGTERM, BOX_EVERYONE);
-    box_signal(SIGCONT, BOX_EVERYONE);
-    run.grace.fire = on_grace_over;
-    loop_after(&run.grace, GRACE_MS);
-}
-
-/* They wait for the terminal's relay, so that none ends a start halfway. */
-static void defer_signals(void)
-{
-    static const int deferred[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT};
-    sigset_t set;
-
-    sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_LEN(deferred); i++)
-        sigaddset(&set, deferred[i]);
-    sigprocmask(SIG_BLOCK, &set, NULL);
+    if (policy->trust_command)
+        report("%s is not trusted, so only its deny, hide and protect lines apply\n"
+               "  fix: look it over with `%s`",
+               TRUST_FILE, policy->trust_command);
+    if (policy->sandbox_notice)
+        report("%s", policy->sandbox_notice);
 }
 
 static void close_hook(void)
@@ -78,110 +84,276 @@ static void close_hook(void)
     hook_close(take_memory(&run.hook));
 }
 
-static void attach_hook(const struct policy *policy, const struct network *network)
+static void open_limits(void)
+{
+    limit_group_open(run.policy);
+}
+
+static void make_plan(void)
+{
+    run.plan = layout_plan(run.policy);
+    run.landlock = landlock_applies(run.plan);
+}
+
+static void open_log(void)
+{
+    log_open(run.policy);
+    plan_set(run.plan, "AGENTJAIL_RUN", log_run(), NULL);
+}
+
+static void close_log(void)
+{
+    log_exit(run.status, run.lost_output);
+}
+
+/* A run whose output or findings never arrived has not succeeded. */
+static void drain_output(void)
+{
+    run.lost_output = messages_drain();
+    if (run.lost_output > 0 && run.status == 0)
+        run.status = run.request_status ? run.request_status : EXIT_FAILED;
+}
+
+static void summarize(void)
+{
+    if (run.aborted)
+        return;
+    if (!run.policy->quiet)
+        toolchain_explain_status(run.plan, run.status);
+    if (egress_summarize() && run.policy->fail_on_deny && run.status == 0)
+        run.status = EXIT_DENIED;
+}
+
+static void prepare_secrets(void)
+{
+    secrets_prepare(run.plan);
+}
+
+static void prepare_home(void)
+{
+    home_prepare(run.plan);
+}
+
+static void prepare_inspector(void)
+{
+    inspect_prepare(run.plan);
+}
+
+static void prepare_review(void)
+{
+    review_prepare(run.plan);
+}
+
+static void prepare_guard(void)
+{
+    guard_prepare(run.plan);
+}
+
+static void spawn_box(void)
 {
     struct error error;
 
-    if (!run.hook ||
-        hook_attach(run.hook, box_init(), network->sockets[WIRE_SOCKET_DNS_UDP], &error))
-        return;
-    if (policy->bpf == BPF_REQUIRE)
-        die("--bpf require: %s", error.text);
-    close_hook();
+    box_spawn(run.plan, run.hook);
+    run.network = box_await_network();
+    if (run.hook &&
+        !hook_attach(run.hook, box_init(), run.network->sockets[WIRE_SOCKET_DNS_UDP], &error)) {
+        if (run.policy->bpf == BPF_REQUIRE)
+            die("--bpf require: %s", error.text);
+        close_hook();
+    }
+    box_connect();
 }
 
-static void log_failure(void)
+static void record_start(void)
 {
-    log_exit(EXIT_FAILED);
+    log_start(run.policy, (struct log_layers){run.plan->tier->name, run.policy->seccomp,
+                                              run.hook != NULL, run.landlock});
+    history_add(run.policy, log_run());
 }
 
-/* die() undoes these steps in reverse, as finish() does. */
-static void start(struct policy *policy)
+static void open_egress(void)
+{
+    egress_open(run.policy, run.network);
+}
+
+static void enter_root(void)
+{
+    run.doors = box_await_root();
+    terminal_start(run.doors);
+    home_fill(run.plan, run.doors->home);
+}
+
+static void start_login(void)
+{
+    login_start(run.plan, run.doors);
+}
+
+static void start_guard(void)
+{
+    guard_start(run.doors);
+}
+
+static void report_limits(void)
+{
+    limit_watch_finish(run.status);
+}
+
+static void attach_inspector(void)
+{
+    inspect_attach(run.doors);
+}
+
+static void start_egress(void)
+{
+    egress_start(run.hook, run.doors);
+}
+
+static void finish_egress(void)
+{
+    if (!run.aborted)
+        egress_finish();
+    refusals_flush();
+}
+
+static void start_command(void)
 {
     static const struct box_events events = {terminal_stopped, on_ended};
-    struct plan *plan = layout_plan(policy);
-    bool landlock = landlock_applies(plan);
 
-    log_open(policy);
-    on_die(log_failure);
-    plan_set(plan, "AGENTJAIL_RUN", log_run(), NULL);
-    secrets_prepare(plan);
-    home_prepare(plan);
-    host_record_writable();
-    inspect_prepare(plan);
-
-    defer_signals();
-    on_die(review_finish);
-    on_die(terminal_finish);
-    on_die(login_finish);
-    on_die(guard_finish);
-    review_prepare(plan);
-    guard_prepare(plan);
-    box_spawn(plan, run.hook);
-
-    const struct network *network = box_await_network();
-    attach_hook(policy, network);
-    box_connect();
-    log_start(policy,
-              (struct log_layers){plan->tier->name, policy->seccomp, run.hook != NULL, landlock});
-    history_add(policy, log_run());
-    secrets_start();
-    egress_open(policy, network);
-
-    const struct box_doors *doors = box_await_root();
-    home_fill(plan, doors->home);
-    login_start(plan, doors);
-    guard_start(doors);
-    inspect_attach(doors);
-    egress_start(run.hook, doors);
-    terminal_start(doors);
-    review_start();
     box_start(&events);
-    limit_watch_start(policy);
+    run.phase = RUN_RUNNING;
+    limit_watch_start(run.policy);
 }
 
-static int finish(const struct policy *policy)
-{
-    int status = run.imposed_status >= 0 ? run.imposed_status : run.status;
+/*
+ * A step is stopped even if its start failed halfway. A row with no start places a stop in the
+ * order of the exit, which reads from the bottom.
+ */
+static const struct {
+    void (*start)(void);
+    void (*stop)(void);
+} steps[] = {
+    {NULL, drain_output}, /* what closing the log had to say */
+    {NULL, control_close},
+    {NULL, close_log},
+    {NULL, drain_output}, /* the only wait for a reader, after all that must not wait */
+    {warn_about_policy, summarize},
+    {NULL, close_hook},
+    {open_limits, limit_group_close},
+    {make_plan, NULL},
+    {open_log, NULL},
+    {prepare_secrets, secrets_finish},
+    {prepare_home, NULL},
+    {host_record_writable, NULL},
+    {prepare_inspector, inspect_link_finish},
+    /* Up to here a signal has its default action, since there is nothing to tidy up. */
+    {terminal_catch_signals, NULL},
+    {prepare_review, review_finish},
+    {prepare_guard, guard_finish},
+    {spawn_box, NULL},
+    {record_start, NULL},
+    {secrets_start, secrets_revoke},
+    {open_egress, NULL},
+    {enter_root, NULL},
+    {start_login, login_finish},
+    {start_guard, report_limits},
+    {attach_inspector, inspect_link_finish},
+    {start_egress, finish_egress},
+    {review_start, NULL},
+    {start_command, NULL},
+};
 
-    terminal_finish();
-    egress_finish();
-    inspect_finish();
-    close_hook();
-    limit_watch_finish(status);
-    limit_group_close();
-    login_finish();
-    guard_finish();
-    secrets_finish();
-    review_finish();
-    if (egress_summarize() && policy->fail_on_deny && status == 0)
-        status = EXIT_DENIED;
-    log_exit(status);
-    terminal_pass_interrupt(status);
-    return status;
+/* The box is gone. Its last output and the terminal's reset come before any message. */
+static void unwind(const char *message)
+{
+    terminal_finish(run.aborted || run.imposed_status >= 0 || run.status > 128);
+    if (message)
+        messages_add(message);
+    while (run.reached > 0)
+        if (steps[--run.reached].stop)
+            steps[run.reached].stop();
+    terminal_pass_interrupt(run.status);
+}
+
+/* If a step fails while it stops, this comes again and goes on with the next. */
+static _Noreturn void abort_run(int status, const char *message)
+{
+    release_memory(&run.reserve);
+    run.aborted = true;
+    run.status = status;
+    loop_cancel(&run.grace);
+    /* A command that has ended took the box with it. */
+    if (run.phase != RUN_ENDING)
+        box_kill();
+    run.phase = RUN_ENDING;
+    unwind(message);
+    _exit(run.status);
+}
+
+static void on_failure(const char *message)
+{
+    abort_run(EXIT_FAILED, message);
+}
+
+static void on_grace_over(struct timer *timer)
+{
+    (void)timer;
+    if (run.phase == RUN_STARTING)
+        abort_run(run.request_status, NULL);
+    box_kill();
+    on_ended(128 + SIGKILL);
+}
+
+enum run_phase run_phase(void)
+{
+    return run.phase;
+}
+
+void run_hurry(int status)
+{
+    run.request_status = status;
+    ending_request(ENDING_ASKED);
+}
+
+void run_stop(int status)
+{
+    run_hurry(status);
+    if (run.phase == RUN_ENDING && status != EXIT_TIMED_OUT)
+        ending_request(ENDING_INTERRUPTED);
+    if (run.phase == RUN_ENDING || run.grace.fire)
+        return;
+    run.grace = (struct timer){.fire = on_grace_over, .urgent = true};
+    loop_after(&run.grace, run.phase == RUN_STARTING ? 0 : GRACE_MS);
+    if (run.phase == RUN_STARTING)
+        return;
+    if (status == EXIT_TIMED_OUT)
+        run.imposed_status = status;
+    box_signal(SIGTERM, BOX_EVERYONE);
+    box_signal(SIGCONT, BOX_EVERYONE);
 }
 
 int run_box(struct policy *policy, struct hook *hook)
 {
+    run.policy = policy;
     run.hook = hook;
-    on_die(limit_group_close);
-    on_die(close_hook);
+    run.reserve = malloc(RESERVE_BYTES);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     loop_init();
-    if (policy->trust_command)
-        report("%s is not trusted, so only its deny, hide and protect lines apply\n"
-               "  fix: look it over with `%s`",
-               TRUST_FILE, policy->trust_command);
-    if (policy->sandbox_notice)
-        report("%s", policy->sandbox_notice);
+    report_divert(messages_add, on_failure);
 
-    limit_group_open(policy);
-    start(policy);
-    while (!run.ended) {
-        egress_flush();
-        loop_turn();
+    while (run.reached < ARRAY_LEN(steps)) {
+        void (*start)(void) = steps[run.reached].start;
+
+        if (start)
+            loop_turn_urgent(-1, 0, 0);
+        run.reached++;
+        if (start)
+            start();
     }
-    return finish(policy);
+    for (egress_flush(); run.phase == RUN_RUNNING; egress_flush())
+        loop_turn();
+    unwind(NULL);
+    report_divert(NULL, NULL);
+    return run.status;
 }

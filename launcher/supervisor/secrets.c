@@ -1,5 +1,6 @@
 #include "supervisor/secrets.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -9,6 +10,7 @@
 
 #include "base/loop.h"
 #include "base/process.h"
+#include "supervisor/ending.h"
 #include "supervisor/inspect.h"
 #include "supervisor/log.h"
 #include "supervisor/secret_intake.h"
@@ -269,7 +271,6 @@ void secrets_prepare(struct plan *plan)
     bool was_dumpable = prctl(PR_GET_DUMPABLE, 0L, 0L, 0L, 0L) == 1;
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         die_errno("cannot hide agentjail's memory");
-    on_die(secrets_finish);
     vec_each (secret, &policy->secrets)
         enrol(policy, *secret);
     gather();
@@ -286,22 +287,38 @@ void secrets_start(void)
         note_minted(*item);
 }
 
-static void see_off(struct brokered *item)
+/* False if the wait for the keeper's next message was given up. */
+static bool await_keeper(const struct brokered *item, uint64_t began)
+{
+    uint64_t deadline = loop_now() + 2ULL * KEEPER_COMMAND_MS;
+
+    while (!loop_turn_urgent(item->keeper.fd, POLLIN, KEEPER_COMMAND_MS))
+        if (ending_is_overdue(ENDING_INTERRUPTED, began) || loop_now() >= deadline)
+            return false;
+    return true;
+}
+
+static void reap_keeper(struct brokered *item, uint64_t began)
 {
     struct keeper_message reply;
+    bool answers;
 
-    while (keeper_receive(item->keeper.fd, &reply)) {
+    while ((answers = await_keeper(item, began)) && keeper_receive(item->keeper.fd, &reply)) {
         if (reply.word == KEEPER_MINTED)
             note_minted(item);
         note_revocation(item, &reply, false);
         explicit_bzero(&reply, sizeof(reply));
     }
     loop_close(&item->keeper);
+    if (!answers && item->secret->revoke) {
+        note_failure(item, "revoked yet", "its command goes on in the background", false);
+        return;
+    }
     kill(item->keeper_process, SIGKILL);
     process_wait(item->keeper_process);
 }
 
-void secrets_finish(void)
+void secrets_revoke(void)
 {
     vec_each (item, &all) {
         loop_cancel(&(*item)->pause);
@@ -309,7 +326,14 @@ void secrets_finish(void)
         if ((*item)->keeper.fd >= 0)
             shutdown((*item)->keeper.fd, SHUT_WR);
     }
+}
+
+void secrets_finish(void)
+{
+    uint64_t began = loop_now();
+
+    secrets_revoke();
     vec_each (item, &all)
         if ((*item)->keeper.fd >= 0)
-            see_off(*item);
+            reap_keeper(*item, began);
 }

@@ -13,5 +13,7 @@
 void secrets_prepare(struct plan *plan);
 /* Call it once the log has its first line. */
 void secrets_start(void);
-/* Revokes the values, and waits for that. die() calls it too. */
+/* Begins to revoke the values. */
+void secrets_revoke(void);
+/* Revokes the values, and waits for that. If the wait is interrupted, the keepers go on alone. */
 void secrets_finish(void);

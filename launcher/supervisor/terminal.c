@@ -12,6 +12,7 @@
 #include "base/signals.h"
 #include "supervisor/console.h"
 #include "supervisor/freezer.h"
+#include "supervisor/run.h"
 
 enum {
     ANSWER_MS = 3000, /* how long a program may take to tidy up its screen and stop */
@@ -89,7 +90,9 @@ static void on_typed(bool interrupt)
 static void on_stop(int signal)
 {
     note_request(signal);
-    if (command_stopped)
+    if (run_phase() != RUN_RUNNING)
+        suffer(signal, false);
+    else if (command_stopped)
         suspend();
     else
         box_signal(SIGTSTP, BOX_FOREGROUND);
@@ -113,11 +116,19 @@ static void forward(int signal)
 {
     if (signal == SIGINT && signals_came_from_kernel())
         interrupted = INTERRUPTED_BY_SIGNAL;
+    if (run_phase() != RUN_RUNNING) {
+        bool asks_to_end = signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM;
+        if (asks_to_end || run_phase() == RUN_STARTING)
+            run_stop(128 + signal);
+        return;
+    }
+    if (signal == SIGTERM || signal == SIGHUP)
+        run_hurry(128 + signal);
     box_signal(signal, signal == SIGINT || signal == SIGQUIT ? BOX_FOREGROUND : BOX_COMMAND);
     wake_command();
 }
 
-void terminal_start(const struct box_doors *doors)
+void terminal_catch_signals(void)
 {
     static const struct {
         int signal;
@@ -128,12 +139,16 @@ void terminal_start(const struct box_doors *doors)
         {SIGTTIN, on_stop}, {SIGTTOU, on_stop}, {SIGCONT, on_continue},
     };
 
-    init = doors->init;
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
         if (!is_ignored(handlers[i].signal))
-            signals_handle(handlers[i].signal, handlers[i].run);
+            signals_handle_urgently(handlers[i].signal, handlers[i].run);
+}
+
+void terminal_start(const struct box_doors *doors)
+{
+    init = doors->init;
     if (doors->terminal >= 0) {
-        signals_handle(SIGWINCH, on_resize);
+        signals_handle_urgently(SIGWINCH, on_resize);
         console_start(doors, on_typed);
     }
 }
@@ -146,9 +161,10 @@ void terminal_stopped(int signal)
         suspend();
 }
 
-void terminal_finish(void)
+void terminal_finish(bool cut_short)
 {
-    console_leave();
+    command_stopped = false;
+    console_finish(cut_short);
 }
 
 void terminal_pass_interrupt(int status)

@@ -3,12 +3,14 @@
 
 #include "box/box.h"
 
-/* Just before the command starts, with or without a pty, and before any thread does. */
+/* Takes over the signals, until the process exits. Call it before any thread starts. */
+void terminal_catch_signals(void);
+/* Once the box has its root, with or without a pty. */
 void terminal_start(const struct box_doors *doors);
 /* The command has stopped. */
 void terminal_stopped(int signal);
-/* The box has ended: writes its last output, and restores the modes. It is safe in on_die(). */
-void terminal_finish(void);
+/* The box is gone; see console_finish(). */
+void terminal_finish(bool cut_short);
 /*
  * The last step of a run. If Ctrl-C ended the command, this process dies of SIGINT too: a shell
  * takes any other end to mean that the key was handled, and goes on with its script.

@@ -1,21 +1,22 @@
-/* The caller's own terminal. No call but tty_await_room() blocks. SIGTTOU must be blocked. */
+/* The caller's own terminal. No call blocks. SIGTTOU must be blocked. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 #include <termios.h>
 
+#include "supervisor/stream.h"
+
 struct tty {
     int keyboard; /* standard input if it is a terminal, else the controlling one, else -1 */
-    int screen;
+    struct stream screen;
 };
 
 /* Opens both, for as long as the process lasts; or dies. */
 struct tty tty_open(void);
 ssize_t tty_read(void *bytes, size_t size);
-ssize_t tty_write(const void *bytes, size_t length);
-/* Waits until the screen takes output. False if a signal asks the process to end meanwhile. */
-bool tty_await_room(void);
+/* Whether what is written to `fd` appears on the screen. */
+bool tty_shows(int fd);
 /* How many bytes a read would yield; at least 1 if an end-of-file is waiting. */
 size_t tty_waiting(void);
 

@@ -8,30 +8,26 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/loop.h"
 #include "base/process.h"
+#include "supervisor/ending.h"
+#include "supervisor/messages.h"
 
 enum {
     MAX_OUTPUT_BYTES = 16 << 20,
     TICK_MS = 100,
-    INTERRUPTED_MS = 1000,
 };
-
-static bool is_interrupted(void)
-{
-    sigset_t set;
-
-    return sigpending(&set) == 0 && (sigismember(&set, SIGINT) || sigismember(&set, SIGTERM) ||
-                                     sigismember(&set, SIGHUP) || sigismember(&set, SIGQUIT));
-}
 
 /* A tick counts for at most its length, so time that agentjail spends suspended is not charged. */
 static const char *collect(int in, struct worker_job job, struct text *output)
 {
-    for (uint64_t waited = 0, last = loop_now(); waited < job.limit_ms;) {
+    uint64_t began = loop_now();
+
+    for (uint64_t waited = 0, last = began; waited < job.limit_ms;) {
         char bytes[4096];
 
-        if (poll(&(struct pollfd){in, POLLIN, 0}, 1, TICK_MS) > 0) {
+        if (loop_turn_urgent(in, POLLIN, TICK_MS)) {
             ssize_t count = read(in, bytes, sizeof(bytes));
             if (count <= 0)
                 return count == 0 ? NULL : strerror(errno);
@@ -42,13 +38,13 @@ static const char *collect(int in, struct worker_job job, struct text *output)
         uint64_t now = loop_now();
         waited += now - last < TICK_MS ? now - last : TICK_MS;
         last = now;
-        if (job.interruptible && waited >= INTERRUPTED_MS && is_interrupted())
+        if (job.interruptible && ending_is_overdue(ENDING_INTERRUPTED, began))
             return "it was interrupted";
     }
     return "it took too long";
 }
 
-const char *worker_run(struct worker_job job, struct text *output)
+static const char *supervise(struct worker_job job, int errors, struct text *output)
 {
     int ends[2];
 
@@ -58,6 +54,7 @@ const char *worker_run(struct worker_job job, struct text *output)
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+        dup2(errors, STDERR_FILENO);
         job.run(ends[1]);
         _exit(0);
     }
@@ -69,5 +66,21 @@ const char *worker_run(struct worker_job job, struct text *output)
         return process_wait(child) == 0 ? NULL : "it failed";
     /* A child that waits for a dead file system may never exit, so it is not reaped. */
     kill(child, SIGKILL);
+    return failure;
+}
+
+const char *worker_run(struct worker_job job, struct text *output)
+{
+    autotext struct text reports = {0};
+    int errors[2];
+
+    if (pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0)
+        return strerror(errno);
+    const char *failure = supervise(job, errors[1], output);
+    close(errors[1]);
+    file_read_fd(errors[0], MAX_OUTPUT_BYTES, &reports);
+    close(errors[0]);
+    if (reports.length > 0)
+        messages_add(reports.data);
     return failure;
 }

@@ -1,4 +1,7 @@
-/* Runs a job that may stall or crash in a child process, and waits a limited time for it. */
+/*
+ * Runs a job that may stall or crash in a child process, and waits a limited time for it. The wait
+ * serves what is urgent in the loop, and what the job reports is printed after it.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -6,7 +9,7 @@
 struct worker_job {
     void (*run)(int out); /* in the child; what it writes to `out` becomes the output */
     unsigned limit_ms;
-    bool interruptible; /* a pending signal to end agentjail shortens the limit to a second */
+    bool interruptible; /* by a signal or `stop` during the exit; see ending.h */
 };
 
 /* Returns NULL if the job finished, or else why not. `output` keeps what arrived either way. */

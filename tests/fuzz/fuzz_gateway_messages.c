@@ -22,6 +22,11 @@ bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
     return true;
 }
 
+bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
+{
+    return __wrap_logfile_append(file, bytes, length);
+}
+
 void __wrap_link_send(struct link *link, const struct wire_message *message, int fd)
 {
     (void)link;

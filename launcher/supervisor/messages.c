@@ -1,0 +1,35 @@
+#include "supervisor/messages.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "supervisor/console.h"
+#include "supervisor/spool.h"
+
+static struct spool errors = {.stream.fd = -1};
+
+void messages_add(const char *message)
+{
+    if (console_print(message))
+        return;
+    if (errors.stream.fd < 0)
+        errors.stream = stream_open(STDERR_FILENO);
+    /* The message may be that no descriptor is left. */
+    if (errors.stream.fd < 0)
+        errors.stream = (struct stream){STDERR_FILENO, STREAM_BORROWED};
+    spool_add(&errors, message, strlen(message));
+}
+
+static uint64_t drain(struct spool *spool)
+{
+    spool_drain(spool, false);
+    return spool->lost_cause == ETIMEDOUT ? spool->lost_bytes : 0;
+}
+
+uint64_t messages_drain(void)
+{
+    uint64_t lost = drain(console_screen());
+
+    return lost + drain(&errors);
+}
