@@ -4,9 +4,17 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 #define BLANKS " \t"
+/* What ends a path in JSON, TOML or a shell command. A backslash only escapes a quote there. */
+#define SEPARATORS " \t\r\n\"'`\\,;&|<>=[]"
+
+enum {
+    MAX_SETTINGS = 1 << 20,
+    MAX_PATHS = 1024, /* looked up for one file */
+};
 
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error)
 {
@@ -36,6 +44,58 @@ char *agent_real_path(const struct policy *policy, const char *path)
         if (item->kind == PATH_MOVED && path_within(path, item->path))
             move = item;
     return move ? path_join(move->condition, path_relative(path, move->path)) : xstrdup(path);
+}
+
+/* The file that a word may name. A leading variable is taken for the project's folder. */
+static char *named_path(const struct policy *policy, const char *folder, const char *word)
+{
+    const char *slash = strchr(word, '/');
+    const char *name = string_after(word, "file://") ?: word;
+    struct stat info;
+
+    if (!strpbrk(word, "/.") || strpbrk(word, "*()") || strstr(name, "://"))
+        return NULL;
+    /* A path that follows "$NAME" in quotes is a word of its own, which starts with a slash. */
+    if (slash && (*word == '$' || (*word == '/' && !path_within(word, policy->workspace))))
+        name = slash + 1;
+    autofree char *path = path_join(folder, name);
+    /* If a script is missing, the box could supply it. */
+    bool counts =
+        stat(path, &info) == 0 ? S_ISREG(info.st_mode) : *word == '$' || string_after(word, "./");
+    return counts ? path_canonical(path) : NULL;
+}
+
+static void watch_named(struct policy *policy, const struct line *line, const char *folder)
+{
+    autofree char *file = places_expand(line->value, folder);
+    autofree char *parent = path_parent(folder);
+    autotext struct text contents = {0};
+    size_t paths = 0;
+
+    if (!string_equal(parent, folder) && path_within(parent, policy->workspace))
+        watch_named(policy, line, parent);
+    if (!file || !host_read(file, HOST_ANY, MAX_SETTINGS, &contents))
+        return;
+    for (char *rest = contents.data, *word;
+         paths < MAX_PATHS && (word = strsep(&rest, SEPARATORS));) {
+        autofree char *path = named_path(policy, folder, word);
+
+        paths += strpbrk(word, "/.") != NULL;
+        if (path && path_within(path, policy->workspace))
+            vec_push(&policy->paths, (struct policy_path){.kind = PATH_WATCH,
+                                                          .path = take_memory(&path),
+                                                          .origin = line->origin,
+                                                          .layer = LAYER_PROJECT});
+    }
+}
+
+bool agent_watch_named(struct policy *policy, const struct line *line, struct error *error)
+{
+    (void)error;
+    watch_named(policy, line,
+                path_within(policy->folder, policy->workspace) ? policy->folder
+                                                               : policy->workspace);
+    return true;
 }
 
 json_t *agent_read_default(const struct line *line, char **path)

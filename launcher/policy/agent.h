@@ -7,6 +7,8 @@
 
 /* Puts words after the command's name, if that is the profile's. */
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error);
+/* Watches each file of the workspace that a word in the line's file is the path of. */
+bool agent_watch_named(struct policy *policy, const struct line *line, struct error *error);
 /* Only checks the line, which the private home reads with agent_read_default(). */
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error);
 

@@ -27,7 +27,7 @@ enum {
     MAX_FILES = 64,
 };
 
-static const char *const base_files[] = {"system", "environment", "project", "toolchains"};
+static const char *const base_files[] = {"system", "environment", "project", "user", "toolchains"};
 
 struct arguments policy_split_arguments(char **argv)
 {

@@ -103,6 +103,7 @@ struct policy {
     VEC(struct policy_variable) variables;
     strings git_settings; /* globs */
     strings ca_variables;
+    strings login_pins;           /* globs */
     VEC(struct secret *) secrets; /* see secret.h */
     VEC(struct policy_seed) seeds;
     VEC(struct publication) published;

@@ -1,5 +1,6 @@
 #include "supervisor/credential.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@ enum {
     /* An agent's own tokens lie this deep. Those of its plugins, which come and go, lie deeper. */
     OWN_DEPTH = 2,
     MAX_DEPTH = 8,
+    MAX_NAME = 1024,
 };
 
 struct comparison {
@@ -82,4 +84,66 @@ bool credential_may_replace(const struct text *current, const struct text *next,
         return !from_box || current_form != CREDENTIAL_OPAQUE;
     struct comparison change = compare_texts(current, next);
     return !change.blanked && (!from_box || (change.shared && !change.lost));
+}
+
+/* Whether a pinned field, at or beneath the one called `name`, is in `own` and differs in `other`.
+ */
+static bool has_pinned_change(const char *name, json_t *own, json_t *other, const strings *pins)
+{
+    const char *key;
+    json_t *value;
+
+    if (!own || json_equal(own, other))
+        return false;
+    if (strlen(name) > MAX_NAME)
+        return true;
+    autofree char *with_text = xasprintf("%s=%.*s", name, MAX_NAME, json_string_value(own) ?: "");
+    vec_each (pin, pins)
+        if (fnmatch(*pin, strchr(*pin, '=') ? with_text : name, 0) == 0)
+            return true;
+    json_object_foreach(own, key, value)
+    {
+        autofree char *inner = xasprintf("%s.%s", name, key);
+
+        if (has_pinned_change(inner, value, json_object_get(other, key), pins))
+            return true;
+    }
+    return false;
+}
+
+struct credential_export credential_export(const struct text *current, const struct text *next,
+                                           const strings *pins)
+{
+    json_auto_t *before = parse(current);
+    json_auto_t *after = parse(next);
+    json_auto_t *result = json_copy(after);
+    struct credential_export export = {0};
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(after, name, value)
+    {
+        json_t *old = json_object_get(before, name);
+
+        if (has_pinned_change(name, value, old, pins) ||
+            has_pinned_change(name, old, value, pins)) {
+            vec_push(&export.withheld, xstrdup(name));
+            (void)(old ? json_object_set(result, name, old) : json_object_del(result, name));
+        } else if (json_is_object(value) && !json_is_object(old)) {
+            vec_push(&export.added, xstrdup(name));
+        }
+    }
+    autofree char *dump = export.withheld.count ? json_dumps(result, JSON_INDENT(2)) : NULL;
+    if (export.withheld.count == 0)
+        text_add_bytes(&export.contents, next->data, next->length);
+    else if (dump)
+        text_printf(&export.contents, "%s\n", dump);
+    return export;
+}
+
+void credential_export_free(struct credential_export *export)
+{
+    text_free(&export->contents);
+    strings_free(&export->withheld);
+    strings_free(&export->added);
 }

@@ -22,3 +22,18 @@ enum credential_form credential_form(const struct text *contents);
  * of the same shape, and keep every refresh token's field; and only JSON can be a box's first.
  */
 bool credential_may_replace(const struct text *current, const struct text *next, bool from_box);
+
+/* What may leave a box of its login. */
+struct credential_export {
+    struct text contents;
+    strings withheld; /* top-level fields that stay as they are outside */
+    strings added;    /* top-level objects, each an account, that are new outside */
+};
+
+/*
+ * `next`, less any change to a top-level field in which a pinned field changed. A pin is a pattern
+ * for a dotted name, or for "NAME=TEXT". The caller frees the result.
+ */
+struct credential_export credential_export(const struct text *current, const struct text *next,
+                                           const strings *pins);
+void credential_export_free(struct credential_export *export);

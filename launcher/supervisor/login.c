@@ -23,6 +23,7 @@
 #include "box/kept.h"
 #include "host/host.h"
 #include "supervisor/credential.h"
+#include "supervisor/findings.h"
 #include "supervisor/secret_placeholders.h"
 
 enum {
@@ -35,6 +36,7 @@ struct login {
     struct home_copy copy;
     int watches[2]; /* on each side, the file's folder or the nearest above it that exists */
     uint64_t agreed;
+    uint64_t exported; /* the digest of the box's file when only a part of it could leave */
     bool warned;
 };
 
@@ -89,24 +91,62 @@ static void agree(struct login *login, uint64_t digest)
     login->agreed = digest;
 }
 
-static void conclude(struct login *login, bool copied, const struct side *source, const char *where)
+static void conclude(struct login *login, bool copied, uint64_t digest, const char *where)
 {
     if (copied)
-        agree(login, source->digest);
+        agree(login, digest);
     else if (!login->warned)
         report_errno("cannot bring the login ~/%s up to date %s the box", login->copy.file, where);
     login->warned = !copied;
 }
 
-static void copy_out(struct login *login, const struct side *boxed)
+/* The summary has one line for each path, so the field's name is made a part of the path. */
+static void report_fields(const struct login *login, const strings *names, const char *reason)
 {
-    autofree char *parent = path_parent(login->copy.real);
-    autoclose int folder = host_make_folder(parent);
+    vec_each (name, names) {
+        autofree char *field = xasprintf("%s: %.100s", login->copy.real, *name);
 
-    conclude(login,
-             folder >= 0 &&
-                 file_replace(folder, path_name(login->copy.real), &boxed->contents, 0600),
-             boxed, "outside");
+        findings_add(field, "changed", "%s", reason);
+    }
+}
+
+static char *exported_stamp(const struct login *login)
+{
+    return xasprintf("%s.exported", login->copy.file);
+}
+
+static void set_exported(struct login *login, uint64_t digest)
+{
+    autofree char *stamp = exported_stamp(login);
+
+    if (login->exported != digest)
+        kept_set_stamp(policy, stamp, digest);
+    login->exported = digest;
+}
+
+static void copy_out(struct login *login, const struct side *real, const struct side *boxed)
+{
+    __attribute__((cleanup(credential_export_free))) struct credential_export export =
+        credential_export(&real->contents, &boxed->contents, &policy->login_pins);
+    const struct text *contents = &export.contents;
+    autofree char *parent = path_parent(login->copy.real);
+
+    report_fields(login, &export.withheld,
+                  "was kept in the box, as it can load code or redirect a key; if you meant it, "
+                  "sign in outside");
+    if (!credential_may_replace(&real->contents, contents, true))
+        return;
+    autoclose int folder = host_make_folder(parent);
+    bool copied = folder >= 0 && file_replace(folder, path_name(login->copy.real), contents, 0600);
+    conclude(login, copied, kept_digest(contents->data, contents->length), "outside");
+    if (!copied)
+        return;
+    set_exported(login, export.withheld.count ? boxed->digest : 0);
+    if (credential_form(&real->contents) < CREDENTIAL_JSON)
+        findings_add(login->copy.real, "changed",
+                     "was signed in by the box; is the account yours?");
+    else
+        report_fields(login, &export.added, "was added by the box; is the account yours?");
 }
 
 static void copy_in(struct login *login, const struct side *real)
@@ -118,7 +158,7 @@ static void copy_in(struct login *login, const struct side *real)
     int cause = errno;
     identity_as_box(false);
     errno = cause;
-    conclude(login, copied, real, "inside");
+    conclude(login, copied, real->digest, "inside");
 }
 
 static void sign_out(struct login *login)
@@ -161,7 +201,8 @@ static bool reconcile(struct login *login, bool starting)
     }
 
     bool real_news = real.digest != login->agreed;
-    bool boxed_news = boxed.digest != login->agreed;
+    bool boxed_news =
+        boxed.digest != login->agreed && (!login->exported || boxed.digest != login->exported);
     /* At a start nobody is midway through a write, so a spoilt copy is put right. */
     bool afresh = starting && (boxed_news || credential_form(&real.contents) == CREDENTIAL_JSON);
     bool inward =
@@ -182,7 +223,7 @@ static bool reconcile(struct login *login, bool starting)
         sign_out(login);
     else if (outward &&
              (!inward || !real_news || (login->agreed && is_later(boxed.changed, real.changed))))
-        copy_out(login, &boxed);
+        copy_out(login, &real, &boxed);
     else if (inward)
         copy_in(login, &real);
     return !boxed.busy;
@@ -244,7 +285,9 @@ void login_start(const struct plan *plan, const struct box_doors *doors)
     signals_handle(SIGIO, on_change);
     vec_each (copy, &copies) {
         struct login login = {*copy, {-1, -1}, .agreed = kept_stamp(policy, copy->file)};
+        autofree char *stamp = exported_stamp(&login);
 
+        login.exported = kept_stamp(policy, stamp);
         vec_push(&logins, login);
     }
     free(copies.items);
