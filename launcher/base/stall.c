@@ -32,6 +32,7 @@ struct remote {
 };
 
 static VEC(struct remote) remotes;
+static strings automounts; /* each name in one of these may become a mount of its own */
 
 static bool is_remote(const char *type)
 {
@@ -44,6 +45,17 @@ static bool is_remote(const char *type)
     return false;
 }
 
+static void add_remote(const char *folder)
+{
+    autofree char *current = getcwd(NULL, 0);
+
+    vec_each (remote, &remotes)
+        if (string_equal(remote->folder, folder))
+            return;
+    if (!path_within(current ?: "", folder) && !path_within(getenv("HOME") ?: "", folder))
+        vec_push(&remotes, (struct remote){xstrdup(folder), UNPROBED});
+}
+
 static void list_remotes(void)
 {
     static bool listed;
@@ -51,12 +63,13 @@ static void list_remotes(void)
     if (listed)
         return;
     listed = true;
-    autofree char *current = getcwd(NULL, 0);
     FILE *table = setmntent("/proc/self/mounts", "re");
-    for (const struct mntent *mount; table && (mount = getmntent(table));)
-        if (is_remote(mount->mnt_type) && !path_within(current ?: "", mount->mnt_dir) &&
-            !path_within(getenv("HOME") ?: "", mount->mnt_dir))
-            vec_push(&remotes, (struct remote){xstrdup(mount->mnt_dir), UNPROBED});
+    for (const struct mntent *mount; table && (mount = getmntent(table));) {
+        if (is_remote(mount->mnt_type))
+            add_remote(mount->mnt_dir);
+        if (string_equal(mount->mnt_type, "autofs") && hasmntopt(mount, "indirect"))
+            vec_push(&automounts, xstrdup(mount->mnt_dir));
+    }
     if (table)
         endmntent(table);
 }
@@ -104,6 +117,9 @@ static bool answers(const char *folder)
 bool stall_at(const char *path)
 {
     list_remotes();
+    vec_each (folder, &automounts)
+        if (path_within(path, *folder) && !strchr(path_relative(path, *folder), '/'))
+            add_remote(path);
     vec_each (remote, &remotes) {
         if (!path_within(path, remote->folder))
             continue;
@@ -120,7 +136,7 @@ bool stall_at(const char *path)
 bool stall_on_the_way(const char *path)
 {
     list_remotes();
-    if (remotes.count == 0 || *path != '/')
+    if (remotes.count + automounts.count == 0 || *path != '/')
         return false;
     autowalk struct path_walk walk = path_walk(path);
     errno = walk.error;

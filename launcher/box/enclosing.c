@@ -42,10 +42,7 @@ void enclosing_hide(struct plan *plan)
 {
     const char *workspace = plan->policy->workspace;
 
-    vec_each (line, &plan->policy->paths) {
-        autofree char *real = line->kind == PATH_HIDE ? path_canonical(line->path) : NULL;
-
-        if (real && path_within(workspace, real) && !string_equal(workspace, real))
-            hide(plan, real, line->origin);
-    }
+    vec_each (hidden, &plan->hidden)
+        if (path_within(workspace, hidden->path) && !string_equal(workspace, hidden->path))
+            hide(plan, hidden->path, hidden->line->origin);
 }

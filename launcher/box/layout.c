@@ -25,6 +25,16 @@ enum {
     MAX_SHOWN_PATHS = 1000,
 };
 
+static void check_size(const struct policy *policy)
+{
+    size_t shown = 0;
+
+    vec_each (line, &policy->paths)
+        shown += line->kind == PATH_READ || line->kind == PATH_WRITE;
+    if (shown > MAX_SHOWN_PATHS)
+        die("a box can show %d paths at most\n  fix: name the folders above them", MAX_SHOWN_PATHS);
+}
+
 static void plan_private(struct plan *plan)
 {
     static const char *const folders[] = {"/dev/shm", "/run", "/tmp", "/var/tmp"};
@@ -35,6 +45,13 @@ static void plan_private(struct plan *plan)
         plan_add(plan, MOUNT_PRIVATE, FOR_SYSTEM, folders[i], NULL, NULL);
     plan_add(plan, MOUNT_LINK, FOR_SYSTEM, "/var/run", "../run", NULL);
     plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, PLAN_NOTES, NULL, NULL);
+}
+
+static void resolve_hidden(struct plan *plan)
+{
+    vec_each (line, &plan->policy->paths)
+        if (line->kind == PATH_HIDE)
+            vec_push(&plan->hidden, (struct hidden){line, path_canonical(line->path)});
 }
 
 static void plan_workspace(struct plan *plan)
@@ -103,8 +120,6 @@ static void plan_user_paths(struct plan *plan)
     vec_each (entry, &plan->policy->paths)
         if (entry->kind == PATH_READ || entry->kind == PATH_WRITE)
             vec_push(&entries, entry);
-    if (entries.count > MAX_SHOWN_PATHS)
-        die("a box can show %d paths at most\n  fix: name the folders above them", MAX_SHOWN_PATHS);
     if (entries.count > 0)
         qsort(entries.items, entries.count, sizeof(void *), outer_first);
     vec_each (entry, &entries)
@@ -146,6 +161,8 @@ struct plan *layout_plan(const struct policy *policy)
     plan->home = places_real_home();
 
     path_remember_folders(true);
+    check_size(policy);
+    resolve_hidden(plan);
     plan_private(plan);
     system_plan(plan);
     plan_workspace(plan);

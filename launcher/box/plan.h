@@ -49,6 +49,12 @@ struct mount {
     const char *origin; /* the policy line's, or NULL */
 };
 
+/* A `hide` line, and where it leads. */
+struct hidden {
+    const struct policy_path *line;
+    char *path; /* canonical */
+};
+
 struct variable {
     char *name;
     char *value;
@@ -62,6 +68,7 @@ struct plan {
     const char *folder; /* where the command starts */
     char *program;      /* where the host has the command; NULL if it is not on PATH */
     VEC(struct mount) mounts;
+    VEC(struct hidden) hidden;
     VEC(struct variable) environment;
     strings partly_searched; /* system folders too large or too slow to search in full */
     strings excludes;        /* patterns for git to ignore in the box */

@@ -246,7 +246,7 @@ void system_plan(struct plan *plan)
 
 static bool is_named(const struct policy_path *line)
 {
-    return line->kind == PATH_READ || line->kind == PATH_WRITE || line->kind == PATH_HIDE ||
+    return line->kind == PATH_READ || line->kind == PATH_WRITE ||
            (line->kind == PATH_SYSTEM && line->layer > LAYER_BASE);
 }
 
@@ -263,6 +263,9 @@ void system_leave_out(struct plan *plan)
         if (real && system_view(plan, real))
             vec_push(&survey.named, take_memory(&real));
     }
+    vec_each (hidden, &plan->hidden)
+        if (system_view(plan, hidden->path))
+            vec_push(&survey.named, xstrdup(hidden->path));
     check_known_places(&survey);
     /* A shifted box is a stranger on the host, so the kernel keeps it from private files. */
     for (size_t i = 0; i < ARRAY_LEN(searched) && !plan->identity->shifted; i++)
