@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/report.h"
+#include "supervisor/ending.h"
 
 enum {
     STALL_MS = 15000,
@@ -29,12 +30,13 @@ static void on_notice(struct timer *timer)
 bool drain_wait(bool (*is_busy)(void), bool quiet)
 {
     struct timer notice = {.fire = on_notice};
+    uint64_t began = loop_now();
 
     extensible = true;
     drain_progress();
     if (!quiet)
         loop_after(&notice, NOTICE_MS);
-    while (is_busy() && !expired)
+    while (is_busy() && !expired && !ending_is_overdue(ENDING_ASKED, began))
         loop_turn();
     extensible = false;
     loop_cancel(&deadline);
