@@ -121,6 +121,8 @@ static void add_config(struct plan *plan, const char *place, const char *real,
                   (S_ISREG(walk.info.st_mode) || S_ISDIR(walk.info.st_mode)) &&
                   !path_within(plan->home, walk.path);
 
+    if (!walk.missing && host_planted_link(&walk))
+        host_report_skipped(real, HOST_TRUSTED);
     if (!in_home) {
         if (usable)
             plan_show(plan, place, MOUNT_READ, FOR_CONFIG, item->origin);
