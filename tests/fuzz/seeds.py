@@ -128,6 +128,10 @@ SEEDS = {
         b".example, a.example:443,203.0.113.0/24 *.b",
         b"HTTP/1.1 407 Who\r\n\r\n",
     ],
+    "agent_settings": [
+        b'{"a": {"b": true, /* c */ "d": "e//"}} // f',
+        b'a = """b\n\\"""" # c\nd = [\n["e"]]\n[f]\ng = \'h\'',
+    ],
     "settings": [
         b"registry=https://a.example/\n//a.example/:_authToken = 'b' ; c\n",
         b"[global]\nindex_url: https://a.example\nextra-index-url =\n  https://b.example\n",
