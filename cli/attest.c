@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/input.h"
 #include "base/path.h"
+#include "base/table.h"
 #include "cli/attest_signature.h"
 #include "cli/attest_statement.h"
 #include "cli/commands.h"
@@ -13,6 +15,8 @@
 #include "cli/table.h"
 #include "host/host.h"
 #include "supervisor/history.h"
+
+#define NOT_OURS "%s is not a statement that `agentjail attest` made"
 
 enum {
     EXIT_NOT_VERIFIED = 1,
@@ -60,22 +64,41 @@ static struct request parse_request(char **argv)
     return request;
 }
 
-/* The run in a log that has this id or prefix; for NULL, the last to start. */
-static const char *run_in_file(const char *path, const char *wanted)
+/* The runs that have a line in a log. They last as long as the process. */
+static const run_records *runs_in_file(const char *path)
 {
     static run_records runs;
     struct log_reader reader = {.path = path};
+    struct table seen = {0};
+    struct stat info;
 
+    if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
+        die("attest reads the log twice, and %s is a pipe\n  fix: save it to a file", path);
     log_reader_open(&reader);
-    while (log_reader_next(&reader))
-        if (string_equal(reader.entry.event, "start") && entry_get(&reader.entry, "run"))
-            vec_push(&runs, (struct run_record){.id = xstrdup(entry_get(&reader.entry, "run"))});
+    while (log_reader_next(&reader)) {
+        const char *id = entry_get(&reader.entry, "run");
+
+        if (id && !table_get_string(&seen, id)) {
+            table_put_string(&seen, id, &runs);
+            vec_push(&runs, (struct run_record){.id = xstrdup(id)});
+        }
+    }
     log_reader_close(&reader);
-    if (runs.count == 0)
-        die("%s is not a log of agentjail: no run starts in it", path);
-    return (wanted ? runs_pick(&runs, wanted, NULL, "run in that log", NULL)
-                   : &runs.items[runs.count - 1])
-        ->id;
+    table_free(&seen, NULL);
+    return &runs;
+}
+
+/* The run in a log that has this id or prefix. For NULL, its only run, or NULL if it has several.
+ */
+static const char *run_in_file(const char *path, const char *wanted)
+{
+    const run_records *runs = runs_in_file(path);
+
+    if (runs->count == 0)
+        die("%s is not a log of agentjail: it has no line of any run", path);
+    if (wanted)
+        return runs_pick(runs, wanted, NULL, "run in that log", NULL)->id;
+    return runs->count == 1 ? runs->items[0].id : NULL;
 }
 
 static int attest(const struct request *request)
@@ -93,7 +116,7 @@ static int attest(const struct request *request)
     log_reader_close(&reader);
     if (reader.entries == 0)
         die_quietly();
-    if (!reader.ended && history_is_running(reader.run))
+    if (reader.run && !reader.ended && history_is_running(reader.run))
         report("run %s is still running: this statement stops verifying once its log grows",
                reader.run);
     if (request->key)
@@ -112,7 +135,8 @@ struct claim {
     const char *path;
     json_t *whole;
     json_t *predicate;
-    const char *run;
+    const char *run;       /* NULL if it covers the whole file */
+    const char *first_run; /* by which its log can be found */
     const char *log_name;
     const char *digest;
 };
@@ -141,15 +165,21 @@ static struct claim read_claim(const char *path)
                              JSON_REJECT_DUPLICATES, &fault);
     if (!claim.whole)
         die("%s is not a statement: line %d is not valid JSON", path, fault.line);
-    if (json_unpack(claim.whole, "{ss ss s[{ss s{ss}}!] so s{ss}}", "_type", &type, "predicateType",
+    if (json_unpack(claim.whole, "{ss ss s[{ss s{ss}}!] so}", "_type", &type, "predicateType",
                     &predicate_type, "subject", "name", &claim.log_name, "digest", "sha256",
-                    &claim.digest, "predicate", &claim.predicate, "predicate", "run",
-                    &claim.run) < 0 ||
+                    &claim.digest, "predicate", &claim.predicate) < 0 ||
         !string_equal(type, STATEMENT_TYPE))
-        die("%s is not a statement that `agentjail attest` made", path);
-    if (!string_equal(predicate_type, STATEMENT_PREDICATE_TYPE))
+        die(NOT_OURS, path);
+    bool of_all = string_equal(predicate_type, STATEMENT_RUNS_TYPE);
+    if (!of_all && !string_equal(predicate_type, STATEMENT_PREDICATE_TYPE))
         die("%s has the predicate type \"%.80s\", which this agentjail does not know", path,
             predicate_type);
+    json_t *first =
+        of_all ? json_array_get(json_object_get(claim.predicate, "runs"), 0) : claim.predicate;
+    claim.first_run = json_string_value(json_object_get(first, "run"));
+    if (!claim.first_run)
+        die(NOT_OURS, path);
+    claim.run = of_all ? NULL : claim.first_run;
     return claim;
 }
 
@@ -163,13 +193,13 @@ static char *find_log(const struct claim *claim)
 
     if (*claim->log_name && access(beside, F_OK) == 0)
         return take_memory(&beside);
-    known = runs_list(claim->run);
+    known = runs_list(claim->first_run);
     vec_each (run, &known)
-        if (string_equal(run->id, claim->run) && run->log)
+        if (string_equal(run->id, claim->first_run) && run->log)
             return xstrdup(run->log);
     die("the log of run %.80s is neither on record here nor beside the statement\n"
         "  fix: name it with --log FILE",
-        claim->run);
+        claim->first_run);
 }
 
 static bool check_log(const struct claim *claim, const char *log, struct error *error)
@@ -201,7 +231,16 @@ static bool check(const struct claim *claim, const struct request *request, stru
     if (!check_log(claim, log, error))
         return false;
 
-    table_line(&table, STYLE_GOOD, "The statement of run %s matches its log, %s", claim->run, log);
+    size_t runs = runs_in_file(log)->count;
+    if (claim->run)
+        table_line(&table, STYLE_GOOD, "The statement of run %s matches its log, %s", claim->run,
+                   log);
+    else
+        table_line(&table, STYLE_GOOD, "The statement of all %zu runs matches their log, %s", runs,
+                   log);
+    if (claim->run && runs > 1)
+        table_line(&table, STYLE_WARNING, "That file has %zu runs, and it covers only this one.",
+                   runs);
     if (!json_is_true(json_object_get(claim->predicate, "complete")))
         table_line(&table, STYLE_WARNING, "That log is incomplete: more may have happened.");
     if (!is_signed)

@@ -1,9 +1,11 @@
 #include "cli/attest_statement.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "base/report.h"
+#include "base/table.h"
 #include "cli/attest_tool.h"
 
 enum {
@@ -17,6 +19,12 @@ struct tally {
     json_t *secrets;
     json_t *destinations;
     json_t *refused;
+    bool ended;
+};
+
+struct tallies {
+    VEC(struct tally *) in_order;
+    struct table by_run;
 };
 
 static struct tool digester;
@@ -205,31 +213,78 @@ static void settle_lifetimes(const struct tally *tally)
     }
 }
 
+static struct tally *tally_of(struct tallies *tallies, const char *run)
+{
+    struct tally *tally = table_get_string(&tallies->by_run, run);
+
+    if (tally)
+        return tally;
+    tally = xcalloc(1, sizeof(*tally));
+    *tally = (struct tally){json_pack("{ss sb si sn sn sn sn sn sn sn sn s[] si}", "run", run,
+                                      "complete", 0, "lost_lines", 0, "started", "ended", "status",
+                                      "command", "workspace", "profile", "layers", "policy",
+                                      "policy_changes", "guard_events", 0),
+                            json_object(), json_object(), json_object(), false};
+    if (!tally->predicate)
+        die("\"%s\" is not a run's id", run);
+    table_put_string(&tallies->by_run, run, tally);
+    vec_push(&tallies->in_order, tally);
+    return tally;
+}
+
+/* Returns whether the run's record is complete. */
+static bool conclude(const struct tally *tally, bool damaged)
+{
+    bool complete = tally->ended && !damaged &&
+                    !json_is_null(json_object_get(tally->predicate, "started")) &&
+                    json_integer_value(json_object_get(tally->predicate, "lost_lines")) == 0;
+
+    json_object_set_new(tally->predicate, "complete", json_boolean(complete));
+    settle_lifetimes(tally);
+    add_list(tally->predicate, "secrets", tally->secrets);
+    add_list(tally->predicate, "destinations", tally->destinations);
+    add_list(tally->predicate, "refused", tally->refused);
+    return complete;
+}
+
+static json_t *read_predicate(struct log_reader *reader)
+{
+    struct tallies tallies = {0};
+    json_t *runs = json_array();
+    bool complete = true;
+
+    if (reader->run)
+        tally_of(&tallies, reader->run);
+    while (log_reader_next(reader)) {
+        const struct entry *entry = &reader->entry;
+        struct tally *tally = tally_of(&tallies, reader->run ?: entry_get(entry, "run") ?: "");
+
+        count(tally, entry);
+        if (string_equal(entry->event, "start") || string_equal(entry->event, "exit"))
+            tally->ended = string_equal(entry->event, "exit");
+    }
+    vec_each (tally, &tallies.in_order) {
+        complete &= conclude(*tally, reader->damaged > 0);
+        json_array_append_new(runs, (*tally)->predicate);
+    }
+    table_free(&tallies.by_run, free);
+    free(tallies.in_order.items);
+
+    json_t *predicate = reader->run ? json_incref(json_array_get(runs, 0))
+                                    : json_pack("{sb sO}", "complete", complete, "runs", runs);
+    json_decref(runs);
+    return predicate;
+}
+
 json_t *statement_make(struct log_reader *reader)
 {
     autofree char *name = string_escaped(path_name(reader->path));
-    struct tally tally = {json_pack("{ss sb si sn sn sn sn sn sn sn sn s[] si}", "run", reader->run,
-                                    "complete", 0, "lost_lines", 0, "started", "ended", "status",
-                                    "command", "workspace", "profile", "layers", "policy",
-                                    "policy_changes", "guard_events", 0),
-                          json_object(), json_object(), json_object()};
 
-    if (!tally.predicate)
-        die("\"%s\" is not a run's id", reader->run);
     digester = tool_start((const char *[]){"sha256sum", NULL});
     reader->on_bytes = digest;
-    while (log_reader_next(reader))
-        count(&tally, &reader->entry);
-
-    bool complete = reader->ended && reader->damaged == 0 &&
-                    !json_is_null(json_object_get(tally.predicate, "started")) &&
-                    json_integer_value(json_object_get(tally.predicate, "lost_lines")) == 0;
-    json_object_set_new(tally.predicate, "complete", json_boolean(complete));
-    settle_lifetimes(&tally);
-    add_list(tally.predicate, "secrets", tally.secrets);
-    add_list(tally.predicate, "destinations", tally.destinations);
-    add_list(tally.predicate, "refused", tally.refused);
+    json_t *predicate = read_predicate(reader);
     return json_pack("{ss s[{ss s{so}}] ss so}", "_type", STATEMENT_TYPE, "subject", "name", name,
-                     "digest", "sha256", finish_digest(), "predicateType", STATEMENT_PREDICATE_TYPE,
-                     "predicate", tally.predicate);
+                     "digest", "sha256", finish_digest(), "predicateType",
+                     reader->run ? STATEMENT_PREDICATE_TYPE : STATEMENT_RUNS_TYPE, "predicate",
+                     predicate);
 }

@@ -70,9 +70,24 @@ class Attest(Case):
         self.jail(FETCH, *ALLOW)
         statement = self.attest()
         self.jail("true")
-        self.assert_verifies(statement)
+        self.assertIn("covers only this one", self.assert_verifies(statement))
         self.assertEqual(self.attest(statement["predicate"]["run"][:8], "--log", self.log), statement)
-        self.assertEqual(self.attest(self.log), self.attest())
+
+    def test_a_statement_of_a_file_covers_all_its_runs(self):
+        self.jail(FETCH, *ALLOW)
+        first = self.attest()
+        self.assertEqual(self.attest("--log", self.log), first)
+        self.jail("true")
+        statement, original = self.attest("--log", self.log), self.log.read_text()
+        self.assertEqual(self.attest(self.log), statement)
+        self.assertEqual(statement["predicate"], {"complete": True, "runs": [first["predicate"], self.attest()["predicate"]]})
+        self.assertEqual(statement["subject"][0]["digest"], {"sha256": hashlib.sha256(original.encode()).hexdigest()})
+        self.assertIn("all 2 runs", self.assert_verifies(statement))
+        self.write(self.log, original.replace("denied", "denies"))
+        self.assert_refuted(statement, "another SHA-256")
+        self.write(self.log, original.partition("\n")[2])
+        self.assertEqual([run["complete"] for run in self.attest(self.log)["predicate"]["runs"]], [False, True])
+        self.assertFalse(self.attest(self.log)["predicate"]["complete"])
 
     def test_it_verifies_on_another_machine(self):
         self.jail("true")
