@@ -35,6 +35,8 @@ enum wire_type {
     WIRE_REFUSED,   /* address, port. detail: a wire_refusal. name: the name given, or empty. */
     WIRE_CLOSED,    /* id, bytes_out, bytes_in: once for each connection that got a socket.
                        status: WIRE_FAILED if some of what the box sent did not leave. */
+    WIRE_CLAIM,     /* id, name, port or 0: the host that an unchecked connection names, or empty if
+                       that is unreadable. The answer is CLEARED or CUT. */
     WIRE_LOST,      /* address, port: the box sent bytes and left, and the dial did not succeed. */
     WIRE_PROGRESS,  /* After FINISH: more bytes have left. */
 
@@ -43,6 +45,7 @@ enum wire_type {
     WIRE_ANSWER,    /* To LOOKUP: id, status, address (IPv4). detail: 1 if its slot has IPv6. */
     WIRE_ROUTE,     /* To CLASSIFY: id, status, name (empty for an address). detail: wire_check. */
     WIRE_CONNECTED, /* To DIAL: id, status, and with WIRE_OK a connected non-blocking socket. */
+    WIRE_CLEARED,   /* To CLAIM: id. */
     WIRE_FORGET,    /* The policy has changed: drop cached routes. */
     WIRE_CUT,       /* id: end this connection now. */
     WIRE_FINISH,    /* The box has ended: report what is waiting, deliver what the box had already
@@ -59,7 +62,7 @@ enum wire_status {
 
 /* What the gateway demands of a connection's bytes. */
 enum wire_check {
-    WIRE_CHECK_NONE,
+    WIRE_CHECK_NONE, /* but the hosts that they name are reported with CLAIM */
     WIRE_CHECK_TLS,  /* a ClientHello whose SNI is the name */
     WIRE_CHECK_HTTP, /* HTTP/1 whose every Host is the name */
 };

@@ -123,9 +123,9 @@ bool annex_open(struct annex *annex, const annex_fds *fds, const struct annex_ro
     return true;
 }
 
-void annex_cut(struct annex *annex, uint32_t id)
+void annex_order(struct annex *annex, enum wire_type type, uint32_t id)
 {
-    link_send(&annex->link, &(struct wire_message){.type = WIRE_CUT, .id = id}, -1);
+    link_send(&annex->link, &(struct wire_message){.type = type, .id = id}, -1);
 }
 
 void annex_finish_all(void)

@@ -15,7 +15,7 @@ struct annex;
 struct annex_roles {
     /* In the annex, once: it has an empty event loop, and only the descriptors that it was left. */
     void (*begin)(void);
-    /* In the annex, for WIRE_CUT and WIRE_FINISH. */
+    /* In the annex, for WIRE_CUT, WIRE_CLEARED and WIRE_FINISH. */
     void (*ordered)(const struct wire_message *message, int fd);
     /* In the gateway, for each WIRE_CLOSED. */
     void (*closed)(const struct wire_message *message);
@@ -30,7 +30,7 @@ struct annex *annex_wanted(void);
 /* Forks, unless that fails or `fds`, two for each connection, are too few to be worth it. */
 bool annex_open(struct annex *annex, const annex_fds *fds, const struct annex_roles *roles);
 
-void annex_cut(struct annex *annex, uint32_t id);
+void annex_order(struct annex *annex, enum wire_type type, uint32_t id);
 void annex_finish_all(void);
 /* Call before each loop_turn(). */
 void annex_flush_all(void);

@@ -43,10 +43,12 @@ struct connection {
     enum wire_check check;
     char *name;
     struct exchange *exchange; /* with WIRE_CHECK_HTTP */
+    struct screen *screen;     /* with WIRE_CHECK_NONE */
     struct annex *annex;
     unsigned drain_ms;
     bool connected; /* the supervisor expects a CLOSED */
     bool reported;
+    bool claimed; /* the supervisor has yet to answer a CLAIM */
 };
 
 static struct ids connections;
@@ -59,6 +61,9 @@ static void release(struct connection *connection)
     loop_cancel(&connection->timer);
     ids_release(&connections, connection->id);
     free(connection->exchange);
+    if (connection->screen)
+        screen_free(connection->screen);
+    free(connection->screen);
     free(connection->name);
     free(connection);
 }
@@ -114,9 +119,22 @@ static void report_verdict(struct connection *connection)
         report_once(connection, WIRE_REFUSED_WRONG_HOST, exchange->claimed);
 }
 
+static void report_claim(struct connection *connection)
+{
+    const struct screen *screen = connection->screen;
+
+    if (!screen || !screen->waiting || connection->claimed)
+        return;
+    struct wire_message message = {.type = WIRE_CLAIM, .id = connection->id, .port = screen->port};
+    string_copy(message.name, sizeof(message.name), screen->name);
+    uplink_send(&message);
+    connection->claimed = true;
+}
+
 static void follow_relay(struct connection *connection, enum relay_state state)
 {
     report_verdict(connection);
+    report_claim(connection);
     if (state == RELAY_ENDED || state == RELAY_BROKEN) {
         destroy(connection, state == RELAY_BROKEN);
     } else if (state == RELAY_DRAINING) {
@@ -264,11 +282,14 @@ static void follow_route(struct connection *connection, const struct wire_messag
     }
     connection->check = route->detail;
     connection->name = xstrdup(route->name);
+    const struct origin origin = {connection->name, connection->address, connection->port};
     if (connection->check == WIRE_CHECK_HTTP) {
         connection->exchange = xcalloc(1, sizeof(*connection->exchange));
-        connection->exchange->origin =
-            (struct origin){connection->name, connection->address, connection->port};
+        connection->exchange->origin = origin;
         relay_check(relay, connection->exchange);
+    } else if (connection->check == WIRE_CHECK_NONE) {
+        connection->screen = relay->out.screen = xcalloc(1, sizeof(*connection->screen));
+        connection->screen->origin = origin;
     }
     if (finishing)
         relay_client_died(relay);
@@ -372,9 +393,21 @@ void connection_cut(uint32_t id)
 
     /* A CUT that crossed a CLOSED finds the id free, or with a successor that has no socket yet. */
     if (connection && connection->stage == STAGE_MOVED)
-        annex_cut(connection->annex, id);
+        annex_order(connection->annex, WIRE_CUT, id);
     else if (connection && connection->connected)
         destroy(connection, true);
+}
+
+void connection_cleared(uint32_t id)
+{
+    struct connection *connection = ids_owner(&connections, id);
+
+    if (connection && connection->stage == STAGE_MOVED) {
+        annex_order(connection->annex, WIRE_CLEARED, id);
+    } else if (connection && connection->claimed) {
+        connection->claimed = connection->screen->waiting = false;
+        run_relay(connection);
+    }
 }
 
 static bool can_move(const struct connection *connection)
@@ -401,6 +434,8 @@ static void obey_as_annex(const struct wire_message *message, int fd)
     release_fd(&fd);
     if (message->type == WIRE_CUT)
         connection_cut(message->id);
+    else if (message->type == WIRE_CLEARED)
+        connection_cleared(message->id);
     else
         connection_finish_all();
 }

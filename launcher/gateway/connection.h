@@ -8,6 +8,7 @@ void connection_add_listener(int fd);
 /* Handles WIRE_CONNECTED, and takes `fd`. */
 void connection_connected(const struct wire_message *message, int fd);
 void connection_cut(uint32_t id);
+void connection_cleared(uint32_t id);
 /* Between turns of the loop: moves connections to an annex, if descriptors are running out. */
 void connection_make_room(void);
 

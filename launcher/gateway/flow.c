@@ -24,8 +24,16 @@ static bool is_checked(const struct flow *flow)
     return flow->exchange && !flow->discarding;
 }
 
+static bool is_screened(const struct flow *flow)
+{
+    return flow->screen && !flow->discarding &&
+           (flow->screen->waiting || flow->screen->stage != SCREEN_OFF);
+}
+
 static bool is_waiting(const struct flow *flow)
 {
+    if (is_screened(flow))
+        return flow->screen->waiting;
     return is_checked(flow) && flow->side == EXCHANGE_REQUESTS && flow->exchange->waiting;
 }
 
@@ -35,6 +43,9 @@ static void vet(struct flow *flow)
 
     if (flow->discarding)
         flow->length = 0;
+    else if (flow->screen)
+        flow->cleared =
+            screen_vet(flow->screen, flow->bytes, flow->length, flow->ended) ? flow->length : 0;
     else if (!flow->exchange)
         flow->cleared = flow->length;
     else
@@ -79,7 +90,8 @@ static bool read_by_splice(struct flow *flow)
     uint64_t ahead =
         flow->exchange ? exchange_unread_ahead(flow->exchange, flow->side) : UINT64_MAX;
 
-    if (!flow->bulk || flow->discarding || flow->length > 0 || ahead < BULK_SIZE)
+    if (!flow->bulk || flow->discarding || flow->length > 0 || ahead < BULK_SIZE ||
+        is_screened(flow))
         return false;
     struct conduit *conduit = conduit_borrow();
     if (!conduit)
@@ -189,5 +201,6 @@ bool flow_has_output(const struct flow *flow)
 
 bool flow_is_done(const struct flow *flow)
 {
-    return flow->ended && flow->length == 0 && flow->piped == 0;
+    return flow->ended && flow->length == 0 && flow->piped == 0 &&
+           !(is_screened(flow) && is_waiting(flow));
 }

@@ -7,12 +7,14 @@
 #include "gateway/conduit.h"
 #include "gateway/end.h"
 #include "gateway/exchange.h"
+#include "gateway/screen.h"
 
 /* Zero all but the first group to begin. */
 struct flow {
     struct end *from;
     struct end *to;
     struct exchange *exchange; /* NULL if everything may pass */
+    struct screen *screen;     /* or NULL; only without an exchange */
     enum exchange_side side;
 
     uint64_t delivered; /* of the bytes that `from` sent */

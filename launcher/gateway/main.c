@@ -46,6 +46,9 @@ static void on_message(const struct wire_message *message, int fd)
     case WIRE_CUT:
         connection_cut(message->id);
         break;
+    case WIRE_CLEARED:
+        connection_cleared(message->id);
+        break;
     case WIRE_FINISH:
         finishing = true;
         break;

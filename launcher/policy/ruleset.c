@@ -248,6 +248,21 @@ const struct rule *ruleset_denial(const struct ruleset *set, struct address addr
     return NULL;
 }
 
+const struct rule *ruleset_name_denial(const struct ruleset *set, const char *name, uint16_t port)
+{
+    autolist rule_list matching = name ? for_name(set, name) : (rule_list){0};
+    const rule_list *rules = name ? &matching : &set->rules;
+
+    vec_each (item, rules) {
+        const struct rule *rule = *item;
+        bool by_name = rule->target != RULE_NETWORK && rule->target != RULE_LOCALHOST;
+
+        if (rule->effect == RULE_DENY && by_name && (!name || ports_contain(&rule->ports, port)))
+            return rule;
+    }
+    return NULL;
+}
+
 ports ruleset_name_ports(const struct ruleset *set, const char *name)
 {
     autolist rule_list rules = for_name(set, name);

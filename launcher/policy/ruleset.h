@@ -49,6 +49,11 @@ struct verdict ruleset_decide_request(const struct ruleset *set, struct destinat
                                       const struct rule_request *request);
 /* The rule that denies an address which a name resolved to, or NULL. */
 const struct rule *ruleset_denial(const struct ruleset *set, struct address address, uint16_t port);
+/*
+ * The rule that denies a name on `port`, or some of its requests there; or NULL. With `name` NULL,
+ * one that does so for any name, on any port.
+ */
+const struct rule *ruleset_name_denial(const struct ruleset *set, const char *name, uint16_t port);
 
 /* The ports on which a name is allowed. The caller frees the set. */
 ports ruleset_name_ports(const struct ruleset *set, const char *name);

@@ -69,6 +69,8 @@ static bool serve(const struct wire_message *message)
         return take_refusal(message);
     case WIRE_CLOSED:
         return outbound_closed(message);
+    case WIRE_CLAIM:
+        return outbound_claim(message);
     case WIRE_LOST:
         outbound_lost(message);
         return true;

@@ -66,6 +66,26 @@ struct objection judge_resolved(const struct policy *policy, const struct verdic
     return (struct objection){0};
 }
 
+static const struct rule *denial_of(const struct policy *policy, const char *host, uint16_t port)
+{
+    struct address address;
+
+    if (address_parse(host, &address))
+        return address_classify(address) == ADDRESS_LOOPBACK
+                   ? NULL
+                   : ruleset_denial(&policy->rules, address, port);
+    return is_no_name(host) ? NULL : ruleset_name_denial(&policy->rules, host, port);
+}
+
+/* A server may go by the port that was named, or ignore it, so both ports count. */
+const struct rule *judge_claim(const struct policy *policy, struct destination to,
+                               const char *claimed, uint16_t port)
+{
+    if (!*claimed)
+        return ruleset_name_denial(&policy->rules, NULL, 0);
+    return denial_of(policy, claimed, port ?: to.port) ?: denial_of(policy, claimed, to.port);
+}
+
 char *judge_subject(struct destination to)
 {
     const char *host = judge_host(to);
@@ -189,6 +209,20 @@ void judge_refuse_bytes(const struct policy *policy, struct destination to, enum
         refusal.host = claimed;
     }
     refusals_add(&refusal);
+}
+
+void judge_refuse_claim(struct destination to, const char *claimed, const struct rule *denial)
+{
+    autofree char *dialled = judge_subject(to);
+
+    *strrchr(dialled, ':') = '\0';
+    refusals_add(&(struct refusal){
+        .host = *claimed ? claimed : judge_host(to),
+        .address = to.name ? NULL : &to.address,
+        .port = to.port,
+        .via = *claimed ? dialled : NULL,
+        .reason = *claimed ? "denied by a rule" : "its host is unreadable, and may be a denied one",
+        .rule = denial});
 }
 
 void judge_refuse_resolved(struct destination to, struct address address,

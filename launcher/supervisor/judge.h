@@ -27,6 +27,13 @@ struct objection {
 struct objection judge_resolved(const struct policy *policy, const struct verdict *verdict,
                                 struct address address, uint16_t port, bool own);
 
+/*
+ * The rule that denies the host that an unchecked connection to `to` names, or NULL. `claimed` is a
+ * name or an address, and `port` may be 0. An empty name was unreadable, so it could be any.
+ */
+const struct rule *judge_claim(const struct policy *policy, struct destination to,
+                               const char *claimed, uint16_t port);
+
 /* The narrowest plain rule that covers `to`, or NULL if none should. The caller owns it. */
 char *judge_rule_for(struct destination to);
 /* "HOST:PORT". The caller owns it. */
@@ -40,5 +47,6 @@ void judge_refuse(const struct policy *policy, struct destination to, struct ref
 /* Records the gateway's refusal of a connection's bytes. `claimed` may be empty. */
 void judge_refuse_bytes(const struct policy *policy, struct destination to, enum wire_refusal why,
                         const char *claimed);
+void judge_refuse_claim(struct destination to, const char *claimed, const struct rule *denial);
 void judge_refuse_resolved(struct destination to, struct address address,
                            const struct objection *objection, bool muted);

@@ -35,6 +35,8 @@ struct outbound {
     struct tunnel *tunnel; /* through a proxy; otherwise NULL */
     struct resolve_request request;
     struct dial dial;
+    char *claimed; /* the host that its bytes last named, or NULL */
+    uint16_t claimed_port;
 
     struct inspected inspected; /* `closed` is set while the inspector has the connection */
     uint64_t bytes_out;
@@ -114,6 +116,7 @@ static void destroy(struct outbound *outbound)
     if (outbound->tunnel)
         upstream_cancel(outbound->tunnel);
     free(outbound->tunnel);
+    free(outbound->claimed);
     if (outbound->stage != STAGE_CLOSED)
         by_id.items[outbound->id] = NULL;
     free(outbound);
@@ -443,6 +446,33 @@ static void cut(struct outbound *outbound, const char *error)
         inspect_requests_cut(outbound->inspected.id);
 }
 
+static const struct rule *claim_denial(const struct outbound *outbound)
+{
+    return outbound->claimed
+               ? judge_claim(policy, outbound->to, outbound->claimed, outbound->claimed_port)
+               : NULL;
+}
+
+bool outbound_claim(const struct wire_message *message)
+{
+    struct outbound *outbound = find(message->id);
+
+    if (!outbound || outbound->stage != STAGE_OPEN)
+        return outbound && outbound->stage == STAGE_CUT;
+    free(outbound->claimed);
+    outbound->claimed = xstrdup(message->name);
+    outbound->claimed_port = message->port;
+
+    const struct rule *denial = claim_denial(outbound);
+    if (denial) {
+        judge_refuse_claim(outbound->to, outbound->claimed, denial);
+        cut(outbound, "cut for the host that it named");
+    } else {
+        link_send(gateway, &(struct wire_message){.type = WIRE_CLEARED, .id = outbound->id}, -1);
+    }
+    return true;
+}
+
 static bool is_still_allowed(const struct outbound *outbound)
 {
     struct verdict now = judge_destination(policy, outbound->to);
@@ -451,6 +481,8 @@ static bool is_still_allowed(const struct outbound *outbound)
     if (outbound->question != 0 && !now.rule)
         now = judge_granted(policy, outbound->to);
     if (!satisfies(outbound->passed, &now) || (now.per_request && !outbound->verdict.per_request))
+        return false;
+    if (claim_denial(outbound))
         return false;
     for (size_t i = 0; i < dial->count; i++)
         if (ruleset_denial(&policy->rules, dial->attempts[i].address, outbound->to.port))

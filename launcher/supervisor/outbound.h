@@ -9,6 +9,7 @@ void outbound_init(const struct policy *policy, struct link *gateway);
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
 bool outbound_classify(const struct wire_message *message);
 bool outbound_dial(const struct wire_message *message);
+bool outbound_claim(const struct wire_message *message);
 bool outbound_closed(const struct wire_message *message);
 void outbound_lost(const struct wire_message *message);
 

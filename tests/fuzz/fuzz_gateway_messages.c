@@ -64,6 +64,10 @@ static void serve(const struct wire_message *message)
         outbound_dial(message);
     else if (message->type == WIRE_CLOSED)
         outbound_closed(message);
+    else if (message->type == WIRE_CLAIM)
+        outbound_claim(message);
+    else if (message->type == WIRE_LOST)
+        outbound_lost(message);
     else if (message->detail <= WIRE_REFUSED_UDP)
         judge_refuse(&policy, to, (struct refusal){.udp = message->detail == WIRE_REFUSED_UDP});
     else if (message->detail < WIRE_REFUSAL_END)

@@ -1,0 +1,22 @@
+/* The bytes of an unchecked connection, in pieces. Each piece passes in the end. */
+#include "gateway/screen.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct screen screen = {.origin = {.name = "a.example", .port = 80}};
+    size_t step = size > 0 ? 1 + data[size - 1] : 1;
+
+    for (size_t at = 0; at < size; at += step) {
+        size_t length = size - at < step ? size - at : step;
+        size_t claims = 0;
+
+        while (!screen_vet(&screen, (const char *)data + at, length, at + length == size)) {
+            require(fuzz_is_printable(screen.name) && ++claims <= length + 1);
+            screen.waiting = false;
+        }
+        require(screen.held.length <= HTTP_HEAD_LIMIT);
+    }
+    screen_free(&screen);
+    return 0;
+}
