@@ -41,14 +41,11 @@ static bool is_private(const struct plan *plan, const char *place)
 /* Whether a file is hidden by any of its names: its `place` in the box, or one of the host's. */
 static bool is_hidden(const struct plan *plan, const char *place, const char *real)
 {
-    vec_each (item, &plan->policy->paths) {
-        if (item->kind != PATH_HIDE)
-            continue;
-        autofree char *hidden = path_canonical(item->path);
-        autofree char *file = path_canonical(real);
-        if (path_within(file, hidden) || path_within(real, item->path))
+    autofree char *file = plan->hidden.count ? path_canonical(real) : NULL;
+
+    vec_each (hidden, &plan->hidden)
+        if (path_within(file, hidden->path) || path_within(real, hidden->line->path))
             return true;
-    }
     return exposure_is_listed(plan, place, PATH_HIDE);
 }
 
