@@ -13,12 +13,23 @@ enum {
 };
 
 /* clang-format off */
-/* After one of these, the next word that is no option is run. */
-static const char *const launchers[] = {
+/* After one of these, the next word that is no option is a script, or another command. */
+static const char *const interpreters[] = {
     "sh", "bash", "dash", "zsh", "ksh", "fish", "python*", "node", "perl", "ruby", "php", "pwsh",
-    "env", "exec", "command", "nohup", "time", ".", "source", "if", "then", "else", "do", "{", "!",
+    ".", "source", NULL,
+};
+static const char *const wrappers[] = {
+    "env", "exec", "command", "nohup", "time", "if", "then", "else", "do", "{", "!", NULL,
 };
 /* clang-format on */
+
+/* What a word is, by its place in a command line. */
+enum place {
+    COMMAND, /* a file only if it has a slash */
+    SCRIPT,
+    FOLDER, /* after cd */
+    ARGUMENT,
+};
 
 struct lister {
     git_script_visitor *visit;
@@ -26,12 +37,29 @@ struct lister {
     char *base;
 };
 
-static bool is_launcher(const char *word)
+static bool is_one_of(const char *word, const char *const *patterns)
 {
-    for (size_t i = 0; i < ARRAY_LEN(launchers); i++)
-        if (fnmatch(launchers[i], strchr(word, '/') ? path_name(word) : word, 0) == 0)
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, strchr(word, '/') ? path_name(word) : word, 0) == 0)
             return true;
     return false;
+}
+
+static enum place place_after(const char *word, enum place place)
+{
+    if (place == SCRIPT && string_equal(word, "-c"))
+        return COMMAND;
+    if (place == SCRIPT && string_equal(word, "-m"))
+        return ARGUMENT;
+    if (*word == '-' || strchr(word, '='))
+        return place;
+    if (place != COMMAND)
+        return ARGUMENT;
+    if (string_equal(word, "cd"))
+        return FOLDER;
+    if (is_one_of(word, interpreters))
+        return SCRIPT;
+    return is_one_of(word, wrappers) ? COMMAND : ARGUMENT;
 }
 
 /* Moves past one word, and adds it to `word` without its quotes. */
@@ -72,12 +100,7 @@ static void list_word(const struct lister *lister, const char *word, bool runs)
 
 static void list_line(struct lister *lister, const char *at, unsigned nesting)
 {
-    enum {
-        COMMAND,
-        SCRIPT,
-        FOLDER,
-        ARGUMENT
-    } expected = COMMAND;
+    enum place expected = COMMAND;
 
     for (const char *start = at; *at;) {
         autotext struct text word = {0};
@@ -93,21 +116,19 @@ static void list_line(struct lister *lister, const char *at, unsigned nesting)
         const char *value = strchr(word.data, '=');
         if (nesting < MAX_NESTING && strpbrk(word.data, BLANKS SEPARATORS))
             list_line(lister, word.data, nesting + 1);
+        enum place place = expected;
+        expected = place_after(word.data, place);
         if (value)
             list_word(lister, value + 1, false);
         if (value || *word.data == '-')
             continue;
-        char *folder = expected == FOLDER ? path_of(word.data, lister->base) : NULL;
+        char *folder = place == FOLDER ? path_of(word.data, lister->base) : NULL;
         if (folder) {
             release_memory(&lister->base);
             lister->base = folder;
-        } else if (expected != COMMAND || strchr(word.data, '/')) {
-            list_word(lister, word.data, expected != ARGUMENT);
+        } else if (place != COMMAND || strchr(word.data, '/')) {
+            list_word(lister, word.data, place != ARGUMENT);
         }
-        if (expected != ARGUMENT && string_equal(word.data, "cd"))
-            expected = FOLDER;
-        else
-            expected = expected != ARGUMENT && is_launcher(word.data) ? SCRIPT : ARGUMENT;
     }
 }
 
@@ -120,7 +141,7 @@ void git_script_list(const struct git_setting *setting, const char *base, git_sc
         return;
     struct lister lister = {visit, context, xstrdup(base)};
     /* Some programs, such as gpg.program, run without a shell, so their names may hold blanks. */
-    if (strpbrk(line, BLANKS SEPARATORS) && strchr(line, '/'))
+    if (line == setting->value && strchr("/~.", *line) && strpbrk(line, BLANKS SEPARATORS))
         list_word(&lister, line, true);
     list_line(&lister, line, 0);
     release_memory(&lister.base);

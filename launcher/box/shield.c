@@ -37,13 +37,13 @@ static uint64_t deadline;
 struct lift {
     const struct policy_path *line;
     char *target; /* canonical */
-    char *link;   /* canonical, but for its last component */
     long rank;
 };
 
 struct planner {
     struct shield_set set;
     VEC(struct lift) lifts;
+    struct table lifted; /* the last unprotect line for each spelling of a path */
     struct table searched;
     strings folders; /* yet to be searched for symlinks */
     strings unseen;  /* the pointers of worktrees out of the box's sight */
@@ -70,11 +70,15 @@ void shield_require_time(const char *path)
 
 static bool is_lifted(const struct planner *planner, const char *path, const struct shield *model)
 {
-    vec_each (lift, &planner->lifts)
-        if (model->kind == SHIELD_PROTECT && lift->rank > model->rank &&
-            (path_within(path, lift->line->path) || path_within(path, lift->target) ||
-             path_within(path, lift->link)))
+    if (model->kind != SHIELD_PROTECT || planner->lifted.count == 0)
+        return false;
+    for (size_t length = strlen(path); length > 0; length--) {
+        bool whole = length == 1 || !path[length] || path[length] == '/';
+        const struct policy_path *line = whole ? table_get(&planner->lifted, path, length) : NULL;
+
+        if (line && line - planner->set.plan->policy->paths.items > model->rank)
             return true;
+    }
     return false;
 }
 
@@ -426,9 +430,13 @@ static void collect_lifts(struct planner *planner)
             continue;
         autofree char *parent = path_parent(line->path);
         autofree char *folder = path_canonical(parent);
-        vec_push(&planner->lifts, (struct lift){line, path_canonical(line->path),
-                                                path_join(folder, path_name(line->path)),
-                                                line - policy->paths.items});
+        autofree char *link = path_join(folder, path_name(line->path));
+        char *target = path_canonical(line->path);
+        shield_require_time(line->path);
+        vec_push(&planner->lifts, (struct lift){line, target, line - policy->paths.items});
+        table_put_string(&planner->lifted, line->path, line);
+        table_put_string(&planner->lifted, target, line);
+        table_put_string(&planner->lifted, link, line);
     }
 }
 
@@ -485,8 +493,8 @@ void shield_plan(struct plan *plan)
     vec_each (lift, &planner.lifts) {
         explain_lift(plan, lift);
         free(lift->target);
-        free(lift->link);
     }
     free(planner.lifts.items);
+    table_free(&planner.lifted, NULL);
     table_free(&planner.searched, NULL);
 }

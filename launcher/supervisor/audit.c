@@ -191,7 +191,7 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
         }
         bool changed = fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
                        snapshot_is_newer(&info);
-        if (changed && strlen(path) < PATH_MAX - NAME_MAX)
+        if (changed && strlen(path) < PATH_MAX - NAME_MAX && sweep->changed.count < MAX_WAITING)
             vec_push(&sweep->changed, take_memory(&path));
         else if (changed)
             sweep->missed = true;

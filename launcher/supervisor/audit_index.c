@@ -50,6 +50,7 @@ struct scan {
     size_t name_bytes;
     size_t listed; /* repositories */
     size_t searched;
+    bool late; /* it ran out of time */
 };
 
 static struct scan first;
@@ -191,6 +192,12 @@ static void add_tree(struct scan *scan, const char *named)
     table_put_string(&scan->by_tree, index->tree, index);
 }
 
+/* The audit as a whole has a deadline, so only the start needs one here. */
+static bool is_late(struct scan *scan)
+{
+    return scan->late = scan == &first && snapshot_is_late();
+}
+
 /* The list grows while it is read, because a listed repository has an index too. */
 static void scan_indexes(struct scan *scan, void (*judge)(struct scan *, const struct index *))
 {
@@ -200,10 +207,12 @@ static void scan_indexes(struct scan *scan, void (*judge)(struct scan *, const s
     for (size_t i = 0; i < scan->indexes.count; i++) {
         struct index *index = scan->indexes.items[i];
 
+        if (is_late(scan))
+            return;
         read_index(scan, index);
         vec_each (entry, &index->entries) {
             autofree char *path = path_join(index->tree, entry->name);
-            if (is_repository(entry) && ++scan->listed <= MAX_TREES)
+            if (is_repository(entry) && !is_late(scan) && ++scan->listed <= MAX_TREES)
                 add_tree(scan, path);
         }
         if (judge)
@@ -315,6 +324,9 @@ void audit_index_compare(const struct plan *plan)
 
     last.plan = plan;
     scan_indexes(&last, compare);
+    if (first.late)
+        audit_note(plan->policy->workspace,
+                   "took too long to record at the start, so it was not fully checked");
     if (last.listed > MAX_TREES || last.searched > MAX_SEARCHED)
         audit_note(plan->policy->workspace, "has too many embedded repositories to check");
 }

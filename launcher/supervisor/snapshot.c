@@ -24,6 +24,7 @@ enum {
     MAX_COMPARED = 50000,
     MAX_LINK_SEARCH = 2048,
     MAX_DEPTH = 16,
+    MAX_START_MS = 3000,
     MAX_MATCHED = 200000, /* names tried against one pattern */
 };
 
@@ -69,6 +70,11 @@ bool snapshot_is_untouched(const struct stat *old, const struct stat *now)
 uint64_t snapshot_age_ms(void)
 {
     return loop_now() - all.began_ms;
+}
+
+bool snapshot_is_late(void)
+{
+    return snapshot_age_ms() > MAX_START_MS;
 }
 
 static struct text read_contents(const char *path, const struct stat *info, size_t limit)
@@ -143,10 +149,18 @@ struct walk {
     bool closed;    /* it met something that it could not look at */
 };
 
+static void take_one(struct walk *walk, const char *path, const struct stat *info)
+{
+    keep(path, info, all.kept_bytes < MAX_TREE_BYTES ? MAX_FILE_BYTES : 0);
+    vec_push(&walk->tree->files, xstrdup(path));
+}
+
 static void walk_from(struct walk *walk, const char *path, unsigned depth)
 {
     struct stat info;
 
+    if (walk->visit == take_one && snapshot_is_late())
+        walk->left = 0;
     if (walk->left == 0 || depth > MAX_DEPTH) {
         walk->cut_short = true;
         return;
@@ -195,23 +209,17 @@ static void walk_matches(struct walk *walk, const char *path)
     }
 }
 
-static void take_one(struct walk *walk, const char *path, const struct stat *info)
-{
-    keep(path, info, all.kept_bytes < MAX_TREE_BYTES ? MAX_FILE_BYTES : 0);
-    vec_push(&walk->tree->files, xstrdup(path));
-}
-
 void snapshot_take_tree(const char *path)
 {
     if (table_get_string(&all.trees, path))
         return;
-    size_t allowed = all.taken < MAX_TAKEN_IN_ALL ? MAX_TAKEN : 1;
+    size_t allowed = all.taken < MAX_TAKEN_IN_ALL ? MAX_TAKEN : 0;
     struct walk walk = {.visit = take_one,
                         .tree = xcalloc(1, sizeof(struct tree)),
                         .left = allowed,
                         .follow = true};
     walk_matches(&walk, path);
-    all.taken += allowed - walk.left - 1;
+    all.taken += allowed - walk.left;
     walk.tree->whole = !walk.cut_short && !walk.closed;
     table_put_string(&all.trees, path, walk.tree);
 }

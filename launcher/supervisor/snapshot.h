@@ -15,6 +15,8 @@ void snapshot_begin(void);
 /* Whether a file's inode has changed since then; and how long ago that was. */
 bool snapshot_is_newer(const struct stat *info);
 uint64_t snapshot_age_ms(void);
+/* Whether the start has used up its time. What it has not recorded by then may count as new. */
+bool snapshot_is_late(void);
 /* Whether `now` is certainly the same file as `old`, with the same contents. */
 bool snapshot_is_untouched(const struct stat *old, const struct stat *now);
 

@@ -70,6 +70,12 @@ class Scripts(Case):
         for line in "later +created", "rules.js +changed", "node_modules/.bin/lint +changed":
             self.assertRegex(err, line)
 
+    def test_words_that_name_no_script_are_left_alone(self):
+        self.write("test")
+        self.configure("alias.a", "!if test -n x; then python3 -m build; fi; env A=1 sh -c docs")
+        done = self.jail("echo x > test && mkdir build docs && touch build/a docs/a")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
     def test_unprotect_lifts_it(self):
         self.write("lint")
         self.configure("hook.a.command", "./lint")

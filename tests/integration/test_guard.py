@@ -162,8 +162,8 @@ class Links(Case):
 
     def test_what_the_users_dotfiles_lack_is_named(self):
         self.host("mkdir real; ln -s real codex; ln -s $PWD/codex ~/.codex")
-        done = self.jail("echo x > real/hooks.json; touch real/history; rm codex 2>/dev/null || echo refused")
-        self.assertEqual(done.stdout, "refused")
+        done = self.jail("echo x > real/hooks.json; touch real/history; rm codex 2>&1")
+        self.assertIn("busy", done.stdout)
         self.assertRegex(done.stderr, r"real/hooks\.json +created")
         self.assertNotIn("history", done.stderr)
 
@@ -210,7 +210,7 @@ class StandIns(Case):
     def test_are_shared_until_the_last_box_ends(self):
         first, second = self.shell(), self.shell()
         first.finish()
-        self.assertEqual(second.ask("echo x > .mcp.json || echo refused"), "refused")
+        self.assert_refused_in(second, "echo x > .mcp.json")
         self.assertEqual(self.events(event="guard"), [])
         second.finish()
         self.assertEqual(self.host(TREE), self.before)
@@ -244,15 +244,12 @@ class Rearming(Case):
         path = str(self.path(name))
         self.until(lambda: len(self.events(event="guard", action="rearmed", path=path)) >= times, f"{name} to be rearmed")
 
-    def assert_refused(self, box, script):
-        self.assertEqual(box.ask(f"({script}) 2>/dev/null || echo refused"), "refused")
-
     def test_after_each_save_and_without_a_word_for_harmless_settings(self):
         box = self.shell()
         for count in (1, 2, 3):
             self.host(f"git config lab.key {count}")
             self.rearmed(".git/config", count)
-            self.assert_refused(box, "echo >> .git/config")
+            self.assert_refused_in(box, "echo >> .git/config")
             self.assertEqual(box.ask("git config lab.key"), str(count))
         self.assertEqual(box.finish().stderr, "")
 
@@ -275,7 +272,7 @@ class Rearming(Case):
         for count in (1, 2):
             self.host("mkdir -p new/b; touch new/b/c; rm -rf old; mv a old; mv new a")
             self.rearmed("a/b/c", count)
-            self.assert_refused(box, "echo x > a/b/c || mv a z")
+            self.assert_refused_in(box, "echo x > a/b/c || mv a z")
         self.host("touch a/b/t; mv a/b/t a/b/c")
         self.rearmed("a/b/c", 3)
 
@@ -284,7 +281,7 @@ class Rearming(Case):
         box = self.shell()
         self.host("rm .mcp.json")
         self.rearmed(".mcp.json")
-        self.assert_refused(box, "echo x > .mcp.json")
+        self.assert_refused_in(box, "echo x > .mcp.json")
         box.finish()
         self.assertFalse(os.path.lexists(self.path(".mcp.json")))
 
@@ -295,7 +292,7 @@ class Rearming(Case):
         self.host("echo new > t; mv t .env; mkdir -p ~/docs/x/y; echo new > ~/docs/x/y/key")
         for path in (".env", "~/docs/x/y/key"):
             self.rearmed(path)
-            self.assert_refused(box, f"cat {path}")
+            self.assert_refused_in(box, f"cat {path}")
         self.assertIn(".env", box.finish().stderr)
 
     def test_in_more_folders_than_dnotify_is_used_for(self):
@@ -303,7 +300,7 @@ class Rearming(Case):
         box = self.shell("--policy", "~/many.conf")
         self.host("touch 199/t; mv 199/t 199/f")
         self.rearmed("199/f")
-        self.assert_refused(box, "echo x > 199/f")
+        self.assert_refused_in(box, "echo x > 199/f")
 
     def test_an_open_writer_is_named(self):
         box = self.shell()
@@ -328,7 +325,7 @@ class Rearming(Case):
         self.host("git config lab.key 1; mkdir keys")
         self.rearmed(".git/config")
         self.rearmed("keys")
-        self.assert_refused(box, "echo >> .git/config || echo > absent || ls keys")
+        self.assert_refused_in(box, "echo >> .git/config || echo > absent || ls keys")
         self.assertEqual(box.finish().returncode, 0)
 
 
