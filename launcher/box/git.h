@@ -12,7 +12,9 @@ void git_plan_user(struct plan *plan);
 char *git_folder_of(const char *tree);
 /* The same, for a caller that has looked: `type` is the mode of `tree`/.git itself. */
 char *git_follow(const char *tree, mode_t type);
-/* The path on the first line of `folder`/`name`, after `prefix`, made canonical; or NULL. */
+/* The path on the first line of `folder`/`name`, after `prefix`, made absolute; or NULL. */
+char *git_pointer_text(const char *folder, const char *name, const char *prefix);
+/* The same, made canonical. */
 char *git_read_pointer(const char *folder, const char *name, const char *prefix);
 /* The repository's own folder, if `folder` is where it keeps a linked worktree; else NULL. */
 char *git_main_folder(const char *folder);

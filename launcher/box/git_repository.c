@@ -17,7 +17,7 @@ enum {
     MAX_SUBMODULES = 4096,
 };
 
-char *git_read_pointer(const char *folder, const char *name, const char *prefix)
+char *git_pointer_text(const char *folder, const char *name, const char *prefix)
 {
     autofree char *file = path_join(folder, name);
     autotext struct text contents = {0};
@@ -29,8 +29,14 @@ char *git_read_pointer(const char *folder, const char *name, const char *prefix)
     const char *named = string_after(contents.data, prefix);
     if (!named || !*named || strlen(named) >= PATH_MAX)
         return NULL;
-    autofree char *path = path_join(folder, named);
-    return path_canonical(path);
+    return path_join(folder, named);
+}
+
+char *git_read_pointer(const char *folder, const char *name, const char *prefix)
+{
+    autofree char *path = git_pointer_text(folder, name, prefix);
+
+    return path ? path_canonical(path) : NULL;
 }
 
 char *git_follow(const char *tree, mode_t type)

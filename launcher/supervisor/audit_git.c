@@ -45,12 +45,36 @@ static bool is_new(const struct plan *plan, const char *path, bool redirected)
                                                                          : is_fresh(path);
 }
 
+/* A path such as /proc/self/cwd/x leads git to another file than it leads the audit. */
+static void audit_route(const char *blamed, const char *path)
+{
+    autowalk struct path_walk walk = path_walk(path);
+    bool through_proc = path_within(walk.path, "/proc");
+
+    vec_each (step, &walk.steps)
+        through_proc |= path_within(step->path, "/proc");
+    if (through_proc)
+        audit_note(blamed, "leads git through /proc, so it was not checked");
+}
+
+static void audit_pointer(const char *folder, const char *name, const char *prefix)
+{
+    autofree char *file = path_join(folder, name);
+    autofree char *target = git_pointer_text(folder, name, prefix);
+
+    audit_route(file, file);
+    if (target)
+        audit_route(file, target);
+}
+
 static void audit_hooks(const struct plan *plan, const char *folder, bool redirected)
 {
     size_t count = 0;
 
     if (!is_open(plan, folder))
         return;
+    audit_route(folder, folder);
+    redirected |= is_fresh(folder);
     autodir DIR *listing = host_list(folder, HOST_ANY);
     if (!listing)
         snapshot_name_unlisted(folder);
@@ -62,6 +86,8 @@ static void audit_hooks(const struct plan *plan, const char *folder, bool redire
             audit_note(folder, "holds too many git hooks to check");
             return;
         }
+        if (entry->d_type == DT_LNK)
+            audit_route(path, path);
         if (!strchr(entry->d_name, '.') && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
             (info.st_mode & 0111) && is_new(plan, path, redirected))
             audit_note(path, "is a new git hook");
@@ -99,6 +125,8 @@ static void audit_repository(const struct plan *plan, const char *folder, const 
     autoconfig struct git_config config = {0};
     const char *fresh = NULL;
 
+    audit_pointer(folder, "commondir", "");
+    audit_route(shared, shared);
     redirected |= is_fresh(pointer);
     git_config_load(&config, shared, NULL, NULL);
     git_config_load(&config, own, NULL, NULL);
@@ -129,8 +157,11 @@ void audit_git_tree(const struct plan *plan, const char *tree, bool redirected)
 {
     autofree char *entry = path_join(tree, ".git");
     autofree char *config = path_join(entry, "config");
-    autofree char *folder = shield_covering(plan, config) ? NULL : git_folder_of(tree);
 
+    if (shield_covering(plan, config))
+        return;
+    audit_pointer(tree, ".git", "gitdir: ");
+    autofree char *folder = git_folder_of(tree);
     if (folder)
         audit_repository(plan, folder, tree, redirected || is_fresh(entry));
 }

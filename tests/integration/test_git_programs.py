@@ -125,6 +125,18 @@ class Folders(Case):
         self.host("git config core.hooksPath own")
         self.assertIn(".git/own/update", self.jail("mkdir .git/own; touch .git/own/update").stderr)
 
+    def test_paths_that_differ_for_each_process_are_reported(self):
+        script = "for r in a b c d e; do git init -q $r; done; here=/proc/self/cwd/x; rm -r a/.git b/.git/config c/.git/hooks"
+        script += "; echo gitdir: $here > a/.git; echo $here > e/.git/commondir"
+        script += "; for link in b/.git/config c/.git/hooks d/.git/hooks/pre-push; do ln -s $here $link; done"
+        err = self.jail(script).stderr
+        for path in "a/.git", "b/.git/config", "c/.git/hooks", "d/.git/hooks/pre-push", "e/.git/commondir":
+            self.assertRegex(err, f"{path} +leads git through /proc")
+
+    def test_a_new_link_to_old_hooks_is_reported(self):
+        self.write_script("old/pre-push", "true")
+        self.assertIn("new/.git/hooks/pre-push", self.jail("git init -q new; rm -r new/.git/hooks; ln -s ../../old new/.git/hooks").stderr)
+
     def test_a_remote_in_the_workspace(self):
         self.host("git clone -q --bare . up.git; git remote add up ./up; git remote add later node_modules/later")
         self.assert_only([f"{COMMIT} && git push -q up main"], ["touch up.git/hooks/update", "touch up.git/config"])
