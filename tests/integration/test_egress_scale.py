@@ -3,7 +3,6 @@
 import resource
 import socket
 import struct
-import threading
 
 from lab import client, processes
 from lab.harness import ALLOW, SLOWDOWN, Case
@@ -20,17 +19,22 @@ class Scale(Case):
 
     def test_a_million_refused_lookups(self):
         def inside():
-            def flood(first, count):
-                return sum(pipeline(at, 2000) for at in range(first, first + count, 2000))
+            query = client.dns_query(b"n0000000", b"denied", b"test")
+            frame = (struct.pack("!H", len(query)) + query).replace(b"0000000", b"%07d")
 
-            def pipeline(first, count):
-                query = client.dns_query(b"n0000000", b"denied", b"test")
-                frame = (struct.pack("!H", len(query)) + query).replace(b"0000000", b"%07d")
-                with client.connect(client.nameserver(), 53) as connection:
-                    batches = (b"".join(frame % n for n in range(at, at + 1000)) for at in range(first, first + count, 1000))
-                    threading.Thread(target=lambda: [connection.sendall(batch) for batch in batches]).start()
-                    replies = connection.makefile("rb")
-                    return sum(replies.read(int.from_bytes(replies.read(2), "big"))[3] & 15 == 3 for _ in range(count))
+            def flood(first, count):
+                return sum(burst(at) for at in range(first, first + count, 10_000))
+
+            # A connection has one lookup at a time. With only one, each would wait twice for a processor.
+            def burst(first):
+                connections = [client.connect(client.nameserver(), 53) for _ in range(50)]
+                for at, connection in zip(range(first, first + 10_000, 200), connections):
+                    connection.sendall(b"".join(frame % n for n in range(at, at + 200)))
+                return sum(map(refusals, connections))
+
+            def refusals(connection):
+                with connection, connection.makefile("rb") as replies:
+                    return sum(replies.read(int.from_bytes(replies.read(2), "big"))[3] & 15 == 3 for _ in range(200))
 
             print(flood(0, 10_000))
             input()
@@ -39,7 +43,8 @@ class Scale(Case):
             return client.works()
 
         box = self.start_python(inside, *ALLOW)
-        own = lambda: [p for p in processes.running() if p.pid in (box.process.pid, processes.gateway().pid)]
+        pids = box.process.pid, processes.gateway().pid
+        own = lambda: [process for process in processes.running() if process.pid in pids]
         self.assertEqual(box.read() or box.finish().stderr, "10000")
         before = sum(process.resident_bytes for process in own())
         self.assertEqual(box.ask(), "990000")
