@@ -31,7 +31,7 @@ const struct subcommand subcommands[] = {
      "show the changes of a --review run", command_diff},
     {"apply", "[RUN] [--force]",
      "carry them over to the workspace", command_apply},
-    {"discard", "[RUN]",
+    {"discard", "[RUN] [--force]",
      "throw them away", command_discard},
     {"attest", "[RUN | --verify FILE] [--key SSH_KEY] [--log FILE]",
      "make or check an in-toto statement of a run", command_attest},

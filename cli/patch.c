@@ -13,7 +13,9 @@
 #include "base/process.h"
 #include "base/report.h"
 #include "cli/table.h"
+#include "host/host.h"
 #include "policy/places.h"
+#include "supervisor/review_read.h"
 
 enum {
     MAX_TEXT_BYTES = 8 << 20,
@@ -24,42 +26,73 @@ enum {
 struct side {
     mode_t mode; /* 0 if there is none */
     struct text contents;
-    off_t size;
     bool binary;
 };
 
-struct patch {
-    const char *name;
-    bool comment;
-    struct text out;
+/* The start of a hunk that has no lines. git and patch stop there, and git then applies nothing. */
+#define BROKEN_HUNK "@@ -1 +1 @@ this patch is not exact"
+
+enum sink {
+    SINK_TERMINAL,
+    SINK_PIPE,
+    SINK_FILE,
 };
 
-static bool is_for_a_file(void)
-{
-    static int known = -1;
-    struct stat info;
+struct patch {
+    enum sink sink;
+    const char *name;
+    bool comment;
+    bool same_bytes;
+    struct text out;
+    size_t inexact; /* how many files the patch gets wrong, */
+    size_t partial; /* and how many changes it leaves out because git does not track them */
+};
 
-    if (known < 0)
-        known = fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode);
-    return known;
+/* Whether a line has more to escape than white space and the letters of an 8-bit character set. */
+static bool could_steer(const char *line)
+{
+    autofree char *escaped = string_escaped(line);
+
+    for (const char *safe = escaped; *line; line++) {
+        bool plain = *safe == *line;
+
+        if (!plain && (unsigned char)*line < 0xa0 && *line != '\t' && *line != '\f' &&
+            !string_equal(line, "\r"))
+            return true;
+        safe += plain ? 1 : strlen("\\xNN");
+    }
+    return false;
 }
 
-/* Tabs and a final carriage return are kept, so that ordinary text applies from a pipe too. */
-static void add_line(struct patch *patch, enum style style, char *line)
+static void add_escaped(struct patch *patch, enum style style, char *line)
 {
     bool returns = string_ends_with(line, "\r");
 
-    if (patch->comment)
-        table_add_styled(&patch->out, STYLE_FAINT, "# ");
-    if (is_for_a_file()) {
-        text_printf(&patch->out, "%s\n", line);
-        return;
-    }
     line[strlen(line) - returns] = '\0';
     for (const char *piece; (piece = strsep(&line, "\t"));) {
         table_add_styled(&patch->out, style, piece);
         text_add(&patch->out, line ? "\t" : returns ? "\r\n" : "\n");
     }
+}
+
+static void add_line(struct patch *patch, enum style style, char *line)
+{
+    if (patch->comment)
+        table_add_styled(&patch->out, STYLE_FAINT, "# ");
+    if (patch->sink == SINK_FILE || (patch->sink == SINK_PIPE && !could_steer(line)))
+        text_printf(&patch->out, "%s\n", line);
+    else
+        add_escaped(patch, style, line);
+}
+
+static void mark_inexact(struct patch *patch, const char *cause)
+{
+    if (patch->sink == SINK_TERMINAL || patch->comment)
+        return;
+    text_printf(&patch->out, BROKEN_HUNK ": %s\n", cause);
+    autofree char *escaped = string_escaped(patch->name);
+    if (patch->inexact++ == 0)
+        report("this patch is not exact, so git will refuse it: %s %s", escaped, cause);
 }
 
 PRINTF_LIKE(2, 3) static void add_heading(struct patch *patch, const char *format, ...)
@@ -107,17 +140,17 @@ static struct side read_side(int root, const struct change *change, mode_t mode)
     bool read = fd >= 0 && fstat(fd, &info) == 0;
     if (read && S_ISLNK(mode))
         read = (length = readlinkat(fd, "", target, sizeof(target))) > 0;
-    else if (read && info.st_size <= MAX_TEXT_BYTES)
-        read = file_read_exact(root, change_name(change), MAX_TEXT_BYTES, &side.contents);
+    else if (read)
+        read = review_read_dense(root, change_name(change), MAX_TEXT_BYTES, &side.contents);
+    side.binary = !read && errno == EFBIG;
     /* A box that still runs may have removed it. */
-    if (!read && errno != ENOENT) {
+    if (!read && !side.binary && errno != ENOENT) {
         autofree char *escaped = string_escaped(change->path);
         die_errno("cannot read %s", escaped);
     }
     if (length > 0)
         text_add_bytes(&side.contents, target, (size_t)length);
-    side.size = info.st_size;
-    side.binary = side.size > MAX_TEXT_BYTES || strlen(side.contents.data) < side.contents.length;
+    side.binary |= strlen(side.contents.data) < side.contents.length;
     return side;
 }
 
@@ -136,19 +169,6 @@ static void add_whole(struct text *hunks, const char *contents, char sign)
     }
 }
 
-/* PATH is not searched: it may lead into a workspace, where a box could have left a `diff`. */
-static const char *find_diff(void)
-{
-    static const char *const places[] = {"/usr/bin/diff", "/bin/diff",
-                                         "/run/current-system/sw/bin/diff",
-                                         "/run/current-system/profile/bin/diff"};
-
-    for (size_t i = 0; i < ARRAY_LEN(places); i++)
-        if (access(places[i], X_OK) == 0)
-            return places[i];
-    die("there is no /usr/bin/diff\n  fix: install diffutils, or use `agentjail diff --list`");
-}
-
 static int in_memory(const struct text *contents)
 {
     int fd = memfd_create("diff", 0);
@@ -161,7 +181,10 @@ static int in_memory(const struct text *contents)
 
 static void add_differences(struct text *hunks, const struct side *old, const struct side *new)
 {
-    const char *program = find_diff();
+    static char *program;
+
+    if (!program && !(program = host_find_program("diff", NULL)))
+        die("there is no `diff` on PATH\n  fix: install diffutils, or use `agentjail diff --list`");
     autoclose int first = in_memory(&old->contents);
     autoclose int second = in_memory(&new->contents);
     autoclose int result = in_memory(&(struct text){0});
@@ -182,6 +205,26 @@ static void add_differences(struct text *hunks, const struct side *old, const st
     text_add(hunks, start + 1);
 }
 
+static void add_lines(struct patch *patch, char *lines)
+{
+    autofree char *copy = xstrdup(patch->sink == SINK_PIPE ? lines : "");
+
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        if (could_steer(line)) {
+            mark_inexact(patch, "has control characters, which a pipe gets as \\xNN");
+            break;
+        }
+    }
+    for (char *line; (line = strsep(&lines, "\n")) && lines;) {
+        enum style style = *line == '+'   ? STYLE_GOOD
+                           : *line == '-' ? STYLE_BAD
+                           : *line == ' ' ? STYLE_PLAIN
+                                          : STYLE_FAINT;
+        if (!patch->comment || *line != '@')
+            add_line(patch, style, line);
+    }
+}
+
 static void add_hunks(struct patch *patch, const struct side *old, const struct side *new)
 {
     autotext struct text hunks = {0};
@@ -192,14 +235,7 @@ static void add_hunks(struct patch *patch, const struct side *old, const struct 
         add_whole(&hunks, old->contents.data, '-');
     else
         add_differences(&hunks, old, new);
-    for (char *rest = hunks.data, *line; (line = strsep(&rest, "\n")) && rest;) {
-        enum style style = *line == '+'   ? STYLE_GOOD
-                           : *line == '-' ? STYLE_BAD
-                           : *line == ' ' ? STYLE_PLAIN
-                                          : STYLE_FAINT;
-        if (!patch->comment || *line != '@')
-            add_line(patch, style, line);
-    }
+    add_lines(patch, hunks.data);
 }
 
 static mode_t git_mode(mode_t mode)
@@ -228,13 +264,12 @@ static void add_file(struct patch *patch, const struct side *old, const struct s
         add_heading(patch, "old mode %06o", old->mode);
         add_heading(patch, "new mode %06o", new->mode);
     }
-    if (old->size == new->size && old->size <= MAX_TEXT_BYTES &&
-        old->contents.length ==
-            new->contents.length &&memcmp(old->contents.data, new->contents.data,
-                                          old->contents.length) == 0)
+    if (patch->same_bytes ||
+        (!old->binary && !new->binary &&string_equal(old->contents.data, new->contents.data)))
         return;
     if (old->binary || new->binary) {
         add_heading(patch, "Binary files %s and %s differ", from, to);
+        mark_inexact(patch, "is binary, or larger than 8 MiB");
         return;
     }
     if (!patch->comment) {
@@ -251,31 +286,77 @@ static void add_remark(struct patch *patch, const char *verb, mode_t mode)
     bool comment = patch->comment;
 
     patch->comment = true;
-    if (mode && !S_ISREG(mode) && !S_ISLNK(mode))
+    if (mode && !S_ISREG(mode) && !S_ISLNK(mode)) {
         add_heading(patch, "%s: %s %s, mode %03o", name, verb,
                     S_ISDIR(mode) ? "folder" : "special file", mode & ALLPERMS);
+        patch->partial++;
+    }
     patch->comment = comment;
 }
 
-void patch_print(const struct review *review, const struct change *change)
+static void add_change(struct patch *patch, const struct change *change)
 {
-    autofree char *name = places_abbreviate(change->path, review->workspace);
-    struct patch patch = {.name = name, .comment = change->part != PART_NONE};
-    struct side old = read_side(change->layer->host, change, change->old_mode);
-    struct side new = read_side(change->layer->upper, change, change->new_mode);
+    const struct review_layer *layer = change->layer;
+    struct side old = read_side(layer->host, change, change->old_mode);
+    struct side new = read_side(layer->upper, change, change->new_mode);
     struct side none = read_side(-1, change, 0);
     bool retyped = (change->old_mode & S_IFMT) != (change->new_mode & S_IFMT);
 
-    add_remark(&patch, retyped ? "deleted" : "changed",
+    patch->same_bytes = old.binary && new.binary &&
+                        !retyped &&review_read_same(layer->host, layer->upper, change_name(change));
+    add_remark(patch, retyped ? "deleted" : "changed",
                retyped ? change->old_mode : change->new_mode);
     if (old.mode)
-        add_file(&patch, &old, retyped ? &none : &new);
+        add_file(patch, &old, retyped ? &none : &new);
     if (retyped && new.mode)
-        add_file(&patch, &none, &new);
-    add_remark(&patch, "new", retyped ? change->new_mode : 0);
-    table_write(&patch.out);
-    text_free(&patch.out);
+        add_file(patch, &none, &new);
+    add_remark(patch, "new", retyped ? change->new_mode : 0);
     text_free(&old.contents);
     text_free(&new.contents);
     text_free(&none.contents);
+}
+
+static void add_ref(struct patch *patch, const struct change *change)
+{
+    autofree char *name = quoted("", patch->name);
+    autofree char *lines = xstrdup(text_string(&change->contents));
+
+    add_heading(patch, "%s", name);
+    add_lines(patch, lines);
+}
+
+/* A reader must not take the part that was printed for the whole. */
+static void break_off(void)
+{
+    (void)!write(STDOUT_FILENO, BROKEN_HUNK "\n", sizeof(BROKEN_HUNK));
+}
+
+bool patch_print(const struct review *review, const changes *list)
+{
+    struct stat info;
+    struct patch patch = {.sink = isatty(STDOUT_FILENO) ? SINK_TERMINAL : SINK_PIPE};
+
+    if (fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
+        patch.sink = SINK_FILE;
+    on_die(break_off);
+    vec_each (change, list) {
+        if (change->fate == FATE_PROTECTED || !change->shown)
+            continue;
+        autofree char *name = places_abbreviate(change->path, review->workspace);
+
+        patch.name = name;
+        patch.comment = change->part != PART_NONE;
+        patch.partial += patch.comment;
+        (change->part == PART_REF ? add_ref : add_change)(&patch, change);
+        table_write(&patch.out);
+        text_free(&patch.out);
+    }
+    if (patch.inexact)
+        report("%zu %s not exact\n"
+               "  fix: use `agentjail apply %s`; `agentjail diff > FILE` is exact for all text",
+               patch.inexact, patch.inexact == 1 ? "file is" : "files are", review->id);
+    else if (patch.partial && patch.sink != SINK_TERMINAL)
+        report("commits, empty folders and special files are only comments in a patch; "
+               "`agentjail apply` carries them over");
+    return patch.inexact == 0;
 }

@@ -1,10 +1,11 @@
-/* A review's change as a patch, in git's format. */
+/* A review's changes as a patch, in git's format. */
 #pragma once
 
 #include "supervisor/review_scan.h"
 
 /*
- * Prints it on stdout, or dies. Names are quoted, and unless stdout is a file, so is whatever in
- * the contents could steer a terminal. What git could not apply is a comment.
+ * Prints it on stdout, or dies. A terminal gets escaped text, and a file the exact bytes. A pipe
+ * may end at either, so it gets the exact bytes unless they could steer a terminal. Returns false
+ * if a file or a pipe got a patch that is not exact; `git apply` refuses such a one.
  */
-void patch_print(const struct review *review, const struct change *change);
+bool patch_print(const struct review *review, const changes *list);

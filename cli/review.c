@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -12,12 +13,14 @@
 #include "box/diagnose.h"
 #include "box/git_config.h"
 #include "box/identity.h"
+#include "box/overlay.h"
 #include "cli/commands.h"
 #include "cli/patch.h"
 #include "cli/runs.h"
 #include "cli/table.h"
 #include "policy/places.h"
 #include "supervisor/review_apply.h"
+#include "supervisor/review_objects.h"
 
 enum {
     MAX_NAMED = 25,
@@ -26,6 +29,56 @@ enum {
 
 static reviews pending;
 static changes list;
+
+/* With no id, a command takes the workspace's newest review of the highest rank. */
+enum rank {
+    RANK_EMPTY,
+    RANK_WITHHELD,
+    RANK_WAITING,
+    RANK_INTERRUPTED,
+};
+
+static enum rank rank_of(const struct review *review)
+{
+    if (review_store_has(review, REVIEW_APPLIED))
+        return RANK_WITHHELD;
+    if (review_store_has(review, REVIEW_APPLYING))
+        return RANK_INTERRUPTED;
+    return review_store_has(review, REVIEW_EMPTY) ? RANK_EMPTY : RANK_WAITING;
+}
+
+static bool is_sibling(const struct review *other, const struct review *review)
+{
+    return other != review && other->workspace && string_equal(other->workspace, review->workspace);
+}
+
+static bool is_newer(const struct review *a, const struct review *b)
+{
+    return a->started.tv_sec != b->started.tv_sec ? a->started.tv_sec > b->started.tv_sec
+                                                  : a->started.tv_nsec > b->started.tv_nsec;
+}
+
+/* `newest` is the run that the user saw last, so only an id may lead past it to apply or discard.
+ */
+static struct review *choose_default(const char *command, struct review *newest)
+{
+    struct review *best = newest;
+
+    vec_each (other, &pending)
+        if (is_sibling(*other, newest) &&
+            (rank_of(*other) != rank_of(best) ? rank_of(*other) > rank_of(best)
+                                              : is_newer(*other, best)))
+            best = *other;
+    if (rank_of(best) == RANK_INTERRUPTED ||
+        (best == newest && !review_store_has(best, REVIEW_PASSED)))
+        return best;
+    if (!string_equal(command, "diff"))
+        die("the changes of run %s wait for review, but another run was made or applied since\n"
+            "  fix: if you mean that one, `agentjail %s %s`",
+            best->id, command, best->id);
+    report("these are the changes of an earlier run, %s", best->id);
+    return best;
+}
 
 /* `flags` are those that the subcommand takes. Each that was given sets its bit in `given`. */
 static struct review *choose(const char *command, char **argv, const char *const *flags,
@@ -57,7 +110,8 @@ static struct review *choose(const char *command, char **argv, const char *const
     const struct run_record *chosen =
         runs_pick(&candidates, wanted, workspace, "pending review",
                   "a run with --review makes one, and `apply` or `discard` ends it");
-    return pending.items[chosen - candidates.items];
+    struct review *review = pending.items[chosen - candidates.items];
+    return wanted ? review : choose_default(command, review);
 }
 
 static void lock(struct review *review)
@@ -91,13 +145,37 @@ static void pass_over_own_modes(void)
         diagnose_die(DIAGNOSE_PRIVILEGE, "map the user");
 }
 
+/* The rest was applied once, and the host may have changed it since. */
+static void keep_withheld(const struct review *review)
+{
+    struct table withheld = {0};
+    size_t kept = 0;
+
+    review_base_load(review, REVIEW_APPLIED, &withheld);
+    vec_each (change, &list) {
+        change->fate = FATE_PROTECTED;
+        change->shown = table_get_string(&withheld, change->path);
+        if (change->shown)
+            list.items[kept++] = *change;
+        else
+            free(change->path);
+    }
+    list.count = kept;
+    table_free(&withheld, free);
+}
+
 static void scan(struct review *review, bool locked)
 {
+    autotext struct text base = {0};
+
     pass_over_own_modes();
     review_store_open_layers(review);
-    if (locked)
-        review_scan_seal(review, (struct first_index){.fd = -1});
-    list = review_scan(review);
+    list = review_scan(review, &base);
+    if (rank_of(review) == RANK_WITHHELD)
+        keep_withheld(review);
+    /* On a full disk, the next command works the base out again. */
+    if (locked && base.data)
+        file_replace(review->folder, REVIEW_BASE, &base, 0600);
 }
 
 typedef bool change_filter(const struct review *review, const struct change *change);
@@ -130,7 +208,7 @@ static bool conflicts(const struct review *review, const struct change *change)
 static bool is_withheld(const struct review *review, const struct change *change)
 {
     (void)review;
-    return change->fate == FATE_PROTECTED && change_is_shown(&list, change);
+    return change->fate == FATE_PROTECTED && change->shown;
 }
 
 static bool has_command(const struct change *change)
@@ -181,11 +259,6 @@ static const char *verb_of(const struct change *change)
     return !change->old_mode ? "added" : !change->new_mode ? "deleted" : "modified";
 }
 
-static bool is_listed(const struct change *change)
-{
-    return change->fate == FATE_CONFLICTS || change_is_shown(&list, change);
-}
-
 static void print_list(const struct review *review)
 {
     struct text_table table = {0};
@@ -198,7 +271,7 @@ static void print_list(const struct review *review)
                                   ? xstrdup(verb_of(change))
                                   : xasprintf("%s, %s", verb_of(change), fate_names[change->fate]);
 
-        if (is_listed(change))
+        if (change->shown)
             table_row(&table, change->fate == FATE_APPLIES ? STYLE_PLAIN : STYLE_WARNING, verb,
                       cell);
     }
@@ -214,7 +287,7 @@ static void print_json(const struct review *review)
     vec_each (change, &list) {
         autofree char *name = places_abbreviate(change->path, review->workspace);
 
-        if (!is_listed(change))
+        if (!change->shown)
             continue;
         text_printf(&out, "%s\n{\"path\":", separator);
         text_add_json(&out, path_within(change->path, review->workspace) ? name : change->path);
@@ -227,6 +300,30 @@ static void print_json(const struct review *review)
     table_write(&out);
 }
 
+/* No review may go unnoticed behind the one that a command has dealt with. */
+static void name_others(const struct review *review)
+{
+    vec_each (other, &pending)
+        if (is_sibling(*other, review) && rank_of(*other) >= RANK_WAITING)
+            report("the changes of run %s still wait for review", (*other)->id);
+}
+
+static void tell_where_kept(const struct review *review)
+{
+    vec_each (layer, &review->layers) {
+        autofree char *folder = review_store_layer_path(review, layer);
+
+        vec_each (change, &list) {
+            if (change->layer == layer && is_withheld(review, change)) {
+                report("the box's versions stay in %s/" OVERLAY_UPPER
+                       " until `agentjail discard %s`",
+                       folder, review->id);
+                break;
+            }
+        }
+    }
+}
+
 int command_diff(char **argv)
 {
     enum {
@@ -237,6 +334,7 @@ int command_diff(char **argv)
     struct review *review =
         choose("diff", argv, (const char *[]){"--list", "--json", NULL}, &given);
     bool locked = review_store_lock(review);
+    bool exact = true;
 
     scan(review, locked);
     /* A pager may hold this command for long. */
@@ -246,38 +344,57 @@ int command_diff(char **argv)
     } else if (given & LIST) {
         print_list(review);
     } else {
-        vec_each (change, &list)
-            if (change->fate != FATE_PROTECTED && change_is_shown(&list, change))
-                patch_print(review, change);
+        exact = patch_print(review, &list);
         warn(review, "protected, so not shown and never applied:", is_withheld, MAX_NAMED);
+        tell_where_kept(review);
         warn(review, "changed on the host too, so `apply` would refuse:", conflicts, MAX_NAMED);
     }
     if (!locked)
         report("the run %s is still going, so this may not be all", review->id);
-    return 0;
+    if (list.count == 0)
+        name_others(review);
+    return exact ? 0 : EXIT_FAILED;
 }
 
-/* The same command, given again, would act on it. */
-static void remove_and_name_next(const struct review *review)
+static void remove_review(const struct review *review)
 {
-    const struct review *next = NULL;
-
     if (!review_store_remove(review))
         die_errno("cannot delete %s", review->path);
+}
+
+/* A review may hold the only copy of what was withheld, such as a file that the box moved. */
+static void keep_or_remove(const struct review *review)
+{
+    autotext struct text withheld = {0};
+
+    vec_each (change, &list)
+        if (is_withheld(review, change))
+            review_base_add(&withheld, change->path, (struct base){BASE_KNOWN, 0, 0});
+    if (withheld.length == 0) {
+        remove_review(review);
+        return;
+    }
+    tell_where_kept(review);
+    review_base_end(&withheld);
+    if (!file_replace(review->folder, REVIEW_APPLIED, &withheld, 0600))
+        die_errno("all the rest is applied, but that cannot be noted in %s", review->path);
+    review_store_set(review, REVIEW_APPLYING, false);
+}
+
+/* If this command is cut short at its very end, a rerun must not go on to another review. */
+static void pass_over_others(const struct review *review)
+{
     vec_each (other, &pending)
-        if (*other != review && string_equal((*other)->workspace, review->workspace) &&
-            !review_store_is_empty(*other) &&
-            (!next || (*other)->started.tv_sec > next->started.tv_sec))
-            next = *other;
-    if (next)
-        report("the changes of run %s still wait for review", next->id);
+        if (is_sibling(*other, review) && rank_of(*other) != RANK_EMPTY &&
+            is_newer(review, *other) && !review_store_set(*other, REVIEW_PASSED, true) &&
+            errno != ENOENT)
+            die_errno("nothing was applied, since %s cannot be written", (*other)->path);
 }
 
 int command_apply(char **argv)
 {
     unsigned force = 0;
     struct review *review = choose("apply", argv, (const char *[]){"--force", NULL}, &force);
-    size_t count = 0;
 
     lock(review);
     scan(review, true);
@@ -286,25 +403,42 @@ int command_apply(char **argv)
         die("nothing was applied, since the host has changed these too:%s\n"
             "  fix: undo the host's changes, or overwrite them with `agentjail apply %s --force`",
             contested, review->id);
+    autofree char *broken = review_objects_check(review, &list);
+    if (broken && !force)
+        die("nothing was applied: %s\n"
+            "  fix: fetch them again, or apply only the files with `agentjail apply %s --force`",
+            broken, review->id);
+    if (broken)
+        report("%s", broken);
+    pass_over_others(review);
     review_apply(review, &list);
-    vec_each (change, &list)
-        count += change->fate != FATE_PROTECTED && change_is_shown(&list, change);
     /* These name all, since no `diff` can once the review is gone. */
-    warn(review, "protected, so not applied (a run with --unprotect may change them):", is_withheld,
-         SIZE_MAX);
+    warn(review,
+         broken ? "withheld:"
+                : "protected, so not applied (a run with --unprotect may change them):",
+         is_withheld, SIZE_MAX);
     warn(review, "check these before you work outside the box:", runs_later, SIZE_MAX);
-    remove_and_name_next(review);
+    keep_or_remove(review);
+    name_others(review);
+    size_t count = changes_count(&list, false);
     printf("applied %zu %s of run %s\n", count, count == 1 ? "change" : "changes", review->id);
     return 0;
 }
 
 int command_discard(char **argv)
 {
-    struct review *review = choose("discard", argv, (const char *[]){NULL}, &(unsigned){0});
+    unsigned force = 0;
+    struct review *review = choose("discard", argv, (const char *[]){"--force", NULL}, &force);
 
     lock(review);
+    if (rank_of(review) == RANK_INTERRUPTED && !force)
+        die("run %s is partly applied, and may hold the only copy of a file that it moves\n"
+            "  fix: finish with `agentjail apply %s`, or give it up with `agentjail discard %s "
+            "--force`",
+            review->id, review->id, review->id);
     review_apply_tidy(review);
-    remove_and_name_next(review);
+    remove_review(review);
+    name_others(review);
     printf("discarded the changes of run %s\n", review->id);
     return 0;
 }

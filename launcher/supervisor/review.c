@@ -9,12 +9,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "box/box.h"
-#include "box/git.h"
 #include "box/overlay.h"
 #include "box/shield.h"
+#include "host/host.h"
 #include "supervisor/log.h"
 #include "supervisor/review_check.h"
 #include "supervisor/review_scan.h"
+#include "supervisor/review_start.h"
 #include "supervisor/standin.h"
 #include "supervisor/worker.h"
 
@@ -25,7 +26,6 @@ enum {
 
 static struct {
     struct review *review;
-    struct first_index index;
     bool shifted;
     bool started;
 } run;
@@ -48,8 +48,7 @@ static void make_layer(struct mount *view)
 
     vec_push(&review->layers, (struct review_layer){view->source, -1, -1});
     view->layer = review_store_layer_path(review, &review->layers.items[review->layers.count - 1]);
-    autoclose int folder =
-        mkdir(view->layer, 0700) < 0 ? -1 : open(view->layer, O_PATH | O_CLOEXEC);
+    autoclose int folder = host_make_folder(view->layer);
     /* The upper folder is what the box sees as the top one. */
     if (folder < 0 || stat(view->source, &info) < 0 || mkdirat(folder, OVERLAY_UPPER, 0700) < 0 ||
         fchmodat(folder, OVERLAY_UPPER, info.st_mode & ALLPERMS, 0) < 0 ||
@@ -63,13 +62,13 @@ static void place_stand_in(const struct review_layer *layer, const struct shield
     autofree char *folder = review_store_layer_path(run.review, layer);
     autofree char *path = xasprintf("%s/" OVERLAY_STAND_INS "/%s", folder,
                                     path_relative(shield->source, layer->root));
-    autofree char *parent = path_parent(path);
     enum stand_in kind = shield->stand_in ? shield->stand_in : STAND_IN_SOCKET;
 
     if (shield->kind < SHIELD_PROTECT ||
         (!shield->stand_in && !(shield->kind == SHIELD_HIDE && shield->absent)))
         return;
-    if (!file_make_folders(parent, 0777) || !standin_make(AT_FDCWD, path, kind))
+    if (!review_store_make_way(run.review->folder, path_relative(path, run.review->path)) ||
+        !standin_make(AT_FDCWD, path, kind))
         die_errno("--review: cannot write in %s", folder);
 }
 
@@ -147,12 +146,9 @@ void review_prepare(struct plan *plan)
     take_over_shields(plan);
     review_store_save(run.review);
     review_store_open_layers(run.review);
-
-    /* git replaces its index by rename, so a descriptor keeps this one at no cost. */
-    autofree char *git = git_folder_of(workspace);
-    run.index.path = git ? path_join(git, "index") : NULL;
-    run.index.fd =
-        git ? file_open_exact(AT_FDCWD, run.index.path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0) : -1;
+    autotext struct text start = review_start_list(run.review);
+    if (!file_replace(run.review->folder, REVIEW_START, &start, 0600))
+        die_errno("--review: cannot write in %s", run.review->path);
 }
 
 /* Files are stamped by a clock that lags by up to a tick, and no later edit may look earlier. */
@@ -174,23 +170,23 @@ void review_start(void)
 static void seal(int out)
 {
     const struct review *review = run.review;
-    size_t count = 0;
+    autotext struct text base = {0};
 
     (void)out;
     /* In the box's user namespace, no mode that the box set can keep its files from being read. */
     if (!run.shifted)
         box_enter();
-    review_scan_seal(review, run.index);
-    changes list = review_scan(review);
-    vec_each (change, &list)
-        count += change_is_shown(&list, change);
-    if (list.count == 0)
-        review_store_mark_empty(review);
+    changes list = review_scan(review, &base);
+    size_t count = changes_count(&list, false) + changes_count(&list, true);
+    /* On a full disk, the next `diff` or `apply` works the base out again. */
+    if (base.data)
+        file_replace(review->folder, REVIEW_BASE, &base, 0600);
+    if (count == 0)
+        review_store_set(review, REVIEW_EMPTY, true);
     else
         report("%zu %s for review, as run %s\n"
                "  look with `agentjail diff`, then `agentjail apply` or `agentjail discard`",
-               count ? count : list.count,
-               (count ? count : list.count) == 1 ? "change waits" : "changes wait", review->id);
+               count, count == 1 ? "change waits" : "changes wait", review->id);
 }
 
 void review_finish(void)

@@ -1,7 +1,8 @@
 /*
  * First every new file is written, under a number, into a staging folder at the top of its layer,
  * so that a full disk changes nothing. Then each is renamed into place, so that a name always holds
- * the old file or the new. The review itself is only read, which is why no journal is needed.
+ * the old file or the new. A new scan lists what is left to do, so no journal is needed.
+ * Refs move last, when their objects are there.
  */
 #include "supervisor/review_apply.h"
 
@@ -16,6 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "supervisor/review_read.h"
 
 enum {
     /* With more changes than this, one sync of the file system is quicker than one for each. */
@@ -28,6 +30,7 @@ static struct {
     const struct review *review;
     const changes *list;
     bool begun; /* something on the host has changed */
+    bool resumed;
 } apply;
 
 static _Noreturn void stop(const struct change *change, const char *cause)
@@ -35,7 +38,9 @@ static _Noreturn void stop(const struct change *change, const char *cause)
     autofree char *escaped = string_escaped(change_name(change));
 
     die("cannot apply %s: %s\n  %s\n  fix: mend that, and run `agentjail apply %s` again", escaped,
-        cause, apply.begun ? "some changes are applied, and none is lost" : "nothing was applied",
+        cause,
+        apply.begun || apply.resumed ? "some changes are applied, and none is lost"
+                                     : "nothing was applied",
         apply.review->id);
 }
 
@@ -65,6 +70,13 @@ void review_apply_tidy(const struct review *review)
 static void tidy(void)
 {
     review_apply_tidy(apply.review);
+}
+
+static void back_out(void)
+{
+    tidy();
+    if (!apply.begun && !apply.resumed)
+        review_store_set(apply.review, REVIEW_APPLYING, false);
 }
 
 static int open_parent(int root, const struct change *change)
@@ -98,29 +110,46 @@ static void check_interruption(void)
     sigpending(&pending);
     for (size_t i = 0; !apply.begun && i < ARRAY_LEN(interruptions); i++)
         if (sigismember(&pending, interruptions[i]) == 1)
-            die("interrupted; nothing was applied");
+            die("interrupted; nothing %swas applied", apply.resumed ? "more " : "");
 }
 
 /* Holes stay holes, or a box could fill the disk at no cost. */
 static void copy_bytes(const struct change *change, int from, int to, off_t size)
 {
     static char block[1 << 18];
+    int count;
 
-    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
-        ssize_t count = must(change, (int)pread(from, block, sizeof(block), at));
-        if (count == 0)
-            stop(change, "the review's copy is being changed");
+    for (off_t at = 0;
+         (count = must(change, (int)review_read_data(from, &at, block, sizeof(block)))) > 0;
+         at += count) {
         if (lseek(to, at, SEEK_SET) < 0 || !file_write_all(to, block, (size_t)count))
             stop(change, strerror(errno));
-        at += count;
         check_interruption();
     }
-    must(change, errno == ENXIO ? ftruncate(to, size) : -1);
+    must(change, ftruncate(to, size));
+}
+
+/* Writes a file of git's that neither side has. It is as open to others as the git folder is. */
+static void write_contents(const struct change *change, int folder, const char *name)
+{
+    autofree char *git = xstrndup(change->path, change->git);
+    autoclose int to =
+        must(change, file_open_exact(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    struct stat info;
+
+    must(change, stat(git, &info));
+    must(change, fchmod(to, (change->old_mode ?: info.st_mode) & 0666));
+    must(change,
+         file_write_all(to, change->contents.data, change->contents.length) ? fsync(to) : -1);
 }
 
 /* Makes the box's version as `name` in `folder`. Its time is kept, for `make`. */
 static void copy(const struct change *change, int folder, const char *name, bool durable)
 {
+    if (change->part == PART_REF_STORE) {
+        write_contents(change, folder, name);
+        return;
+    }
     autoclose int parent = must(change, open_parent(change->layer->upper, change));
     const char *source = path_name(change->path);
     char target[PATH_MAX + 1] = "";
@@ -156,11 +185,21 @@ static bool is_few(void)
     return apply.list->count <= FEW_CHANGES;
 }
 
+/* git would rename its own new version over this one. */
+static void check_git_lock(const struct change *change)
+{
+    autofree char *lock = xasprintf("%s.lock", change->path);
+
+    if ((change->part == PART_REF_STORE || change->part == PART_INDEX) && path_exists(lock))
+        stop(change, "git is at work on it, or was killed and left its .lock file");
+}
+
 static void prepare(const struct change *change)
 {
     autoclose int parent = open_parent(change->layer->host, change);
 
     check_interruption();
+    check_git_lock(change);
     /* A folder that is not there yet is an earlier change, whose own parent has been checked. */
     if (parent >= 0 && !(S_ISDIR(change->old_mode) && S_ISDIR(change->new_mode)))
         must(change, faccessat(parent, ".", W_OK | X_OK, AT_EACCESS));
@@ -179,7 +218,9 @@ static int open_unchanged(const struct change *change, bool cleared)
 
     if (fstatat(parent, path_name(change->path), &info, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
         stop(change, strerror(errno));
-    if (cleared ? info.st_mode != 0 : review_digest_stamp(&info) != change->stamp)
+    bool touched = change->changed.tv_sec &&
+                   memcmp(&change->changed, &info.st_ctim, sizeof(info.st_ctim)) != 0;
+    if (cleared ? info.st_mode != 0 : touched || review_digest_stamp(&info) != change->stamp)
         stop(change, "the host changed it just now");
     apply.begun = true;
     return parent;
@@ -229,15 +270,40 @@ static void put_first(const struct change *change)
 
 static void put_rest(const struct change *change)
 {
-    if (brings_file(change) && change->part != PART_OBJECT)
+    if (brings_file(change) && change->part != PART_OBJECT && change->part != PART_REF_STORE)
         put_new(change);
+}
+
+/* git leaves such folders behind when it deletes or packs the refs in them. */
+static void remove_empty_folders(int parent, const char *name)
+{
+    autodir DIR *folder = file_open_folder(parent, name);
+
+    for (const struct dirent *entry; folder && (entry = file_next_entry(folder));)
+        remove_empty_folders(dirfd(folder), entry->d_name);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void put_ref(const struct change *change)
+{
+    if (change->part != PART_REF_STORE)
+        return;
+    check_git_lock(change);
+    if (change->new_mode) {
+        must(change, review_store_make_way(change->layer->host, change_name(change)) ? 0 : -1);
+        autoclose int parent = must(change, open_parent(change->layer->host, change));
+        remove_empty_folders(parent, path_name(change->path));
+        put_new(change);
+    } else {
+        remove_old(change);
+    }
 }
 
 static void conclude(const struct change *change)
 {
     struct stat info;
 
-    if (!change->new_mode && !change->in_the_way)
+    if (!change->new_mode && !change->in_the_way && change->part != PART_REF_STORE)
         remove_old(change);
     if (!S_ISDIR(change->new_mode))
         return;
@@ -270,7 +336,7 @@ static void each(void (*step)(const struct change *change), bool backwards)
 {
     for (size_t i = 0, count = apply.list->count; i < count; i++) {
         const struct change *change = &apply.list->items[backwards ? count - 1 - i : i];
-        if (change->fate != FATE_PROTECTED)
+        if (change->fate != FATE_PROTECTED && change->part != PART_REF)
             step(change);
     }
 }
@@ -290,8 +356,13 @@ void review_apply(const struct review *review, const changes *list)
     signal(SIGXFSZ, SIG_IGN);
     apply.review = review;
     apply.list = list;
+    apply.resumed = review_store_has(review, REVIEW_APPLYING);
+    if (!review_store_set(review, REVIEW_APPLYING, true))
+        die("nothing was applied, since %s cannot be written: %s\n"
+            "  fix: make room there, as with `agentjail discard` of another review",
+            review->path, strerror(errno));
     tidy();
-    on_die(tidy);
+    on_die(back_out);
 
     each(prepare, false);
     if (!is_few())
@@ -300,6 +371,7 @@ void review_apply(const struct review *review, const changes *list)
     each(clear_way, true);
     each(put_first, false);
     each(put_rest, false);
+    each(put_ref, false);
     each(conclude, true);
     tidy();
     /* The review is deleted next, so a power cut must find all this on the disk. */

@@ -6,6 +6,7 @@
 /*
  * Carries out each change that is not protected, conflicts too; or dies. What can be foreseen fails
  * before anything has changed. After any failure, a new scan lists what is left to do.
+ * It sets REVIEW_APPLYING, for the caller to clear.
  */
 void review_apply(const struct review *review, const changes *list);
 /* Removes the files that an `apply` had prepared when it was killed. */

@@ -2,17 +2,17 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/path.h"
+#include "box/git_index.h"
+#include "supervisor/review_read.h"
+#include "supervisor/review_store.h"
 
 enum {
     MAX_INDEX_BYTES = 512 << 20,
-    MAX_REFS_BYTES = 64 << 20,
 };
 
 /* clang-format off */
@@ -20,7 +20,16 @@ static const struct {
     const char *pattern;
     enum git_part part;
 } parts[] = {
-    {"*.lock", PART_LOCK},
+    {"index.lock", PART_LOCK},
+    {"packed-refs.lock", PART_LOCK},
+    {"shallow.lock", PART_LOCK},
+    {"HEAD.lock", PART_LOCK},
+    {"AUTO_MERGE.lock", PART_LOCK},
+    {"[A-Z]*_HEAD.lock", PART_LOCK},
+    {"refs/*.lock", PART_LOCK},
+    {"logs/*.lock", PART_LOCK},
+    {"reftable/*.lock", PART_LOCK},
+    {"objects/*.lock", PART_LOCK},
     {"gc.pid", PART_LOCK},
     {"objects/[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*", PART_OBJECT},
     {"objects/pack/pack-*", PART_OBJECT},
@@ -37,7 +46,6 @@ static const struct {
     {"FETCH_HEAD", PART_SCRATCH},
     {"ORIG_HEAD", PART_SCRATCH},
     {"AUTO_MERGE", PART_SCRATCH},
-    {"description", PART_SCRATCH},
     {"hooks/*.sample", PART_SCRATCH},
 };
 /* clang-format on */
@@ -54,64 +62,69 @@ enum git_part review_git_part(const char *name, mode_t mode)
     return PART_SHOWN;
 }
 
-static void pass_over(const struct git_index_entry *entry, void *context)
+bool review_git_has_head(int folder)
 {
-    (void)entry;
-    (void)context;
+    struct stat info;
+
+    return fstatat(folder, "HEAD", &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (S_ISREG(info.st_mode) || S_ISLNK(info.st_mode));
 }
 
-bool review_git_read_index(int fd, git_index_visitor *visit, void *context)
+bool review_git_is_place(const char *path, size_t outer_git_length)
+{
+    const char *name = outer_git_length ? path + outer_git_length + 1 : "";
+
+    return string_equal(path_name(path), ".git") || string_after(name, "modules/") ||
+           string_after(name, "worktrees/");
+}
+
+struct index_digest {
+    uint64_t value;
+    unsigned format;
+};
+
+static void add_entry(const struct git_index_entry *entry, void *context)
+{
+    struct index_digest *digest = context;
+    uint64_t value = review_digest(digest->value, entry->name, strlen(entry->name) + 1);
+
+    value = review_digest(value, &entry->mode, sizeof(entry->mode));
+    value = review_digest(value, entry->id, sizeof(entry->id));
+    digest->value = digest->format == 1
+                        ? review_digest(value, &entry->skipped, sizeof(entry->skipped))
+                        : review_digest(value, &entry->flags, sizeof(entry->flags));
+}
+
+static uint64_t digest_split(int folder, int below, struct reader index, size_t id_size)
+{
+    autofree char *name = git_index_shared_name(index, id_size);
+    autotext struct text shared = {0};
+    struct index_digest digest = {REVIEW_DIGEST_START, REVIEW_FORMAT};
+    bool read = name && (review_read_dense(folder, name, MAX_INDEX_BYTES, &shared) ||
+                         review_read_dense(below, name, MAX_INDEX_BYTES, &shared));
+
+    return read && git_index_parse_split(index, reader_over(shared.data, shared.length), id_size,
+                                         add_entry, &digest)
+               ? digest.value
+               : 0;
+}
+
+uint64_t review_git_digest_index(int folder, int below, unsigned format)
 {
     static const size_t id_sizes[] = {20, 32};
     autotext struct text index = {0};
 
-    if (lseek(fd, 0, SEEK_SET) < 0 || !file_read_fd(fd, MAX_INDEX_BYTES, &index))
-        return false;
-    for (size_t i = 0; i < ARRAY_LEN(id_sizes); i++)
-        if (git_index_parse(index.data, index.length, id_sizes[i], pass_over, NULL))
-            return git_index_parse(index.data, index.length, id_sizes[i], visit, context);
-    return false;
-}
+    if (!review_read_dense(folder, "index", MAX_INDEX_BYTES, &index))
+        return 0;
+    for (size_t i = 0; i < ARRAY_LEN(id_sizes); i++) {
+        struct index_digest digest = {REVIEW_DIGEST_START, format};
+        enum git_index_form form =
+            git_index_parse(index.data, index.length, id_sizes[i], add_entry, &digest);
 
-/* A line is "ID NAME". Others are comments, or say what the tag above them leads to. */
-static void load_list(int folder, struct ref_list *list)
-{
-    autotext struct text text = {0};
-    struct stat info;
-
-    if (folder < 0 || !file_read_exact(folder, PACKED_REFS, MAX_REFS_BYTES, &text) ||
-        fstatat(folder, PACKED_REFS, &info, AT_SYMLINK_NOFOLLOW) < 0)
-        return;
-    list->changed = info.st_ctim;
-    for (char *rest = text.data, *name; (name = strsep(&rest, "\n"));) {
-        const char *id = strsep(&name, " ");
-
-        if (name && string_after(name, "refs/") && !strstr(name, "..") &&
-            !table_get_string(&list->ids, name)) {
-            vec_push(&list->names, xstrdup(name));
-            table_put_string(&list->ids, name, xstrdup(id));
-        }
+        if (form == GIT_INDEX_SPLIT && format > 1)
+            return digest_split(folder, below, reader_over(index.data, index.length), id_sizes[i]);
+        if (form != GIT_INDEX_MALFORMED)
+            return digest.value;
     }
-}
-
-const struct packed_refs *review_git_load_refs(struct packed_refs *packed)
-{
-    if (!packed->loaded) {
-        load_list(packed->upper, &packed->of_box);
-        load_list(packed->host, &packed->of_host);
-    }
-    packed->loaded = true;
-    return packed;
-}
-
-static void free_list(struct ref_list *list)
-{
-    strings_free(&list->names);
-    table_free(&list->ids, free);
-}
-
-void review_git_free_refs(struct packed_refs *packed)
-{
-    free_list(&packed->of_box);
-    free_list(&packed->of_host);
+    return 0;
 }

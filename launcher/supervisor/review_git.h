@@ -4,48 +4,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
-#include <time.h>
-
-#include "base/memory.h"
-#include "base/table.h"
-#include "box/git_index.h"
 
 enum git_part {
-    PART_NONE,    /* it is in no git folder */
-    PART_SHOWN,   /* refs, settings, hooks and whatever is unknown */
-    PART_OBJECT,  /* named after its contents */
-    PART_INDEX,   /* rewritten by every `git status` */
-    PART_SCRATCH, /* reflogs, messages and samples: not worth a look, nor a conflict */
-    PART_LOCK,    /* left by a git that was killed */
+    PART_NONE,      /* it is in no git folder */
+    PART_SHOWN,     /* settings, hooks and whatever is unknown */
+    PART_REF,       /* a ref, wherever git stores it; no file is touched for this record */
+    PART_REF_STORE, /* a file that must be written or deleted to store those refs */
+    PART_OBJECT,    /* named after its contents */
+    PART_INDEX,     /* rewritten by every `git status` */
+    PART_SCRATCH,   /* reflogs, messages and samples: not worth a look, nor a conflict */
+    PART_LOCK,      /* left by a git that was killed */
 };
 
 /* `name` is relative to the nearest git folder; `mode` is the file's. */
 enum git_part review_git_part(const char *name, mode_t mode);
+/* Whether a folder has a HEAD. `folder` may be -1. */
+bool review_git_has_head(int folder);
+/* Whether git keeps a repository's or a worktree's state at this path, if it has a HEAD. */
+bool review_git_is_place(const char *path, size_t outer_git_length);
 /*
- * Visits the entries of the index open at `fd`, whichever hash it uses. False if it is malformed.
+ * A digest of what the index in `folder` stages, without the file times that it caches; 0 if that
+ * cannot be told. The shared half of a split index may lie in `below`. Reviews of `format` 1 hold
+ * digests that leave out most of the entries' flags.
  */
-bool review_git_read_index(int fd, git_index_visitor *visit, void *context);
-
-#define PACKED_REFS "packed-refs"
-
-/* One side's list of the refs that have no file of their own. */
-struct ref_list {
-    strings names;
-    struct table ids; /* by name */
-    struct timespec changed;
-};
-
-/* Set the two sides of a git folder, or -1, and zero the rest. */
-struct packed_refs {
-    int upper;
-    int host;
-    bool loaded;
-    struct ref_list of_box; /* empty unless the box wrote one */
-    struct ref_list of_host;
-};
-
-#define autopacked __attribute__((cleanup(review_git_free_refs)))
-
-/* Reads both lists, the first time that it is called, and returns `packed`. */
-const struct packed_refs *review_git_load_refs(struct packed_refs *packed);
-void review_git_free_refs(struct packed_refs *packed);
+uint64_t review_git_digest_index(int folder, int below, unsigned format);

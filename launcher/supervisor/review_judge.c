@@ -1,16 +1,16 @@
 #include "supervisor/review_judge.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "supervisor/review_read.h"
+#include "supervisor/review_start.h"
 
 enum {
-    READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY,
+    MAX_DIGESTED_BYTES = 1 << 20,
 };
 
 bool review_judge_protects(const struct review *review, const char *path, mode_t mode)
@@ -31,42 +31,55 @@ bool review_judge_protects(const struct review *review, const char *path, mode_t
     return nearest && nearest->kind != MARK_OPEN;
 }
 
-/* Some file systems keep only whole seconds. */
-bool review_judge_is_recent(const struct review *review, struct timespec time)
+/* The start's record of a folder's mode and inode number, or NULL. */
+static const struct base *folder_at_start(const struct judge *judge, const char *path)
 {
-    struct timespec start = review->started;
+    const struct base *first = table_get_string(&judge->start, path);
 
-    return time.tv_sec != start.tv_sec ? time.tv_sec > start.tv_sec
-                                       : time.tv_nsec == 0 || time.tv_nsec > start.tv_nsec;
+    return first && S_ISDIR(first->mode) ? first : NULL;
 }
 
-/* Renaming a folder, or changing its mode, leaves its modification time behind. */
-bool review_judge_was_moved(const struct review *review, const struct stat *folder)
+/* Whether the host may have put this folder here during the run. */
+static bool was_moved(const struct judge *judge, const char *path, const struct stat *folder)
 {
-    return review_judge_is_recent(review, folder->st_ctim) &&
-           memcmp(&folder->st_ctim, &folder->st_mtim, sizeof(folder->st_ctim)) != 0;
+    const struct base *first = folder_at_start(judge, path);
+
+    if (!review_base_is_recent(judge->review, folder->st_ctim))
+        return false;
+    /* Format 1 recorded no start. Renaming a folder leaves its modification time behind. */
+    if (judge->review->format == 1)
+        return memcmp(&folder->st_ctim, &folder->st_mtim, sizeof(folder->st_ctim)) != 0;
+    return !first || first->digest != folder->st_ino;
+}
+
+/* Whether a path that the host lacks now may have been there at the start. */
+static bool may_have_existed(const struct judge *judge, const struct place *place, const char *path)
+{
+    return place->may_have_lost || table_get_string(&judge->start, path);
+}
+
+void review_judge_enter(const struct judge *judge, struct place *place, const struct place *above)
+{
+    const struct base *first = table_get_string(&judge->start, place->path);
+    struct stat host;
+
+    if (first)
+        place->known = first->state == BASE_LISTED || (first->mode && !S_ISDIR(first->mode));
+    else
+        place->known = above && above->known;
+    if (fstat(place->host, &host) == 0) {
+        place->host_moved |= was_moved(judge, place->path, &host);
+        place->may_have_lost =
+            place->host_moved || review_base_is_recent(judge->review, host.st_ctim);
+    } else {
+        place->may_have_lost = above && may_have_existed(judge, above, place->path);
+    }
+    place->may_have_lost &= !place->known;
 }
 
 static mode_t carried(mode_t mode)
 {
     return mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(mode) ? S_ISVTX : 0));
-}
-
-static bool same_bytes(const struct pair *pair)
-{
-    static char first[1 << 16];
-    static char second[sizeof(first)];
-    autoclose int box = file_open_exact(pair->place->upper, pair->name, READ_FLAGS, 0);
-    autoclose int host = file_open_exact(pair->place->host, pair->name, READ_FLAGS, 0);
-
-    for (off_t at = 0; at < pair->box.st_size;) {
-        ssize_t count = pread(box, first, sizeof(first), at);
-        if (count <= 0 || pread(host, second, (size_t)count, at) != count ||
-            memcmp(first, second, (size_t)count) != 0)
-            return false;
-        at += count;
-    }
-    return true;
 }
 
 static bool same_target(const struct pair *pair)
@@ -79,137 +92,108 @@ static bool same_target(const struct pair *pair)
            memcmp(first, second, (size_t)length) == 0;
 }
 
-static uint64_t index_digest(int folder, const char *name)
-{
-    autoclose int fd = file_open_exact(folder, name, READ_FLAGS, 0);
-
-    return fd < 0 ? 0 : review_digest_index(fd);
-}
-
 static bool is_same(const struct pair *pair)
 {
     mode_t mode = pair->box.st_mode;
 
     if (pair->part == PART_INDEX && mode && S_ISREG(pair->host.st_mode)) {
-        uint64_t staged = index_digest(pair->place->upper, pair->name);
-        if (staged && staged == index_digest(pair->place->host, pair->name))
+        uint64_t staged =
+            review_git_digest_index(pair->place->upper, pair->place->host, REVIEW_FORMAT);
+        if (staged && staged == review_git_digest_index(pair->place->host, -1, REVIEW_FORMAT))
             return true;
     }
     if (carried(mode) != carried(pair->host.st_mode))
         return false;
     if (S_ISREG(mode))
-        return pair->box.st_size == pair->host.st_size && same_bytes(pair);
+        return pair->box.st_size == pair->host.st_size &&
+               review_read_same(pair->place->upper, pair->place->host, pair->name);
     return !S_ISLNK(mode) || same_target(pair);
 }
 
-/* The name within the nearest git folder, or "". */
-static const char *git_name(const struct pair *pair)
+static uint64_t staged_on_host(const struct judge *judge, const struct pair *pair)
 {
-    return pair->place->git ? pair->path + pair->place->git + 1 : "";
+    return pair->part == PART_INDEX
+               ? review_git_digest_index(pair->place->host, -1, judge->review->format)
+               : 0;
 }
 
-/* What a ref that only the box has a file for stands at in the host's packed-refs; or NULL. */
-static const char *packed_on_host(const struct pair *pair)
+/*
+ * Contents let the host save a file unchanged. What is large or is to be deleted is not read, since
+ * that may be most of the workspace; but a file with other names has no change time of its own.
+ */
+static uint64_t host_digest(const struct judge *judge, const struct pair *pair)
 {
-    if (pair->host.st_mode || !S_ISREG(pair->box.st_mode) || !string_after(git_name(pair), "refs/"))
-        return NULL;
-    return table_get_string(&review_git_load_refs(pair->place->packed)->of_host.ids,
-                            git_name(pair));
-}
-
-/* Whether the box's file would hide no more than the box's own packed-refs has for that ref. */
-static bool is_packed_alike(const struct pair *pair)
-{
-    const char *id = packed_on_host(pair);
-
-    return id &&
-           string_equal(id, table_get_string(&pair->place->packed->of_box.ids, git_name(pair)));
-}
-
-/* Whether the host has since written a file for a ref that the box moved in its packed-refs. */
-static bool is_overshadowed(const struct judge *judge, const struct pair *pair)
-{
-    if (!string_equal(git_name(pair), PACKED_REFS))
-        return false;
-    const struct packed_refs *packed = review_git_load_refs(pair->place->packed);
-    struct stat info;
-
-    vec_each (name, &packed->of_box.names) {
-        if (string_equal(table_get_string(&packed->of_box.ids, *name),
-                         table_get_string(&packed->of_host.ids, *name)))
-            continue;
-        autoclose int own = file_open_exact(packed->upper, *name, O_PATH, 0);
-        autoclose int host =
-            own < 0 && errno == ENOENT ? file_open_exact(packed->host, *name, O_PATH, 0) : -1;
-        if (host >= 0 && fstat(host, &info) == 0 &&
-            review_judge_is_recent(judge->review, info.st_ctim))
-            return true;
-    }
-    return false;
-}
-
-/* What is to be deleted is not read, since that may be most of the workspace. */
-static uint64_t host_digest(const struct pair *pair)
-{
-    if (!pair->box.st_mode)
+    if (pair->host.st_nlink == 1 && (!pair->box.st_mode || pair->host.st_size > MAX_DIGESTED_BYTES))
         return review_digest_stamp(&pair->host);
-    if (packed_on_host(pair))
-        return review_digest_string(packed_on_host(pair));
-    uint64_t staged = pair->part == PART_INDEX && S_ISREG(pair->host.st_mode)
-                          ? index_digest(pair->place->host, pair->name)
-                          : 0;
-    return staged ? staged : review_digest_contents(pair->place->host, pair->name, &pair->host);
+    return staged_on_host(judge, pair)
+               ?: review_digest_contents(pair->place->host, pair->name, &pair->host);
+}
+
+/* An edit can keep a file's size and modification time, but not its change time. */
+static bool host_matches(const struct judge *judge, const struct pair *pair, uint64_t digest)
+{
+    if (!pair->host.st_mode || S_ISDIR(pair->host.st_mode))
+        return true;
+    if (digest == review_digest_stamp(&pair->host))
+        return !review_base_is_recent(judge->review, pair->host.st_ctim);
+    return digest == (staged_on_host(judge, pair)
+                          ?: review_digest_contents(pair->place->host, pair->name, &pair->host));
 }
 
 static bool is_contested(const struct judge *judge, const struct pair *pair)
 {
-    const struct review *review = judge->review;
+    const struct base *folder = folder_at_start(judge, pair->path);
 
     if (S_ISDIR(pair->host.st_mode))
-        return review_judge_was_moved(review, &pair->host);
+        return was_moved(judge, pair->path, &pair->host) ||
+               (folder && folder->mode != pair->host.st_mode);
     if (pair->host.st_mode)
-        return pair->place->host_moved || review_judge_is_recent(review, pair->host.st_ctim);
-    return packed_on_host(pair) &&
-           review_judge_is_recent(review, pair->place->packed->of_host.changed);
+        return pair->place->host_moved || review_base_is_recent(judge->review, pair->host.st_ctim);
+    /* Bringing back a reflog or a message undoes nothing. */
+    return pair->part != PART_SCRATCH && may_have_existed(judge, pair->place, pair->path);
 }
 
-static struct base base_by_time(const struct judge *judge, const struct pair *pair, bool same)
+static struct base base_from_start(const struct judge *judge, const struct pair *pair, bool same)
 {
+    const struct base *folder = folder_at_start(judge, pair->path);
+    autofree char *key = review_start_key(pair->place->path, "index", "");
+    const struct base *index =
+        pair->part == PART_INDEX ? table_get_string(&judge->start, key) : NULL;
     struct base base = {BASE_SAME, carried(pair->host.st_mode), 0};
 
-    if (same)
+    /* overlayfs copies a folder as soon as the box writes in it. */
+    if (same || (folder && carried(folder->mode) == carried(pair->box.st_mode)))
         return base;
-    uint64_t first = pair->box.st_mode && string_equal(pair->path, judge->index.path)
-                         ? review_digest_index(judge->index.fd)
-                         : 0;
-    if (first && S_ISREG(base.mode)) {
-        bool refreshed = first == index_digest(pair->place->upper, pair->name);
-        return (struct base){refreshed ? BASE_SAME : BASE_KNOWN, base.mode, first};
+    if (index && index->digest && pair->box.st_mode && S_ISREG(base.mode)) {
+        bool refreshed = index->digest == review_git_digest_index(pair->place->upper,
+                                                                  pair->place->host, REVIEW_FORMAT);
+        return (struct base){refreshed ? BASE_SAME : BASE_KNOWN, base.mode, index->digest};
     }
-    return (struct base){is_contested(judge, pair) ? BASE_CONTESTED : BASE_KNOWN, base.mode,
-                         host_digest(pair)};
+    if (is_contested(judge, pair))
+        return (struct base){BASE_CONTESTED, base.mode, 0};
+    return (struct base){BASE_KNOWN, base.mode, host_digest(judge, pair)};
 }
 
-static bool is_conflict(const struct pair *pair, struct base base)
+static bool is_conflict(const struct judge *judge, const struct pair *pair, struct base base)
 {
     mode_t box = pair->box.st_mode;
     mode_t host = carried(pair->host.st_mode);
 
-    /* These three are also the states that an interrupted `apply` leaves. */
+    /* These are also the states that an interrupted `apply` leaves. */
     if (!host && (S_ISDIR(box) || S_ISDIR(base.mode)))
         return false;
     if (S_ISDIR(host) && S_ISDIR(box) && !S_ISDIR(base.mode))
         return false;
-    if (!base.mode && is_packed_alike(pair))
-        return false;
-    return base.state != BASE_KNOWN || host != base.mode || host_digest(pair) != base.digest;
+    return base.state != BASE_KNOWN || host != base.mode || !host_matches(judge, pair, base.digest);
 }
 
 static enum fate fate_of(const struct judge *judge, const struct pair *pair, struct base base)
 {
-    if (pair->place->barred || review_judge_protects(judge->review, pair->path, pair->box.st_mode))
+    if (pair->place->barred ||
+        string_equal(string_after(pair->name, REVIEW_STAGING), judge->review->id) ||
+        review_judge_protects(judge->review, pair->path, pair->box.st_mode))
         return FATE_PROTECTED;
-    if (pair->part == PART_OBJECT || (!is_conflict(pair, base) && !is_overshadowed(judge, pair)))
+    if (pair->part == PART_OBJECT || !is_conflict(judge, pair, base))
         return FATE_APPLIES;
     return pair->part == PART_SCRATCH && !pair->place->in_the_way ? FATE_NONE : FATE_CONFLICTS;
 }
@@ -226,19 +210,20 @@ struct change review_judge(const struct judge *judge, const struct pair *pair)
         .part = pair->part,
         .old_mode = carried(pair->host.st_mode),
         .new_mode = carried(pair->box.st_mode),
-        .stamp = review_digest_stamp(&pair->host),
+        .git = pair->place->git,
         .in_the_way = pair->place->in_the_way ||
                       (pair->box.st_mode && pair->host.st_mode && box_folder != host_folder),
         .base = known ? *known : (struct base){.state = BASE_CONTESTED},
     };
 
+    change_note_host(&change, &pair->host);
     /* A folder that the box did not change must still be there for what it put inside. */
     if (change.base.state == BASE_SAME && (!box_folder || host_folder))
         return change;
     bool same = is_same(pair);
-    if (!judge->sealed)
-        change.base = base_by_time(judge, pair, same);
-    if (!same && (judge->sealed || change.base.state != BASE_SAME))
+    if (judge->sealing)
+        change.base = base_from_start(judge, pair, same);
+    if (!same && (!judge->sealing || change.base.state != BASE_SAME))
         change.fate = fate_of(judge, pair, change.base);
     return change;
 }

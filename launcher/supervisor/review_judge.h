@@ -6,9 +6,9 @@
 struct judge {
     const struct review *review;
     const struct review_layer *layer;
-    struct first_index index;
-    bool sealed; /* `bases` is filled in; otherwise the host's times must tell */
-    struct table bases;
+    struct table start; /* struct base by path: REVIEW_START, */
+    struct table bases; /* and REVIEW_BASE */
+    bool sealing;       /* there is no base yet, so the start and the host's times must tell */
 };
 
 /* A folder that is being compared. */
@@ -17,14 +17,15 @@ struct place {
     int upper; /* each is -1 if that side has no folder */
     int host;
     unsigned depth;
-    size_t git;       /* the length of the nearest git folder's path, or 0 */
-    bool keeps_git;   /* that repository is still there in the box, or protected */
-    bool opaque;      /* what the box's side lacks was deleted */
-    bool in_the_way;  /* the box has put something else in its place */
-    bool barred;      /* it is protected, and the host lacks it */
-    bool host_moved;  /* the host put it here during the run, so old times in it prove nothing */
-    bool host_listed; /* the host added or removed a name in it during the run */
-    struct packed_refs *packed; /* those of the nearest git folder, or NULL */
+    size_t git;         /* the length of the nearest git folder's path, or 0 */
+    bool keeps_git;     /* that repository is still there in the box, or protected */
+    bool opaque;        /* what the box's side lacks was deleted */
+    bool in_the_way;    /* the box has put something else in its place */
+    bool barred;        /* it is protected, and the host lacks it */
+    bool host_moved;    /* the host put it here during the run, so old times in it prove nothing */
+    bool known;         /* the start tells which names it had; */
+    bool may_have_lost; /* if not, the host may have deleted one */
+    bool merges_refs;   /* it is a git folder that both sides have, so refs are compared as refs */
 };
 
 /* One name in a place. An absent side has a mode of 0. */
@@ -42,7 +43,5 @@ struct change review_judge(const struct judge *judge, const struct pair *pair);
 
 /* Whether nothing of this mode may be applied at `path`; a mode of 0 stands for a deletion. */
 bool review_judge_protects(const struct review *review, const char *path, mode_t mode);
-/* Whether a time of the host's may lie after the run's start, */
-bool review_judge_is_recent(const struct review *review, struct timespec time);
-/* and whether the host may have put a folder in its place since then. */
-bool review_judge_was_moved(const struct review *review, const struct stat *folder);
+/* Fills in what the start and the host's times tell about a place. `above` is NULL for a layer. */
+void review_judge_enter(const struct judge *judge, struct place *place, const struct place *above);

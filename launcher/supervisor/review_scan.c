@@ -6,16 +6,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "supervisor/review_judge.h"
+#include "supervisor/review_read.h"
+#include "supervisor/review_refs.h"
+#include "supervisor/review_refstore.h"
 
 enum {
     MAX_DEPTH = 200,
@@ -24,8 +26,6 @@ enum {
 
 struct scan {
     struct judge judge;
-    bool sealing;
-    struct table missing; /* changes, plus one, whose files the host may have deleted */
     changes changes;
 };
 
@@ -34,24 +34,38 @@ const char *change_name(const struct change *change)
     return path_relative(change->path, change->layer->root);
 }
 
-bool change_is_shown(const changes *list, const struct change *change)
+void change_note_host(struct change *change, const struct stat *host)
 {
-    bool old_folder = S_ISDIR(change->old_mode);
-    bool new_folder = S_ISDIR(change->new_mode);
+    change->stamp = review_digest_stamp(host);
+    if (change->stamp && host->st_nlink == 1)
+        change->changed = host->st_ctim;
+}
 
-    if (change->part > PART_SHOWN)
-        return false;
-    if (old_folder == new_folder || (change->old_mode && change->new_mode))
-        return true;
-    return change->part == PART_NONE &&
-           (change + 1 == list->items + list->count || !path_within(change[1].path, change->path));
+size_t changes_count(const changes *list, bool withheld)
+{
+    size_t count = 0;
+
+    vec_each (change, list)
+        count += change->shown && (change->fate == FATE_PROTECTED) == withheld;
+    return count;
+}
+
+/* A mark's last component may be a pattern. */
+static bool is_beneath_mark(const char *path, const char *mark)
+{
+    const char *pattern = path_name(mark);
+    size_t length = (size_t)(pattern - mark);
+
+    return path_within(path, mark) ||
+           (strchr(pattern, '*') && strncmp(path, mark, length) == 0 &&
+            fnmatch(pattern, path + length, FNM_PATHNAME | FNM_LEADING_DIR) == 0);
 }
 
 bool change_is_watched(const struct review *review, const struct change *change)
 {
     vec_each (mark, &review->marks)
         if (mark->kind == MARK_WATCHED &&
-            (path_within(change->path, mark->path) ||
+            (is_beneath_mark(change->path, mark->path) ||
              (S_ISLNK(change->new_mode) && path_within(mark->path, change->path))))
             return true;
     return false;
@@ -80,34 +94,24 @@ static struct stat look(const struct scan *scan, int folder, const struct pair *
 /* An object that the host has is never replaced, and is deleted only with its repository. */
 static bool is_left_to_host(const struct pair *pair)
 {
+    if (pair->place->merges_refs &&
+        (string_equal(pair->name, "refs") || string_equal(pair->name, PACKED_REFS) ||
+         string_equal(pair->name, "reftable")))
+        return true;
     if (pair->part == PART_LOCK)
         return pair->box.st_mode;
     return pair->part == PART_OBJECT && pair->host.st_mode &&
            (pair->box.st_mode || pair->place->keeps_git);
 }
 
-static bool holds_head(int folder)
-{
-    return folder >= 0 && faccessat(folder, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0;
-}
-
-static void enter_git(const struct scan *scan, struct place *place, struct packed_refs *packed)
+/* `shared` says that the box worked in the host's folder, rather than in one of its own making. */
+static void enter_git(const struct scan *scan, struct place *place, bool shared)
 {
     autofree char *config = path_join(place->path, "config");
 
-    *packed = (struct packed_refs){.upper = place->upper, .host = place->host};
-    place->packed = packed;
     place->git = strlen(place->path);
     place->keeps_git = place->upper >= 0 || review_judge_protects(scan->judge.review, config, 0);
-}
-
-static bool is_git_folder(const struct place *place, const struct place *above)
-{
-    const char *name = above->git ? place->path + above->git + 1 : "";
-
-    return string_equal(path_name(place->path), ".git") ||
-           ((string_after(name, "modules/") || string_after(name, "worktrees/")) &&
-            (holds_head(place->upper) || holds_head(place->host)));
+    place->merges_refs = shared && !place->opaque && review_git_has_head(place->host);
 }
 
 static int open_side(const struct scan *scan, int folder, const struct pair *pair, mode_t mode)
@@ -119,13 +123,6 @@ static int open_side(const struct scan *scan, int folder, const struct pair *pai
     return fd;
 }
 
-static bool is_opaque(int folder)
-{
-    char value[2];
-
-    return fgetxattr(folder, "user.overlay.opaque", value, sizeof(value)) == 1 && *value == 'y';
-}
-
 static bool scan_place(struct scan *scan, const struct place *place);
 
 static bool descend(struct scan *scan, const struct pair *pair, struct change change)
@@ -133,7 +130,6 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
     const struct place *above = pair->place;
     autoclose int upper = open_side(scan, above->upper, pair, pair->box.st_mode);
     autoclose int host = open_side(scan, above->host, pair, pair->host.st_mode);
-    autopacked struct packed_refs packed = {0};
     struct place place = *above;
 
     place.path = pair->path;
@@ -141,15 +137,15 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
     place.host = host;
     place.depth++;
     /* A folder that the host made later is not one that the box emptied. */
-    place.opaque = upper < 0 || (S_ISDIR(change.base.mode) && (above->opaque || is_opaque(upper)));
+    place.opaque =
+        upper < 0 || (S_ISDIR(change.base.mode) && (above->opaque || review_read_is_opaque(upper)));
     place.in_the_way = change.in_the_way;
     place.barred = change.fate == FATE_PROTECTED && host < 0;
-    if (host >= 0) {
-        place.host_moved |= review_judge_was_moved(scan->judge.review, &pair->host);
-        place.host_listed = review_judge_is_recent(scan->judge.review, pair->host.st_ctim);
-    }
-    if (is_git_folder(&place, above))
-        enter_git(scan, &place, &packed);
+    place.merges_refs = false;
+    review_judge_enter(&scan->judge, &place, above);
+    if (review_git_is_place(place.path, above->git) &&
+        (review_git_has_head(upper) || review_git_has_head(host)))
+        enter_git(scan, &place, S_ISDIR(change.base.mode));
     return scan_place(scan, &place);
 }
 
@@ -179,14 +175,12 @@ static bool scan_name(struct scan *scan, const struct place *place, const char *
 
     struct change change = review_judge(&scan->judge, &pair);
     bool folder = S_ISDIR(change.new_mode) || (S_ISDIR(change.old_mode) && change.fate < FATE_NONE);
-    if (change.fate != FATE_NONE || scan->sealing) {
+    if (change.fate != FATE_NONE || scan->judge.sealing) {
         change.path = take_memory(&path);
         vec_push(&scan->changes, change);
     }
-    if (scan->sealing && !change.old_mode && !folder && place->host_listed)
-        table_put_string(&scan->missing, change.path, (void *)(position + 1));
     bool keeps = folder && descend(scan, &pair, change);
-    if (scan->sealing || change.fate == FATE_NONE)
+    if (scan->judge.sealing || change.fate == FATE_NONE)
         return change.old_mode != 0;
 
     /* A folder stays while anything in it does; and it does not come back for nothing. */
@@ -209,7 +203,8 @@ static void add_names(const struct scan *scan, const struct place *place, int fo
     if (folder >= 0 && !listing && errno != ENOENT)
         give_up(scan, place->path, strerror(errno));
     for (const struct dirent *entry; listing && (errno = 0, entry = file_next_entry(listing));)
-        if (!string_equal(string_after(entry->d_name, REVIEW_STAGING), scan->judge.review->id))
+        if (folder == place->upper ||
+            !string_equal(string_after(entry->d_name, REVIEW_STAGING), scan->judge.review->id))
             vec_push(names, xstrdup(entry->d_name));
     if (listing && errno && errno != ENOENT)
         give_up(scan, place->path, strerror(errno));
@@ -234,6 +229,8 @@ static bool scan_place(struct scan *scan, const struct place *place)
         if (i == 0 || !string_equal(names.items[i], names.items[i - 1]))
             keeps |= scan_name(scan, place, names.items[i]);
     strings_free(&names);
+    if (place->merges_refs && !scan->judge.sealing)
+        review_refs_compare(&scan->judge, place, &scan->changes);
     return keeps;
 }
 
@@ -241,54 +238,68 @@ static void scan_layers(struct scan *scan)
 {
     vec_each (layer, &scan->judge.review->layers) {
         struct place place = {.path = layer->root, .upper = layer->upper, .host = layer->host};
-        autopacked struct packed_refs packed = {0};
-        struct stat info;
 
         scan->judge.layer = layer;
-        place.host_listed = fstat(layer->host, &info) == 0 &&
-                            review_judge_is_recent(scan->judge.review, info.st_ctim);
+        review_judge_enter(&scan->judge, &place, NULL);
         if (!string_equal(layer->root, scan->judge.review->workspace))
-            enter_git(scan, &place, &packed);
+            enter_git(scan, &place, true);
         scan_place(scan, &place);
     }
 }
 
-/* A deleted file leaves no time behind. But git knew it, and its folder has changed. */
-static void contest_if_missing(const struct git_index_entry *entry, void *context)
+static void seal(struct scan *scan, struct text *base)
 {
-    struct scan *scan = context;
-    autofree char *path = path_join(scan->judge.review->workspace, entry->name);
-    size_t position = (size_t)table_get_string(&scan->missing, path);
-
-    if (position && !entry->skipped && scan->changes.items[position - 1].new_mode)
-        scan->changes.items[position - 1].base.state = BASE_CONTESTED;
-}
-
-void review_scan_seal(const struct review *review, struct first_index index)
-{
-    struct scan scan = {.judge = {.review = review, .index = index}, .sealing = true};
-    autotext struct text base = {0};
-
-    if (review_base_exists(review))
-        return;
-    scan_layers(&scan);
-    if (scan.missing.count > 0 && index.fd >= 0)
-        review_git_read_index(index.fd, contest_if_missing, &scan);
-    vec_each (change, &scan.changes) {
-        review_base_add(&base, change->path, change->base);
+    scan->judge.sealing = true;
+    scan_layers(scan);
+    scan->judge.sealing = false;
+    vec_each (change, &scan->changes) {
+        review_base_add(base, change->path, change->base);
         free(change->path);
     }
-    review_base_save(review, &base);
-    free(scan.changes.items);
-    table_free(&scan.missing, NULL);
+    free(scan->changes.items);
+    scan->changes = (changes){0};
+    review_base_end(base);
+    review_base_parse(base, &scan->judge.bases);
 }
 
-changes review_scan(const struct review *review)
+static bool is_worth_a_line(const changes *list, const struct change *change)
 {
-    struct scan scan = {.judge = {.review = review, .index.fd = -1}};
+    bool old_folder = S_ISDIR(change->old_mode);
+    bool new_folder = S_ISDIR(change->new_mode);
 
-    scan.judge.sealed = review_base_load(review, &scan.judge.bases);
+    if (change->part > PART_REF)
+        return change->fate == FATE_CONFLICTS;
+    if (old_folder == new_folder || (change->old_mode && change->new_mode))
+        return true;
+    return change->fate == FATE_CONFLICTS ||
+           (change->part == PART_NONE && (change + 1 == list->items + list->count ||
+                                          !path_within(change[1].path, change->path)));
+}
+
+/* A review that changes anything shows something: failing all else the index, or what there is. */
+static void choose_shown(changes *list)
+{
+    bool any = false;
+
+    for (int pass = 0; pass < 3 && !any; pass++) {
+        vec_each (change, list) {
+            change->shown =
+                pass == 0 ? is_worth_a_line(list, change) : pass == 2 || change->part == PART_INDEX;
+            any |= change->shown;
+        }
+    }
+}
+
+changes review_scan(const struct review *review, struct text *new_base)
+{
+    struct scan scan = {.judge = {.review = review}};
+
+    review_base_load(review, REVIEW_START, &scan.judge.start);
+    if (!review_base_load(review, REVIEW_BASE, &scan.judge.bases))
+        seal(&scan, new_base);
     scan_layers(&scan);
+    choose_shown(&scan.changes);
+    table_free(&scan.judge.start, free);
     table_free(&scan.judge.bases, free);
     return scan.changes;
 }

@@ -12,10 +12,10 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "box/overlay.h"
+#include "host/host.h"
 #include "policy/places.h"
 
 #define RECORD "record"
-#define EMPTY "empty"
 #define FORMAT "agentjail-review "
 #define GONE ".gone"
 
@@ -49,8 +49,10 @@ struct review *review_store_create(const char *id, const char *workspace)
     struct review *review = new_review(id);
 
     review->workspace = xstrdup(workspace);
+    review->format = REVIEW_FORMAT;
     clock_gettime(CLOCK_REALTIME, &review->started);
-    if (!file_make_folders(review->path, 0700) || !review_store_lock(review))
+    review->folder = host_make_folder(review->path);
+    if (review->folder < 0 || !review_store_lock(review))
         die("--review: cannot create %s: %s\n"
             "  fix: set XDG_STATE_HOME to a folder that you can write",
             review->path, strerror(errno));
@@ -61,7 +63,8 @@ void review_store_save(const struct review *review)
 {
     autotext struct text record = {0};
 
-    text_printf(&record, FORMAT "1%cworkspace %s%cstarted %llu%c", 0, review->workspace, 0,
+    text_printf(&record, FORMAT "%u%cworkspace %s%cstarted %llu%c", review->format, 0,
+                review->workspace, 0,
                 (unsigned long long)review->started.tv_sec * BILLION +
                     (unsigned long long)review->started.tv_nsec,
                 0);
@@ -77,6 +80,19 @@ void review_store_save(const struct review *review)
 char *review_store_layer_path(const struct review *review, const struct review_layer *layer)
 {
     return xasprintf("%s/%td", review->path, layer - review->layers.items);
+}
+
+bool review_store_make_way(int root, const char *path)
+{
+    const char *slash = strchr(path, '/');
+
+    if (!slash)
+        return true;
+    autofree char *name = xstrndup(path, (size_t)(slash - path));
+    autoclose int folder = mkdirat(root, name, 0777) < 0 && errno != EEXIST
+                               ? -1
+                               : file_open_exact(root, name, O_PATH | O_DIRECTORY, 0);
+    return folder >= 0 && review_store_make_way(folder, slash + 1);
 }
 
 /* A field that this release does not know is passed over. */
@@ -112,17 +128,19 @@ static struct review *load(int store, const char *name)
         whole = string_equal(record.data + at, "end");
     }
     const char *format = string_after(text_string(&record), FORMAT);
-    if (format && !string_equal(format, "1"))
+    uint64_t number = 0;
+    if (format && !string_to_number(format, REVIEW_FORMAT, &number))
         review->fault = "a later release of agentjail made it";
-    else if (!format || !whole || !review->workspace || !review->layers.count ||
+    else if (!number || !whole || !review->workspace || !review->layers.count ||
              !review->started.tv_sec)
         review->fault = "its record is damaged or unreadable";
+    review->format = (unsigned)number;
     return review;
 }
 
 reviews review_store_list(void)
 {
-    autodir DIR *store = opendir(store_path());
+    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
     reviews found = {0};
 
     if (!store && errno != ENOENT)
@@ -177,17 +195,27 @@ bool review_store_remove(const struct review *review)
 {
     autofree char *gone = xasprintf("%s" GONE, review->path);
 
-    return rename(review->path, gone) == 0 && file_remove_tree(AT_FDCWD, gone);
+    if (rename(review->path, gone) == 0)
+        return file_remove_tree(AT_FDCWD, gone);
+    /* A new name may need room on a full disk. Without its record, the folder is no review. */
+    return (errno == ENOSPC || errno == EDQUOT) && unlinkat(review->folder, RECORD, 0) == 0 &&
+           file_remove_tree(AT_FDCWD, review->path);
 }
 
-void review_store_mark_empty(const struct review *review)
+bool review_store_set(const struct review *review, const char *flag, bool on)
 {
-    (void)!mknodat(review->folder, EMPTY, S_IFREG | 0600, 0);
+    autofree char *path = path_join(review->path, flag);
+    /* In the box's mount namespace, only the descriptor leads there. */
+    const char *name = review->folder >= 0 ? flag : path;
+
+    if (!on)
+        return unlinkat(review->folder, name, 0) == 0;
+    return mknodat(review->folder, name, S_IFREG | 0600, 0) == 0 || errno == EEXIST;
 }
 
-bool review_store_is_empty(const struct review *review)
+bool review_store_has(const struct review *review, const char *flag)
 {
-    autofree char *path = path_join(review->path, EMPTY);
+    autofree char *path = path_join(review->path, flag);
 
     return path_exists(path);
 }
@@ -205,7 +233,7 @@ static bool is_debris(int store, const char *name)
 void review_store_tidy(const struct review *latest)
 {
     static reviews all;
-    autodir DIR *store = opendir(store_path());
+    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
 
     for (const struct dirent *entry; store && (entry = file_next_entry(store));) {
         autoclose int folder = is_debris(dirfd(store), entry->d_name)
@@ -218,7 +246,7 @@ void review_store_tidy(const struct review *latest)
     vec_each (review, &all) {
         if (!string_equal((*review)->id, latest->id) &&
             string_equal((*review)->workspace, latest->workspace) &&
-            review_store_is_empty(*review) && review_store_lock(*review))
+            review_store_has(*review, REVIEW_EMPTY) && review_store_lock(*review))
             review_store_remove(*review);
         release_fd(&(*review)->folder);
     }

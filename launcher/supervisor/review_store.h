@@ -5,6 +5,16 @@
 
 #include "base/text.h"
 
+enum {
+    REVIEW_FORMAT = 2,
+};
+
+/* Each is a file in the review's folder. */
+#define REVIEW_EMPTY "empty"       /* it holds no change */
+#define REVIEW_APPLYING "applying" /* an `apply` has begun and not ended */
+#define REVIEW_APPLIED "applied"   /* it is applied, but for the paths that this file lists */
+#define REVIEW_PASSED "passed"     /* another review was applied while this one waited */
+
 /* The kinds are letters because that is how they are stored. */
 enum review_mark_kind {
     MARK_PROTECTED = 'p', /* nothing at or beneath it is applied, */
@@ -31,6 +41,7 @@ struct review {
     int folder;
     const char *fault; /* why it can only be discarded, or NULL */
     char *workspace;   /* NULL if that cannot be read */
+    unsigned format;
     struct timespec started;
     VEC(struct review_layer) layers;
     VEC(struct review_mark) marks;
@@ -44,6 +55,9 @@ void review_store_save(const struct review *review);
 /* The canonical folder of a layer. The caller owns it. */
 char *review_store_layer_path(const struct review *review, const struct review_layer *layer);
 
+/* Makes the folders above the relative `path`, as `mkdir -p` would, but through no symlink. */
+bool review_store_make_way(int root, const char *path);
+
 /* All that are pending, in no order, and not yet opened. */
 reviews review_store_list(void);
 /* Opens the review and tries to lock it. False if its box, or another command, is at work. */
@@ -54,8 +68,8 @@ void review_store_open_layers(struct review *review);
 
 /* Deletes a locked review. False, with errno, on failure. */
 bool review_store_remove(const struct review *review);
-/* Notes that a review holds no change, so that the workspace's next one may replace it. */
-void review_store_mark_empty(const struct review *review);
-bool review_store_is_empty(const struct review *review);
+/* Sets or clears one of the flags above. False, with errno, on failure. */
+bool review_store_set(const struct review *review, const char *flag, bool on);
+bool review_store_has(const struct review *review, const char *flag);
 /* Deletes the empty reviews that `latest` replaces, and what a crash left half made or deleted. */
 void review_store_tidy(const struct review *latest);

@@ -163,7 +163,7 @@ class Refusing(ReviewCase):
     def test_a_link_above_a_path_is_no_way_around_its_mark(self):
         self.write("~/.config/agentjail/agentjail.conf", "guard = tools/settings\n")
         self.review("mkdir -p x/workflows; touch x/workflows/ci.yml x/settings; for l in .github tools plain; do ln -s x $l; done")
-        self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .github\n\Z")
+        self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .github\n.*stay in.*\n\Z")
         self.assertEqual(self.host("find . -type l | sort | xargs"), "./.github ./plain")
 
     def test_a_crowd_cannot_push_a_name_out_of_the_warning(self):
@@ -210,7 +210,7 @@ class Refusing(ReviewCase):
     def test_a_record_of_a_later_release(self):
         self.review("echo two >file")
         (record,) = self.path("~/.local/state").glob("agentjail/reviews/*/record")
-        record.write_bytes(record.read_bytes().replace(b"review 1", b"review 9"))
+        record.write_bytes(record.read_bytes().replace(b"review 2", b"review 9"))
         self.fails(["apply"], "later release", "upper")
         self.succeeds("discard")
 
