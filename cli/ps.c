@@ -6,12 +6,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/loop.h"
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/table.h"
 #include "policy/places.h"
 
 enum {
+    /* For all the runs together. A run that works answers within milliseconds. */
+    ANSWER_MS = 1000,
     SHORTEST_COMMAND = 12,
     /* All but the workspace and the command, at its widest. */
     FIXED_WIDTH = 12 + 2 + 4 + 2 + 9 + 2 + 2,
@@ -34,19 +37,52 @@ static json_t *recorded_status(const char *id)
     return status;
 }
 
-/* NULL if the run has ended meanwhile. */
-static json_t *status_of(const struct run_record *run)
-{
-    __attribute__((cleanup(live_close))) struct live live = {.fd = -1};
-    struct error error;
-    bool connected = live_connect(&live, run->id);
+/* A request for one run's status. All are sent before any answer is awaited. */
+struct inquiry {
+    struct live live;
+    enum {
+        GONE,
+        ASKED,
+        SUSPENDED,
+        SILENT
+    } state;
+};
 
-    if (!connected && errno != EAGAIN)
-        return NULL;
-    bool suspended = connected && live_is_suspended(&live);
-    json_t *status = connected && !suspended ? live_request(&live, "status", "", &error) : NULL;
-    const char *state = status ? "running" : suspended ? "suspended" : "silent";
-    if (!status && connected && !suspended && errno != ETIMEDOUT)
+static struct inquiry inquire(const char *id)
+{
+    struct inquiry inquiry = {.state = GONE};
+
+    if (!live_connect(&inquiry.live, id))
+        inquiry.state = errno == EAGAIN ? SILENT : GONE;
+    else if (live_is_suspended(&inquiry.live))
+        inquiry.state = SUSPENDED;
+    else if (live_send(&inquiry.live, "status", ""))
+        inquiry.state = ASKED;
+    return inquiry;
+}
+
+static json_t *await_answer(struct inquiry *inquiry, uint64_t deadline)
+{
+    json_t *status = NULL;
+
+    while (inquiry->state == ASKED && !(status = live_take(&inquiry->live))) {
+        uint64_t now = loop_now();
+
+        if (!live_receive(&inquiry->live, now < deadline ? (int)(deadline - now) : 0))
+            inquiry->state = errno == ETIMEDOUT ? SILENT : GONE;
+    }
+    return status;
+}
+
+/* NULL if the run has ended meanwhile. */
+static json_t *status_of(const struct run_record *run, struct inquiry *inquiry, uint64_t deadline)
+{
+    static const char *const states[] = {
+        [ASKED] = "running", [SUSPENDED] = "suspended", [SILENT] = "silent"};
+    json_t *status = await_answer(inquiry, deadline);
+
+    live_close(&inquiry->live);
+    if (inquiry->state == GONE)
         return NULL;
 
     time_t seconds = (time_t)(run->started / 1000);
@@ -55,9 +91,9 @@ static json_t *status_of(const struct run_record *run)
     if (gmtime_r(&seconds, &parts))
         strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", &parts);
     status = status ? status : recorded_status(run->id);
-    json_object_set_new(status, "state", json_string(state));
+    json_object_set_new(status, "state", json_string(states[inquiry->state]));
     json_object_set_new(status, "started", json_string(started));
-    json_object_set_new(status, "pid", json_integer(live.supervisor));
+    json_object_set_new(status, "pid", json_integer(inquiry->live.supervisor));
     return status;
 }
 
@@ -145,8 +181,12 @@ int command_ps(char **argv)
     json_t *boxes = json_array();
 
     running = live_list(session_workspace());
-    vec_each (run, &running)
-        json_array_append_new(boxes, status_of(run));
+    autofree struct inquiry *inquiries = xcalloc(running.count, sizeof(*inquiries));
+    for (size_t i = 0; i < running.count; i++)
+        inquiries[i] = inquire(running.items[i].id);
+    uint64_t deadline = loop_now() + ANSWER_MS;
+    for (size_t i = 0; i < running.count; i++)
+        json_array_append_new(boxes, status_of(&running.items[i], &inquiries[i], deadline));
     if (as_json)
         print_json(boxes);
     else
