@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "supervisor/control.h"
 
@@ -51,7 +52,7 @@ static bool is_running(int folder, const char *name, const struct sockaddr_un *a
 static void list_folder(const char *path, const char *workspace, run_records *found)
 {
     autofree char *suffix = control_suffix(workspace);
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int folder = host_open(path, O_PATH | O_DIRECTORY, HOST_CONTAINED);
     autodir DIR *listing = folder < 0 ? NULL : file_open_folder(folder, ".");
     struct stat info;
 
@@ -137,7 +138,7 @@ bool live_is_suspended(const struct live *live)
     autofree char *path = xasprintf("/proc/%d/status", live->supervisor);
     autotext struct text status = {0};
 
-    return file_read(AT_FDCWD, path, 1 << 20, &status) &&
+    return host_read(path, HOST_ANY, 1 << 20, &status) &&
            strstr(text_string(&status), "\nState:\tT");
 }
 

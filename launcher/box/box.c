@@ -25,6 +25,7 @@
 #include "box/limit_group.h"
 #include "box/overlay.h"
 #include "box/rootfs.h"
+#include "host/host.h"
 
 enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
@@ -80,20 +81,27 @@ static void order(struct init_message message, int fd)
         die_errno("cannot reach the box's init");
 }
 
+static int open_namespace(const char *kind)
+{
+    autofree char *path = xasprintf("/proc/%d/ns/%s", box.init, kind);
+
+    return host_open(path, O_RDONLY, HOST_ANY);
+}
+
 static void map_ids(const struct identity *identity)
 {
     autofree char *path = xasprintf("/proc/%d", box.init);
     autofree char *users = xasprintf("%u %u 1", identity->uid, identity->host_uid);
     autofree char *groups = xasprintf("%u %u 1", identity->gid, identity->host_gid);
-    autoclose int proc = open(path, O_PATH | O_CLOEXEC);
+    autoclose int proc = host_open(path, O_PATH, HOST_ANY);
 
     identity_borrow(true);
     if (proc < 0 || !file_write_string(proc, "uid_map", users) ||
         (!identity->shifted && !file_write_string(proc, "setgroups", "deny")) ||
         !file_write_string(proc, "gid_map", groups))
         diagnose_die(DIAGNOSE_PRIVILEGE, "map the box's user");
-    box.users = openat(proc, "ns/user", O_RDONLY | O_CLOEXEC);
-    box.mounts = openat(proc, "ns/mnt", O_RDONLY | O_CLOEXEC);
+    box.users = open_namespace("user");
+    box.mounts = open_namespace("mnt");
     if (box.users < 0 || box.mounts < 0)
         die_errno("cannot open the box's namespaces");
     identity_borrow(false);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/report.h"
 #include "box/mount.h"
+#include "host/host.h"
 
 /* The descriptor belongs to a mount of the host's namespace, so the file is found again by name. */
 static int open_read_only(int fd, const struct stat *original)
@@ -24,7 +25,8 @@ static int open_read_only(int fd, const struct stat *original)
         found.st_ino != original->st_ino || !mount_restrict(view, ATTRIBUTE_READ_ONLY, false))
         return -1;
     autofree char *again = xasprintf("/proc/self/fd/%d", view);
-    return open(again, O_RDONLY | O_CLOEXEC);
+    autoclose int sealed = host_open(again, O_RDONLY, HOST_ANY);
+    return sealed >= 0 && fcntl(sealed, F_SETFL, 0) == 0 ? take_fd(&sealed) : -1;
 }
 
 /* Through /proc/self/fd, a file that was opened for reading can be opened again for writing. */

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/loop.h"
+#include "host/host.h"
 #include "policy/places.h"
 #include "supervisor/activity.h"
 #include "supervisor/ask.h"
@@ -299,12 +299,9 @@ static void on_knock(struct watch *watch, uint32_t events)
 
 static bool open_folder(void)
 {
-    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     struct stat info;
 
-    folder = open(places_runtime(), flags);
-    if (folder < 0 && errno == ENOENT && file_make_folders(places_runtime(), 0700))
-        folder = open(places_runtime(), flags);
+    folder = host_make_folder(places_runtime());
     if (folder < 0 || fstat(folder, &info) < 0)
         return false;
     errno = EPERM;

@@ -39,7 +39,7 @@ static void add_children(int threads, const char *thread, pids *queue)
     autotext struct text list = {0};
     pid_t child;
 
-    file_read(threads, path, MOST_CHILDREN_TEXT, &list);
+    file_read_exact(threads, path, MOST_CHILDREN_TEXT, &list);
     for (char *rest = list.data; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
         vec_push(queue, child);
 }

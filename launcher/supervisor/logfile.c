@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "host/host.h"
-#include "policy/outside.h"
 
 enum {
     FLAGS = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
@@ -26,11 +25,12 @@ bool logfile_create(struct logfile *file, const char *path, struct error *error)
 {
     int flags = FLAGS | O_WRONLY | O_CREAT | O_EXCL;
 
-    *file = (struct logfile){.fd = open(path, flags, MODE)};
+    *file = (struct logfile){.fd = host_open(path, flags, HOST_CONTAINED)};
     if (file->fd < 0 && errno == ENOENT) {
         autofree char *folder = path_parent(path);
-        if (file_make_folders(folder, 0700))
-            file->fd = open(path, flags, MODE);
+        autoclose int made = host_make_folder(folder);
+        if (made >= 0)
+            file->fd = host_open(path, flags, HOST_CONTAINED);
     }
     return file->fd >= 0 || refuse(error, path, strerror(errno));
 }

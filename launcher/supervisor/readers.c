@@ -47,7 +47,7 @@ static bool is_terminal(struct search *search, long fd)
 static size_t read_memory(const struct search *search, unsigned long address, void *out,
                           size_t size)
 {
-    autoclose int memory = openat(search->thread, "mem", O_RDONLY | O_CLOEXEC);
+    autoclose int memory = file_open_exact(search->thread, "mem", O_RDONLY, 0);
     ssize_t length = memory < 0 ? -1 : pread(memory, out, size, (off_t)address);
 
     return length < 0 ? 0 : (size_t)length;
@@ -82,7 +82,7 @@ static bool epolls(struct search *search, unsigned long epoll)
     char path[32];
 
     snprintf(path, sizeof(path), "fdinfo/%lu", epoll);
-    if (!file_read(search->thread, path, MOST_INFO, &info))
+    if (!file_read_exact(search->thread, path, MOST_INFO, &info))
         return errno == EFBIG;
     /* Each watch is a line "tfd: FD events: HEX ...". */
     for (char *at = info.data; at && (at = strstr(at, "tfd:"));) {
@@ -101,7 +101,7 @@ static bool thread_waits(struct search *search)
 
     if (++search->steps > MOST_STEPS)
         return true;
-    if (!file_read(search->thread, "syscall", 1024, &call))
+    if (!file_read_exact(search->thread, "syscall", 1024, &call))
         return errno == EACCES || errno == EPERM;
     if (!isdigit((unsigned char)*text_string(&call)))
         return false;
@@ -140,7 +140,7 @@ static bool process_waits(struct search *search, int proc, const char *pid)
     autodir DIR *threads = file_open_folder(proc, path);
 
     for (struct dirent *entry; threads && (entry = file_next_entry(threads));) {
-        autoclose int thread = openat(dirfd(threads), entry->d_name, O_PATH | O_CLOEXEC);
+        autoclose int thread = file_open_exact(dirfd(threads), entry->d_name, O_PATH, 0);
         search->thread = thread;
         if (thread >= 0 && thread_waits(search))
             return true;

@@ -12,13 +12,12 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum {
-    OPEN_FLAGS = O_NOCTTY | O_NONBLOCK | O_CLOEXEC,
-};
+#include "host/host.h"
 
 struct stream stream_open_terminal(void)
 {
-    return (struct stream){open("/dev/tty", O_RDWR | OPEN_FLAGS), STREAM_PLAIN};
+    return (struct stream){open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
+                           STREAM_PLAIN};
 }
 
 static struct stream reopen(int fd, bool is_pipe)
@@ -34,7 +33,7 @@ static struct stream reopen(int fd, bool is_pipe)
         return stream_open_terminal();
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
     int access = is_pipe ? fcntl(fd, F_GETFL) & O_ACCMODE : O_RDWR;
-    return (struct stream){open(path, access | OPEN_FLAGS), is_pipe ? STREAM_PIPE : STREAM_PLAIN};
+    return (struct stream){host_open(path, access, HOST_ANY), is_pipe ? STREAM_PIPE : STREAM_PLAIN};
 }
 
 struct stream stream_open(int fd)

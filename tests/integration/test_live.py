@@ -11,6 +11,7 @@ from lab.refusals import Because
 from lab.hosts import ECHO_PORT, HTTP_PORT, OTHER
 
 FETCH = f"{CURL} https://allowed.test 2>/dev/null"
+UNREACHABLE = Because(f"{CURL} https://allowed.test", "Could not resolve|403")
 HELLO = "hello from allowed.test"
 
 
@@ -97,10 +98,13 @@ class Stop(Live):
 class Changes(Live):
     def test_allow_deny_and_allow_again(self):
         box = self.shell()
-        self.assertEqual(box.ask(FETCH), "")
-        for verb, expected in (("allow", HELLO), ("deny", ""), ("allow", HELLO)):
-            self.tell(verb, "allowed.test")
-            self.assertEqual(box.ask(FETCH), expected)
+        self.assert_refused_in(box, UNREACHABLE)
+        self.tell("allow", "allowed.test")
+        self.assertEqual(box.ask(FETCH), HELLO)
+        self.tell("deny", "allowed.test")
+        self.assert_refused_in(box, UNREACHABLE)
+        self.tell("allow", "allowed.test")
+        self.assertEqual(box.ask(FETCH), HELLO)
         self.assertIn("allowed.test", box.ask("cat /run/agentjail/README"))
         changes = [line["change"] for line in self.events(event="policy")]
         self.assertEqual(changes, ["allow = allowed.test", "deny = allowed.test", "allow = allowed.test"])
@@ -215,8 +219,8 @@ class Reach(Live):
         runtime = self.env["XDG_RUNTIME_DIR"]
         options = "--env", "AJ", "--ro", os.path.dirname(os.path.dirname(self.binary)), "--env", f"XDG_RUNTIME_DIR={runtime}"
         refused = [Because("$AJ allow allowed.test", "has no running box"), f"ls {runtime}/agentjail"]
-        self.assert_only(["$AJ --version"], [*refused, Because(f"{CURL} https://allowed.test", "Could not resolve")], *options)
-        self.assertEqual(other.ask(FETCH), "")
+        self.assert_only(["$AJ --version"], [*refused, UNREACHABLE], *options)
+        self.assert_refused_in(other, UNREACHABLE)
 
     def test_a_socket_that_a_box_does_see_turns_it_away(self):
         def inside():
