@@ -126,7 +126,8 @@ bool logfile_append(struct logfile *file, const char *bytes, size_t length)
     uint64_t lost = spool->lost_lines;
 
     if (spool->stream.fd == 0)
-        spool->stream = file->stream ? stream_open(file->fd) : (struct stream){.fd = file->fd};
+        spool->stream =
+            file->stream ? nonblocking_open(file->fd) : (struct nonblocking){.fd = file->fd};
     /* A line that was cut short is ended, so that the next can be read. */
     if (spool->torn && spool_is_empty(spool) && !spool_add(spool, "\n", 1)) {
         spool->lost_lines = lost + 1;

@@ -14,10 +14,10 @@ void messages_add(const char *message)
     if (console_print(message))
         return;
     if (errors.stream.fd < 0)
-        errors.stream = stream_open(STDERR_FILENO);
+        errors.stream = nonblocking_open(STDERR_FILENO);
     /* The message may be that no descriptor is left. */
     if (errors.stream.fd < 0)
-        errors.stream = (struct stream){STDERR_FILENO, STREAM_BORROWED};
+        errors.stream = (struct nonblocking){STDERR_FILENO, NONBLOCKING_BORROWED};
     spool_add(&errors, message, strlen(message));
 }
 

@@ -60,8 +60,9 @@ void spool_flush(struct spool *spool)
     struct text *queue = &spool->queue;
     ssize_t count = 0;
 
-    while (!spool_is_empty(spool) && (count = stream_write(spool->stream, queue->data + spool->sent,
-                                                           queue->length - spool->sent)) > 0) {
+    while (!spool_is_empty(spool) &&
+           (count = nonblocking_write(spool->stream, queue->data + spool->sent,
+                                      queue->length - spool->sent)) > 0) {
         spool->sent += (size_t)count;
         spool->torn = queue->data[spool->sent - 1] != '\n';
         spool->progress = loop_now();

@@ -3,10 +3,10 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "supervisor/stream.h"
+#include "supervisor/nonblocking.h"
 
 struct spool {
-    struct stream stream;
+    struct nonblocking stream;
     void (*emptied)(void); /* optional: the loop has written the last queued byte */
 
     struct watch watch;

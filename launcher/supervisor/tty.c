@@ -8,7 +8,7 @@
 
 #include "base/report.h"
 
-static struct stream keyboard, screen;
+static struct nonblocking keyboard, screen;
 static struct termios saved, raw;
 static bool grabbed;
 
@@ -16,8 +16,8 @@ struct tty tty_open(void)
 {
     int shown = isatty(STDOUT_FILENO) ? STDOUT_FILENO : isatty(STDERR_FILENO) ? STDERR_FILENO : -1;
 
-    keyboard = isatty(STDIN_FILENO) ? stream_open(STDIN_FILENO) : stream_open_terminal();
-    screen = stream_open(shown >= 0 ? shown : keyboard.fd);
+    keyboard = isatty(STDIN_FILENO) ? nonblocking_open(STDIN_FILENO) : nonblocking_open_terminal();
+    screen = nonblocking_open(shown >= 0 ? shown : keyboard.fd);
     if (screen.fd < 0)
         die_errno("cannot open the terminal");
     return (struct tty){keyboard.fd, screen};
@@ -25,7 +25,7 @@ struct tty tty_open(void)
 
 ssize_t tty_read(void *bytes, size_t size)
 {
-    return stream_read(keyboard, bytes, size);
+    return nonblocking_read(keyboard, bytes, size);
 }
 
 bool tty_shows(int fd)

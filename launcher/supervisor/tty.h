@@ -5,11 +5,11 @@
 #include <sys/types.h>
 #include <termios.h>
 
-#include "supervisor/stream.h"
+#include "supervisor/nonblocking.h"
 
 struct tty {
     int keyboard; /* standard input if it is a terminal, else the controlling one, else -1 */
-    struct stream screen;
+    struct nonblocking screen;
 };
 
 /* Opens both, for as long as the process lasts; or dies. */

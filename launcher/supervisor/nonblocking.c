@@ -1,4 +1,4 @@
-#include "supervisor/stream.h"
+#include "supervisor/nonblocking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,31 +14,32 @@
 
 #include "host/host.h"
 
-struct stream stream_open_terminal(void)
+struct nonblocking nonblocking_open_terminal(void)
 {
-    return (struct stream){open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
-                           STREAM_PLAIN};
+    return (struct nonblocking){open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
+                                NONBLOCKING_PLAIN};
 }
 
-static struct stream reopen(int fd, bool is_pipe)
+static struct nonblocking reopen(int fd, bool is_pipe)
 {
     char path[32];
     unsigned number;
 
     /* Opening a pty's master again would make a new pty. */
     if (ioctl(fd, TIOCGPTN, &number) == 0)
-        return (struct stream){.fd = -1};
+        return (struct nonblocking){.fd = -1};
     /* After su or sudo a terminal's device belongs to someone else, but /dev/tty still opens it. */
     if (tcgetsid(fd) >= 0)
-        return stream_open_terminal();
+        return nonblocking_open_terminal();
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
     int access = is_pipe ? fcntl(fd, F_GETFL) & O_ACCMODE : O_RDWR;
-    return (struct stream){host_open(path, access, HOST_ANY), is_pipe ? STREAM_PIPE : STREAM_PLAIN};
+    return (struct nonblocking){host_open(path, access, HOST_ANY),
+                                is_pipe ? NONBLOCKING_PIPE : NONBLOCKING_PLAIN};
 }
 
-struct stream stream_open(int fd)
+struct nonblocking nonblocking_open(int fd)
 {
-    struct stream stream = {-1, STREAM_BORROWED};
+    struct nonblocking stream = {-1, NONBLOCKING_BORROWED};
     struct stat info;
 
     if (fstat(fd, &info) < 0)
@@ -47,15 +48,15 @@ struct stream stream_open(int fd)
         stream = reopen(fd, S_ISFIFO(info.st_mode));
     if (stream.fd >= 0)
         return stream;
-    return (struct stream){fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
-                           S_ISSOCK(info.st_mode)  ? STREAM_SOCKET
-                           : S_ISREG(info.st_mode) ? STREAM_PLAIN
-                                                   : STREAM_BORROWED};
+    return (struct nonblocking){fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+                                S_ISSOCK(info.st_mode)  ? NONBLOCKING_SOCKET
+                                : S_ISREG(info.st_mode) ? NONBLOCKING_PLAIN
+                                                        : NONBLOCKING_BORROWED};
 }
 
-static ssize_t transfer(struct stream stream, void *in, const void *out, size_t size)
+static ssize_t transfer(struct nonblocking stream, void *in, const void *out, size_t size)
 {
-    int flags = stream.kind == STREAM_BORROWED ? fcntl(stream.fd, F_GETFL) : -1;
+    int flags = stream.kind == NONBLOCKING_BORROWED ? fcntl(stream.fd, F_GETFL) : -1;
 
     if (flags >= 0)
         fcntl(stream.fd, F_SETFL, flags | O_NONBLOCK);
@@ -67,16 +68,16 @@ static ssize_t transfer(struct stream stream, void *in, const void *out, size_t 
     return done;
 }
 
-ssize_t stream_read(struct stream stream, void *bytes, size_t size)
+ssize_t nonblocking_read(struct nonblocking stream, void *bytes, size_t size)
 {
     return transfer(stream, bytes, NULL, size);
 }
 
-ssize_t stream_write(struct stream stream, const char *bytes, size_t length)
+ssize_t nonblocking_write(struct nonblocking stream, const char *bytes, size_t length)
 {
-    if (stream.kind == STREAM_SOCKET)
+    if (stream.kind == NONBLOCKING_SOCKET)
         return send(stream.fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (stream.kind != STREAM_PLAIN && length > PIPE_BUF) {
+    if (stream.kind != NONBLOCKING_PLAIN && length > PIPE_BUF) {
         const char *end = memrchr(bytes, '\n', PIPE_BUF);
         length = end ? (size_t)(end + 1 - bytes) : PIPE_BUF;
     }
