@@ -1,10 +1,12 @@
 """The box's terminal, job control and signals, as a user meets them in an interactive shell."""
 
+import contextlib
 import fcntl
 import itertools
 import os
 import select
 import signal
+import socket
 import struct
 import termios
 
@@ -16,6 +18,7 @@ PROMPT = "outside> "
 CTRL_C, CTRL_D, CTRL_Q, CTRL_S, CTRL_Z = "\x03", "\x04", "\x11", "\x13", "\x1a"
 IDLE = "while :; do sleep .05; done"
 UNTIL_GO = "until [ -e go ]; do sleep .02; done"
+PLANT = "git init -q sub; git -C sub config core.fsmonitor evil"
 
 
 def states(name):
@@ -195,6 +198,44 @@ class Streams(OnPty):
         self.until(self.path("ended").exists, "the end of input")
 
 
+@not_with("--tier gvisor")  # the host cannot see the guest's processes
+class Failures(OnPty):
+    def begin_raw(self):
+        self.type("exec sh -i\n")
+        self.expect(PROMPT)
+        script = f"{PLANT}; stty raw -echo; {UNTIL_GO}; printf '\\033[8mlast words'; exec sleep 100"
+        self.begin(script)
+        self.write("go")
+        self.until(lambda: ["sleep", "100"] in (p.command for p in processes.running()), "the last words")
+
+    def assert_legible(self, error):
+        self.assertRegex(self.expect(PROMPT), rf"(?s)last words.*\x1b\[0m\r\nagentjail: {error}.*check this[^\n]*\r\n")
+        self.assertEqual(self.modes(), self.first_modes)
+        self.type("echo status=$?.\n")
+        self.expect("status=125.")
+
+    def test_output_then_the_reset_then_the_error_and_the_findings(self):
+        self.begin_raw()
+        os.kill(processes.gateway().pid, signal.SIGKILL)
+        self.assert_legible("the gateway has failed")
+
+    @not_with("sanitizers")  # they reserve their address space at the start
+    def test_the_same_when_memory_runs_out(self):
+        self.begin_raw()
+        supervisor = os.tcgetpgrp(self.master)
+        size = int(next(p for p in processes.running() if p.pid == supervisor).status["VmSize"].split()[0]) << 10
+        self.host(f"prlimit --pid {supervisor} --as={size}")
+        # The supervisor keeps each unfinished request in memory.
+        (address,) = self.path(self.env["XDG_RUNTIME_DIR"]).glob("agentjail/*")
+        for _ in range(32):
+            client = socket.socket(socket.AF_UNIX)
+            self.addCleanup(client.close)
+            with contextlib.suppress(OSError):
+                client.connect(str(address))
+                client.sendall(b"x" * 16384)
+        self.assert_legible("out of memory")
+
+
 class Jobs(OnPty):
     def test_ctrl_c(self):
         for setup in ("", "stty -echo"):
@@ -297,6 +338,32 @@ class Programs(Case):
             self.until(lambda: text in self.tmux("capture-pane", "-p"), repr(text))
         except AssertionError:
             self.fail(f"no {text!r} in:\n{self.tmux('capture-pane', '-p')}")
+
+    def flags(self):
+        names = "alternate_on cursor_flag mouse_any_flag keypad_flag keypad_cursor_flag insert_flag wrap_flag scroll_region_upper"
+        return self.tmux("display", "-p", " ".join(f"{name}=#{{{name}}}" for name in names.split()))
+
+    def test_findings_are_legible_whatever_the_box_left_on(self):
+        self.step(["echo up-$((1+1))", "Enter"], "up-2")
+        first = self.flags()
+        mess = r"\e[?1049h\e[8m\e(0\e)0\016\e[?25l\e[?1000h\e[?1h\e=\e[4h\e[?7l\e[3;5r"
+        for number, unfinished in enumerate(("", r"\e[1;", r"\e]0;title", r"\ePq", r"\e_x")):
+            with self.subTest(unfinished):
+                self.write("s.sh", f"rm -rf sub; {PLANT}; echo kept; printf '{mess}{unfinished}'")
+                self.step([f"clear; $AJ -- bash s.sh; echo done-$(({number}))", "Enter"], f"done-{number}")
+                self.assertRegex(self.tmux("capture-pane", "-pe"), r"\Akept\n+agentjail: check this [^\x1b\x0e]*\Z")
+                self.assertEqual(self.flags(), first)
+
+    def test_the_reset_leaves_ordinary_output_in_place(self):
+        self.write("s.sh", rf"{PLANT}; printf 'one\n\e[31mtwo\e[0m\nthree'")
+        self.step([r"printf '\e[?1049h\e[?1049l'; clear; $AJ -- bash s.sh; echo done-$?", "Enter"], "done-0")
+        self.assertRegex(self.tmux("capture-pane", "-p"), r"\Aone\ntwo\nthree\nagentjail: check this")
+
+    def test_a_mode_outlasts_only_a_command_that_was_not_killed(self):
+        self.step([r"$AJ -- printf '\e[?25l'; echo done-$?", "Enter"], "done-0")
+        self.assertIn("cursor_flag=0 mouse", self.flags())
+        self.step([r"""$AJ -- bash -c "printf '\e[?1000h'; kill -9 \$\$"; echo done-$?""", "Enter"], "done-137")
+        self.assertIn("cursor_flag=1 mouse_any_flag=0", self.flags())
 
     def test_vim(self):
         self.need_programs("vim")
