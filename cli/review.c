@@ -30,7 +30,7 @@ enum {
 static reviews pending;
 static changes list;
 
-/* With no id, a command takes the workspace's newest review of the highest rank. */
+/* With no id, a command takes the workspace's newest review, unless one that waits outranks it. */
 enum rank {
     RANK_EMPTY,
     RANK_WITHHELD,
@@ -65,7 +65,7 @@ static struct review *choose_default(const char *command, struct review *newest)
     struct review *best = newest;
 
     vec_each (other, &pending)
-        if (is_sibling(*other, newest) &&
+        if (is_sibling(*other, newest) && rank_of(*other) >= RANK_WAITING &&
             (rank_of(*other) != rank_of(best) ? rank_of(*other) > rank_of(best)
                                               : is_newer(*other, best)))
             best = *other;
@@ -73,7 +73,7 @@ static struct review *choose_default(const char *command, struct review *newest)
         (best == newest && !review_store_has(best, REVIEW_PASSED)))
         return best;
     if (!string_equal(command, "diff"))
-        die("the changes of run %s wait for review, but another run was made or applied since\n"
+        die("the changes of run %s are stored, but another run was made or applied since\n"
             "  fix: if you mean that one, `agentjail %s %s`",
             best->id, command, best->id);
     report("these are the changes of an earlier run, %s", best->id);
@@ -155,6 +155,7 @@ static void keep_withheld(const struct review *review)
     vec_each (change, &list) {
         change->fate = FATE_PROTECTED;
         change->shown = table_get_string(&withheld, change->path);
+        text_free(&change->contents);
         if (change->shown)
             list.items[kept++] = *change;
         else
@@ -381,14 +382,27 @@ static void keep_or_remove(const struct review *review)
     review_store_set(review, REVIEW_APPLYING, false);
 }
 
-/* If this command is cut short at its very end, a rerun must not go on to another review. */
-static void pass_over_others(const struct review *review)
+/*
+ * If this command is cut short at its end, a rerun must not go on to another review. Returns those
+ * that it has flagged, with errno 0 if it failed for none.
+ */
+static reviews pass_over_others(const struct review *review)
 {
-    vec_each (other, &pending)
-        if (is_sibling(*other, review) && rank_of(*other) != RANK_EMPTY &&
-            is_newer(review, *other) && !review_store_set(*other, REVIEW_PASSED, true) &&
-            errno != ENOENT)
-            die_errno("nothing was applied, since %s cannot be written", (*other)->path);
+    bool outranks = rank_of(review) == RANK_INTERRUPTED;
+    reviews flagged = {0};
+    int failure = 0;
+
+    vec_each (other, &pending) {
+        if (!is_sibling(*other, review) || rank_of(*other) == RANK_EMPTY ||
+            review_store_has(*other, REVIEW_PASSED) || !(outranks || is_newer(review, *other)))
+            continue;
+        if (review_store_set(*other, REVIEW_PASSED, true))
+            vec_push(&flagged, *other);
+        else if (errno != ENOENT)
+            failure = errno;
+    }
+    errno = failure;
+    return flagged;
 }
 
 int command_apply(char **argv)
@@ -410,7 +424,9 @@ int command_apply(char **argv)
             broken, review->id);
     if (broken)
         report("%s", broken);
-    pass_over_others(review);
+    autofree struct review **flagged = pass_over_others(review).items;
+    if (errno)
+        die_errno("nothing was applied, since the other reviews cannot be flagged");
     review_apply(review, &list);
     /* These name all, since no `diff` can once the review is gone. */
     warn(review,
@@ -436,8 +452,12 @@ int command_discard(char **argv)
             "  fix: finish with `agentjail apply %s`, or give it up with `agentjail discard %s "
             "--force`",
             review->id, review->id, review->id);
+    reviews flagged = pass_over_others(review);
     review_apply_tidy(review);
     remove_review(review);
+    vec_each (other, &flagged)
+        review_store_set(*other, REVIEW_PASSED, false);
+    free(flagged.items);
     name_others(review);
     printf("discarded the changes of run %s\n", review->id);
     return 0;

@@ -332,6 +332,17 @@ static void sync_layers(void)
     }
 }
 
+/* The overlay is not synced, and the review is about to hold the only copy of what was moved. */
+static void sync_review(void)
+{
+    vec_each (change, apply.list) {
+        if (change->in_the_way || change->fate == FATE_PROTECTED) {
+            must(change, syncfs(apply.review->folder));
+            return;
+        }
+    }
+}
+
 static void each(void (*step)(const struct change *change), bool backwards)
 {
     for (size_t i = 0, count = apply.list->count; i < count; i++) {
@@ -367,6 +378,7 @@ void review_apply(const struct review *review, const changes *list)
     each(prepare, false);
     if (!is_few())
         sync_layers();
+    sync_review();
     check_interruption();
     each(clear_way, true);
     each(put_first, false);

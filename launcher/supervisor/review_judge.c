@@ -178,11 +178,13 @@ static bool is_conflict(const struct judge *judge, const struct pair *pair, stru
 {
     mode_t box = pair->box.st_mode;
     mode_t host = carried(pair->host.st_mode);
+    /* An interrupted `apply` leaves these states, and git makes and removes folders at will. */
+    bool in_passing = judge->resumed || pair->part != PART_NONE;
 
-    /* These are also the states that an interrupted `apply` leaves. */
-    if (!host && (S_ISDIR(box) || S_ISDIR(base.mode)))
+    if (!host && S_ISDIR(box) && (in_passing || base.state == BASE_SAME))
         return false;
-    if (S_ISDIR(host) && S_ISDIR(box) && !S_ISDIR(base.mode))
+    if (in_passing &&
+        (host ? S_ISDIR(host) && S_ISDIR(box) && !S_ISDIR(base.mode) : S_ISDIR(base.mode)))
         return false;
     return base.state != BASE_KNOWN || host != base.mode || !host_matches(judge, pair, base.digest);
 }

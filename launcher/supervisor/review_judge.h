@@ -8,6 +8,7 @@ struct judge {
     const struct review_layer *layer;
     struct table start; /* struct base by path: REVIEW_START, */
     struct table bases; /* and REVIEW_BASE */
+    bool resumed;       /* an `apply` may have left its work half done */
     bool sealing;       /* there is no base yet, so the start and the host's times must tell */
 };
 

@@ -82,7 +82,7 @@ static void add_tip(struct text *tips, const struct change *change)
  * The box's objects are its main store, and the host's an alternate: that list needs quoting.
  */
 static bool has_all(const struct review *review, const char *program, const char *git,
-                    const char *repository, const struct text *tips)
+                    const char *repository, const struct text *tips, bool stages)
 {
     autoclose int input = memfd_create("tips", MFD_CLOEXEC);
     autotext struct text alternate = {0};
@@ -99,7 +99,7 @@ static bool has_all(const struct review *review, const char *program, const char
     vec_push(&environment, xstrdup("GIT_NO_LAZY_FETCH=1"));
     set_to_upper(review, &environment, "GIT_OBJECT_DIRECTORY", repository, "objects");
     set_to_upper(review, &environment, "GIT_SHALLOW_FILE", repository, "shallow");
-    bool index = set_to_upper(review, &environment, "GIT_INDEX_FILE", git, "index");
+    bool index = stages && set_to_upper(review, &environment, "GIT_INDEX_FILE", git, "index");
     vec_push(&environment, NULL);
     pid_t child = fork();
     if (child == 0) {
@@ -117,6 +117,16 @@ static bool has_all(const struct review *review, const char *program, const char
     return child > 0 && process_wait(child) == 0;
 }
 
+/* git is not asked to read one that is sparse or malformed. */
+static bool is_sound_index(const struct change *change)
+{
+    autofree char *parent = path_parent(change->path);
+    autoclose int folder =
+        review_read_open(change->layer->upper, path_relative(parent, change->layer->root));
+
+    return review_git_digest_index(folder, -1, 1) != 0;
+}
+
 static bool is_in(const struct change *change, const char *git)
 {
     return change->git == strlen(git) && string_after(change->path, git) &&
@@ -132,13 +142,13 @@ static char *check(const struct review *review, changes *list, const char *git)
     vec_each (change, list) {
         if (is_in(change, git) && change->new_mode) {
             add_tip(&tips, change);
-            stages |= change->part == PART_INDEX && change->old_mode;
+            stages |= change->part == PART_INDEX && change->old_mode && is_sound_index(change);
         }
     }
     if ((tips.length == 0 && !stages) || !may_be_pruned(review, repository))
         return NULL;
     autofree char *program = host_find_program("git", NULL);
-    if (program && has_all(review, program, git, repository, &tips))
+    if (program && has_all(review, program, git, repository, &tips, stages))
         return NULL;
     vec_each (change, list) {
         if (is_in(change, git)) {

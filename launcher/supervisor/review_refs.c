@@ -190,8 +190,16 @@ static void compare(struct merge *merge, const char *name)
     uint64_t host = review_digest_string(refstore_value(&merge->host, name));
     uint64_t first = at_start(merge, name, true) ?: at_start(merge, name, false);
 
-    if (!box_decides(merge, name) || review_digest_string(box) == host ||
-        review_digest_string(box) == first || (!box && first == UNKNOWN))
+    if (!box_decides(merge, name) || review_digest_string(box) == first ||
+        (!box && first == UNKNOWN))
+        return;
+    /* The box may have packed a value that the host set during the run, and may change again. */
+    if (merge->judge->sealing && review_digest_string(box) == host)
+        add_change(merge, name, PART_REF)->base.state = BASE_SAME;
+    autofree char *path = xasprintf("%s/%s", merge->git->path, name);
+    const struct base *base = table_get_string(&merge->judge->bases, path);
+    if (merge->judge->sealing || review_digest_string(box) == host ||
+        (base && base->state == BASE_SAME))
         return;
     /* With no record, a ref that only the box's list has may be one that the host has deleted. */
     bool conflicts = host != first ||
@@ -389,7 +397,7 @@ void review_refs_compare(const struct judge *judge, const struct place *git, cha
 
     if (!merge.box.unreadable && !merge.host.unreadable)
         merge_refs(&merge);
-    else if (touched)
+    else if (touched && !judge->sealing)
         withhold(&merge, list->count, merge.box.unreadable ?: merge.host.unreadable);
     refstore_free(&merge.box);
     refstore_free(&merge.host);

@@ -13,6 +13,7 @@
 enum {
     MAX_FILE_BYTES = 64 << 20,
     MAX_RECORD_BYTES = 512 << 20,
+    MAX_TABLES = 1000,
     MAX_REFS = 1000000,
     MAX_NAME = 1024,
 };
@@ -129,6 +130,7 @@ struct refstore refstore_read(int folder)
 {
     struct refstore store = {0};
     size_t budget = MAX_RECORD_BYTES;
+    size_t tables = 0;
 
     store.is_reftable =
         read_file(&store, folder, REFTABLE_LIST, MAX_FILE_BYTES, &store.list_file, &store.list);
@@ -141,6 +143,8 @@ struct refstore refstore_read(int folder)
     for (char *rest = lines, *line; !store.unreadable && (line = strsep(&rest, "\n"));) {
         if (!store.is_reftable)
             read_packed(&store, line);
+        else if (++tables > MAX_TABLES)
+            give_up(&store, REFTABLE_LIST);
         else if (*line)
             read_table(&store, folder, line, &budget);
     }

@@ -229,7 +229,7 @@ static bool scan_place(struct scan *scan, const struct place *place)
         if (i == 0 || !string_equal(names.items[i], names.items[i - 1]))
             keeps |= scan_name(scan, place, names.items[i]);
     strings_free(&names);
-    if (place->merges_refs && !scan->judge.sealing)
+    if (place->merges_refs)
         review_refs_compare(&scan->judge, place, &scan->changes);
     return keeps;
 }
@@ -294,6 +294,7 @@ changes review_scan(const struct review *review, struct text *new_base)
 {
     struct scan scan = {.judge = {.review = review}};
 
+    scan.judge.resumed = review->format == 1 || review_store_has(review, REVIEW_APPLYING);
     review_base_load(review, REVIEW_START, &scan.judge.start);
     if (!review_base_load(review, REVIEW_BASE, &scan.judge.bases))
         seal(&scan, new_base);

@@ -162,9 +162,9 @@ class Refusing(ReviewCase):
 
     def test_a_link_above_a_path_is_no_way_around_its_mark(self):
         self.write("~/.config/agentjail/agentjail.conf", "guard = tools/settings\n")
-        self.review("mkdir -p x/workflows; touch x/workflows/ci.yml x/settings; for l in .github tools plain; do ln -s x $l; done")
-        self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .github\n.*stay in.*\n\Z")
-        self.assertEqual(self.host("find . -type l | sort | xargs"), "./.github ./plain")
+        self.review("mkdir -p x/workflows; touch x/workflows/ci.yml x/settings; for l in .forgejo tools plain; do ln -s x $l; done")
+        self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .forgejo\n.*stay in.*\n\Z")
+        self.assertEqual(self.host("find . -type l | sort | xargs"), "./.forgejo ./plain")
 
     def test_a_crowd_cannot_push_a_name_out_of_the_warning(self):
         self.review("mkdir -p .circleci; touch .circleci/{1..40} .envrc")

@@ -47,6 +47,24 @@ class Refs:
         self.meanwhile(f"{COMMIT('box')}; git branch -f side", "git branch -D side", during=True)
         self.fails(["apply"], "refs/heads/side")
 
+    def test_a_host_branch_that_the_box_only_packed_is_the_hosts(self):
+        box = self.shell("--review")
+        self.host("git branch meanwhile")
+        box.ask(f"{COMMIT('box')}; {PACK}")
+        box.finish()
+        self.host("git branch -D meanwhile")
+        self.succeeds("apply")
+        self.assertEqual(self.host(REFS), "main=box")
+
+    def test_the_box_goes_on_after_the_host_has_packed(self):
+        box = self.shell("--review")
+        box.ask(COMMIT("first"))
+        self.host(f"git branch other; {PACK}")
+        self.assertEqual(box.ask(f"{COMMIT('box')} 2>&1; git log --format=%s 2>&1"), "box first one")
+        box.finish()
+        self.succeeds("apply")
+        self.assertEqual(self.host(REFS), "main=box other=one")
+
     def test_stashes(self):
         self.host(f"{STASH('a')}; {STASH('b')}")
         for inside, left in ((f"{STASH('c')}; {STASH('d')}", "d c b a"), ("git stash drop stash@{2}", "d c a"), (f"git stash drop; {PACK}", "c a")):

@@ -68,6 +68,16 @@ class Choosing(ReviewCase):
         self.succeeds("apply")
         self.assertEqual(self.host("ls -A"), ".git\na\nb\nfile")
 
+    def test_a_rerun_of_discard_takes_no_other_review(self):
+        self.need_programs("strace")
+        older = self.review("echo $AGENTJAIL_RUN; echo x >older").stdout
+        self.review("echo x >newer")
+        self.succeeds("discard")
+        self.assertNotIn("earlier run", self.succeeds("diff").stderr)
+        self.review("echo x >newer")
+        self.call("strace", "-o", "/dev/null", "--inject=unlinkat:signal=KILL:when=3", self.binary, "discard")
+        self.fails(["discard"], older)
+
 
 class HostChanges(ReviewCase):
     def meanwhile(self, inside, outside, when):
@@ -111,6 +121,10 @@ class HostChanges(ReviewCase):
                 self.meanwhile("touch private/a gone/a; rm gone/a", "chmod 700 private; touch private/b; rmdir gone", when)
                 self.succeeds("apply")
                 self.assertEqual(self.host("stat -c %a private; echo * private/*"), "700\nprivate private/a private/b")
+
+    def test_a_folder_that_both_made_keeps_the_hosts_mode(self):
+        self.meanwhile("mkdir keys; touch keys/a", "mkdir -m 700 keys", "after")
+        self.assertEqual(self.fates(), {"keys": "conflict", "keys/a": "applies"})
 
     def test_hard_links_are_no_conflict(self):
         self.host("echo x >a; ln a b; ln a ~/store")
