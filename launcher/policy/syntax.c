@@ -175,7 +175,16 @@ bool syntax_parse(const char *bytes, size_t length, syntax_lines *lines, unsigne
 
 bool syntax_tidy_words(char *value, struct error *error)
 {
-    value[strcspn(value, "#")] = '\0';
+    char *comment = value + strcspn(value, "#");
+    char *word = comment;
+
+    while (word > value && !strchr(", \t", word[-1]))
+        word--;
+    /* Taken for a comment, the fragment of a pasted URL would swallow the rules after it. */
+    if (memchr(word, '/', (size_t)(comment - word)) && strpbrk(comment, ", \t"))
+        return error_set(error, "\"#\" in a URL would turn the rest of the line into a comment\n"
+                                "  fix: leave out the fragment, or put a space before a comment");
+    *comment = '\0';
     for (char *at = value; (at = strstr(at, SYNTAX_HARD_SPACE));)
         memset(at, ' ', strlen(SYNTAX_HARD_SPACE));
     /* Read as a list, the words of such a comment would be rules. */

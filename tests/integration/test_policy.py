@@ -121,6 +121,12 @@ class Pipes(Case):
 
 
 class BadInput(Case):
+    def test_the_fragment_of_a_url_swallows_no_rule(self):
+        self.write("ci.conf", "deny = https://a.test/page#top, b.test\n")
+        self.assert_stops(["--policy=ci.conf"], "ci.conf:1", "fragment")
+        self.write("ci.conf", "deny = https://a.test/page # top, b.test\ndeny = a.test#old, unused\n")
+        self.assertEqual(self.out("echo ran", "--policy=ci.conf"), "ran")
+
     def test_options(self):
         cases = [
             (["--alow", "a.test"], "--alow", "--allow"),
