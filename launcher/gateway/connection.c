@@ -71,7 +71,7 @@ static void release(struct connection *connection)
 static void destroy(struct connection *connection, bool reset)
 {
     struct relay *relay = &connection->relay;
-    bool lost = connection->connected && relay_would_lose(relay);
+    bool lost = relay->server.watch.fd >= 0 && relay_would_lose(relay);
 
     if (connection->connected)
         uplink_send(

@@ -104,6 +104,7 @@ SEEDS = {
         packet(17),
     ],
     "hello": [hello(999, b"a.example"), hello(7, b"A.example."), hello(999, b"a", b"b"), hello(999)],
+    "screen": [hello(999, b"b.example"), b"CONNECT [::1]:443 HTTP/1.1\r\nHost: b\r\n\r\nGET http://a@b/ HTTP/1.0\n"],
     "http": conversations(),
     "inspector": conversations(),
     "urlpath": [b"/a/./b/../c//%2e%2E/%41%2f", b"/..;a/%252e\\b%00"],

@@ -1,6 +1,7 @@
 """What the box sent arrives, by every route, or the user hears that it did not."""
 
 import contextlib
+import signal
 import socket
 import socketserver
 import struct
@@ -21,17 +22,16 @@ class Upload:
 
     def __init__(self, seconds):
         self.seconds, self.count, self.reset = seconds, 0, False
-        self.started, self.released, self.done = threading.Event(), threading.Event(), threading.Event()
+        self.released, self.done = threading.Event(), threading.Event()
 
     def take(self, connection):
-        """Reads at a rate that takes `seconds`; for None, only once it is released."""
-        self.started.set()
+        """Until it is released, reads at a rate that takes `seconds`; for None, not at all."""
         if self.seconds is None:
             self.released.wait()
         try:
             while piece := connection.recv(1 << 14):
                 self.count += len(piece)
-                time.sleep(len(piece) / SIZE * (self.seconds or 0))
+                self.released.wait(len(piece) / SIZE * (self.seconds or 0))
         except OSError:
             self.reset = True
         self.done.set()
@@ -168,20 +168,45 @@ class Uploads(Delivery):
         self.assertEqual(upload.count, len(HEAD) + SIZE)
 
 
+class Interruptions(Delivery):
+    """The upload would go on for longer than a test may take."""
+
+    def begin_waiting(self, route):
+        box, upload = self.begin(route, 600)
+        self.assertIn("still being delivered", box.process.stderr.readline())
+        return box, upload
+
+    def assert_given_up(self, box, upload):
+        self.assert_loss(box.finish(), upload, "the run ended first")
+
+    def test_a_signal(self):
+        box, upload = self.begin_waiting("direct")
+        box.process.send_signal(signal.SIGINT)
+        self.assert_given_up(box, upload)
+
+    def test_stop(self):
+        box, upload = self.begin_waiting("published")
+        self.assertEqual(self.subcommand("stop").returncode, 0)
+        self.assert_given_up(box, upload)
+
+    def test_the_timeout(self):
+        self.assert_given_up(*self.begin("inspected", 600, "--timeout=3s"))
+
+
 class Shortage(Delivery):
     """One process at a time is left without a free descriptor."""
 
     @contextlib.contextmanager
-    def starved(self, pid):
+    def starved(self, pid, limit):
         before = self.host(f"prlimit --pid {pid} --nofile --noheadings --output SOFT").strip()
-        self.host(f"prlimit --pid {pid} --nofile=3:")
+        self.host(f"prlimit --pid {pid} --nofile={limit}:")
         yield
         self.host(f"prlimit --pid {pid} --nofile={before}:")
 
-    def assert_reported(self, find, url, cause, *options):
+    def assert_reported(self, find, url, cause, *options, limit=3):
         box = self.shell(*options)
         self.assertIn("hello", box.ask(f"{CURL} {url}"))
-        with self.starved(find(box)):
+        with self.starved(find(box), limit):
             self.assertNotIn("hello", box.ask(f"{CURL} {url}"))
         self.assertIn("hello", box.ask(f"{CURL} {url}"))
         self.assertRegex(box.finish().stderr, f"{DROPPED}: {cause}.*ulimit")
@@ -190,6 +215,11 @@ class Shortage(Delivery):
         for host, cause in ((hosts.CDN, "Too many open files"), ("allowed.test", "")):
             with self.subTest(host):
                 self.assert_reported(lambda box: box.process.pid, f"http://{host}", cause, "--allow", host, "--quiet")
+
+    def test_in_the_gateway(self):
+        # It needs the descriptor that it keeps in reserve, which is below 8.
+        options = "--allow", hosts.CDN, "--quiet"
+        self.assert_reported(lambda box: processes.gateway().pid, f"http://{hosts.CDN}", "too many open", *options, limit=8)
 
     def test_in_the_inspector(self):
         def inspector(box):
