@@ -229,7 +229,9 @@ static void name_if_new(struct walk *walk, const char *path, const struct stat *
     bool whole = walk->tree && walk->tree->whole;
 
     /* An inner sandbox leaves empty files where it mounted, which git takes for no settings. */
-    if (S_ISREG(info->st_mode) && info->st_size == 0 && string_ends_with(path, "/config.worktree"))
+    if (S_ISREG(info->st_mode) && info->st_size == 0 &&
+        (string_ends_with(path, "/config.worktree") || string_ends_with(path, "/info/alternates") ||
+         string_ends_with(path, "/info/attributes")))
         return;
     if (!snapshot_of(path) && (whole || snapshot_is_newer(info)))
         audit_note(path, "%s while the box ran", whole ? "created" : "written");

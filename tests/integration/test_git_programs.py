@@ -117,9 +117,12 @@ class Prefixes(Case):
 class Folders(Case):
     def test_files_that_steer_git_are_reported(self):
         names = ["rebase-merge/strategy", "sequencer/opts", "info/attributes", "objects/info/alternates", "remotes/up", "branches/up"]
-        err = self.jail("cd .git; mkdir -p rebase-merge sequencer remotes branches; touch " + " ".join(names)).stderr
+        err = self.jail("cd .git; mkdir -p rebase-merge sequencer remotes branches; echo x | tee " + " ".join(names)).stderr
         for name in names:
             self.assertRegex(err, f".git/{name} +created")
+
+    def test_the_empty_files_of_an_inner_sandbox_are_not(self):
+        self.assertEqual(self.jail("cd .git; touch config.worktree info/attributes objects/info/alternates").stderr, "")
 
     def test_the_hooks_of_a_push_into_the_repository(self):
         self.host("git config core.hooksPath own")
