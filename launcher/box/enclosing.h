@@ -3,8 +3,5 @@
 
 #include "box/plan.h"
 
-/*
- * For each `hide` line that names such a folder: removes the views in it, and covers it. A later
- * view may lie in the folder or around it, so the planner calls this again after the last one.
- */
+/* After the last view: removes the views in each such folder that a line hides, and covers it. */
 void enclosing_hide(struct plan *plan);

@@ -168,7 +168,6 @@ struct plan *layout_plan(const struct policy *policy)
     plan_workspace(plan);
     system_leave_out(plan);
     plan_user_paths(plan);
-    enclosing_hide(plan);
     plan_folder(plan);
     git_plan_repository(plan);
     environment_plan(plan);

@@ -228,6 +228,14 @@ class AboveTheWorkspace(Case):
         self.assertEqual(self.cli("tool").stdout, "works\n")
         self.assert_fails(self.cli("--hide", self.team, "tool"), "hidden.*\n  fix: ", 127)
 
+    def test_a_worktree_keeps_its_repository_and_its_protections(self):
+        main = f"{self.team}/b"
+        self.host(f"cd {main}; git init -q; git add file; git commit -qm one; git worktree add -q ../tree")
+        self.cwd = Path(self.team, "tree")
+        options = "--ro", "/srv/work", "--hide", self.team, "--ro", f"{main}/.git/refs/tags"
+        self.assert_only(["git commit -q --allow-empty -m two"], [f"cat {main}/file", "git tag new"], *options)
+        self.assertIn("git will not work", self.jail("true", "--rw", "/srv/work", "--hide", self.team).stderr)
+
     def test_the_home(self):
         self.cwd = self.path(".")
         self.write("~/docs/key")
