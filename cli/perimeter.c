@@ -63,12 +63,13 @@ void perimeter_add_variables(struct perimeter *perimeter)
 }
 
 static void add_setting(struct perimeter *perimeter, const char *option, const char *value,
-                        const char *risk)
+                        const char *risk, const char *note)
 {
     perimeter_add(perimeter, SECTION_SETTINGS,
                   (struct fact){.what = xasprintf("%s = %s", option, value),
                                 .origin = perimeter_origin(perimeter, option),
-                                .risk = risk});
+                                .risk = risk,
+                                .note = note});
 }
 
 static const char *seccomp_risk(const char *seccomp)
@@ -100,9 +101,10 @@ void perimeter_add_settings(struct perimeter *perimeter)
         [BPF_AUTO] = "auto", [BPF_REQUIRE] = "require", [BPF_OFF] = "off"};
     const struct policy *policy = perimeter->plan->policy;
 
-    add_setting(perimeter, "seccomp", policy->seccomp, seccomp_risk(policy->seccomp));
-    add_setting(perimeter, "bpf", bpf_modes[policy->bpf], NULL);
-    add_setting(perimeter, "home", policy->home == HOME_KEEP ? "keep" : "discard", NULL);
+    add_setting(perimeter, "seccomp", policy->seccomp, seccomp_risk(policy->seccomp),
+                policy->sandbox_notice);
+    add_setting(perimeter, "bpf", bpf_modes[policy->bpf], NULL, NULL);
+    add_setting(perimeter, "home", policy->home == HOME_KEEP ? "keep" : "discard", NULL, NULL);
     vec_each (line, &policy->lines)
         if (!is_told(line->option) &&
             perimeter_origin(perimeter, line->option->name) == line->origin)

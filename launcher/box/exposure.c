@@ -44,12 +44,6 @@ char *exposure_link_place(const struct plan *plan, int dir, const char *folder, 
     return exposure_place(plan, folder, target);
 }
 
-bool exposure_is_sound(const struct plan *plan, const struct path_walk *walk)
-{
-    (void)plan;
-    return !walk->missing && !host_planted_link(walk);
-}
-
 /* A canonical path as the policy would have it, if the home is reached by a link. */
 static char *respell(const struct plan *plan, const char *path)
 {

@@ -7,8 +7,6 @@
 #include "base/path.h"
 #include "box/plan.h"
 
-/* Whether a walk reached its end without following a link that a box could have written. */
-bool exposure_is_sound(const struct plan *plan, const struct path_walk *walk);
 /* Whether `path`, as spelled, lies in something that the policy lists under `kind`. */
 bool exposure_is_listed(const struct plan *plan, const char *path, enum path_kind kind);
 /* Whether what a walk reached may be shown: no box led the walk there, it is no secret, and it is

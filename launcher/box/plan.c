@@ -71,14 +71,6 @@ bool plan_shows(const struct plan *plan, const char *path)
     return is_view(plan_covering(plan, path));
 }
 
-bool plan_writes(const struct plan *plan, const char *path)
-{
-    vec_each (mount, &plan->mounts)
-        if (mount->kind == MOUNT_WRITE && path_within(path, mount->source))
-            return true;
-    return false;
-}
-
 static void add_links(struct plan *plan, const struct path_walk *walk, enum mount_purpose purpose)
 {
     vec_each (step, &walk->steps) {
@@ -109,7 +101,9 @@ bool plan_show(struct plan *plan, const char *path, enum mount_kind kind,
     }
     const struct mount *cover = plan_covering(plan, walk.path);
     bool reachable = is_view(cover) && (kind == MOUNT_READ || cover->kind == MOUNT_WRITE);
-    bool needed = !reachable || (purpose == FOR_USER && cover->kind != kind);
+    /* An --ro in another one gets its own entry, since a git folder may yet be mounted between. */
+    bool needed = !reachable || (purpose == FOR_USER && cover->kind != kind) ||
+                  (purpose == FOR_USER && cover->purpose == FOR_USER && kind == MOUNT_READ);
 
     if (!reachable && host_planted_link(&walk)) {
         errno = EXDEV;

@@ -102,9 +102,8 @@ void plan_finish(struct plan *plan);
 
 /* The entry that a path in the box falls under, or NULL for the empty root. */
 const struct mount *plan_covering(const struct plan *plan, const char *path);
-/* For a canonical host path: whether the box sees it at the same place; whether it can write it. */
+/* Whether the box sees a canonical host path at the same place. */
 bool plan_shows(const struct plan *plan, const char *path);
-bool plan_writes(const struct plan *plan, const char *path);
 
 /* Sets a variable of the box, copying the strings; NULL removes it. */
 void plan_set(struct plan *plan, const char *name, const char *value, const char *origin);

@@ -268,3 +268,19 @@ class Limits(ToolCase):
         self.on_path("~/missing", "~/many/real", "~/many", "~/many/")
         self.env["PATH"] += f"::.:relative:~/literal:{layout.HOME}/many/loop"
         self.check(["real"])
+
+
+class EarlierWorkspaces(ToolCase):
+    def test_what_an_earlier_box_planted_brings_nothing_in(self):
+        private = self.write_script("~/private/deploy", "echo made-up-token")
+        self.jail(
+            f"mkdir bin tools; ln -s {private} bin/planted; echo '#!{private}' >bin/crafted;"
+            "echo 'echo works' >tools/own; ln -s ../tools/own bin/own; chmod +x bin/crafted tools/own"
+        )
+        self.on_path("bin")
+        self.cwd = self.write("~/second/file").parent
+        self.assert_only(["own"], [f"cat {private}"])
+        done = self.cli("crafted")
+        self.assert_fails(done, "its interpreter is not in the box", 126)
+        self.assertRegex(done.stderr, "planted is not used: a box could have made the link.*\n  fix: ")
+        self.assert_stops(["--ro", self.path("bin/planted")], "a box could have made the link")
