@@ -269,6 +269,21 @@ static void add_file(struct search *search, const char *path, bool comments, enu
                    (author == AUTHOR_USER && !host_trusts(path, HOST_TRUSTED, NULL)));
 }
 
+/* The agent may have saved a setting in its kept home since the real file was copied there. */
+static void add_kept_copy(struct search *search, const char *name, const char *real, bool comments)
+{
+    const struct policy *policy = search->policy;
+    autofree char *state = places_workspace_state(policy->workspace);
+    autofree char *copy = xasprintf("%s/homes/%s/%s", state, policy->profile ?: "none", name);
+    struct stat kept;
+    struct stat own;
+
+    if (policy->home == HOME_KEEP && lstat(copy, &kept) == 0 &&
+        (stat(real, &own) < 0 || own.st_ctim.tv_sec < kept.st_ctim.tv_sec ||
+         (own.st_ctim.tv_sec == kept.st_ctim.tv_sec && own.st_ctim.tv_nsec < kept.st_ctim.tv_nsec)))
+        add_file(search, copy, comments, AUTHOR_PROJECT);
+}
+
 /* A project's file is read at the workspace's top, and in each folder down to `folder`. */
 static void add_files(struct search *search, const char *name, const char *folder, bool comments)
 {
@@ -284,9 +299,11 @@ static void add_files(struct search *search, const char *name, const char *folde
     if (real && !relative && strchr(name, '*'))
         values_find_matches(real, &found);
     else if (real)
-        vec_push(&found, take_memory(&real));
+        vec_push(&found, xstrdup(real));
     vec_each (file, &found)
         add_file(search, *file, comments, relative ? AUTHOR_PROJECT : AUTHOR_USER);
+    if (real && string_after(name, "~/"))
+        add_kept_copy(search, name + strlen("~/"), real, comments);
 }
 
 static void add_line(struct search *search, const struct line *line)

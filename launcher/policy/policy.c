@@ -278,7 +278,8 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
     host_add_writable(policy->workspace);
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         vec_each (line, &layers[i]) {
-            if (line->option->apply != inner_sandbox_check && line->option != options_find("moved"))
+            if (line->option->apply != inner_sandbox_check &&
+                line->option != options_find("moved") && line->option != options_find("home"))
                 vec_push(&policy->lines, *line);
             else if (!policy_apply(policy, *line, &error))
                 die("%s", error.text);

@@ -150,6 +150,14 @@ class Gemini(SandboxCase):
         self.expect("~/.gemini/settings.json", cases)
         self.assertFalse(self.nests("--no-sandbox"))
 
+    def test_what_the_box_saved_counts_only_once_trusted(self):
+        self.jail("""echo '{"security":{"toolSandboxing":true}}' > ~/.gemini/settings.json""", "--profile", "gemini")
+        self.assertFalse(self.nests())
+        self.assertRegex(self.said, "homes/gemini/.gemini/settings.json asks .* not trusted")
+        self.trust()
+        self.assertTrue(self.nests())
+        self.expect("~/.gemini/settings.json", {'{"a":1}': False})
+
     def test_a_wrappers_short_option_is_not_the_agents(self):
         self.assertTrue(self.nests("-s"))
         self.assertEqual(self.cli("--profile", "gemini", "ls", "-s").stderr, "")
