@@ -20,6 +20,12 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
     if (!source_may_exist(named))
         return false;
     autowalk struct path_walk walk = path_walk(named);
+    struct stat info;
+    if (walk.error == ENOENT && lstat(named, &info) == 0 && S_ISLNK(info.st_mode))
+        return error_set(error,
+                         "%s is a link to a file that does not exist\n  fix: restore that file, or "
+                         "remove the link",
+                         TRUST_FILE);
     /* A socket is another box's stand-in. */
     if (walk.error == ENOENT || (!walk.missing && S_ISSOCK(walk.info.st_mode)))
         return false;

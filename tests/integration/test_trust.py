@@ -33,6 +33,13 @@ class Trust(Case):
             self.assertEqual(self.subcommand("trust", *words).returncode, 0)
             self.assertEqual(self.out("echo $WHO", "--workspace", "."), who)
 
+    def test_a_dangling_link_is_an_error(self):
+        self.host("ln -s rules.conf .agentjail.conf")
+        self.assert_stops([], ".agentjail.conf is a link to a file that does not exist")
+        self.write("rules.conf", POLICY)
+        self.subcommand("trust")
+        self.assertTrue(self.applies())
+
     def test_a_box_cannot_approve(self):
         self.write(".agentjail.conf", POLICY)
         self.jail(f"{self.binary} trust", "--ro", os.path.dirname(os.path.dirname(self.binary)))

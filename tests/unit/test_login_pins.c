@@ -11,7 +11,7 @@ static struct text view(const char *string, size_t length)
 
 static void expect_export(const char *current, const char *next, const char *withheld)
 {
-    char *patterns[] = {"*.type=remote", "*.url"};
+    char *patterns[] = {(char *)"*.type=remote", (char *)"*.url"};
     struct text old = view(current, strlen(current));
     struct text new = view(next, strlen(next));
     struct credential_export export = credential_export(&old, &new, &(strings){patterns, 2});
