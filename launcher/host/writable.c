@@ -16,6 +16,7 @@
 static char *records;
 static char *state; /* canonical */
 static strings writable;
+static struct table is_writable;
 static struct table unrecorded;
 
 void host_set_state(const char *folder)
@@ -29,8 +30,10 @@ void host_set_state(const char *folder)
 void host_add_writable(const char *path)
 {
     /* No box is given the root: the plan refuses it. */
-    if (!string_equal(path, "/") && !strings_contain(&writable, path))
+    if (!string_equal(path, "/") && !table_get_string(&is_writable, path)) {
         vec_push(&writable, xstrdup(path));
+        table_put_string(&is_writable, path, &is_writable);
+    }
 }
 
 static char *record_of(const char *place)
@@ -93,9 +96,13 @@ void host_record_writable(void)
 
 bool host_box_writes(const char *path)
 {
-    vec_each (place, &writable)
-        if (path_within(path, *place))
+    autofree char *place = xstrdup(path);
+
+    for (char *end = strchr(place, '\0'); end; end = strrchr(place, '/')) {
+        *end = '\0';
+        if (table_get_string(&is_writable, place))
             return true;
+    }
     return false;
 }
 
@@ -105,7 +112,7 @@ static char *place_of(const char *path)
     autofree char *place = xstrdup(path);
 
     for (; *place; *strrchr(place, '/') = '\0')
-        if (strings_contain(&writable, place) || is_kept_home(place) || is_recorded(place))
+        if (table_get_string(&is_writable, place) || is_kept_home(place) || is_recorded(place))
             return take_memory(&place);
     return NULL;
 }
@@ -158,6 +165,8 @@ bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struc
 {
     if (trust == HOST_ANY)
         return true;
+    if (walk->error == ETIMEDOUT)
+        return error && error_set(error, "%s does not answer", walk->missing);
     vec_each (step, &walk->steps) {
         /* A folder matters only if the walk leaves it again, by "..": it may become a link. */
         bool matters =
