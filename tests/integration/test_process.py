@@ -7,6 +7,7 @@ import subprocess
 
 from lab import layout, processes
 from lab.harness import Case, not_with
+from lab.refusals import Because
 
 NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts", "cgroup")
 DAEMON = "setsid sh -c 'trap \"\" TERM HUP INT; exec sleep 1000' </dev/null >/dev/null 2>&1 &"
@@ -47,7 +48,8 @@ class Isolation(Case):
     def test_host_ipc_is_out_of_sight(self):
         queue = self.host("ipcmk -Q; touch /dev/shm/outside").split()[-1]
         self.addCleanup(self.host, f"ipcrm -q {queue}; rm /dev/shm/outside")
-        self.assert_only(["ipcmk -Q; test $(ipcs -q | grep -c ^0x) = 1", "touch /dev/shm/inside"], ["ls /dev/shm/outside"])
+        refused = [Because(f"ipcrm -q {queue}", "invalid id"), "ls /dev/shm/outside"]
+        self.assert_only(["ipcmk -Q", "touch /dev/shm/inside"], refused)
 
     def test_host_sockets_are_out_of_reach(self):
         names = ["\0abstract", "/tmp/socket", f"/run/user/{layout.UID}/bus"]

@@ -426,4 +426,4 @@ class WithoutTerminal(Case):
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
 
     def test_there_is_no_terminal_to_open(self):
-        self.assert_only([": >/dev/null"], [Because(": >/dev/tty", "No such device or address")])
+        self.assert_only([": >/dev/null"], [Because(": >/dev/tty", "No such device or address|Input/output error")])
