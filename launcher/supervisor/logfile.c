@@ -21,6 +21,15 @@ static bool refuse(struct error *error, const char *path, const char *cause)
                      path, cause);
 }
 
+/* False, with errno, if the file is not open. */
+static bool begin_spool(struct logfile *file)
+{
+    file->spool.stream = (struct nonblocking){.fd = file->fd};
+    if (file->fd >= 0 && file->stream)
+        file->spool.stream = nonblocking_open(file->fd);
+    return file->spool.stream.fd >= 0;
+}
+
 bool logfile_create(struct logfile *file, const char *path, struct error *error)
 {
     int flags = FLAGS | O_WRONLY | O_CREAT | O_EXCL;
@@ -32,7 +41,7 @@ bool logfile_create(struct logfile *file, const char *path, struct error *error)
         if (made >= 0)
             file->fd = host_open(path, flags, HOST_CONTAINED);
     }
-    return file->fd >= 0 || refuse(error, path, strerror(errno));
+    return begin_spool(file) || refuse(error, path, strerror(errno));
 }
 
 /* The descriptor that a name such as /dev/stderr stands for, or -1. */
@@ -111,13 +120,12 @@ bool logfile_open(struct logfile *file, const struct policy *policy, struct erro
         if (fcntl(named, F_GETFD) != 0)
             return refuse(error, policy->log, "that descriptor is not open");
         file->stream = true;
-        file->fd = fcntl(named, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        return file->fd >= 0 || refuse(error, policy->log, strerror(errno));
+        file->fd = named;
+    } else if (!open_path(file, policy, error)) {
+        release_fd(&file->fd);
+        return false;
     }
-    if (open_path(file, policy, error))
-        return true;
-    release_fd(&file->fd);
-    return false;
+    return begin_spool(file) || refuse(error, policy->log, strerror(errno));
 }
 
 bool logfile_append(struct logfile *file, const char *bytes, size_t length)
@@ -125,9 +133,6 @@ bool logfile_append(struct logfile *file, const char *bytes, size_t length)
     struct spool *spool = &file->spool;
     uint64_t lost = spool->lost_lines;
 
-    if (spool->stream.fd == 0)
-        spool->stream =
-            file->stream ? nonblocking_open(file->fd) : (struct nonblocking){.fd = file->fd};
     /* A line that was cut short is ended, so that the next can be read. */
     if (spool->torn && spool_is_empty(spool) && !spool_add(spool, "\n", 1)) {
         spool->lost_lines = lost + 1;
