@@ -13,6 +13,7 @@
 #include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -33,6 +34,7 @@ enum {
     SPARE_SOCKETS = 2,
     SETUP_MS = 60000,
     SOCKET_MS = 5000,
+    KILL_MS = 5000,
 };
 
 static struct {
@@ -306,7 +308,13 @@ void box_kill(void)
     if (box.init <= 0)
         return;
     kill(box.init, SIGKILL);
-    process_wait(box.init);
+    /* Init ends last, and not even SIGKILL ends a wait for some file systems. */
+    autoclose int ended = (int)syscall(SYS_pidfd_open, box.init, 0);
+    if (ended < 0 || poll(&(struct pollfd){ended, POLLIN, 0}, 1, KILL_MS) != 0)
+        process_wait(box.init);
+    else
+        report("a killed process of the box is stuck in the kernel, and will run no further\n"
+               "  fix: look for a network or FUSE mount that has stopped answering");
     box.init = 0;
 }
 

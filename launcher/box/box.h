@@ -35,7 +35,7 @@ const struct box_doors *box_await_root(void);
 void box_start(const struct box_events *events);
 
 void box_signal(int signal, enum box_scope scope);
-/* Kills everything in the box, and waits until it is gone. */
+/* Kills everything in the box, and waits until it is gone, or reports that it is stuck. */
 void box_kill(void);
 /* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
 int box_socket(int family);

@@ -1,16 +1,18 @@
 """A run ends when it is asked to, whatever has stopped reading, and keeps what it has to say."""
 
 import contextlib
+import ctypes
 import json
 import os
 import select
 import signal
 import socket
+import struct
 import subprocess
 import time
 from pathlib import Path
 
-from lab import hosts, processes, servers
+from lab import hosts, layout, mounts, processes, servers
 from lab.harness import ALLOW, CURL, Case, mostly_waits, not_with
 
 CTRL_Q, CTRL_S = b"\x11", b"\x13"
@@ -183,6 +185,33 @@ class Signals(Ending):
         self.write("~/go")
         self.assertRegex(box.finish().stdout, r"(?s)check this.*TOKEN was not revoked yet")
         self.assertEqual(self.read("~/revoked"), "made-up-value-0123\n")
+
+
+class StuckProcess(Ending):
+    @mostly_waits
+    @not_with("--tier gvisor")  # the guest's file access goes through another process
+    def test_one_that_sigkill_cannot_end(self):
+        self.need_root()
+        if not os.access("/dev/fuse", os.W_OK):
+            self.skipTest("needs /dev/fuse")
+        box = self.start("read; cat /srv/stuck/dead/x", "--ro", self.mount_fuse())
+        box.process.stdin.close()
+        # Once the daemon has taken a request, the caller waits for the answer through any signal.
+        os.read(self.device, 1 << 20)
+        self.assertIn("Stopped", self.subcommand("stop").stdout)
+        self.assertEqual(box.process.wait(), 137)
+        self.assertIn("stuck in the kernel", box.process.stderr.readline() + box.process.stderr.readline())
+
+    def mount_fuse(self):
+        folder = self.write("/srv/stuck/dead/covered").parent
+        self.device = os.open("/dev/fuse", os.O_RDWR)
+        options = f"fd={self.device},rootmode=40000,user_id={layout.UID},group_id={layout.UID},allow_other"
+        self.assertEqual(ctypes.CDLL(None).mount(b"dead", bytes(folder), b"fuse", 0, options.encode()), 0)
+        self.addCleanup(mounts.unmount, folder)
+        self.addCleanup(os.close, self.device)
+        (number,) = struct.unpack_from("8xQ", os.read(self.device, 1 << 20))
+        os.write(self.device, struct.pack("IiQII56x", 80, 0, number, 7, 31))  # the answer to FUSE_INIT
+        return folder.parent
 
 
 class Listing(Ending):
