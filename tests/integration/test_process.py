@@ -48,7 +48,8 @@ class Isolation(Case):
     def test_host_ipc_is_out_of_sight(self):
         queue = self.host("ipcmk -Q; touch /dev/shm/outside").split()[-1]
         self.addCleanup(self.host, f"ipcrm -q {queue}; rm /dev/shm/outside")
-        refused = [Because(f"ipcrm -q {queue}", "invalid id"), "ls /dev/shm/outside"]
+        key = self.host("ipcs -q | grep -o '^0x[0-9a-f]*'")
+        refused = [Because(f"ipcrm -Q {key}", "invalid key"), "ls /dev/shm/outside"]
         self.assert_only(["ipcmk -Q", "touch /dev/shm/inside"], refused)
 
     def test_host_sockets_are_out_of_reach(self):
