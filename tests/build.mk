@@ -50,8 +50,11 @@ lint-changed:
 	@$(MAKE) -sk lint-files FILES='$(CHANGED)'
 
 ifeq ($(MAKECMDGOALS),lint-files)
-lint-files: $(LINT_STAMPS)
+lint-files: $(LINT_STAMPS) lint-host-paths
 endif
+
+lint-host-paths:
+	@scripts/lint-host-paths
 
 format:
 	@printf '%s\n' $(filter %.c %.h,$(CHANGED)) | xargs -r $(CLANG_FORMAT) -i
@@ -78,5 +81,5 @@ $(O)/lint/%.mandoc: %
 	mandoc -T lint -W style $< | { ! grep -v 'referenced manual not found'; } && $(passed)
 
 .PHONY: demo check check-integration check-gvisor check-faults check-sanitize
-.PHONY: lint lint-changed lint-files format
+.PHONY: lint lint-changed lint-files lint-host-paths format
 -include $(shell find $(O)/lint -name '*.d' 2>/dev/null)
