@@ -6,7 +6,6 @@ import socket
 import socketserver
 import struct
 import threading
-import time
 
 from lab import certificates, client, hosts, processes, servers
 from lab.harness import ALLOW, CURL, Case, mostly_waits
