@@ -34,7 +34,7 @@ static const struct searched {
     bool add_ons; /* the system works without anything that is in it */
 } searched[] = {
     {"/opt", 4, true},  {"/usr/local", 3, true}, {"/usr/src", 1, true},
-    {"/usr", 1, false}, {"/etc", 2, false},
+    {"/usr", 1, false}, {"/etc", 1, false},
 };
 
 /* Variables that name where the user or a CI job keeps things. */
@@ -46,14 +46,6 @@ static const char *const place_variables[] = {
 /* Installers often leave the user as the owner of what is in these. */
 static const char *const package_folders[] = {"bin",     "sbin",  "lib",          "lib[36][24]",
                                               "libexec", "share", "node_modules", "include"};
-
-/* These hold programs, or only the distribution's own files, and take long to read. */
-static const char *const unsearched[] = {
-    "*/bin",         "*/sbin",      "/etc/*.d",     "/etc/X11",     "/etc/alternatives",
-    "/etc/apt",      "/etc/cron.*", "/etc/dbus-1",  "/etc/dpkg",    "/etc/fonts",
-    "/etc/iproute2", "/etc/java*",  "/etc/perl",    "/etc/python*", "/etc/security",
-    "/etc/selinux",  "/etc/skel",   "/etc/systemd", "/etc/udev",    "/etc/xdg",
-};
 
 struct survey {
     struct plan *plan;
@@ -185,12 +177,11 @@ static bool stays_out(const struct survey *survey, const struct pending *folder,
     return serves_all ? is_private(survey, info) : is_users(survey, info);
 }
 
-/* An installed package is large, and the user's things lie near its top if anywhere. */
-static struct pending descend(const struct pending *folder, char *path, bool in_package)
+static struct pending descend(const struct pending *folder, char *path)
 {
     struct pending inner = {path, folder->level + 1, folder->last_level, is_package_folder(path)};
 
-    if (inner.packaged || in_package)
+    if (inner.packaged)
         inner.last_level = inner.level;
     return inner;
 }
@@ -208,9 +199,9 @@ static void search(struct survey *survey, const struct searched *top)
                                    ? file_open_folder(AT_FDCWD, owned)
                                    : NULL;
         struct stat info;
-        bool descends = listing && folder.level < folder.last_level;
-        bool in_package =
-            descends && i > 0 && fstatat(dirfd(listing), "bin", &info, AT_SYMLINK_NOFOLLOW) == 0;
+        /* An installed package is large, and the user's things lie at its top if anywhere. */
+        bool descends = listing && folder.level < folder.last_level &&
+                        (i == 0 || fstatat(dirfd(listing), "bin", &info, AT_SYMLINK_NOFOLLOW) < 0);
 
         for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
             if (i > 0 && ++entries >= MAX_ENTRIES)
@@ -227,9 +218,8 @@ static void search(struct survey *survey, const struct searched *top)
                 continue;
             if (stays_out(survey, &folder, &info))
                 leave_out(survey, path, info.st_mode);
-            else if (descends && S_ISDIR(info.st_mode) &&
-                     !matches(path, unsearched, ARRAY_LEN(unsearched)))
-                vec_push(&queue, descend(&folder, take_memory(&path), in_package));
+            else if (descends && S_ISDIR(info.st_mode) && !string_ends_with(path, "bin"))
+                vec_push(&queue, descend(&folder, take_memory(&path)));
         }
     }
     if (entries >= MAX_ENTRIES)

@@ -70,7 +70,7 @@ class OwnFiles(SystemCase):
         self.write("/usr/local/share/vault/key").parent.chmod(0o700)
         self.write("/etc/token", mode=0o600)
         secrets = ["/opt/key", "/opt/ci/key", "/opt/ci/pool/a/runner/key", "/usr/local/runner/key", "/usr/local/etc/key"]
-        secrets += ["/usr/local/share/vault/key", "/etc/token", "/etc/app/key", "/etc/mine/key"]
+        secrets += ["/usr/local/share/vault/key", "/etc/token", "/etc/mine/key"]
         self.check([f"cat {path}" for path in kept], secrets)
 
     def test_a_known_place_at_any_depth(self):
