@@ -424,9 +424,10 @@ int command_apply(char **argv)
             broken, review->id);
     if (broken)
         report("%s", broken);
-    autofree struct review **flagged = pass_over_others(review).items;
+    reviews flagged = pass_over_others(review);
     if (errno)
         die_errno("nothing was applied, since the other reviews cannot be flagged");
+    free(flagged.items);
     review_apply(review, &list);
     /* These name all, since no `diff` can once the review is gone. */
     warn(review,

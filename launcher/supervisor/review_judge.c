@@ -39,12 +39,13 @@ static const struct base *folder_at_start(const struct judge *judge, const char 
     return first && S_ISDIR(first->mode) ? first : NULL;
 }
 
-/* Whether the host may have put this folder here during the run. */
-static bool was_moved(const struct judge *judge, const char *path, const struct stat *folder)
+/* Whether the host may have put this folder here during the run. That changes its parent too. */
+static bool was_moved(const struct judge *judge, const struct place *above, const char *path,
+                      const struct stat *folder)
 {
     const struct base *first = folder_at_start(judge, path);
 
-    if (!review_base_is_recent(judge->review, folder->st_ctim))
+    if (!review_base_is_recent(judge->review, folder->st_ctim) || (above && !above->host_listed))
         return false;
     /* Format 1 recorded no start. Renaming a folder leaves its modification time behind. */
     if (judge->review->format == 1)
@@ -68,9 +69,9 @@ void review_judge_enter(const struct judge *judge, struct place *place, const st
     else
         place->known = above && above->known;
     if (fstat(place->host, &host) == 0) {
-        place->host_moved |= was_moved(judge, place->path, &host);
-        place->may_have_lost =
-            place->host_moved || review_base_is_recent(judge->review, host.st_ctim);
+        place->host_moved |= was_moved(judge, above, place->path, &host);
+        place->host_listed = review_base_is_recent(judge->review, host.st_ctim);
+        place->may_have_lost = place->host_moved || place->host_listed;
     } else {
         place->may_have_lost = above && may_have_existed(judge, above, place->path);
     }
@@ -145,8 +146,9 @@ static bool is_contested(const struct judge *judge, const struct pair *pair)
     const struct base *folder = folder_at_start(judge, pair->path);
 
     if (S_ISDIR(pair->host.st_mode))
-        return was_moved(judge, pair->path, &pair->host) ||
-               (folder && folder->mode != pair->host.st_mode);
+        return was_moved(judge, pair->place, pair->path, &pair->host) ||
+               (folder ? folder->mode != pair->host.st_mode
+                       : review_base_is_recent(judge->review, pair->host.st_ctim));
     if (pair->host.st_mode)
         return pair->place->host_moved || review_base_is_recent(judge->review, pair->host.st_ctim);
     /* Bringing back a reflog or a message undoes nothing. */

@@ -24,6 +24,7 @@ struct place {
     bool in_the_way;    /* the box has put something else in its place */
     bool barred;        /* it is protected, and the host lacks it */
     bool host_moved;    /* the host put it here during the run, so old times in it prove nothing */
+    bool host_listed;   /* the host added or removed a name in it during the run */
     bool known;         /* the start tells which names it had; */
     bool may_have_lost; /* if not, the host may have deleted one */
     bool merges_refs;   /* it is a git folder that both sides have, so refs are compared as refs */

@@ -102,10 +102,11 @@ uint64_t review_digest_stamp(const struct stat *info)
 {
     uint64_t stamp[] = {info->st_ino, (uint64_t)info->st_size, (uint64_t)info->st_mtim.tv_sec,
                         (uint64_t)info->st_mtim.tv_nsec};
+    unsigned char bytes[sizeof(stamp)];
 
     if (!info->st_mode || S_ISDIR(info->st_mode))
         return 0;
-    return review_digest(REVIEW_DIGEST_START, stamp, sizeof(stamp));
+    return review_digest(REVIEW_DIGEST_START, memcpy(bytes, stamp, sizeof(stamp)), sizeof(stamp));
 }
 
 uint64_t review_digest_contents(int folder, const char *name, const struct stat *info)

@@ -11,8 +11,8 @@
 #include "supervisor/review_refs.h"
 
 enum {
-    /* A start stops listing after this many names, the shallowest first. */
-    MAX_NAMES = 100000,
+    /* A start lists this many names, the shallowest first, and as many again in git folders. */
+    MAX_NAMES = 50000,
     INDEX_BYTES_PER_NAME = 4096,
 };
 
@@ -55,7 +55,11 @@ static bool is_bulk(struct folder folder)
 static void add_folder(struct listing *listing, struct folder folder)
 {
     const struct review_layer *layer = listing->layer;
-    autodir DIR *entries = file_open_folder(layer->host, path_relative(folder.path, layer->root));
+    size_t most = folder.git || review_git_is_place(folder.path, 0) ? 2 * MAX_NAMES : MAX_NAMES;
+    autodir DIR *entries =
+        listing->names < most
+            ? file_open_folder(layer->host, path_relative(folder.path, layer->root))
+            : NULL;
     const struct dirent *entry;
     struct stat info;
 
@@ -75,7 +79,7 @@ static void add_folder(struct listing *listing, struct folder folder)
             (struct base){BASE_KNOWN, entry->d_type == DT_DIR ? 0 : DTTOIF(entry->d_type), 0});
         if (entry->d_type == DT_DIR)
             vec_push(&listing->queue, (struct folder){take_memory(&path), folder.git});
-        whole = ++listing->names < MAX_NAMES;
+        whole = ++listing->names < most;
     }
     char state = whole && errno == 0 ? BASE_LISTED : BASE_KNOWN;
     review_base_add(&listing->text, folder.path, (struct base){state, info.st_mode, info.st_ino});
@@ -91,8 +95,7 @@ struct text review_start_list(const struct review *review)
 
         vec_push(&listing.queue, (struct folder){xstrdup(layer->root), git});
         for (size_t i = 0; i < listing.queue.count; i++) {
-            if (listing.names < MAX_NAMES)
-                add_folder(&listing, listing.queue.items[i]);
+            add_folder(&listing, listing.queue.items[i]);
             free(listing.queue.items[i].path);
         }
         free(listing.queue.items);

@@ -126,6 +126,11 @@ class HostChanges(ReviewCase):
         self.meanwhile("mkdir keys; touch keys/a", "mkdir -m 700 keys", "after")
         self.assertEqual(self.fates(), {"keys": "conflict", "keys/a": "applies"})
 
+    def test_a_neighbour_in_an_unlisted_folder_is_no_conflict(self):
+        self.write("node_modules/m/x", "a\n")
+        self.meanwhile("echo b >>node_modules/m/x", "touch node_modules/m/y", "during")
+        self.assertEqual(self.fates(), {"node_modules/m/x": "applies"})
+
     def test_hard_links_are_no_conflict(self):
         self.host("echo x >a; ln a b; ln a ~/store")
         self.meanwhile("rm a b", "rm ~/store", "after")
