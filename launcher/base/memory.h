@@ -9,7 +9,10 @@
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* These die() when memory runs out. The caller owns the result. */
+/*
+ * These die() when memory runs out. A run then still stops its steps, so change no structure until
+ * the allocation has succeeded. The caller owns the result.
+ */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *string) __attribute__((returns_nonnull));
@@ -36,8 +39,11 @@ void *take_memory(void *pointer_to_pointer);
         size_t count; \
     }
 #define vec_push(vec, ...) \
-    ((vec)->items = vec_grow((vec)->items, (vec)->count, sizeof(*(vec)->items)), \
-     (vec)->items[(vec)->count++] = (__VA_ARGS__))
+    ({ \
+        __typeof__(*(vec)->items) pushed_item = (__VA_ARGS__); \
+        (vec)->items = vec_grow((vec)->items, (vec)->count, sizeof(*(vec)->items)); \
+        (vec)->items[(vec)->count++] = pushed_item; \
+    })
 #define vec_each(item, vec) \
     for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)

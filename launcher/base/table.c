@@ -52,8 +52,9 @@ static void grow(struct table *table)
 {
     struct table old = *table;
 
-    table->size = old.size ? old.size * 2 : 16;
-    table->buckets = xcalloc(table->size, sizeof(*table->buckets));
+    size_t size = old.size ? old.size * 2 : 16;
+    table->buckets = xcalloc(size, sizeof(*table->buckets));
+    table->size = size;
     for (size_t i = 0; i < old.size; i++) {
         for (struct table_entry *entry = old.buckets[i], *next; entry; entry = next) {
             next = entry->next;

@@ -34,8 +34,9 @@ void text_reserve(struct text *text, size_t extra)
 {
     if (text->data && extra < text->capacity - text->length)
         return;
-    text->capacity = (text->length + extra + 64) * 3 / 2;
-    text->data = xrealloc(text->data, text->capacity, 1);
+    size_t capacity = (text->length + extra + 64) * 3 / 2;
+    text->data = xrealloc(text->data, capacity, 1);
+    text->capacity = capacity;
 }
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
