@@ -68,7 +68,7 @@ $(O)/obj/%.o: %.c $(O)/gen/config.h
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/lib%.a:
-	rm -f $@ && $(AR) rcsD $@ $^
+	rm -f $@ && $(AR) qcsD $@ $^
 
 $(SHARE)/%: %
 	$(INSTALL) -Dm644 $< $@
@@ -81,11 +81,15 @@ $(O)/gen/config.h: FORCE
 		DATA_FROM_BIN '$(call from_bindir,$(DATADIR))' > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(O)/libbase.a: $(call objects,launcher/base/*.c)
-$(O)/liblauncher.a: $(call objects,launcher/policy/*.c launcher/policy/*/*.c launcher/box/*.c \
-	launcher/host/*.c launcher/supervisor/*.c)
+# $(call folders,NAMES) is the objects of those folders of launcher/, with their subfolders.
+folders = $(call objects,$(foreach name,$(1),launcher/$(name)/*.c launcher/$(name)/*/*.c))
+$(O)/libbase.a: $(call folders,base proto confine host)
+$(O)/libformats.a: $(call folders,formats)
+$(O)/liblauncher.a: $(filter-out $(O)/obj/launcher/tiers/guest/%, \
+	$(call folders,policy plan init tiers supervisor review tools scanner))
+LAUNCHER_PARTS += $(O)/libformats.a
 
-include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk)
+include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk launcher/*/*/build.mk)
 
 LAUNCHER_PACKAGES = libcap jansson zlib
 $(O)/bin/agentjail: $(call objects,cli/*.c) $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a

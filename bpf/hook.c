@@ -15,8 +15,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/channel.h"
-#include "base/install.h"
+#include "proto/fdpass.h"
+#include "host/install.h"
 #include "base/process.h"
 #include "bpf/protocol.h"
 #include "bpf/ring.h"

@@ -8,13 +8,13 @@
 #include "base/input.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "cli/attest_signature.h"
-#include "cli/attest_statement.h"
+#include "tools/attest/attest_signature.h"
+#include "tools/attest/attest_statement.h"
 #include "cli/commands.h"
-#include "cli/runs.h"
+#include "tools/log/runs.h"
 #include "cli/table.h"
 #include "host/host.h"
-#include "supervisor/history.h"
+#include "supervisor/events/history.h"
 
 #define NOT_OURS "%s is not a statement that `agentjail attest` made"
 

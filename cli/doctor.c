@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "box/landlock.h"
+#include "init/landlock.h"
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "cli/trial.h"
+#include "tools/trial.h"
 
 #define FIX "\n  fix: "
 

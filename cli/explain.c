@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "box/layout.h"
+#include "plan/layout.h"
 #include "cli/commands.h"
-#include "cli/perimeter.h"
+#include "tools/perimeter/perimeter.h"
 #include "cli/table.h"
-#include "policy/places.h"
-#include "supervisor/inspect.h"
+#include "host/places.h"
+#include "supervisor/inspect/inspect.h"
 
 static const struct {
     const char *key;

@@ -14,7 +14,7 @@
 #include "base/table.h"
 #include "cli/commands.h"
 #include "host/host.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "supervisor/control.h"
 
 enum {

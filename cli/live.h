@@ -6,7 +6,7 @@
 
 #include "base/report.h"
 #include "base/text.h"
-#include "cli/runs.h"
+#include "tools/log/runs.h"
 
 /* A connection to one run. */
 struct live {

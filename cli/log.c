@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/log_reader.h"
+#include "tools/log/log_reader.h"
 #include "cli/log_rows.h"
-#include "cli/log_suggest.h"
-#include "cli/runs.h"
+#include "tools/log/log_suggest.h"
+#include "tools/log/runs.h"
 #include "cli/table.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 enum {
     FLUSH_AT = 64 << 10,

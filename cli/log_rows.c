@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/runs.h"
+#include "tools/log/runs.h"
 #include "cli/table.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 enum {
     EVENT_AT = 10,

@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/table.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 enum {
     /* For all the runs together. A run that works answers within milliseconds. */

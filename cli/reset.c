@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "box/kept.h"
+#include "plan/home_store.h"
 #include "cli/commands.h"
-#include "cli/runs.h"
+#include "tools/log/runs.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 #define USAGE "\n  fix: agentjail reset [--workspace DIR]"
 

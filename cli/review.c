@@ -10,17 +10,17 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "box/diagnose.h"
-#include "box/git_config.h"
-#include "box/identity.h"
-#include "box/overlay.h"
+#include "host/diagnose.h"
+#include "formats/git/git_config.h"
+#include "host/identity.h"
+#include "init/overlay.h"
 #include "cli/commands.h"
-#include "cli/patch.h"
-#include "cli/runs.h"
+#include "review/patch.h"
+#include "tools/log/runs.h"
 #include "cli/table.h"
-#include "policy/places.h"
-#include "supervisor/review_apply.h"
-#include "supervisor/review_objects.h"
+#include "host/places.h"
+#include "review/review_apply.h"
+#include "review/review_objects.h"
 
 enum {
     MAX_NAMED = 25,

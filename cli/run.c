@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "box/limit_group.h"
+#include "supervisor/box/limit_group.h"
 #include "bpf/hook.h"
 #include "cli/commands.h"
 #include "config.h"

@@ -1,9 +1,9 @@
 /* The user, the workspace and the policy, settled in the same way for a run and a subcommand. */
-#include "box/identity.h"
-#include "box/workspace.h"
+#include "host/identity.h"
+#include "plan/workspace.h"
 #include "cli/commands.h"
 #include "host/host.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 const struct identity *session_identity(const struct arguments *arguments)
 {

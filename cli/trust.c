@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "cli/runs.h"
+#include "tools/log/runs.h"
 #include "cli/table.h"
 #include "host/host.h"
 #include "policy/options.h"

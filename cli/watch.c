@@ -16,7 +16,7 @@
 #include "cli/table.h"
 #include "cli/watch_view.h"
 #include "policy/approved.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"

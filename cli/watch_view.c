@@ -9,7 +9,7 @@
 #include "base/loop.h"
 #include "cli/live.h"
 #include "cli/table.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 enum {
     KEPT_EVENTS = 256,

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/input.h"
-#include "base/install.h"
+#include "host/install.h"
 #include "base/process.h"
 #include "base/report.h"
 #include "host/host.h"

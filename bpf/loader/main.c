@@ -10,7 +10,7 @@
 
 #include "base/report.h"
 #include "base/text.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 #include "bpf/loader/server.h"
 #include "bpf/loader/session.h"
 #include "bpf/protocol.h"

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/channel.h"
+#include "proto/fdpass.h"
 #include "base/report.h"
 
 /* Loads them, once in a process, and fills `fds` with the maps of protocol_hook_fd. */

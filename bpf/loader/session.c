@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/cgroup.h"
+#include "host/cgroup.h"
 #include "base/text.h"
 #include "bpf/loader/proc.h"
 #include "bpf/loader/program.h"

@@ -11,7 +11,7 @@
 
 #include "base/report.h"
 #include "base/text.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 
 static char *arguments_start;
 static char *arguments_end;

@@ -3,7 +3,8 @@ GATEWAY_MAIN = $(O)/obj/launcher/gateway/main.o
 
 $(O)/libgateway.a: $(filter-out $(GATEWAY_MAIN),$(GATEWAY_OBJECTS))
 
-$(LIBEXEC)/agentjail-gateway: $(GATEWAY_MAIN) $(O)/libgateway.a $(FILTER_LIB) $(O)/libbase.a
+$(LIBEXEC)/agentjail-gateway: $(GATEWAY_MAIN) $(O)/libgateway.a $(O)/libformats.a $(FILTER_LIB) \
+		$(O)/libbase.a
 	$(call link,libcap)
 
 HELPERS += $(LIBEXEC)/agentjail-gateway

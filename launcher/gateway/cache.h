@@ -1,7 +1,7 @@
 /* What the supervisor has permitted, remembered in tables of a fixed size. */
 #pragma once
 
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 
 /* Each gives the remembered ANSWER or ROUTE, valid until the next change, or NULL. */
 const struct wire_message *cache_answer(const char *name);

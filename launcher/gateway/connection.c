@@ -6,10 +6,10 @@
 #include "base/ids.h"
 #include "base/report.h"
 #include "base/text.h"
-#include "gateway/annex.h"
+#include "gateway/overflow.h"
 #include "gateway/cache.h"
-#include "gateway/hello.h"
-#include "gateway/intake.h"
+#include "formats/net/sni.h"
+#include "gateway/acceptor.h"
 #include "gateway/relay.h"
 #include "gateway/uplink.h"
 

@@ -1,7 +1,7 @@
 /* The life of a connection from the box: classify, check the first bytes, dial, relay, close. */
 #pragma once
 
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 
 /* Takes a listening socket, or dies. */
 void connection_add_listener(int fd);

@@ -1,15 +1,15 @@
-/* agentjail-gateway: serves the box's DNS and connections. See base/wire.h. */
+/* agentjail-gateway: serves the box's DNS and connections. See proto/gateway_proto.h. */
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/loop.h"
 #include "base/report.h"
-#include "gateway/annex.h"
+#include "gateway/overflow.h"
 #include "gateway/cache.h"
-#include "gateway/confine.h"
+#include "confine/helper.h"
 #include "gateway/connection.h"
-#include "gateway/intake.h"
-#include "gateway/lookout.h"
+#include "gateway/acceptor.h"
+#include "gateway/sniffer.h"
 #include "gateway/resolver.h"
 #include "gateway/uplink.h"
 

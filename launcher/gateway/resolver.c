@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "gateway/cache.h"
-#include "gateway/dns.h"
-#include "gateway/intake.h"
+#include "formats/net/dns.h"
+#include "gateway/acceptor.h"
 #include "gateway/uplink.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/ids.h"
-#include "base/link.h"
+#include "proto/msgq.h"
 #include "base/text.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The gateway's end of its conversation with the supervisor. */
 #pragma once
 
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 
 /* A LOOKUP or CLASSIFY. It cannot be withdrawn: its owner keeps it until it is answered. */
 struct question {

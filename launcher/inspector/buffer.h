@@ -1,7 +1,7 @@
 /* A queue of bytes that may be secret: growing leaves no copy of them behind. */
 #pragma once
 
-#include "gateway/http.h"
+#include "formats/net/http.h"
 
 /* Empty when zeroed. */
 struct buffer {

@@ -6,7 +6,7 @@ $(INSPECTOR_OBJECTS): ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(INSPECTOR
 $(O)/libinspector.a: $(filter-out $(INSPECTOR_MAIN),$(INSPECTOR_OBJECTS))
 
 $(LIBEXEC)/agentjail-inspector: $(INSPECTOR_MAIN) $(O)/libinspector.a $(O)/libgateway.a \
-		$(FILTER_LIB) $(O)/libbase.a
+		$(O)/libformats.a $(FILTER_LIB) $(O)/libbase.a
 	$(call link,libcap $(INSPECTOR_PACKAGES))
 
 HELPERS += $(LIBEXEC)/agentjail-inspector

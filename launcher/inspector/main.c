@@ -1,4 +1,4 @@
-/* agentjail-inspector: ends TLS and reads each request. See base/parcel.h. */
+/* agentjail-inspector: ends TLS and reads each request. See proto/inspector_proto.h. */
 #include <errno.h>
 #include <openssl/ssl.h>
 #include <sched.h>
@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/report.h"
-#include "base/wire.h"
-#include "gateway/confine.h"
+#include "proto/gateway_proto.h"
+#include "confine/helper.h"
 #include "inspector/anchors.h"
-#include "inspector/authority.h"
+#include "inspector/ca.h"
 #include "inspector/keystore.h"
 #include "inspector/post.h"
 #include "inspector/session.h"

@@ -5,7 +5,7 @@
 
 #include "base/loop.h"
 #include "base/report.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 #include "inspector/vault.h"
 
 static void (*pass_on)(const struct parcel *parcel, struct channel_fds *fds);

@@ -1,8 +1,8 @@
 /* The inspector's end of its conversation with the supervisor. The process ends with it. */
 #pragma once
 
-#include "base/channel.h"
-#include "base/parcel.h"
+#include "proto/fdpass.h"
+#include "proto/inspector_proto.h"
 
 /* Descriptors that `received` leaves in `fds` are closed. */
 void post_open(void (*received)(const struct parcel *parcel, struct channel_fds *fds));

@@ -1,8 +1,8 @@
 #include "inspector/request.h"
 
-#include "inspector/credentials.h"
+#include "inspector/auth_headers.h"
 #include "inspector/post.h"
-#include "inspector/target.h"
+#include "formats/net/target.h"
 #include "inspector/tls.h"
 
 static void report(const struct dialogue *dialogue, enum parcel_fault fault, unsigned status,

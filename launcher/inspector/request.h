@@ -1,7 +1,7 @@
 /* The way from the client to the server. */
 #pragma once
 
-#include "inspector/dialogue.h"
+#include "inspector/http1.h"
 
 /* Returns whether anything moved. */
 bool request_advance(struct dialogue *dialogue);

@@ -1,7 +1,7 @@
 /* The way from the server to the client. */
 #pragma once
 
-#include "inspector/dialogue.h"
+#include "inspector/http1.h"
 
 /* Returns whether anything moved. */
 bool response_advance(struct dialogue *dialogue);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 #include "inspector/post.h"
 #include "inspector/request.h"
 #include "inspector/response.h"

@@ -1,8 +1,8 @@
 /* The inspected connections: opening them, driving them and ending them. */
 #pragma once
 
-#include "base/channel.h"
-#include "base/parcel.h"
+#include "proto/fdpass.h"
+#include "proto/inspector_proto.h"
 
 /* Handles PARCEL_CONNECTION, and takes its descriptors. */
 void session_open(const struct parcel *parcel, struct channel_fds *fds);

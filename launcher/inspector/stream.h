@@ -6,7 +6,7 @@
 
 #include <openssl/ssl.h>
 
-#include "gateway/end.h"
+#include "gateway/endpoint.h"
 #include "inspector/buffer.h"
 
 struct stream {

@@ -5,7 +5,7 @@
 
 #include "base/reader.h"
 #include "inspector/anchors.h"
-#include "inspector/authority.h"
+#include "inspector/ca.h"
 
 #define ALPN_HTTP1 "\x08http/1.1"
 

@@ -3,8 +3,8 @@
 
 #include <openssl/ssl.h>
 
-#include "base/parcel.h"
-#include "gateway/origin.h"
+#include "proto/inspector_proto.h"
+#include "formats/net/origin.h"
 
 /* Each returns a connection without a BIO, which the caller owns, or NULL. */
 SSL *tls_toward_client(const struct origin *origin);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/parcel.h"
+#include "proto/inspector_proto.h"
 #include "base/text.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The run's secrets, by id. Sets of them are masks. */
 #pragma once
 
-#include "inspector/swap.h"
+#include "inspector/redact.h"
 
 /* An empty `value` withdraws the present one. */
 void vault_set(unsigned id, const char *placeholder, const char *value);

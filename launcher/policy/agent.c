@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "host/host.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 #define BLANKS " \t"
 /* What ends a path in JSON, TOML or a shell command. A backslash only escapes a quote there. */

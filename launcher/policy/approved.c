@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 char *approved_path(const char *workspace)
 {

@@ -14,9 +14,9 @@
 
 #include "host/host.h"
 #include "policy/agent.h"
-#include "policy/agent_settings.h"
+#include "formats/agent_settings.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 

@@ -14,7 +14,7 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "host/host.h"
-#include "policy/places.h"
+#include "host/places.h"
 
 enum {
     /* An agent that the command left behind may keep its output open, so its end is polled for. */

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/install.h"
+#include "host/install.h"
 #include "base/path.h"
 #include "config.h"
 #include "host/host.h"
@@ -14,7 +14,7 @@
 #include "policy/inner_sandbox.h"
 #include "policy/network_values.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/secret.h"
 #include "policy/source.h"
 #include "policy/trust.h"

@@ -5,8 +5,8 @@
 
 #include "base/path.h"
 #include "policy/options.h"
-#include "policy/places.h"
-#include "policy/registry/learn.h"
+#include "host/places.h"
+#include "tools/registry/discover.h"
 #include "policy/source.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 #include "policy/rule.h"
 
 enum {

@@ -7,11 +7,11 @@
 
 #include "base/file.h"
 #include "base/input.h"
-#include "base/install.h"
+#include "host/install.h"
 #include "base/path.h"
 #include "host/host.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/syntax.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 

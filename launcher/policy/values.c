@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/preset.h"
 #include "policy/syntax.h"
 

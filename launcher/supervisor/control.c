@@ -13,10 +13,10 @@
 
 #include "base/loop.h"
 #include "host/host.h"
-#include "policy/places.h"
-#include "supervisor/activity.h"
-#include "supervisor/ask.h"
-#include "supervisor/log.h"
+#include "host/places.h"
+#include "supervisor/events/activity.h"
+#include "supervisor/egress/ask.h"
+#include "supervisor/events/log.h"
 #include "supervisor/run.h"
 
 #ifndef SO_NETNS_COOKIE

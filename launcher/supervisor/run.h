@@ -1,7 +1,7 @@
 /* One run, from the policy to the exit status. */
 #pragma once
 
-#include "box/plan.h"
+#include "plan/plan.h"
 
 /* Runs the policy's command in a box, and returns the status to exit with. `hook` may be NULL. */
 struct hook;

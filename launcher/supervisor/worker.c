@@ -12,7 +12,7 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "supervisor/ending.h"
-#include "supervisor/messages.h"
+#include "supervisor/events/messages.h"
 
 enum {
     MAX_OUTPUT_BYTES = 16 << 20,

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/wire.h"
+#include "proto/gateway_proto.h"
 #include "seccomp-profiles/oci/oci.h"
 
 int main(int argc, char **argv)

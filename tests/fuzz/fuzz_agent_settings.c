@@ -1,5 +1,5 @@
 /* An agent's settings, in each format. What is JSON means the same as JSON with comments. */
-#include "policy/agent_settings.h"
+#include "formats/agent_settings.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

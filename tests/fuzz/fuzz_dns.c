@@ -1,8 +1,8 @@
 /* DNS queries and their replies, and the packets that the gateway's raw sockets see. */
 #include <string.h>
 
-#include "gateway/dns.h"
-#include "gateway/probe.h"
+#include "formats/net/dns.h"
+#include "formats/net/packet.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_packet(const uint8_t *data, size_t size)

@@ -5,12 +5,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "supervisor/dial.h"
-#include "supervisor/judge.h"
-#include "supervisor/lookups.h"
-#include "supervisor/names.h"
-#include "supervisor/outbound.h"
-#include "supervisor/resolve.h"
+#include "supervisor/egress/dial.h"
+#include "supervisor/egress/decide.h"
+#include "supervisor/egress/lookups.h"
+#include "supervisor/egress/names.h"
+#include "supervisor/egress/outbound.h"
+#include "supervisor/egress/resolve.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct policy policy;

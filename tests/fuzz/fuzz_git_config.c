@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "box/git.h"
-#include "box/git_config.h"
-#include "box/git_script.h"
+#include "scanner/git.h"
+#include "formats/git/git_config.h"
+#include "scanner/git_script.h"
 #include "host/host.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "box/git_index.h"
+#include "formats/git/git_index.h"
 #include "tests/fuzz/fuzz.h"
 
 static void visit(const struct git_index_entry *entry, void *count)

@@ -1,5 +1,5 @@
 /* ClientHellos. More bytes never change a verdict that fewer have given. */
-#include "gateway/hello.h"
+#include "formats/net/sni.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

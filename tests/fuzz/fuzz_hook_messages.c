@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cgroup.h"
+#include "host/cgroup.h"
 #include "bpf/loader/program.h"
 #include "bpf/loader/session.h"
 #include "bpf/protocol.h"

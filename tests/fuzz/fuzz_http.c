@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "gateway/exchange.h"
+#include "formats/net/http_check.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct exchange fresh = {.origin = {.name = "a.example", .port = 80}};

@@ -4,7 +4,7 @@
  */
 #include <strings.h>
 
-#include "supervisor/inspect_requests.h"
+#include "supervisor/inspect/inspect_requests.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct parcel asked;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "supervisor/review_reftable.h"
+#include "formats/git/reftable.h"
 #include "tests/fuzz/fuzz.h"
 
 static void free_records(reftable_records *records)

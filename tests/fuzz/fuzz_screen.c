@@ -1,5 +1,5 @@
 /* The bytes of an unchecked connection, in pieces. Each piece passes in the end. */
-#include "gateway/screen.h"
+#include "formats/net/name_finder.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "supervisor/credential.h"
+#include "formats/login_check.h"
 #include "tests/unit/seeded.h"
 
 #define LOGIN(fields) "{\"oauth\":{" fields "}}"

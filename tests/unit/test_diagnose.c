@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "box/diagnose.h"
+#include "host/diagnose.h"
 
 static bool fake_sysctl(const char *name, const char *value)
 {

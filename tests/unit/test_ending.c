@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "supervisor/ending.h"
-#include "supervisor/screen_reset.h"
-#include "supervisor/spool.h"
+#include "supervisor/terminal/screen_reset.h"
+#include "supervisor/events/spool.h"
 #include "supervisor/worker.h"
 
 TestSuite(ending, .init = loop_init, .timeout = 60);

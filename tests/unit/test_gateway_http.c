@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gateway/exchange.h"
+#include "formats/net/http_check.h"
 
 #define HOST "Host: a.example\r\n"
 #define GET "GET / HTTP/1.1\r\n"

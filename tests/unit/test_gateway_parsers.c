@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gateway/dns.h"
-#include "gateway/hello.h"
-#include "gateway/probe.h"
+#include "formats/net/dns.h"
+#include "formats/net/sni.h"
+#include "formats/net/packet.h"
 
 #define BYTES(literal) literal, sizeof(literal) - 1
 #define QUERY(additional) "\x12\x34\x01\x00\0\1\0\0\0\0\0" additional

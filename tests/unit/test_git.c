@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "box/git_config.h"
-#include "box/git_index.h"
+#include "formats/git/git_config.h"
+#include "formats/git/git_index.h"
 #include "tests/unit/seeded.h"
 
 static char scratch[] = "/tmp/agentjail-git-XXXXXX";

@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/channel.h"
+#include "proto/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "bpf/hook.h"

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/parcel.h"
+#include "proto/inspector_proto.h"
 #include "base/urlpath.h"
 #include "inspector/base64.h"
-#include "inspector/credentials.h"
-#include "inspector/target.h"
+#include "inspector/auth_headers.h"
+#include "formats/net/target.h"
 #include "inspector/vault.h"
 
 #define FAKE "tok_PLACEHOLDER-0123456789"

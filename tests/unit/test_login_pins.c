@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "supervisor/credential.h"
+#include "formats/login_check.h"
 
 static struct text view(const char *string, size_t length)
 {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/channel.h"
-#include "base/link.h"
+#include "proto/fdpass.h"
+#include "proto/msgq.h"
 #include "base/process.h"
 
 static int ends[2];

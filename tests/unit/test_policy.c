@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "policy/options.h"
-#include "policy/places.h"
+#include "host/places.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 #include "tests/unit/seeded.h"

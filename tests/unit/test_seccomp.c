@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/install.h"
+#include "host/install.h"
 #include "base/process.h"
 #include "seccomp-profiles/filter.h"
 

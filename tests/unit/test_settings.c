@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "policy/registry/settings.h"
+#include "tools/registry/settings.h"
 
 static settings list;
 

@@ -1,0 +1,379 @@
+#include "formats/git/git_config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
+
+enum {
+    MAX_BYTES = 4 << 20,
+    MAX_FILES = 128,
+    MAX_DEPTH = 10, /* git's own */
+    MAX_KEY_BYTES = 16 << 20,
+};
+
+struct cursor {
+    const char *at;
+    const char *end;
+    bool ended;
+};
+
+/* The end reads as a line break, and so does CRLF. */
+static char next(struct cursor *cursor)
+{
+    if (cursor->at == cursor->end) {
+        cursor->ended = true;
+        return '\n';
+    }
+    if (*cursor->at == '\r' && cursor->at + 1 < cursor->end && cursor->at[1] == '\n')
+        cursor->at++;
+    return *cursor->at++;
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static bool is_name(char c)
+{
+    return isalnum((unsigned char)c) || c == '-';
+}
+
+static void add_lowered(struct text *text, char c)
+{
+    text_add_bytes(text, &(char){(char)tolower((unsigned char)c)}, 1);
+}
+
+static bool parse_heading(struct cursor *cursor, struct text *heading)
+{
+    char c;
+
+    text_clear(heading);
+    while (is_name(c = next(cursor)) || c == '.')
+        add_lowered(heading, c);
+    if (!is_blank(c))
+        return c == ']' && heading->length > 0;
+    while (is_blank(c))
+        c = next(cursor);
+    if (c != '"')
+        return false;
+    text_add(heading, ".");
+    while ((c = next(cursor)) != '"') {
+        if (c == '\\')
+            c = next(cursor);
+        if (c == '\n')
+            return false;
+        text_add_bytes(heading, &c, 1);
+    }
+    return next(cursor) == ']';
+}
+
+static bool parse_value(struct cursor *cursor, struct text *value)
+{
+    static const char escapes[] = "tbn\\\"";
+    bool quoted = false;
+    bool comment = false;
+    size_t kept = 0; /* the length without trailing blanks */
+
+    text_add(value, "");
+    for (char c; (c = next(cursor)) != '\n';) {
+        comment = comment || (!quoted && (c == '#' || c == ';'));
+        if (comment)
+            continue;
+        if (!quoted && is_blank(c)) {
+            text_add_bytes(value, &c, value->length > 0);
+            continue;
+        }
+        if (c == '"') {
+            quoted = !quoted;
+        } else if (c != '\\') {
+            text_add_bytes(value, &c, 1);
+        } else if ((c = next(cursor)) != '\n') {
+            const char *escape = c ? strchr(escapes, c) : NULL;
+            if (!escape)
+                return false;
+            text_add_bytes(value, &"\t\b\n\\\""[escape - escapes], 1);
+        }
+        kept = value->length;
+    }
+    value->data[value->length = kept] = '\0';
+    return !quoted;
+}
+
+static bool parse_setting(struct cursor *cursor, char c, const struct text *heading,
+                          struct git_config *config)
+{
+    autotext struct text key = {0};
+    autotext struct text value = {0};
+
+    if (heading->length > 0) {
+        text_add_bytes(&key, heading->data, heading->length);
+        text_add(&key, ".");
+    }
+    for (; is_name(c); c = next(cursor))
+        add_lowered(&key, c);
+    while (c == ' ' || c == '\t')
+        c = next(cursor);
+    if (c != '\n' && (c != '=' || !parse_value(cursor, &value)))
+        return false;
+    vec_push(&config->settings,
+             (struct git_setting){xstrdup(key.data), c == '=' ? xstrdup(value.data) : NULL});
+    return true;
+}
+
+bool git_config_parse(const char *bytes, size_t length, struct git_config *config)
+{
+    struct cursor cursor = {bytes, bytes + length, false};
+    autotext struct text heading = {0};
+    size_t key_bytes = 0;
+
+    if (length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
+        cursor.at += 3;
+    while (!cursor.ended) {
+        char c = next(&cursor);
+
+        if (c == '#' || c == ';') {
+            while (next(&cursor) != '\n')
+                continue;
+        } else if (c == '[') {
+            if (!parse_heading(&cursor, &heading))
+                return false;
+        } else if (isalpha((unsigned char)c)) {
+            /* Every key repeats its heading, so a small file could ask for much memory. */
+            key_bytes += heading.length + 64;
+            if (key_bytes > MAX_KEY_BYTES) {
+                config->overgrown = true;
+                return false;
+            }
+            if (!parse_setting(&cursor, c, &heading, config))
+                return false;
+        } else if (c != '\n' && !is_blank(c)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_quoted(struct text *out, const char *string, size_t length)
+{
+    text_add(out, "\"");
+    for (size_t i = 0; i < length; i++) {
+        if (string[i] == '"' || string[i] == '\\' || string[i] == '\n')
+            text_add(out, "\\");
+        text_add_bytes(out, string[i] == '\n' ? "n" : &string[i], 1);
+    }
+    text_add(out, "\"");
+}
+
+void git_config_format(struct text *out, const struct git_setting *setting, const char *previous)
+{
+    const char *key = setting->key;
+    const char *first = strchr(key, '.');
+    const char *last = strrchr(key, '.');
+
+    if (!first || !last)
+        return;
+    size_t heading = (size_t)(last - key) + 1;
+    if (!previous || strncmp(previous, key, heading) != 0 || strchr(previous + heading, '.')) {
+        text_printf(out, "[%.*s", (int)(first - key), key);
+        if (first != last) {
+            text_add(out, " ");
+            add_quoted(out, first + 1, (size_t)(last - first) - 1);
+        }
+        text_add(out, "]\n");
+    }
+    text_printf(out, "\t%s", last + 1);
+    if (setting->value) {
+        text_add(out, " = ");
+        add_quoted(out, setting->value, strlen(setting->value));
+    }
+    text_add(out, "\n");
+}
+
+void git_config_free(struct git_config *config)
+{
+    vec_each (setting, &config->settings) {
+        free(setting->key);
+        free(setting->value);
+    }
+    free(config->settings.items);
+    strings_free(&config->files);
+    *config = (struct git_config){0};
+}
+
+char *git_config_path(const char *value, const char *base)
+{
+    if (!value || strlen(value) + strlen(base) >= 2 * (size_t)PATH_MAX)
+        return NULL;
+    if (string_after(value, GIT_OPTIONAL))
+        value += strlen(GIT_OPTIONAL);
+    /* Distributions install git there. A second slash makes the rest absolute. */
+    if (string_after(value, "%(prefix)/"))
+        return path_join("/usr", value + strlen("%(prefix)/"));
+    if (*value != '~')
+        return path_join(base, value);
+    autofree char *name = xstrndup(value + 1, strcspn(value + 1, "/"));
+    const struct passwd *user = *name ? getpwnam(name) : NULL;
+    if (*name && !user)
+        return NULL;
+    const char *rest = value + 1 + strlen(name);
+    return path_join(user ? user->pw_dir : places_home(), rest + strspn(rest, "/"));
+}
+
+struct loader {
+    struct git_config *config;
+    git_config_filter *filter;
+    const void *context;
+    size_t bytes_left;
+};
+
+static void load(struct loader *loader, const char *path, const char *condition, const char *from,
+                 unsigned depth)
+{
+    struct git_config *config = loader->config;
+    autoconfig struct git_config own = {0};
+    autotext struct text contents = {0};
+
+    if (depth > MAX_DEPTH ||
+        (loader->filter && !loader->filter(path, condition, from, loader->context)))
+        return;
+    if (config->files.count >= MAX_FILES) {
+        config->overgrown = true;
+        return;
+    }
+    vec_push(&config->files, xstrdup(path));
+    if (!host_read(path, HOST_ANY, loader->bytes_left, &contents)) {
+        config->overgrown |= errno == EFBIG;
+        return;
+    }
+    loader->bytes_left -= contents.length;
+    git_config_parse(contents.data, contents.length, &own);
+    config->overgrown |= own.overgrown;
+
+    autofree char *folder = path_parent(path);
+    vec_each (setting, &own.settings) {
+        const char *rest = string_after(setting->key, "includeif.");
+        bool conditional = rest && string_ends_with(rest, ".path");
+        autofree char *when = conditional ? xstrndup(rest, strlen(rest) - strlen(".path")) : NULL;
+        autofree char *included = conditional || string_equal(setting->key, "include.path")
+                                      ? git_config_path(setting->value, folder)
+                                      : NULL;
+        /* git takes this prefix literally in an include. A survey covers both readings. */
+        autofree char *literal = included && string_after(setting->value, GIT_OPTIONAL)
+                                     ? path_join(folder, setting->value)
+                                     : NULL;
+
+        vec_push(&config->settings, *setting);
+        *setting = (struct git_setting){0};
+        if (literal)
+            load(loader, literal, when, path, depth + 1);
+        if (included && !(literal && loader->filter))
+            load(loader, included, when, path, depth + 1);
+    }
+}
+
+bool git_config_only_first(const char *path, const char *condition, const char *from,
+                           const void *context)
+{
+    (void)path;
+    (void)condition;
+    (void)context;
+    return !from;
+}
+
+void git_config_load(struct git_config *config, const char *path, git_config_filter *filter,
+                     const void *context)
+{
+    load(&(struct loader){config, filter, context, MAX_BYTES}, path, NULL, NULL, 0);
+}
+
+void git_config_load_user(struct git_config *config, git_config_filter *filter, const void *context)
+{
+    static const char *const usual[] = {"$XDG_CONFIG_HOME/git/config", "~/.gitconfig"};
+    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
+
+    if (chosen && *chosen == '/')
+        git_config_load(config, chosen, filter, context);
+    for (size_t i = 0; !chosen && i < ARRAY_LEN(usual); i++) {
+        autofree char *path = places_expand(usual[i], "/");
+        git_config_load(config, path, filter, context);
+    }
+}
+
+static void add_variable(struct git_config *config, const char *key, const char *variable)
+{
+    const char *value = getenv(variable);
+
+    if (!key || !value)
+        return;
+    char *lowered = xstrdup(key);
+    string_lower(lowered);
+    vec_push(&config->settings, (struct git_setting){lowered, xstrdup(value)});
+}
+
+void git_config_load_environment(struct git_config *config)
+{
+    static const char *const commands[] = {
+        "GIT_SSH_COMMAND",     "GIT_SSH",     "GIT_PROXY_COMMAND",
+        "GIT_ASKPASS",         "SSH_ASKPASS", "GIT_EDITOR",
+        "GIT_SEQUENCE_EDITOR", "VISUAL",      "EDITOR",
+        "GIT_PAGER",           "PAGER",       "GIT_EXTERNAL_DIFF",
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+        add_variable(config, "environment.command", commands[i]);
+    add_variable(config, "init.templatedir", "GIT_TEMPLATE_DIR");
+    for (unsigned i = 0;; i++) {
+        autofree char *key = xasprintf("GIT_CONFIG_KEY_%u", i);
+        autofree char *value = xasprintf("GIT_CONFIG_VALUE_%u", i);
+
+        if (!getenv(key))
+            return;
+        add_variable(config, getenv(key), value);
+        if (strcasecmp(getenv(key), "include.path") == 0) {
+            autofree char *included = git_config_path(getenv(value), "/");
+            if (included)
+                git_config_load(config, included, NULL, NULL);
+        }
+    }
+}
+
+static const struct git_setting *last_setting(const struct git_config *config, const char *key)
+{
+    for (size_t i = config->settings.count; i-- > 0;)
+        if (string_equal(config->settings.items[i].key, key))
+            return &config->settings.items[i];
+    return NULL;
+}
+
+const char *git_config_get(const struct git_config *config, const char *key)
+{
+    const struct git_setting *setting = last_setting(config, key);
+
+    return setting ? setting->value : NULL;
+}
+
+bool git_config_enabled(const struct git_config *config, const char *key)
+{
+    const struct git_setting *setting = last_setting(config, key);
+
+    return setting && (!setting->value || strcasecmp(setting->value, "true") == 0 ||
+                       strcasecmp(setting->value, "yes") == 0 ||
+                       strcasecmp(setting->value, "on") == 0 || strtol(setting->value, NULL, 0));
+}
+
+char *git_config_tree(const struct git_config *config, const char *folder)
+{
+    const char *value = git_config_get(config, "core.worktree");
+    autofree char *named = value && strlen(value) < PATH_MAX ? path_join(folder, value) : NULL;
+
+    return named ? path_canonical(named) : NULL;
+}

@@ -1,0 +1,226 @@
+#include "formats/net/http_check.h"
+
+#include <string.h>
+
+enum {
+    TRACKED_REQUESTS = 64, /* the bits of head_requests */
+};
+
+#define FORBIDDEN(text) \
+    "HTTP/1.1 403 Forbidden\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n" \
+    "agentjail refused this request: " text ".\n"
+
+/* The bytes on offer: those before `at` have passed. */
+struct offer {
+    char *at;
+    char *end;
+};
+
+static size_t left(const struct offer *offer)
+{
+    return (size_t)(offer->end - offer->at);
+}
+
+static enum http_result take_body(struct body *body, struct offer *offer)
+{
+    struct http_span rest = {offer->at, left(offer)};
+    enum http_result result = body_take(body, &rest);
+
+    offer->at = offer->end - rest.length;
+    return result;
+}
+
+/* Clients send an empty line after a body now and then. Servers differ on it, so it is cut out. */
+static void cut_empty_lines(struct exchange *exchange, struct offer *offer)
+{
+    struct http_span rest = {offer->at, left(offer)};
+
+    while (exchange->empty_lines < HTTP_MAX_EMPTY_LINES && http_span_skip(&rest, "\r\n"))
+        exchange->empty_lines++;
+    if (rest.at != offer->at)
+        memmove(offer->at, rest.at, rest.length);
+    offer->end = offer->at + rest.length;
+}
+
+static enum http_result take_request_head(struct exchange *exchange, struct offer *offer)
+{
+    struct http_head head;
+    struct body body;
+
+    exchange->waiting = exchange->upgrading;
+    if (exchange->waiting)
+        return HTTP_INCOMPLETE;
+    cut_empty_lines(exchange, offer);
+    enum http_result result = http_parse_request(offer->at, left(offer), &head);
+    if (result != HTTP_COMPLETE)
+        return result;
+    if (!body_of_request(&body, &head) || http_is_deceptive(&head))
+        return HTTP_MALFORMED;
+    if (!origin_matches(&exchange->origin, &head, exchange->claimed)) {
+        exchange->verdict = EXCHANGE_WRONG_HOST;
+        return HTTP_MALFORMED;
+    }
+
+    if (http_span_is(head.method, "HEAD") && !exchange->lost) {
+        exchange->waiting = exchange->unanswered >= TRACKED_REQUESTS;
+        if (exchange->waiting)
+            return HTTP_INCOMPLETE;
+        exchange->head_requests |= UINT64_C(1) << exchange->unanswered;
+    }
+    exchange->upgrading = !exchange->lost && body.state == BODY_DONE && http_names_websocket(&head);
+    /* Any other protocol, h2c above all, could name hosts unseen. The server never hears of it. */
+    if (!exchange->upgrading)
+        offer->end = offer->at + http_remove(offer->at, left(offer), &head, "upgrade");
+    exchange->unanswered++;
+    exchange->empty_lines = 0;
+    exchange->bodies[EXCHANGE_REQUESTS] = body;
+    offer->at += head.length;
+    return HTTP_COMPLETE;
+}
+
+/* `start` is where the refused request begins, or NULL if its beginning has already passed. */
+static void refuse(struct exchange *exchange, struct offer *offer, char *start)
+{
+    if (exchange->verdict == EXCHANGE_PASSING)
+        exchange->verdict = EXCHANGE_NOT_HTTP;
+    exchange->cut_short = !start;
+    if (start)
+        offer->at = start;
+    offer->end = offer->at;
+}
+
+static void vet_requests(struct exchange *exchange, struct offer *offer, bool ended)
+{
+    struct body *body = &exchange->bodies[EXCHANGE_REQUESTS];
+    enum http_result result = HTTP_COMPLETE;
+    char *start = NULL;
+    bool in_body = false;
+
+    while (result == HTTP_COMPLETE && left(offer) > 0) {
+        in_body = body->state != BODY_DONE;
+        if (!in_body)
+            start = offer->at;
+        result = in_body ? take_body(body, offer) : take_request_head(exchange, offer);
+    }
+    if (result == HTTP_INCOMPLETE && ended && !exchange->waiting && left(offer) > 0) {
+        offer->end = offer->at;
+        if (!in_body)
+            result = HTTP_MALFORMED;
+    }
+    if (result != HTTP_MALFORMED)
+        return;
+    if (in_body && exchange->unanswered > 0)
+        exchange->unanswered--;
+    refuse(exchange, offer, start);
+}
+
+static enum http_result take_response_head(struct exchange *exchange, struct offer *offer)
+{
+    struct http_head head;
+    enum http_result result = http_parse_response(offer->at, left(offer), &head);
+    bool answers_upgrade = exchange->upgrading && exchange->unanswered == 1;
+
+    if (result != HTTP_COMPLETE)
+        return result;
+    if (exchange->unanswered == 0 || !body_of_response(&exchange->bodies[EXCHANGE_RESPONSES], &head,
+                                                       exchange->head_requests & 1))
+        return HTTP_MALFORMED;
+    if (head.status == HTTP_SWITCHING) {
+        exchange->upgraded = answers_upgrade && http_names_websocket(&head);
+        exchange_lose_track(exchange);
+    } else if (head.status >= HTTP_FIRST_FINAL) {
+        exchange->unanswered--;
+        exchange->head_requests >>= 1;
+        exchange->upgrading &= !answers_upgrade;
+        exchange->waiting &= exchange->upgrading;
+    }
+    offer->at += head.length;
+    return HTTP_COMPLETE;
+}
+
+static void vet_responses(struct exchange *exchange, struct offer *offer, bool ended)
+{
+    struct body *body = &exchange->bodies[EXCHANGE_RESPONSES];
+
+    while (!exchange->lost && left(offer) > 0) {
+        if (exchange_explanation(exchange)) {
+            offer->end = offer->at;
+            return;
+        }
+        enum http_result result =
+            body->state == BODY_DONE ? take_response_head(exchange, offer) : take_body(body, offer);
+        if (result == HTTP_INCOMPLETE && !ended)
+            return;
+        if (result != HTTP_COMPLETE)
+            exchange_lose_track(exchange);
+    }
+    offer->at = offer->end;
+    if (ended && !exchange_explanation(exchange))
+        exchange_lose_track(exchange);
+}
+
+size_t exchange_vet(struct exchange *exchange, enum exchange_side side, char *bytes, size_t *length,
+                    bool ended)
+{
+    struct offer offer = {bytes, bytes + *length};
+
+    if (side == EXCHANGE_RESPONSES)
+        vet_responses(exchange, &offer, ended);
+    else if (exchange->verdict != EXCHANGE_PASSING)
+        offer.end = offer.at;
+    else if (exchange->upgraded)
+        offer.at = offer.end;
+    else
+        vet_requests(exchange, &offer, ended);
+    *length = (size_t)(offer.end - bytes);
+    return (size_t)(offer.at - bytes);
+}
+
+static bool is_raw(const struct exchange *exchange, enum exchange_side side)
+{
+    return side == EXCHANGE_REQUESTS ? exchange->upgraded : exchange->lost;
+}
+
+uint64_t exchange_unread_ahead(const struct exchange *exchange, enum exchange_side side)
+{
+    if (side == EXCHANGE_REQUESTS && exchange->verdict != EXCHANGE_PASSING)
+        return 0;
+    return is_raw(exchange, side) ? UINT64_MAX : body_content_ahead(&exchange->bodies[side]);
+}
+
+void exchange_skip(struct exchange *exchange, enum exchange_side side, uint64_t count)
+{
+    if (!is_raw(exchange, side))
+        body_skip(&exchange->bodies[side], count);
+}
+
+void exchange_deny(struct exchange *exchange)
+{
+    *exchange = (struct exchange){.origin = exchange->origin, .verdict = EXCHANGE_DENIED};
+}
+
+void exchange_lose_track(struct exchange *exchange)
+{
+    exchange->lost = true;
+    exchange->upgrading = exchange->waiting = false;
+}
+
+const char *exchange_explanation(const struct exchange *exchange)
+{
+    static const char *const explanations[] = {
+        [EXCHANGE_PASSING] = NULL,
+        [EXCHANGE_NOT_HTTP] = FORBIDDEN("it is not plain, unambiguous HTTP/1"),
+        [EXCHANGE_WRONG_HOST] = FORBIDDEN("its Host is not the host that was dialled"),
+        [EXCHANGE_DENIED] = FORBIDDEN("see /run/agentjail/denied"),
+    };
+
+    if (exchange->lost || exchange->unanswered > 0 ||
+        exchange->bodies[EXCHANGE_RESPONSES].state != BODY_DONE)
+        return NULL;
+    return explanations[exchange->verdict];
+}
+
+bool exchange_needs_end(const struct exchange *exchange)
+{
+    return exchange->verdict != EXCHANGE_PASSING && (exchange->lost || exchange->cut_short);
+}

@@ -1,0 +1,63 @@
+/*
+ * The check of one plain HTTP connection: which bytes may pass, in each direction. It does no I/O.
+ *
+ * Every request must be well framed and name the origin. Responses are followed only to learn when
+ * a WebSocket was accepted and when a refusal may be explained. One that cannot be followed still
+ * passes, and from then on neither happens.
+ */
+#pragma once
+
+#include "formats/net/body.h"
+#include "formats/net/origin.h"
+
+enum exchange_side {
+    EXCHANGE_REQUESTS,
+    EXCHANGE_RESPONSES,
+};
+
+enum exchange_verdict {
+    EXCHANGE_PASSING,
+    EXCHANGE_NOT_HTTP,
+    EXCHANGE_WRONG_HOST,
+    EXCHANGE_DENIED, /* by exchange_deny() */
+};
+
+/* Zero all but `origin` to begin. */
+struct exchange {
+    struct origin origin;
+    enum exchange_verdict verdict;
+    char claimed[HOSTNAME_SIZE]; /* with EXCHANGE_WRONG_HOST */
+    bool waiting;                /* the next request cannot be judged before a response has come */
+
+    /* The exchange's own. */
+    struct body bodies[2];
+    uint64_t unanswered;
+    uint64_t head_requests; /* a bit for each unanswered request, the oldest lowest */
+    unsigned empty_lines;   /* since the last request */
+    bool upgrading;         /* the newest request asks for a WebSocket */
+    bool upgraded;
+    bool lost;      /* responses are no longer followed */
+    bool cut_short; /* the server has the beginning of the refused request */
+};
+
+/*
+ * Returns how many of a side's next bytes may pass. Offer the rest again when more has come or
+ * `waiting` has ended; unless `waiting`, it is shorter than HTTP_HEAD_LIMIT. Bytes that must never
+ * pass are cut out, which lowers `length`. `ended` says that no more will come.
+ */
+size_t exchange_vet(struct exchange *exchange, enum exchange_side side, char *bytes, size_t *length,
+                    bool ended);
+
+/* How many of a side's next bytes may pass unread, and the report that some did. */
+uint64_t exchange_unread_ahead(const struct exchange *exchange, enum exchange_side side);
+void exchange_skip(struct exchange *exchange, enum exchange_side side, uint64_t count);
+
+/* Refuses a connection of which nothing has reached the server. */
+void exchange_deny(struct exchange *exchange);
+/* Says that no more responses will be offered. */
+void exchange_lose_track(struct exchange *exchange);
+
+/* After a refusal: the response to send once all earlier ones have passed, and until then NULL. */
+const char *exchange_explanation(const struct exchange *exchange);
+/* After a refusal: whether the server must see the end of its input, or it might never finish. */
+bool exchange_needs_end(const struct exchange *exchange);

@@ -1,0 +1,220 @@
+/*
+ * Unlike formats/net/http.h, this reads HTTP as loosely as any server might. It follows no framing, so
+ * no disagreement about the length of a body can hide a request: whatever line looks like a request
+ * line counts as one.
+ */
+#include "formats/net/name_finder.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "formats/net/sni.h"
+
+#define TLS_HANDSHAKE "\x16\x03"
+
+static void claim_unreadable(struct screen *screen)
+{
+    screen->name[0] = '\0';
+    screen->port = 0;
+    screen->waiting = true;
+}
+
+static void claim(struct screen *screen, const char *name, uint16_t port)
+{
+    struct address address;
+    bool is_origin =
+        string_equal(name, origin_host(&screen->origin)) ||
+        (address_parse(name, &address) && address_equal(address, screen->origin.address));
+
+    if ((is_origin && (port == 0 || port == screen->origin.port)) ||
+        (string_equal(name, screen->name) && port == screen->port))
+        return;
+    string_copy(screen->name, sizeof(screen->name), name);
+    screen->port = port;
+    screen->waiting = true;
+}
+
+static void claim_authority(struct screen *screen, struct http_span rest, uint64_t port)
+{
+    const char *at = memrchr(rest.at, '@', rest.length);
+    char name[HOSTNAME_SIZE] = "";
+    struct address address;
+    bool valid;
+
+    if (at)
+        rest = (struct http_span){at + 1, rest.length - (size_t)(at + 1 - rest.at)};
+    if (http_span_skip(&rest, "[")) {
+        struct http_span host = http_span_until(&rest, "]");
+
+        memcpy(name, host.at, host.length < sizeof(name) ? host.length : 0);
+        valid = http_span_skip(&rest, "]") && address_parse(name, &address);
+        if (valid)
+            string_copy(name, sizeof(name), address_format(address).text);
+    } else {
+        struct http_span host = http_span_until(&rest, ":");
+
+        valid = hostname_normalize(host.at, host.length, name);
+    }
+    http_span_skip(&rest, ":");
+    if (valid && (rest.length == 0 || (http_span_number(rest, 10, &port) && port <= UINT16_MAX)))
+        claim(screen, name, (uint16_t)port);
+    else
+        claim_unreadable(screen);
+}
+
+static struct http_span take_last_word(struct http_span *line)
+{
+    size_t end = line->length;
+
+    while (end > 0 && isspace((unsigned char)line->at[end - 1]))
+        end--;
+    for (line->length = end; line->length > 0; line->length--)
+        if (isspace((unsigned char)line->at[line->length - 1]))
+            break;
+    return (struct http_span){line->at + line->length, end - line->length};
+}
+
+static struct http_span tail(struct http_span span, size_t length)
+{
+    return span.length > length ? (struct http_span){span.at + span.length - length, length} : span;
+}
+
+/* It is read from its end, since a body without a final line break may come before it. */
+static bool take_request_line(struct screen *screen, struct http_span line)
+{
+    struct http_span version = take_last_word(&line);
+
+    if (version.length <= strlen("HTTP/") ||
+        !http_span_is((struct http_span){version.at, strlen("HTTP/")}, "HTTP/"))
+        return false;
+    struct http_span target = take_last_word(&line);
+    struct http_span method = take_last_word(&line);
+    struct http_span rest = target;
+    struct http_span scheme = http_span_until(&rest, ":/");
+
+    screen->tunnels = http_span_is(tail(method, strlen("CONNECT")), "CONNECT");
+    /* HTTP/2 compresses its names. On other ports it is gRPC, which must keep working. */
+    if ((screen->truncated && method.length == 0) ||
+        (http_span_is(version, "HTTP/2.0") && screen->origin.port == 80))
+        claim_unreadable(screen);
+    else if (http_span_skip(&rest, "://"))
+        claim_authority(screen, http_span_until(&rest, "/?#"),
+                        http_span_is(scheme, "https") ? 443 : 80);
+    else if (screen->tunnels && scheme.length > 0)
+        claim_authority(screen, target, 443);
+    return true;
+}
+
+/* A line that starts with a blank continues the field before it. */
+static void take_field(struct screen *screen, struct http_span line)
+{
+    if (line.at[0] != ' ' && line.at[0] != '\t') {
+        struct http_span name = http_span_until(&line, ":");
+
+        screen->in_host = http_span_is(take_last_word(&name), "host") && http_span_skip(&line, ":");
+    }
+    if (!screen->in_host && !screen->truncated)
+        return;
+    struct http_span value = take_last_word(&line);
+    if (screen->truncated || take_last_word(&line).length > 0)
+        claim_unreadable(screen);
+    else if (value.length > 0)
+        claim_authority(screen, value, 0);
+}
+
+static enum screen_stage resting_stage(const struct screen *screen)
+{
+    return screen->is_http ? SCREEN_BODY : SCREEN_OFF;
+}
+
+static void take_line(struct screen *screen, struct http_span line)
+{
+    bool in_fields = screen->stage == SCREEN_FIELDS;
+
+    if (in_fields && (line.length == 1 || http_span_is(line, "\r\n"))) {
+        screen->stage = screen->tunnels ? SCREEN_START : SCREEN_BODY;
+        return;
+    }
+    if (in_fields)
+        take_field(screen, line);
+    /* What looked like a head may have been part of a body, so a request may start anywhere. */
+    if (!screen->waiting && take_request_line(screen, line)) {
+        screen->is_http = true;
+        screen->in_host = false;
+        screen->stage = SCREEN_FIELDS;
+    } else if (!in_fields) {
+        screen->stage = resting_stage(screen);
+    }
+}
+
+/* Each of these three returns how many bytes it has used. */
+static size_t scan_line(struct screen *screen, struct http_span bytes)
+{
+    const char *end = memchr(bytes.at, '\n', bytes.length);
+    struct text *held = &screen->held;
+
+    if (end)
+        bytes.length = (size_t)(end + 1 - bytes.at);
+    if (!end || held->length > 0)
+        text_add_bytes(held, bytes.at, bytes.length);
+    if (end) {
+        take_line(screen, held->length > 0 ? (struct http_span){held->data, held->length} : bytes);
+        text_free(held);
+        screen->truncated = false;
+    } else if (held->length > HTTP_HEAD_LIMIT) {
+        memmove(held->data, held->data + held->length - HTTP_HEAD_LIMIT / 2, HTTP_HEAD_LIMIT / 2);
+        held->length = HTTP_HEAD_LIMIT / 2;
+        screen->truncated = true;
+    }
+    return bytes.length;
+}
+
+static size_t scan_hello(struct screen *screen, struct http_span bytes)
+{
+    struct text *held = &screen->held;
+    char name[HOSTNAME_SIZE];
+
+    text_add_bytes(held, bytes.at, bytes.length);
+    enum hello_result result = hello_parse(held->data, held->length, name);
+    if (result == HELLO_INCOMPLETE)
+        return bytes.length;
+    if (result == HELLO_NAMED)
+        claim(screen, name, 0);
+    else if (result != HELLO_NAMELESS && string_after(held->data, TLS_HANDSHAKE))
+        claim_unreadable(screen);
+    text_free(held);
+    screen->stage = resting_stage(screen);
+    return 0;
+}
+
+static size_t scan_start(struct screen *screen, unsigned char first)
+{
+    if (isspace(first))
+        return 1;
+    screen->stage = first == TLS_HANDSHAKE[0] ? SCREEN_HELLO
+                    : isgraph(first)          ? SCREEN_FIRST_LINE
+                                              : resting_stage(screen);
+    return 0;
+}
+
+bool screen_vet(struct screen *screen, const char *bytes, size_t length, bool ended)
+{
+    while (!screen->waiting && screen->stage != SCREEN_OFF && screen->scanned < length) {
+        struct http_span rest = {bytes + screen->scanned, length - screen->scanned};
+
+        screen->scanned += screen->stage == SCREEN_START   ? scan_start(screen, (uint8_t)rest.at[0])
+                           : screen->stage == SCREEN_HELLO ? scan_hello(screen, rest)
+                                                           : scan_line(screen, rest);
+    }
+    /* Some servers take the end of the stream for the end of a line. */
+    if (ended && !screen->waiting && screen->stage != SCREEN_HELLO && screen->held.length > 0)
+        scan_line(screen, http_span_of("\n"));
+    if (!screen->waiting)
+        screen->scanned = 0;
+    return !screen->waiting;
+}
+
+void screen_free(struct screen *screen)
+{
+    text_free(&screen->held);
+}

@@ -1,0 +1,45 @@
+/*
+ * Finds the hosts that a client names on a connection whose bytes need pass no check: in a
+ * ClientHello, a Host header, an absolute URL or a CONNECT. It does no I/O.
+ *
+ * Any protocol must work on such a connection, so nothing is held back to wait for more. Only the
+ * bytes that complete a name wait, until the supervisor has cleared that name.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "formats/net/origin.h"
+
+enum screen_stage {
+    SCREEN_START, /* of the connection, or of a tunnel in it */
+    SCREEN_HELLO,
+    SCREEN_FIRST_LINE,
+    SCREEN_FIELDS,
+    SCREEN_BODY,
+    SCREEN_OFF, /* it is neither TLS nor HTTP, or its hello has passed */
+};
+
+/* Zero all but `origin` to begin. The origin's own name is not asked about. */
+struct screen {
+    struct origin origin;
+    enum screen_stage stage;
+    bool waiting; /* set with each new claim; the caller clears it to go on */
+    /* The claim: a normalised name or an address; or empty, if it could not be read. */
+    char name[HOSTNAME_SIZE];
+    uint16_t port; /* 0 if none was given */
+
+    /* The screen's own. */
+    struct text held; /* a copy of the unfinished line or hello */
+    size_t scanned;   /* of the bytes on offer */
+    bool truncated;
+    bool is_http;
+    bool tunnels;
+    bool in_host;
+};
+
+/*
+ * Whether the client's next bytes may pass, and with `ended` the end of its stream too. If not,
+ * offer the same bytes again once `waiting` is clear.
+ */
+bool screen_vet(struct screen *screen, const char *bytes, size_t length, bool ended);
+void screen_free(struct screen *screen);

@@ -1,0 +1,71 @@
+#include "formats/net/origin.h"
+
+#include "base/text.h"
+#include "formats/net/name_escape.h"
+
+const char *origin_host(const struct origin *origin)
+{
+    bool is_local = !*origin->name && address_classify(origin->address) == ADDRESS_LOOPBACK;
+
+    return is_local ? "localhost" : origin->name;
+}
+
+static bool take_host(const struct origin *origin, struct http_span *rest, char host[HOSTNAME_SIZE])
+{
+    bool bracketed = http_span_skip(rest, "[");
+    struct http_span text = http_span_until(rest, bracketed ? "]" : ":");
+    bool is_name = claim_normalize(text.at, text.length, host);
+    struct address address;
+
+    if (!bracketed && is_name && string_equal(host, origin_host(origin)))
+        return true;
+    return !*origin->name && (!bracketed || http_span_skip(rest, "]")) &&
+           address_parse(host, &address) && address_equal(address, origin->address);
+}
+
+static bool authority_matches(const struct origin *origin, struct http_span authority,
+                              char claimed[HOSTNAME_SIZE])
+{
+    struct http_span rest = authority;
+    uint64_t port;
+
+    if (!take_host(origin, &rest, claimed))
+        return false;
+    if (rest.length == 0 ||
+        (http_span_skip(&rest, ":") && http_span_number(rest, 10, &port) && port == origin->port))
+        return true;
+    claim_escape(authority.at, authority.length, claimed);
+    return false;
+}
+
+static bool target_matches(const struct origin *origin, struct http_span target,
+                           char claimed[HOSTNAME_SIZE])
+{
+    if (target.at[0] == '/' || http_span_is(target, "*"))
+        return true;
+    struct http_span scheme = http_span_until(&target, ":");
+    if (!(http_span_is(scheme, "http") || http_span_is(scheme, "https")) ||
+        !http_span_skip(&target, "://"))
+        return false;
+
+    /* What precedes an @ may be a password, and must stay out of the log. */
+    struct http_span authority = http_span_until(&target, "/?@");
+    return !http_span_skip(&target, "@") && authority_matches(origin, authority, claimed);
+}
+
+bool origin_matches(const struct origin *origin, const struct http_head *request,
+                    char claimed[HOSTNAME_SIZE])
+{
+    struct http_field field;
+    size_t hosts = 0;
+
+    for (struct http_span rest = request->fields; http_next_field(&rest, &field);) {
+        if (!http_span_is(field.name, "host"))
+            continue;
+        if (!authority_matches(origin, field.value, claimed))
+            return false;
+        hosts++;
+    }
+    claimed[0] = '\0';
+    return hosts == 1 && target_matches(origin, request->target, claimed);
+}

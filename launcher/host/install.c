@@ -1,0 +1,57 @@
+#include "host/install.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/report.h"
+#include "config.h"
+
+const char *install_executable(void)
+{
+    static char path[PATH_MAX];
+
+    if (!*path && readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
+        die_errno("cannot find agentjail's own executable through /proc/self/exe");
+    return path;
+}
+
+/* An installed tree has the configured shape, and the build tree the default one. */
+static char *locate(const char *configured, const char *standard)
+{
+    const char *executable = install_executable();
+    int folder = (int)(strrchr(executable, '/') - executable);
+    autofree char *first = xasprintf("%.*s/%s/agentjail", folder, executable, configured);
+    autofree char *second = xasprintf("%.*s/%s/agentjail", folder, executable, standard);
+    char *path = realpath(first, NULL);
+
+    if (!path && !(path = realpath(second, NULL)))
+        die("cannot find %s\n  fix: install agentjail whole, with `make install`", first);
+    return path;
+}
+
+const char *install_helpers(void)
+{
+    static char *path;
+
+    return path ? path : (path = locate(LIBEXEC_FROM_BIN, "../libexec"));
+}
+
+const char *install_data(void)
+{
+    static char *path;
+
+    return path ? path : (path = locate(DATA_FROM_BIN, "../share"));
+}
+
+int install_open_helper(const char *name)
+{
+    autofree char *path = xasprintf("%s/%s", install_helpers(), name);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+
+    if (fd < 0)
+        die_errno("cannot open %s", path);
+    return fd;
+}

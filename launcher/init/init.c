@@ -1,0 +1,185 @@
+/*
+ * Init is a fork of the supervisor, and pid 1 of the box. The kernel shields it from the box's
+ * signals, and being undumpable keeps the box from its memory and descriptors. When it ends, for
+ * whatever reason, the kernel kills every other process in the box.
+ */
+#include "init/init.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/process.h"
+#include "host/diagnose.h"
+#include "init/reaper.h"
+#include "init/landlock.h"
+#include "init/pty.h"
+#include "init/rootfs.h"
+#include "plan/protect.h"
+#include "init/streams.h"
+#include "tiers/tier.h"
+
+static int control;
+static pid_t command;
+
+/* A supervisor that has gone has said why, or was killed. */
+static struct init_message receive(struct channel_fds *fds)
+{
+    struct init_message message;
+
+    ssize_t length = channel_receive(control, &message, sizeof(message), fds);
+    if (length < 0 && errno != ECONNRESET)
+        die_errno("the box's init cannot hear the supervisor");
+    if (length != sizeof(message))
+        _exit(EXIT_FAILED);
+    return message;
+}
+
+static int receive_fd(enum init_type type)
+{
+    struct channel_fds fds;
+
+    if (receive(&fds).type != (int)type || fds.count != 1)
+        die("the box's init has no room for a descriptor");
+    return fds.fds[0];
+}
+
+static int receive_source(void)
+{
+    return receive_fd(INIT_SOURCE);
+}
+
+static void tell(enum init_type type, int value, const struct channel_fds *fds)
+{
+    struct init_message message = {type, value, 0};
+
+    if (channel_send(control, &message, sizeof(message), fds))
+        return;
+    if (errno != EPIPE && errno != ECONNRESET)
+        die_errno("the box's init cannot reach the supervisor");
+    _exit(EXIT_FAILED);
+}
+
+static void on_stopped(int signal)
+{
+    tell(INIT_STOPPED, signal, NULL);
+}
+
+static void on_ended(int status)
+{
+    tell(INIT_ENDED, status, NULL);
+    _exit(0);
+}
+
+static void reap(int signals)
+{
+    static const struct box_events events = {on_stopped, on_ended};
+    struct signalfd_siginfo info;
+
+    (void)!read(signals, &info, sizeof(info));
+    family_reap(command, &events);
+}
+
+static void make_socket(int sockets)
+{
+    int family;
+
+    if (channel_receive(sockets, &family, sizeof(family), NULL) != sizeof(family))
+        _exit(EXIT_FAILED);
+    autoclose int fd = network_socket(family, SOCK_STREAM);
+    int reply = fd < 0 ? -errno : family;
+    channel_send(sockets, &reply, sizeof(reply), &(struct channel_fds){{fd}, fd >= 0});
+}
+
+static void obey(const struct plan *plan, char **argv)
+{
+    struct init_message message = receive(NULL);
+
+    if (message.type == INIT_SIGNAL)
+        plan->tier->signal(command, message.value, (enum box_scope)message.scope);
+    else if (message.type == INIT_START)
+        command = plan->tier->start(plan, argv, on_stopped);
+}
+
+static _Noreturn void serve(const struct plan *plan, char **argv, int sockets)
+{
+    sigset_t children;
+
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, NULL);
+    struct pollfd waiting[] = {
+        {control, POLLIN, 0},
+        {sockets, POLLIN, 0},
+        {signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN, 0},
+    };
+    if (waiting[2].fd < 0)
+        die_errno("the box's init cannot wait for signals");
+    for (;;) {
+        if (poll(waiting, ARRAY_LEN(waiting), -1) < 0) {
+            if (errno != EINTR)
+                die_errno("the box's init cannot wait");
+            continue;
+        }
+        if (waiting[0].revents)
+            obey(plan, argv);
+        if (waiting[1].revents)
+            make_socket(sockets);
+        if (waiting[2].revents)
+            reap(waiting[2].fd);
+    }
+}
+
+static char **copy_arguments(char **argv)
+{
+    strings copy = {0};
+
+    for (; *argv; argv++)
+        vec_push(&copy, xstrdup(*argv));
+    vec_push(&copy, NULL);
+    return copy.items;
+}
+
+void init_main(const struct plan *plan, int control_socket, int sockets)
+{
+    /* A supervisor that is pid 1 of a container has the same pid as this fork. */
+    report_divert(NULL, NULL);
+
+    char **argv = copy_arguments(plan->policy->command);
+    control = control_socket;
+    process_close_others((int[]){control, sockets}, 2);
+    receive(NULL);
+    identity_enter();
+    /* A change of ids would have cleared both. */
+    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
+        die_errno("the box's init cannot protect itself");
+
+    streams_confine();
+    struct rootfs rootfs = rootfs_build(plan, receive_source);
+    shield_mount(plan);
+    int master = pty_start_session();
+    process_retitle("agentjail-init");
+
+    /* The supervisor works on meanwhile. Init heeds no order until it has confined itself. */
+    struct channel_fds doors = {{rootfs.root, rootfs.home, rootfs.notes, master},
+                                3 + (master >= 0)};
+    tell(INIT_READY, (int)doors.count, &doors);
+    channel_close_fds(&doors);
+
+    landlock_confine(plan);
+
+    /* A cgroup namespace is rooted where its maker is, so it comes after the move. */
+    autoclose int network = receive_fd(INIT_NETWORK);
+    if (setns(network, CLONE_NEWNET) < 0 || unshare(CLONE_NEWCGROUP) < 0)
+        diagnose_die(DIAGNOSE_CGROUP, "enter the box's network and cgroup namespaces");
+    release_fd(&network);
+
+    plan->tier->confine(plan);
+    serve(plan, argv, sockets);
+}

@@ -1,0 +1,27 @@
+/*
+ * The box's network namespace. It has only `lo`, and a local route for every address, so that a
+ * listener there answers for any destination.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "proto/gateway_proto.h"
+
+enum {
+    NETWORK_SOCKET_KINDS = WIRE_SOCKET_RAW_UDP6 + 1,
+};
+
+struct network {
+    bool ipv6;
+    /* By wire_socket, ready for the gateway; -1 for WIRE_SOCKET_LISTENER, and for raw IPv6 sockets
+       without IPv6. The receiver owns them. */
+    int sockets[NETWORK_SOCKET_KINDS];
+    int gateway;           /* the supervisor's end of the link; the receiver owns it */
+    pid_t gateway_process; /* a child of the supervisor */
+};
+
+/* Moves the caller to a new network namespace, and sets that up; or dies. `gateway` is left -1. */
+struct network network_create(void);
+/* A non-blocking socket that may be bound to any address of that namespace; or -1 with errno. */
+int network_socket(int family, int type);

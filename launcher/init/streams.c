@@ -1,0 +1,61 @@
+#include "init/streams.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/report.h"
+#include "init/mount.h"
+#include "host/host.h"
+
+/* The descriptor belongs to a mount of the host's namespace, so the file is found again by name. */
+static int open_read_only(int fd, const struct stat *original)
+{
+    autofree char *link = xasprintf("/proc/self/fd/%d", fd);
+    char path[PATH_MAX] = "";
+    struct stat found;
+
+    if (readlink(link, path, sizeof(path) - 1) < 0)
+        return -1;
+    autoclose int file = file_open_exact(AT_FDCWD, path, O_PATH, 0);
+    autoclose int view = file < 0 ? -1 : mount_clone(file, "");
+    if (view < 0 || fstat(view, &found) < 0 || found.st_dev != original->st_dev ||
+        found.st_ino != original->st_ino || !mount_restrict(view, ATTRIBUTE_READ_ONLY, false))
+        return -1;
+    autofree char *again = xasprintf("/proc/self/fd/%d", view);
+    autoclose int sealed = host_open(again, O_RDONLY, HOST_ANY);
+    return sealed >= 0 && fcntl(sealed, F_SETFL, 0) == 0 ? take_fd(&sealed) : -1;
+}
+
+/* Through /proc/self/fd, a file that was opened for reading can be opened again for writing. */
+static void seal(int fd, const struct stat *info)
+{
+    autofree char *link = xasprintf("/proc/self/fd/%d", fd);
+
+    if (info->st_uid != getuid() && access(link, W_OK) < 0)
+        return;
+    autoclose int sealed = open_read_only(fd, info);
+    if (sealed < 0 || lseek(sealed, lseek(fd, 0, SEEK_CUR), SEEK_SET) < 0 || dup2(sealed, fd) < 0)
+        die("cannot keep the box from writing to the file on descriptor %d\n"
+            "  fix: pass it through a pipe, as in `cat FILE | agentjail ...`",
+            fd);
+}
+
+void streams_confine(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        struct stat info;
+
+        if (fstat(fd, &info) < 0)
+            die_errno("cannot look at descriptor %d", fd);
+        if (S_ISDIR(info.st_mode))
+            die("descriptor %d is a folder, which would lead the box to the host's files\n"
+                "  fix: show it with --ro instead",
+                fd);
+        if (S_ISREG(info.st_mode) && info.st_nlink > 0 &&
+            (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            seal(fd, &info);
+    }
+}

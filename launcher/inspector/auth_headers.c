@@ -1,0 +1,177 @@
+#include "inspector/auth_headers.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/inspector_proto.h"
+#include "base/urlpath.h"
+#include "inspector/base64.h"
+#include "inspector/vault.h"
+
+enum {
+    LONGEST_FILLER = 15, /* beside a token as the user name, a password such as "x-oauth-basic" */
+    TOKEN_PREFIX = 4,
+};
+
+static const char *const key_endings[] = {
+    "authorization", "apikey",  "apitoken",    "authtoken",  "accesstoken",    "privatetoken",
+    "jobtoken",      "authkey", "deploytoken", "vaulttoken", "subscriptionkey"};
+
+/* Servers fold case, and many take "_" for "-", so only the letters count. */
+static bool names_credential(struct http_span name)
+{
+    autotext struct text letters = {0};
+
+    for (size_t i = 0; i < name.length; i++)
+        if (isalpha((unsigned char)name.at[i]))
+            text_add_bytes(&letters, &(char){(char)tolower((unsigned char)name.at[i])}, 1);
+    for (size_t i = 0; i < ARRAY_LEN(key_endings); i++)
+        if (string_ends_with(text_string(&letters), key_endings[i]))
+            return true;
+    return false;
+}
+
+/* The secret whose placeholder is all of `span`, as a set. */
+static uint64_t exactly(struct http_span span)
+{
+    uint64_t found = vault_find(span);
+
+    for (unsigned id = 0; id < PARCEL_SECRETS; id++)
+        if (found >> id & 1 && strlen(vault_placeholder(id)) == span.length)
+            return UINT64_C(1) << id;
+    return 0;
+}
+
+static bool skip_word(struct http_span *rest, const char *end)
+{
+    struct http_span after = *rest;
+
+    while (after.length > 0 && (isalpha((unsigned char)*after.at) || *after.at == '-'))
+        after = (struct http_span){after.at + 1, after.length - 1};
+    if (!http_span_skip(&after, end))
+        return false;
+    while (http_span_skip(&after, " "))
+        continue;
+    *rest = after;
+    return true;
+}
+
+/* TOKEN, Scheme TOKEN, or Scheme name="TOKEN". */
+static uint64_t sole_token(struct http_span value)
+{
+    uint64_t found = exactly(value);
+
+    if (found || !skip_word(&value, " "))
+        return found;
+    if (!exactly(value))
+        skip_word(&value, "=");
+    if (value.length > 2 && value.at[0] == '"' && value.at[value.length - 1] == '"')
+        value = (struct http_span){value.at + 1, value.length - 2};
+    return exactly(value);
+}
+
+/* A placeholder may itself hold a colon, and stand for the user and the password together. */
+static uint64_t sole_login(struct http_span login)
+{
+    struct http_span password = login;
+    uint64_t as_user = exactly(http_span_until(&password, ":"));
+
+    http_span_skip(&password, ":");
+    if (exactly(password))
+        return as_user | exactly(password);
+    return exactly(login) | (password.length <= LONGEST_FILLER ? as_user : 0);
+}
+
+/* False unless `value` is Basic credentials. A placeholder may also stand for their Base64. */
+static bool decode_basic(struct http_span value, struct http_span *encoded, struct buffer *login)
+{
+    *encoded = value;
+    if (!http_span_is(http_span_until(encoded, " "), "basic") || vault_find(value))
+        return false;
+    while (http_span_skip(encoded, " "))
+        continue;
+    /* Decoders differ on what follows anything else, and some stop there. */
+    for (size_t i = 0; i < encoded->length; i++)
+        if (!isalnum((unsigned char)encoded->at[i]) && !strchr("+/=", encoded->at[i]))
+            return false;
+    return base64_decode(*encoded, login);
+}
+
+static void survey_field(struct http_field field, struct credentials *found)
+{
+    autobuffer struct buffer login = {0};
+    struct http_span encoded;
+    bool is_basic = decode_basic(field.value, &encoded, &login);
+
+    found->named |= vault_find(is_basic ? buffer_span(&login) : field.value);
+    if (field.value.length == 0 || !names_credential(field.name))
+        return;
+    uint64_t offered = is_basic ? sole_login(buffer_span(&login)) : sole_token(field.value);
+    found->offered |= offered;
+    found->foreign |= !offered;
+}
+
+static bool resembles_placeholder(struct http_span value)
+{
+    for (unsigned id = 0; id < PARCEL_SECRETS; id++) {
+        const char *placeholder = vault_placeholder(id);
+
+        if (placeholder && value.length > TOKEN_PREFIX && strlen(placeholder) == value.length &&
+            memcmp(placeholder, value.at, TOKEN_PREFIX) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Some APIs take a key in the query too. A plain "key" is one only if it looks like ours. */
+static bool query_is_foreign(struct http_span target)
+{
+    autotext struct text spelt = {0};
+
+    http_span_until(&target, "?");
+    urlpath_spell(target.at, target.length, &spelt);
+    struct http_span rest = http_span_of(text_string(&spelt));
+    while (http_span_skip(&rest, "?") || http_span_skip(&rest, "&")) {
+        struct http_span value = http_span_until(&rest, "&");
+        struct http_span name = http_span_until(&value, "=");
+
+        if (http_span_skip(&value, "=") && value.length > 0 && !exactly(value) &&
+            (names_credential(name) || (http_span_is(name, "key") && resembles_placeholder(value))))
+            return true;
+    }
+    return false;
+}
+
+struct credentials credentials_survey(const struct http_head *request)
+{
+    struct credentials found = {.foreign = query_is_foreign(request->target)};
+    struct http_field field;
+
+    for (struct http_span rest = request->fields; http_next_field(&rest, &field);)
+        survey_field(field, &found);
+    return found;
+}
+
+void credentials_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo)
+{
+    autobuffer struct buffer login = {0};
+    autobuffer struct buffer filled = {0};
+    autobuffer struct buffer recoded = {0};
+    struct http_span encoded;
+    swaps inward = {0};
+
+    if (!http_span_is(field.name, "content-length"))
+        vault_list_inward(secrets, &inward);
+    if (inward.count > 0 && decode_basic(field.value, &encoded, &login) &&
+        (vault_find(buffer_span(&login)) & secrets)) {
+        swap_apply(&inward, buffer_span(&login), SWAP_LAST, &filled);
+        base64_encode(buffer_span(&filled), &recoded);
+        buffer_add_string(out, "Basic ");
+        buffer_add(out, buffer_span(&recoded));
+        swap_add(undo, buffer_span(&recoded), encoded, 0);
+    } else {
+        swap_apply(&inward, field.value, SWAP_LAST, out);
+    }
+    free(inward.items);
+}

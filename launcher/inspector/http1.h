@@ -1,0 +1,60 @@
+/*
+ * The HTTP of one inspected connection. It has a connection to the server to itself, and one
+ * request in flight at a time. Within that the two directions are independent, so a server may
+ * answer, or say "100 Continue", while the body is still on its way.
+ */
+#pragma once
+
+#include "proto/inspector_proto.h"
+#include "formats/net/body.h"
+#include "formats/net/origin.h"
+#include "inspector/stream.h"
+#include "inspector/redact.h"
+
+enum request_stage {
+    REQUEST_HEAD,
+    REQUEST_JUDGING, /* the head is still in the client's queue */
+    REQUEST_BODY,
+    REQUEST_SENT,
+    REQUEST_RAW, /* a WebSocket */
+};
+
+enum response_stage {
+    RESPONSE_NONE,
+    RESPONSE_HEAD,
+    RESPONSE_BODY,
+    RESPONSE_FRAMES,
+};
+
+/* Zero all but the first group to begin. */
+struct dialogue {
+    uint32_t id;
+    struct origin origin;
+    struct stream client;
+    struct stream server;
+
+    enum request_stage request;
+    struct body request_body;
+    unsigned empty_lines; /* since the last request */
+    bool asks_head;
+    bool asks_websocket;
+    bool takes_chunks;
+
+    enum response_stage response;
+    struct body response_body; /* or the rest of a WebSocket frame */
+    bool adds_chunks;          /* the body goes to the client in chunks of our own */
+    bool was_answered;         /* an earlier request got a response */
+
+    uint64_t guarded;   /* the secrets that responses are cleared of */
+    bool carried_value; /* a request has been sent with one */
+    swaps undo;         /* for this request's Basic credentials */
+    struct buffer held; /* content that could be the beginning of a secret */
+
+    bool closing; /* the server gets nothing new, and the client's bytes are dropped */
+};
+
+/* Ends the connection after what was written to either side. */
+void dialogue_close(struct dialogue *dialogue, bool in_order);
+/* Answers in the server's place, and closes. */
+void dialogue_answer(struct dialogue *dialogue, unsigned status, const char *explanation);
+void dialogue_free(struct dialogue *dialogue);

@@ -1,0 +1,159 @@
+#include "plan/home_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
+
+#define HOMES "homes"
+#define STAMPS "stamps"
+
+enum {
+    MAX_STAMP = 32,
+};
+
+static const char *home_name(const struct policy *policy)
+{
+    return policy->profile ? policy->profile : "none";
+}
+
+static char *state_path(const char *workspace, const char *name)
+{
+    autofree char *state = places_workspace_state(workspace);
+
+    return path_join(state, name);
+}
+
+char *kept_path(const struct policy *policy)
+{
+    autofree char *homes = state_path(policy->workspace, HOMES);
+    autofree char *canonical = path_canonical(homes);
+
+    return path_join(canonical, home_name(policy));
+}
+
+void kept_claim(const struct policy *policy)
+{
+    autofree char *path = state_path(policy->workspace, HOMES);
+    /* The lock is on the folder above the homes, which no box can open. It is never closed. */
+    int homes = host_make_folder(path);
+    autoclose int home = -1;
+
+    if (homes < 0 || (flock(homes, LOCK_SH) < 0 && errno != ENOLCK) ||
+        (home = kept_make_folder(homes, home_name(policy))) < 0)
+        die("cannot keep a home in %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can "
+            "write, or use --home discard",
+            path, strerror(errno));
+}
+
+bool kept_remove(const char *workspace, strings *removed, struct error *error)
+{
+    autofree char *path = state_path(workspace, HOMES);
+    autofree char *stamps = state_path(workspace, STAMPS);
+    autodir DIR *homes = host_list(path, HOST_CONTAINED);
+
+    if (!homes)
+        return errno == ENOENT || error_set(error, "cannot open %s: %s", path, strerror(errno));
+    /* Deleting a mount point from outside would take the protection off it in the running box. */
+    if (flock(dirfd(homes), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return error_set(error, "a running box is using a kept home of this workspace\n"
+                                "  fix: end it first, with: agentjail stop");
+    for (struct dirent *entry; (entry = file_next_entry(homes));) {
+        if (!file_remove_tree(dirfd(homes), entry->d_name))
+            return error_set(error, "cannot delete %s/%s: %s", path, entry->d_name,
+                             strerror(errno));
+        vec_push(removed, xstrdup(entry->d_name));
+    }
+    return file_remove_tree(AT_FDCWD, stamps) ||
+           error_set(error, "cannot delete %s: %s", stamps, strerror(errno));
+}
+
+static char *stamp_path(const struct policy *policy, const char *file)
+{
+    autofree char *stamps = state_path(policy->workspace, STAMPS);
+
+    return xasprintf("%s/%s/%s", stamps, home_name(policy), file);
+}
+
+uint64_t kept_stamp(const struct policy *policy, const char *file)
+{
+    autotext struct text text = {0};
+    uint64_t stamp;
+
+    if (policy->home != HOME_KEEP)
+        return 0;
+    autofree char *path = stamp_path(policy, file);
+    return host_read(path, HOST_CONTAINED, MAX_STAMP, &text) &&
+                   string_to_number(text.data, UINT64_MAX, &stamp)
+               ? stamp
+               : 0;
+}
+
+void kept_set_stamp(const struct policy *policy, const char *file, uint64_t stamp)
+{
+    autotext struct text text = {0};
+
+    if (policy->home != HOME_KEEP)
+        return;
+    autofree char *path = stamp_path(policy, file);
+    autofree char *parent = path_parent(path);
+    autoclose int folder = host_make_folder(parent);
+    text_printf(&text, "%" PRIu64, stamp);
+    /* With no stamp the real file wins, which is safe; with a stale one it might not. */
+    if (!file_replace(folder, path_name(path), &text, 0600))
+        unlink(path);
+}
+
+/* FNV-1a. */
+uint64_t kept_digest(const void *bytes, size_t length)
+{
+    uint64_t digest = 0xcbf29ce484222325;
+
+    for (const unsigned char *at = bytes; length > 0; length--)
+        digest = (digest ^ *at++) * 0x100000001b3;
+    return digest | 1;
+}
+
+static int make_child(int parent, const char *name)
+{
+    struct stat info;
+
+    if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (mkdirat(parent, name, 0700) < 0 && errno != EEXIST)
+            return -1;
+    } else if (!S_ISDIR(info.st_mode)) {
+        unlinkat(parent, name, 0);
+        mkdirat(parent, name, 0700);
+    } else if ((info.st_mode & 0700) != 0700) {
+        (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    }
+    return file_open_exact(parent, name, O_RDONLY | O_DIRECTORY, 0);
+}
+
+int kept_make_folder(int home, const char *path)
+{
+    autofree char *names = xstrdup(path);
+    char *rest = names;
+    int folder = make_child(home, strsep(&rest, "/"));
+
+    while (folder >= 0 && rest) {
+        autoclose int parent = folder;
+
+        folder = make_child(parent, strsep(&rest, "/"));
+    }
+    return folder;
+}
+
+bool kept_replace(int folder, const char *name, const struct text *contents, mode_t mode)
+{
+    return file_replace(folder, name, contents, mode) ||
+           (errno == EISDIR && file_remove_tree(folder, name) &&
+            file_replace(folder, name, contents, mode));
+}

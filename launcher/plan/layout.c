@@ -1,0 +1,189 @@
+#include "plan/layout.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "plan/company.h"
+#include "plan/enclosing.h"
+#include "plan/environment.h"
+#include "plan/etc.h"
+#include "plan/exposure.h"
+#include "scanner/git.h"
+#include "plan/home.h"
+#include "plan/protect.h"
+#include "plan/system.h"
+#include "tiers/tier.h"
+#include "plan/toolchain.h"
+#include "plan/workspace.h"
+#include "host/places.h"
+#include "seccomp-profiles/custom.h"
+#include "seccomp-profiles/filter.h"
+
+enum {
+    MAX_SHOWN_PATHS = 1000,
+};
+
+static void check_size(const struct policy *policy)
+{
+    size_t shown = 0;
+
+    vec_each (line, &policy->paths)
+        shown += line->kind == PATH_READ || line->kind == PATH_WRITE;
+    if (shown > MAX_SHOWN_PATHS)
+        die("a box can show %d paths at most\n  fix: name the folders above them", MAX_SHOWN_PATHS);
+}
+
+static void plan_private(struct plan *plan)
+{
+    static const char *const folders[] = {"/dev/shm", "/run", "/tmp", "/var/tmp"};
+
+    plan_add(plan, MOUNT_PROC, FOR_SYSTEM, "/proc", NULL, NULL);
+    plan_add(plan, MOUNT_DEV, FOR_SYSTEM, "/dev", NULL, NULL);
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        plan_add(plan, MOUNT_PRIVATE, FOR_SYSTEM, folders[i], NULL, NULL);
+    plan_add(plan, MOUNT_LINK, FOR_SYSTEM, "/var/run", "../run", NULL);
+    plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, PLAN_NOTES, NULL, NULL);
+}
+
+static void resolve_hidden(struct plan *plan)
+{
+    vec_each (line, &plan->policy->paths)
+        if (line->kind == PATH_HIDE)
+            vec_push(&plan->hidden, (struct hidden){line, path_canonical(line->path)});
+}
+
+static void plan_workspace(struct plan *plan)
+{
+    const struct policy *policy = plan->policy;
+
+    workspace_check(policy->workspace);
+    plan_add(plan, MOUNT_WRITE, FOR_WORKSPACE, policy->workspace, policy->workspace, NULL);
+    if (!string_equal(places_home(), plan->home))
+        plan_show_links(plan, places_home(), FOR_SYSTEM);
+}
+
+/* The shell's own spelling of the current folder is kept, with the links that it takes. */
+static void plan_folder(struct plan *plan)
+{
+    const struct policy *policy = plan->policy;
+    const char *spelled = getenv("PWD");
+
+    plan->folder = plan_shows(plan, policy->folder) ? policy->folder : policy->workspace;
+    if (!spelled || *spelled != '/' || string_equal(spelled, plan->folder))
+        return;
+    autofree char *real = path_canonical(spelled);
+    if (string_equal(real, plan->folder) && !strstr(spelled, "/../")) {
+        plan_show_links(plan, spelled, FOR_WORKSPACE);
+        plan->folder = xstrdup(spelled);
+    }
+}
+
+static void show_for_user(struct plan *plan, const struct policy_path *entry)
+{
+    bool writable = entry->kind == PATH_WRITE;
+    autofree char *real = path_canonical(entry->path);
+    autofree char *where = entry->layer == LAYER_COMMAND_LINE
+                               ? xasprintf("--%s %s", writable ? "rw" : "ro", entry->path)
+                               : xasprintf("%s: %s", entry->origin, entry->path);
+
+    if (string_equal(real, "/") || string_equal(real, "/run") || string_equal(real, "/dev") ||
+        path_within(real, "/proc") || path_within(real, PLAN_NOTES))
+        die("%s: the box needs a %s of its own\n  fix: name what it needs beneath that", where,
+            real);
+    if (plan_show(plan, entry->path, writable ? MOUNT_WRITE : MOUNT_READ, FOR_USER, entry->origin))
+        return;
+    if (errno == EXDEV)
+        die("%s: a box could have made the link that leads from there to %s\n"
+            "  fix: if you mean that, name it instead",
+            where, real);
+    /* A profile or a shared file serves machines that differ. */
+    if (errno != ENOENT || entry->layer > LAYER_PROFILE)
+        die_errno("%s", where);
+}
+
+static int outer_first(const void *a, const void *b)
+{
+    const struct policy_path *first = *(const struct policy_path *const *)a;
+    const struct policy_path *second = *(const struct policy_path *const *)b;
+    int order = strcmp(first->path, second->path);
+
+    return order ? order : (first > second) - (first < second);
+}
+
+/* Outer folders come first, so that each link is judged knowing whether a box can write it. */
+static void plan_user_paths(struct plan *plan)
+{
+    VEC(const struct policy_path *) entries = {0};
+
+    vec_each (entry, &plan->policy->paths)
+        if (entry->kind == PATH_READ || entry->kind == PATH_WRITE)
+            vec_push(&entries, entry);
+    if (entries.count > 0)
+        qsort(entries.items, entries.count, sizeof(void *), outer_first);
+    vec_each (entry, &entries)
+        show_for_user(plan, *entry);
+    free(entries.items);
+}
+
+static void plan_filters(struct plan *plan)
+{
+    const char *profile = plan->policy->seccomp;
+
+    plan->filter = *profile == '/' ? &filter_floor : filter_named(profile);
+    if (*profile == '/')
+        plan->custom_filter = custom_compile(profile);
+}
+
+static void plan_seeds(struct plan *plan)
+{
+    vec_each (seed, &plan->policy->seeds) {
+        autofree char *target = exposure_place(plan, "/", seed->path);
+        struct mount *file = NULL;
+
+        vec_each (mount, &plan->mounts)
+            if (mount->kind == MOUNT_SEED && string_equal(mount->target, target))
+                file = mount;
+        if (!file)
+            file = plan_add(plan, MOUNT_SEED, FOR_CONFIG, target, NULL, seed->origin);
+        text_printf(&file->contents, "%s\n", seed->line);
+    }
+}
+
+struct plan *layout_plan(const struct policy *policy)
+{
+    struct plan *plan = xcalloc(1, sizeof(*plan));
+
+    plan->policy = policy;
+    plan->identity = identity_choose(policy->workspace);
+    plan->tier = tier_of(policy);
+    plan->home = places_real_home();
+
+    path_remember_folders(true);
+    check_size(policy);
+    resolve_hidden(plan);
+    plan_private(plan);
+    system_plan(plan);
+    plan_workspace(plan);
+    system_leave_out(plan);
+    plan_user_paths(plan);
+    plan_folder(plan);
+    git_plan_repository(plan);
+    environment_plan(plan);
+    etc_plan(plan);
+    home_plan(plan);
+    toolchain_plan(plan);
+    plan_seeds(plan);
+    enclosing_hide(plan);
+    company_plan(plan);
+    if (plan->tier->plan)
+        plan->tier->plan(plan);
+    shield_plan(plan);
+    git_plan_user(plan);
+    plan_finish(plan);
+    toolchain_check_command(plan);
+    path_remember_folders(false);
+    plan_filters(plan);
+    return plan;
+}

@@ -1,0 +1,10 @@
+/* Shows the toolchains on the box's PATH, and the command's own package. */
+#pragma once
+
+#include "plan/plan.h"
+
+void toolchain_plan(struct plan *plan);
+/* Once the plan is finished: says so if the host has the command and the box will not. */
+void toolchain_check_command(const struct plan *plan);
+/* When the box has ended with 126 or 127: names what was left out, which may be the cause. */
+void toolchain_explain_status(const struct plan *plan, int status);

@@ -1,0 +1,94 @@
+#include "plan/workspace.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "base/text.h"
+#include "host/places.h"
+
+#define FIX "\n  fix: run it in a project's folder, or name one with --workspace DIR"
+
+static char *current_folder(void)
+{
+    char *folder = getcwd(NULL, 0);
+
+    if (!folder || *folder != '/')
+        die_errno("cannot tell the current folder");
+    return folder;
+}
+
+static bool lacks(const char *folder, const char *name)
+{
+    autofree char *path = path_join(folder, name);
+
+    return !path_exists(path) && errno != EACCES;
+}
+
+static bool is_work_tree(const char *folder, uid_t owner)
+{
+    autofree char *git = path_join(folder, ".git");
+    struct stat info;
+
+    /* As git does, trust no repository that someone else could have planted above us. */
+    if (stat(git, &info) < 0 || (info.st_uid != owner && info.st_uid != getuid()))
+        return false;
+    /* A box can remove HEAD but not the config, so it cannot send the next one further up. */
+    return S_ISREG(info.st_mode) || !lacks(git, "HEAD") || !lacks(git, "config");
+}
+
+char *workspace_around(const char *folder)
+{
+    autofree char *tree = xstrdup(folder);
+    struct stat info;
+
+    if (stat(folder, &info) < 0)
+        return NULL;
+    for (; *tree; *strrchr(tree, '/') = '\0')
+        if (is_work_tree(tree, info.st_uid))
+            return take_memory(&tree);
+    return xstrdup(folder);
+}
+
+char *workspace_find(const char *named)
+{
+    autofree char *folder = current_folder();
+
+    if (named) {
+        autofree char *path = path_join(folder, named);
+        return path_canonical(path);
+    }
+    char *found = workspace_around(folder);
+    if (!found)
+        die_errno("cannot use the current folder %s", folder);
+    return found;
+}
+
+char *workspace_default(void)
+{
+    autofree char *found = workspace_find(NULL);
+
+    return path_within(places_real_home(), found) ? current_folder() : take_memory(&found);
+}
+
+void workspace_check(const char *workspace)
+{
+    /* These hold the system, or other programs' sockets. */
+    static const char *const shared[] = {"/tmp", "/var/tmp", "/run", "/dev/shm", "/etc", "/usr"};
+    static const char *const kernel[] = {"/proc", "/sys"};
+    bool unfit = string_equal(workspace, getenv("XDG_RUNTIME_DIR") ?: "");
+
+    if (string_equal(workspace, places_real_home()))
+        die("the workspace would be your whole home" FIX);
+    if (path_within(places_real_home(), workspace))
+        die("the workspace would be %s, which takes in your home" FIX, workspace);
+    for (size_t i = 0; i < ARRAY_LEN(shared); i++)
+        unfit |= path_within(shared[i], workspace);
+    for (size_t i = 0; i < ARRAY_LEN(kernel); i++)
+        unfit |= path_within(workspace, kernel[i]);
+    if (unfit)
+        die("the workspace would be %s, which all of the system shares" FIX, workspace);
+}

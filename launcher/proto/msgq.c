@@ -1,0 +1,147 @@
+/*
+ * A datagram holds up to LINK_BATCH messages, each followed by a marker that says whether the next
+ * of the datagram's descriptors belongs to it.
+ */
+#include "proto/msgq.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "proto/fdpass.h"
+#include "base/report.h"
+
+enum {
+    LINK_BATCH = CHANNEL_MAX_FDS,
+    /* Above what the limits in wire.h let an honest peer cause. */
+    LINK_MAX_BACKLOG = 4 * WIRE_MAX_CONNECTIONS,
+    READS_PER_TURN = 8,
+    RETRY_MS = 5,
+};
+
+static void end(struct link *link)
+{
+    link_close(link);
+    link->ended(link);
+}
+
+/* Returns whether there may be more to read. */
+static bool receive(struct link *link)
+{
+    struct link_item batch[LINK_BATCH];
+    struct channel_fds fds;
+    ssize_t length = channel_receive(link->watch.fd, batch, sizeof(batch), &fds);
+
+    /* ECONNRESET only says that the peer left ours unread; what it sent before still follows. */
+    if (length < 0 && (errno == EAGAIN || errno == ECONNRESET))
+        return errno == ECONNRESET;
+    bool valid = length > 0 && (size_t)length % sizeof(batch[0]) == 0;
+    size_t count = valid ? (size_t)length / sizeof(batch[0]) : 0;
+    size_t used = 0;
+
+    for (size_t i = 0; i < count && valid && link_is_open(link); i++) {
+        valid = wire_is_valid(&batch[i].message);
+        if (valid) {
+            int fd = batch[i].fd >= 0 && used < fds.count ? take_fd(&fds.fds[used++]) : -1;
+            link->received(link, &batch[i].message, fd);
+        }
+    }
+    channel_close_fds(&fds);
+    if (!valid && link_is_open(link))
+        end(link);
+    return count == LINK_BATCH && link_is_open(link);
+}
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+    struct link *link = CONTAINER_OF(watch, struct link, watch);
+
+    if (events & ~(uint32_t)EPOLLOUT)
+        for (int i = 0; i < READS_PER_TURN && receive(link); i++)
+            continue;
+    if (events & EPOLLOUT)
+        link_flush(link);
+}
+
+static void on_retry(struct timer *timer)
+{
+    link_flush(CONTAINER_OF(timer, struct link, retry));
+}
+
+void link_open(struct link *link, int socket)
+{
+    link->watch = (struct watch){.fd = socket, .ready = on_ready};
+    link->retry = (struct timer){.fire = on_retry};
+    if (fcntl(socket, F_SETFL, O_NONBLOCK) < 0 || !loop_watch(&link->watch, EPOLLIN))
+        die_errno("cannot watch a helper's socket");
+}
+
+bool link_is_open(const struct link *link)
+{
+    return link->watch.events != 0;
+}
+
+static void drop(struct link *link, size_t count)
+{
+    for (; count > 0; count--)
+        release_fd(&link->queue.items[link->sent++].fd);
+    size_t left = link_backlog(link);
+    if (link->sent > left) {
+        memmove(link->queue.items, link->queue.items + link->sent, left * sizeof(struct link_item));
+        link->queue.count = left;
+        link->sent = 0;
+    }
+}
+
+void link_close(struct link *link)
+{
+    if (link_is_open(link))
+        loop_close(&link->watch);
+    loop_cancel(&link->retry);
+    drop(link, link_backlog(link));
+    release_memory(&link->queue.items);
+}
+
+size_t link_backlog(const struct link *link)
+{
+    return link->queue.count - link->sent;
+}
+
+void link_send(struct link *link, const struct wire_message *message, int fd)
+{
+    if (!link_is_open(link)) {
+        release_fd(&fd);
+        return;
+    }
+    vec_push(&link->queue, (struct link_item){.fd = fd});
+    link->queue.items[link->queue.count - 1].message = *message;
+}
+
+void link_flush(struct link *link)
+{
+    uint32_t events = EPOLLIN;
+
+    if (!link_is_open(link))
+        return;
+    while (link_backlog(link) > 0) {
+        const struct link_item *first = link->queue.items + link->sent;
+        size_t count = link_backlog(link) < LINK_BATCH ? link_backlog(link) : LINK_BATCH;
+        struct channel_fds fds = {.count = 0};
+
+        for (size_t i = 0; i < count; i++)
+            if (first[i].fd >= 0)
+                fds.fds[fds.count++] = first[i].fd;
+        if (!channel_send(link->watch.fd, first, count * sizeof(*first), &fds)) {
+            if (errno == EAGAIN)
+                events |= EPOLLOUT;
+            else if (errno == ETOOMANYREFS || errno == ENOBUFS || errno == ENOMEM)
+                loop_after(&link->retry, RETRY_MS);
+            else /* The peer has gone. Reading finds that out, after its last messages. */
+                drop(link, link_backlog(link));
+            break;
+        }
+        drop(link, count);
+    }
+    if (link_backlog(link) > LINK_MAX_BACKLOG || !loop_watch(&link->watch, events))
+        end(link);
+}

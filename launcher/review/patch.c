@@ -1,0 +1,362 @@
+#include "review/patch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/report.h"
+#include "cli/table.h"
+#include "host/host.h"
+#include "host/places.h"
+#include "review/review_read.h"
+
+enum {
+    MAX_TEXT_BYTES = 8 << 20,
+    MAX_HUNK_BYTES = 8 * MAX_TEXT_BYTES,
+};
+
+/* One version of a path. */
+struct side {
+    mode_t mode; /* 0 if there is none */
+    struct text contents;
+    bool binary;
+};
+
+/* The start of a hunk that has no lines. git and patch stop there, and git then applies nothing. */
+#define BROKEN_HUNK "@@ -1 +1 @@ this patch is not exact"
+
+enum sink {
+    SINK_TERMINAL,
+    SINK_PIPE,
+    SINK_FILE,
+};
+
+struct patch {
+    enum sink sink;
+    const char *name;
+    bool comment;
+    bool same_bytes;
+    struct text out;
+    size_t inexact; /* how many files the patch gets wrong, */
+    size_t partial; /* and how many changes it leaves out because git does not track them */
+};
+
+/* Whether a line has more to escape than white space and the letters of an 8-bit character set. */
+static bool could_steer(const char *line)
+{
+    autofree char *escaped = string_escaped(line);
+
+    for (const char *safe = escaped; *line; line++) {
+        bool plain = *safe == *line;
+
+        if (!plain && (unsigned char)*line < 0xa0 && *line != '\t' && *line != '\f' &&
+            !string_equal(line, "\r"))
+            return true;
+        safe += plain ? 1 : strlen("\\xNN");
+    }
+    return false;
+}
+
+static void add_escaped(struct patch *patch, enum style style, char *line)
+{
+    bool returns = string_ends_with(line, "\r");
+
+    line[strlen(line) - returns] = '\0';
+    for (const char *piece; (piece = strsep(&line, "\t"));) {
+        table_add_styled(&patch->out, style, piece);
+        text_add(&patch->out, line ? "\t" : returns ? "\r\n" : "\n");
+    }
+}
+
+static void add_line(struct patch *patch, enum style style, char *line)
+{
+    if (patch->comment)
+        table_add_styled(&patch->out, STYLE_FAINT, "# ");
+    if (patch->sink == SINK_FILE || (patch->sink == SINK_PIPE && !could_steer(line)))
+        text_printf(&patch->out, "%s\n", line);
+    else
+        add_escaped(patch, style, line);
+}
+
+static void mark_inexact(struct patch *patch, const char *cause)
+{
+    if (patch->sink == SINK_TERMINAL || patch->comment)
+        return;
+    text_printf(&patch->out, BROKEN_HUNK ": %s\n", cause);
+    autofree char *escaped = string_escaped(patch->name);
+    if (patch->inexact++ == 0)
+        report("this patch is not exact, so git will refuse it: %s %s", escaped, cause);
+}
+
+PRINTF_LIKE(2, 3) static void add_heading(struct patch *patch, const char *format, ...)
+{
+    autotext struct text line = {0};
+    va_list args;
+
+    va_start(args, format);
+    text_vprintf(&line, format, args);
+    va_end(args);
+    add_line(patch, STYLE_HEADING, line.data);
+}
+
+/* As git quotes a name. */
+static char *quoted(const char *prefix, const char *name)
+{
+    autofree char *escaped = string_escaped(name);
+    struct text text = {0};
+
+    if (string_equal(escaped, name) && !strpbrk(name, "\"\\\t"))
+        return xasprintf("%s%s", prefix, name);
+    text_printf(&text, "\"%s", prefix);
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        if (*at < ' ' || *at > '~')
+            text_printf(&text, "\\%03o", *at);
+        else
+            text_printf(&text, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    }
+    text_add(&text, "\"");
+    return text_take(&text);
+}
+
+static struct side read_side(int root, const struct change *change, mode_t mode)
+{
+    struct side side = {.mode = S_ISREG(mode) || S_ISLNK(mode) ? mode : 0};
+    autoclose int fd =
+        side.mode ? file_open_exact(root, change_name(change), O_PATH | O_NOFOLLOW, 0) : -1;
+    char target[PATH_MAX];
+    struct stat info = {0};
+    ssize_t length = 0;
+
+    text_add(&side.contents, "");
+    if (!side.mode)
+        return side;
+    bool read = fd >= 0 && fstat(fd, &info) == 0;
+    if (read && S_ISLNK(mode))
+        read = (length = readlinkat(fd, "", target, sizeof(target))) > 0;
+    else if (read)
+        read = review_read_dense(root, change_name(change), MAX_TEXT_BYTES, &side.contents);
+    side.binary = !read && errno == EFBIG;
+    /* A box that still runs may have removed it. */
+    if (!read && !side.binary && errno != ENOENT) {
+        autofree char *escaped = string_escaped(change->path);
+        die_errno("cannot read %s", escaped);
+    }
+    if (length > 0)
+        text_add_bytes(&side.contents, target, (size_t)length);
+    side.binary |= strlen(side.contents.data) < side.contents.length;
+    return side;
+}
+
+static void add_whole(struct text *hunks, const char *contents, char sign)
+{
+    size_t lines = !string_ends_with(contents, "\n");
+
+    for (const char *at = contents; (at = strchr(at, '\n')); at++)
+        lines++;
+    text_printf(hunks, sign == '+' ? "@@ -0,0 +1,%zu @@\n" : "@@ -1,%zu +0,0 @@\n", lines);
+    for (const char *at = contents; *at;) {
+        int length = (int)strcspn(at, "\n");
+        text_printf(hunks, "%c%.*s\n%s", sign, length, at,
+                    at[length] ? "" : "\\ No newline at end of file\n");
+        at += length + (at[length] != '\0');
+    }
+}
+
+static int in_memory(const struct text *contents)
+{
+    int fd = memfd_create("diff", 0);
+
+    if (fd < 0 || !file_write_all(fd, contents->data, contents->length) ||
+        lseek(fd, 0, SEEK_SET) < 0)
+        die_errno("cannot hand a file to diff");
+    return fd;
+}
+
+static void add_differences(struct text *hunks, const struct side *old, const struct side *new)
+{
+    static char *program;
+
+    if (!program && !(program = host_find_program("diff", NULL)))
+        die("there is no `diff` on PATH\n  fix: install diffutils, or use `agentjail diff --list`");
+    autoclose int first = in_memory(&old->contents);
+    autoclose int second = in_memory(&new->contents);
+    autoclose int result = in_memory(&(struct text){0});
+    autofree char *first_name = xasprintf("/proc/self/fd/%d", first);
+    autofree char *second_name = xasprintf("/proc/self/fd/%d", second);
+    autotext struct text output = {0};
+    pid_t child = fork();
+
+    if (child == 0) {
+        if (dup2(result, STDOUT_FILENO) >= 0)
+            execle(program, "diff", "-au", first_name, second_name, NULL, (char *[]){NULL});
+        _exit(EXIT_CANNOT_EXECUTE);
+    }
+    const char *start = NULL;
+    if (child < 0 || process_wait(child) != 1 || lseek(result, 0, SEEK_SET) < 0 ||
+        !file_read_fd(result, MAX_HUNK_BYTES, &output) || !(start = strstr(output.data, "\n@@ ")))
+        die("%s failed\n  fix: use `agentjail diff --list`", program);
+    text_add(hunks, start + 1);
+}
+
+static void add_lines(struct patch *patch, char *lines)
+{
+    autofree char *copy = xstrdup(patch->sink == SINK_PIPE ? lines : "");
+
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        if (could_steer(line)) {
+            mark_inexact(patch, "has control characters, which a pipe gets as \\xNN");
+            break;
+        }
+    }
+    for (char *line; (line = strsep(&lines, "\n")) && lines;) {
+        enum style style = *line == '+'   ? STYLE_GOOD
+                           : *line == '-' ? STYLE_BAD
+                           : *line == ' ' ? STYLE_PLAIN
+                                          : STYLE_FAINT;
+        if (!patch->comment || *line != '@')
+            add_line(patch, style, line);
+    }
+}
+
+static void add_hunks(struct patch *patch, const struct side *old, const struct side *new)
+{
+    autotext struct text hunks = {0};
+
+    if (old->contents.length == 0)
+        add_whole(&hunks, new->contents.data, '+');
+    else if (new->contents.length == 0)
+        add_whole(&hunks, old->contents.data, '-');
+    else
+        add_differences(&hunks, old, new);
+    add_lines(patch, hunks.data);
+}
+
+static mode_t git_mode(mode_t mode)
+{
+    return S_ISLNK(mode) ? S_IFLNK : mode;
+}
+
+static void add_file(struct patch *patch, const struct side *old, const struct side *new)
+{
+    autofree char *plain = quoted("", patch->name);
+    autofree char *a = quoted("a/", patch->name);
+    autofree char *b = quoted("b/", patch->name);
+    const char *from = old->mode ? a : "/dev/null";
+    const char *to = new->mode ? b : "/dev/null";
+    /* git ends a name that has a space with a tab. */
+    const char *end = strchr(patch->name, ' ') ? "\t" : "";
+
+    if (patch->comment)
+        add_heading(patch, "%s", plain);
+    else
+        add_heading(patch, "diff --git %s %s", a, b);
+    if (!old->mode || !new->mode) {
+        add_heading(patch, "%s file mode %06o", old->mode ? "deleted" : "new",
+                    git_mode(old->mode | new->mode));
+    } else if (old->mode != new->mode) {
+        add_heading(patch, "old mode %06o", old->mode);
+        add_heading(patch, "new mode %06o", new->mode);
+    }
+    if (patch->same_bytes ||
+        (!old->binary && !new->binary &&string_equal(old->contents.data, new->contents.data)))
+        return;
+    if (old->binary || new->binary) {
+        add_heading(patch, "Binary files %s and %s differ", from, to);
+        mark_inexact(patch, "is binary, or larger than 8 MiB");
+        return;
+    }
+    if (!patch->comment) {
+        add_heading(patch, "--- %s%s", from, old->mode ? end : "");
+        add_heading(patch, "+++ %s%s", to, new->mode ? end : "");
+    }
+    add_hunks(patch, old, new);
+}
+
+/* For what a patch cannot express. */
+static void add_remark(struct patch *patch, const char *verb, mode_t mode)
+{
+    autofree char *name = quoted("", patch->name);
+    bool comment = patch->comment;
+
+    patch->comment = true;
+    if (mode && !S_ISREG(mode) && !S_ISLNK(mode)) {
+        add_heading(patch, "%s: %s %s, mode %03o", name, verb,
+                    S_ISDIR(mode) ? "folder" : "special file", mode & ALLPERMS);
+        patch->partial++;
+    }
+    patch->comment = comment;
+}
+
+static void add_change(struct patch *patch, const struct change *change)
+{
+    const struct review_layer *layer = change->layer;
+    struct side old = read_side(layer->host, change, change->old_mode);
+    struct side new = read_side(layer->upper, change, change->new_mode);
+    struct side none = read_side(-1, change, 0);
+    bool retyped = (change->old_mode & S_IFMT) != (change->new_mode & S_IFMT);
+
+    patch->same_bytes = old.binary && new.binary &&
+                        !retyped &&review_read_same(layer->host, layer->upper, change_name(change));
+    add_remark(patch, retyped ? "deleted" : "changed",
+               retyped ? change->old_mode : change->new_mode);
+    if (old.mode)
+        add_file(patch, &old, retyped ? &none : &new);
+    if (retyped && new.mode)
+        add_file(patch, &none, &new);
+    add_remark(patch, "new", retyped ? change->new_mode : 0);
+    text_free(&old.contents);
+    text_free(&new.contents);
+    text_free(&none.contents);
+}
+
+static void add_ref(struct patch *patch, const struct change *change)
+{
+    autofree char *name = quoted("", patch->name);
+    autofree char *lines = xstrdup(text_string(&change->contents));
+
+    add_heading(patch, "%s", name);
+    add_lines(patch, lines);
+}
+
+/* A reader must not take the part that was printed for the whole. */
+static void break_off(void)
+{
+    (void)!write(STDOUT_FILENO, BROKEN_HUNK "\n", sizeof(BROKEN_HUNK));
+}
+
+bool patch_print(const struct review *review, const changes *list)
+{
+    struct stat info;
+    struct patch patch = {.sink = isatty(STDOUT_FILENO) ? SINK_TERMINAL : SINK_PIPE};
+
+    if (fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
+        patch.sink = SINK_FILE;
+    on_die(break_off);
+    vec_each (change, list) {
+        if (change->fate == FATE_PROTECTED || !change->shown)
+            continue;
+        autofree char *name = places_abbreviate(change->path, review->workspace);
+
+        patch.name = name;
+        patch.comment = change->part != PART_NONE;
+        patch.partial += patch.comment;
+        (change->part == PART_REF ? add_ref : add_change)(&patch, change);
+        table_write(&patch.out);
+        text_free(&patch.out);
+    }
+    if (patch.inexact)
+        report("%zu %s not exact\n"
+               "  fix: use `agentjail apply %s`; `agentjail diff > FILE` is exact for all text",
+               patch.inexact, patch.inexact == 1 ? "file is" : "files are", review->id);
+    else if (patch.partial && patch.sink != SINK_TERMINAL)
+        report("commits, empty folders and special files are only comments in a patch; "
+               "`agentjail apply` carries them over");
+    return patch.inexact == 0;
+}

@@ -1,0 +1,395 @@
+/*
+ * First every new file is written, under a number, into a staging folder at the top of its layer,
+ * so that a full disk changes nothing. Then each is renamed into place, so that a name always holds
+ * the old file or the new. A new scan lists what is left to do, so no journal is needed.
+ * Refs move last, when their objects are there.
+ */
+#include "review/review_apply.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "review/review_read.h"
+
+enum {
+    /* With more changes than this, one sync of the file system is quicker than one for each. */
+    FEW_CHANGES = 200,
+};
+
+static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+static struct {
+    const struct review *review;
+    const changes *list;
+    bool begun; /* something on the host has changed */
+    bool resumed;
+} apply;
+
+static _Noreturn void stop(const struct change *change, const char *cause)
+{
+    autofree char *escaped = string_escaped(change_name(change));
+
+    die("cannot apply %s: %s\n  %s\n  fix: mend that, and run `agentjail apply %s` again", escaped,
+        cause,
+        apply.begun || apply.resumed ? "some changes are applied, and none is lost"
+                                     : "nothing was applied",
+        apply.review->id);
+}
+
+static int must(const struct change *change, int result)
+{
+    if (result < 0)
+        stop(change, strerror(errno));
+    return result;
+}
+
+static char *staging_name(const struct review *review)
+{
+    return xasprintf(REVIEW_STAGING "%s", review->id);
+}
+
+void review_apply_tidy(const struct review *review)
+{
+    autofree char *name = staging_name(review);
+
+    vec_each (layer, &review->layers) {
+        autoclose int root = file_open_exact(AT_FDCWD, layer->root, O_PATH | O_DIRECTORY, 0);
+        if (root >= 0)
+            file_remove_tree(root, name);
+    }
+}
+
+static void tidy(void)
+{
+    review_apply_tidy(apply.review);
+}
+
+static void back_out(void)
+{
+    tidy();
+    if (!apply.begun && !apply.resumed)
+        review_store_set(apply.review, REVIEW_APPLYING, false);
+}
+
+static int open_parent(int root, const struct change *change)
+{
+    autofree char *parent = path_parent(change->path);
+
+    return file_open_exact(root, path_relative(parent, change->layer->root), O_PATH | O_DIRECTORY,
+                           0);
+}
+
+static int open_staging(const struct change *change)
+{
+    autofree char *name = staging_name(apply.review);
+    int folder = file_open_exact(change->layer->host, name, O_PATH | O_DIRECTORY, 0);
+
+    if (folder >= 0)
+        return folder;
+    must(change, mkdirat(change->layer->host, name, 0700));
+    return must(change, file_open_exact(change->layer->host, name, O_PATH | O_DIRECTORY, 0));
+}
+
+static char *staged_name(const struct change *change)
+{
+    return xasprintf("%td", change - apply.list->items);
+}
+
+static void check_interruption(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    for (size_t i = 0; !apply.begun && i < ARRAY_LEN(interruptions); i++)
+        if (sigismember(&pending, interruptions[i]) == 1)
+            die("interrupted; nothing %swas applied", apply.resumed ? "more " : "");
+}
+
+/* Holes stay holes, or a box could fill the disk at no cost. */
+static void copy_bytes(const struct change *change, int from, int to, off_t size)
+{
+    static char block[1 << 18];
+    int count;
+
+    for (off_t at = 0;
+         (count = must(change, (int)review_read_data(from, &at, block, sizeof(block)))) > 0;
+         at += count) {
+        if (lseek(to, at, SEEK_SET) < 0 || !file_write_all(to, block, (size_t)count))
+            stop(change, strerror(errno));
+        check_interruption();
+    }
+    must(change, ftruncate(to, size));
+}
+
+/* Writes a file of git's that neither side has. It is as open to others as the git folder is. */
+static void write_contents(const struct change *change, int folder, const char *name)
+{
+    autofree char *git = xstrndup(change->path, change->git);
+    autoclose int to =
+        must(change, file_open_exact(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    struct stat info;
+
+    must(change, stat(git, &info));
+    must(change, fchmod(to, (change->old_mode ?: info.st_mode) & 0666));
+    must(change,
+         file_write_all(to, change->contents.data, change->contents.length) ? fsync(to) : -1);
+}
+
+/* Makes the box's version as `name` in `folder`. Its time is kept, for `make`. */
+static void copy(const struct change *change, int folder, const char *name, bool durable)
+{
+    if (change->part == PART_REF_STORE) {
+        write_contents(change, folder, name);
+        return;
+    }
+    autoclose int parent = must(change, open_parent(change->layer->upper, change));
+    const char *source = path_name(change->path);
+    char target[PATH_MAX + 1] = "";
+    struct stat info;
+
+    must(change, fstatat(parent, source, &info, AT_SYMLINK_NOFOLLOW));
+    if (S_ISLNK(change->new_mode)) {
+        must(change, (int)readlinkat(parent, source, target, PATH_MAX));
+        must(change, symlinkat(target, folder, name));
+    } else if (S_ISFIFO(change->new_mode)) {
+        mode_t mask = umask(0);
+        must(change, mknodat(folder, name, change->new_mode, 0));
+        umask(mask);
+    } else {
+        autoclose int from = must(change, file_open_exact(parent, source, O_NONBLOCK, 0));
+        autoclose int to =
+            must(change, file_open_exact(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
+
+        copy_bytes(change, from, to, info.st_size);
+        must(change, fchmod(to, change->new_mode & ACCESSPERMS));
+        must(change, futimens(to, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, info.st_mtim}));
+        must(change, durable ? fsync(to) : 0);
+    }
+}
+
+static bool brings_file(const struct change *change)
+{
+    return change->new_mode && !S_ISDIR(change->new_mode);
+}
+
+static bool is_few(void)
+{
+    return apply.list->count <= FEW_CHANGES;
+}
+
+/* git would rename its own new version over this one. */
+static void check_git_lock(const struct change *change)
+{
+    autofree char *lock = xasprintf("%s.lock", change->path);
+
+    if ((change->part == PART_REF_STORE || change->part == PART_INDEX) && path_exists(lock))
+        stop(change, "git is at work on it, or was killed and left its .lock file");
+}
+
+static void prepare(const struct change *change)
+{
+    autoclose int parent = open_parent(change->layer->host, change);
+
+    check_interruption();
+    check_git_lock(change);
+    /* A folder that is not there yet is an earlier change, whose own parent has been checked. */
+    if (parent >= 0 && !(S_ISDIR(change->old_mode) && S_ISDIR(change->new_mode)))
+        must(change, faccessat(parent, ".", W_OK | X_OK, AT_EACCESS));
+    if (brings_file(change)) {
+        autoclose int staging = open_staging(change);
+        autofree char *name = staged_name(change);
+        copy(change, staging, name, is_few());
+    }
+}
+
+/* Opens the host's folder, once it is sure that the name still holds what the scan saw. */
+static int open_unchanged(const struct change *change, bool cleared)
+{
+    int parent = must(change, open_parent(change->layer->host, change));
+    struct stat info = {0};
+
+    if (fstatat(parent, path_name(change->path), &info, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+        stop(change, strerror(errno));
+    bool touched = change->changed.tv_sec &&
+                   memcmp(&change->changed, &info.st_ctim, sizeof(info.st_ctim)) != 0;
+    if (cleared ? info.st_mode != 0 : touched || review_digest_stamp(&info) != change->stamp)
+        stop(change, "the host changed it just now");
+    apply.begun = true;
+    return parent;
+}
+
+static void remove_old(const struct change *change)
+{
+    autoclose int parent = open_unchanged(change, false);
+
+    must(change,
+         unlinkat(parent, path_name(change->path), S_ISDIR(change->old_mode) ? AT_REMOVEDIR : 0));
+}
+
+static void put_new(const struct change *change)
+{
+    autoclose int parent = open_unchanged(change, change->in_the_way);
+    const char *name = path_name(change->path);
+
+    if (S_ISDIR(change->new_mode)) {
+        must(change, mkdirat(parent, name, (change->new_mode & ALLPERMS) | S_IRWXU));
+        return;
+    }
+    autoclose int staging = open_staging(change);
+    autofree char *staged = staged_name(change);
+    if (renameat(staging, staged, parent, name) == 0)
+        return;
+    /* A subvolume or a quota's project lies between the two. */
+    autofree char *beside = staging_name(apply.review);
+    must(change, errno == EXDEV && file_remove_tree(parent, beside) ? 0 : -1);
+    copy(change, parent, beside, true);
+    must(change, renameat(parent, beside, parent, name));
+}
+
+static void clear_way(const struct change *change)
+{
+    if (change->in_the_way && change->old_mode)
+        remove_old(change);
+}
+
+/* No ref may name an object that is not there yet. */
+static void put_first(const struct change *change)
+{
+    if (S_ISDIR(change->new_mode) ? !S_ISDIR(change->old_mode)
+                                  : change->new_mode && change->part == PART_OBJECT)
+        put_new(change);
+}
+
+static void put_rest(const struct change *change)
+{
+    if (brings_file(change) && change->part != PART_OBJECT && change->part != PART_REF_STORE)
+        put_new(change);
+}
+
+/* git leaves such folders behind when it deletes or packs the refs in them. */
+static void remove_empty_folders(int parent, const char *name)
+{
+    autodir DIR *folder = file_open_folder(parent, name);
+
+    for (const struct dirent *entry; folder && (entry = file_next_entry(folder));)
+        remove_empty_folders(dirfd(folder), entry->d_name);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void put_ref(const struct change *change)
+{
+    if (change->part != PART_REF_STORE)
+        return;
+    check_git_lock(change);
+    if (change->new_mode) {
+        must(change, review_store_make_way(change->layer->host, change_name(change)) ? 0 : -1);
+        autoclose int parent = must(change, open_parent(change->layer->host, change));
+        remove_empty_folders(parent, path_name(change->path));
+        put_new(change);
+    } else {
+        remove_old(change);
+    }
+}
+
+static void conclude(const struct change *change)
+{
+    struct stat info;
+
+    if (!change->new_mode && !change->in_the_way && change->part != PART_REF_STORE)
+        remove_old(change);
+    if (!S_ISDIR(change->new_mode))
+        return;
+    autoclose int folder = must(change, file_open_exact(change->layer->host, change_name(change),
+                                                        O_RDONLY | O_DIRECTORY, 0));
+    must(change, fstat(folder, &info));
+    mode_t mode = change->new_mode | (info.st_mode & S_ISGID);
+    must(change, mode == info.st_mode ? 0 : fchmod(folder, mode & ALLPERMS));
+}
+
+static void sync_parent(const struct change *change)
+{
+    autoclose int parent = open_parent(change->layer->host, change);
+    autoclose int folder = parent < 0 ? -1 : file_open_exact(parent, ".", O_RDONLY, 0);
+
+    if (folder >= 0 && fsync(folder) < 0 && errno != EINVAL)
+        stop(change, strerror(errno));
+}
+
+static void sync_layers(void)
+{
+    vec_each (layer, &apply.review->layers) {
+        autoclose int root = file_open_exact(layer->host, ".", O_RDONLY, 0);
+        if (root < 0 || syncfs(root) < 0)
+            die_errno("cannot write %s to its disk", layer->root);
+    }
+}
+
+/* The overlay is not synced, and the review is about to hold the only copy of what was moved. */
+static void sync_review(void)
+{
+    vec_each (change, apply.list) {
+        if (change->in_the_way || change->fate == FATE_PROTECTED) {
+            must(change, syncfs(apply.review->folder));
+            return;
+        }
+    }
+}
+
+static void each(void (*step)(const struct change *change), bool backwards)
+{
+    for (size_t i = 0, count = apply.list->count; i < count; i++) {
+        const struct change *change = &apply.list->items[backwards ? count - 1 - i : i];
+        if (change->fate != FATE_PROTECTED && change->part != PART_REF)
+            step(change);
+    }
+}
+
+void review_apply(const struct review *review, const changes *list)
+{
+    sigset_t deferred;
+    sigset_t before;
+
+    sigemptyset(&deferred);
+    for (size_t i = 0; i < ARRAY_LEN(interruptions); i++) {
+        struct sigaction action;
+        if (sigaction(interruptions[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&deferred, interruptions[i]);
+    }
+    sigprocmask(SIG_BLOCK, &deferred, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    apply.review = review;
+    apply.list = list;
+    apply.resumed = review_store_has(review, REVIEW_APPLYING);
+    if (!review_store_set(review, REVIEW_APPLYING, true))
+        die("nothing was applied, since %s cannot be written: %s\n"
+            "  fix: make room there, as with `agentjail discard` of another review",
+            review->path, strerror(errno));
+    tidy();
+    on_die(back_out);
+
+    each(prepare, false);
+    if (!is_few())
+        sync_layers();
+    sync_review();
+    check_interruption();
+    each(clear_way, true);
+    each(put_first, false);
+    each(put_rest, false);
+    each(put_ref, false);
+    each(conclude, true);
+    tidy();
+    /* The review is deleted next, so a power cut must find all this on the disk. */
+    if (is_few())
+        each(sync_parent, false);
+    else
+        sync_layers();
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,10 @@
+/* The box's commits build on the host's objects, which a `git gc` may have pruned since. */
+#pragma once
+
+#include "review/review_scan.h"
+
+/*
+ * Asks git whether the refs and the index that the box left in each git folder would have all their
+ * objects. If not, it withholds that folder's changes and returns why; otherwise NULL.
+ */
+char *review_objects_check(const struct review *review, changes *list);

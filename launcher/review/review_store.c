@@ -1,0 +1,253 @@
+#include "review/review_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "init/overlay.h"
+#include "host/host.h"
+#include "host/places.h"
+
+#define RECORD "record"
+#define FORMAT "agentjail-review "
+#define GONE ".gone"
+
+enum {
+    MAX_RECORD_BYTES = 64 << 20,
+    BILLION = 1000000000,
+    ABANDONED_SECONDS = 600,
+};
+
+static const char *store_path(void)
+{
+    static char *path;
+
+    if (!path) {
+        autofree char *spelled = path_join(places_state(), "reviews");
+        path = path_canonical(spelled);
+    }
+    return path;
+}
+
+static struct review *new_review(const char *id)
+{
+    struct review *review = xcalloc(1, sizeof(*review));
+
+    *review = (struct review){.id = xstrdup(id), .path = path_join(store_path(), id), .folder = -1};
+    return review;
+}
+
+struct review *review_store_create(const char *id, const char *workspace)
+{
+    struct review *review = new_review(id);
+
+    review->workspace = xstrdup(workspace);
+    review->format = REVIEW_FORMAT;
+    clock_gettime(CLOCK_REALTIME, &review->started);
+    review->folder = host_make_folder(review->path);
+    if (review->folder < 0 || !review_store_lock(review))
+        die("--review: cannot create %s: %s\n"
+            "  fix: set XDG_STATE_HOME to a folder that you can write",
+            review->path, strerror(errno));
+    return review;
+}
+
+void review_store_save(const struct review *review)
+{
+    autotext struct text record = {0};
+
+    text_printf(&record, FORMAT "%u%cworkspace %s%cstarted %llu%c", review->format, 0,
+                review->workspace, 0,
+                (unsigned long long)review->started.tv_sec * BILLION +
+                    (unsigned long long)review->started.tv_nsec,
+                0);
+    vec_each (layer, &review->layers)
+        text_printf(&record, "layer %s%c", layer->root, 0);
+    vec_each (mark, &review->marks)
+        text_printf(&record, "mark %c%s%c", mark->kind, mark->path, 0);
+    text_printf(&record, "end%c", 0);
+    if (!file_replace(review->folder, RECORD, &record, 0600))
+        die_errno("--review: cannot write in %s", review->path);
+}
+
+char *review_store_layer_path(const struct review *review, const struct review_layer *layer)
+{
+    return xasprintf("%s/%td", review->path, layer - review->layers.items);
+}
+
+bool review_store_make_way(int root, const char *path)
+{
+    const char *slash = strchr(path, '/');
+
+    if (!slash)
+        return true;
+    autofree char *name = xstrndup(path, (size_t)(slash - path));
+    autoclose int folder = mkdirat(root, name, 0777) < 0 && errno != EEXIST
+                               ? -1
+                               : file_open_exact(root, name, O_PATH | O_DIRECTORY, 0);
+    return folder >= 0 && review_store_make_way(folder, slash + 1);
+}
+
+/* A field that this release does not know is passed over. */
+static void parse_field(struct review *review, const char *field)
+{
+    const char *value;
+    uint64_t number;
+
+    if ((value = string_after(field, "workspace ")) && *value == '/' && !review->workspace)
+        review->workspace = xstrdup(value);
+    else if ((value = string_after(field, "started ")) &&
+             string_to_number(value, INT64_MAX, &number))
+        review->started = (struct timespec){(time_t)(number / BILLION), (long)(number % BILLION)};
+    else if ((value = string_after(field, "layer ")) && *value == '/')
+        vec_push(&review->layers, (struct review_layer){xstrdup(value), -1, -1});
+    else if ((value = string_after(field, "mark ")) && *value && value[1] == '/')
+        vec_push(&review->marks, (struct review_mark){*value, xstrdup(value + 1)});
+}
+
+/* NULL for what is not a review, or not yet one. */
+static struct review *load(int store, const char *name)
+{
+    autofree char *file = xasprintf("%s/" RECORD, name);
+    autotext struct text record = {0};
+    bool whole = false;
+
+    if (strchr(name, '.') || (!file_read_exact(store, file, MAX_RECORD_BYTES, &record) &&
+                              (errno == ENOENT || errno == ENOTDIR)))
+        return NULL;
+    struct review *review = new_review(name);
+    for (size_t at = 0; at < record.length; at += strlen(record.data + at) + 1) {
+        parse_field(review, record.data + at);
+        whole = string_equal(record.data + at, "end");
+    }
+    const char *format = string_after(text_string(&record), FORMAT);
+    uint64_t number = 0;
+    if (format && !string_to_number(format, REVIEW_FORMAT, &number))
+        review->fault = "a later release of agentjail made it";
+    else if (!number || !whole || !review->workspace || !review->layers.count ||
+             !review->started.tv_sec)
+        review->fault = "its record is damaged or unreadable";
+    review->format = (unsigned)number;
+    return review;
+}
+
+reviews review_store_list(void)
+{
+    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
+    reviews found = {0};
+
+    if (!store && errno != ENOENT)
+        die_errno("cannot list the reviews in %s", store_path());
+    for (const struct dirent *entry; store && (entry = file_next_entry(store));) {
+        struct review *review = load(dirfd(store), entry->d_name);
+        if (review)
+            vec_push(&found, review);
+    }
+    return found;
+}
+
+bool review_store_lock(struct review *review)
+{
+    if (review->folder < 0)
+        review->folder = file_open_exact(AT_FDCWD, review->path, O_RDONLY | O_DIRECTORY, 0);
+    /* Whoever held the lock may have deleted it. */
+    return review->folder >= 0 && flock(review->folder, LOCK_EX | LOCK_NB) == 0 &&
+           path_exists(review->path);
+}
+
+void review_store_unlock(const struct review *review)
+{
+    flock(review->folder, LOCK_UN);
+}
+
+void review_store_open_layers(struct review *review)
+{
+    if (review->fault)
+        die("cannot read the review %s: %s\n"
+            "  what the box wrote is in %s/0/" OVERLAY_UPPER "\n"
+            "  fix: copy what you need, then `agentjail discard %s`",
+            review->id, review->fault, review->path, review->id);
+    vec_each (layer, &review->layers) {
+        autofree char *folder = review_store_layer_path(review, layer);
+        autofree char *upper = path_join(folder, OVERLAY_UPPER);
+
+        layer->upper = file_open_exact(AT_FDCWD, upper, O_PATH | O_DIRECTORY, 0);
+        if (layer->upper < 0)
+            die_errno("cannot open %s", upper);
+        layer->host = file_open_exact(AT_FDCWD, layer->root, O_PATH | O_DIRECTORY, 0);
+        if (layer->host < 0)
+            die("cannot open %s, where the run %s worked: %s\n"
+                "  fix: put that folder back, or `agentjail discard %s`",
+                layer->root, review->id, errno == ELOOP ? "it is now a symlink" : strerror(errno),
+                review->id);
+    }
+}
+
+/* Half of a review must never pass for all of it. */
+bool review_store_remove(const struct review *review)
+{
+    autofree char *gone = xasprintf("%s" GONE, review->path);
+
+    if (rename(review->path, gone) == 0)
+        return file_remove_tree(AT_FDCWD, gone);
+    /* A new name may need room on a full disk. Without its record, the folder is no review. */
+    return (errno == ENOSPC || errno == EDQUOT) && unlinkat(review->folder, RECORD, 0) == 0 &&
+           file_remove_tree(AT_FDCWD, review->path);
+}
+
+bool review_store_set(const struct review *review, const char *flag, bool on)
+{
+    autofree char *path = path_join(review->path, flag);
+    /* In the box's mount namespace, only the descriptor leads there. */
+    const char *name = review->folder >= 0 ? flag : path;
+
+    if (!on)
+        return unlinkat(review->folder, name, 0) == 0;
+    return mknodat(review->folder, name, S_IFREG | 0600, 0) == 0 || errno == EEXIST;
+}
+
+bool review_store_has(const struct review *review, const char *flag)
+{
+    autofree char *path = path_join(review->path, flag);
+
+    return path_exists(path);
+}
+
+static bool is_debris(int store, const char *name)
+{
+    autofree char *record = xasprintf("%s/" RECORD, name);
+    struct stat info;
+
+    return string_ends_with(name, GONE) ||
+           (faccessat(store, record, F_OK, 0) < 0 && errno == ENOENT &&
+            fstatat(store, name, &info, 0) == 0 && info.st_mtime < time(NULL) - ABANDONED_SECONDS);
+}
+
+void review_store_tidy(const struct review *latest)
+{
+    static reviews all;
+    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
+
+    for (const struct dirent *entry; store && (entry = file_next_entry(store));) {
+        autoclose int folder = is_debris(dirfd(store), entry->d_name)
+                                   ? file_open_exact(dirfd(store), entry->d_name, O_DIRECTORY, 0)
+                                   : -1;
+        if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0)
+            file_remove_tree(dirfd(store), entry->d_name);
+    }
+    all = review_store_list();
+    vec_each (review, &all) {
+        if (!string_equal((*review)->id, latest->id) &&
+            string_equal((*review)->workspace, latest->workspace) &&
+            review_store_has(*review, REVIEW_EMPTY) && review_store_lock(*review))
+            review_store_remove(*review);
+        release_fd(&(*review)->folder);
+    }
+}

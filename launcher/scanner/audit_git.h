@@ -1,0 +1,16 @@
+/* The audit of git repositories that no shield covers. */
+#pragma once
+
+#include "plan/plan.h"
+
+/*
+ * Notes the settings, hooks and scripts of a work tree that were written during the run. If git
+ * has been `redirected` to the tree during the run, older ones count too.
+ */
+void audit_git_tree(const struct plan *plan, const char *tree, bool redirected);
+/* The same for a folder that may be a git folder. */
+void audit_git_folder(const struct plan *plan, const char *folder);
+/* The same for the git folders that have appeared where git keeps those of submodules. */
+void audit_git_modules(const struct plan *plan);
+/* The same for the workspace, and the work trees in its .gitmodules. */
+void audit_git_submodules(const struct plan *plan);

@@ -1,0 +1,283 @@
+#include "scanner/snapshot.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/path.h"
+#include "base/table.h"
+#include "host/host.h"
+#include "scanner/audit_note.h"
+
+enum {
+    /* Contents are kept so that a file which git wrote back unchanged is not named. */
+    MAX_FILE_BYTES = 32 << 10,
+    MAX_TREE_BYTES = 256 << 10, /* once this much is kept, the files of trees keep none */
+    MAX_KEPT_BYTES = 32 << 20,
+    MAX_TAKEN = 256, /* entries of one tree */
+    MAX_TAKEN_IN_ALL = 50000,
+    MAX_COMPARED = 50000,
+    MAX_LINK_SEARCH = 2048,
+    MAX_DEPTH = 16,
+    MAX_START_MS = 3000,
+    MAX_MATCHED = 200000, /* names tried against one pattern */
+};
+
+struct tree {
+    strings files;
+    bool whole;
+};
+
+static struct {
+    struct timespec began;
+    uint64_t began_ms;
+    struct table files; /* struct snapshot */
+    struct table trees; /* struct tree */
+    size_t kept_bytes;
+    size_t taken; /* entries of trees */
+} all;
+
+void snapshot_begin(void)
+{
+    /* Files are stamped by this clock, or by a finer one that is never behind it. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &all.began);
+    all.began_ms = loop_now();
+}
+
+bool snapshot_is_newer(const struct stat *info)
+{
+    return info->st_ctim.tv_sec != all.began.tv_sec ? info->st_ctim.tv_sec > all.began.tv_sec
+                                                    : info->st_ctim.tv_nsec >= all.began.tv_nsec;
+}
+
+static bool has_same_stamp(const struct stat *old, const struct stat *now)
+{
+    return now->st_ino == old->st_ino &&
+           memcmp(&now->st_ctim, &old->st_ctim, sizeof(now->st_ctim)) == 0;
+}
+
+/* A second change within one tick of the clock leaves the time as it was. */
+bool snapshot_is_untouched(const struct stat *old, const struct stat *now)
+{
+    return has_same_stamp(old, now) && !snapshot_is_newer(now);
+}
+
+uint64_t snapshot_age_ms(void)
+{
+    return loop_now() - all.began_ms;
+}
+
+bool snapshot_is_late(void)
+{
+    return snapshot_age_ms() > MAX_START_MS;
+}
+
+static struct text read_contents(const char *path, const struct stat *info, size_t limit)
+{
+    struct text contents = {0};
+    char target[PATH_MAX];
+    ssize_t length = S_ISLNK(info->st_mode) ? readlink(path, target, sizeof(target)) : 0;
+
+    if (length > 0)
+        text_add_bytes(&contents, target, (size_t)length);
+    else if (S_ISREG(info->st_mode) && (size_t)info->st_size <= limit &&
+             !host_read(path, HOST_ANY, limit, &contents))
+        text_free(&contents);
+    return contents;
+}
+
+static void keep(const char *path, const struct stat *info, size_t limit)
+{
+    if (snapshot_of(path))
+        return;
+    struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+    *snapshot = (struct snapshot){
+        *info, read_contents(path, info, all.kept_bytes < MAX_KEPT_BYTES ? limit : 0)};
+    all.kept_bytes += snapshot->contents.length;
+    table_put_string(&all.files, path, snapshot);
+}
+
+void snapshot_take(const char *path, size_t limit)
+{
+    struct stat info;
+
+    if (lstat(path, &info) == 0)
+        keep(path, &info, limit);
+}
+
+const struct snapshot *snapshot_of(const char *path)
+{
+    return table_get_string(&all.files, path);
+}
+
+static bool counts(const struct stat *info)
+{
+    return !S_ISDIR(info->st_mode) && !S_ISSOCK(info->st_mode);
+}
+
+const char *snapshot_change(const char *path)
+{
+    const struct snapshot *old = snapshot_of(path);
+    struct stat info;
+    bool existed = old && counts(&old->info);
+    bool exists = lstat(path, &info) == 0 && counts(&info);
+
+    if (!existed || !exists)
+        return existed ? "removed" : exists ? "created" : NULL;
+    if (info.st_mode != old->info.st_mode || info.st_size != old->info.st_size)
+        return "changed";
+    if (!old->contents.data || snapshot_is_untouched(&old->info, &info))
+        return has_same_stamp(&old->info, &info) ? NULL : "changed";
+    autotext struct text now = read_contents(path, &info, old->contents.length);
+    bool same = now.data && now.length == old->contents.length &&
+                memcmp(now.data, old->contents.data, now.length) == 0;
+    return same ? NULL : "changed";
+}
+
+struct walk {
+    void (*visit)(struct walk *walk, const char *path, const struct stat *info);
+    struct tree *tree;
+    size_t left;
+    bool follow;
+    bool comparing;
+    bool cut_short; /* by a limit */
+    bool closed;    /* it met something that it could not look at */
+};
+
+static void take_one(struct walk *walk, const char *path, const struct stat *info)
+{
+    keep(path, info, all.kept_bytes < MAX_TREE_BYTES ? MAX_FILE_BYTES : 0);
+    vec_push(&walk->tree->files, xstrdup(path));
+}
+
+static void walk_from(struct walk *walk, const char *path, unsigned depth)
+{
+    struct stat info;
+
+    if (walk->visit == take_one && snapshot_is_late())
+        walk->left = 0;
+    if (walk->left == 0 || depth > MAX_DEPTH) {
+        walk->cut_short = true;
+        return;
+    }
+    walk->left--;
+    if (lstat(path, &info) < 0) {
+        walk->closed |= errno == EACCES;
+        return;
+    }
+    if (counts(&info))
+        walk->visit(walk, path, &info);
+    if (S_ISLNK(info.st_mode) && walk->follow) {
+        autofree char *target = path_canonical(path);
+        if (host_box_writes(target) && !path_within(path, target))
+            walk_from(walk, target, depth + 1);
+    }
+    if (!S_ISDIR(info.st_mode))
+        return;
+    autodir DIR *listing = host_list(path, HOST_ANY);
+    walk->closed |= !listing;
+    if (!listing && walk->comparing)
+        snapshot_name_unlisted(path);
+    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+        autofree char *child = path_join(path, entry->d_name);
+        walk_from(walk, child, depth + 1);
+        if (walk->left == 0 && walk->cut_short)
+            break;
+    }
+}
+
+/* A star in the last component makes that a pattern. */
+static void walk_matches(struct walk *walk, const char *path)
+{
+    autofree char *folder = path_parent(path);
+    autodir DIR *listing = strchr(path_name(path), '*') ? host_list(folder, HOST_ANY) : NULL;
+    size_t tried = 0;
+
+    walk_from(walk, path, 0);
+    for (const struct dirent *entry;
+         listing && !walk->cut_short && (entry = file_next_entry(listing));) {
+        walk->cut_short = ++tried > MAX_MATCHED;
+        if (fnmatch(path_name(path), entry->d_name, 0) != 0)
+            continue;
+        autofree char *match = path_join(folder, entry->d_name);
+        walk_from(walk, match, 0);
+    }
+}
+
+void snapshot_take_tree(const char *path)
+{
+    if (table_get_string(&all.trees, path))
+        return;
+    size_t allowed = all.taken < MAX_TAKEN_IN_ALL ? MAX_TAKEN : 0;
+    struct walk walk = {.visit = take_one,
+                        .tree = xcalloc(1, sizeof(struct tree)),
+                        .left = allowed,
+                        .follow = true};
+    walk_matches(&walk, path);
+    all.taken += allowed - walk.left;
+    walk.tree->whole = !walk.cut_short && !walk.closed;
+    table_put_string(&all.trees, path, walk.tree);
+}
+
+static void name_if_new(struct walk *walk, const char *path, const struct stat *info)
+{
+    bool whole = walk->tree && walk->tree->whole;
+
+    /* An inner sandbox leaves empty files where it mounted, which git takes for no settings. */
+    if (S_ISREG(info->st_mode) && info->st_size == 0 &&
+        (string_ends_with(path, "/config.worktree") || string_ends_with(path, "/info/alternates") ||
+         string_ends_with(path, "/info/attributes")))
+        return;
+    if (!snapshot_of(path) && (whole || snapshot_is_newer(info)))
+        audit_note(path, "%s while the box ran", whole ? "created" : "written");
+}
+
+void snapshot_compare_tree(const char *path)
+{
+    struct tree *tree = table_get_string(&all.trees, path);
+    struct walk walk = {.visit = name_if_new,
+                        .tree = tree,
+                        .left = MAX_COMPARED,
+                        .follow = true,
+                        .comparing = true};
+
+    for (size_t i = 0; tree && i < tree->files.count; i++) {
+        const char *change = snapshot_change(tree->files.items[i]);
+        if (change)
+            audit_note(tree->files.items[i], "%s while the box ran", change);
+    }
+    walk_matches(&walk, path);
+    if (walk.cut_short)
+        audit_note(path, "is too large or too deep to check");
+    else if (walk.closed && tree && tree->whole)
+        audit_note(path, "has become unreadable, so it was not checked");
+}
+
+void snapshot_name_unlisted(const char *folder)
+{
+    struct stat info;
+
+    if (errno == EACCES && stat(folder, &info) == 0 && info.st_uid == geteuid() &&
+        (info.st_mode & S_IXUSR) && snapshot_is_newer(&info))
+        audit_note(folder, "can be entered but not listed, so it was not checked");
+}
+
+static void name_if_linked(struct walk *walk, const char *path, const struct stat *info)
+{
+    const struct snapshot *old = snapshot_of(path);
+
+    (void)walk;
+    if (old ? (info->st_nlink > 1 || old->info.st_nlink > 1) && snapshot_change(path)
+            : info->st_nlink > 1 && snapshot_is_newer(info))
+        audit_note(path, "changed, and has a hard link that the box may have written");
+}
+
+void snapshot_find_hard_links(const char *path)
+{
+    walk_from(&(struct walk){.visit = name_if_linked, .left = MAX_LINK_SEARCH}, path, 0);
+}

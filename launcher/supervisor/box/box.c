@@ -1,0 +1,346 @@
+/*
+ * A start has two halves that run side by side. Init is cloned into the new namespaces and builds
+ * the root. A second child joins only its user namespace, makes the network namespace, which is
+ * the slowest to make, and becomes the gateway. Init joins that network last.
+ */
+#include "supervisor/box/box.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/capability.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/file.h"
+#include "host/install.h"
+#include "base/loop.h"
+#include "base/process.h"
+#include "host/diagnose.h"
+#include "init/init.h"
+#include "supervisor/box/limit_group.h"
+#include "init/overlay.h"
+#include "init/rootfs.h"
+#include "host/host.h"
+
+enum {
+    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
+    /* For ports 443 and 80, so that most starts need not wait for init to make a socket. */
+    SPARE_SOCKETS = 2,
+    SETUP_MS = 60000,
+    SOCKET_MS = 5000,
+    KILL_MS = 5000,
+};
+
+static struct {
+    pid_t init; /* 0 once it is gone */
+    struct watch control;
+    int sockets;
+    int users; /* the namespaces */
+    int mounts;
+    int net;
+    struct network network;
+    struct channel_fds spare;
+    struct box_doors doors;
+    const struct box_events *events;
+} box;
+
+/* False, with errno EAGAIN if the time ran out, unless a whole message came. */
+static bool receive(int socket, void *message, size_t size, struct channel_fds *fds,
+                    uint64_t milliseconds)
+{
+    bool ready = milliseconds == 0 || loop_await(socket, POLLIN, milliseconds);
+
+    errno = ready ? 0 : EAGAIN;
+    return ready && channel_receive(socket, message, size, fds) == (ssize_t)size;
+}
+
+/* A child that gave up has already said why. */
+static _Noreturn void lost(pid_t child, const char *who)
+{
+    bool waited_too_long = errno == EAGAIN;
+
+    kill(child, SIGKILL);
+    int status = process_wait(child);
+    if (child == box.init)
+        box.init = 0;
+    if (status == EXIT_FAILED)
+        die_quietly();
+    die("%s %s", who, waited_too_long ? "does not answer" : "has died");
+}
+
+static void order(struct init_message message, int fd)
+{
+    /* If init has gone, that shows when its next message is due. */
+    if (!channel_send(box.control.fd, &message, sizeof(message),
+                      &(struct channel_fds){{fd}, fd >= 0}) &&
+        errno != EPIPE && errno != ECONNRESET)
+        die_errno("cannot reach the box's init");
+}
+
+static int open_namespace(const char *kind)
+{
+    autofree char *path = xasprintf("/proc/%d/ns/%s", box.init, kind);
+
+    return host_open(path, O_RDONLY, HOST_ANY);
+}
+
+static void map_ids(const struct identity *identity)
+{
+    autofree char *path = xasprintf("/proc/%d", box.init);
+    autofree char *users = xasprintf("%u %u 1", identity->uid, identity->host_uid);
+    autofree char *groups = xasprintf("%u %u 1", identity->gid, identity->host_gid);
+    autoclose int proc = host_open(path, O_PATH, HOST_ANY);
+
+    identity_borrow(true);
+    if (proc < 0 || !file_write_string(proc, "uid_map", users) ||
+        (!identity->shifted && !file_write_string(proc, "setgroups", "deny")) ||
+        !file_write_string(proc, "gid_map", groups))
+        diagnose_die(DIAGNOSE_PRIVILEGE, "map the box's user");
+    box.users = open_namespace("user");
+    box.mounts = open_namespace("mnt");
+    if (box.users < 0 || box.mounts < 0)
+        die_errno("cannot open the box's namespaces");
+    identity_borrow(false);
+}
+
+static void spawn_init(const struct plan *plan, struct hook *hook)
+{
+    int control[2];
+    int sockets[2];
+
+    channel_pair(control);
+    channel_pair(sockets);
+    pid_t child = hook_clone(hook, NAMESPACES);
+    if (child < 0)
+        diagnose_die(DIAGNOSE_NAMESPACES, "create a user namespace");
+    if (child == 0)
+        init_main(plan, control[1], sockets[1]);
+    box.init = child;
+    close(control[1]);
+    close(sockets[1]);
+    box.control.fd = control[0];
+    box.sockets = sockets[0];
+    limit_group_admit(box.init);
+    map_ids(plan->identity);
+    order((struct init_message){.type = INIT_MAPPED}, -1);
+}
+
+static void join_users(void)
+{
+    if (setns(box.users, CLONE_NEWUSER) < 0)
+        die_errno("cannot join the box's user namespace");
+    identity_enter();
+}
+
+/* The gateway needs these to confine itself, and exec would take them. */
+static void keep_capabilities(void)
+{
+    static const cap_value_t kept[] = {CAP_SYS_CHROOT, CAP_SETPCAP};
+    cap_t held = cap_get_proc();
+    bool done = held && cap_set_flag(held, CAP_INHERITABLE, ARRAY_LEN(kept), kept, CAP_SET) == 0 &&
+                cap_set_proc(held) == 0;
+
+    for (size_t i = 0; done && i < ARRAY_LEN(kept); i++)
+        done = cap_set_ambient(kept[i], CAP_SET) == 0;
+    if (!done)
+        die_errno("cannot prepare the gateway's capabilities");
+    cap_free(held);
+}
+
+static _Noreturn void become_gateway(const void *context)
+{
+    int link = *(const int *)context;
+    int program = install_open_helper("agentjail-gateway");
+    struct channel_fds fds = {.count = 0};
+
+    setsid();
+    join_users();
+    struct network network = network_create();
+    fds.fds[fds.count++] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
+        if (network.sockets[i] >= 0)
+            fds.fds[fds.count++] = network.sockets[i];
+    for (size_t i = 0; i < SPARE_SOCKETS; i++)
+        fds.fds[fds.count++] = network_socket(network.ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
+    if (!channel_send(link, &network, sizeof(network), &fds))
+        die_errno("cannot hand over the box's network");
+    keep_capabilities();
+    process_exec(program, (char *[]){(char[]){"agentjail-gateway"}, NULL}, link);
+}
+
+static void spawn_gateway(void)
+{
+    struct rlimit files;
+    int link[2];
+
+    /* Each connection takes descriptors here and in the gateway. Init keeps the caller's limit. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    channel_pair(link);
+    pid_t child = process_spawn(become_gateway, &link[1]);
+    if (child < 0)
+        die_errno("cannot start the gateway");
+    close(link[1]);
+    box.network = (struct network){.gateway = link[0], .gateway_process = child};
+}
+
+static void send_source(const struct plan *plan, const struct mount *mount)
+{
+    autoclose int source = rootfs_open_shifted(plan, mount, box.users);
+
+    order((struct init_message){.type = INIT_SOURCE}, source);
+}
+
+void box_spawn(const struct plan *plan, struct hook *hook)
+{
+    spawn_init(plan, hook);
+    spawn_gateway();
+    identity_settle();
+    vec_each (mount, &plan->mounts) {
+        if (!rootfs_needs_supervisor(plan, mount))
+            continue;
+        send_source(plan, mount);
+        if (mount->layer) {
+            struct mount layer = overlay_layer(mount);
+            send_source(plan, &layer);
+        }
+    }
+}
+
+const struct network *box_await_network(void)
+{
+    struct network made;
+    struct channel_fds fds;
+    size_t next = 0;
+
+    if (!receive(box.network.gateway, &made, sizeof(made), &fds, SETUP_MS))
+        lost(box.network.gateway_process, "the gateway");
+    box.network.ipv6 = made.ipv6;
+    box.net = fds.fds[next++];
+    for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
+        box.network.sockets[i] = made.sockets[i] < 0 ? -1 : fds.fds[next++];
+    if (fds.count != next + SPARE_SOCKETS)
+        die("there is no room for the box's sockets\n  fix: raise `ulimit -n`");
+    while (next < fds.count)
+        box.spare.fds[box.spare.count++] = fds.fds[next++];
+    return &box.network;
+}
+
+pid_t box_init(void)
+{
+    return box.init;
+}
+
+void box_connect(void)
+{
+    order((struct init_message){.type = INIT_NETWORK}, box.net);
+}
+
+static struct init_message hear(struct channel_fds *fds)
+{
+    struct init_message message;
+
+    /* Once the box runs, the loop has seen that a message is there. */
+    if (!receive(box.control.fd, &message, sizeof(message), fds, box.events ? 0 : SETUP_MS))
+        lost(box.init, "the box's init");
+    return message;
+}
+
+const struct box_doors *box_await_root(void)
+{
+    struct channel_fds fds;
+    struct init_message ready = hear(&fds);
+
+    if (fds.count != (size_t)ready.value)
+        die("there is no room for the box's descriptors\n  fix: raise `ulimit -n`");
+    box.doors = (struct box_doors){box.init, fds.fds[0], fds.fds[1], fds.fds[2],
+                                   fds.count > 3 ? fds.fds[3] : -1};
+    return &box.doors;
+}
+
+static void on_control(struct watch *watch, uint32_t events)
+{
+    /* The kernel may pick init itself to keep the box within --memory. */
+    if (events & EPOLLHUP && recv(watch->fd, &(char){0}, 1, MSG_PEEK) <= 0 &&
+        limit_group_memory_kills()) {
+        box_kill();
+        box.events->ended(128 + SIGKILL);
+        return;
+    }
+    struct init_message message = hear(NULL);
+
+    if (message.type == INIT_STOPPED) {
+        box.events->stopped(message.value);
+    } else if (message.type == INIT_ENDED) {
+        loop_watch(watch, 0);
+        box.events->ended(message.value);
+    }
+}
+
+void box_start(const struct box_events *events)
+{
+    box.events = events;
+    box.control.ready = on_control;
+    box.control.urgent = true;
+    if (!loop_watch(&box.control, EPOLLIN))
+        die_errno("cannot watch the box's init");
+    order((struct init_message){.type = INIT_START}, -1);
+}
+
+void box_signal(int signal, enum box_scope scope)
+{
+    /* An init that someone has stopped reads nothing, and a full socket would block the loop. */
+    if (poll(&(struct pollfd){box.control.fd, POLLOUT, 0}, 1, 0) > 0)
+        order((struct init_message){INIT_SIGNAL, signal, scope}, -1);
+}
+
+void box_kill(void)
+{
+    loop_watch(&box.control, 0);
+    if (box.init <= 0)
+        return;
+    kill(box.init, SIGKILL);
+    /* Init ends last, and not even SIGKILL ends a wait for some file systems. */
+    autoclose int ended = (int)syscall(SYS_pidfd_open, box.init, 0);
+    if (ended < 0 || poll(&(struct pollfd){ended, POLLIN, 0}, 1, KILL_MS) != 0)
+        process_wait(box.init);
+    else
+        report("a killed process of the box is stuck in the kernel, and will run no further\n"
+               "  fix: look for a network or FUSE mount that has stopped answering");
+    box.init = 0;
+}
+
+int box_socket(int family)
+{
+    struct channel_fds fds;
+    int reply;
+
+    if (box.spare.count > 0 && family == (box.network.ipv6 ? AF_INET6 : AF_INET))
+        return box.spare.fds[--box.spare.count];
+    if (!channel_send(box.sockets, &family, sizeof(family), NULL) ||
+        !receive(box.sockets, &reply, sizeof(reply), &fds, SOCKET_MS)) {
+        if (!box.events)
+            lost(box.init, "the box's init");
+        /* A late answer would be taken for the next one. */
+        shutdown(box.sockets, SHUT_RD);
+        errno = EPIPE;
+        return -1;
+    }
+    errno = reply < 0 ? -reply : EMFILE;
+    return fds.count == 1 ? fds.fds[0] : -1;
+}
+
+void box_enter(void)
+{
+    join_users();
+    if (setns(box.mounts, CLONE_NEWNS) < 0)
+        die_errno("cannot join the box's mount namespace");
+}

@@ -1,0 +1,43 @@
+/* The supervisor's handle on its one box: the namespaces, the init and the gateway's process. */
+#pragma once
+
+#include "init/network.h"
+#include "plan/plan.h"
+#include "bpf/hook.h"
+
+/* What the box hands over once its root is built. The descriptors stay open until exit. */
+struct box_doors {
+    pid_t init;
+    int root;     /* O_PATH, the box's "/" */
+    int home;     /* O_PATH, the private home; see identity_as_box() */
+    int notes;    /* O_PATH, a writable view of PLAN_NOTES; likewise */
+    int terminal; /* the pty's master, or -1 */
+};
+
+/* Calls from the event loop. */
+struct box_events {
+    void (*stopped)(int signal); /* the command's process has stopped */
+    void (*ended)(int status);   /* it has ended, and every other process in the box with it */
+};
+
+enum box_scope {
+    BOX_COMMAND,    /* its one process */
+    BOX_FOREGROUND, /* the pty's foreground process group; without a pty, the command's group */
+    BOX_EVERYONE,   /* but the init */
+};
+
+/* The steps of a start, in order. Each dies on failure, and the box never outlives the caller. */
+void box_spawn(const struct plan *plan, struct hook *hook);
+const struct network *box_await_network(void);
+pid_t box_init(void);
+void box_connect(void); /* once init is in its cgroup, if it is to have one */
+const struct box_doors *box_await_root(void);
+void box_start(const struct box_events *events);
+
+void box_signal(int signal, enum box_scope scope);
+/* Kills everything in the box, and waits until it is gone, or reports that it is stuck. */
+void box_kill(void);
+/* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
+int box_socket(int family);
+/* For a forked child: joins the user and mount namespaces, with every capability there; or dies. */
+void box_enter(void);

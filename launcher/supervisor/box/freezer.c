@@ -1,0 +1,103 @@
+/*
+ * SIGSTOP alone would not do: a process can have a timer send it SIGCONT. An ordinary user has no
+ * cgroup freezer, but as the owner of the box's user namespace may trace anything in it, and only
+ * its tracer can resume a traced thread. The tracer is a child, whose end lets them all go.
+ */
+#include "supervisor/box/freezer.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "supervisor/box/box.h"
+
+enum {
+    MOST_PASSES = 16,
+    MOST_CHILDREN_TEXT = 1 << 20,
+    WITH_OFFSPRING = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE,
+};
+
+typedef VEC(pid_t) pids;
+
+static pid_t tracer;
+static int leash = -1; /* the tracer ends when this closes */
+
+static bool seize(pid_t thread)
+{
+    return ptrace(PTRACE_SEIZE, thread, NULL, (void *)WITH_OFFSPRING) == 0 &&
+           ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
+}
+
+static void add_children(int threads, const char *thread, pids *queue)
+{
+    autofree char *path = xasprintf("%s/children", thread);
+    autotext struct text list = {0};
+    pid_t child;
+
+    file_read_exact(threads, path, MOST_CHILDREN_TEXT, &list);
+    for (char *rest = list.data; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
+        vec_push(queue, child);
+}
+
+/* True if it caught a thread that earlier passes had not. */
+static bool seize_all(pid_t init)
+{
+    pids queue = {0};
+    bool caught = false;
+
+    vec_push(&queue, init);
+    for (size_t i = 0; i < queue.count; i++) {
+        autofree char *path = xasprintf("/proc/%d/task", queue.items[i]);
+        autodir DIR *threads = file_open_folder(AT_FDCWD, path);
+
+        for (struct dirent *entry; threads && (entry = file_next_entry(threads));) {
+            caught |= i > 0 && seize((pid_t)strtol(entry->d_name, NULL, 10));
+            add_children(dirfd(threads), entry->d_name, &queue);
+        }
+    }
+    free(queue.items);
+    return caught;
+}
+
+static _Noreturn void trace(pid_t init, int parent)
+{
+    char nothing;
+
+    process_close_others(&parent, 1);
+    setsid();
+    for (int pass = 0; pass < MOST_PASSES; pass++)
+        if (!seize_all(init))
+            break;
+    channel_send(parent, "", 1, NULL);
+    channel_receive(parent, &nothing, 1, NULL);
+    _exit(0);
+}
+
+void freezer_hold(pid_t init)
+{
+    char done;
+    int ends[2];
+
+    channel_pair(ends);
+    tracer = fork();
+    if (tracer == 0)
+        trace(init, ends[1]);
+    close(ends[1]);
+    leash = ends[0];
+    channel_receive(leash, &done, 1, NULL);
+    /* For a thread that a debugger in the box has already, and a kernel that forbids tracing. */
+    box_signal(SIGSTOP, BOX_EVERYONE);
+}
+
+void freezer_release(void)
+{
+    release_fd(&leash);
+    if (tracer > 0)
+        process_wait(tracer);
+    box_signal(SIGCONT, BOX_EVERYONE);
+}

@@ -1,0 +1,56 @@
+#include "supervisor/box/limit_watch.h"
+
+#include <inttypes.h>
+
+#include "base/loop.h"
+#include "supervisor/box/limit_group.h"
+#include "supervisor/events/log.h"
+#include "supervisor/run.h"
+
+static const struct limit *limits;
+static struct timer deadline = {.urgent = true};
+static bool timed_out;
+
+static void on_deadline(struct timer *timer)
+{
+    (void)timer;
+    timed_out = run_phase() == RUN_RUNNING;
+    run_stop(EXIT_TIMED_OUT);
+}
+
+void limit_watch_start(const struct policy *policy)
+{
+    limits = policy->limits;
+    deadline.fire = on_deadline;
+    if (limits[LIMIT_TIMEOUT].amount)
+        loop_after(&deadline, limits[LIMIT_TIMEOUT].amount);
+}
+
+static void log_limit(const char *name, enum limit_kind kind, uint64_t killed)
+{
+    struct text line = log_begin("limit");
+
+    log_string(&line, "name", name);
+    log_string(&line, "value", limits[kind].written);
+    if (killed)
+        log_number(&line, "killed", killed);
+    log_end(&line);
+}
+
+void limit_watch_finish(int status)
+{
+    uint64_t killed = limit_group_memory_kills();
+
+    if (killed && limits) {
+        log_limit("memory", LIMIT_MEMORY, killed);
+        report("out of memory: %" PRIu64 " %s killed to keep the box within --memory %s\n"
+               "  fix: raise --memory; files in the box's /tmp and private home count too",
+               killed, killed == 1 ? "process was" : "processes were",
+               limits[LIMIT_MEMORY].written);
+    }
+    if (timed_out && status == EXIT_TIMED_OUT) {
+        log_limit("timeout", LIMIT_TIMEOUT, 0);
+        report("the command was stopped, because --timeout %s ran out",
+               limits[LIMIT_TIMEOUT].written);
+    }
+}

@@ -1,0 +1,151 @@
+#include "supervisor/box/run_dir.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "host/identity.h"
+#include "plan/plan.h"
+#include "supervisor/egress/ask.h"
+#include "supervisor/events/log.h"
+#include "supervisor/events/summary.h"
+
+enum {
+    MODE = 0444,
+    LISTED_RULES = 60,
+    /* News is written at once, this many times in a period; the rest waits for the period's end. */
+    WRITES_PER_PERIOD = 32,
+    PERIOD_MS = 250,
+};
+
+static const struct policy *policy;
+static int notes = -1;
+static uint64_t written_additions;
+static uint64_t written_novelties;
+static unsigned writes_in_period;
+
+static void add_rules(struct text *text, const char *heading, bool allowing)
+{
+    size_t count = 0;
+
+    vec_each (rule, &policy->rules.rules) {
+        if (allowing ? !rule_allows(*rule) : (*rule)->effect != RULE_DENY)
+            continue;
+        if (count == 0)
+            text_printf(text, "%s\n", heading);
+        if (count++ < LISTED_RULES)
+            text_printf(text, "  %s\n", (*rule)->text);
+    }
+    if (count > LISTED_RULES)
+        text_printf(text, "  and %zu more\n", count - LISTED_RULES);
+    if (count == 0 && allowing)
+        text_add(text, "No host is allowed.\n");
+}
+
+static struct text readme(void)
+{
+    struct text text = {0};
+
+    text_add(&text, "You are in an agentjail sandbox. Its limits are your user's choice: do not "
+                    "try to get\naround them; ask for what you need.\n\n");
+    add_rules(&text, "Allowed hosts (ports 443 and 80 unless others are given):", true);
+    add_rules(&text, "Denied, whatever allows them:", false);
+    text_add(&text, "\n");
+    if (policy->ask && !policy->offline)
+        text_printf(&text, "A connection elsewhere waits up to %d s for your user's answer.\n",
+                    ASK_SECONDS);
+    else
+        text_add(&text, "Any other name does not resolve.\n");
+    text_add(&text, "No UDP or ICMP leaves. " PLAN_NOTES "/denied lists the latest refusals, each "
+                    "with the\nrule that would allow it. A failure that is not there is not the "
+                    "sandbox's doing.\n");
+    if (policy->offline)
+        text_add(&text, "This run is offline: no rule can be added without a restart.\n");
+    else
+        text_printf(&text,
+                    "Your user can add a rule, outside the box and with no restart:\n"
+                    "  agentjail allow RULE %s\n",
+                    log_run());
+    text_add(
+        &text,
+        "localhost is the box's own. A port of the host's needs the rule localhost:PORT, and a\n"
+        "server in here is seen outside only after a restart with --publish PORT.\n\n"
+        "You can write to the workspace, ");
+    text_add_escaped(&text, policy->workspace);
+    text_add(&text, ".\n");
+    if (policy->review)
+        text_add(&text, "Your user sees those changes only through `agentjail diff` and `apply`.\n"
+                        "Renaming a folder that was there before fails with EXDEV; `mv` copes.\n");
+    text_add(&text,
+             "The home and /tmp are private. The rest is read-only or absent, until a restart "
+             "with\n--ro PATH or --rw PATH. Agent, editor and git configuration is read-only, so "
+             "`git config`,\n`git remote add`, `git branch -m` and recording an upstream fail. "
+             "Committing works.\n");
+    return text;
+}
+
+static bool create(const char *name, const struct text *contents)
+{
+    autoclose int fd = file_open_exact(notes, name, O_WRONLY | O_CREAT | O_EXCL, MODE);
+
+    return fd >= 0 && file_write_all(fd, contents->data, contents->length);
+}
+
+/* The notes are a courtesy, so a running box does not end for want of them. */
+static void replace(const char *name, const struct text *contents)
+{
+    identity_as_box(true);
+    file_replace(notes, name, contents, MODE);
+    identity_as_box(false);
+}
+
+void notes_start(const struct policy *run_policy, int folder)
+{
+    policy = run_policy;
+    notes = folder;
+
+    autotext struct text text = readme();
+    identity_as_box(true);
+    bool created = create("README", &text) && create("denied", &(struct text){0});
+    identity_as_box(false);
+    if (!created)
+        die_errno("cannot write the box's " PLAN_NOTES);
+}
+
+void notes_policy_changed(void)
+{
+    autotext struct text text = readme();
+
+    replace("README", &text);
+}
+
+static void write_denied(void)
+{
+    autotext struct text text = {0};
+
+    summary_describe_latest(&text);
+    replace("denied", &text);
+    written_additions = summary_additions();
+    written_novelties = summary_novelties();
+    writes_in_period++;
+}
+
+static void on_period(struct timer *timer)
+{
+    (void)timer;
+    writes_in_period = 0;
+    if (written_additions != summary_additions())
+        write_denied();
+}
+
+void notes_flush(void)
+{
+    static struct timer period = {.fire = on_period};
+
+    if (notes < 0 || written_additions == summary_additions())
+        return;
+    if (written_novelties != summary_novelties() && writes_in_period < WRITES_PER_PERIOD)
+        write_denied();
+    if (!period.next)
+        loop_after(&period, PERIOD_MS);
+}

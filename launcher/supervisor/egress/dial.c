@@ -1,0 +1,130 @@
+#include "supervisor/egress/dial.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+
+#include "base/memory.h"
+
+enum {
+    HEAD_START_MS = 250,
+    PATIENCE_MS = 30000,
+};
+
+void dial_cancel(struct dial *dial)
+{
+    loop_cancel(&dial->timer);
+    for (size_t i = 0; i < dial->started; i++)
+        loop_close(&dial->attempts[i].watch);
+    dial->count = dial->started = dial->pending = 0;
+}
+
+static void end(struct dial *dial, int fd, int cause)
+{
+    dial_cancel(dial);
+    dial->done(dial, fd, cause);
+}
+
+/* That one family has no route says less than what the other met. */
+static void note_failure(struct dial *dial, int cause)
+{
+    if (!dial->cause || (cause != ENETUNREACH && cause != EAFNOSUPPORT && cause != EADDRNOTAVAIL))
+        dial->cause = cause;
+}
+
+static bool begin(struct dial *dial, struct dial_attempt *attempt)
+{
+    union socket_address peer;
+    socklen_t length = address_to_socket(attempt->address, dial->port, &peer);
+    int on = 1;
+    int fd = dial->make_socket
+                 ? dial->make_socket(peer.any.sa_family)
+                 : socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    attempt->watch.fd = fd;
+    if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0 &&
+        (connect(fd, &peer.any, length) == 0 || errno == EINPROGRESS) &&
+        loop_watch(&attempt->watch, EPOLLOUT))
+        return true;
+    note_failure(dial, errno);
+    release_fd(&attempt->watch.fd);
+    return false;
+}
+
+static void try_next(struct dial *dial)
+{
+    while (dial->started < dial->count) {
+        struct dial_attempt *attempt = &dial->attempts[dial->started++];
+
+        dial->reached = attempt->address;
+        if (dial->may_try && !dial->may_try(dial, attempt->address)) {
+            end(dial, -1, ECANCELED);
+            return;
+        }
+        if (begin(dial, attempt)) {
+            dial->pending++;
+            break;
+        }
+    }
+    if (dial->pending == 0)
+        end(dial, -1, dial->cause);
+    else
+        loop_after(&dial->timer, dial->started < dial->count ? HEAD_START_MS : PATIENCE_MS);
+}
+
+static void on_timer(struct timer *timer)
+{
+    struct dial *dial = CONTAINER_OF(timer, struct dial, timer);
+
+    if (dial->started < dial->count)
+        try_next(dial);
+    else
+        end(dial, -1, ETIMEDOUT);
+}
+
+static void on_outcome(struct watch *watch, uint32_t events)
+{
+    struct dial_attempt *attempt = CONTAINER_OF(watch, struct dial_attempt, watch);
+    struct dial *dial = attempt->dial;
+    int cause = ECONNRESET;
+
+    if (!(events & (EPOLLERR | EPOLLHUP))) {
+        loop_watch(watch, 0);
+        dial->reached = attempt->address;
+        end(dial, take_fd(&watch->fd), 0);
+        return;
+    }
+    getsockopt(watch->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof(cause)});
+    note_failure(dial, cause ? cause : ECONNRESET);
+    loop_close(watch);
+    dial->pending--;
+    try_next(dial);
+}
+
+void dial_start(struct dial *dial, const struct address *addresses, size_t count, uint16_t port)
+{
+    size_t next[2] = {0, 0}; /* by family: where to look for its next address */
+    bool v4 = count > 0 && address_is_v4(addresses[0]);
+
+    dial->port = port;
+    dial->timer.fire = on_timer;
+    dial->cause = count ? 0 : EDESTADDRREQ;
+    for (; dial->count < count && dial->count < DIAL_MAX_ADDRESSES; v4 = !v4) {
+        while (next[v4] < count && address_is_v4(addresses[next[v4]]) != v4)
+            next[v4]++;
+        if (next[v4] < count)
+            dial->attempts[dial->count++] =
+                (struct dial_attempt){{.fd = -1, .ready = on_outcome}, dial, addresses[next[v4]++]};
+    }
+    try_next(dial);
+}
+
+struct address dial_loopback(int family)
+{
+    return family == AF_INET ? address_from_v4("\x7f\0\0\1") : (struct address){{[15] = 1}};
+}
+
+bool dial_is_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == ENOBUFS ||
+           cause == ENOSPC || cause == EAGAIN;
+}

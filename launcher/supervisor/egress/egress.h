@@ -1,0 +1,17 @@
+/* The supervisor's side of egress: it decides, resolves, dials and logs for the gateway. */
+#pragma once
+
+#include "supervisor/box/box.h"
+
+/* Opens the rules' listeners, and hands the gateway its sockets; or dies. Init is still busy. */
+void egress_open(struct policy *policy, const struct network *network);
+/* Fills the attached hook, which may be NULL, and waits until the gateway is confined; or dies. */
+void egress_start(struct hook *hook, const struct box_doors *doors);
+/* Call before each loop_turn(). */
+void egress_flush(void);
+/* The box has ended: delivers what it had sent, and ends the helpers. It runs the event loop. */
+void egress_finish(void);
+/*
+ * Prints the refusals, unless the policy is quiet. Returns whether any counts for --fail-on-deny.
+ */
+bool egress_summarize(void);

@@ -1,0 +1,533 @@
+#include "supervisor/egress/outbound.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "supervisor/events/activity.h"
+#include "supervisor/egress/ask.h"
+#include "supervisor/egress/dial.h"
+#include "supervisor/inspect/inspect.h"
+#include "supervisor/egress/decide.h"
+#include "supervisor/events/log.h"
+#include "supervisor/egress/names.h"
+#include "supervisor/egress/resolve.h"
+#include "supervisor/events/summary.h"
+#include "supervisor/egress/upstream.h"
+
+enum stage {
+    STAGE_HELD,
+    STAGE_RESOLVING,
+    STAGE_DIALLING,
+    STAGE_OPEN,
+    STAGE_CUT,
+    STAGE_CLOSED, /* by the gateway, which may use the id again; the inspector still has it */
+};
+
+struct outbound {
+    uint32_t id;
+    enum stage stage;
+    struct destination to;
+    enum wire_check passed;
+    struct verdict verdict;
+    unsigned question;
+    bool logged;
+    struct tunnel *tunnel; /* through a proxy; otherwise NULL */
+    struct resolve_request request;
+    struct dial dial;
+    char *claimed; /* the host that its bytes last named, or NULL */
+    uint16_t claimed_port;
+
+    struct inspected inspected; /* `closed` is set while the inspector has the connection */
+    uint64_t bytes_out;
+    uint64_t bytes_in;
+    uint64_t most_sent; /* the bytes that the inspector could send, if it failed */
+    const char *error;
+    bool lost;
+};
+
+#define CUT_BY_POLICY "cut by a change of policy"
+#define RUN_ENDED "the run ended first"
+
+static const struct policy *policy;
+static struct link *gateway;
+static VEC(struct outbound *) by_id;
+static bool finishing;
+static bool gave_up;
+
+static struct outbound *find(uint32_t id)
+{
+    return id < by_id.count ? by_id.items[id] : NULL;
+}
+
+static struct text begin_line(const struct outbound *outbound, const char *event,
+                              const char *verdict, const struct address *address)
+{
+    struct text line = log_begin(event);
+
+    if (verdict)
+        log_string(&line, "verdict", verdict);
+    log_string(&line, "host", judge_host(outbound->to));
+    log_string(&line, "address", address ? address_format(*address).text : NULL);
+    log_number(&line, "port", outbound->to.port);
+    return line;
+}
+
+static bool log_connect(struct outbound *outbound, const struct address *address,
+                        const struct proxy *proxy)
+{
+    struct text line = begin_line(outbound, "connect", "allow", address);
+
+    log_string(&line, "protocol", "tcp");
+    log_string(&line, "layer", "gateway");
+    log_string(&line, "rule", outbound->verdict.rule ? outbound->verdict.rule->text : "--ask");
+    if (proxy)
+        log_string(&line, "proxy", proxy->label);
+    outbound->logged = log_commit(&line);
+    if (outbound->logged)
+        activity_connected(outbound->to);
+    return outbound->logged;
+}
+
+/* NULL where only a proxy knows it, or the name was never resolved. */
+static const struct address *address_of(const struct outbound *outbound)
+{
+    if (outbound->dial.done)
+        return &outbound->dial.reached;
+    return outbound->to.name ? NULL : &outbound->to.address;
+}
+
+static void log_close(const struct outbound *outbound, uint64_t out, uint64_t in, const char *error)
+{
+    struct text line = begin_line(outbound, "close", NULL, address_of(outbound));
+
+    log_number(&line, "bytes_out", out);
+    log_number(&line, "bytes_in", in);
+    if (error)
+        log_string(&line, "error", error);
+    log_end(&line);
+    activity_closed(outbound->to, out, in, error);
+}
+
+static void destroy(struct outbound *outbound)
+{
+    resolve_cancel(&outbound->request);
+    dial_cancel(&outbound->dial);
+    if (outbound->tunnel)
+        upstream_cancel(outbound->tunnel);
+    free(outbound->tunnel);
+    free(outbound->claimed);
+    if (outbound->stage != STAGE_CLOSED)
+        by_id.items[outbound->id] = NULL;
+    free(outbound);
+}
+
+static void answer(const struct outbound *outbound, enum wire_status status, int fd)
+{
+    link_send(gateway,
+              &(struct wire_message){.type = WIRE_CONNECTED, .id = outbound->id, .status = status},
+              fd);
+}
+
+static void deny(struct outbound *outbound)
+{
+    answer(outbound, WIRE_DENIED, -1);
+    destroy(outbound);
+}
+
+/* With `reason` NULL, the policy gives it. */
+static void refuse(struct outbound *outbound, const char *reason)
+{
+    judge_refuse(policy, outbound->to, (struct refusal){.reason = reason});
+    deny(outbound);
+}
+
+/* Even a connection that got no further than its lookup is logged: the name has left. */
+static void fail(struct outbound *outbound, const char *error)
+{
+    if (outbound->stage == STAGE_RESOLVING)
+        log_connect(outbound, NULL, NULL);
+    if (outbound->logged)
+        log_close(outbound, 0, 0, error);
+    answer(outbound, WIRE_FAILED, -1);
+    destroy(outbound);
+}
+
+static void report_dropped(const struct outbound *outbound, const char *cause)
+{
+    autofree char *subject = judge_subject(outbound->to);
+
+    summary_add_dropped(subject, cause);
+}
+
+static void fail_with_errno(struct outbound *outbound, int cause)
+{
+    if (dial_is_shortage(cause))
+        report_dropped(outbound, strerror(cause));
+    fail(outbound, strerror(cause));
+}
+
+static void report_loss(struct destination to, uint64_t sent, const char *cause)
+{
+    autofree char *subject = judge_subject(to);
+
+    summary_add_loss(subject, sent, cause);
+}
+
+/* The first error stands. */
+static void note_loss(struct outbound *outbound)
+{
+    if (outbound->error)
+        return;
+    outbound->error = gave_up ? RUN_ENDED : parcel_fault_text(PARCEL_UNDELIVERED);
+    outbound->lost = true;
+}
+
+/* Only once both helpers have let go is it known what was sent. */
+static void conclude_if_closed(struct outbound *outbound)
+{
+    if (outbound->stage != STAGE_CLOSED || outbound->inspected.closed)
+        return;
+    if (outbound->bytes_out > outbound->most_sent)
+        outbound->bytes_out = outbound->most_sent;
+    if (outbound->lost)
+        report_loss(outbound->to, outbound->bytes_out, outbound->error);
+    log_close(outbound, outbound->bytes_out, outbound->bytes_in, outbound->error);
+    destroy(outbound);
+}
+
+static void on_inspected(struct inspected *inspected, enum parcel_fault fault, uint64_t sent)
+{
+    struct outbound *outbound = CONTAINER_OF(inspected, struct outbound, inspected);
+
+    inspected->closed = NULL;
+    if (fault == PARCEL_NO_ROOM) {
+        outbound->error = parcel_fault_text(fault);
+        outbound->lost = false;
+        report_dropped(outbound, outbound->error);
+    } else if (fault != PARCEL_NO_FAULT) {
+        note_loss(outbound);
+    }
+    if (fault != PARCEL_NO_FAULT)
+        outbound->most_sent = sent;
+    conclude_if_closed(outbound);
+}
+
+static void hand_over(struct outbound *outbound, int fd)
+{
+    if (outbound->verdict.per_request)
+        fd = inspect_adopt(outbound->to, &outbound->verdict, fd, &outbound->inspected);
+    if (fd < 0) {
+        fail_with_errno(outbound, errno);
+        return;
+    }
+    outbound->inspected.closed = outbound->verdict.per_request ? on_inspected : NULL;
+    outbound->most_sent = UINT64_MAX;
+    outbound->stage = STAGE_OPEN;
+    answer(outbound, WIRE_OK, fd);
+}
+
+static bool may_try(struct dial *dial, struct address address)
+{
+    struct outbound *outbound = CONTAINER_OF(dial, struct outbound, dial);
+
+    if (!outbound->logged)
+        return log_connect(outbound, &address, NULL);
+    struct text line = begin_line(outbound, "retry", NULL, &address);
+    return log_commit(&line);
+}
+
+static void on_dialled(struct dial *dial, int fd, int cause)
+{
+    struct outbound *outbound = CONTAINER_OF(dial, struct outbound, dial);
+
+    if (fd < 0)
+        fail_with_errno(outbound, cause);
+    else
+        hand_over(outbound, fd);
+}
+
+static void on_tunnelled(struct tunnel *tunnel, int fd, const char *error)
+{
+    struct outbound *outbound = tunnel->owner;
+
+    if (fd < 0) {
+        summary_add_trouble(error);
+        fail(outbound, error);
+    } else {
+        hand_over(outbound, fd);
+    }
+}
+
+static void tunnel_through(struct outbound *outbound, const struct proxy *proxy)
+{
+    outbound->stage = STAGE_DIALLING;
+    if (!log_connect(outbound, address_of(outbound), proxy)) {
+        fail(outbound, NULL);
+        return;
+    }
+    outbound->tunnel = xcalloc(1, sizeof(*outbound->tunnel));
+    *outbound->tunnel = (struct tunnel){.done = on_tunnelled, .owner = outbound};
+    upstream_open(outbound->tunnel, proxy, outbound->to);
+}
+
+static void dial_to(struct outbound *outbound, const struct address *addresses, size_t count)
+{
+    outbound->stage = STAGE_DIALLING;
+    outbound->dial = (struct dial){.done = on_dialled, .may_try = may_try};
+    dial_start(&outbound->dial, addresses, count, outbound->to.port);
+}
+
+static void on_resolved(struct resolve_request *request, const struct resolved *result)
+{
+    struct outbound *outbound = CONTAINER_OF(request, struct outbound, request);
+    struct address usable[RESOLVE_MAX_ADDRESSES];
+    struct objection mildest = {0};
+    struct address refused = {{0}};
+    size_t count = 0;
+
+    if (result->error) {
+        if (result->shortage)
+            report_dropped(outbound, result->error);
+        fail(outbound, result->error);
+        return;
+    }
+    for (size_t i = 0; i < result->count; i++) {
+        struct objection objection = judge_resolved(
+            policy, &outbound->verdict, result->addresses[i], outbound->to.port, result->own[i]);
+
+        if (!objection.reason) {
+            usable[count++] = result->addresses[i];
+        } else if (!mildest.only_private) {
+            mildest = objection;
+            refused = result->addresses[i];
+        }
+    }
+    if (count > 0) {
+        dial_to(outbound, usable, count);
+    } else {
+        judge_refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
+        deny(outbound);
+    }
+}
+
+static void set_out(struct outbound *outbound)
+{
+    struct destination to = outbound->to;
+    const struct proxy *proxy = upstream_for(to, outbound->verdict.check);
+    const struct rule *rule = outbound->verdict.rule;
+
+    if (proxy) {
+        tunnel_through(outbound, proxy);
+    } else if (to.name) {
+        outbound->stage = STAGE_RESOLVING;
+        outbound->request.done = on_resolved;
+        resolve_start(&outbound->request, to.name, !rule || rule->target == RULE_NAME);
+    } else if (address_classify(to.address) == ADDRESS_LOOPBACK) {
+        bool v4 = address_is_v4(to.address);
+        const struct address both[] = {dial_loopback(v4 ? AF_INET : AF_INET6),
+                                       dial_loopback(v4 ? AF_INET6 : AF_INET)};
+        dial_to(outbound, both, ARRAY_LEN(both));
+    } else {
+        dial_to(outbound, &to.address, 1);
+    }
+}
+
+static bool satisfies(enum wire_check passed, const struct verdict *verdict)
+{
+    return verdict->allowed && (verdict->check == WIRE_CHECK_NONE || verdict->check == passed);
+}
+
+static void decide(struct outbound *outbound)
+{
+    struct destination to = outbound->to;
+    const char *refusal = NULL;
+
+    outbound->verdict = judge_destination(policy, to);
+    if (satisfies(outbound->passed, &outbound->verdict)) {
+        outbound->question = 0;
+        set_out(outbound);
+        return;
+    }
+    bool asks = !finishing && judge_asks(policy, to, &outbound->verdict) &&
+                outbound->passed == judge_usual_check(to);
+    outbound->question = asks ? ask_about(to, &refusal) : 0;
+    if (outbound->question == 0)
+        refuse(outbound, refusal);
+}
+
+static void on_settled(unsigned question, const char *refusal)
+{
+    vec_each (item, &by_id) {
+        struct outbound *outbound = *item;
+
+        if (!outbound || outbound->stage != STAGE_HELD || outbound->question != question)
+            continue;
+        if (refusal) {
+            refuse(outbound, refusal);
+        } else {
+            outbound->verdict = judge_granted(policy, outbound->to);
+            set_out(outbound);
+        }
+    }
+}
+
+void outbound_init(const struct policy *run_policy, struct link *link)
+{
+    policy = run_policy;
+    gateway = link;
+    ask_init(policy, on_settled);
+}
+
+bool outbound_classify(const struct wire_message *message)
+{
+    struct destination to = names_destination(message->address, message->port);
+    struct wire_message route = {.type = WIRE_ROUTE, .id = message->id, .status = WIRE_DENIED};
+
+    if (to.port == 0)
+        return false;
+    struct verdict verdict = judge_destination(policy, to);
+    if (verdict.allowed || judge_asks(policy, to, &verdict)) {
+        route.status = WIRE_OK;
+        route.detail = verdict.allowed ? verdict.check : judge_usual_check(to);
+        string_copy(route.name, sizeof(route.name), to.name ? to.name : "");
+    } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
+        judge_refuse(policy, to, (struct refusal){0});
+    }
+    link_send(gateway, &route, -1);
+    return true;
+}
+
+bool outbound_dial(const struct wire_message *message)
+{
+    if (message->id >= WIRE_MAX_CONNECTIONS || find(message->id) || message->port == 0 ||
+        message->detail > WIRE_CHECK_HTTP)
+        return false;
+
+    struct outbound *outbound = xcalloc(1, sizeof(*outbound));
+    while (by_id.count <= message->id)
+        vec_push(&by_id, NULL);
+    by_id.items[message->id] = outbound;
+    outbound->id = message->id;
+    outbound->to = names_destination(message->address, message->port);
+    outbound->passed = message->detail;
+    decide(outbound);
+    return true;
+}
+
+bool outbound_closed(const struct wire_message *message)
+{
+    struct outbound *outbound = find(message->id);
+
+    if (!outbound || outbound->stage < STAGE_OPEN)
+        return false;
+    by_id.items[outbound->id] = NULL;
+    outbound->stage = STAGE_CLOSED;
+    outbound->bytes_out = message->bytes_out;
+    outbound->bytes_in = message->bytes_in;
+    if (message->status != WIRE_OK)
+        note_loss(outbound);
+    conclude_if_closed(outbound);
+    return true;
+}
+
+void outbound_lost(const struct wire_message *message)
+{
+    report_loss(names_destination(message->address, message->port), 0,
+                gave_up ? RUN_ENDED : "the server could not be reached");
+}
+
+static void cut(struct outbound *outbound, const char *error)
+{
+    outbound->stage = STAGE_CUT;
+    outbound->error = error;
+    link_send(gateway, &(struct wire_message){.type = WIRE_CUT, .id = outbound->id}, -1);
+    if (outbound->inspected.closed)
+        inspect_requests_cut(outbound->inspected.id);
+}
+
+static const struct rule *claim_denial(const struct outbound *outbound)
+{
+    return outbound->claimed
+               ? judge_claim(policy, outbound->to, outbound->claimed, outbound->claimed_port)
+               : NULL;
+}
+
+bool outbound_claim(const struct wire_message *message)
+{
+    struct outbound *outbound = find(message->id);
+
+    if (!outbound || outbound->stage != STAGE_OPEN)
+        return outbound && outbound->stage == STAGE_CUT;
+    free(outbound->claimed);
+    outbound->claimed = xstrdup(message->name);
+    outbound->claimed_port = message->port;
+
+    const struct rule *denial = claim_denial(outbound);
+    if (denial) {
+        judge_refuse_claim(outbound->to, outbound->claimed, denial);
+        cut(outbound, "cut for the host that it named");
+    } else {
+        link_send(gateway, &(struct wire_message){.type = WIRE_CLEARED, .id = outbound->id}, -1);
+    }
+    return true;
+}
+
+static bool is_still_allowed(const struct outbound *outbound)
+{
+    struct verdict now = judge_destination(policy, outbound->to);
+    const struct dial *dial = &outbound->dial;
+
+    if (outbound->question != 0 && !now.rule)
+        now = judge_granted(policy, outbound->to);
+    if (!satisfies(outbound->passed, &now) || (now.per_request && !outbound->verdict.per_request))
+        return false;
+    if (claim_denial(outbound))
+        return false;
+    for (size_t i = 0; i < dial->count; i++)
+        if (ruleset_denial(&policy->rules, dial->attempts[i].address, outbound->to.port))
+            return false;
+    return outbound->stage != STAGE_OPEN || !dial->done ||
+           !ruleset_denial(&policy->rules, dial->reached, outbound->to.port);
+}
+
+void outbound_policy_changed(void)
+{
+    ask_policy_changed();
+    vec_each (item, &by_id) {
+        struct outbound *outbound = *item;
+
+        if (!outbound || outbound->stage == STAGE_CUT ||
+            (outbound->stage != STAGE_HELD && is_still_allowed(outbound)))
+            continue;
+        if (outbound->stage == STAGE_HELD)
+            decide(outbound);
+        else if (outbound->stage == STAGE_OPEN)
+            cut(outbound, CUT_BY_POLICY);
+        else
+            fail(outbound, CUT_BY_POLICY);
+    }
+}
+
+void outbound_release_held(void)
+{
+    finishing = true;
+    vec_each (outbound, &by_id)
+        if (*outbound && (*outbound)->stage == STAGE_HELD)
+            refuse(*outbound, ASK_UNANSWERED);
+}
+
+void outbound_give_up(void)
+{
+    gave_up = true;
+}
+
+void outbound_finish(void)
+{
+    vec_each (outbound, &by_id) {
+        if (*outbound && (*outbound)->stage == STAGE_OPEN)
+            summary_add_trouble("data may be lost: the gateway did not say what it had delivered");
+        if (*outbound)
+            fail(*outbound, RUN_ENDED);
+    }
+}

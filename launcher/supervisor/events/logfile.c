@@ -1,0 +1,185 @@
+#include "supervisor/events/logfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "host/host.h"
+
+enum {
+    FLAGS = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+    MODE = 0600,
+    PATIENCE_MS = 2000,
+};
+
+static bool refuse(struct error *error, const char *path, const char *cause)
+{
+    return error_set(error, "cannot write the log %s: %s\n  fix: name another file with --log",
+                     path, cause);
+}
+
+/* False, with errno, if the file is not open. */
+static bool begin_spool(struct logfile *file)
+{
+    file->spool.stream = (struct nonblocking){.fd = file->fd};
+    if (file->fd >= 0 && file->stream)
+        file->spool.stream = nonblocking_open(file->fd);
+    return file->spool.stream.fd >= 0;
+}
+
+bool logfile_create(struct logfile *file, const char *path, struct error *error)
+{
+    int flags = FLAGS | O_WRONLY | O_CREAT | O_EXCL;
+
+    *file = (struct logfile){.fd = host_open(path, flags, HOST_CONTAINED)};
+    if (file->fd < 0 && errno == ENOENT) {
+        autofree char *folder = path_parent(path);
+        autoclose int made = host_make_folder(folder);
+        if (made >= 0)
+            file->fd = host_open(path, flags, HOST_CONTAINED);
+    }
+    return begin_spool(file) || refuse(error, path, strerror(errno));
+}
+
+/* The descriptor that a name such as /dev/stderr stands for, or -1. */
+static int named_descriptor(const char *path)
+{
+    const char *digits = string_after(path, "/dev/fd/");
+    uint64_t number;
+
+    if (string_equal(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (string_equal(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    if (!digits)
+        digits = string_after(path, "/proc/self/fd/");
+    return digits && string_to_number(digits, INT_MAX, &number) ? (int)number : -1;
+}
+
+static bool check_links(const struct policy *policy, const struct path_walk *walk,
+                        struct error *error)
+{
+    struct stat info;
+
+    if (lstat(policy->log, &info) == 0 && S_ISLNK(info.st_mode))
+        return refuse(error, policy->log, "it is a symbolic link");
+    const char *link = host_planted_link(walk);
+    autofree char *cause =
+        link ? xasprintf("%s is a symbolic link that a box could have made", link) : NULL;
+    return !link || refuse(error, policy->log, cause);
+}
+
+static bool adopt_regular(struct logfile *file, const char *path, const struct stat *info,
+                          struct error *error)
+{
+    char last = '\n';
+
+    if (info->st_nlink != 1)
+        return refuse(error, path, "it has another hard link, through which it could be changed");
+    if ((info->st_mode & ALLPERMS) != MODE && info->st_uid == geteuid())
+        (void)!fchmod(file->fd, MODE); /* Some filesystems have no modes. */
+    if (info->st_size > 0 && pread(file->fd, &last, 1, info->st_size - 1) < 0)
+        return refuse(error, path, strerror(errno));
+    file->spool.torn = last != '\n';
+    return true;
+}
+
+static bool open_path(struct logfile *file, const struct policy *policy, struct error *error)
+{
+    autowalk struct path_walk walk = path_walk(policy->log);
+    struct stat info;
+
+    if (!check_links(policy, &walk, error))
+        return false;
+    file->stream = !walk.missing && (S_ISFIFO(walk.info.st_mode) || S_ISCHR(walk.info.st_mode));
+    if (file->stream && host_box_writes(walk.path))
+        return refuse(error, policy->log, "it is not a regular file");
+    if (walk.missing && walk.error == ENOENT && !string_equal(walk.missing, walk.path))
+        return refuse(error, policy->log, "its folder does not exist");
+
+    int access = file->stream ? O_WRONLY : O_RDWR | O_CREAT;
+    file->fd = file_open_exact(AT_FDCWD, walk.path, FLAGS | access, MODE);
+    if (file->fd < 0 || fstat(file->fd, &info) < 0)
+        return refuse(error, policy->log,
+                      file->stream && errno == ENXIO ? "nothing reads it" : strerror(errno));
+    if (S_ISREG(info.st_mode) == file->stream)
+        return refuse(error, policy->log, "it is not a regular file");
+    return file->stream || adopt_regular(file, policy->log, &info, error);
+}
+
+bool logfile_open(struct logfile *file, const struct policy *policy, struct error *error)
+{
+    int named = named_descriptor(policy->log);
+
+    *file = (struct logfile){.fd = -1};
+    if (named >= 0) {
+        /* Ours are all close-on-exec, so any other descriptor came from the caller. */
+        if (fcntl(named, F_GETFD) != 0)
+            return refuse(error, policy->log, "that descriptor is not open");
+        file->stream = true;
+        file->fd = named;
+    } else if (!open_path(file, policy, error)) {
+        release_fd(&file->fd);
+        return false;
+    }
+    return begin_spool(file) || refuse(error, policy->log, strerror(errno));
+}
+
+bool logfile_append(struct logfile *file, const char *bytes, size_t length)
+{
+    struct spool *spool = &file->spool;
+    uint64_t lost = spool->lost_lines;
+
+    /* A line that was cut short is ended, so that the next can be read. */
+    if (spool->torn && spool_is_empty(spool) && !spool_add(spool, "\n", 1)) {
+        spool->lost_lines = lost + 1;
+        return false;
+    }
+    return spool_add(spool, bytes, length);
+}
+
+static void on_turn_over(struct timer *timer)
+{
+    (void)timer;
+}
+
+/*
+ * All the waits in one turn of the loop share one allowance, so that the other handlers get their
+ * turn. A reader that has stalled is not waited for again until it has taken something.
+ */
+static bool await_reader(struct spool *spool)
+{
+    static struct timer turn = {.fire = on_turn_over};
+
+    if (!spool_is_empty(spool) && !turn.next)
+        loop_after(&turn, 0);
+    while (!spool_is_empty(spool)) {
+        uint64_t since = turn.due < spool->progress ? turn.due : spool->progress;
+        uint64_t waited = loop_now() - since;
+
+        if (waited >= PATIENCE_MS)
+            return false;
+        loop_turn_urgent(-1, 0, (int)(PATIENCE_MS - waited));
+    }
+    return true;
+}
+
+bool logfile_commit(struct logfile *file, const char *bytes, size_t length)
+{
+    struct spool *spool = &file->spool;
+    uint64_t lost = spool->lost_bytes;
+
+    if (logfile_append(file, bytes, length) && !await_reader(spool)) {
+        spool_retract(spool, length);
+        return false;
+    }
+    return spool->lost_bytes == lost;
+}
+
+void logfile_drain(struct logfile *file)
+{
+    spool_drain(&file->spool, true);
+}

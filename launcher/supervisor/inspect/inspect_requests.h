@@ -1,0 +1,24 @@
+/* The inspected connections, as the supervisor knows them: it judges and logs their requests. */
+#pragma once
+
+#include "proto/inspector_proto.h"
+#include "policy/ruleset.h"
+
+/* The owner of a connection keeps this until `closed` is called. */
+struct inspected {
+    /* `sent` counts the bytes that left for the server. `fault` is that of PARCEL_CLOSED. */
+    void (*closed)(struct inspected *inspected, enum parcel_fault fault, uint64_t sent);
+    uint32_t id;
+};
+
+/* Gives `owner` the id of a new connection. `rules` are consulted afresh for each request. */
+void inspect_requests_open(const struct ruleset *rules, struct destination to,
+                           const struct verdict *verdict, struct inspected *owner);
+/* These have the inspector end connections at once. It still reports on them. */
+void inspect_requests_cut(uint32_t id);
+void inspect_requests_cut_all(void);
+/* Handles a parcel from the inspector. False if it breaks the protocol. */
+bool inspect_requests_receive(const struct parcel *parcel);
+bool inspect_requests_any_open(void);
+/* Logs the requests that will get no response now. */
+void inspect_requests_close_all(void);

@@ -1,0 +1,83 @@
+#include "supervisor/protect/findings.h"
+
+#include <string.h>
+
+#include "base/report.h"
+#include "base/table.h"
+#include "host/places.h"
+#include "supervisor/events/log.h"
+
+enum {
+    MAX_KEPT = 10000,
+    MAX_PRINTED = 25,
+    MAX_COLUMN = 40,
+};
+
+struct finding {
+    char *path;
+    char *reason;
+};
+
+static VEC(struct finding) findings;
+static struct table known;
+
+static void log_event(const char *path, const char *action, const char *reason)
+{
+    struct text line = log_begin("guard");
+
+    log_string(&line, "path", path);
+    log_string(&line, "action", action);
+    if (reason)
+        log_string(&line, "reason", reason);
+    log_end(&line);
+}
+
+void findings_log(const char *path, const char *action)
+{
+    log_event(path, action, NULL);
+}
+
+void findings_add(const char *path, const char *action, const char *format, ...)
+{
+    struct text reason = {0};
+    va_list args;
+
+    if (findings.count >= MAX_KEPT || table_get_string(&known, path))
+        return;
+    table_put_string(&known, path, &findings);
+    va_start(args, format);
+    text_vprintf(&reason, format, args);
+    va_end(args);
+    log_event(path, action, reason.data);
+    vec_push(&findings, (struct finding){xstrdup(path), text_take(&reason)});
+}
+
+static char *shown_name(const struct finding *finding, const char *workspace)
+{
+    autofree char *name = places_abbreviate(finding->path, workspace);
+
+    return string_escaped(name);
+}
+
+void findings_print(const char *workspace)
+{
+    size_t count = findings.count < MAX_PRINTED ? findings.count : MAX_PRINTED;
+    autotext struct text rows = {0};
+    size_t width = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        autofree char *name = shown_name(&findings.items[i], workspace);
+        if (strlen(name) > width && strlen(name) <= MAX_COLUMN)
+            width = strlen(name);
+    }
+    for (size_t i = 0; i < count; i++) {
+        autofree char *name = shown_name(&findings.items[i], workspace);
+        text_printf(&rows, "\n  %-*s  ", (int)width, name);
+        text_add_escaped(&rows, findings.items[i].reason);
+    }
+    if (findings.count > count)
+        text_printf(&rows, "\n  and %zu more, in %s", findings.count - count, log_path());
+    if (count > 0)
+        report("check %s before you work outside the box%s", count == 1 ? "this" : "these",
+               rows.data);
+}

@@ -1,0 +1,349 @@
+/*
+ * The kernel drops a mount when another mount namespace renames over its mount point or removes it,
+ * which is how git and most editors save. So the guard looks at every shield whenever a folder
+ * above one changes, and mounts those that are down again. It goes by what it sees, not by events,
+ * so none can be lost. This narrows the gap but cannot close it, hence the audit at the end.
+ */
+#include "supervisor/protect/remount.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/report.h"
+#include "plan/protect.h"
+#include "scanner/audit.h"
+#include "scanner/audit_note.h"
+#include "supervisor/protect/findings.h"
+#include "supervisor/protect/notify.h"
+#include "supervisor/protect/stub.h"
+#include "supervisor/worker.h"
+
+#define QUARANTINE "commondir.quarantined"
+
+enum {
+    GRACE_MS = 100, /* for an editor or a checkout that removes a file before it writes it */
+    /* A busy folder gets this much of each period; then looks are spaced out. */
+    PERIOD_MS = 100,
+    BUDGET_MS = 5,
+    PAUSE_MS = 10,
+    MAX_LOGGED = 100, /* for each shield */
+    REMOUNT_MS = 10000,
+    AUDIT_MS = 10000,
+};
+
+struct post {
+    enum shield_state state;
+    uint64_t missing_since;
+    unsigned rearmed;
+    struct audit_lapse lapse;
+};
+
+static struct {
+    const struct plan *plan;
+    struct post *posts; /* one for each shield */
+    int root;
+    bool started;
+    struct timer again;
+    struct timer grace;
+    bool waiting; /* for `again` */
+    uint64_t period;
+    uint64_t spent;
+} guard;
+
+static struct post *post_of(const struct shield *shield)
+{
+    return &guard.posts[shield - guard.plan->shields->list.items];
+}
+
+/* Returns the new name, or NULL. A folder in the way is left: removing it could take any time. */
+static char *move_aside(int folder, const char *name)
+{
+    uint32_t nonce;
+
+    if (renameat(folder, name, folder, QUARANTINE) == 0 || errno == ENOENT)
+        return xstrdup(QUARANTINE);
+    random_fill(&nonce, sizeof(nonce));
+    autofree char *other = xasprintf(QUARANTINE ".%08x", nonce);
+    return renameat(folder, name, folder, other) == 0 || errno == ENOENT ? take_memory(&other)
+                                                                         : NULL;
+}
+
+/* The box may have closed the folder, to keep its file there and open the folder at the end. */
+static bool quarantine(const char *path)
+{
+    autofree char *parent = path_parent(path);
+    struct stat info;
+
+    if (lstat(path, &info) < 0 && errno != EACCES)
+        return true;
+    autoclose int folder = file_open_exact(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
+    if (folder < 0 || fstat(folder, &info) < 0)
+        return errno != EACCES;
+    if ((info.st_mode & S_IRWXU) != S_IRWXU) {
+        autofree char *link = xasprintf("/proc/self/fd/%d", folder);
+        (void)!chmod(link, (info.st_mode | S_IRWXU) & ALLPERMS);
+    }
+    if (!path_exists(path))
+        return true;
+    autofree char *moved = move_aside(folder, path_name(path));
+    if (!moved)
+        return false;
+    findings_add(path, "quarantined", "would redirect git's config and hooks; renamed to %s",
+                 moved);
+    return true;
+}
+
+static void quarantine_all(bool ending)
+{
+    vec_each (path, &guard.plan->shields->redirects) {
+        if (quarantine(*path))
+            continue;
+        autofree char *escaped = string_escaped(*path);
+        if (!ending)
+            die_errno("cannot keep %s from redirecting git", escaped);
+        findings_add(*path, "changed", "may redirect git's config and hooks, and cannot be moved");
+    }
+}
+
+/* Where the user cannot create a file, neither can the box, unless it may change the mode. */
+static bool is_closed_for_good(const char *path)
+{
+    autofree char *parent = path_parent(path);
+    struct stat info;
+
+    if (errno != EACCES)
+        return errno == EROFS || errno == EPERM || errno == ENOENT || errno == ENOTDIR ||
+               errno == ELOOP || errno == ENAMETOOLONG;
+    bool foreign = stat(parent, &info) == 0 && info.st_uid != geteuid();
+    errno = EACCES;
+    return foreign;
+}
+
+static void place_stand_in(const struct shield *shield)
+{
+    if (standin_place(shield->source, shield->stand_in) || is_closed_for_good(shield->source))
+        return;
+    autofree char *escaped = string_escaped(shield->source);
+    die("cannot keep the box from creating %s: %s\n"
+        "  fix: make its folder writable, or lift the protection with --unprotect",
+        escaped, strerror(errno));
+}
+
+/* A folder that the host removed is not brought back, and so neither is what it held. */
+static bool gets_stand_in(const struct shield *shield)
+{
+    return shield->stand_in && (shield->kind != SHIELD_PIN || shield->absent || !guard.started);
+}
+
+static void mount_in_box(int out)
+{
+    (void)out;
+    box_enter();
+    identity_enter();
+    shield_mount(guard.plan);
+}
+
+static void mount_again(void)
+{
+    autotext struct text none = {0};
+    const char *failure = worker_run((struct worker_job){mount_in_box, REMOUNT_MS, false}, &none);
+
+    if (failure)
+        die("cannot keep the protected paths protected: %s", failure);
+}
+
+static bool has_writer(const char *path)
+{
+    struct stat info;
+
+    if (lstat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return false;
+    autoclose int fd = file_open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    return fd >= 0 && file_has_writer(fd);
+}
+
+static enum shield_state state_of(const struct shield *shield)
+{
+    identity_as_box(true);
+    enum shield_state state = shield_state(shield, guard.root);
+    identity_as_box(false);
+    return state;
+}
+
+/* Brings a post up to date, with a stand-in if that is due. */
+static void inspect(const struct shield *shield, struct post *post)
+{
+    enum shield_state before = post->state;
+
+    post->state = state_of(shield);
+    if (guard.started && post->state != SHIELD_UP &&
+        (before == SHIELD_UP || post->state == SHIELD_DOWN))
+        post->lapse.happened = true;
+    if (post->state != SHIELD_MISSING || !gets_stand_in(shield))
+        return;
+    if (before != SHIELD_MISSING)
+        post->missing_since = loop_now();
+    uint64_t waited = loop_now() - post->missing_since;
+    if (guard.started && waited < GRACE_MS) {
+        loop_after(&guard.grace, GRACE_MS / 5);
+        return;
+    }
+    place_stand_in(shield);
+    post->state = state_of(shield);
+}
+
+/* True if it began to watch another folder, which may have changed just before. */
+static bool patrol(void)
+{
+    const struct shields *shields = guard.plan->shields;
+    bool widened = false;
+    bool down = false;
+
+    quarantine_all(false);
+    vec_each (shield, &shields->list) {
+        struct post *post = post_of(shield);
+        if (!shield->source)
+            continue;
+        inspect(shield, post);
+        down |= post->state == SHIELD_DOWN || post->state == SHIELD_UNKNOWN;
+        widened |= post->state != SHIELD_UP && notify_above(shield->source);
+    }
+    if (!down)
+        return widened;
+    mount_again();
+    standin_hold();
+    vec_each (shield, &shields->list) {
+        struct post *post = post_of(shield);
+        /* A path that appeared after the look above has been covered too. */
+        if (shield->source && post->state == SHIELD_MISSING && state_of(shield) == SHIELD_UP) {
+            post->state = SHIELD_DOWN;
+            post->lapse.happened |= guard.started;
+        }
+        if (!shield->source || post->state != SHIELD_DOWN || shield->kind < SHIELD_PROTECT ||
+            !guard.started)
+            continue;
+        post->lapse.writer |= !shield->own && has_writer(shield->source);
+        if (post->rearmed++ < MAX_LOGGED)
+            findings_log(shield->source, "rearmed");
+    }
+    vec_each (redirect, &shields->redirects)
+        widened |= notify_above(*redirect);
+    return widened;
+}
+
+static void look_again_after(uint64_t milliseconds)
+{
+    guard.waiting = true;
+    loop_after(&guard.again, milliseconds);
+}
+
+static void on_due(struct timer *timer)
+{
+    uint64_t began = loop_now();
+
+    (void)timer;
+    if (!guard.plan)
+        return;
+    guard.waiting = false;
+    if (patrol())
+        look_again_after(0);
+    guard.spent += loop_now() - began;
+}
+
+static void on_change(void)
+{
+    uint64_t period = loop_now() / PERIOD_MS;
+
+    if (period != guard.period)
+        guard.spent = 0;
+    guard.period = period;
+    if (guard.waiting)
+        return;
+    if (guard.spent < BUDGET_MS)
+        on_due(NULL);
+    else
+        look_again_after(PAUSE_MS);
+}
+
+void guard_prepare(const struct plan *plan)
+{
+    guard.plan = plan;
+    guard.posts = xcalloc(plan->shields->list.count, sizeof(*guard.posts));
+    standin_join(plan->policy->workspace);
+    quarantine_all(false);
+    vec_each (shield, &plan->shields->list)
+        if (shield->source && gets_stand_in(shield))
+            place_stand_in(shield);
+}
+
+void guard_start(const struct box_doors *doors)
+{
+    const struct shields *shields = guard.plan->shields;
+
+    guard.root = doors->root;
+    guard.again.fire = guard.grace.fire = on_due;
+    standin_hold();
+    notify_start(on_change);
+    vec_each (shield, &shields->list)
+        if (shield->source)
+            notify_above(shield->source);
+    vec_each (redirect, &shields->redirects)
+        notify_above(*redirect);
+    on_due(NULL);
+    audit_begin(guard.plan);
+    guard.started = true;
+}
+
+/* Runs in the worker. It only reads, and holds no lock or pipe that a stall would keep open. */
+static void audit(int out)
+{
+    process_close_others(&out, 1);
+    audit_note_to(out);
+    close(STDOUT_FILENO);
+    vec_each (shield, &guard.plan->shields->list)
+        if (shield->source)
+            audit_shield(shield, post_of(shield)->lapse);
+    audit_workspace(guard.plan);
+}
+
+static void collect_findings(void)
+{
+    autotext struct text records = {0};
+    const char *failure = worker_run((struct worker_job){audit, AUDIT_MS, true}, &records);
+
+    if (failure)
+        findings_add(guard.plan->policy->workspace, "changed",
+                     "was not fully checked, because the audit stopped: %s", failure);
+    for (size_t at = 0; at < records.length;) {
+        const char *path = records.data + at;
+
+        at += strlen(path) + 1;
+        if (at >= records.length)
+            break;
+        findings_add(path, "changed", "%s", records.data + at);
+        at += strlen(records.data + at) + 1;
+    }
+}
+
+void guard_finish(void)
+{
+    const struct plan *plan = guard.plan;
+
+    if (!plan)
+        return;
+    if (guard.started) {
+        guard.started = false;
+        quarantine_all(true);
+        collect_findings();
+    }
+    guard.plan = NULL;
+    standin_leave();
+    findings_print(plan->policy->workspace);
+}

@@ -1,0 +1,209 @@
+#include "supervisor/protect/review_run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "supervisor/box/box.h"
+#include "init/overlay.h"
+#include "plan/protect.h"
+#include "host/host.h"
+#include "supervisor/events/log.h"
+#include "review/review_check.h"
+#include "review/review_scan.h"
+#include "review/review_start.h"
+#include "supervisor/protect/stub.h"
+#include "supervisor/worker.h"
+
+enum {
+    NAP_NS = 250000,
+    MAX_NAPS = 100,
+};
+
+static struct {
+    struct review *review;
+    bool shifted;
+    bool started;
+} run;
+
+/* The innermost layer that a host path lies in, or NULL. */
+static const struct review_layer *layer_of(const char *path)
+{
+    const struct review_layer *found = NULL;
+
+    vec_each (layer, &run.review->layers)
+        if (path_within(path, layer->root) && (!found || path_within(layer->root, found->root)))
+            found = layer;
+    return found;
+}
+
+static void make_layer(struct mount *view)
+{
+    struct review *review = run.review;
+    struct stat info;
+
+    vec_push(&review->layers, (struct review_layer){view->source, -1, -1});
+    view->layer = review_store_layer_path(review, &review->layers.items[review->layers.count - 1]);
+    autoclose int folder = host_make_folder(view->layer);
+    /* The upper folder is what the box sees as the top one. */
+    if (folder < 0 || stat(view->source, &info) < 0 || mkdirat(folder, OVERLAY_UPPER, 0700) < 0 ||
+        fchmodat(folder, OVERLAY_UPPER, info.st_mode & ALLPERMS, 0) < 0 ||
+        mkdirat(folder, OVERLAY_WORK, 0700) < 0 || mkdirat(folder, OVERLAY_STAND_INS, 0700) < 0)
+        die_errno("--review: cannot create %s", view->layer);
+}
+
+/* Even where the host has something now: nothing mounts a shield again if that goes, or comes. */
+static void place_stand_in(const struct review_layer *layer, const struct shield *shield)
+{
+    autofree char *folder = review_store_layer_path(run.review, layer);
+    autofree char *path = xasprintf("%s/" OVERLAY_STAND_INS "/%s", folder,
+                                    path_relative(shield->source, layer->root));
+    enum stand_in kind = shield->stand_in ? shield->stand_in : STAND_IN_SOCKET;
+
+    if (shield->kind < SHIELD_PROTECT ||
+        (!shield->stand_in && !(shield->kind == SHIELD_HIDE && shield->absent)))
+        return;
+    if (!review_store_make_way(run.review->folder, path_relative(path, run.review->path)) ||
+        !standin_make(AT_FDCWD, path, kind))
+        die_errno("--review: cannot write in %s", folder);
+}
+
+static void mark(enum review_mark_kind kind, const char *path)
+{
+    vec_push(&run.review->marks, (struct review_mark){(char)kind, xstrdup(path)});
+}
+
+/* The host's renames do not reach the mounts on an overlay, so the guard need not watch them. */
+static void take_over_shields(struct plan *plan)
+{
+    static const enum review_mark_kind marks[] = {
+        [SHIELD_PIN] = MARK_PINNED,
+        [SHIELD_OPENING] = MARK_OPEN,
+        [SHIELD_PROTECT] = MARK_PROTECTED,
+        [SHIELD_HIDE] = MARK_PROTECTED,
+    };
+    struct shields *shields = plan->shields;
+    size_t kept = 0;
+
+    vec_each (shield, &shields->list) {
+        const struct review_layer *layer = shield->source ? layer_of(shield->source) : NULL;
+        if (!layer)
+            continue;
+        mark(marks[shield->kind], shield->source);
+        if (plan_covering(plan, shield->path)->layer) {
+            place_stand_in(layer, shield);
+            release_memory(&shield->source);
+        }
+    }
+    vec_each (path, &shields->redirects) {
+        if (layer_of(*path)) {
+            mark(MARK_PROTECTED, *path);
+            free(*path);
+        } else {
+            shields->redirects.items[kept++] = *path;
+        }
+    }
+    shields->redirects.count = kept;
+    kept = 0;
+    vec_each (watch, &shields->watches) {
+        if (layer_of(watch->path)) {
+            mark(watch->guarded ? MARK_PROTECTED : MARK_WATCHED, watch->path);
+            free(watch->path);
+        } else {
+            shields->watches.items[kept++] = *watch;
+        }
+    }
+    shields->watches.count = kept;
+}
+
+static bool is_reviewed(const struct mount *view)
+{
+    return view->kind == MOUNT_WRITE && view->purpose == FOR_WORKSPACE;
+}
+
+void review_prepare(struct plan *plan)
+{
+    const char *workspace = plan->policy->workspace;
+
+    if (!plan->policy->review)
+        return;
+    vec_each (view, &plan->mounts)
+        if (is_reviewed(view))
+            review_check_view(plan, view->source);
+    run.review = review_store_create(log_run(), workspace);
+    run.shifted = plan->identity->shifted;
+    review_check_store(run.review->folder);
+    vec_each (view, &plan->mounts)
+        if (is_reviewed(view) && string_equal(view->source, workspace))
+            make_layer(view);
+    vec_each (view, &plan->mounts)
+        if (is_reviewed(view) && !view->layer)
+            make_layer(view);
+    take_over_shields(plan);
+    review_store_save(run.review);
+    review_store_open_layers(run.review);
+    autotext struct text start = review_start_list(run.review);
+    if (!file_replace(run.review->folder, REVIEW_START, &start, 0600))
+        die_errno("--review: cannot write in %s", run.review->path);
+}
+
+/* Files are stamped by a clock that lags by up to a tick, and no later edit may look earlier. */
+void review_start(void)
+{
+    struct timespec now;
+
+    for (int naps = 0; run.review && naps < MAX_NAPS; naps++) {
+        struct timespec start = run.review->started;
+
+        clock_gettime(CLOCK_REALTIME_COARSE, &now);
+        if (now.tv_sec != start.tv_sec ? now.tv_sec > start.tv_sec : now.tv_nsec > start.tv_nsec)
+            break;
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+    run.started = true;
+}
+
+static void seal(int out)
+{
+    const struct review *review = run.review;
+    autotext struct text base = {0};
+
+    (void)out;
+    /* In the box's user namespace, no mode that the box set can keep its files from being read. */
+    if (!run.shifted)
+        box_enter();
+    changes list = review_scan(review, &base);
+    size_t count = changes_count(&list, false) + changes_count(&list, true);
+    /* On a full disk, the next `diff` or `apply` works the base out again. */
+    if (base.data)
+        file_replace(review->folder, REVIEW_BASE, &base, 0600);
+    if (count == 0)
+        review_store_set(review, REVIEW_EMPTY, true);
+    else
+        report("%zu %s for review, as run %s\n"
+               "  look with `agentjail diff`, then `agentjail apply` or `agentjail discard`",
+               count, count == 1 ? "change waits" : "changes wait", review->id);
+}
+
+void review_finish(void)
+{
+    const struct review *review = run.review;
+    autotext struct text none = {0};
+
+    if (!review)
+        return;
+    if (!run.started) {
+        review_store_remove(review);
+        return;
+    }
+    review_store_tidy(review);
+    const char *failure = worker_run((struct worker_job){seal, UINT_MAX, true}, &none);
+    if (failure)
+        report("the changes of run %s are kept for review, but the scan of them stopped: %s\n"
+               "  fix: `agentjail diff` scans them again",
+               review->id, failure);
+}

@@ -1,0 +1,137 @@
+#include "supervisor/secrets/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "host/identity.h"
+#include "policy/outside.h"
+
+struct keeper {
+    const struct policy *policy;
+    const struct secret *secret;
+    int socket;
+    char value[SECRET_VALUE_ROOM]; /* empty unless there is one to revoke */
+};
+
+bool keeper_send(int socket, enum keeper_word word, const char *text)
+{
+    struct keeper_message message = {.word = word};
+
+    string_copy(message.text, sizeof(message.text), text);
+    bool sent = channel_send(
+        socket, &message, offsetof(struct keeper_message, text) + strlen(message.text) + 1, NULL);
+    explicit_bzero(&message, sizeof(message));
+    return sent;
+}
+
+bool keeper_receive(int socket, struct keeper_message *message)
+{
+    ssize_t length;
+
+    /* A peer that left a message unread causes one error, before what it had sent is delivered. */
+    do
+        length = channel_receive(socket, message, sizeof(*message), NULL);
+    while (length < 0 && (errno == ECONNRESET || errno == EINTR));
+    return length > 0;
+}
+
+static void retire(struct keeper *keeper)
+{
+    struct outside_job job = {.command = keeper->secret->revoke,
+                              .input = keeper->value,
+                              .milliseconds = KEEPER_COMMAND_MS,
+                              .cancel = -1};
+    struct error error;
+
+    if (!*keeper->value)
+        return;
+    if (outside_run(&job, &error))
+        keeper_send(keeper->socket, KEEPER_REVOKED, "");
+    else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.text))
+        report("secret %s was not revoked: the command %s", keeper->secret->name, error.text);
+    explicit_bzero(keeper->value, sizeof(keeper->value));
+}
+
+static void mint(struct keeper *keeper)
+{
+    /* A mint that is cut short could leave a value that nobody knows and nobody revokes. */
+    struct outside_job job = {.command = keeper->secret->from,
+                              .output = keeper->value,
+                              .size = sizeof(keeper->value),
+                              .milliseconds = KEEPER_COMMAND_MS,
+                              .cancel = keeper->secret->revoke ? -1 : keeper->socket};
+    struct error error;
+
+    if (poll(&(struct pollfd){keeper->socket, POLLRDHUP, 0}, 1, 0) > 0)
+        return;
+    bool ran = outside_run(&job, &error);
+    bool minted = ran && secret_value_tidy(keeper->value, job.length, &error);
+    autofree char *cause =
+        minted ? NULL
+               : xasprintf("%s %s", ran ? "its command's output" : "its command", error.text);
+
+    keeper_send(keeper->socket, minted ? KEEPER_MINTED : KEEPER_NOT_MINTED,
+                minted ? keeper->value : cause);
+    if (!minted || !keeper->secret->revoke)
+        explicit_bzero(keeper->value, sizeof(keeper->value));
+}
+
+/* What ends the run, from the terminal or from a service manager, must not end the keeper. */
+static void detach(int socket)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    strings environment = {0};
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    if (setsid() < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
+        die_errno("cannot start a secret's keeper");
+    process_close_others(&socket, 1);
+    identity_settle();
+    for (char **entry = environ; *entry; entry++)
+        vec_push(&environment, xstrdup(*entry));
+    vec_push(&environment, NULL);
+    process_retitle("agentjail-keeper");
+    environ = environment.items;
+}
+
+static _Noreturn void serve(struct keeper *keeper)
+{
+    struct keeper_message order;
+
+    detach(keeper->socket);
+    while (keeper_receive(keeper->socket, &order)) {
+        retire(keeper);
+        if (order.word == KEEPER_MINT)
+            mint(keeper);
+        else if (order.word == KEEPER_HOLD)
+            string_copy(keeper->value, sizeof(keeper->value), order.text);
+        explicit_bzero(&order, sizeof(order));
+    }
+    retire(keeper);
+    _exit(0);
+}
+
+int keeper_start(const struct policy *policy, const struct secret *secret, pid_t *process)
+{
+    struct timeval patience = {.tv_sec = 2 * KEEPER_COMMAND_MS / 1000};
+    int ends[2];
+
+    channel_pair(ends);
+    if (setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
+        (*process = fork()) < 0)
+        die_errno("cannot start a keeper for the secret %s", secret->name);
+    if (*process == 0)
+        serve(&(struct keeper){.policy = policy, .secret = secret, .socket = ends[1]});
+    close(ends[1]);
+    return ends[0];
+}

@@ -1,0 +1,84 @@
+#include "supervisor/secrets/placeholders.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
+#include "policy/secret_value.h"
+
+/* Each line of the file is "1 NAME PLACEHOLDER". The number is the line's format. */
+#define FORMAT "1 "
+
+enum {
+    MAX_FILE = 1 << 20,
+};
+
+static char *file_of(const struct policy *policy)
+{
+    autofree char *folder = places_workspace_state(policy->workspace);
+
+    return path_join(folder, "placeholders");
+}
+
+/* Those kept for `name`, or for every name if it is NULL. */
+static strings recall(const struct policy *policy, const char *name)
+{
+    autofree char *path = file_of(policy);
+    autotext struct text contents = {0};
+    strings found = {0};
+
+    if (!host_read(path, HOST_CONTAINED, MAX_FILE, &contents))
+        return found;
+    for (char *rest = contents.data, *line; (line = strsep(&rest, "\n")) && rest;) {
+        char *entry = string_after(line, FORMAT) ? line + strlen(FORMAT) : NULL;
+        const char *owner = strsep(&entry, " ");
+
+        if (entry && *entry && (!name || string_equal(owner, name)))
+            vec_push(&found, xstrdup(entry));
+    }
+    return found;
+}
+
+/* If this fails, the next run merely has a new one. */
+static void remember(const struct policy *policy, const char *name, const char *placeholder)
+{
+    autofree char *path = file_of(policy);
+    autofree char *folder = path_parent(path);
+    autofree char *line = xasprintf(FORMAT "%s %s\n", name, placeholder);
+    autoclose int parent = host_make_folder(folder);
+    autoclose int fd =
+        parent < 0 ? -1 : host_open(path, O_WRONLY | O_CREAT | O_APPEND, HOST_CONTAINED);
+
+    if (fd >= 0)
+        file_write_all(fd, line, strlen(line));
+}
+
+char *placeholders_choose(const struct policy *policy, const char *name, const char *value)
+{
+    if (policy->home != HOME_KEEP)
+        return secret_value_placeholder(value);
+
+    __attribute__((cleanup(strings_free))) strings kept = recall(policy, name);
+    vec_each (placeholder, &kept)
+        if (secret_value_fits(value, *placeholder))
+            return xstrdup(*placeholder);
+    char *placeholder = secret_value_placeholder(value);
+    remember(policy, name, placeholder);
+    return placeholder;
+}
+
+bool placeholders_occur_in(const struct policy *policy, const char *text)
+{
+    __attribute__((cleanup(strings_free))) strings kept = recall(policy, NULL);
+
+    vec_each (secret, &policy->secrets)
+        if ((*secret)->placeholder && strstr(text, (*secret)->placeholder))
+            return true;
+    vec_each (placeholder, &kept)
+        if (strstr(text, *placeholder))
+            return true;
+    return false;
+}

@@ -1,0 +1,339 @@
+#include "supervisor/secrets/secrets.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/process.h"
+#include "supervisor/ending.h"
+#include "supervisor/inspect/inspect.h"
+#include "supervisor/events/log.h"
+#include "supervisor/secrets/secret_source.h"
+#include "supervisor/secrets/keeper.h"
+#include "supervisor/secrets/placeholders.h"
+#include "supervisor/events/summary.h"
+
+_Static_assert((int)SECRET_VALUE_LIMIT <= (int)INSPECT_MAX_VALUE, "every value can be handed on");
+
+enum {
+    /* After a failure, so that a box cannot have the command run as fast as it can ask. */
+    MINT_PAUSE_MS = 1000,
+};
+
+struct brokered {
+    struct secret *secret;
+    struct inspect_secret handle;
+    struct watch keeper; /* its socket; -1 if the secret has no commands */
+    pid_t keeper_process;
+    struct watch expiry; /* a timerfd, since the loop's timers stand still while a laptop sleeps */
+    struct timer pause;
+    uint64_t next_mint;
+    char *first_value; /* only within secrets_prepare() */
+};
+
+static VEC(struct brokered *) all;
+static bool logging;
+
+static struct text begin_note(const struct brokered *item, const char *action, const char *host)
+{
+    struct text line = log_begin("secret");
+
+    log_string(&line, "name", item->secret->name);
+    log_string(&line, "action", action);
+    log_string(&line, "host", host);
+    return line;
+}
+
+static void note_minted(const struct brokered *item)
+{
+    autotext struct text hosts = {0};
+
+    if (!logging)
+        return;
+    struct text line = begin_note(item, "minted", NULL);
+    vec_each (rule, &item->secret->hosts.rules)
+        text_printf(&hosts, "%s%s", hosts.length ? ", " : "", (*rule)->text);
+    log_string(&line, "source", secret_source_name(item->secret));
+    log_string(&line, "hosts", text_string(&hosts));
+    if (item->secret->ttl_ms)
+        log_number(&line, "ttl_ms", item->secret->ttl_ms);
+    log_flag(&line, "revocable", item->secret->revoke != NULL);
+    log_end(&line);
+}
+
+static void note(const struct brokered *item, const char *action, const char *host,
+                 const char *reason)
+{
+    if (!logging)
+        return;
+    struct text line = begin_note(item, action, host);
+    if (reason)
+        log_string(&line, "reason", reason);
+    log_end(&line);
+}
+
+/* While the box runs, the terminal is its own. */
+static void note_failure(const struct brokered *item, const char *what, const char *cause,
+                         bool box_runs)
+{
+    autofree char *message = xasprintf("secret %s was not %s: %s", item->secret->name, what, cause);
+
+    note(item, "failed", NULL, message);
+    if (box_runs)
+        summary_add_trouble(message);
+    else
+        report("%s", message);
+}
+
+static void note_revocation(const struct brokered *item, const struct keeper_message *reply,
+                            bool box_runs)
+{
+    if (reply->word == KEEPER_REVOKED) {
+        note(item, "revoked", NULL, NULL);
+    } else if (reply->word == KEEPER_NOT_REVOKED) {
+        autofree char *cause = xasprintf("the command %s", reply->text);
+        note_failure(item, "revoked", cause, box_runs);
+    }
+}
+
+static _Noreturn void lose_keeper(const struct brokered *item)
+{
+    die("secret %s: its keeper has died, so it can no longer be renewed or revoked",
+        item->secret->name);
+}
+
+static void order(const struct brokered *item, enum keeper_word word, const char *text)
+{
+    if (!keeper_send(item->keeper.fd, word, text))
+        lose_keeper(item);
+}
+
+static void on_expiry(struct watch *watch, uint32_t events)
+{
+    struct brokered *item = CONTAINER_OF(watch, struct brokered, expiry);
+    uint64_t ticks;
+
+    (void)events;
+    if (read(watch->fd, &ticks, sizeof(ticks)) != sizeof(ticks))
+        return;
+    inspect_secret_withdraw(&item->handle);
+    note(item, "expired", NULL, NULL);
+    if (item->secret->revoke)
+        order(item, KEEPER_RETIRE, "");
+}
+
+static void start_lifetime(struct brokered *item)
+{
+    uint64_t ttl = item->secret->ttl_ms;
+    struct itimerspec span = {.it_value = {(time_t)(ttl / 1000), (long)(ttl % 1000) * 1000000}};
+
+    if (ttl == 0)
+        return;
+    if (item->expiry.fd < 0)
+        item->expiry.fd = timerfd_create(CLOCK_BOOTTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+    if (timerfd_settime(item->expiry.fd, 0, &span, NULL) < 0 || !loop_watch(&item->expiry, EPOLLIN))
+        die_errno("secret %s: cannot time its life", item->secret->name);
+}
+
+static void on_reply(struct watch *watch, uint32_t events)
+{
+    struct brokered *item = CONTAINER_OF(watch, struct brokered, keeper);
+    struct keeper_message reply;
+
+    (void)events;
+    if (!keeper_receive(watch->fd, &reply))
+        lose_keeper(item);
+    if (reply.word == KEEPER_MINTED) {
+        note_minted(item);
+        start_lifetime(item);
+        inspect_secret_set(&item->handle, reply.text);
+    } else if (reply.word == KEEPER_NOT_MINTED) {
+        item->next_mint = loop_now() + MINT_PAUSE_MS;
+        note_failure(item, "renewed", reply.text, true);
+        inspect_secret_fail(&item->handle, "it has expired, and could not be renewed");
+    } else {
+        note_revocation(item, &reply, true);
+    }
+    explicit_bzero(&reply, sizeof(reply));
+}
+
+static void on_pause_over(struct timer *timer)
+{
+    order(CONTAINER_OF(timer, struct brokered, pause), KEEPER_MINT, "");
+}
+
+static void on_wanted(struct inspect_secret *handle)
+{
+    struct brokered *item = CONTAINER_OF(handle, struct brokered, handle);
+    uint64_t now = loop_now();
+
+    if (item->secret->source != SECRET_COMMAND)
+        inspect_secret_fail(handle, "it has expired");
+    else if (now < item->next_mint)
+        loop_after(&item->pause, item->next_mint - now);
+    else
+        order(item, KEEPER_MINT, "");
+}
+
+static void on_used(struct inspect_secret *handle, const char *host)
+{
+    note(CONTAINER_OF(handle, struct brokered, handle), "used", host, NULL);
+}
+
+static void on_refused(struct inspect_secret *handle, const char *host)
+{
+    note(CONTAINER_OF(handle, struct brokered, handle), "refused", host, NULL);
+}
+
+static void enrol(const struct policy *policy, struct secret *secret)
+{
+    struct brokered *item = xcalloc(1, sizeof(*item));
+
+    *item = (struct brokered){
+        .secret = secret,
+        .handle = {secret->name, NULL, secret->hosts, false, on_wanted, on_used, on_refused},
+        .keeper = {.fd = -1, .ready = on_reply},
+        .expiry = {.fd = -1, .ready = on_expiry},
+        .pause.fire = on_pause_over,
+    };
+    vec_push(&all, item);
+    if (secret->source == SECRET_COMMAND || secret->revoke)
+        item->keeper.fd = keeper_start(policy, secret, &item->keeper_process);
+}
+
+static char *await_mint(const struct brokered *item)
+{
+    struct keeper_message reply;
+
+    if (!keeper_receive(item->keeper.fd, &reply))
+        lose_keeper(item);
+    if (reply.word != KEEPER_MINTED)
+        die("secret %s: %s\n  fix: run the command yourself, in your home; what it prints is not "
+            "shown here",
+            item->secret->name, reply.text);
+    char *value = xstrdup(reply.text);
+    explicit_bzero(&reply, sizeof(reply));
+    return value;
+}
+
+/* What can fail at no cost comes first. Then the commands run side by side. */
+static void gather(void)
+{
+    vec_each (item, &all)
+        if ((*item)->secret->source != SECRET_COMMAND)
+            (*item)->first_value = intake_read((*item)->secret);
+    vec_each (item, &all)
+        if ((*item)->keeper.fd >= 0)
+            order(*item, (*item)->first_value ? KEEPER_HOLD : KEEPER_MINT,
+                  (*item)->first_value ?: "");
+    vec_each (item, &all) {
+        if (!(*item)->first_value)
+            (*item)->first_value = await_mint(*item);
+        start_lifetime(*item);
+    }
+}
+
+static void hand_over(struct plan *plan, struct brokered *item)
+{
+    autowiped char *value = take_memory(&item->first_value);
+    struct secret *secret = item->secret;
+
+    if (!secret->placeholder)
+        secret->placeholder = placeholders_choose(plan->policy, secret->name, value);
+    if (strlen(value) < SECRET_VALUE_DISTINCT)
+        report("secret %s: its value is short enough to occur in replies by chance, and is "
+               "replaced there too\n  fix: use %d characters or more, even for a dummy",
+               secret->name, SECRET_VALUE_DISTINCT);
+    item->handle.shares_hosts = intake_check_logins(plan, secret, value);
+    intake_scrub(plan, secret, value);
+    item->handle.placeholder = secret->placeholder;
+    if (!inspect_secret_add(&item->handle))
+        die("secret %s cannot be handed to the inspector", secret->name);
+    inspect_secret_set(&item->handle, value);
+    if (item->keeper.fd >= 0 && !loop_watch(&item->keeper, EPOLLIN))
+        die_errno("secret %s: cannot watch its keeper", secret->name);
+}
+
+void secrets_prepare(struct plan *plan)
+{
+    const struct policy *policy = plan->policy;
+
+    if (policy->secrets.count == 0)
+        return;
+    if (policy->secrets.count > INSPECT_MAX_SECRETS)
+        die("a run may have %d secrets at most", INSPECT_MAX_SECRETS);
+    /* No core dump while values are here. The box's ids can only be mapped for a dumpable fork. */
+    bool was_dumpable = prctl(PR_GET_DUMPABLE, 0L, 0L, 0L, 0L) == 1;
+    if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
+        die_errno("cannot hide agentjail's memory");
+    vec_each (secret, &policy->secrets)
+        enrol(policy, *secret);
+    gather();
+    vec_each (item, &all)
+        hand_over(plan, *item);
+    if (was_dumpable)
+        prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L);
+}
+
+void secrets_start(void)
+{
+    logging = true;
+    vec_each (item, &all)
+        note_minted(*item);
+}
+
+/* False if the wait for the keeper's next message was given up. */
+static bool await_keeper(const struct brokered *item, uint64_t began)
+{
+    uint64_t deadline = loop_now() + 2ULL * KEEPER_COMMAND_MS;
+
+    while (!loop_turn_urgent(item->keeper.fd, POLLIN, KEEPER_COMMAND_MS))
+        if (ending_is_overdue(ENDING_INTERRUPTED, began) || loop_now() >= deadline)
+            return false;
+    return true;
+}
+
+static void reap_keeper(struct brokered *item, uint64_t began)
+{
+    struct keeper_message reply;
+    bool answers;
+
+    while ((answers = await_keeper(item, began)) && keeper_receive(item->keeper.fd, &reply)) {
+        if (reply.word == KEEPER_MINTED)
+            note_minted(item);
+        note_revocation(item, &reply, false);
+        explicit_bzero(&reply, sizeof(reply));
+    }
+    loop_close(&item->keeper);
+    if (!answers && item->secret->revoke) {
+        note_failure(item, "revoked yet", "its command goes on in the background", false);
+        return;
+    }
+    kill(item->keeper_process, SIGKILL);
+    process_wait(item->keeper_process);
+}
+
+void secrets_revoke(void)
+{
+    vec_each (item, &all) {
+        loop_cancel(&(*item)->pause);
+        loop_close(&(*item)->expiry);
+        if ((*item)->keeper.fd >= 0)
+            shutdown((*item)->keeper.fd, SHUT_WR);
+    }
+}
+
+void secrets_finish(void)
+{
+    uint64_t began = loop_now();
+
+    secrets_revoke();
+    vec_each (item, &all)
+        if ((*item)->keeper.fd >= 0)
+            reap_keeper(*item, began);
+}

@@ -1,0 +1,175 @@
+/*
+ * Signals and job control. A suspended supervisor guards nothing and counts no time, so it follows
+ * the command into a stop only if the user has just asked for one, and stops the whole box first.
+ */
+#include "supervisor/terminal/jobctl.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/memory.h"
+#include "base/signals.h"
+#include "supervisor/terminal/pty_relay.h"
+#include "supervisor/box/freezer.h"
+#include "supervisor/run.h"
+
+enum {
+    ANSWER_MS = 3000, /* how long a program may take to tidy up its screen and stop */
+};
+
+/* The user's last act that a stop could be the answer to. */
+static struct {
+    uint64_t expires;
+    int signal; /* or 0 for a key, which a program in raw mode interprets itself */
+} request;
+static bool command_stopped;
+static pid_t init;
+
+/* How Ctrl-C came, if it was the last thing that the user did. */
+static enum {
+    NOT_INTERRUPTED,
+    INTERRUPTED_BY_SIGNAL,
+    INTERRUPTED_BY_KEY,
+} interrupted;
+
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/* A command that stopped itself stays so, until it is wanted. */
+static void wake_command(void)
+{
+    if (command_stopped) {
+        box_signal(SIGCONT, BOX_COMMAND);
+        box_signal(SIGCONT, BOX_FOREGROUND);
+    }
+    command_stopped = false;
+}
+
+/* A key that the raw terminal passed on would otherwise have signalled the caller's whole job. */
+static void suffer(int signal, bool from_key)
+{
+    sigset_t only, before;
+
+    kill(from_key ? 0 : getpid(), signal);
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    sigprocmask(SIG_UNBLOCK, &only, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static void suspend(void)
+{
+    freezer_hold(init);
+    console_leave();
+    suffer(request.signal ? request.signal : SIGTSTP, !request.signal);
+
+    request.expires = 0;
+    command_stopped = false;
+    console_return();
+    freezer_release();
+}
+
+static void note_request(int signal)
+{
+    request.expires = loop_now() + ANSWER_MS;
+    request.signal = signal;
+}
+
+static void on_typed(bool interrupt)
+{
+    interrupted = interrupt ? INTERRUPTED_BY_KEY : NOT_INTERRUPTED;
+    note_request(0);
+    wake_command();
+}
+
+static void on_stop(int signal)
+{
+    note_request(signal);
+    if (run_phase() != RUN_RUNNING)
+        suffer(signal, false);
+    else if (command_stopped)
+        suspend();
+    else
+        box_signal(SIGTSTP, BOX_FOREGROUND);
+}
+
+static void on_continue(int signal)
+{
+    (void)signal;
+    console_return();
+    wake_command();
+}
+
+static void on_resize(int signal)
+{
+    (void)signal;
+    console_resize();
+}
+
+/* The signals of the keyboard go where a terminal would send them. */
+static void forward(int signal)
+{
+    if (signal == SIGINT && signals_came_from_kernel())
+        interrupted = INTERRUPTED_BY_SIGNAL;
+    if (run_phase() != RUN_RUNNING) {
+        bool asks_to_end = signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM;
+        if (asks_to_end || run_phase() == RUN_STARTING)
+            run_stop(128 + signal);
+        return;
+    }
+    if (signal == SIGTERM || signal == SIGHUP)
+        run_hurry(128 + signal);
+    box_signal(signal, signal == SIGINT || signal == SIGQUIT ? BOX_FOREGROUND : BOX_COMMAND);
+    wake_command();
+}
+
+void terminal_catch_signals(void)
+{
+    static const struct {
+        int signal;
+        void (*run)(int signal);
+    } handlers[] = {
+        {SIGTERM, forward}, {SIGINT, forward},  {SIGHUP, forward},      {SIGQUIT, forward},
+        {SIGUSR1, forward}, {SIGUSR2, forward}, {SIGALRM, forward},     {SIGTSTP, on_stop},
+        {SIGTTIN, on_stop}, {SIGTTOU, on_stop}, {SIGCONT, on_continue},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
+        if (!is_ignored(handlers[i].signal))
+            signals_handle_urgently(handlers[i].signal, handlers[i].run);
+}
+
+void terminal_start(const struct box_doors *doors)
+{
+    init = doors->init;
+    if (doors->terminal >= 0) {
+        signals_handle_urgently(SIGWINCH, on_resize);
+        console_start(doors, on_typed);
+    }
+}
+
+void terminal_stopped(int signal)
+{
+    (void)signal;
+    command_stopped = true;
+    if (loop_now() < request.expires)
+        suspend();
+}
+
+void terminal_finish(bool cut_short)
+{
+    command_stopped = false;
+    console_finish(cut_short);
+}
+
+void terminal_pass_interrupt(int status)
+{
+    /* A session's leader has no shell on its terminal to tell. */
+    if (status == 128 + SIGINT && interrupted != NOT_INTERRUPTED && getsid(0) != getpid())
+        suffer(SIGINT, interrupted == INTERRUPTED_BY_KEY);
+}

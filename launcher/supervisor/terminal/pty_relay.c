@@ -1,0 +1,437 @@
+/*
+ * Output always flows. The keyboard is another matter: it may be meant for a pager further down the
+ * pipeline, or for the shell's next command, and a byte that has been read cannot be put back. So
+ * the caller's terminal is left as it is, to edit lines and raise signals, until the box shows that
+ * it wants input: it changes its pty's modes, or input is waiting and so is a process in the box.
+ * Only then is the terminal grabbed: made raw, so that the pty does all the interpreting.
+ *
+ * A box that has the terminal to itself keeps it from then on. One that shares it gives it back
+ * whenever its pty has its first modes again.
+ */
+#include "supervisor/terminal/pty_relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/report.h"
+#include "supervisor/terminal/tty_wait_probe.h"
+#include "supervisor/terminal/screen_reset.h"
+#include "supervisor/terminal/host_tty.h"
+
+enum {
+    CHUNK = 4096,       /* a line discipline's buffer */
+    LAST_CHUNKS = 64,   /* more than a pty holds */
+    FIRST_RETRY_MS = 4, /* doubling */
+    LONGEST_RETRY_MS = 256,
+    SUSPEND_MS = 1000, /* for the screen to take the last output */
+};
+
+struct buffer {
+    char bytes[CHUNK + 1];
+    size_t start, end;
+};
+
+static struct watch master = {.fd = -1}, slave = {.fd = -1}, keyboard;
+static struct spool screen;
+static struct screen_state shown;
+static enum {
+    UNUSED,
+    RELAYING,
+    FINISHED
+} stage;
+static struct buffer input, output;
+static struct timer retry = {.urgent = true};
+static uint64_t retry_ms = FIRST_RETRY_MS;
+static struct termios first_modes;
+static bool shows_output; /* standard output is the terminal */
+static bool alone;        /* and so is standard input */
+static int box_root;
+static void (*on_typed)(bool interrupt);
+
+/* Input that the caller's terminal had already edited when it was grabbed. */
+static struct {
+    size_t unread;
+    bool echoed;
+    struct text echo; /* what the pty is about to echo a second time */
+    size_t matched;
+} cooked;
+
+static bool is_empty(const struct buffer *buffer)
+{
+    return buffer->start == buffer->end;
+}
+
+static void update_watches(void)
+{
+    uint32_t from_box = spool_is_empty(&screen) ? EPOLLIN : 0;
+    uint32_t to_box = is_empty(&input) ? 0 : EPOLLOUT;
+    uint32_t keys = to_box ? 0 : tty_grabbed() ? EPOLLIN : EPOLLIN | EPOLLET;
+    /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
+    uint32_t modes = alone && tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
+
+    if (master.fd < 0)
+        return;
+    if (!loop_watch(&master, from_box | to_box) ||
+        (keyboard.fd >= 0 && (!loop_watch(&keyboard, keys) || !loop_watch(&slave, modes))))
+        die_errno("cannot wait for the terminal");
+}
+
+/* The caller's terminal is gone, so the box's goes too; or the box is gone. */
+static void hang_up(void)
+{
+    tty_release();
+    loop_cancel(&retry);
+    loop_watch(&keyboard, 0);
+    loop_close(&slave);
+    loop_close(&master);
+}
+
+static void expect_echo(char key, const struct termios *modes)
+{
+    if (key == '\n')
+        text_add(&cooked.echo, "\r\n");
+    else if (key != '\t' && (unsigned char)key < ' ' && (modes->c_lflag & ECHOCTL))
+        text_printf(&cooked.echo, "^%c", key + '@');
+    else
+        text_add_bytes(&cooked.echo, &key, 1);
+}
+
+static void uncook_input(void)
+{
+    struct termios modes;
+
+    if (cooked.unread == 0 || tcgetattr(master.fd, &modes) < 0)
+        return;
+    for (size_t i = 0; i < input.end && cooked.unread > 0; i++, cooked.unread--) {
+        if (input.bytes[i] == '\0') /* how a line discipline stores an end-of-file */
+            input.bytes[i] = (char)modes.c_cc[VEOF];
+        else if (cooked.echoed && (modes.c_lflag & ECHO) && cooked.echo.length < CHUNK * 2UL)
+            expect_echo(input.bytes[i], &modes);
+    }
+}
+
+static void drop_second_echo(void)
+{
+    while (cooked.matched < cooked.echo.length && !is_empty(&output) &&
+           output.bytes[output.start] == cooked.echo.data[cooked.matched]) {
+        output.start++;
+        cooked.matched++;
+    }
+    if (cooked.matched == cooked.echo.length || !is_empty(&output)) {
+        text_clear(&cooked.echo);
+        cooked.matched = 0;
+    }
+}
+
+/* The pty has made each newline CR LF, and the screen is about to do so again. */
+static size_t drop_second_returns(char *bytes, size_t start, size_t end)
+{
+    size_t kept = start;
+
+    for (size_t i = start; i < end; i++)
+        if (bytes[i] != '\r' || i + 1 == end || bytes[i + 1] != '\n')
+            bytes[kept++] = bytes[i];
+    return kept;
+}
+
+static bool modes_changed(void)
+{
+    struct termios modes;
+
+    return tcgetattr(master.fd, &modes) == 0 &&
+           (!tty_same_modes(&modes, &first_modes) || !(modes.c_lflag & ICANON));
+}
+
+static void grab(void)
+{
+    const struct termios *before = tty_grab(!shows_output);
+
+    if (!before)
+        return;
+    cooked.unread = before->c_lflag & ICANON ? tty_waiting() : 0;
+    cooked.echoed = before->c_lflag & ECHO;
+    console_resize();
+}
+
+/*
+ * Grabs or releases the terminal, as the pty's modes ask. True if it is wanted and not to be had.
+ */
+static bool follow_modes(void)
+{
+    if (keyboard.fd < 0 || (alone && tty_grabbed()))
+        return false;
+    bool wanted = modes_changed();
+    if (wanted && !tty_grabbed() && tty_in_foreground())
+        grab();
+    else if (!wanted && tty_grabbed() && !tty_waiting())
+        tty_release();
+    return wanted && !tty_grabbed();
+}
+
+/* No event tells that a process has begun to read, nor that `fg` has raised a running job. */
+static void look_again(void)
+{
+    if (retry.next)
+        return;
+    loop_after(&retry, retry_ms);
+    if (retry_ms < LONGEST_RETRY_MS)
+        retry_ms *= 2;
+}
+
+static void look_for_reader(void)
+{
+    if (follow_modes()) {
+        look_again();
+    } else if (!tty_grabbed() && tty_waiting()) {
+        if (tty_in_foreground() && readers_waiting(slave.fd, box_root))
+            grab();
+        else
+            look_again();
+    }
+}
+
+static void send_input(void)
+{
+    ssize_t sent = write(master.fd, input.bytes + input.start, input.end - input.start);
+
+    if (sent >= 0)
+        input.start += (size_t)sent;
+    else if (errno != EAGAIN)
+        input.start = input.end;
+}
+
+static void receive_input(void)
+{
+    ssize_t length = tty_read(input.bytes, CHUNK);
+
+    if (length <= 0) {
+        /* Job control took the terminal away, or another program has changed its modes. */
+        if (length == 0 || errno != EAGAIN)
+            tty_release();
+        return;
+    }
+    input.start = 0;
+    input.end = (size_t)length;
+    uncook_input();
+    on_typed((cc_t)input.bytes[input.end - 1] == first_modes.c_cc[VINTR]);
+    send_input();
+    follow_modes();
+}
+
+static bool receive_output(void)
+{
+    ssize_t length = read(master.fd, output.bytes, CHUNK);
+
+    if (length <= 0)
+        return false;
+    output.start = 0;
+    output.end = (size_t)length;
+    drop_second_echo();
+    return true;
+}
+
+static void send_output(void)
+{
+    if (is_empty(&output))
+        return;
+    if (tty_adds_returns()) {
+        if (output.bytes[output.end - 1] == '\r' &&
+            read(master.fd, output.bytes + output.end, 1) == 1)
+            output.end++;
+        output.end = drop_second_returns(output.bytes, output.start, output.end);
+    }
+    screen_note(&shown, output.bytes + output.start, output.end - output.start);
+    spool_add(&screen, output.bytes + output.start, output.end - output.start);
+}
+
+static void on_master(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    if (events & (EPOLLHUP | EPOLLERR)) {
+        hang_up();
+        return;
+    }
+    if (!is_empty(&input))
+        send_input();
+    if (spool_is_empty(&screen) && receive_output()) {
+        /* Echo must be off before a prompt for a password shows. */
+        follow_modes();
+        send_output();
+    }
+    update_watches();
+}
+
+static void on_keyboard(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    if (events & (EPOLLHUP | EPOLLERR)) {
+        hang_up();
+        return;
+    }
+    if (tty_grabbed()) {
+        receive_input();
+    } else {
+        retry_ms = FIRST_RETRY_MS;
+        loop_cancel(&retry);
+        look_for_reader();
+    }
+    update_watches();
+}
+
+static void on_slave(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    (void)events;
+    if (follow_modes())
+        look_again();
+    update_watches();
+}
+
+static void on_retry(struct timer *timer)
+{
+    (void)timer;
+    look_for_reader();
+    update_watches();
+}
+
+/* The modes of a terminal that a line editor or a pager is using are not meant for the box. */
+static void copy_modes(void)
+{
+    struct termios modes;
+
+    if (tcgetattr(keyboard.fd >= 0 ? keyboard.fd : screen.stream.fd, &modes) < 0 ||
+        tcgetattr(master.fd, &first_modes) < 0)
+        return;
+    if ((modes.c_lflag & ICANON) || (alone && tty_in_foreground()))
+        first_modes = modes;
+    first_modes.c_iflag |= modes.c_iflag & IUTF8;
+    if (tcsetattr(master.fd, TCSANOW, &first_modes) < 0)
+        die_errno("cannot set the modes of the box's terminal");
+}
+
+void console_start(const struct box_doors *doors, void (*typed)(bool interrupt))
+{
+    struct tty tty = tty_open();
+
+    on_typed = typed;
+    box_root = doors->root;
+    shows_output = isatty(STDOUT_FILENO);
+    alone = shows_output && isatty(STDIN_FILENO);
+    retry.fire = on_retry;
+    keyboard = (struct watch){.fd = tty.keyboard, .ready = on_keyboard, .urgent = true};
+    screen = (struct spool){.stream = tty.screen, .emptied = update_watches};
+    stage = RELAYING;
+    master = (struct watch){.fd = doors->terminal, .ready = on_master, .urgent = true};
+    slave = (struct watch){.ready = on_slave, .urgent = true};
+    slave.fd = ioctl(master.fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (slave.fd < 0)
+        die_errno("cannot open the box's terminal");
+    copy_modes();
+    console_resize();
+    update_watches();
+}
+
+void console_resize(void)
+{
+    struct winsize size;
+
+    if (master.fd >= 0 && ioctl(screen.stream.fd, TIOCGWINSZ, &size) == 0)
+        ioctl(master.fd, TIOCSWINSZ, &size);
+}
+
+/* Gives the terminal back first, since that cannot fail and lets Ctrl-C raise a signal again. */
+static void queue_last_output(void)
+{
+    bool was_raw = !tty_adds_returns();
+
+    tty_release();
+    if (was_raw && tty_adds_returns())
+        screen.queue.length =
+            drop_second_returns(screen.queue.data, screen.sent, screen.queue.length);
+    for (int i = 0; i < LAST_CHUNKS && receive_output(); i++)
+        send_output();
+}
+
+void console_leave(void)
+{
+    uint64_t deadline = loop_now() + SUSPEND_MS;
+
+    if (master.fd < 0)
+        return;
+    queue_last_output();
+    for (uint64_t now; !spool_is_empty(&screen) && (now = loop_now()) < deadline;) {
+        poll(&(struct pollfd){screen.stream.fd, POLLOUT, 0}, 1, (int)(deadline - now));
+        spool_flush(&screen);
+    }
+}
+
+static void restore_screen(void)
+{
+    autotext struct text reset = {0};
+
+    screen_reset(&shown, &reset);
+    spool_add(&screen, text_string(&reset), reset.length);
+}
+
+void console_finish(bool cut_short)
+{
+    struct stat info;
+
+    if (stage != RELAYING)
+        return;
+    stage = FINISHED;
+    if (master.fd >= 0)
+        queue_last_output();
+    hang_up();
+    if (cut_short)
+        restore_screen();
+    /* Through a pipe, as with `| tee`, the box's output may have reached the screen unseen. */
+    shown.unseen |=
+        fstat(STDOUT_FILENO, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
+bool console_print(const char *message)
+{
+    autotext struct text out = {0};
+
+    if (stage == UNUSED || !tty_shows(STDERR_FILENO))
+        return false;
+    const char *newline = tty_adds_returns() ? "\n" : "\r\n";
+    if (stage == FINISHED)
+        restore_screen();
+    if (shown.line_open)
+        text_add(&out, newline);
+    shown.line_open = false;
+    for (; *message; message++)
+        if (*message == '\n')
+            text_add(&out, newline);
+        else
+            text_add_bytes(&out, message, 1);
+    spool_add(&screen, text_string(&out), out.length);
+    return true;
+}
+
+struct spool *console_screen(void)
+{
+    return &screen;
+}
+
+void console_return(void)
+{
+    bool was_grabbed = tty_grabbed();
+
+    if (master.fd < 0)
+        return;
+    tty_release();
+    if (was_grabbed && tty_in_foreground())
+        grab();
+    console_resize();
+    look_for_reader();
+    update_watches();
+}

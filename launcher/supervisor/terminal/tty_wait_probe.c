@@ -1,0 +1,177 @@
+#include "supervisor/terminal/tty_wait_probe.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "host/identity.h"
+
+enum {
+    MOST_STEPS = 4096, /* threads and descriptors that one search looks at */
+    MOST_FDS = 1024,
+    MOST_INFO = 64 * 1024,
+};
+
+struct search {
+    dev_t terminal;
+    int steps;
+    int thread; /* its folder in /proc */
+};
+
+static bool is_terminal(struct search *search, long fd)
+{
+    char path[32], target[32];
+    struct stat status;
+
+    if (++search->steps > MOST_STEPS)
+        return true;
+    snprintf(path, sizeof(path), "fd/%ld", fd);
+    /* The name comes first: stat() could stall on a file system that the box serves. */
+    if (readlinkat(search->thread, path, target, sizeof(target)) < 5 ||
+        memcmp(target, "/dev/", 5) != 0)
+        return false;
+    return fstatat(search->thread, path, &status, 0) == 0 && S_ISCHR(status.st_mode) &&
+           (status.st_rdev == search->terminal || status.st_rdev == makedev(5, 0));
+}
+
+static size_t read_memory(const struct search *search, unsigned long address, void *out,
+                          size_t size)
+{
+    autoclose int memory = file_open_exact(search->thread, "mem", O_RDONLY, 0);
+    ssize_t length = memory < 0 ? -1 : pread(memory, out, size, (off_t)address);
+
+    return length < 0 ? 0 : (size_t)length;
+}
+
+static bool polls(struct search *search, unsigned long address, unsigned long count)
+{
+    struct pollfd fds[MOST_FDS];
+    size_t size = (count < MOST_FDS ? count : MOST_FDS) * sizeof(*fds);
+
+    count = read_memory(search, address, fds, size) / sizeof(*fds);
+    for (size_t i = 0; i < count; i++)
+        if ((fds[i].events & (POLLIN | POLLRDNORM)) && is_terminal(search, fds[i].fd))
+            return true;
+    return false;
+}
+
+static bool selects(struct search *search, unsigned long count, unsigned long address)
+{
+    unsigned char set[MOST_FDS / CHAR_BIT] = {0};
+
+    read_memory(search, address, set, sizeof(set));
+    for (unsigned fd = 0; fd < count && fd < MOST_FDS; fd++)
+        if ((set[fd / CHAR_BIT] >> (fd % CHAR_BIT) & 1) && is_terminal(search, fd))
+            return true;
+    return false;
+}
+
+static bool epolls(struct search *search, unsigned long epoll)
+{
+    autotext struct text info = {0};
+    char path[32];
+
+    snprintf(path, sizeof(path), "fdinfo/%lu", epoll);
+    if (!file_read_exact(search->thread, path, MOST_INFO, &info))
+        return errno == EFBIG;
+    /* Each watch is a line "tfd: FD events: HEX ...". */
+    for (char *at = info.data; at && (at = strstr(at, "tfd:"));) {
+        long fd = strtol(at + strlen("tfd:"), &at, 10);
+        const char *events = string_after(at, " events:");
+        if (events && (strtoul(events, NULL, 16) & POLLIN) && is_terminal(search, fd))
+            return true;
+    }
+    return false;
+}
+
+static bool thread_waits(struct search *search)
+{
+    autotext struct text call = {0};
+    char *rest;
+
+    if (++search->steps > MOST_STEPS)
+        return true;
+    if (!file_read_exact(search->thread, "syscall", 1024, &call))
+        return errno == EACCES || errno == EPERM;
+    if (!isdigit((unsigned char)*text_string(&call)))
+        return false;
+
+    long number = strtol(call.data, &rest, 10);
+    unsigned long first = strtoul(rest, &rest, 16);
+    unsigned long second = strtoul(rest, NULL, 16);
+    switch (number) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_ppoll:
+    case SYS_restart_syscall: /* as a poll() goes on after a stop, with the same arguments */
+        return polls(search, first, second);
+#ifdef SYS_select
+    case SYS_select:
+#endif
+    case SYS_pselect6:
+        return selects(search, first, second);
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+#ifdef SYS_epoll_pwait2
+    case SYS_epoll_pwait2:
+#endif
+    case SYS_epoll_pwait:
+        return epolls(search, first);
+    default:
+        return false;
+    }
+}
+
+static bool process_waits(struct search *search, int proc, const char *pid)
+{
+    autofree char *path = xasprintf("%s/task", pid);
+    autodir DIR *threads = file_open_folder(proc, path);
+
+    for (struct dirent *entry; threads && (entry = file_next_entry(threads));) {
+        autoclose int thread = file_open_exact(dirfd(threads), entry->d_name, O_PATH, 0);
+        search->thread = thread;
+        if (thread >= 0 && thread_waits(search))
+            return true;
+    }
+    return false;
+}
+
+static bool anyone_waits(dev_t terminal, int root)
+{
+    struct search search = {.terminal = terminal};
+    autodir DIR *proc = file_open_folder(root, "proc");
+
+    if (!proc)
+        return true;
+    for (struct dirent *entry; (entry = file_next_entry(proc));)
+        if (isdigit((unsigned char)entry->d_name[0]) && !string_equal(entry->d_name, "1") &&
+            process_waits(&search, dirfd(proc), entry->d_name))
+            return true;
+    return false;
+}
+
+bool readers_waiting(int slave, int root)
+{
+    struct stat status;
+    char nothing;
+
+    /* A blocked reader holds the line discipline's lock, which even an empty read needs. */
+    if (read(slave, &nothing, 0) < 0 || fstat(slave, &status) < 0)
+        return true;
+    identity_as_box(true);
+    bool waiting = anyone_waits(status.st_rdev, root);
+    identity_as_box(false);
+    return waiting;
+}

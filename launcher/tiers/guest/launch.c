@@ -1,0 +1,150 @@
+#include "tiers/guest/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/report.h"
+#include "init/command.h"
+#include "proto/guest_proto.h"
+
+static void take_streams(const struct guest_setup *setup, const int *lent, int terminal)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (dup2(setup->is_terminal[fd] ? terminal : *lent++, fd) < 0 ||
+            fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK) < 0 ||
+            (setup->offsets[fd] > 0 && lseek(fd, setup->offsets[fd], SEEK_SET) < 0))
+            die_errno("the guest cannot take descriptor %d", fd);
+    }
+}
+
+/* In Debian 12's gVisor, /dev/tty cannot be opened. */
+static void mend_terminal_device(int terminal)
+{
+    autoclose int device = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    autofree char *own = xasprintf("/proc/1/fd/%d", terminal);
+
+    if (device < 0 && (unlink("/dev/tty") == 0 || errno == ENOENT))
+        (void)!symlink(own, "/dev/tty");
+}
+
+/* To gVisor the user is root, and so is the owner of their files. A namespace renames both. */
+static void become_user(const struct guest_setup *setup)
+{
+    autofree char *users = xasprintf("%u 0 1", setup->uid);
+    autofree char *groups = xasprintf("%u 0 1", setup->gid);
+
+    if (setup->uid == 0 && setup->gid == 0)
+        return;
+    if (unshare(CLONE_NEWUSER) < 0 || !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
+        (!file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") && errno != ENOENT) ||
+        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+        die_errno("the guest cannot become user %u", setup->uid);
+    for (cap_value_t capability = 0; cap_drop_bound(capability) == 0; capability++)
+        continue;
+    cap_t none = cap_init();
+    if (!none || cap_set_proc(none) < 0)
+        die_errno("the guest cannot drop capabilities");
+    cap_free(none);
+}
+
+static strings take_words(char **at, uint32_t count)
+{
+    strings words = {0};
+
+    for (; count > 0; count--, *at += strlen(*at) + 1)
+        vec_push(&words, *at);
+    return words;
+}
+
+/* See preload.c. */
+static void preload_if_needed(strings *variables)
+{
+    struct stat info;
+
+    if (fstatat(AT_FDCWD, "/", &info, AT_NO_AUTOMOUNT) == 0)
+        return;
+    vec_each (variable, variables) {
+        if (string_after(*variable, "LD_PRELOAD=")) {
+            *variable = xasprintf("%s:" GUEST_ROOT GUEST_PRELOAD, *variable);
+            return;
+        }
+    }
+    vec_push(variables, xstrdup("LD_PRELOAD=" GUEST_ROOT GUEST_PRELOAD));
+}
+
+struct launch {
+    const struct guest_setup *setup;
+    int packed;
+    int terminal;
+};
+
+static _Noreturn void become_command(const void *context)
+{
+    const struct launch *launch = context;
+    const struct guest_setup *setup = launch->setup;
+    struct text bytes = {0};
+
+    if (!file_read_fd(launch->packed, GUEST_MAX_BYTES, &bytes))
+        die_errno("the guest cannot read its command");
+    if (setpgid(0, 0) < 0 || (launch->terminal >= 0 && tcsetpgrp(launch->terminal, getpid()) < 0))
+        die_errno("the guest cannot put the command in the foreground");
+    umask(setup->umask);
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (setup->ignored_signals >> (number - 1) & 1)
+            signal(number, SIG_IGN);
+
+    char *at = bytes.data;
+    for (size_t i = 0; i < GUEST_MAX_FILTERS && setup->filter_lengths[i] > 0; i++) {
+        struct sock_fprog filter = {setup->filter_lengths[i], (struct sock_filter *)at};
+
+        /* gVisor knows none of the flags that filter_apply() passes. */
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0 ||
+            prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter, 0L, 0L) < 0)
+            die_errno("the guest cannot load the seccomp filter");
+        at += setup->filter_lengths[i] * sizeof(struct sock_filter);
+    }
+    const char *folder = at;
+    at += strlen(folder) + 1;
+    strings argv = take_words(&at, setup->arguments);
+    strings variables = take_words(&at, setup->variables);
+    preload_if_needed(&variables);
+    vec_push(&argv, NULL);
+    vec_push(&variables, NULL);
+    command_exec(folder, argv.items, variables.items);
+}
+
+struct launched launch_command(int link)
+{
+    struct guest_setup setup;
+    struct channel_fds fds;
+    struct launched launched = {.terminal = -1};
+
+    if (channel_receive(link, &setup, sizeof(setup), &fds) != sizeof(setup) ||
+        fds.count + setup.is_terminal[0] + setup.is_terminal[1] + setup.is_terminal[2] != 4)
+        die("the guest did not get its command");
+    if (setup.has_terminal) {
+        launched.terminal = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        mend_terminal_device(launched.terminal);
+    }
+    take_streams(&setup, fds.fds + 1, launched.terminal);
+    become_user(&setup);
+
+    launched.command =
+        process_spawn(become_command, &(struct launch){&setup, fds.fds[0], launched.terminal});
+    if (launched.command < 0)
+        die_errno("cannot start the command");
+    channel_close_fds(&fds);
+    return launched;
+}

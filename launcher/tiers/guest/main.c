@@ -1,0 +1,97 @@
+/*
+ * agentjail-guest: the first process inside gVisor, and the command's parent. It is no wall, and
+ * nothing outside trusts it for more than an exit status.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "init/reaper.h"
+#include "proto/guest_proto.h"
+#include "init/init.h"
+#include "tiers/guest/launch.h"
+
+static int link_to_proxy;
+static bool told_of_stop;
+
+static void tell(enum init_type type, int value)
+{
+    struct init_message news = {type, value, 0};
+
+    if (!channel_send(link_to_proxy, &news, sizeof(news), NULL))
+        _exit(EXIT_FAILED);
+}
+
+static void on_stopped(int signal)
+{
+    told_of_stop = true;
+    tell(INIT_STOPPED, signal);
+}
+
+static void on_ended(int status)
+{
+    tell(INIT_ENDED, status);
+}
+
+static void connect_to_proxy(void)
+{
+    struct sockaddr_un address = {AF_UNIX, GUEST_ROOT GUEST_LINK};
+
+    link_to_proxy = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (link_to_proxy < 0 ||
+        connect(link_to_proxy, (struct sockaddr *)&address, sizeof(address)) < 0)
+        die_errno("the guest cannot reach agentjail");
+}
+
+static void obey(struct launched launched)
+{
+    struct init_message order;
+
+    if (channel_receive(link_to_proxy, &order, sizeof(order), NULL) != sizeof(order))
+        _exit(EXIT_FAILED);
+    family_signal(launched.command, launched.terminal < 0 ? -1 : tcgetpgrp(launched.terminal),
+                  order.value, (enum box_scope)order.scope);
+}
+
+static void reap(int signals, pid_t command)
+{
+    static const struct box_events events = {on_stopped, on_ended};
+    struct signalfd_siginfo info;
+
+    if (read(signals, &info, sizeof(info)) <= 0)
+        return;
+    told_of_stop = false;
+    family_reap(command, &events);
+    /* Debian 12's gVisor may signal a stop that waitpid() does not report. */
+    if (!told_of_stop && info.ssi_signo == SIGCHLD && info.ssi_code == CLD_STOPPED &&
+        info.ssi_pid == (uint32_t)command)
+        on_stopped(info.ssi_status);
+}
+
+int main(void)
+{
+    sigset_t all;
+
+    /* gVisor does not shield its first process from signals. */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    connect_to_proxy();
+
+    struct pollfd waiting[] = {
+        {link_to_proxy, POLLIN, 0},
+        {signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0},
+    };
+    struct launched launched = launch_command(link_to_proxy);
+    for (;;) {
+        if (waiting[1].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
+            die_errno("the guest's init cannot wait");
+        if (waiting[0].revents)
+            obey(launched);
+        reap(waiting[1].fd, launched.command);
+    }
+}

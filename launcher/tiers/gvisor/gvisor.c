@@ -1,0 +1,157 @@
+#include "tiers/gvisor/gvisor.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "proto/fdpass.h"
+#include "base/file.h"
+#include "host/install.h"
+#include "base/path.h"
+#include "confine/privilege.h"
+#include "base/process.h"
+#include "host/host.h"
+#include "seccomp-profiles/filter.h"
+
+#define ORIGIN "the gVisor tier"
+
+static int runsc_users = -1;
+
+/*
+ * Nothing would show that a false runsc had dropped the whole tier. So it must also be installed:
+ * by someone else, or among the user's own programs.
+ */
+static bool is_installed(const struct plan *plan, const struct path_step *step)
+{
+    const struct mount *view = plan_covering(plan, step->path);
+    const char *own =
+        path_within(step->path, plan->home) ? path_relative(step->path, plan->home) : "";
+
+    if (S_ISDIR(step->info.st_mode) || string_equal(own, ".local/bin/runsc") ||
+        string_equal(own, "bin/runsc"))
+        return true;
+    if (plan->identity->shifted)
+        return view && view->kind == MOUNT_READ && view->purpose == FOR_SYSTEM;
+    return step->info.st_uid != plan->identity->uid &&
+           (step->target || access(step->path, W_OK) < 0);
+}
+
+static char *find_runsc(const struct plan *plan)
+{
+    autofree char *doubted = NULL;
+
+    vec_each (folder, host_search_path()) {
+        autofree char *candidate = path_join(*folder, "runsc");
+        autofree char *program = **folder == '/' ? host_find_program(candidate, NULL) : NULL;
+        autowalk struct path_walk walk = path_walk(candidate);
+        bool safe = program != NULL;
+
+        vec_each (step, &walk.steps)
+            safe = safe && is_installed(plan, step);
+        if (safe)
+            return take_memory(&walk.path);
+        if (!doubted && !walk.missing && access(candidate, X_OK) == 0)
+            doubted = take_memory(&candidate);
+    }
+    die("--tier gvisor: %s%s\n"
+        "  fix: sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/",
+        doubted ?: "runsc is not on PATH",
+        doubted ? " is not used, since a box could have written it" : "");
+}
+
+static void add_helper(struct plan *plan, const char *name)
+{
+    autofree char *target = xasprintf(GUEST_SHARED "%s", name);
+    autofree char *source = xasprintf("%s%s", install_helpers(), name);
+
+    plan_add(plan, MOUNT_READ, FOR_TOOLCHAIN, target, source, ORIGIN);
+}
+
+static void add_to_plan(struct plan *plan)
+{
+    autofree char *runsc = find_runsc(plan);
+
+    if (plan->policy->limits[LIMIT_PIDS].amount)
+        die("--pids cannot be enforced under --tier gvisor, whose processes the host does not see\n"
+            "  fix: bound them with --memory instead");
+    plan_add(plan, MOUNT_PRIVATE, FOR_TOOLCHAIN, GUEST_ROOT, NULL, ORIGIN);
+    plan_add(plan, MOUNT_READ, FOR_TOOLCHAIN, GVISOR_RUNSC, runsc, ORIGIN);
+    add_helper(plan, GUEST_INIT);
+    add_helper(plan, GUEST_PRELOAD);
+}
+
+/* runsc wants to be root. Only a process that still has capabilities may map the box's own root. */
+static _Noreturn void make_users(const struct identity *identity, int link)
+{
+    autofree char *users = xasprintf("0 %u 1", identity->uid);
+    autofree char *groups = xasprintf("0 %u 1", identity->gid);
+    int made = -1;
+
+    if (unshare(CLONE_NEWUSER) < 0 || prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) < 0 ||
+        !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
+        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
+        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups) ||
+        (made = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC)) < 0 ||
+        !channel_send(link, "", 1, &(struct channel_fds){{made}, 1}))
+        die_errno("cannot make a user namespace for runsc");
+    _exit(0);
+}
+
+static void confine(const struct plan *plan)
+{
+    struct channel_fds made;
+    int link[2];
+    char byte;
+
+    /* What the guard mounts later must reach runsc's copy of the mounts too. */
+    if (mount(NULL, "/", NULL, MS_SHARED | MS_REC, NULL) < 0)
+        die_errno("cannot share the box's mounts with runsc");
+    channel_pair(link);
+    pid_t child = fork();
+    if (child < 0)
+        die_errno("cannot make a user namespace for runsc");
+    if (child == 0)
+        make_users(plan->identity, link[1]);
+    close(link[1]);
+    if (process_wait(child) != 0 || channel_receive(link[0], &byte, 1, &made) != 1 ||
+        made.count != 1)
+        die("runsc has no user namespace");
+    close(link[0]);
+    runsc_users = made.fds[0];
+
+    /* The policy's own filters apply inside gVisor. */
+    privilege_drop_all();
+    filter_apply(&filter_nested);
+}
+
+static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int signal))
+{
+    sigset_t all, before;
+
+    /* A signal that comes early waits for the proxy to pass it on. */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    pid_t proxy = fork();
+    if (proxy < 0)
+        die_errno("cannot start runsc");
+    if (proxy == 0)
+        gvisor_proxy(plan, argv, runsc_users, stopped);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return proxy;
+}
+
+static void pass_signal(pid_t proxy, int signal, enum box_scope scope)
+{
+    /* A stop of the whole box must not depend on the guest. */
+    if (scope == BOX_EVERYONE && (signal == SIGSTOP || signal == SIGCONT))
+        kill(-1, signal);
+    if (proxy > 0 && signal != SIGSTOP)
+        gvisor_proxy_signal(proxy, signal, scope);
+}
+
+const struct tier tier_gvisor = {"gvisor", true, add_to_plan, confine, start, pass_signal};

@@ -1,0 +1,22 @@
+/*
+ * The gVisor tier. Init's child is a proxy, which stands for the command. It starts runsc in a user
+ * namespace of its own, so that even a captured gVisor cannot lift the box's mounts or change its
+ * network. The first process inside gVisor is the guest's init, which starts the command.
+ *
+ *     init -- proxy -- runsc -- [ guest's init -- command ]
+ */
+#pragma once
+
+#include "proto/guest_proto.h"
+#include "tiers/tier.h"
+
+#define GVISOR_RUNSC GUEST_ROOT "/runsc"
+#define GVISOR_ERRORS GUEST_ROOT "/errors"
+
+/* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
+void gvisor_write_bundle(const struct plan *plan, bool terminal);
+/* The proxy's whole life. `users` is the namespace for runsc. */
+_Noreturn void gvisor_proxy(const struct plan *plan, char **argv, int users,
+                            void (*stopped)(int signal));
+/* Has the proxy pass a signal on. */
+void gvisor_proxy_signal(pid_t proxy, int signal, enum box_scope scope);

@@ -1,0 +1,18 @@
+/*
+ * The proxy's descriptors 0 to 2, made fit for gVisor. It keeps file offsets of its own, so it
+ * would write over what others add to a file; and it turns on O_NONBLOCK, which the caller would
+ * share.
+ */
+#pragma once
+
+#include "proto/fdpass.h"
+#include "proto/guest_proto.h"
+
+/* Describes the streams in `setup`, and adds the guest's descriptors to `fds`; or dies. */
+void gvisor_streams_lend(struct guest_setup *setup, struct channel_fds *fds);
+/* The pipe whose contents belong in stream `fd`, or -1. */
+int gvisor_streams_pipe(int fd);
+/* Moves on what is waiting in that pipe, up to a limit. False if it had nothing. */
+bool gvisor_streams_pump(int fd);
+/* The guest has ended: moves on the rest, and puts the flags back. */
+void gvisor_streams_finish(void);

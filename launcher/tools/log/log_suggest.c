@@ -1,0 +1,201 @@
+#include "tools/log/log_suggest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/table.h"
+#include "cli/table.h"
+#include "supervisor/egress/decide.h"
+
+enum {
+    MOST_LINES = 10000,
+    MOST_OMISSIONS = 20,
+    LONGEST = 2048,
+};
+
+struct suggestion {
+    char *line;
+    struct rule *rule;
+    uint64_t count;
+    bool lookups_only;
+    bool denied; /* by the user, while the box ran */
+};
+
+static VEC(struct suggestion *) suggestions;
+static struct table by_line;
+static strings omissions;
+static bool too_many_lines, too_many_omissions;
+
+static bool is_narrow(const struct rule *rule)
+{
+    return rule->target == RULE_NAME || rule->target == RULE_LOCALHOST ||
+           (rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS);
+}
+
+/* A log in a workspace may since have been written by a box, so a line is not taken on trust. */
+static struct rule *sound_rule(const char *line)
+{
+    __attribute__((cleanup(strings_free))) strings texts = {0};
+    const char *value = string_after(line, "allow = ") ?: string_after(line, "allow-private = ");
+    autofree char *safe = string_escaped(line);
+    struct error error;
+
+    if (!value || strlen(line) > LONGEST || !string_equal(safe, line) || strchr(line, '#') ||
+        !rule_split(value, &texts, &error) || texts.count != 1)
+        return NULL;
+    struct rule *rule = rule_parse(texts.items[0], RULE_ALLOW, &error);
+    if (!rule || is_narrow(rule))
+        return rule;
+    rule_free(rule);
+    return NULL;
+}
+
+static bool suggest(const char *line, const struct entry *entry)
+{
+    struct suggestion *known = table_get_string(&by_line, line);
+
+    if (!known && suggestions.count == MOST_LINES)
+        return too_many_lines = true;
+    if (!known) {
+        struct rule *rule = sound_rule(line);
+        if (!rule)
+            return false;
+        known = xcalloc(1, sizeof(*known));
+        *known = (struct suggestion){.line = xstrdup(line), .rule = rule, .lookups_only = true};
+        table_put_string(&by_line, line, known);
+        vec_push(&suggestions, known);
+    }
+    known->count += entry_times(entry);
+    known->lookups_only &= string_equal(entry->event, "dns");
+    known->denied &= !string_equal(entry->event, "policy");
+    return true;
+}
+
+static void withdraw(const char *denials)
+{
+    __attribute__((cleanup(strings_free))) strings texts = {0};
+    struct ruleset set = {0};
+    struct error error;
+
+    rule_split(denials, &texts, &error);
+    vec_each (text, &texts) {
+        struct rule *denial = rule_parse(*text, RULE_DENY, &error);
+        if (denial)
+            ruleset_add(&set, denial, &error);
+    }
+    vec_each (item, &suggestions) {
+        const struct rule *rule = (*item)->rule;
+        struct destination to = {rule->name, rule->network, rule->ports.items[0].first};
+
+        if (rule->target == RULE_LOCALHOST)
+            address_parse("127.0.0.1", &to.address);
+        (*item)->denied |= ruleset_decide(&set, to).rule != NULL;
+    }
+    ruleset_free(&set);
+}
+
+static bool suggest_destination(const struct entry *entry)
+{
+    const char *address = entry_get(entry, "address");
+    struct destination to = {.name = entry_get(entry, "host"),
+                             .port = (uint16_t)entry_number(entry, "port")};
+
+    if (!to.name && (!address || !address_parse(address, &to.address)))
+        return false;
+    autofree char *rule = judge_rule_for(to);
+    autofree char *line = rule ? xasprintf("allow = %s", rule) : NULL;
+    return line && suggest(line, entry);
+}
+
+static void omit(const struct entry *entry)
+{
+    autotext struct text what = {0};
+
+    if (too_many_omissions)
+        return;
+    entry_add_destination(entry, &what);
+    text_printf(&what, "  %s", entry_get(entry, "reason") ?: "refused");
+    text_add(&what, entry_has(entry, "muted", "true") ? ", and muted" : "");
+    autofree char *safe = string_escaped(what.data);
+    if (strings_contain(&omissions, safe))
+        return;
+    too_many_omissions = omissions.count == MOST_OMISSIONS;
+    if (!too_many_omissions)
+        vec_push(&omissions, take_memory(&safe));
+}
+
+/* By "*" on whatever ports, or by an answer to --ask. */
+static bool was_let_through(const struct entry *entry)
+{
+    const char *rule = entry_get(entry, "rule") ?: "";
+    const char *target = strstr(rule, "://") ? strstr(rule, "://") + strlen("://") : rule;
+
+    return string_equal(entry->event, "connect") &&
+           ((*target == '*' && target[1] != '.') || string_equal(rule, "--ask"));
+}
+
+void log_suggest_add(const struct entry *entry)
+{
+    const char *line = entry_get(entry, "suggest");
+
+    if (string_equal(entry->event, "policy")) {
+        const char *change = entry_get(entry, "change") ?: "";
+        const char *denials = string_after(change, "deny = ");
+
+        if (denials)
+            withdraw(denials);
+        else
+            suggest(change, entry);
+    } else if (entry_has(entry, "verdict", "deny")) {
+        if (!line || entry_has(entry, "muted", "true") || !suggest(line, entry))
+            omit(entry);
+    } else if (was_let_through(entry)) {
+        suggest_destination(entry);
+    }
+}
+
+static void add_lines(struct text *out, bool lookups_only, const char *comment)
+{
+    vec_each (item, &suggestions) {
+        if ((*item)->denied || (*item)->lookups_only != lookups_only)
+            continue;
+        text_printf(out, "%s%s\n", comment, (*item)->line);
+        comment = "";
+    }
+}
+
+static void add_json(struct text *out)
+{
+    vec_each (item, &suggestions) {
+        if ((*item)->denied)
+            continue;
+        text_add(out, "{\"line\":");
+        text_add_json(out, (*item)->line);
+        text_printf(out, ",\"count\":%" PRIu64 "}\n", (*item)->count);
+    }
+}
+
+void log_suggest_print(bool json)
+{
+    autotext struct text out = {0};
+    autotext struct text list = {0};
+
+    if (json) {
+        add_json(&out);
+    } else {
+        add_lines(&out, false, "# The box chose these. Keep only those that you expected.\n");
+        add_lines(&out, true,
+                  "# The box looked these up. Keep only those that you expected, and add\n"
+                  "# a port, as in :22, where it is not 443 or 80.\n");
+    }
+    table_write(&out);
+    vec_each (omission, &omissions)
+        text_printf(&list, "\n  %s", *omission);
+    if (omissions.count > 0)
+        report("no line is suggested for:%s%s", list.data,
+               too_many_omissions ? "\n  and more: see --denied" : "");
+    else if (suggestions.count == 0)
+        report("nothing was refused, so there is nothing to suggest");
+    if (too_many_lines)
+        report("only the first %d lines are suggested", MOST_LINES);
+}

@@ -1,0 +1,45 @@
+/* A plan and its policy, put into words. It lasts as long as the process, and holds no secret. */
+#pragma once
+
+#include "plan/plan.h"
+
+enum section {
+    SECTION_NETWORK,
+    SECTION_REFUSED,
+    SECTION_CREDENTIALS,
+    SECTION_WRITABLE,
+    SECTION_READABLE,
+    SECTION_PRIVATE,
+    SECTION_PROTECTED,
+    SECTION_HIDDEN,
+    SECTION_LEFT_OUT,
+    SECTION_WATCHED,
+    SECTION_VARIABLES,
+    SECTION_SETTINGS,
+    SECTION_COUNT,
+};
+
+/* Any field but `what` may be NULL. */
+struct fact {
+    const char *what; /* a rule, an absolute path, a variable's name or a policy line */
+    const char *detail;
+    const char *origin;
+    const char *risk;
+    const char *note;
+    bool routine; /* one of many alike, which may share a line */
+};
+
+struct perimeter {
+    const struct plan *plan;
+    VEC(struct fact) sections[SECTION_COUNT];
+};
+
+void perimeter_add(struct perimeter *perimeter, enum section section, struct fact fact);
+/* The origin of the last line that set an option; NULL if none did. */
+const char *perimeter_origin(const struct perimeter *perimeter, const char *option);
+
+void perimeter_add_network(struct perimeter *perimeter);
+void perimeter_add_files(struct perimeter *perimeter);
+void perimeter_add_secrets(struct perimeter *perimeter);
+void perimeter_add_variables(struct perimeter *perimeter);
+void perimeter_add_settings(struct perimeter *perimeter);

@@ -1,0 +1,168 @@
+/* What a box sees of the host's files. */
+#include <string.h>
+
+#include "base/path.h"
+#include "plan/home.h"
+#include "plan/protect.h"
+#include "tools/perimeter/perimeter.h"
+#include "host/host.h"
+#include "host/places.h"
+
+static const char *view_risk(const struct plan *plan, const struct mount *mount)
+{
+    struct stat info;
+
+    if (mount->purpose != FOR_USER || stat(mount->source, &info) < 0)
+        return NULL;
+    if (S_ISSOCK(info.st_mode))
+        return "A socket: the program behind it acts for the box, outside it.";
+    if (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode) || path_within(mount->source, "/dev"))
+        return "A device of this machine.";
+    if (path_within(mount->source, "/run") || string_equal(mount->source, "/tmp"))
+        return "It may hold sockets of programs that act outside the box.";
+    if (path_within(plan->home, mount->source))
+        return "The whole home, with every key and login in it.";
+    if (path_within(mount->source, plan->policy->workspace))
+        return NULL;
+    if (mount->kind == MOUNT_WRITE)
+        return "The box can change what programs outside the workspace read or run.";
+    if (path_within(mount->source, plan->home) && *path_relative(mount->source, plan->home) == '.')
+        return "Settings in the home often hold credentials.";
+    return NULL;
+}
+
+static void add_mount(struct perimeter *perimeter, const struct mount *mount)
+{
+    static const char *const purposes[] = {
+        [FOR_SYSTEM] = "system",
+        [FOR_WORKSPACE] = "workspace",
+        [FOR_USER] = NULL,
+        [FOR_HOME] = "home",
+        [FOR_CONFIG] = "configuration",
+        [FOR_TOOLCHAIN] = "toolchain",
+        [FOR_LEFT_OUT] = NULL,
+        [FOR_HIDDEN] = "but for the workspace",
+    };
+    const struct plan *plan = perimeter->plan;
+    struct fact fact = {
+        .what = mount->target, .detail = purposes[mount->purpose], .origin = mount->origin};
+
+    if (mount->purpose == FOR_HOME && string_equal(mount->target, plan->home)) {
+        fact.detail = mount->kind == MOUNT_WRITE ? "kept between runs" : "discarded";
+        fact.origin = perimeter_origin(perimeter, "home");
+        perimeter_add(perimeter, SECTION_PRIVATE, fact);
+        return;
+    }
+    if (mount->purpose == FOR_LEFT_OUT) {
+        perimeter_add(perimeter, SECTION_LEFT_OUT, fact);
+        return;
+    }
+    if (mount->purpose == FOR_HIDDEN && mount->kind == MOUNT_EMPTY) {
+        perimeter_add(perimeter, SECTION_HIDDEN, fact);
+        return;
+    }
+    fact.routine = mount->purpose != FOR_USER;
+    switch (mount->kind) {
+    case MOUNT_WRITE:
+        fact.routine = false;
+        fact.risk = view_risk(plan, mount);
+        if (plan->policy->review && mount->purpose == FOR_WORKSPACE)
+            fact.detail = "held for review";
+        if (string_equal(mount->target, plan->policy->workspace) && !fact.origin)
+            fact.origin = perimeter_origin(perimeter, "workspace");
+        perimeter_add(perimeter, SECTION_WRITABLE, fact);
+        break;
+    case MOUNT_READ:
+        fact.risk = view_risk(plan, mount);
+        perimeter_add(perimeter, SECTION_READABLE, fact);
+        break;
+    case MOUNT_TEXT:
+    case MOUNT_SEED:
+    case MOUNT_EMPTY:
+        fact.detail = "generated";
+        perimeter_add(perimeter, SECTION_PRIVATE, fact);
+        break;
+    case MOUNT_PRIVATE:
+    case MOUNT_PROC:
+    case MOUNT_DEV:
+        fact.detail = "fresh";
+        perimeter_add(perimeter, SECTION_PRIVATE, fact);
+        break;
+    case MOUNT_LINK: /* these show nothing by themselves */
+    case MOUNT_PIN:
+        break;
+    }
+}
+
+static const char *copy_origin(const struct plan *plan, enum path_kind kind,
+                               const struct home_copy *copy)
+{
+    vec_each (entry, &plan->policy->paths) {
+        autofree char *real = entry->kind == kind ? path_canonical(entry->path) : NULL;
+        if (string_equal(real, copy->real))
+            return entry->origin;
+    }
+    return NULL;
+}
+
+static void add_copies(struct perimeter *perimeter, enum path_kind kind)
+{
+    home_copies copies = home_list_copies(perimeter->plan, kind);
+
+    vec_each (copy, &copies) {
+        struct fact fact = {.what = xstrdup(copy->real),
+                            .origin = copy_origin(perimeter->plan, kind, copy)};
+
+        if (kind == PATH_LOGIN) {
+            fact.detail = "login";
+            fact.risk = "The box can read this login, and replace it.";
+            perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
+        } else if (path_exists(copy->real)) {
+            fact.detail = "copied in";
+            perimeter_add(perimeter, SECTION_READABLE, fact);
+        }
+    }
+    home_free_copies(&copies);
+}
+
+static void add_shields(struct perimeter *perimeter)
+{
+    const struct plan *plan = perimeter->plan;
+
+    vec_each (shield, &plan->shields->list)
+        if (shield->kind == SHIELD_PROTECT || shield->kind == SHIELD_HIDE)
+            perimeter_add(perimeter,
+                          shield->kind == SHIELD_HIDE ? SECTION_HIDDEN : SECTION_PROTECTED,
+                          (struct fact){.what = shield->path,
+                                        .detail = shield->absent ? "absent" : NULL,
+                                        .origin = shield->origin});
+    vec_each (entry, &plan->policy->paths) {
+        if (entry->kind != PATH_UNPROTECT)
+            continue;
+        autofree char *real = path_canonical(entry->path);
+        if (host_box_writes(real) && !shield_covering(plan, real))
+            perimeter_add(perimeter, SECTION_WRITABLE,
+                          (struct fact){.what = entry->path,
+                                        .detail = "unprotected",
+                                        .origin = entry->origin,
+                                        .risk = "What the box writes here may later run outside."});
+    }
+    vec_each (watch, &plan->shields->watches)
+        perimeter_add(perimeter, SECTION_WATCHED,
+                      (struct fact){.what = watch->path, .origin = watch->origin, .routine = true});
+}
+
+void perimeter_add_files(struct perimeter *perimeter)
+{
+    vec_each (mount, &perimeter->plan->mounts)
+        add_mount(perimeter, mount);
+    vec_each (folder, &perimeter->plan->partly_searched)
+        perimeter_add(
+            perimeter, SECTION_READABLE,
+            (struct fact){.what = *folder,
+                          .detail = "searched in part",
+                          .risk = "Files of yours deep in it may be readable; --hide them."});
+    add_copies(perimeter, PATH_LOGIN);
+    add_copies(perimeter, PATH_MIXED);
+    add_shields(perimeter);
+}

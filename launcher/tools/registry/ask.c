@@ -1,0 +1,69 @@
+/* Asks a package manager for its default. That can take longer than all the rest of a start. */
+#include <string.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "host/host.h"
+#include "policy/outside.h"
+#include "host/places.h"
+#include "tools/registry/discover.h"
+
+enum {
+    MAX_ANSWER = 4096,
+    MAX_FILE = 1 << 20,
+    PATIENCE_MS = 20000,
+    FRESH_SECONDS = 24 * 60 * 60,
+};
+
+/* A file holds the question and then the answer, so one to another question is never taken. */
+static char *recall(const char *path, const char *question)
+{
+    autotext struct text contents = {0};
+    struct stat info;
+
+    if (stat(path, &info) < 0 || info.st_mtime > time(NULL) ||
+        time(NULL) - info.st_mtime > FRESH_SECONDS ||
+        !host_read(path, HOST_CONTAINED, MAX_FILE, &contents))
+        return NULL;
+    const char *answer = string_after(text_string(&contents), question);
+    return answer && *answer ? xstrdup(answer) : NULL;
+}
+
+static void remember(const char *path, const char *question, const char *answer)
+{
+    autofree char *parent = path_parent(path);
+    autoclose int folder = host_make_folder(parent);
+    autotext struct text contents = {0};
+
+    text_printf(&contents, "%s%s", question, answer);
+    /* A URL with a login in it is never stored. */
+    if (folder >= 0 && !strchr(answer, '@'))
+        file_replace(folder, path_name(path), &contents, 0600);
+}
+
+char *learn_ask(struct lesson *lesson, const char *command, const char *fix)
+{
+    const char *tool = lesson->line->value;
+    autofree char *path = xasprintf("%s/registries/%s", places_state(), tool);
+    autofree char *question = xasprintf("%s\n%s\n\n", command, learn_variable("PATH") ?: "");
+    char output[MAX_ANSWER] = "";
+    struct outside_job job = {command, .output = output, .size = sizeof(output),
+                              .milliseconds = PATIENCE_MS, .cancel = -1};
+    struct error cause = {"gave no URL"};
+
+    if (lesson->failed)
+        return NULL;
+    char *answer = recall(path, question);
+    if (answer)
+        return answer;
+    if (outside_run(&job, &cause) && strstr(output, "://")) {
+        answer = xstrdup(string_trim(output));
+        remember(path, question, answer);
+    } else if (fix) {
+        lesson->failed = !error_set(
+            lesson->error, "no registry is configured for %s, and the tool %s\n  fix: %s", tool,
+            string_after(cause.text, "was not found") ? "is not on PATH" : cause.text, fix);
+    }
+    return answer;
+}

@@ -1,0 +1,138 @@
+/* cargo's registries, and the one that replaces its default. */
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/registry/discover.h"
+
+#define PREFIX "CARGO_REGISTRIES_"
+#define SEED "~/.cargo/config.toml with "
+
+enum {
+    MAX_REPLACEMENTS = 8,
+};
+
+/* A variable overrides the files. */
+static const char *field_of(const settings *config, const char *name, const char *field)
+{
+    autofree char *variable = xasprintf(PREFIX "%s_%s", name, field);
+
+    for (char *at = variable; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    return learn_variable(variable) ?: settings_get(config, "registries.%s.%s", name, field);
+}
+
+/* For a name as it stands in a variable. */
+static const char *token_of(const settings *config, const char *name)
+{
+    autofree char *spelt = xstrdup(name);
+
+    string_lower(spelt);
+    const char *token = field_of(config, spelt, "token");
+    for (char *at = spelt; (at = strchr(at, '_'));)
+        *at = '-';
+    return token ?: field_of(config, spelt, "token");
+}
+
+static const char *url_of(const char *index)
+{
+    return string_after(index, "sparse+") ?: index;
+}
+
+/* Returns `index` as the box is to see it, which the caller owns; NULL if it is not a URL. */
+static char *allow_index(struct lesson *lesson, const char *index)
+{
+    const char *url = url_of(index);
+
+    if (!learn_is_url(url))
+        return NULL;
+    autofree char *shown = learn_url(lesson, url);
+    learn_allow_reading(lesson, url, "index");
+    if (url == index)
+        learn_allow(lesson, "POST", url, "/git-upload-pack");
+    return xasprintf("%.*s%s", (int)(url - index), index, shown);
+}
+
+static void add_registry(struct lesson *lesson, const settings *config, const char *name,
+                         const char *index)
+{
+    autofree char *shown = allow_index(lesson, index);
+
+    if (!shown)
+        return;
+    const char *token = learn_token(lesson, field_of(config, name, "token"), url_of(index));
+    learn_line(lesson, "seed", SEED "registries.'%s'.index = '%s'", name, shown);
+    if (!token)
+        return;
+    learn_line(lesson, "seed", SEED "registries.'%s'.token = '%s'", name, token);
+    learn_line(lesson, "seed", SEED "registries.'%s'.credential-provider = 'cargo:token'", name);
+}
+
+/* A variable does not tell "-" from "_" in the name, so the box gets variables too. */
+static void add_variable(struct lesson *lesson, const settings *config, const char *entry)
+{
+    const char *rest = string_after(entry, PREFIX);
+    const char *end = rest ? strstr(rest, "_INDEX=") : NULL;
+
+    if (!end || end > strchr(rest, '='))
+        return;
+    const char *index = strchr(end, '=') + 1;
+    autofree char *name = xstrndup(rest, (size_t)(end - rest));
+    autofree char *shown = allow_index(lesson, index);
+    if (!shown)
+        return;
+    const char *token = learn_token(lesson, token_of(config, name), url_of(index));
+    learn_line(lesson, "env", PREFIX "%s_INDEX=%s", name, shown);
+    if (!token)
+        return;
+    learn_line(lesson, "env", PREFIX "%s_TOKEN=%s", name, token);
+    learn_line(lesson, "env", PREFIX "%s_CREDENTIAL_PROVIDER=cargo:token", name);
+}
+
+static void read_config(struct lesson *lesson, settings *config)
+{
+    static const char *const names[] = {"config.toml", "config", "credentials.toml", "credentials"};
+
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        autofree char *path =
+            xasprintf("%s/%s", learn_variable("CARGO_HOME") ? "$CARGO_HOME" : "~/.cargo", names[i]);
+        learn_settings(lesson, path, SETTINGS_TOML, config);
+    }
+}
+
+/* False if nothing replaces the default. */
+static bool add_replacement(struct lesson *lesson, const settings *config)
+{
+    const char *name = NULL;
+    const char *next;
+
+    for (int i = 0; i < MAX_REPLACEMENTS; i++)
+        if ((next = settings_get(config, "source.%s.replace-with", name ?: "crates-io")))
+            name = next;
+    const char *source = name ? settings_get(config, "source.%s.registry", name) : NULL;
+    const char *registry = name ? field_of(config, name, "index") : NULL;
+    if (!source && !registry)
+        return false;
+    autofree char *shown = source ? allow_index(lesson, source) : NULL;
+    if (shown)
+        learn_line(lesson, "seed", SEED "source.'%s'.registry = '%s'", name, shown);
+    learn_line(lesson, "seed", SEED "source.crates-io.replace-with = '%s'", name);
+    return true;
+}
+
+void learn_cargo(struct lesson *lesson)
+{
+    autosettings settings config = {0};
+
+    read_config(lesson, &config);
+    vec_each (setting, &config) {
+        const char *rest = string_after(setting->key, "registries.");
+        autofree char *name = rest ? xstrndup(rest, strcspn(rest, ".")) : NULL;
+
+        if (name && field_of(&config, name, "index") == setting->value)
+            add_registry(lesson, &config, name, setting->value);
+    }
+    for (char **entry = environ; *entry; entry++)
+        add_variable(lesson, &config, *entry);
+    lesson->needs_default = !add_replacement(lesson, &config);
+}

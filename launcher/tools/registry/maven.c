@@ -1,0 +1,95 @@
+/* Maven's mirrors, with the logins of the servers that have their ids. */
+#include <string.h>
+
+#include "tools/registry/discover.h"
+#include "policy/secret_value.h"
+
+/* The text of a child of the element that `start` opens, or NULL. */
+static const char *child(const settings *xml, const struct setting *start, const char *name)
+{
+    autofree char *key = xasprintf("%s.%s", start->key, name);
+
+    for (const struct setting *next = start + 1;
+         next < xml->items + xml->count && !string_equal(next->key, start->key); next++)
+        if (string_equal(next->key, key))
+            return next->value;
+    return NULL;
+}
+
+static void add_element(struct text *out, const char *name, const char *value)
+{
+    text_printf(out, "<%s><![CDATA[%s]]></%s>", name, value, name);
+}
+
+static void add_server(struct lesson *lesson, const settings *xml, const char *id, const char *url,
+                       struct text *servers)
+{
+    vec_each (server, xml) {
+        if (!string_equal(server->key, "server") || !string_equal(child(xml, server, "id"), id))
+            continue;
+        const char *password = child(xml, server, "password");
+        /* Braces mark one that Maven has encrypted. */
+        const char *placeholder =
+            password && *password != '{' ? learn_token(lesson, password, url) : NULL;
+        if (!placeholder)
+            return;
+        text_add(servers, "<server>");
+        add_element(servers, "id", id);
+        add_element(servers, "username", child(xml, server, "username") ?: "");
+        add_element(servers, "password", placeholder);
+        text_add(servers, "</server>");
+        return;
+    }
+}
+
+static bool mirrors_default(const char *mirrored)
+{
+    autofree char *copy = xstrdup(mirrored);
+    bool matches = false;
+
+    for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
+        if (string_equal(item, "!central"))
+            return false;
+        matches |= string_equal(item, "central") || string_equal(item, "*") ||
+                   string_equal(item, "external:*");
+    }
+    return matches;
+}
+
+void learn_maven(struct lesson *lesson)
+{
+    autosettings settings xml = {0};
+    autotext struct text mirrors = {0};
+    autotext struct text servers = {0};
+
+    learn_settings(lesson, "~/.m2/settings.xml", SETTINGS_XML, &xml);
+    vec_each (setting, &xml) {
+        autowiped char *written = setting->value;
+        setting->value = learn_expand(written, "${env.");
+    }
+    lesson->needs_default = true;
+    vec_each (mirror, &xml) {
+        const char *url = string_equal(mirror->key, "mirror") ? child(&xml, mirror, "url") : NULL;
+
+        if (!url || !learn_is_url(url) || string_equal(child(&xml, mirror, "blocked"), "true"))
+            continue;
+        const char *id = child(&xml, mirror, "id") ?: "default";
+        const char *mirrored = child(&xml, mirror, "mirrorOf") ?: "";
+        autofree char *shown = learn_url(lesson, url);
+        lesson->needs_default &= !mirrors_default(mirrored);
+        /* Maven's own way to write a mirror that leads nowhere. */
+        if (!string_after(url, "http://0.0.0.0"))
+            learn_allow_reading(lesson, url, NULL);
+        text_add(&mirrors, "<mirror>");
+        add_element(&mirrors, "id", id);
+        add_element(&mirrors, "mirrorOf", mirrored);
+        add_element(&mirrors, "url", shown);
+        text_add(&mirrors, "</mirror>");
+        add_server(lesson, &xml, id, url, &servers);
+    }
+    if (mirrors.length > 0)
+        learn_line(lesson, "seed",
+                   "~/.m2/settings.xml with "
+                   "<settings><mirrors>%s</mirrors><servers>%s</servers></settings>",
+                   mirrors.data, text_string(&servers));
+}

@@ -1,0 +1,79 @@
+/* pip's indexes. uv is pointed at the same ones. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/registry/discover.h"
+
+/* It prints the default index, and the other host from which that serves its files. */
+#define SCRIPT \
+    " -IBc 'from pip._internal.models.index import PyPI as p; " \
+    "print(p.simple_url, \"https://\" + p.file_storage_domain)'"
+#define ASK "python3" SCRIPT " || /usr/bin/python3" SCRIPT
+
+static const char *const files[] = {
+    "/etc/xdg/pip/pip.conf",         "/etc/pip.conf",    "~/.pip/pip.conf",
+    "$XDG_CONFIG_HOME/pip/pip.conf", "$PIP_CONFIG_FILE",
+};
+
+static const char *option(const settings *config, const char *variable, const char *key)
+{
+    return learn_variable(variable)
+               ?: settings_get(config, "install.%s", key) ?: settings_get(config, "global.%s", key);
+}
+
+/* Returns the list for the box. An index may also be a local folder, which needs no rule. */
+static char *add_indexes(struct lesson *lesson, const char *list, const char *usual,
+                         const char *storage)
+{
+    autofree char *copy = xstrdup(list);
+    struct text shown = {0};
+
+    for (char *rest = copy, *url; (url = strsep(&rest, " \t\n"));) {
+        autofree char *own = learn_url(lesson, url);
+
+        if (*url)
+            text_printf(&shown, "%s%s", shown.length ? " " : "", own);
+        if (!learn_is_url(url))
+            continue;
+        learn_allow_reading(lesson, url, "simple");
+        learn_netrc(lesson, url);
+        if (storage && string_after(url, usual))
+            learn_allow_reading(lesson, storage, NULL);
+    }
+    if (copy)
+        explicit_bzero(copy, strlen(list));
+    return text_take(&shown);
+}
+
+void learn_pip(struct lesson *lesson)
+{
+    autosettings settings config = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(files); i++)
+        learn_settings(lesson, files[i], SETTINGS_INI, &config);
+    const char *index = option(&config, "PIP_INDEX_URL", "index-url")
+                            ?: learn_variable("UV_DEFAULT_INDEX") ?: learn_variable("UV_INDEX_URL");
+    const char *extra = option(&config, "PIP_EXTRA_INDEX_URL", "extra-index-url");
+    const char *trusted = option(&config, "PIP_TRUSTED_HOST", "trusted-host");
+    autofree char *answer =
+        learn_ask(lesson, ASK, index ? NULL : "install pip, or set PIP_INDEX_URL");
+    char *storage = answer;
+    const char *usual = strsep(&storage, " ");
+    const char *chosen = index ? index : usual;
+
+    if (!chosen)
+        return;
+    autofree char *shown = add_indexes(lesson, chosen, usual, storage);
+    learn_line(lesson, "env", "PIP_INDEX_URL=%s", shown);
+    if (index && usual && lesson->refuses)
+        free(add_indexes(lesson, usual, usual, storage));
+    if (index)
+        learn_line(lesson, "env", "UV_DEFAULT_INDEX=%s", shown);
+    if (extra) {
+        autofree char *more = add_indexes(lesson, extra, usual, storage);
+        learn_line(lesson, "env", "PIP_EXTRA_INDEX_URL=%s", more);
+        learn_line(lesson, "env", "UV_EXTRA_INDEX_URL=%s", more);
+    }
+    if (trusted)
+        learn_line(lesson, "env", "PIP_TRUSTED_HOST=%s", trusted);
+}
