@@ -15,12 +15,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
-#include "host/install.h"
 #include "base/process.h"
 #include "bpf/protocol.h"
 #include "bpf/ring.h"
 #include "host/host.h"
+#include "host/install.h"
+#include "proto/fdpass.h"
 
 enum {
     REPLY_SECONDS = 10,
@@ -35,7 +35,7 @@ struct hook {
     int socket;
     bool opened;          /* the reply to OPEN has been read */
     struct error failure; /* why the conversation ended, if it has */
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     struct ring ring;
     const struct map_state *state;
     uint64_t lost; /* as last reported */
@@ -73,27 +73,27 @@ static void set_patience(int socket, int direction, time_t seconds)
 
 /* A request that cannot be sent shows as a missing reply. */
 static void send_request(const struct hook *hook, struct protocol_request request,
-                         const struct channel_fds *fds)
+                         const struct fdpass_fds *fds)
 {
     request.version = PROTOCOL_VERSION;
-    if (!hook->failure.text[0] && !channel_send(hook->socket, &request, sizeof(request), fds))
+    if (!hook->failure.text[0] && !fdpass_send(hook->socket, &request, sizeof(request), fds))
         shutdown(hook->socket, SHUT_WR);
 }
 
 /* The first failure sticks, so that a late reply is never taken for that to another request. */
-static bool receive_reply(struct hook *hook, struct channel_fds *fds, size_t expected)
+static bool receive_reply(struct hook *hook, struct fdpass_fds *fds, size_t expected)
 {
     struct protocol_reply reply;
 
     fds->count = 0;
     if (hook->failure.text[0])
         return false;
-    ssize_t length = channel_receive(hook->socket, &reply, sizeof(reply), fds);
+    ssize_t length = fdpass_receive(hook->socket, &reply, sizeof(reply), fds);
     /*
      * A helper that turns us away leaves our request unread, and its reason comes after that news.
      */
     if (length < 0 && errno == ECONNRESET)
-        length = channel_receive(hook->socket, &reply, sizeof(reply), fds);
+        length = fdpass_receive(hook->socket, &reply, sizeof(reply), fds);
     if (length != sizeof(reply))
         error_set(&hook->failure, "agentjail-bpfd did not answer");
     else if (reply.failure[0])
@@ -102,7 +102,7 @@ static bool receive_reply(struct hook *hook, struct channel_fds *fds, size_t exp
         error_set(&hook->failure, "no room for the descriptors from agentjail-bpfd");
     else
         return true;
-    channel_close_fds(fds);
+    fdpass_close_fds(fds);
     return false;
 }
 
@@ -118,7 +118,7 @@ static int start_loader(pid_t *loader, struct error *error)
                   path, strerror(errno));
         return -1;
     }
-    channel_pair(ends);
+    fdpass_pair(ends);
     autoclose int ours = ends[0];
     autoclose int theirs = ends[1];
 
@@ -178,7 +178,7 @@ struct hook *hook_open(uid_t owner, struct error *error)
 /* Reads the reply to OPEN, once. The caller owns the cgroup's descriptor, or gets -1. */
 static int receive_cgroup(struct hook *hook)
 {
-    struct channel_fds fds;
+    struct fdpass_fds fds;
 
     if (hook->opened)
         return -1;
@@ -220,7 +220,7 @@ bool hook_attach(struct hook *hook, pid_t init, int box_socket, struct error *er
     release_fd(&(int){receive_cgroup(hook)});
 
     autoclose int pidfd = (int)syscall(SYS_pidfd_open, init, 0);
-    struct channel_fds sent = {
+    struct fdpass_fds sent = {
         .fds = {[PROTOCOL_FD_INIT] = pidfd, [PROTOCOL_FD_BOX_SOCKET] = box_socket},
         .count = PROTOCOL_ATTACH_FDS,
     };
@@ -240,7 +240,7 @@ bool hook_attach(struct hook *hook, pid_t init, int box_socket, struct error *er
 
 static bool update(struct hook *hook, struct protocol_entry entry)
 {
-    struct channel_fds none;
+    struct fdpass_fds none;
 
     if (!hook->loader_updates) {
         union bpf_attr attributes;
@@ -347,7 +347,7 @@ static void dismiss_loader(const struct hook *hook)
 
     shutdown(hook->socket, SHUT_WR);
     set_patience(hook->socket, SO_RCVTIMEO, CLOSE_SECONDS);
-    while ((length = channel_receive(hook->socket, &unread, sizeof(unread), NULL)) > 0)
+    while ((length = fdpass_receive(hook->socket, &unread, sizeof(unread), NULL)) > 0)
         continue;
     if (hook->loader > 0 && (length == 0 || errno == ECONNRESET))
         process_wait(hook->loader);
@@ -361,7 +361,7 @@ void hook_close(struct hook *hook)
         munmap((void *)hook->state, sizeof(*hook->state));
         ring_unmap(&hook->ring);
     }
-    channel_close_fds(&hook->fds);
+    fdpass_close_fds(&hook->fds);
     dismiss_loader(hook);
     close(hook->socket);
     vec_each (set, &hook->sets)

@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "plan/home_store.h"
 #include "cli/commands.h"
-#include "tools/log/runs.h"
-#include "policy/options.h"
 #include "host/places.h"
+#include "plan/home_store.h"
+#include "policy/options.h"
+#include "tools/log/runs.h"
 
 #define USAGE "\n  fix: agentjail reset [--workspace DIR]"
 
@@ -26,7 +26,7 @@ int command_reset(char **argv)
     autofree char *shown = places_abbreviate(workspace, NULL);
     autotext struct text text = {0};
 
-    if (!kept_remove(workspace, &removed, &error))
+    if (!home_store_remove(workspace, &removed, &error))
         die("%s", error.text);
     text_add(&text, removed.count > 0 ? "Deleted the kept homes of " : "No home is kept for ");
     text_add_escaped(&text, shown);

@@ -10,11 +10,11 @@
 
 #include "base/report.h"
 #include "base/text.h"
-#include "proto/gateway_proto.h"
 #include "bpf/loader/server.h"
 #include "bpf/loader/session.h"
 #include "bpf/protocol.h"
 #include "config.h"
+#include "proto/gateway_proto.h"
 
 static const char usage[] = "usage: agentjail-bpfd [--help | --version]\n"
                             "Gives ordinary users' boxes the eBPF connect hook. Run it as root.\n"
@@ -61,7 +61,7 @@ int main(int argc, char **argv)
     if (chdir("/") < 0)
         die_errno("cannot change to /");
     if (string_equal(option, PROTOCOL_PRIVATE))
-        return session_serve(WIRE_FD) ? 0 : EXIT_FAILED;
+        return session_serve(GATEWAY_FD) ? 0 : EXIT_FAILED;
     if (string_equal(option, "--help"))
         return fputs(usage, stdout) < 0;
     if (string_equal(option, "--version"))

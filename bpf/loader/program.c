@@ -14,14 +14,14 @@ extern const size_t program_object_size;
 
 static struct bpf_object *object;
 
-static bool keep(struct channel_fds *fds, int fd)
+static bool keep(struct fdpass_fds *fds, int fd)
 {
     if (fd >= 0)
         fds->fds[fds->count++] = fd;
     return fd >= 0;
 }
 
-bool program_load(struct channel_fds *fds, struct error *error)
+bool program_load(struct fdpass_fds *fds, struct error *error)
 {
     static const char *const maps[PROTOCOL_FD_LINKS] = {
         [PROTOCOL_FD_NETWORKS] = "networks",
@@ -40,7 +40,7 @@ bool program_load(struct channel_fds *fds, struct error *error)
     return loaded || error_set(error, "the kernel refused the eBPF programs: %s", strerror(errno));
 }
 
-bool program_attach(int cgroup, struct channel_fds *fds, struct error *error)
+bool program_attach(int cgroup, struct fdpass_fds *fds, struct error *error)
 {
     while (fds->count > PROTOCOL_FD_LINKS)
         release_fd(&fds->fds[--fds->count]);
@@ -51,7 +51,7 @@ bool program_attach(int cgroup, struct channel_fds *fds, struct error *error)
     return true;
 }
 
-bool program_arm(const struct channel_fds *fds, uint64_t netns_cookie, struct error *error)
+bool program_arm(const struct fdpass_fds *fds, uint64_t netns_cookie, struct error *error)
 {
     struct map_state state = {.netns_cookie = netns_cookie};
     struct address v4 = address_of_slot(ADDRESS_SLOT_BOX, AF_INET);

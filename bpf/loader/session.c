@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "host/cgroup.h"
 #include "base/text.h"
 #include "bpf/loader/proc.h"
 #include "bpf/loader/program.h"
 #include "bpf/protocol.h"
+#include "host/cgroup.h"
 
 struct session {
     int socket;
@@ -19,16 +19,16 @@ struct session {
     uid_t owner;
     enum protocol_type expected; /* zero once a request has failed */
     struct cgroup cgroup;
-    struct channel_fds hook;
+    struct fdpass_fds hook;
     struct error load_failure; /* empty if there was none */
 };
 
-static bool reply(int socket, const char *failure, const struct channel_fds *fds)
+static bool reply(int socket, const char *failure, const struct fdpass_fds *fds)
 {
     struct protocol_reply message = {{0}};
 
     string_copy(message.failure, sizeof(message.failure), failure);
-    return channel_send(socket, &message, sizeof(message), fds);
+    return fdpass_send(socket, &message, sizeof(message), fds);
 }
 
 /*
@@ -71,7 +71,7 @@ static bool serve_open(struct session *session, uint32_t owner, struct error *er
 
     /* Answer first: the launcher builds its box while the kernel verifies the programs. */
     bool prepared = prepare_cgroup(session);
-    if (reply(session->socket, "", &(struct channel_fds){{session->cgroup.folder}, prepared}) &&
+    if (reply(session->socket, "", &(struct fdpass_fds){{session->cgroup.folder}, prepared}) &&
         program_load(&session->hook, &session->load_failure) && prepared)
         program_attach(session->cgroup.folder, &session->hook, &session->load_failure);
     return true;
@@ -107,7 +107,7 @@ static uint64_t netns_cookie(int socket)
     return cookie;
 }
 
-static bool confine(struct session *session, pid_t init, const struct channel_fds *fds,
+static bool confine(struct session *session, pid_t init, const struct fdpass_fds *fds,
                     struct error *error)
 {
     uint64_t cookie = netns_cookie(fds->fds[PROTOCOL_FD_BOX_SOCKET]);
@@ -124,8 +124,7 @@ static bool confine(struct session *session, pid_t init, const struct channel_fd
     return program_arm(&session->hook, cookie, error);
 }
 
-static bool serve_attach(struct session *session, const struct channel_fds *fds,
-                         struct error *error)
+static bool serve_attach(struct session *session, const struct fdpass_fds *fds, struct error *error)
 {
     if (fds->count != PROTOCOL_ATTACH_FDS)
         return error_set(error, "agentjail-bpfd was not sent the box's descriptors");
@@ -160,7 +159,7 @@ static bool serve_update(const struct session *session, const struct protocol_en
 
 /* A request that succeeds has been answered. */
 static bool serve(struct session *session, const struct protocol_request *request, ssize_t length,
-                  const struct channel_fds *fds, struct error *error)
+                  const struct fdpass_fds *fds, struct error *error)
 {
     if (length != sizeof(*request))
         return error_set(error, "agentjail-bpfd got a request of the wrong size");
@@ -196,7 +195,7 @@ bool session_serve(int socket)
     static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
     struct session session = {.socket = socket, .expected = PROTOCOL_OPEN, .cgroup = CGROUP_NONE};
     struct protocol_request request;
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     struct error error;
     ssize_t length;
 
@@ -204,19 +203,19 @@ bool session_serve(int socket)
         signal(ignored[i], SIG_IGN);
     if (!session_peer(socket, &session.launcher))
         die("agentjail-bpfd " PROTOCOL_PRIVATE " is for agentjail's own use");
-    while ((length = channel_receive(socket, &request, sizeof(request), &fds)) > 0 ||
+    while ((length = fdpass_receive(socket, &request, sizeof(request), &fds)) > 0 ||
            (length < 0 && errno == EMSGSIZE)) {
         if (!serve(&session, &request, length, &fds, &error)) {
             session.expected = 0;
             reply(socket, error.text, NULL);
         }
-        channel_close_fds(&fds);
+        fdpass_close_fds(&fds);
     }
 
     /* The hook stays attached until its cgroup is gone, and so to the box's last moment. */
     bool removed = cgroup_remove(&session.cgroup);
     if (!removed)
         report_errno("cannot remove the cgroup %s", session.cgroup.name);
-    channel_close_fds(&session.hook);
+    fdpass_close_fds(&session.hook);
     return removed;
 }

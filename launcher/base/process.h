@@ -19,7 +19,7 @@ void process_close_others(const int *keep, size_t count);
 void process_reset_signals(void);
 /*
  * Becomes the helper open at `program`, with an empty environment, /dev/null as stdin and stdout,
- * `socket` at WIRE_FD and nothing else but stderr. Dies on failure.
+ * `socket` at GATEWAY_FD and nothing else but stderr. Dies on failure.
  */
 _Noreturn void process_exec(int program, char *const argv[], int socket);
 /* Notes where the arguments and the environment lie. Call it first in main(). */

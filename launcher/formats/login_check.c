@@ -56,7 +56,7 @@ static struct comparison compare_texts(const struct text *current, const struct 
     return result;
 }
 
-enum credential_form credential_form(const struct text *contents)
+enum login_check_form login_check_form(const struct text *contents)
 {
     const char *string = text_string(contents);
     char first = string[strspn(string, BLANKS)];
@@ -65,23 +65,24 @@ enum credential_form credential_form(const struct text *contents)
 
     if (json_is_object(json)) {
         compare(json, json, 1, &itself);
-        return itself.shared ? CREDENTIAL_JSON : CREDENTIAL_SIGNED_OUT;
+        return itself.shared ? LOGIN_CHECK_JSON : LOGIN_CHECK_SIGNED_OUT;
     }
-    return !first || first == '{' || json || strlen(string) != contents->length ? CREDENTIAL_BROKEN
-                                                                                : CREDENTIAL_OPAQUE;
+    return !first || first == '{' || json || strlen(string) != contents->length
+               ? LOGIN_CHECK_BROKEN
+               : LOGIN_CHECK_OPAQUE;
 }
 
-bool credential_may_replace(const struct text *current, const struct text *next, bool from_box)
+bool login_check_may_replace(const struct text *current, const struct text *next, bool from_box)
 {
-    enum credential_form current_form = credential_form(current);
-    enum credential_form next_form = credential_form(next);
+    enum login_check_form current_form = login_check_form(current);
+    enum login_check_form next_form = login_check_form(next);
 
-    if (next_form == CREDENTIAL_OPAQUE)
-        return from_box ? current_form == CREDENTIAL_OPAQUE : current_form != CREDENTIAL_JSON;
-    if (next_form != CREDENTIAL_JSON)
+    if (next_form == LOGIN_CHECK_OPAQUE)
+        return from_box ? current_form == LOGIN_CHECK_OPAQUE : current_form != LOGIN_CHECK_JSON;
+    if (next_form != LOGIN_CHECK_JSON)
         return false;
-    if (current_form != CREDENTIAL_JSON)
-        return !from_box || current_form != CREDENTIAL_OPAQUE;
+    if (current_form != LOGIN_CHECK_JSON)
+        return !from_box || current_form != LOGIN_CHECK_OPAQUE;
     struct comparison change = compare_texts(current, next);
     return !change.blanked && (!from_box || (change.shared && !change.lost));
 }
@@ -111,13 +112,13 @@ static bool has_pinned_change(const char *name, json_t *own, json_t *other, cons
     return false;
 }
 
-struct credential_export credential_export(const struct text *current, const struct text *next,
-                                           const strings *pins)
+struct login_check_export login_check_export(const struct text *current, const struct text *next,
+                                             const strings *pins)
 {
     json_auto_t *before = parse(current);
     json_auto_t *after = parse(next);
     json_auto_t *result = json_copy(after);
-    struct credential_export export = {0};
+    struct login_check_export export = {0};
     const char *name;
     json_t *value;
 
@@ -141,7 +142,7 @@ struct credential_export credential_export(const struct text *current, const str
     return export;
 }
 
-void credential_export_free(struct credential_export *export)
+void login_check_export_free(struct login_check_export *export)
 {
     text_free(&export->contents);
     strings_free(&export->withheld);

@@ -18,7 +18,7 @@ union control {
     char space[CMSG_SPACE(sizeof(struct in6_pktinfo)) + CMSG_SPACE(sizeof(struct in_pktinfo))];
 };
 
-static struct intake *resting;
+static struct acceptor *resting;
 static bool active;
 static int reserve = -1;
 
@@ -30,53 +30,55 @@ static void wake_resting(struct timer *timer)
         loop_after(timer, REST_MS);
 }
 
-static void rest(struct intake *intake)
+static void rest(struct acceptor *acceptor)
 {
     static struct timer timer = {.fire = wake_resting};
 
-    loop_watch(&intake->watch, 0);
+    loop_watch(&acceptor->watch, 0);
     if (!resting)
         loop_after(&timer, REST_MS);
-    intake->next_resting = resting;
-    resting = intake;
+    acceptor->next_resting = resting;
+    resting = acceptor;
 }
 
 static void on_ready(struct watch *watch, uint32_t events)
 {
-    struct intake *intake = CONTAINER_OF(watch, struct intake, watch);
-    enum intake_result result = INTAKE_TOOK;
+    struct acceptor *acceptor = CONTAINER_OF(watch, struct acceptor, watch);
+    enum acceptor_result result = ACCEPTOR_TOOK;
 
     (void)events;
     active = true;
-    for (int i = 0; i < TAKES_PER_TURN && result == INTAKE_TOOK; i++)
-        result = uplink_is_congested() ? INTAKE_LATER : intake->take(intake);
-    if (result == INTAKE_LATER)
-        rest(intake);
+    for (int i = 0; i < TAKES_PER_TURN && result == ACCEPTOR_TOOK; i++)
+        result = uplink_is_congested() ? ACCEPTOR_LATER : acceptor->take(acceptor);
+    if (result == ACCEPTOR_LATER)
+        rest(acceptor);
 }
 
 static bool fill_reserve(void)
 {
     if (reserve < 0)
-        reserve = fcntl(WIRE_FD, F_DUPFD_CLOEXEC, 0);
+        reserve = fcntl(GATEWAY_FD, F_DUPFD_CLOEXEC, 0);
     return reserve >= 0;
 }
 
-void intake_init(void)
+void acceptor_init(void)
 {
     if (!fill_reserve())
         die_errno("the gateway cannot set a descriptor aside");
 }
 
-void intake_add(int fd, enum wire_socket kind, enum intake_result (*take)(struct intake *intake))
+void acceptor_add(int fd, enum gateway_socket kind,
+                  enum acceptor_result (*take)(struct acceptor *acceptor))
 {
-    struct intake *intake = xcalloc(1, sizeof(*intake));
+    struct acceptor *acceptor = xcalloc(1, sizeof(*acceptor));
 
-    *intake = (struct intake){.watch = {.fd = fd, .ready = on_ready}, .kind = kind, .take = take};
-    if (!loop_watch(&intake->watch, EPOLLIN))
+    *acceptor =
+        (struct acceptor){.watch = {.fd = fd, .ready = on_ready}, .kind = kind, .take = take};
+    if (!loop_watch(&acceptor->watch, EPOLLIN))
         die_errno("the gateway cannot watch a socket");
 }
 
-bool intake_was_active(void)
+bool acceptor_was_active(void)
 {
     bool was_active = active;
 
@@ -84,17 +86,18 @@ bool intake_was_active(void)
     return was_active || active;
 }
 
-bool intake_is_resting(void)
+bool acceptor_is_resting(void)
 {
     return resting != NULL;
 }
 
-static enum intake_result result_of_failure(void)
+static enum acceptor_result result_of_failure(void)
 {
-    return errno == EAGAIN ? INTAKE_EMPTY : INTAKE_LATER;
+    return errno == EAGAIN ? ACCEPTOR_EMPTY : ACCEPTOR_LATER;
 }
 
-static enum intake_result accept_client(int listener, bool has_room, struct intake_client *client)
+static enum acceptor_result accept_client(int listener, bool has_room,
+                                          struct acceptor_client *client)
 {
     union socket_address dialled = {.v6 = {0}};
     socklen_t length = sizeof(dialled);
@@ -106,26 +109,27 @@ static enum intake_result accept_client(int listener, bool has_room, struct inta
         !address_from_socket(&dialled.any, &client->address, &client->port)) {
         release_fd(&client->fd);
     } else if (!has_room) {
-        uplink_refused(WIRE_REFUSED_TOO_MANY, client->address, client->port, NULL);
-        end_reset_on_close(client->fd);
+        uplink_refused(GATEWAY_REFUSED_TOO_MANY, client->address, client->port, NULL);
+        endpoint_reset_on_close(client->fd);
         release_fd(&client->fd);
     }
-    return INTAKE_TOOK;
+    return ACCEPTOR_TOOK;
 }
 
-enum intake_result intake_accept(struct intake *intake, bool has_room, struct intake_client *client)
+enum acceptor_result acceptor_accept(struct acceptor *acceptor, bool has_room,
+                                     struct acceptor_client *client)
 {
-    enum intake_result result = accept_client(intake->watch.fd, has_room, client);
+    enum acceptor_result result = accept_client(acceptor->watch.fd, has_room, client);
 
-    if (result == INTAKE_LATER && errno == EMFILE) {
+    if (result == ACCEPTOR_LATER && errno == EMFILE) {
         release_fd(&reserve);
-        result = accept_client(intake->watch.fd, false, client);
+        result = accept_client(acceptor->watch.fd, false, client);
         fill_reserve();
     }
     return result;
 }
 
-void intake_want_destinations(int fd)
+void acceptor_want_destinations(int fd)
 {
     union socket_address bound = {.v6 = {0}};
     socklen_t length = sizeof(bound);
@@ -156,8 +160,8 @@ static struct address destination_of(struct msghdr *message)
     return address;
 }
 
-enum intake_result intake_receive(struct intake *intake, void *bytes, size_t size,
-                                  struct intake_datagram *datagram)
+enum acceptor_result acceptor_receive(struct acceptor *acceptor, void *bytes, size_t size,
+                                      struct acceptor_datagram *datagram)
 {
     union control control;
     struct iovec data = {bytes, size};
@@ -166,16 +170,16 @@ enum intake_result intake_receive(struct intake *intake, void *bytes, size_t siz
     message.msg_namelen = sizeof(datagram->source);
     message.msg_control = &control;
     message.msg_controllen = sizeof(control);
-    ssize_t length = recvmsg(intake->watch.fd, &message, MSG_TRUNC);
+    ssize_t length = recvmsg(acceptor->watch.fd, &message, MSG_TRUNC);
     if (length < 0)
         return result_of_failure();
     datagram->length = (size_t)length;
     datagram->destination = destination_of(&message);
-    return INTAKE_TOOK;
+    return ACCEPTOR_TOOK;
 }
 
-void intake_reply(struct intake *intake, const struct intake_datagram *datagram, const void *bytes,
-                  size_t length)
+void acceptor_reply(struct acceptor *acceptor, const struct acceptor_datagram *datagram,
+                    const void *bytes, size_t length)
 {
     bool v6 = datagram->source.any.sa_family == AF_INET6;
     size_t size = v6 ? sizeof(struct in6_pktinfo) : sizeof(struct in_pktinfo);
@@ -196,5 +200,5 @@ void intake_reply(struct intake *intake, const struct intake_datagram *datagram,
     message.msg_iovlen = 1;
     message.msg_control = &control;
     message.msg_controllen = CMSG_SPACE(size);
-    sendmsg(intake->watch.fd, &message, MSG_NOSIGNAL);
+    sendmsg(acceptor->watch.fd, &message, MSG_NOSIGNAL);
 }

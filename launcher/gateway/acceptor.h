@@ -7,48 +7,49 @@
 #include "base/loop.h"
 #include "proto/gateway_proto.h"
 
-enum intake_result {
-    INTAKE_TOOK,
-    INTAKE_EMPTY,
-    INTAKE_LATER, /* there may be more, and no room for it now */
+enum acceptor_result {
+    ACCEPTOR_TOOK,
+    ACCEPTOR_EMPTY,
+    ACCEPTOR_LATER, /* there may be more, and no room for it now */
 };
 
-struct intake {
+struct acceptor {
     struct watch watch;
-    enum wire_socket kind;
-    enum intake_result (*take)(struct intake *intake);
-    struct intake *next_resting;
+    enum gateway_socket kind;
+    enum acceptor_result (*take)(struct acceptor *acceptor);
+    struct acceptor *next_resting;
 };
 
-struct intake_client {
+struct acceptor_client {
     int fd; /* non-blocking; or -1 if there was none, or no room for it */
     struct address address;
     uint16_t port;
 };
 
-struct intake_datagram {
+struct acceptor_datagram {
     size_t length;
     union socket_address source;
     struct address destination;
 };
 
-/* Sets aside the descriptor that intake_accept() needs when all others are in use, or dies. */
-void intake_init(void);
+/* Sets aside the descriptor that acceptor_accept() needs when all others are in use, or dies. */
+void acceptor_init(void);
 /* Calls `take` whenever `fd` is readable, for as long as the process lives; or dies. */
-void intake_add(int fd, enum wire_socket kind, enum intake_result (*take)(struct intake *intake));
+void acceptor_add(int fd, enum gateway_socket kind,
+                  enum acceptor_result (*take)(struct acceptor *acceptor));
 /* Whether any socket has had work since the last call, or still rests. */
-bool intake_was_active(void);
-bool intake_is_resting(void);
+bool acceptor_was_active(void);
+bool acceptor_is_resting(void);
 
 /* Accepts a client and tells what it dialled. One that there is no room for is reset and logged. */
-enum intake_result intake_accept(struct intake *intake, bool has_room,
-                                 struct intake_client *client);
+enum acceptor_result acceptor_accept(struct acceptor *acceptor, bool has_room,
+                                     struct acceptor_client *client);
 
 /* Makes a datagram socket tell destinations, and lets it answer from them; or dies. */
-void intake_want_destinations(int fd);
+void acceptor_want_destinations(int fd);
 /* `length` is that of the whole datagram, even if it did not fit. */
-enum intake_result intake_receive(struct intake *intake, void *bytes, size_t size,
-                                  struct intake_datagram *datagram);
+enum acceptor_result acceptor_receive(struct acceptor *acceptor, void *bytes, size_t size,
+                                      struct acceptor_datagram *datagram);
 /* Answers a datagram from the address that it went to, if the socket has room. */
-void intake_reply(struct intake *intake, const struct intake_datagram *datagram, const void *bytes,
-                  size_t length);
+void acceptor_reply(struct acceptor *acceptor, const struct acceptor_datagram *datagram,
+                    const void *bytes, size_t length);

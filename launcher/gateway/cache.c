@@ -9,8 +9,8 @@ enum {
 };
 
 /* A key has one place, and a newcomer takes it. Each message holds its own key in unused fields. */
-static struct wire_message *answers[PLACES];
-static struct wire_message *routes[PLACES];
+static struct gateway_message *answers[PLACES];
+static struct gateway_message *routes[PLACES];
 
 static size_t place_of(const void *key, size_t length, size_t place)
 {
@@ -19,7 +19,8 @@ static size_t place_of(const void *key, size_t length, size_t place)
     return place % PLACES;
 }
 
-static struct wire_message *store(struct wire_message **place, const struct wire_message *message)
+static struct gateway_message *store(struct gateway_message **place,
+                                     const struct gateway_message *message)
 {
     if (!*place)
         *place = xcalloc(1, sizeof(**place));
@@ -27,33 +28,34 @@ static struct wire_message *store(struct wire_message **place, const struct wire
     return *place;
 }
 
-const struct wire_message *cache_answer(const char *name)
+const struct gateway_message *cache_answer(const char *name)
 {
-    const struct wire_message *answer = answers[place_of(name, strlen(name), 0)];
+    const struct gateway_message *answer = answers[place_of(name, strlen(name), 0)];
 
     return answer && string_equal(answer->name, name) ? answer : NULL;
 }
 
-const struct wire_message *cache_route(struct address address, uint16_t port)
+const struct gateway_message *cache_route(struct address address, uint16_t port)
 {
-    const struct wire_message *route = routes[place_of(&address, sizeof(address), port)];
+    const struct gateway_message *route = routes[place_of(&address, sizeof(address), port)];
 
     return route && route->port == port && address_equal(route->address, address) ? route : NULL;
 }
 
-void cache_put_answer(const char *name, const struct wire_message *answer)
+void cache_put_answer(const char *name, const struct gateway_message *answer)
 {
-    if (answer->status != WIRE_OK)
+    if (answer->status != GATEWAY_OK)
         return;
-    struct wire_message *stored = store(&answers[place_of(name, strlen(name), 0)], answer);
+    struct gateway_message *stored = store(&answers[place_of(name, strlen(name), 0)], answer);
     string_copy(stored->name, sizeof(stored->name), name);
 }
 
-void cache_put_route(struct address address, uint16_t port, const struct wire_message *route)
+void cache_put_route(struct address address, uint16_t port, const struct gateway_message *route)
 {
-    if (route->status != WIRE_OK)
+    if (route->status != GATEWAY_OK)
         return;
-    struct wire_message *stored = store(&routes[place_of(&address, sizeof(address), port)], route);
+    struct gateway_message *stored =
+        store(&routes[place_of(&address, sizeof(address), port)], route);
     stored->address = address;
     stored->port = port;
 }

@@ -6,10 +6,10 @@
 #include "base/ids.h"
 #include "base/report.h"
 #include "base/text.h"
-#include "gateway/overflow.h"
-#include "gateway/cache.h"
 #include "formats/net/sni.h"
 #include "gateway/acceptor.h"
+#include "gateway/cache.h"
+#include "gateway/overflow.h"
 #include "gateway/relay.h"
 #include "gateway/uplink.h"
 
@@ -29,7 +29,7 @@ enum stage {
     STAGE_RELAYING,
     STAGE_REFUSED,   /* relaying, with a deadline */
     STAGE_ABANDONED, /* closed, but for the answer to its DIAL */
-    STAGE_MOVED,     /* to an annex */
+    STAGE_MOVED,     /* to an overflow */
 };
 
 struct connection {
@@ -40,11 +40,11 @@ struct connection {
     uint16_t port;
     uint32_t id;
     enum stage stage;
-    enum wire_check check;
+    enum gateway_check check;
     char *name;
-    struct exchange *exchange; /* with WIRE_CHECK_HTTP */
-    struct screen *screen;     /* with WIRE_CHECK_NONE */
-    struct annex *annex;
+    struct http_check *exchange; /* with GATEWAY_CHECK_HTTP */
+    struct screen *screen;       /* with GATEWAY_CHECK_NONE */
+    struct overflow *overflow;
     unsigned drain_ms;
     bool connected; /* the supervisor expects a CLOSED */
     bool reported;
@@ -62,7 +62,7 @@ static void release(struct connection *connection)
     ids_release(&connections, connection->id);
     free(connection->exchange);
     if (connection->screen)
-        screen_free(connection->screen);
+        name_finder_free(connection->screen);
     free(connection->screen);
     free(connection->name);
     free(connection);
@@ -75,11 +75,11 @@ static void destroy(struct connection *connection, bool reset)
 
     if (connection->connected)
         uplink_send(
-            &(struct wire_message){.type = WIRE_CLOSED,
-                                   .status = lost ? WIRE_FAILED : WIRE_OK,
-                                   .id = connection->id,
-                                   .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
-                                   .bytes_in = relay->in.delivered});
+            &(struct gateway_message){.type = GATEWAY_CLOSED,
+                                      .status = lost ? GATEWAY_FAILED : GATEWAY_OK,
+                                      .id = connection->id,
+                                      .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
+                                      .bytes_in = relay->in.delivered});
     /* The server must not take a part for the whole. */
     relay_close(relay, reset || lost);
     release(connection);
@@ -90,20 +90,21 @@ static void report_undialled(const struct connection *connection)
 {
     const struct relay *relay = &connection->relay;
 
-    if ((finishing || relay->client.hung_up) && connection->check != WIRE_CHECK_TLS &&
+    if ((finishing || relay->client.hung_up) && connection->check != GATEWAY_CHECK_TLS &&
         relay_would_lose(relay))
-        uplink_send(&(struct wire_message){
-            .type = WIRE_LOST, .address = connection->address, .port = connection->port});
+        uplink_send(&(struct gateway_message){
+            .type = GATEWAY_LOST, .address = connection->address, .port = connection->port});
 }
 
-static void report_once(struct connection *connection, enum wire_refusal refusal, const char *name)
+static void report_once(struct connection *connection, enum gateway_refusal refusal,
+                        const char *name)
 {
     if (!connection->reported)
         uplink_refused(refusal, connection->address, connection->port, name);
     connection->reported = true;
 }
 
-static void refuse(struct connection *connection, enum wire_refusal refusal, const char *name)
+static void refuse(struct connection *connection, enum gateway_refusal refusal, const char *name)
 {
     report_once(connection, refusal, name);
     destroy(connection, true);
@@ -111,12 +112,12 @@ static void refuse(struct connection *connection, enum wire_refusal refusal, con
 
 static void report_verdict(struct connection *connection)
 {
-    const struct exchange *exchange = connection->exchange;
+    const struct http_check *exchange = connection->exchange;
 
-    if (exchange && exchange->verdict == EXCHANGE_NOT_HTTP)
-        report_once(connection, WIRE_REFUSED_NOT_HTTP, NULL);
-    else if (exchange && exchange->verdict == EXCHANGE_WRONG_HOST)
-        report_once(connection, WIRE_REFUSED_WRONG_HOST, exchange->claimed);
+    if (exchange && exchange->verdict == HTTP_CHECK_NOT_HTTP)
+        report_once(connection, GATEWAY_REFUSED_NOT_HTTP, NULL);
+    else if (exchange && exchange->verdict == HTTP_CHECK_WRONG_HOST)
+        report_once(connection, GATEWAY_REFUSED_WRONG_HOST, exchange->claimed);
 }
 
 static void report_claim(struct connection *connection)
@@ -125,7 +126,8 @@ static void report_claim(struct connection *connection)
 
     if (!screen || !screen->waiting || connection->claimed)
         return;
-    struct wire_message message = {.type = WIRE_CLAIM, .id = connection->id, .port = screen->port};
+    struct gateway_message message = {
+        .type = GATEWAY_CLAIM, .id = connection->id, .port = screen->port};
     string_copy(message.name, sizeof(message.name), screen->name);
     uplink_send(&message);
     connection->claimed = true;
@@ -163,9 +165,9 @@ static void limit_idle_dial(struct connection *connection)
 {
     char byte;
 
-    if (connection->check == WIRE_CHECK_TLS ||
-        (connection->check == WIRE_CHECK_NONE &&
-         end_receive(&connection->relay.client, &byte, 1, MSG_PEEK) == 0))
+    if (connection->check == GATEWAY_CHECK_TLS ||
+        (connection->check == GATEWAY_CHECK_NONE &&
+         endpoint_receive(&connection->relay.client, &byte, 1, MSG_PEEK) == 0))
         loop_after(&connection->timer, IDLE_DIAL_MS);
 }
 
@@ -173,11 +175,11 @@ static void dial(struct connection *connection)
 {
     connection->stage = STAGE_DIALLING;
     loop_cancel(&connection->timer);
-    uplink_send(&(struct wire_message){.type = WIRE_DIAL,
-                                       .detail = connection->check,
-                                       .id = connection->id,
-                                       .address = connection->address,
-                                       .port = connection->port});
+    uplink_send(&(struct gateway_message){.type = GATEWAY_DIAL,
+                                          .detail = connection->check,
+                                          .id = connection->id,
+                                          .address = connection->address,
+                                          .port = connection->port});
     if (finishing)
         limit_idle_dial(connection);
 }
@@ -185,9 +187,9 @@ static void dial(struct connection *connection)
 /* The hello is only peeked at, so the socket is still as the client left it. */
 static void check_tls(struct connection *connection, bool out_of_time)
 {
-    static uint8_t bytes[HELLO_LIMIT];
-    struct end *client = &connection->relay.client;
-    ssize_t length = end_receive(client, bytes, sizeof(bytes), MSG_PEEK);
+    static uint8_t bytes[SNI_LIMIT];
+    struct endpoint *client = &connection->relay.client;
+    ssize_t length = endpoint_receive(client, bytes, sizeof(bytes), MSG_PEEK);
     bool last_chance = out_of_time || client->hung_up;
     const struct origin origin = {connection->name, connection->address, connection->port};
     char name[HOSTNAME_SIZE];
@@ -197,31 +199,31 @@ static void check_tls(struct connection *connection, bool out_of_time)
             destroy(connection, false);
         return;
     }
-    enum hello_result result = hello_parse(bytes, (size_t)length, name);
-    if (result == HELLO_INCOMPLETE && !last_chance)
+    enum sni_result result = sni_parse(bytes, (size_t)length, name);
+    if (result == SNI_INCOMPLETE && !last_chance)
         return;
-    if (result == HELLO_INCOMPLETE || result == HELLO_MALFORMED)
-        refuse(connection, WIRE_REFUSED_NOT_TLS, NULL);
-    else if (result == HELLO_MISNAMED ||
+    if (result == SNI_INCOMPLETE || result == SNI_MALFORMED)
+        refuse(connection, GATEWAY_REFUSED_NOT_TLS, NULL);
+    else if (result == SNI_MISNAMED ||
              !(string_equal(name, origin.name) || string_equal(name, origin_host(&origin))))
-        refuse(connection, WIRE_REFUSED_WRONG_SNI, name);
+        refuse(connection, GATEWAY_REFUSED_WRONG_SNI, name);
     else
         dial(connection);
 }
 
 static void check_http(struct connection *connection, bool out_of_time)
 {
-    struct flow *requests = &connection->relay.out;
+    struct half_relay *requests = &connection->relay.out;
 
-    flow_pump(requests);
+    half_relay_pump(requests);
     report_verdict(connection);
-    if (flow_has_output(requests))
+    if (half_relay_has_output(requests))
         dial(connection);
-    else if (connection->exchange->verdict != EXCHANGE_PASSING)
+    else if (connection->exchange->verdict != HTTP_CHECK_PASSING)
         start_relay(connection);
     else if (out_of_time && requests->length > 0)
-        refuse(connection, WIRE_REFUSED_NOT_HTTP, NULL);
-    else if (out_of_time || flow_is_done(requests))
+        refuse(connection, GATEWAY_REFUSED_NOT_HTTP, NULL);
+    else if (out_of_time || half_relay_is_done(requests))
         destroy(connection, false);
 }
 
@@ -229,7 +231,7 @@ static void advance(struct connection *connection, bool out_of_time)
 {
     if (connection->stage == STAGE_RELAYING || connection->stage == STAGE_REFUSED)
         run_relay(connection);
-    else if (connection->stage == STAGE_CHECKING && connection->check == WIRE_CHECK_TLS)
+    else if (connection->stage == STAGE_CHECKING && connection->check == GATEWAY_CHECK_TLS)
         check_tls(connection, out_of_time);
     else if (connection->stage == STAGE_CHECKING)
         check_http(connection, out_of_time);
@@ -239,7 +241,7 @@ static void on_client(struct watch *watch, uint32_t events)
 {
     struct connection *connection = CONTAINER_OF(watch, struct connection, relay.client.watch);
 
-    end_note(&connection->relay.client, events);
+    endpoint_note(&connection->relay.client, events);
     advance(connection, false);
 }
 
@@ -247,7 +249,7 @@ static void on_server(struct watch *watch, uint32_t events)
 {
     struct connection *connection = CONTAINER_OF(watch, struct connection, relay.server.watch);
 
-    end_note(&connection->relay.server, events);
+    endpoint_note(&connection->relay.server, events);
     advance(connection, false);
 }
 
@@ -268,32 +270,32 @@ static void on_timer(struct timer *timer)
     }
 }
 
-static void follow_route(struct connection *connection, const struct wire_message *route)
+static void follow_route(struct connection *connection, const struct gateway_message *route)
 {
     struct relay *relay = &connection->relay;
 
-    if (route->status != WIRE_OK || route->detail > WIRE_CHECK_HTTP) {
+    if (route->status != GATEWAY_OK || route->detail > GATEWAY_CHECK_HTTP) {
         destroy(connection, true);
         return;
     }
-    if (!end_open(&relay->client, relay->client.watch.fd)) {
-        refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
+    if (!endpoint_open(&relay->client, relay->client.watch.fd)) {
+        refuse(connection, GATEWAY_REFUSED_TOO_MANY, NULL);
         return;
     }
     connection->check = route->detail;
     connection->name = xstrdup(route->name);
     const struct origin origin = {connection->name, connection->address, connection->port};
-    if (connection->check == WIRE_CHECK_HTTP) {
+    if (connection->check == GATEWAY_CHECK_HTTP) {
         connection->exchange = xcalloc(1, sizeof(*connection->exchange));
         connection->exchange->origin = origin;
         relay_check(relay, connection->exchange);
-    } else if (connection->check == WIRE_CHECK_NONE) {
+    } else if (connection->check == GATEWAY_CHECK_NONE) {
         connection->screen = relay->out.screen = xcalloc(1, sizeof(*connection->screen));
         connection->screen->origin = origin;
     }
     if (finishing)
         relay_client_died(relay);
-    if (connection->check == WIRE_CHECK_NONE) {
+    if (connection->check == GATEWAY_CHECK_NONE) {
         dial(connection);
     } else {
         connection->stage = STAGE_CHECKING;
@@ -301,16 +303,16 @@ static void follow_route(struct connection *connection, const struct wire_messag
     }
 }
 
-static void compose_classify(struct question *question, struct wire_message *message)
+static void compose_classify(struct question *question, struct gateway_message *message)
 {
     const struct connection *connection = CONTAINER_OF(question, struct connection, question);
 
-    message->type = WIRE_CLASSIFY;
+    message->type = GATEWAY_CLASSIFY;
     message->address = connection->address;
     message->port = connection->port;
 }
 
-static void on_route(struct question *question, const struct wire_message *route)
+static void on_route(struct question *question, const struct gateway_message *route)
 {
     struct connection *connection = CONTAINER_OF(question, struct connection, question);
 
@@ -318,15 +320,15 @@ static void on_route(struct question *question, const struct wire_message *route
     follow_route(connection, route);
 }
 
-static enum intake_result take_client(struct intake *intake)
+static enum acceptor_result take_client(struct acceptor *acceptor)
 {
-    struct intake_client client;
-    bool has_room = ids_in_use(&connections) < WIRE_MAX_CONNECTIONS;
-    enum intake_result result = intake_accept(intake, has_room, &client);
+    struct acceptor_client client;
+    bool has_room = ids_in_use(&connections) < GATEWAY_MAX_CONNECTIONS;
+    enum acceptor_result result = acceptor_accept(acceptor, has_room, &client);
 
     if (client.fd < 0)
         return result;
-    annex_note(client.fd);
+    overflow_note(client.fd);
     struct connection *connection = xcalloc(1, sizeof(*connection));
     relay_init(&connection->relay);
     connection->relay.client.watch = (struct watch){.fd = client.fd, .ready = on_client};
@@ -338,7 +340,7 @@ static enum intake_result take_client(struct intake *intake)
     connection->id = ids_take(&connections, connection);
     connection->drain_ms = FIRST_DRAIN_MS;
 
-    const struct wire_message *route = cache_route(client.address, client.port);
+    const struct gateway_message *route = cache_route(client.address, client.port);
     if (route)
         follow_route(connection, route);
     else
@@ -356,10 +358,10 @@ void connection_add_listener(int fd)
         die_errno("the gateway cannot set up a listener");
     /* The host's default may be BBR, whose pacing only slows a loopback. Anyone may choose Reno. */
     setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof("reno"));
-    intake_add(fd, WIRE_SOCKET_LISTENER, take_client);
+    acceptor_add(fd, GATEWAY_SOCKET_LISTENER, take_client);
 }
 
-void connection_connected(const struct wire_message *message, int fd)
+void connection_connected(const struct gateway_message *message, int fd)
 {
     struct connection *connection = ids_owner(&connections, message->id);
     autoclose int server = fd;
@@ -368,20 +370,20 @@ void connection_connected(const struct wire_message *message, int fd)
         (connection->stage != STAGE_DIALLING && connection->stage != STAGE_ABANDONED))
         return;
     bool wanted = connection->stage == STAGE_DIALLING;
-    connection->connected = message->status == WIRE_OK;
-    annex_note(server);
+    connection->connected = message->status == GATEWAY_OK;
+    overflow_note(server);
 
     if (wanted && connection->connected) {
-        if (server >= 0 && end_open(&connection->relay.server, take_fd(&server)))
+        if (server >= 0 && endpoint_open(&connection->relay.server, take_fd(&server)))
             start_relay(connection);
         else
-            refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
-    } else if (wanted && message->status == WIRE_DENIED && connection->exchange) {
-        exchange_deny(connection->exchange);
-        flow_discard(&connection->relay.out);
+            refuse(connection, GATEWAY_REFUSED_TOO_MANY, NULL);
+    } else if (wanted && message->status == GATEWAY_DENIED && connection->exchange) {
+        http_check_deny(connection->exchange);
+        half_relay_discard(&connection->relay.out);
         start_relay(connection);
     } else {
-        if (wanted && message->status == WIRE_FAILED)
+        if (wanted && message->status == GATEWAY_FAILED)
             report_undialled(connection);
         destroy(connection, true);
     }
@@ -393,7 +395,7 @@ void connection_cut(uint32_t id)
 
     /* A CUT that crossed a CLOSED finds the id free, or with a successor that has no socket yet. */
     if (connection && connection->stage == STAGE_MOVED)
-        annex_order(connection->annex, WIRE_CUT, id);
+        overflow_order(connection->overflow, GATEWAY_CUT, id);
     else if (connection && connection->connected)
         destroy(connection, true);
 }
@@ -403,7 +405,7 @@ void connection_cleared(uint32_t id)
     struct connection *connection = ids_owner(&connections, id);
 
     if (connection && connection->stage == STAGE_MOVED) {
-        annex_order(connection->annex, WIRE_CLEARED, id);
+        overflow_order(connection->overflow, GATEWAY_CLEARED, id);
     } else if (connection && connection->claimed) {
         connection->claimed = connection->screen->waiting = false;
         run_relay(connection);
@@ -423,40 +425,40 @@ static void begin_as_annex(void)
         if (can_move(connection) && relay_resume(&connection->relay))
             run_relay(connection);
         else if (can_move(connection))
-            refuse(connection, WIRE_REFUSED_TOO_MANY, NULL);
+            refuse(connection, GATEWAY_REFUSED_TOO_MANY, NULL);
         else if (connection)
             ids_release(&connections, id);
     }
 }
 
-static void obey_as_annex(const struct wire_message *message, int fd)
+static void obey_as_annex(const struct gateway_message *message, int fd)
 {
     release_fd(&fd);
-    if (message->type == WIRE_CUT)
+    if (message->type == GATEWAY_CUT)
         connection_cut(message->id);
-    else if (message->type == WIRE_CLEARED)
+    else if (message->type == GATEWAY_CLEARED)
         connection_cleared(message->id);
     else
         connection_finish_all();
 }
 
-static void on_closed_in_annex(const struct wire_message *message)
+static void on_closed_in_annex(const struct gateway_message *message)
 {
     struct connection *connection = ids_owner(&connections, message->id);
 
     if (!connection || connection->stage != STAGE_MOVED)
-        die("an annex of the gateway closed a connection that it never had");
+        die("an overflow process of the gateway closed a connection that it never had");
     uplink_send(message);
     release(connection);
 }
 
 void connection_make_room(void)
 {
-    static const struct annex_roles roles = {begin_as_annex, obey_as_annex, on_closed_in_annex};
-    struct annex *annex = annex_wanted();
-    annex_fds fds = {0};
+    static const struct overflow_roles roles = {begin_as_annex, obey_as_annex, on_closed_in_annex};
+    struct overflow *overflow = overflow_wanted();
+    overflow_fds fds = {0};
 
-    for (uint32_t id = 0; annex && id < connections.owners.count; id++) {
+    for (uint32_t id = 0; overflow && id < connections.owners.count; id++) {
         const struct connection *connection = ids_owner(&connections, id);
 
         if (can_move(connection)) {
@@ -464,7 +466,7 @@ void connection_make_room(void)
             vec_push(&fds, connection->relay.server.watch.fd);
         }
     }
-    bool moved = annex && annex_open(annex, &fds, &roles);
+    bool moved = overflow && overflow_open(overflow, &fds, &roles);
     for (uint32_t id = 0; moved && id < connections.owners.count; id++) {
         struct connection *connection = ids_owner(&connections, id);
 
@@ -472,7 +474,7 @@ void connection_make_room(void)
             loop_cancel(&connection->timer);
             relay_leave(&connection->relay);
             connection->stage = STAGE_MOVED;
-            connection->annex = annex;
+            connection->overflow = overflow;
         }
     }
     free(fds.items);
@@ -493,9 +495,9 @@ static void look_for_progress(struct timer *timer)
         }
     }
     if (sent != before)
-        uplink_send(&(struct wire_message){.type = WIRE_PROGRESS});
+        uplink_send(&(struct gateway_message){.type = GATEWAY_PROGRESS});
     before = sent;
-    loop_after(timer, WIRE_PROGRESS_MS);
+    loop_after(timer, GATEWAY_PROGRESS_MS);
 }
 
 void connection_finish_all(void)
@@ -503,7 +505,7 @@ void connection_finish_all(void)
     static struct timer progress = {.fire = look_for_progress};
 
     finishing = true;
-    loop_after(&progress, WIRE_PROGRESS_MS);
+    loop_after(&progress, GATEWAY_PROGRESS_MS);
     for (uint32_t id = 0; id < connections.owners.count; id++) {
         struct connection *connection = ids_owner(&connections, id);
 

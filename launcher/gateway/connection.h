@@ -5,11 +5,11 @@
 
 /* Takes a listening socket, or dies. */
 void connection_add_listener(int fd);
-/* Handles WIRE_CONNECTED, and takes `fd`. */
-void connection_connected(const struct wire_message *message, int fd);
+/* Handles GATEWAY_CONNECTED, and takes `fd`. */
+void connection_connected(const struct gateway_message *message, int fd);
 void connection_cut(uint32_t id);
 void connection_cleared(uint32_t id);
-/* Between turns of the loop: moves connections to an annex, if descriptors are running out. */
+/* Between turns of the loop: moves connections to an overflow, if descriptors are running out. */
 void connection_make_room(void);
 
 /* The box has ended: each connection, present or still queued, closes once it has delivered. */

@@ -5,19 +5,19 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-static void fail(struct end *end)
+static void fail(struct endpoint *end)
 {
     end->broken = end->reset = end->hung_up = end->readable = true;
 }
 
-bool end_open(struct end *end, int fd)
+bool endpoint_open(struct endpoint *end, int fd)
 {
     end->watch.fd = fd;
     end->writable = true;
     return loop_watch(&end->watch, EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLET);
 }
 
-void end_note(struct end *end, uint32_t events)
+void endpoint_note(struct endpoint *end, uint32_t events)
 {
     end->hung_up |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
     end->readable |= (events & ~(uint32_t)EPOLLOUT) != 0;
@@ -26,14 +26,14 @@ void end_note(struct end *end, uint32_t events)
     end->broken |= (events & EPOLLERR) != 0;
 }
 
-void end_yield(struct end *end)
+void endpoint_yield(struct endpoint *end)
 {
     /* Any change makes epoll look at the socket afresh, and this bit only repeats EPOLLIN. */
     if (!loop_watch(&end->watch, end->watch.events ^ EPOLLRDNORM))
         fail(end);
 }
 
-void end_read_failed(struct end *end)
+void endpoint_read_failed(struct endpoint *end)
 {
     if (errno == EAGAIN)
         end->readable = false;
@@ -41,12 +41,12 @@ void end_read_failed(struct end *end)
         fail(end);
 }
 
-ssize_t end_receive(struct end *end, void *bytes, size_t size, int flags)
+ssize_t endpoint_receive(struct endpoint *end, void *bytes, size_t size, int flags)
 {
     ssize_t count = recv(end->watch.fd, bytes, size, flags);
 
     if (count < 0) {
-        end_read_failed(end);
+        endpoint_read_failed(end);
         return end->readable ? 0 : -1;
     }
     /* A short read has emptied the queue, which saves the call that would say so. */
@@ -55,7 +55,7 @@ ssize_t end_receive(struct end *end, void *bytes, size_t size, int flags)
     return count;
 }
 
-void end_write_failed(struct end *end)
+void endpoint_write_failed(struct endpoint *end)
 {
     if (errno == EAGAIN) {
         end->writable = false;
@@ -68,12 +68,12 @@ void end_write_failed(struct end *end)
     }
 }
 
-void end_shut(struct end *end)
+void endpoint_shut(struct endpoint *end)
 {
     end->shut |= shutdown(end->watch.fd, SHUT_WR) == 0;
 }
 
-size_t end_unsent(const struct end *end)
+size_t endpoint_unsent(const struct endpoint *end)
 {
     int count = 0;
 
@@ -82,19 +82,19 @@ size_t end_unsent(const struct end *end)
                                                                        : 0;
 }
 
-bool end_has_unsent(const struct end *end)
+bool endpoint_has_unsent(const struct endpoint *end)
 {
-    return !end->broken && end_unsent(end) > 0;
+    return !end->broken && endpoint_unsent(end) > 0;
 }
 
-bool end_has_unread(const struct end *end)
+bool endpoint_has_unread(const struct endpoint *end)
 {
     int count = 0;
 
     return ioctl(end->watch.fd, FIONREAD, &count) == 0 && count > 0;
 }
 
-void end_reset_on_close(int fd)
+void endpoint_reset_on_close(int fd)
 {
     struct linger none = {.l_onoff = 1, .l_linger = 0};
 

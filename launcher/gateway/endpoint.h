@@ -5,7 +5,7 @@
 
 #include "base/loop.h"
 
-struct end {
+struct endpoint {
     struct watch watch; /* its fd is -1 until there is a socket */
     bool readable;
     bool writable;
@@ -16,23 +16,23 @@ struct end {
     bool reset;   /* its own bytes were cut off, not ended */
 };
 
-/* Takes `fd`. False if it cannot be watched. The watch's callback must call end_note(). */
-bool end_open(struct end *end, int fd);
-void end_note(struct end *end, uint32_t events);
+/* Takes `fd`. False if it cannot be watched. The watch's callback must call endpoint_note(). */
+bool endpoint_open(struct endpoint *end, int fd);
+void endpoint_note(struct endpoint *end, uint32_t events);
 /* Asks for another event, behind all others, if there is more to read. */
-void end_yield(struct end *end);
+void endpoint_yield(struct endpoint *end);
 
 /* As recv(), but any failure other than EAGAIN is noted and gives 0. */
-ssize_t end_receive(struct end *end, void *bytes, size_t size, int flags);
+ssize_t endpoint_receive(struct endpoint *end, void *bytes, size_t size, int flags);
 /* These take note of errno after a read or a write has failed. */
-void end_read_failed(struct end *end);
-void end_write_failed(struct end *end);
+void endpoint_read_failed(struct endpoint *end);
+void endpoint_write_failed(struct endpoint *end);
 
 /* Ends the output, after what was written. */
-void end_shut(struct end *end);
+void endpoint_shut(struct endpoint *end);
 /* How many written bytes the kernel has not sent yet or, if the socket is broken, never will. */
-size_t end_unsent(const struct end *end);
+size_t endpoint_unsent(const struct endpoint *end);
 /* Whether bytes that were written still wait in the kernel for the peer to make room. */
-bool end_has_unsent(const struct end *end);
-bool end_has_unread(const struct end *end);
-void end_reset_on_close(int fd);
+bool endpoint_has_unsent(const struct endpoint *end);
+bool endpoint_has_unread(const struct endpoint *end);
+void endpoint_reset_on_close(int fd);

@@ -4,18 +4,18 @@
  */
 #pragma once
 
-#include "gateway/pipe_pool.h"
-#include "gateway/endpoint.h"
 #include "formats/net/http_check.h"
 #include "formats/net/name_finder.h"
+#include "gateway/endpoint.h"
+#include "gateway/pipe_pool.h"
 
 /* Zero all but the first group to begin. */
-struct flow {
-    struct end *from;
-    struct end *to;
-    struct exchange *exchange; /* NULL if everything may pass */
-    struct screen *screen;     /* or NULL; only without an exchange */
-    enum exchange_side side;
+struct half_relay {
+    struct endpoint *from;
+    struct endpoint *to;
+    struct http_check *exchange; /* NULL if everything may pass */
+    struct screen *screen;       /* or NULL; only without an exchange */
+    enum http_check_side side;
 
     uint64_t delivered; /* of the bytes that `from` sent */
     uint64_t dropped;
@@ -26,7 +26,7 @@ struct flow {
     size_t length;
     size_t cleared;
     char *storage; /* where `bytes` lie between calls */
-    struct conduit *conduit;
+    struct pooled_pipe *pooled_pipe;
     size_t piped;
     bool bulk;
     bool ended;
@@ -35,15 +35,15 @@ struct flow {
 };
 
 /* Moves a fair share of what the two ends allow. */
-void flow_pump(struct flow *flow);
+void half_relay_pump(struct half_relay *flow);
 /* Drops what is held, and from now on all that is read. */
-void flow_discard(struct flow *flow);
+void half_relay_discard(struct half_relay *flow);
 /* Ends an empty flow with `text` in place of whatever else might come. */
-void flow_conclude(struct flow *flow, const char *text);
+void half_relay_conclude(struct half_relay *flow, const char *text);
 /* Passes the end of the stream on, once. */
-void flow_shut(struct flow *flow);
+void half_relay_shut(struct half_relay *flow);
 
 /* Whether bytes that may pass are waiting to be written. */
-bool flow_has_output(const struct flow *flow);
+bool half_relay_has_output(const struct half_relay *flow);
 /* Whether the source has ended and nothing is held. */
-bool flow_is_done(const struct flow *flow);
+bool half_relay_is_done(const struct half_relay *flow);

@@ -4,55 +4,55 @@
 
 #include "base/loop.h"
 #include "base/report.h"
-#include "gateway/overflow.h"
-#include "gateway/cache.h"
 #include "confine/helper.h"
-#include "gateway/connection.h"
 #include "gateway/acceptor.h"
-#include "gateway/sniffer.h"
+#include "gateway/cache.h"
+#include "gateway/connection.h"
+#include "gateway/overflow.h"
 #include "gateway/resolver.h"
+#include "gateway/sniffer.h"
 #include "gateway/uplink.h"
 
 static bool finishing;
 static bool out_of_time;
 
-static void add_socket(enum wire_socket kind, int fd)
+static void add_socket(enum gateway_socket kind, int fd)
 {
     /* The box could take over the port of a listener that was lost, and answer for the server. */
     if (fd < 0)
         die("the gateway has no descriptor left for a socket");
-    if (kind == WIRE_SOCKET_DNS_UDP)
+    if (kind == GATEWAY_SOCKET_DNS_UDP)
         resolver_add_udp(fd);
-    else if (kind == WIRE_SOCKET_DNS_TCP)
+    else if (kind == GATEWAY_SOCKET_DNS_TCP)
         resolver_add_tcp(fd);
-    else if (kind == WIRE_SOCKET_LISTENER)
+    else if (kind == GATEWAY_SOCKET_LISTENER)
         connection_add_listener(fd);
     else
-        lookout_add(fd, kind);
+        sniffer_add(fd, kind);
 }
 
-static void on_message(const struct wire_message *message, int fd)
+static void on_message(const struct gateway_message *message, int fd)
 {
     switch (message->type) {
-    case WIRE_SOCKET:
+    case GATEWAY_SOCKET:
         add_socket(message->detail, fd);
         break;
-    case WIRE_CONNECTED:
+    case GATEWAY_CONNECTED:
         connection_connected(message, fd);
         break;
-    case WIRE_FORGET:
+    case GATEWAY_FORGET:
         cache_forget();
         break;
-    case WIRE_CUT:
+    case GATEWAY_CUT:
         connection_cut(message->id);
         break;
-    case WIRE_CLEARED:
+    case GATEWAY_CLEARED:
         connection_cleared(message->id);
         break;
-    case WIRE_FINISH:
+    case GATEWAY_FINISH:
         finishing = true;
         break;
-    case WIRE_GIVE_UP:
+    case GATEWAY_GIVE_UP:
         out_of_time = true;
         break;
     default:
@@ -62,7 +62,7 @@ static void on_message(const struct wire_message *message, int fd)
 
 static void turn(void)
 {
-    annex_flush_all();
+    overflow_flush_all();
     uplink_flush();
     loop_turn();
 }
@@ -83,17 +83,17 @@ static void finish(void)
     static struct timer glance = {.fire = on_glance};
 
     connection_finish_all();
-    annex_finish_all();
+    overflow_finish_all();
     for (bool settled = false; !settled && !out_of_time;) {
         bool idle = !has_work();
 
         if (idle)
-            loop_after(&glance, intake_is_resting() ? 1 : 0);
+            loop_after(&glance, acceptor_is_resting() ? 1 : 0);
         turn();
-        settled = !intake_was_active() && idle && !has_work();
+        settled = !acceptor_was_active() && idle && !has_work();
     }
     connection_cut_all();
-    while (annex_any_open())
+    while (overflow_any_open())
         turn();
     for (uplink_flush(); !uplink_is_flushed(); uplink_flush())
         loop_turn();
@@ -103,14 +103,14 @@ int main(void)
 {
     int type;
 
-    if (getsockopt(WIRE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+    if (getsockopt(GATEWAY_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-gateway is a part of agentjail, and is not run by hand");
     loop_init();
-    intake_init();
-    uplink_open(WIRE_FD, on_message);
-    confine_helper(annex_init() ? &filter_crowded : &filter_gateway);
+    acceptor_init();
+    uplink_open(GATEWAY_FD, on_message);
+    confine_helper(overflow_init() ? &filter_crowded : &filter_gateway);
 
-    uplink_send(&(struct wire_message){.type = WIRE_READY});
+    uplink_send(&(struct gateway_message){.type = GATEWAY_READY});
     while (!finishing) {
         connection_make_room();
         turn();

@@ -5,27 +5,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/msgq.h"
 #include "base/report.h"
 #include "gateway/pipe_pool.h"
 #include "gateway/uplink.h"
+#include "proto/msgq.h"
 
 enum {
     MAX_ANNEXES = 16,
-    AMPLE_DESCRIPTORS = 2 * WIRE_MAX_CONNECTIONS + 4096, /* the rest are for listeners */
+    AMPLE_DESCRIPTORS = 2 * GATEWAY_MAX_CONNECTIONS + 4096, /* the rest are for listeners */
 };
 
-struct annex {
-    struct link link;
-    const struct annex_roles *roles;
+struct overflow {
+    struct msgq link;
+    const struct overflow_roles *roles;
     size_t connections;
 };
 
-static struct annex annexes[MAX_ANNEXES];
+static struct overflow overflowes[MAX_ANNEXES];
 static int descriptor_limit; /* zero where it is ample */
 static bool crowded;
 
-bool annex_init(void)
+bool overflow_init(void)
 {
     struct rlimit limit;
 
@@ -36,23 +36,23 @@ bool annex_init(void)
     return true;
 }
 
-void annex_note(int fd)
+void overflow_note(int fd)
 {
     crowded |= descriptor_limit > 0 && fd >= descriptor_limit / 4 * 3;
 }
 
-struct annex *annex_wanted(void)
+struct overflow *overflow_wanted(void)
 {
     bool wanted = crowded;
 
     crowded = false;
     for (size_t i = 0; wanted && i < MAX_ANNEXES; i++)
-        if (annexes[i].connections == 0)
-            return &annexes[i];
+        if (overflowes[i].connections == 0)
+            return &overflowes[i];
     return NULL;
 }
 
-static void close_all_but(const annex_fds *fds, int socket)
+static void close_all_but(const overflow_fds *fds, int socket)
 {
     autofree bool *kept = xcalloc((size_t)descriptor_limit, sizeof(*kept));
 
@@ -64,42 +64,43 @@ static void close_all_but(const annex_fds *fds, int socket)
 }
 
 /* It ends when the gateway closes its end of `socket`. */
-static _Noreturn void become_annex(struct annex *annex, const annex_fds *fds, int socket)
+static _Noreturn void become_annex(struct overflow *overflow, const overflow_fds *fds, int socket)
 {
     close_all_but(fds, socket);
     loop_init();
-    conduit_forget_all();
+    pipe_pool_forget_all();
     if (write(socket, "", 1) != 1)
         _exit(EXIT_FAILED);
-    uplink_open(socket, annex->roles->ordered);
-    annex->roles->begin();
+    uplink_open(socket, overflow->roles->ordered);
+    overflow->roles->begin();
     for (;;) {
         uplink_flush();
         loop_turn();
     }
 }
 
-static void on_message(struct link *link, const struct wire_message *message, int fd)
+static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
 {
-    struct annex *annex = CONTAINER_OF(link, struct annex, link);
+    struct overflow *overflow = CONTAINER_OF(link, struct overflow, link);
 
     release_fd(&fd);
-    if (message->type != WIRE_CLOSED) {
+    if (message->type != GATEWAY_CLOSED) {
         uplink_send(message);
         return;
     }
-    annex->roles->closed(message);
-    if (--annex->connections == 0)
-        link_close(link);
+    overflow->roles->closed(message);
+    if (--overflow->connections == 0)
+        msgq_close(link);
 }
 
-static void on_end(struct link *link)
+static void on_end(struct msgq *link)
 {
     (void)link;
-    die("an annex of the gateway has failed");
+    die("an overflow process of the gateway has failed");
 }
 
-bool annex_open(struct annex *annex, const annex_fds *fds, const struct annex_roles *roles)
+bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
+                   const struct overflow_roles *roles)
 {
     int ends[2];
     char byte;
@@ -107,43 +108,44 @@ bool annex_open(struct annex *annex, const annex_fds *fds, const struct annex_ro
     if (fds->count < (size_t)descriptor_limit / 4 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
         return false;
-    *annex = (struct annex){.link = {.received = on_message, .ended = on_end}, .roles = roles};
+    *overflow =
+        (struct overflow){.link = {.received = on_message, .ended = on_end}, .roles = roles};
     /* The C library's fork() makes other calls too, which differ from one library to the next. */
     long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0)
-        become_annex(annex, fds, ends[1]);
+        become_annex(overflow, fds, ends[1]);
     close(ends[1]);
     /* Until the child has let go of our other sockets, closing one would leave it in the loop. */
     if (child < 0 || read(ends[0], &byte, 1) != 1) {
         close(ends[0]);
         return false;
     }
-    annex->connections = fds->count / 2;
-    link_open(&annex->link, ends[0]);
+    overflow->connections = fds->count / 2;
+    msgq_open(&overflow->link, ends[0]);
     return true;
 }
 
-void annex_order(struct annex *annex, enum wire_type type, uint32_t id)
+void overflow_order(struct overflow *overflow, enum gateway_type type, uint32_t id)
 {
-    link_send(&annex->link, &(struct wire_message){.type = type, .id = id}, -1);
+    msgq_send(&overflow->link, &(struct gateway_message){.type = type, .id = id}, -1);
 }
 
-void annex_finish_all(void)
+void overflow_finish_all(void)
 {
     for (size_t i = 0; i < MAX_ANNEXES; i++)
-        link_send(&annexes[i].link, &(struct wire_message){.type = WIRE_FINISH}, -1);
+        msgq_send(&overflowes[i].link, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
 }
 
-void annex_flush_all(void)
+void overflow_flush_all(void)
 {
     for (size_t i = 0; i < MAX_ANNEXES; i++)
-        link_flush(&annexes[i].link);
+        msgq_flush(&overflowes[i].link);
 }
 
-bool annex_any_open(void)
+bool overflow_any_open(void)
 {
     for (size_t i = 0; i < MAX_ANNEXES; i++)
-        if (annexes[i].connections > 0)
+        if (overflowes[i].connections > 0)
             return true;
     return false;
 }

@@ -11,45 +11,45 @@ enum {
     MAX_CONDUITS = 4,
 };
 
-static struct conduit *idle;
+static struct pooled_pipe *idle;
 static unsigned count;
 
-struct conduit *conduit_borrow(void)
+struct pooled_pipe *pipe_pool_borrow(void)
 {
-    struct conduit *conduit = idle;
+    struct pooled_pipe *pooled_pipe = idle;
 
-    if (conduit) {
-        idle = conduit->next;
-        return conduit;
+    if (pooled_pipe) {
+        idle = pooled_pipe->next;
+        return pooled_pipe;
     }
     if (count == MAX_CONDUITS)
         return NULL;
-    conduit = xcalloc(1, sizeof(*conduit));
-    if (pipe2(conduit->fds, O_NONBLOCK | O_CLOEXEC) < 0) {
-        free(conduit);
+    pooled_pipe = xcalloc(1, sizeof(*pooled_pipe));
+    if (pipe2(pooled_pipe->fds, O_NONBLOCK | O_CLOEXEC) < 0) {
+        free(pooled_pipe);
         return NULL;
     }
     /* Past the quota the pipe stays small, which is only slower. */
-    fcntl(conduit->fds[0], F_SETPIPE_SZ, CONDUIT_SIZE);
+    fcntl(pooled_pipe->fds[0], F_SETPIPE_SZ, PIPE_POOL_SIZE);
     count++;
-    return conduit;
+    return pooled_pipe;
 }
 
-void conduit_return(struct conduit *conduit)
+void pipe_pool_return(struct pooled_pipe *pooled_pipe)
 {
-    conduit->next = idle;
-    idle = conduit;
+    pooled_pipe->next = idle;
+    idle = pooled_pipe;
 }
 
-void conduit_destroy(struct conduit *conduit)
+void pipe_pool_destroy(struct pooled_pipe *pooled_pipe)
 {
-    release_fd(&conduit->fds[0]);
-    release_fd(&conduit->fds[1]);
-    free(conduit);
+    release_fd(&pooled_pipe->fds[0]);
+    release_fd(&pooled_pipe->fds[1]);
+    free(pooled_pipe);
     count--;
 }
 
-void conduit_forget_all(void)
+void pipe_pool_forget_all(void)
 {
     idle = NULL;
     count = 0;

@@ -2,19 +2,19 @@
 #pragma once
 
 enum {
-    CONDUIT_SIZE = 512 * 1024,
+    PIPE_POOL_SIZE = 512 * 1024,
 };
 
-struct conduit {
+struct pooled_pipe {
     int fds[2];
-    struct conduit *next; /* the pool's own */
+    struct pooled_pipe *next; /* the pool's own */
 };
 
 /* An empty pipe, or NULL if none can be had. */
-struct conduit *conduit_borrow(void);
+struct pooled_pipe *pipe_pool_borrow(void);
 /* Takes back an empty pipe. */
-void conduit_return(struct conduit *conduit);
+void pipe_pool_return(struct pooled_pipe *pooled_pipe);
 /* Takes back a pipe with whatever is in it. */
-void conduit_destroy(struct conduit *conduit);
+void pipe_pool_destroy(struct pooled_pipe *pooled_pipe);
 /* For a forked child that has closed them all. */
-void conduit_forget_all(void);
+void pipe_pool_forget_all(void);

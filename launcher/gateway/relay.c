@@ -15,29 +15,29 @@ void relay_init(struct relay *relay)
     *relay = (struct relay){
         .client.watch.fd = -1,
         .server.watch.fd = -1,
-        .out = {.from = &relay->client, .to = &relay->server, .side = EXCHANGE_REQUESTS},
-        .in = {.from = &relay->server, .to = &relay->client, .side = EXCHANGE_RESPONSES},
+        .out = {.from = &relay->client, .to = &relay->server, .side = HTTP_CHECK_REQUESTS},
+        .in = {.from = &relay->server, .to = &relay->client, .side = HTTP_CHECK_RESPONSES},
     };
 }
 
-void relay_check(struct relay *relay, struct exchange *exchange)
+void relay_check(struct relay *relay, struct http_check *exchange)
 {
     relay->out.exchange = relay->in.exchange = exchange;
 }
 
-static void pump(struct flow *flow)
+static void pump(struct half_relay *flow)
 {
     if (!flow->to->broken)
-        flow_pump(flow);
+        half_relay_pump(flow);
     if (flow->to->broken) {
-        flow_discard(flow);
-        flow_pump(flow);
+        half_relay_discard(flow);
+        half_relay_pump(flow);
     }
 }
 
 static void pump_both(struct relay *relay)
 {
-    const struct exchange *exchange = relay->out.exchange;
+    const struct http_check *exchange = relay->out.exchange;
     bool server_was_broken = relay->server.broken;
 
     pump(&relay->out);
@@ -49,45 +49,46 @@ static void pump_both(struct relay *relay)
         pump(&relay->out);
 }
 
-static void wind_up_refusal(struct relay *relay, const struct exchange *exchange)
+static void wind_up_refusal(struct relay *relay, const struct http_check *exchange)
 {
-    const char *explanation = exchange_explanation(exchange);
+    const char *explanation = http_check_explanation(exchange);
 
-    if (explanation && !relay->in.concluded && !flow_has_output(&relay->in)) {
-        flow_conclude(&relay->in, explanation);
+    if (explanation && !relay->in.concluded && !half_relay_has_output(&relay->in)) {
+        half_relay_conclude(&relay->in, explanation);
         pump(&relay->in);
     }
-    if (exchange_needs_end(exchange) && !flow_has_output(&relay->out))
-        flow_shut(&relay->out);
+    if (http_check_needs_end(exchange) && !half_relay_has_output(&relay->out))
+        half_relay_shut(&relay->out);
 }
 
-static void pass_end_on(struct flow *flow)
+static void pass_end_on(struct half_relay *flow)
 {
-    if (flow_is_done(flow) && !flow->from->reset && !flow->discarding)
-        flow_shut(flow);
+    if (half_relay_is_done(flow) && !flow->from->reset && !flow->discarding)
+        half_relay_shut(flow);
 }
 
 /* A reset throws away what the kernel has not sent yet, so it waits for the last words. */
-static enum relay_state after_break(const struct flow *last_words, const struct flow *in_vain)
+static enum relay_state after_break(const struct half_relay *last_words,
+                                    const struct half_relay *in_vain)
 {
     if (last_words->to->broken || in_vain->dropped > MAX_DROPPED)
         return RELAY_BROKEN;
-    if (!flow_is_done(last_words))
+    if (!half_relay_is_done(last_words))
         return RELAY_OPEN;
-    return end_has_unsent(last_words->to) ? RELAY_DRAINING : RELAY_BROKEN;
+    return endpoint_has_unsent(last_words->to) ? RELAY_DRAINING : RELAY_BROKEN;
 }
 
 enum relay_state relay_run(struct relay *relay)
 {
-    const struct exchange *exchange = relay->out.exchange;
+    const struct http_check *exchange = relay->out.exchange;
 
     pump_both(relay);
-    bool refused = exchange && exchange->verdict != EXCHANGE_PASSING;
+    bool refused = exchange && exchange->verdict != HTTP_CHECK_PASSING;
     if (refused)
         wind_up_refusal(relay, exchange);
     bool broken = relay->client.broken || relay->server.broken;
-    bool both_done = !broken && flow_is_done(&relay->out) && flow_is_done(&relay->in);
-    if (both_done && !end_has_unsent(&relay->server))
+    bool both_done = !broken && half_relay_is_done(&relay->out) && half_relay_is_done(&relay->in);
+    if (both_done && !endpoint_has_unsent(&relay->server))
         return RELAY_ENDED;
 
     pass_end_on(&relay->out);
@@ -96,11 +97,11 @@ enum relay_state relay_run(struct relay *relay)
         return after_break(&relay->out, &relay->in);
     if (relay->server.broken)
         return relay->client_is_dead ? RELAY_BROKEN : after_break(&relay->in, &relay->out);
-    if (both_done || (relay->client_is_dead && flow_is_done(&relay->out)))
-        return end_has_unsent(&relay->server) ? RELAY_DRAINING : RELAY_ENDED;
-    if (!refused || !flow_is_done(&relay->in))
+    if (both_done || (relay->client_is_dead && half_relay_is_done(&relay->out)))
+        return endpoint_has_unsent(&relay->server) ? RELAY_DRAINING : RELAY_ENDED;
+    if (!refused || !half_relay_is_done(&relay->in))
         return RELAY_OPEN;
-    if (relay->out.dropped > MAX_DROPPED && !end_has_unsent(&relay->client))
+    if (relay->out.dropped > MAX_DROPPED && !endpoint_has_unsent(&relay->client))
         return RELAY_ENDED;
     return RELAY_REFUSED;
 }
@@ -109,7 +110,7 @@ void relay_client_died(struct relay *relay)
 {
     relay->client_is_dead = true;
     /* Writing to a closed socket would make it drop what it has yet to send. */
-    flow_discard(&relay->in);
+    half_relay_discard(&relay->in);
 }
 
 enum relay_state relay_nudge(struct relay *relay)
@@ -120,27 +121,27 @@ enum relay_state relay_nudge(struct relay *relay)
 
 uint64_t relay_sent(const struct relay *relay)
 {
-    return relay->out.delivered - end_unsent(&relay->server);
+    return relay->out.delivered - endpoint_unsent(&relay->server);
 }
 
 bool relay_would_lose(const struct relay *relay)
 {
-    const struct flow *out = &relay->out;
+    const struct half_relay *out = &relay->out;
 
-    if (end_unsent(&relay->server) > 0)
+    if (endpoint_unsent(&relay->server) > 0)
         return true;
-    if (out->exchange && out->exchange->verdict != EXCHANGE_PASSING)
+    if (out->exchange && out->exchange->verdict != HTTP_CHECK_PASSING)
         return false;
     /* A client that is still writing learns of the break by itself. */
     if (relay->server.broken)
         return (relay->client_is_dead || out->ended) && out->dropped > MAX_GOODBYE;
-    return !flow_is_done(out) &&
-           (out->length > 0 || out->piped > 0 || end_has_unread(&relay->client));
+    return !half_relay_is_done(out) &&
+           (out->length > 0 || out->piped > 0 || endpoint_has_unread(&relay->client));
 }
 
 bool relay_can_move(const struct relay *relay)
 {
-    return !relay->out.conduit && !relay->in.conduit;
+    return !relay->out.pooled_pipe && !relay->in.pooled_pipe;
 }
 
 static bool watch_again(struct watch *watch)
@@ -164,16 +165,16 @@ void relay_leave(struct relay *relay)
 
 void relay_close(struct relay *relay, bool reset)
 {
-    flow_discard(&relay->out);
-    flow_discard(&relay->in);
+    half_relay_discard(&relay->out);
+    half_relay_discard(&relay->in);
     if (relay->client.watch.fd >= 0) {
         if (reset)
-            end_reset_on_close(relay->client.watch.fd);
+            endpoint_reset_on_close(relay->client.watch.fd);
         loop_close_unshared(&relay->client.watch);
     }
     if (relay->server.watch.fd >= 0) {
         if (reset)
-            end_reset_on_close(relay->server.watch.fd);
+            endpoint_reset_on_close(relay->server.watch.fd);
         /* The supervisor may not have closed its copy yet. */
         loop_close(&relay->server.watch);
     }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "gateway/cache.h"
 #include "formats/net/dns.h"
 #include "gateway/acceptor.h"
+#include "gateway/cache.h"
 #include "gateway/uplink.h"
 
 enum {
@@ -26,8 +26,8 @@ struct lookup {
 
 struct datagram_lookup {
     struct lookup lookup;
-    struct intake *socket;
-    struct intake_datagram datagram;
+    struct acceptor *socket;
+    struct acceptor_datagram datagram;
 };
 
 /* A client over TCP. It has one lookup at a time, and is neither watched nor timed during it. */
@@ -52,13 +52,13 @@ static void reply_with(struct lookup *lookup, const struct dns_answer *answer)
     lookup->reply(lookup, bytes, dns_reply(&lookup->query, answer, bytes));
 }
 
-static void reply_from_wire(struct lookup *lookup, const struct wire_message *message)
+static void reply_from_wire(struct lookup *lookup, const struct gateway_message *message)
 {
     struct dns_answer answer = {.code = DNS_NOERROR, .v4 = message->address};
     int slot = address_slot(message->address);
 
-    if (message->status != WIRE_OK) {
-        answer.code = message->status == WIRE_DENIED ? DNS_NXDOMAIN : DNS_SERVFAIL;
+    if (message->status != GATEWAY_OK) {
+        answer.code = message->status == GATEWAY_DENIED ? DNS_NXDOMAIN : DNS_SERVFAIL;
     } else {
         answer.has_v4 = true;
         answer.has_v6 = message->detail == 1 && slot >= 0;
@@ -67,17 +67,17 @@ static void reply_from_wire(struct lookup *lookup, const struct wire_message *me
     reply_with(lookup, &answer);
 }
 
-static void compose(struct question *question, struct wire_message *message)
+static void compose(struct question *question, struct gateway_message *message)
 {
     const struct dns_query *query = &CONTAINER_OF(question, struct lookup, question)->query;
 
-    message->type = WIRE_LOOKUP;
+    message->type = GATEWAY_LOOKUP;
     message->detail = !query->is_hostname;
     message->port = query->type;
     string_copy(message->name, sizeof(message->name), query->name);
 }
 
-static void on_answer(struct question *question, const struct wire_message *message)
+static void on_answer(struct question *question, const struct gateway_message *message)
 {
     struct lookup *lookup = CONTAINER_OF(question, struct lookup, question);
 
@@ -89,7 +89,7 @@ static void on_answer(struct question *question, const struct wire_message *mess
 /* Calls the lookup's `reply` once, now or later. */
 static void look_up(struct lookup *lookup)
 {
-    const struct wire_message *known =
+    const struct gateway_message *known =
         lookup->query.is_hostname ? cache_answer(lookup->query.name) : NULL;
     struct dns_answer answer;
 
@@ -107,20 +107,21 @@ static void reply_to_datagram(struct lookup *lookup, const uint8_t *bytes, size_
 {
     struct datagram_lookup *pending = CONTAINER_OF(lookup, struct datagram_lookup, lookup);
 
-    intake_reply(pending->socket, &pending->datagram, bytes, length);
+    acceptor_reply(pending->socket, &pending->datagram, bytes, length);
     datagram_lookups--;
     free(pending);
 }
 
-static enum intake_result take_datagram(struct intake *intake)
+static enum acceptor_result take_datagram(struct acceptor *acceptor)
 {
     uint8_t bytes[DNS_QUERY_LIMIT];
-    struct datagram_lookup parsed = {.lookup.reply = reply_to_datagram, .socket = intake};
+    struct datagram_lookup parsed = {.lookup.reply = reply_to_datagram, .socket = acceptor};
 
     if (datagram_lookups >= MAX_DATAGRAM_LOOKUPS)
-        return INTAKE_LATER;
-    enum intake_result result = intake_receive(intake, bytes, sizeof(bytes), &parsed.datagram);
-    if (result == INTAKE_TOOK && parsed.datagram.length <= sizeof(bytes) &&
+        return ACCEPTOR_LATER;
+    enum acceptor_result result =
+        acceptor_receive(acceptor, bytes, sizeof(bytes), &parsed.datagram);
+    if (result == ACCEPTOR_TOOK && parsed.datagram.length <= sizeof(bytes) &&
         dns_parse(bytes, parsed.datagram.length, &parsed.lookup.query)) {
         struct datagram_lookup *pending = xcalloc(1, sizeof(*pending));
 
@@ -133,8 +134,8 @@ static enum intake_result take_datagram(struct intake *intake)
 
 void resolver_add_udp(int fd)
 {
-    intake_want_destinations(fd);
-    intake_add(fd, WIRE_SOCKET_DNS_UDP, take_datagram);
+    acceptor_want_destinations(fd);
+    acceptor_add(fd, GATEWAY_SOCKET_DNS_UDP, take_datagram);
 }
 
 static void close_stream(struct stream *stream)
@@ -237,14 +238,14 @@ static struct stream **find_place(void)
     return oldest;
 }
 
-static enum intake_result take_stream(struct intake *intake)
+static enum acceptor_result take_stream(struct acceptor *acceptor)
 {
-    struct intake_client client;
+    struct acceptor_client client;
     struct stream **place = find_place();
 
     if (!place)
-        return INTAKE_LATER;
-    enum intake_result result = intake_accept(intake, true, &client);
+        return ACCEPTOR_LATER;
+    enum acceptor_result result = acceptor_accept(acceptor, true, &client);
     if (client.fd >= 0) {
         struct stream *stream = xcalloc(1, sizeof(*stream));
 
@@ -262,5 +263,5 @@ static enum intake_result take_stream(struct intake *intake)
 
 void resolver_add_tcp(int fd)
 {
-    intake_add(fd, WIRE_SOCKET_DNS_TCP, take_stream);
+    acceptor_add(fd, GATEWAY_SOCKET_DNS_TCP, take_stream);
 }

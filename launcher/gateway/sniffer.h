@@ -4,4 +4,4 @@
 #include "proto/gateway_proto.h"
 
 /* Takes `fd`, or dies. */
-void lookout_add(int fd, enum wire_socket kind);
+void sniffer_add(int fd, enum gateway_socket kind);

@@ -3,25 +3,25 @@
 #include <unistd.h>
 
 #include "base/ids.h"
-#include "proto/msgq.h"
 #include "base/text.h"
+#include "proto/msgq.h"
 
 enum {
     CONGESTED_BACKLOG = 256,
 };
 
-static struct link supervisor;
-static void (*pass_on)(const struct wire_message *message, int fd);
+static struct msgq supervisor;
+static void (*pass_on)(const struct gateway_message *message, int fd);
 static struct ids asked;
-/* Questions that wait for one of the WIRE_MAX_QUESTIONS places. */
+/* Questions that wait for one of the GATEWAY_MAX_QUESTIONS places. */
 static struct question *first_waiting;
 static struct question **after_waiting = &first_waiting;
 
 static void ask_waiting(void)
 {
-    while (first_waiting && ids_in_use(&asked) < WIRE_MAX_QUESTIONS) {
+    while (first_waiting && ids_in_use(&asked) < GATEWAY_MAX_QUESTIONS) {
         struct question *question = first_waiting;
-        struct wire_message message = {.id = ids_take(&asked, question)};
+        struct gateway_message message = {.id = ids_take(&asked, question)};
 
         first_waiting = question->next;
         if (!first_waiting)
@@ -39,10 +39,10 @@ void uplink_ask(struct question *question)
     ask_waiting();
 }
 
-static void on_message(struct link *link, const struct wire_message *message, int fd)
+static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
 {
     (void)link;
-    if (message->type != WIRE_ANSWER && message->type != WIRE_ROUTE) {
+    if (message->type != GATEWAY_ANSWER && message->type != GATEWAY_ROUTE) {
         pass_on(message, fd);
         return;
     }
@@ -55,34 +55,34 @@ static void on_message(struct link *link, const struct wire_message *message, in
     ask_waiting();
 }
 
-static void on_end(struct link *link)
+static void on_end(struct msgq *link)
 {
     (void)link;
     _exit(0);
 }
 
-void uplink_open(int socket, void (*received)(const struct wire_message *message, int fd))
+void uplink_open(int socket, void (*received)(const struct gateway_message *message, int fd))
 {
     pass_on = received;
-    supervisor = (struct link){.received = on_message, .ended = on_end};
-    link_open(&supervisor, socket);
+    supervisor = (struct msgq){.received = on_message, .ended = on_end};
+    msgq_open(&supervisor, socket);
 }
 
 void uplink_flush(void)
 {
-    link_flush(&supervisor);
+    msgq_flush(&supervisor);
 }
 
-void uplink_send(const struct wire_message *message)
+void uplink_send(const struct gateway_message *message)
 {
-    link_send(&supervisor, message, -1);
+    msgq_send(&supervisor, message, -1);
 }
 
-void uplink_refused(enum wire_refusal refusal, struct address address, uint16_t port,
+void uplink_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
                     const char *name)
 {
-    struct wire_message message = {
-        .type = WIRE_REFUSED, .detail = refusal, .address = address, .port = port};
+    struct gateway_message message = {
+        .type = GATEWAY_REFUSED, .detail = refusal, .address = address, .port = port};
 
     string_copy(message.name, sizeof(message.name), name ? name : "");
     uplink_send(&message);
@@ -90,12 +90,12 @@ void uplink_refused(enum wire_refusal refusal, struct address address, uint16_t 
 
 bool uplink_is_congested(void)
 {
-    return link_backlog(&supervisor) >= CONGESTED_BACKLOG;
+    return msgq_backlog(&supervisor) >= CONGESTED_BACKLOG;
 }
 
 bool uplink_is_flushed(void)
 {
-    return link_backlog(&supervisor) == 0;
+    return msgq_backlog(&supervisor) == 0;
 }
 
 bool uplink_awaits_answers(void)

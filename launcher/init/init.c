@@ -1,5 +1,5 @@
 /*
- * Init is a fork of the supervisor, and pid 1 of the box. The kernel shields it from the box's
+ * Init is a fork of the supervisor, and pid 1 of the box. The kernel protections it from the box's
  * signals, and being undumpable keeps the box from its memory and descriptors. When it ends, for
  * whatever reason, the kernel kills every other process in the box.
  */
@@ -13,26 +13,26 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/process.h"
 #include "host/diagnose.h"
-#include "init/reaper.h"
 #include "init/landlock.h"
 #include "init/pty.h"
+#include "init/reaper.h"
 #include "init/rootfs.h"
-#include "plan/protect.h"
 #include "init/streams.h"
+#include "plan/protect.h"
+#include "proto/fdpass.h"
 #include "tiers/tier.h"
 
 static int control;
 static pid_t command;
 
 /* A supervisor that has gone has said why, or was killed. */
-static struct init_message receive(struct channel_fds *fds)
+static struct init_message receive(struct fdpass_fds *fds)
 {
     struct init_message message;
 
-    ssize_t length = channel_receive(control, &message, sizeof(message), fds);
+    ssize_t length = fdpass_receive(control, &message, sizeof(message), fds);
     if (length < 0 && errno != ECONNRESET)
         die_errno("the box's init cannot hear the supervisor");
     if (length != sizeof(message))
@@ -42,7 +42,7 @@ static struct init_message receive(struct channel_fds *fds)
 
 static int receive_fd(enum init_type type)
 {
-    struct channel_fds fds;
+    struct fdpass_fds fds;
 
     if (receive(&fds).type != (int)type || fds.count != 1)
         die("the box's init has no room for a descriptor");
@@ -54,11 +54,11 @@ static int receive_source(void)
     return receive_fd(INIT_SOURCE);
 }
 
-static void tell(enum init_type type, int value, const struct channel_fds *fds)
+static void tell(enum init_type type, int value, const struct fdpass_fds *fds)
 {
     struct init_message message = {type, value, 0};
 
-    if (channel_send(control, &message, sizeof(message), fds))
+    if (fdpass_send(control, &message, sizeof(message), fds))
         return;
     if (errno != EPIPE && errno != ECONNRESET)
         die_errno("the box's init cannot reach the supervisor");
@@ -82,18 +82,18 @@ static void reap(int signals)
     struct signalfd_siginfo info;
 
     (void)!read(signals, &info, sizeof(info));
-    family_reap(command, &events);
+    reaper_reap(command, &events);
 }
 
 static void make_socket(int sockets)
 {
     int family;
 
-    if (channel_receive(sockets, &family, sizeof(family), NULL) != sizeof(family))
+    if (fdpass_receive(sockets, &family, sizeof(family), NULL) != sizeof(family))
         _exit(EXIT_FAILED);
     autoclose int fd = network_socket(family, SOCK_STREAM);
     int reply = fd < 0 ? -errno : family;
-    channel_send(sockets, &reply, sizeof(reply), &(struct channel_fds){{fd}, fd >= 0});
+    fdpass_send(sockets, &reply, sizeof(reply), &(struct fdpass_fds){{fd}, fd >= 0});
 }
 
 static void obey(const struct plan *plan, char **argv)
@@ -162,15 +162,15 @@ void init_main(const struct plan *plan, int control_socket, int sockets)
 
     streams_confine();
     struct rootfs rootfs = rootfs_build(plan, receive_source);
-    shield_mount(plan);
+    protect_mount(plan);
     int master = pty_start_session();
     process_retitle("agentjail-init");
 
     /* The supervisor works on meanwhile. Init heeds no order until it has confined itself. */
-    struct channel_fds doors = {{rootfs.root, rootfs.home, rootfs.notes, master},
-                                3 + (master >= 0)};
-    tell(INIT_READY, (int)doors.count, &doors);
-    channel_close_fds(&doors);
+    struct fdpass_fds box_fds = {{rootfs.root, rootfs.home, rootfs.notes, master},
+                                 3 + (master >= 0)};
+    tell(INIT_READY, (int)box_fds.count, &box_fds);
+    fdpass_close_fds(&box_fds);
 
     landlock_confine(plan);
 

@@ -103,7 +103,7 @@ static void grant_path(const struct wall *wall, const char *path, uint64_t right
     autoclose int fd = file_open_exact(AT_FDCWD, path, O_PATH, 0);
     struct stat info;
 
-    /* A later mount or a shield has covered it, so the box cannot reach it either. */
+    /* A later mount or a protection has covered it, so the box cannot reach it either. */
     if (fd < 0 && (errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ELOOP))
         return;
     if (fd < 0 || fstat(fd, &info) < 0 ||

@@ -140,13 +140,13 @@ struct network network_create(void)
         .ipv6 = ipv6,
         .sockets =
             {
-                [WIRE_SOCKET_DNS_UDP] = serve_dns(family, SOCK_DGRAM),
-                [WIRE_SOCKET_DNS_TCP] = serve_dns(family, SOCK_STREAM),
-                [WIRE_SOCKET_LISTENER] = -1,
-                [WIRE_SOCKET_RAW_TCP4] = open_raw(AF_INET, IPPROTO_TCP),
-                [WIRE_SOCKET_RAW_UDP4] = open_raw(AF_INET, IPPROTO_UDP),
-                [WIRE_SOCKET_RAW_TCP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_TCP) : -1,
-                [WIRE_SOCKET_RAW_UDP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_UDP) : -1,
+                [GATEWAY_SOCKET_DNS_UDP] = serve_dns(family, SOCK_DGRAM),
+                [GATEWAY_SOCKET_DNS_TCP] = serve_dns(family, SOCK_STREAM),
+                [GATEWAY_SOCKET_LISTENER] = -1,
+                [GATEWAY_SOCKET_RAW_TCP4] = open_raw(AF_INET, IPPROTO_TCP),
+                [GATEWAY_SOCKET_RAW_UDP4] = open_raw(AF_INET, IPPROTO_UDP),
+                [GATEWAY_SOCKET_RAW_TCP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_TCP) : -1,
+                [GATEWAY_SOCKET_RAW_UDP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_UDP) : -1,
             },
         .gateway = -1,
     };

@@ -9,13 +9,13 @@
 #include "proto/gateway_proto.h"
 
 enum {
-    NETWORK_SOCKET_KINDS = WIRE_SOCKET_RAW_UDP6 + 1,
+    NETWORK_SOCKET_KINDS = GATEWAY_SOCKET_RAW_UDP6 + 1,
 };
 
 struct network {
     bool ipv6;
-    /* By wire_socket, ready for the gateway; -1 for WIRE_SOCKET_LISTENER, and for raw IPv6 sockets
-       without IPv6. The receiver owns them. */
+    /* By gateway_socket, ready for the gateway; -1 for GATEWAY_SOCKET_LISTENER, and for raw IPv6
+       sockets without IPv6. The receiver owns them. */
     int sockets[NETWORK_SOCKET_KINDS];
     int gateway;           /* the supervisor's end of the link; the receiver owns it */
     pid_t gateway_process; /* a child of the supervisor */

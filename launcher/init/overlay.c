@@ -35,7 +35,7 @@ int overlay_mount(const struct mount *mount, int view, int layer, int stage)
 {
     autofree char *host = park(stage, view);
     autofree char *own = park(stage, layer);
-    autofree char *lower = xasprintf("%s:%s/" OVERLAY_STAND_INS, host, own);
+    autofree char *lower = xasprintf("%s:%s/" OVERLAY_STUBS, host, own);
     autofree char *upper = xasprintf("%s/" OVERLAY_UPPER, own);
     autofree char *work = xasprintf("%s/" OVERLAY_WORK, own);
     /*

@@ -1,4 +1,4 @@
-/* Puts shields up. Every step is by descriptor, so a name that changes misleads nothing. */
+/* Puts protections up. Every step is by descriptor, so a name that changes misleads nothing. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,41 +9,41 @@
 #include "init/mount.h"
 #include "plan/protect.h"
 
-static bool is_up(const struct shield *shield, int fd, const struct mount_place *place)
+static bool is_up(const struct protection *protection, int fd, const struct mount_place *place)
 {
     struct statvfs mount;
 
     if (!place->is_root)
         return false;
-    if (shield->kind == SHIELD_PIN)
+    if (protection->kind == PROTECT_PIN)
         return true;
     if (fstatvfs(fd, &mount) < 0)
         return false;
     bool read_only = mount.f_flag & ST_RDONLY;
-    if (shield->kind != SHIELD_HIDE)
-        return read_only == (shield->kind == SHIELD_PROTECT);
+    if (protection->kind != PROTECT_HIDE)
+        return read_only == (protection->kind == PROTECT_READ_ONLY);
     return read_only &&
            (place->mode == S_IFDIR || (S_ISCHR(place->mode) && (mount.f_flag & ST_NODEV)));
 }
 
-static enum shield_state look(const struct shield *shield, int root, int *fd,
-                              struct mount_place *place)
+static enum protect_state look(const struct protection *protection, int root, int *fd,
+                               struct mount_place *place)
 {
-    *fd = file_open_exact(root, shield->path + 1, O_PATH | O_NOFOLLOW, 0);
+    *fd = file_open_exact(root, protection->path + 1, O_PATH | O_NOFOLLOW, 0);
     if (*fd < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? SHIELD_MISSING
-                                                                     : SHIELD_UNKNOWN;
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? PROTECT_MISSING
+                                                                     : PROTECT_UNKNOWN;
     if (!mount_look(*fd, place))
-        return SHIELD_UNKNOWN;
-    return is_up(shield, *fd, place) ? SHIELD_UP : SHIELD_DOWN;
+        return PROTECT_UNKNOWN;
+    return is_up(protection, *fd, place) ? PROTECT_UP : PROTECT_DOWN;
 }
 
-enum shield_state shield_state(const struct shield *shield, int root)
+enum protect_state protect_state(const struct protection *protection, int root)
 {
     autoclose int fd = -1;
     struct mount_place place;
 
-    return look(shield, root, &fd, &place);
+    return look(protection, root, &fd, &place);
 }
 
 static int sealed_copy(int fd, unsigned attributes)
@@ -74,44 +74,44 @@ static int closed_file(int root)
     return null < 0 ? -1 : sealed_copy(null, ATTRIBUTE_NO_DEVICES);
 }
 
-static int cover_for(const struct shield *shield, int root, int fd, mode_t mode)
+static int cover_for(const struct protection *protection, int root, int fd, mode_t mode)
 {
-    if (shield->kind == SHIELD_HIDE)
+    if (protection->kind == PROTECT_HIDE)
         return S_ISDIR(mode) ? closed_folder() : closed_file(root);
-    if (shield->kind != SHIELD_PROTECT)
-        return shield->kind == SHIELD_OPENING ? writable_copy(fd) : mount_clone(fd, "");
+    if (protection->kind != PROTECT_READ_ONLY)
+        return protection->kind == PROTECT_RW_HOLE ? writable_copy(fd) : mount_clone(fd, "");
     autoclose int blank =
-        mode == S_IFSOCK ? file_open_exact(root, &SHIELD_BLANK[1], O_PATH, 0) : -1;
+        mode == S_IFSOCK ? file_open_exact(root, &PROTECT_BLANK[1], O_PATH, 0) : -1;
     return sealed_copy(blank >= 0 ? blank : fd, 0);
 }
 
-static bool put_up(const struct shield *shield, int root)
+static bool put_up(const struct protection *protection, int root)
 {
     autoclose int fd = -1;
     struct mount_place place;
-    enum shield_state state = look(shield, root, &fd, &place);
+    enum protect_state state = look(protection, root, &fd, &place);
 
     /* What is closed to a process with every capability is closed to the box for good. */
-    if (state != SHIELD_DOWN)
-        return state != SHIELD_UNKNOWN || errno == EACCES;
-    autoclose int cover = cover_for(shield, root, fd, place.mode);
+    if (state != PROTECT_DOWN)
+        return state != PROTECT_UNKNOWN || errno == EACCES;
+    autoclose int cover = cover_for(protection, root, fd, place.mode);
     if (cover >= 0 && mount_attach(cover, fd))
         return true;
     /* The host has replaced it just now, and the guard will hear of that. */
     return errno == ENOENT;
 }
 
-void shield_mount(const struct plan *plan)
+void protect_mount(const struct plan *plan)
 {
     static const char *const verbs[] = {"pin", "unprotect", "protect", "hide"};
     autoclose int root = open("/", O_PATH | O_CLOEXEC);
 
     if (root < 0)
         die_errno("cannot open the box's root");
-    vec_each (shield, &plan->shields->list) {
-        if (!put_up(shield, root)) {
-            autofree char *escaped = string_escaped(shield->path);
-            die_errno("cannot %s %s", verbs[shield->kind], escaped);
+    vec_each (protection, &plan->protections->list) {
+        if (!put_up(protection, root)) {
+            autofree char *escaped = string_escaped(protection->path);
+            die_errno("cannot %s %s", verbs[protection->kind], escaped);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 
-void family_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope)
+void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope)
 {
     if (scope == BOX_EVERYONE)
         kill(-1, signal);
@@ -24,7 +24,7 @@ static void end_everyone(void)
     while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR);
 }
 
-void family_reap(pid_t command, const struct box_events *events)
+void reaper_reap(pid_t command, const struct box_events *events)
 {
     int status;
 

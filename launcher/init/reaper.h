@@ -6,9 +6,9 @@
 #include "supervisor/box/box.h"
 
 /* `foreground` is the terminal's process group, or -1. */
-void family_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope);
+void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope);
 /*
  * Reaps what has ended, without waiting, and calls `events` for what has become of the command.
  * When it has ended, every other process is killed and gone before that is told.
  */
-void family_reap(pid_t command, const struct box_events *events);
+void reaper_reap(pid_t command, const struct box_events *events);

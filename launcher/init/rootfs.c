@@ -220,7 +220,7 @@ static int place_staged(struct builder *builder)
         must(builder, mkdirat(builder->stage, name, shared ? 01777 : 0700));
     else
         write_file(builder, builder->stage, name);
-    if (string_equal(mount->target, PLAN_NOTES))
+    if (string_equal(mount->target, PLAN_RUN_DIR))
         builder->result.notes = must(builder, open_as(builder->stage, name, true));
 
     int copy = must(builder, mount_clone(builder->stage, name));

@@ -7,7 +7,7 @@
 struct rootfs {
     int root;
     int home;  /* the private one, whatever covers it */
-    int notes; /* a writable view of PLAN_NOTES */
+    int notes; /* a writable view of PLAN_RUN_DIR */
 };
 
 /* Whether init cannot reach the entry's source, so that the supervisor opens it. */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/inspector_proto.h"
 #include "base/urlpath.h"
 #include "inspector/base64.h"
 #include "inspector/vault.h"
+#include "proto/inspector_proto.h"
 
 enum {
     LONGEST_FILLER = 15, /* beside a token as the user name, a password such as "x-oauth-basic" */
@@ -37,7 +37,7 @@ static uint64_t exactly(struct http_span span)
 {
     uint64_t found = vault_find(span);
 
-    for (unsigned id = 0; id < PARCEL_SECRETS; id++)
+    for (unsigned id = 0; id < INSPECTOR_SECRETS; id++)
         if (found >> id & 1 && strlen(vault_placeholder(id)) == span.length)
             return UINT64_C(1) << id;
     return 0;
@@ -98,7 +98,7 @@ static bool decode_basic(struct http_span value, struct http_span *encoded, stru
     return base64_decode(*encoded, login);
 }
 
-static void survey_field(struct http_field field, struct credentials *found)
+static void survey_field(struct http_field field, struct auth_headers *found)
 {
     autobuffer struct buffer login = {0};
     struct http_span encoded;
@@ -114,7 +114,7 @@ static void survey_field(struct http_field field, struct credentials *found)
 
 static bool resembles_placeholder(struct http_span value)
 {
-    for (unsigned id = 0; id < PARCEL_SECRETS; id++) {
+    for (unsigned id = 0; id < INSPECTOR_SECRETS; id++) {
         const char *placeholder = vault_placeholder(id);
 
         if (placeholder && value.length > TOKEN_PREFIX && strlen(placeholder) == value.length &&
@@ -143,9 +143,9 @@ static bool query_is_foreign(struct http_span target)
     return false;
 }
 
-struct credentials credentials_survey(const struct http_head *request)
+struct auth_headers auth_headers_survey(const struct http_head *request)
 {
-    struct credentials found = {.foreign = query_is_foreign(request->target)};
+    struct auth_headers found = {.foreign = query_is_foreign(request->target)};
     struct http_field field;
 
     for (struct http_span rest = request->fields; http_next_field(&rest, &field);)
@@ -153,7 +153,7 @@ struct credentials credentials_survey(const struct http_head *request)
     return found;
 }
 
-void credentials_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo)
+void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo)
 {
     autobuffer struct buffer login = {0};
     autobuffer struct buffer filled = {0};
@@ -165,13 +165,13 @@ void credentials_fill(struct http_field field, uint64_t secrets, struct buffer *
         vault_list_inward(secrets, &inward);
     if (inward.count > 0 && decode_basic(field.value, &encoded, &login) &&
         (vault_find(buffer_span(&login)) & secrets)) {
-        swap_apply(&inward, buffer_span(&login), SWAP_LAST, &filled);
+        redact_apply(&inward, buffer_span(&login), REDACT_LAST, &filled);
         base64_encode(buffer_span(&filled), &recoded);
         buffer_add_string(out, "Basic ");
         buffer_add(out, buffer_span(&recoded));
-        swap_add(undo, buffer_span(&recoded), encoded, 0);
+        redact_add(undo, buffer_span(&recoded), encoded, 0);
     } else {
-        swap_apply(&inward, field.value, SWAP_LAST, out);
+        redact_apply(&inward, field.value, REDACT_LAST, out);
     }
     free(inward.items);
 }

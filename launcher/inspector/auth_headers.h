@@ -3,15 +3,15 @@
 
 #include "inspector/redact.h"
 
-struct credentials {
+struct auth_headers {
     uint64_t named;   /* the secrets whose placeholders are in any field */
     uint64_t offered; /* those that are the whole of a credential */
     bool foreign;     /* some credential is anything else */
 };
 
-struct credentials credentials_survey(const struct http_head *request);
+struct auth_headers auth_headers_survey(const struct http_head *request);
 /*
  * Adds a field's value to `out`, with the values of `secrets` for their placeholders. If that meant
  * encoding Basic credentials anew, the swap that undoes it is added to `undo`.
  */
-void credentials_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo);
+void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo);

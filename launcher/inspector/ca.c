@@ -83,7 +83,7 @@ static bool issue(X509 *certificate, const char *role, long days, const struct e
     return going && X509_sign(certificate, authority_key, EVP_sha256()) > 0;
 }
 
-void authority_create(void)
+void ca_create(void)
 {
     static const struct extension extensions[] = {
         {NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
@@ -104,12 +104,12 @@ void authority_create(void)
     der = (struct http_span){(const char *)bytes, (size_t)length};
 }
 
-struct http_span authority_der(void)
+struct http_span ca_der(void)
 {
     return der;
 }
 
-char *authority_pem(void)
+char *ca_pem(void)
 {
     autobuffer struct buffer pem = {0};
 
@@ -162,7 +162,7 @@ static char *subject_of(const struct origin *origin)
     return xasprintf("IP:%s", address.text);
 }
 
-bool authority_vouch(SSL *tls, const struct origin *origin)
+bool ca_vouch(SSL *tls, const struct origin *origin)
 {
     autofree char *subject = subject_of(origin);
     X509 *leaf = table_get(&leaves, subject, strlen(subject));

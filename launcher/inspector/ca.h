@@ -6,9 +6,9 @@
 #include "formats/net/origin.h"
 
 /* Or dies. */
-void authority_create(void);
-struct http_span authority_der(void);
+void ca_create(void);
+struct http_span ca_der(void);
 /* The caller owns the result. */
-char *authority_pem(void);
+char *ca_pem(void);
 /* Gives `tls` a certificate for `origin`, and its key. */
-bool authority_vouch(SSL *tls, const struct origin *origin);
+bool ca_vouch(SSL *tls, const struct origin *origin);

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-void dialogue_close(struct dialogue *dialogue, bool in_order)
+void http1_close(struct http1 *http1, bool in_order)
 {
-    dialogue->closing = true;
-    dialogue->request = REQUEST_SENT;
-    dialogue->response = RESPONSE_NONE;
-    stream_shut(&dialogue->server, in_order);
-    stream_flush(&dialogue->server);
+    http1->closing = true;
+    http1->request = REQUEST_SENT;
+    http1->response = RESPONSE_NONE;
+    stream_shut(&http1->server, in_order);
+    stream_flush(&http1->server);
     /* A client that is cut off in the middle of an upload reports that, and not the response. */
-    if (!in_order || dialogue->request_body.state == BODY_DONE)
-        stream_shut(&dialogue->client, in_order);
+    if (!in_order || http1->request_body.state == BODY_DONE)
+        stream_shut(&http1->client, in_order);
 }
 
 static const char *phrase_of(unsigned status)
@@ -28,23 +28,23 @@ static const char *phrase_of(unsigned status)
     }
 }
 
-void dialogue_answer(struct dialogue *dialogue, unsigned status, const char *explanation)
+void http1_answer(struct http1 *http1, unsigned status, const char *explanation)
 {
     autofree char *body = xasprintf("agentjail refused this request: %s\n", explanation);
     autofree char *head = xasprintf("HTTP/1.1 %u %s\r\nContent-Type: text/plain\r\n"
                                     "Content-Length: %zu\r\nConnection: close\r\n\r\n",
                                     status, phrase_of(status), strlen(body));
 
-    stream_write(&dialogue->client, http_span_of(head));
-    if (!dialogue->asks_head)
-        stream_write(&dialogue->client, http_span_of(body));
-    dialogue_close(dialogue, true);
+    stream_write(&http1->client, http_span_of(head));
+    if (!http1->asks_head)
+        stream_write(&http1->client, http_span_of(body));
+    http1_close(http1, true);
 }
 
-void dialogue_free(struct dialogue *dialogue)
+void http1_free(struct http1 *http1)
 {
-    stream_close(&dialogue->client);
-    stream_close(&dialogue->server);
-    swap_wipe(&dialogue->undo);
-    buffer_wipe(&dialogue->held);
+    stream_close(&http1->client);
+    stream_close(&http1->server);
+    redact_wipe(&http1->undo);
+    buffer_wipe(&http1->held);
 }

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "proto/inspector_proto.h"
 #include "formats/net/body.h"
 #include "formats/net/origin.h"
-#include "inspector/stream.h"
 #include "inspector/redact.h"
+#include "inspector/stream.h"
+#include "proto/inspector_proto.h"
 
 enum request_stage {
     REQUEST_HEAD,
@@ -27,7 +27,7 @@ enum response_stage {
 };
 
 /* Zero all but the first group to begin. */
-struct dialogue {
+struct http1 {
     uint32_t id;
     struct origin origin;
     struct stream client;
@@ -54,7 +54,7 @@ struct dialogue {
 };
 
 /* Ends the connection after what was written to either side. */
-void dialogue_close(struct dialogue *dialogue, bool in_order);
+void http1_close(struct http1 *http1, bool in_order);
 /* Answers in the server's place, and closes. */
-void dialogue_answer(struct dialogue *dialogue, unsigned status, const char *explanation);
-void dialogue_free(struct dialogue *dialogue);
+void http1_answer(struct http1 *http1, unsigned status, const char *explanation);
+void http1_free(struct http1 *http1);

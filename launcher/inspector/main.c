@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/report.h"
-#include "proto/gateway_proto.h"
 #include "confine/helper.h"
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
@@ -16,6 +15,7 @@
 #include "inspector/post.h"
 #include "inspector/session.h"
 #include "inspector/vault.h"
+#include "proto/gateway_proto.h"
 
 enum {
     MAX_KEYSTORE = 16 << 20,
@@ -28,33 +28,33 @@ static void write_keystore(int old, int new)
 
     if (!file_read_fd(old, MAX_KEYSTORE, &original))
         text_clear(&original);
-    keystore_extend(&original, anchors_all, authority_der(), &store);
+    keystore_extend(&original, anchors_all, ca_der(), &store);
     if (!file_write_all(new, store.data, store.length))
         die_errno("the inspector cannot write a truststore");
 }
 
-static void start(struct channel_fds *fds)
+static void start(struct fdpass_fds *fds)
 {
     anchors_use(take_fd(&fds->fds[0]));
     if (fds->count == 3)
         write_keystore(fds->fds[1], fds->fds[2]);
-    autofree char *certificate = authority_pem();
-    post_send(&(struct parcel){.type = PARCEL_READY, .texts = {certificate}});
+    autofree char *certificate = ca_pem();
+    post_send(&(struct inspector_message){.type = INSPECTOR_READY, .texts = {certificate}});
 }
 
-static void on_parcel(const struct parcel *parcel, struct channel_fds *fds)
+static void on_parcel(const struct inspector_message *parcel, struct fdpass_fds *fds)
 {
-    if (parcel->type == PARCEL_START && fds->count > 0)
+    if (parcel->type == INSPECTOR_START && fds->count > 0)
         start(fds);
-    else if (parcel->type == PARCEL_SECRET && parcel->id < PARCEL_SECRETS)
+    else if (parcel->type == INSPECTOR_SECRET && parcel->id < INSPECTOR_SECRETS)
         vault_set(parcel->id, parcel->texts[0], parcel->texts[1]);
-    else if (parcel->type == PARCEL_CONNECTION)
+    else if (parcel->type == INSPECTOR_CONNECTION)
         session_open(parcel, fds);
-    else if (parcel->type == PARCEL_VERDICT)
+    else if (parcel->type == INSPECTOR_VERDICT)
         session_judged(parcel);
-    else if (parcel->type == PARCEL_CUT)
+    else if (parcel->type == INSPECTOR_CUT)
         session_cut(parcel->id);
-    else if (parcel->type == PARCEL_FINISH)
+    else if (parcel->type == INSPECTOR_FINISH)
         session_finish_all();
     else
         die("the inspector got a message of the unexpected type %d", parcel->type);
@@ -64,7 +64,7 @@ int main(void)
 {
     int type;
 
-    if (getsockopt(WIRE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+    if (getsockopt(GATEWAY_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-inspector is a part of agentjail, and is not run by hand");
     /* Either would open a file later. */
     tzset();
@@ -76,7 +76,7 @@ int main(void)
         die_errno("the inspector cannot create a user namespace");
     confine_helper(&filter_inspector);
 
-    authority_create();
+    ca_create();
     for (;;)
         loop_turn();
 }

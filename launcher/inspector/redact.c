@@ -62,12 +62,12 @@ static const char *first_partial(const swaps *list, const char *start, const cha
     return first;
 }
 
-size_t swap_apply(const swaps *list, struct http_span bytes, unsigned flags, struct buffer *out)
+size_t redact_apply(const swaps *list, struct http_span bytes, unsigned flags, struct buffer *out)
 {
     autofree const char **matches = xcalloc(list->count + 1, sizeof(*matches));
     const char *at = bytes.at;
     const char *end = at + bytes.length;
-    const char *stop = flags & SWAP_LAST ? end : first_partial(list, at, end);
+    const char *stop = flags & REDACT_LAST ? end : first_partial(list, at, end);
 
     for (;;) {
         const struct swap *best = NULL;
@@ -88,14 +88,14 @@ size_t swap_apply(const swaps *list, struct http_span bytes, unsigned flags, str
         if (!best)
             return (size_t)(stop - bytes.at);
         add_fitted(out, http_span_of(best->to),
-                   strlen(flags & SWAP_KEEP_LENGTH ? best->from : best->to));
+                   strlen(flags & REDACT_KEEP_LENGTH ? best->from : best->to));
         at = first + strlen(best->from);
         if (at > stop)
             stop = first_partial(list, at, end);
     }
 }
 
-bool swap_resizes(const swaps *list)
+bool redact_resizes(const swaps *list)
 {
     vec_each (swap, list)
         if (strlen(swap->from) != strlen(swap->to))
@@ -103,14 +103,14 @@ bool swap_resizes(const swaps *list)
     return false;
 }
 
-void swap_add(swaps *list, struct http_span from, struct http_span to, unsigned flags)
+void redact_add(swaps *list, struct http_span from, struct http_span to, unsigned flags)
 {
     autobuffer struct buffer fitted = {0};
 
     vec_each (swap, list)
         if (strlen(swap->from) == from.length && memcmp(swap->from, from.at, from.length) == 0)
             return;
-    add_fitted(&fitted, to, flags & SWAP_KEEP_LENGTH ? from.length : to.length);
+    add_fitted(&fitted, to, flags & REDACT_KEEP_LENGTH ? from.length : to.length);
     to = buffer_span(&fitted);
     vec_push(list, (struct swap){xstrndup(from.at, from.length), xstrndup(to.at, to.length)});
 }
@@ -137,7 +137,7 @@ static void add_backslashed(swaps *list, const char *value, const char *placehol
             buffer_add_string(&form, "\\");
         buffer_add(&form, (struct http_span){at, 1});
     }
-    swap_add(list, buffer_span(&form), http_span_of(placeholder), SWAP_KEEP_LENGTH);
+    redact_add(list, buffer_span(&form), http_span_of(placeholder), REDACT_KEEP_LENGTH);
 }
 
 static void add_percent_encoded(swaps *list, const char *value, const char *placeholder)
@@ -150,12 +150,12 @@ static void add_percent_encoded(swaps *list, const char *value, const char *plac
         form.end +=
             (size_t)snprintf(room, 4, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
     }
-    swap_add(list, buffer_span(&form), http_span_of(placeholder), SWAP_KEEP_LENGTH);
+    redact_add(list, buffer_span(&form), http_span_of(placeholder), REDACT_KEEP_LENGTH);
 }
 
-void swap_add_forms(swaps *list, const char *value, const char *placeholder)
+void redact_add_forms(swaps *list, const char *value, const char *placeholder)
 {
-    swap_add(list, http_span_of(value), http_span_of(placeholder), 0);
+    redact_add(list, http_span_of(value), http_span_of(placeholder), 0);
     add_backslashed(list, value, placeholder, "\"\\");
     add_backslashed(list, value, placeholder, "\"\\/");
     add_percent_encoded(list, value, placeholder);
@@ -166,11 +166,11 @@ void swap_add_forms(swaps *list, const char *value, const char *placeholder)
         struct http_span to = encode_at(offset, placeholder, &to_text);
 
         if (from.length >= SHORTEST_ENCODED && to.length > 0)
-            swap_add(list, from, to, SWAP_KEEP_LENGTH);
+            redact_add(list, from, to, REDACT_KEEP_LENGTH);
     }
 }
 
-void swap_wipe(swaps *list)
+void redact_wipe(swaps *list)
 {
     vec_each (swap, list) {
         explicit_bzero(swap->from, strlen(swap->from));

@@ -12,22 +12,22 @@ struct swap {
 
 typedef VEC(struct swap) swaps;
 
-enum swap_flag {
-    SWAP_LAST = 1 << 0,        /* no more bytes follow */
-    SWAP_KEEP_LENGTH = 1 << 1, /* each replacement is cut, or repeated, to what it replaces */
+enum redact_flag {
+    REDACT_LAST = 1 << 0,        /* no more bytes follow */
+    REDACT_KEEP_LENGTH = 1 << 1, /* each replacement is cut, or repeated, to what it replaces */
 };
 
 /*
  * Adds `bytes` to `out` with every `from` replaced, and returns how many it took. What is left
  * could be the beginning of a `from`: offer it again with what follows.
  */
-size_t swap_apply(const swaps *list, struct http_span bytes, unsigned flags, struct buffer *out);
+size_t redact_apply(const swaps *list, struct http_span bytes, unsigned flags, struct buffer *out);
 /* Whether any replacement changes the length. */
-bool swap_resizes(const swaps *list);
+bool redact_resizes(const swaps *list);
 
 /* Adds copies of the two. */
-void swap_add(swaps *list, struct http_span from, struct http_span to, unsigned flags);
+void redact_add(swaps *list, struct http_span from, struct http_span to, unsigned flags);
 /* Adds the ways in which a server may repeat `value`: as it is, in JSON, in a URL, in Base64. */
-void swap_add_forms(swaps *list, const char *value, const char *placeholder);
+void redact_add_forms(swaps *list, const char *value, const char *placeholder);
 /* Wipes and frees what was added. */
-void swap_wipe(swaps *list);
+void redact_wipe(swaps *list);

@@ -25,55 +25,55 @@ static void release_list(swaps *list)
     free(list->items);
 }
 
-static swaps outward(const struct dialogue *dialogue)
+static swaps outward(const struct http1 *http1)
 {
     swaps list = {0};
 
-    vault_list_outward(dialogue->guarded, &list);
-    vec_each (swap, &dialogue->undo)
+    vault_list_outward(http1->guarded, &list);
+    vec_each (swap, &http1->undo)
         vec_push(&list, *swap);
     return list;
 }
 
-static void send_lines(struct dialogue *dialogue, struct http_span lines)
+static void send_lines(struct http1 *http1, struct http_span lines)
 {
-    autoswaps swaps list = outward(dialogue);
+    autoswaps swaps list = outward(http1);
     autobuffer struct buffer cleared = {0};
 
-    swap_apply(&list, lines, SWAP_LAST, &cleared);
-    stream_write(&dialogue->client, buffer_span(&cleared));
+    redact_apply(&list, lines, REDACT_LAST, &cleared);
+    stream_write(&http1->client, buffer_span(&cleared));
 }
 
-static void send_content(struct dialogue *dialogue, struct http_span content, bool last)
+static void send_content(struct http1 *http1, struct http_span content, bool last)
 {
     static struct buffer cleared;
-    autoswaps swaps list = outward(dialogue);
-    struct buffer *held = &dialogue->held;
-    unsigned flags = (last ? SWAP_LAST : 0) | (dialogue->adds_chunks ? 0 : SWAP_KEEP_LENGTH);
+    autoswaps swaps list = outward(http1);
+    struct buffer *held = &http1->held;
+    unsigned flags = (last ? REDACT_LAST : 0) | (http1->adds_chunks ? 0 : REDACT_KEEP_LENGTH);
     char size[sizeof("ffffffffffffffff\r\n")];
 
     buffer_add(held, content);
-    buffer_drop(held, swap_apply(&list, buffer_span(held), flags, &cleared));
-    bool is_chunk = dialogue->adds_chunks && buffer_length(&cleared) > 0;
+    buffer_drop(held, redact_apply(&list, buffer_span(held), flags, &cleared));
+    bool is_chunk = http1->adds_chunks && buffer_length(&cleared) > 0;
     if (is_chunk) {
         snprintf(size, sizeof(size), "%zx\r\n", buffer_length(&cleared));
-        stream_write(&dialogue->client, http_span_of(size));
+        stream_write(&http1->client, http_span_of(size));
         buffer_add_string(&cleared, "\r\n");
     }
-    stream_write(&dialogue->client, buffer_span(&cleared));
+    stream_write(&http1->client, buffer_span(&cleared));
     buffer_drop(&cleared, buffer_length(&cleared));
 }
 
-static void report(const struct dialogue *dialogue, unsigned status, enum parcel_fault fault)
+static void report(const struct http1 *http1, unsigned status, enum inspector_fault fault)
 {
-    post_send(&(struct parcel){
-        .type = PARCEL_RESPONSE, .id = dialogue->id, .status = status, .fault = fault});
+    post_send(&(struct inspector_message){
+        .type = INSPECTOR_RESPONSE, .id = http1->id, .status = status, .fault = fault});
 }
 
-static void withhold(struct dialogue *dialogue, enum parcel_fault fault)
+static void withhold(struct http1 *http1, enum inspector_fault fault)
 {
-    report(dialogue, 502, fault);
-    dialogue_answer(dialogue, 502, parcel_fault_text(fault));
+    report(http1, 502, fault);
+    http1_answer(http1, 502, inspector_fault_text(fault));
 }
 
 static bool is_compressed(const struct http_head *head, const struct body *body)
@@ -87,116 +87,116 @@ static bool is_compressed(const struct http_head *head, const struct body *body)
            (count > 1 || (coding.length > 0 && !http_span_is(coding, "identity")));
 }
 
-static void send_head(struct dialogue *dialogue, struct http_head *head)
+static void send_head(struct http1 *http1, struct http_head *head)
 {
-    autoswaps swaps list = outward(dialogue);
+    autoswaps swaps list = outward(http1);
     autobuffer struct buffer copy = {0};
-    enum body_state state = dialogue->response_body.state;
-    bool reframes = state == BODY_COUNTED && dialogue->takes_chunks && head->minor_version == 1 &&
-                    swap_resizes(&list);
+    enum body_state state = http1->response_body.state;
+    bool reframes = state == BODY_COUNTED && http1->takes_chunks && head->minor_version == 1 &&
+                    redact_resizes(&list);
 
-    dialogue->adds_chunks = reframes || state == BODY_CHUNK_SIZE;
-    buffer_add(&copy, (struct http_span){buffer_span(&dialogue->server.in).at, head->length});
-    buffer_drop(&dialogue->server.in, head->length);
+    http1->adds_chunks = reframes || state == BODY_CHUNK_SIZE;
+    buffer_add(&copy, (struct http_span){buffer_span(&http1->server.in).at, head->length});
+    buffer_drop(&http1->server.in, head->length);
     if (reframes) {
         http_parse_response(copy.data, copy.end, head);
         copy.end = http_remove(copy.data, copy.end, head, "content-length") - 2;
         buffer_add_string(&copy, "Transfer-Encoding: chunked\r\n\r\n");
     }
-    send_lines(dialogue, buffer_span(&copy));
+    send_lines(http1, buffer_span(&copy));
 }
 
-static void accept_head(struct dialogue *dialogue, struct http_head *head)
+static void accept_head(struct http1 *http1, struct http_head *head)
 {
     if (head->status == HTTP_SWITCHING) {
-        dialogue->request = REQUEST_RAW;
-        dialogue->response = RESPONSE_FRAMES;
+        http1->request = REQUEST_RAW;
+        http1->response = RESPONSE_FRAMES;
     } else if (head->status >= HTTP_FIRST_FINAL) {
-        dialogue->response = RESPONSE_BODY;
+        http1->response = RESPONSE_BODY;
     }
-    if (dialogue->response != RESPONSE_HEAD) {
-        dialogue->was_answered = true;
-        report(dialogue, head->status, PARCEL_NO_FAULT);
+    if (http1->response != RESPONSE_HEAD) {
+        http1->was_answered = true;
+        report(http1, head->status, INSPECTOR_NO_FAULT);
     }
-    send_head(dialogue, head);
+    send_head(http1, head);
 }
 
-static bool take_head(struct dialogue *dialogue)
+static bool take_head(struct http1 *http1)
 {
-    struct http_span bytes = buffer_span(&dialogue->server.in);
-    struct body *body = &dialogue->response_body;
+    struct http_span bytes = buffer_span(&http1->server.in);
+    struct body *body = &http1->response_body;
     struct http_head head;
     enum http_result result = http_parse_response(bytes.at, bytes.length, &head);
 
-    if (result == HTTP_INCOMPLETE && !dialogue->server.ended)
+    if (result == HTTP_INCOMPLETE && !http1->server.ended)
         return false;
     /* A kept connection that closed under a request is one that clients know to try again. */
-    if (bytes.length == 0 && dialogue->was_answered)
-        dialogue_close(dialogue, false);
+    if (bytes.length == 0 && http1->was_answered)
+        http1_close(http1, false);
     else if (bytes.length == 0)
-        withhold(dialogue, PARCEL_NO_RESPONSE);
-    else if (result != HTTP_COMPLETE || !body_of_response(body, &head, dialogue->asks_head) ||
+        withhold(http1, INSPECTOR_NO_RESPONSE);
+    else if (result != HTTP_COMPLETE || !body_of_response(body, &head, http1->asks_head) ||
              (head.status == HTTP_SWITCHING &&
-              !(dialogue->asks_websocket && http_names_websocket(&head))))
-        withhold(dialogue, PARCEL_BAD_RESPONSE);
-    else if (dialogue->carried_value && is_compressed(&head, body))
-        withhold(dialogue, PARCEL_COMPRESSED);
+              !(http1->asks_websocket && http_names_websocket(&head))))
+        withhold(http1, INSPECTOR_BAD_RESPONSE);
+    else if (http1->carried_value && is_compressed(&head, body))
+        withhold(http1, INSPECTOR_COMPRESSED);
     else
-        accept_head(dialogue, &head);
+        accept_head(http1, &head);
     return true;
 }
 
 /* `before` is the body's state before `piece` was taken. */
-static void send_guarded(struct dialogue *dialogue, struct http_span piece, enum body_state before)
+static void send_guarded(struct http1 *http1, struct http_span piece, enum body_state before)
 {
-    enum body_state after = dialogue->response_body.state;
+    enum body_state after = http1->response_body.state;
 
     if (before == BODY_TRAILERS) {
-        send_lines(dialogue, piece);
+        send_lines(http1, piece);
     } else if (after == BODY_TRAILERS) {
-        send_content(dialogue, http_span_of(""), true);
-        stream_write(&dialogue->client, http_span_of("0\r\n"));
+        send_content(http1, http_span_of(""), true);
+        stream_write(&http1->client, http_span_of("0\r\n"));
     } else if (before != BODY_CHUNK_SIZE && before != BODY_CHUNK_END) {
-        send_content(dialogue, piece, after == BODY_DONE);
-        if (after == BODY_DONE && dialogue->adds_chunks)
-            stream_write(&dialogue->client, http_span_of("0\r\n\r\n"));
+        send_content(http1, piece, after == BODY_DONE);
+        if (after == BODY_DONE && http1->adds_chunks)
+            stream_write(&http1->client, http_span_of("0\r\n\r\n"));
     }
 }
 
-static void end_with_server(struct dialogue *dialogue, bool complete)
+static void end_with_server(struct http1 *http1, bool complete)
 {
-    if (complete && dialogue->guarded)
-        send_content(dialogue, http_span_of(""), true);
-    dialogue_close(dialogue, complete && !dialogue->server.cut);
+    if (complete && http1->guarded)
+        send_content(http1, http_span_of(""), true);
+    http1_close(http1, complete && !http1->server.cut);
 }
 
-static bool pass_piece(struct dialogue *dialogue)
+static bool pass_piece(struct http1 *http1)
 {
-    struct body *body = &dialogue->response_body;
-    struct http_span rest = buffer_span(&dialogue->server.in);
+    struct body *body = &http1->response_body;
+    struct http_span rest = buffer_span(&http1->server.in);
     struct http_span piece = rest;
     enum body_state before = body->state;
     enum http_result result = body_take(body, &rest);
 
-    if (result == HTTP_INCOMPLETE && !dialogue->server.ended)
+    if (result == HTTP_INCOMPLETE && !http1->server.ended)
         return false;
     if (result != HTTP_COMPLETE) {
-        end_with_server(dialogue, before == BODY_UNTIL_CLOSE);
+        end_with_server(http1, before == BODY_UNTIL_CLOSE);
         return true;
     }
     piece.length -= rest.length;
-    if (dialogue->guarded)
-        send_guarded(dialogue, piece, before);
+    if (http1->guarded)
+        send_guarded(http1, piece, before);
     else
-        stream_write(&dialogue->client, piece);
-    buffer_drop(&dialogue->server.in, piece.length);
+        stream_write(&http1->client, piece);
+    buffer_drop(&http1->server.in, piece.length);
     return true;
 }
 
 /* A frame's payload is passed as a counted body, so nothing of a whole frame is ever held back. */
-static bool take_frame_header(struct dialogue *dialogue)
+static bool take_frame_header(struct http1 *http1)
 {
-    struct http_span bytes = buffer_span(&dialogue->server.in);
+    struct http_span bytes = buffer_span(&http1->server.in);
     struct reader header = reader_over(bytes.at, bytes.length);
     uint32_t first = reader_number(&header, 2);
     uint64_t length = first & (FRAME_MASKED - 1);
@@ -209,57 +209,57 @@ static bool take_frame_header(struct dialogue *dialogue)
     }
     reader_take(&header, first & FRAME_MASKED ? 4 : 0);
     if (header.failed) {
-        if (dialogue->server.ended)
-            end_with_server(dialogue, bytes.length == 0);
-        return dialogue->closing;
+        if (http1->server.ended)
+            end_with_server(http1, bytes.length == 0);
+        return http1->closing;
     }
     bytes.length -= header.left;
-    stream_write(&dialogue->client, bytes);
-    buffer_drop(&dialogue->server.in, bytes.length);
-    dialogue->response_body = (struct body){length > 0 ? BODY_COUNTED : BODY_DONE, length};
+    stream_write(&http1->client, bytes);
+    buffer_drop(&http1->server.in, bytes.length);
+    http1->response_body = (struct body){length > 0 ? BODY_COUNTED : BODY_DONE, length};
     return true;
 }
 
 /* Between requests a server has nothing to say but goodbye. */
-static bool follow_idle_server(struct dialogue *dialogue)
+static bool follow_idle_server(struct http1 *http1)
 {
-    const struct stream *server = &dialogue->server;
+    const struct stream *server = &http1->server;
 
-    if (dialogue->closing || !server->established || dialogue->request == REQUEST_JUDGING ||
+    if (http1->closing || !server->established || http1->request == REQUEST_JUDGING ||
         (!server->ended && buffer_length(&server->in) == 0))
         return false;
-    dialogue_close(dialogue, true);
+    http1_close(http1, true);
     return true;
 }
 
-static bool step(struct dialogue *dialogue)
+static bool step(struct http1 *http1)
 {
-    struct body *body = &dialogue->response_body;
+    struct body *body = &http1->response_body;
 
-    if (dialogue->response == RESPONSE_NONE)
-        return follow_idle_server(dialogue);
-    if (stream_is_full(&dialogue->client))
+    if (http1->response == RESPONSE_NONE)
+        return follow_idle_server(http1);
+    if (stream_is_full(&http1->client))
         return false;
-    if (dialogue->response == RESPONSE_HEAD)
-        return take_head(dialogue);
+    if (http1->response == RESPONSE_HEAD)
+        return take_head(http1);
     if (body->state != BODY_DONE)
-        return pass_piece(dialogue);
-    if (dialogue->response == RESPONSE_BODY) {
-        dialogue->response = RESPONSE_NONE;
-        buffer_wipe(&dialogue->held);
-    } else if (dialogue->guarded) {
-        return take_frame_header(dialogue);
+        return pass_piece(http1);
+    if (http1->response == RESPONSE_BODY) {
+        http1->response = RESPONSE_NONE;
+        buffer_wipe(&http1->held);
+    } else if (http1->guarded) {
+        return take_frame_header(http1);
     } else {
         body->state = BODY_UNTIL_CLOSE;
     }
     return true;
 }
 
-bool response_advance(struct dialogue *dialogue)
+bool response_advance(struct http1 *http1)
 {
     bool moved = false;
 
-    while (step(dialogue))
+    while (step(http1))
         moved = true;
     return moved;
 }

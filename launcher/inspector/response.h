@@ -4,4 +4,4 @@
 #include "inspector/http1.h"
 
 /* Returns whether anything moved. */
-bool response_advance(struct dialogue *dialogue);
+bool response_advance(struct http1 *http1);

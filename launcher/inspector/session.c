@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "proto/gateway_proto.h"
 #include "inspector/post.h"
 #include "inspector/request.h"
 #include "inspector/response.h"
 #include "inspector/tls.h"
+#include "proto/gateway_proto.h"
 
 enum {
     ROUNDS_PER_TURN = 8,
@@ -20,7 +20,7 @@ enum {
 };
 
 struct session {
-    struct dialogue dialogue;
+    struct http1 http1;
     struct timer resume;
     struct timer handshake;
     struct timer linger;
@@ -33,23 +33,23 @@ struct session {
 
 static VEC(struct session *) sessions; /* by id */
 
-static bool holds_requests(const struct dialogue *dialogue)
+static bool holds_requests(const struct http1 *http1)
 {
-    return !dialogue->closing &&
-           (buffer_length(&dialogue->client.in) > 0 || end_has_unread(&dialogue->client.end));
+    return !http1->closing &&
+           (buffer_length(&http1->client.in) > 0 || endpoint_has_unread(&http1->client.end));
 }
 
-static void destroy(struct session *session, enum parcel_fault fault)
+static void destroy(struct session *session, enum inspector_fault fault)
 {
-    struct dialogue *dialogue = &session->dialogue;
-    uint32_t id = dialogue->id;
-    bool lost = !fault && holds_requests(dialogue);
+    struct http1 *http1 = &session->http1;
+    uint32_t id = http1->id;
+    bool lost = !fault && holds_requests(http1);
 
-    dialogue_free(dialogue);
-    if (lost || stream_lost_output(&dialogue->server))
-        fault = PARCEL_UNDELIVERED;
-    post_send(&(struct parcel){
-        .type = PARCEL_CLOSED, .id = id, .fault = fault, .sent = stream_sent(&dialogue->server)});
+    http1_free(http1);
+    if (lost || stream_lost_output(&http1->server))
+        fault = INSPECTOR_UNDELIVERED;
+    post_send(&(struct inspector_message){
+        .type = INSPECTOR_CLOSED, .id = id, .fault = fault, .sent = stream_sent(&http1->server)});
     loop_cancel(&session->resume);
     loop_cancel(&session->handshake);
     loop_cancel(&session->linger);
@@ -57,55 +57,55 @@ static void destroy(struct session *session, enum parcel_fault fault)
     free(session);
 }
 
-static bool turn(struct dialogue *dialogue)
+static bool turn(struct http1 *http1)
 {
-    bool moved = stream_fill(&dialogue->client);
+    bool moved = stream_fill(&http1->client);
 
-    moved |= stream_fill(&dialogue->server);
-    moved |= request_advance(dialogue);
-    moved |= response_advance(dialogue);
-    moved |= stream_flush(&dialogue->server);
-    moved |= stream_flush(&dialogue->client);
+    moved |= stream_fill(&http1->server);
+    moved |= request_advance(http1);
+    moved |= response_advance(http1);
+    moved |= stream_flush(&http1->server);
+    moved |= stream_flush(&http1->client);
     return moved;
 }
 
 /* Whether nothing is left but to deliver what was written to the server. */
 static bool is_spent(const struct session *session)
 {
-    const struct dialogue *dialogue = &session->dialogue;
+    const struct http1 *http1 = &session->http1;
 
-    if (dialogue->closing)
-        return dialogue->client.ended && stream_is_flushed(&dialogue->client);
-    return session->client_is_gone && dialogue->client.ended && request_is_spent(dialogue) &&
-           buffer_length(&dialogue->client.in) == 0;
+    if (http1->closing)
+        return http1->client.ended && stream_is_flushed(&http1->client);
+    return session->client_is_gone && http1->client.ended && request_is_spent(http1) &&
+           buffer_length(&http1->client.in) == 0;
 }
 
 static void run(struct session *session)
 {
-    struct dialogue *dialogue = &session->dialogue;
+    struct http1 *http1 = &session->http1;
     int rounds = 0;
 
-    while (rounds < ROUNDS_PER_TURN && turn(dialogue))
+    while (rounds < ROUNDS_PER_TURN && turn(http1))
         rounds++;
-    session->client_is_gone |= dialogue->client.end.broken;
-    bool done_with_server = dialogue->closing || is_spent(session);
-    bool draining = done_with_server && !stream_is_drained(&dialogue->server);
+    session->client_is_gone |= http1->client.end.broken;
+    bool done_with_server = http1->closing || is_spent(session);
+    bool draining = done_with_server && !stream_is_drained(&http1->server);
     if (done_with_server && !draining)
-        stream_close(&dialogue->server);
+        stream_close(&http1->server);
     if (is_spent(session) && !draining) {
-        destroy(session, PARCEL_NO_FAULT);
+        destroy(session, INSPECTOR_NO_FAULT);
         return;
     }
     if (rounds == ROUNDS_PER_TURN || draining) {
         loop_after(&session->resume, rounds == ROUNDS_PER_TURN ? 0 : DRAIN_MS);
-    } else if (dialogue->response == RESPONSE_NONE) {
-        stream_rest(&dialogue->client);
-        stream_rest(&dialogue->server);
+    } else if (http1->response == RESPONSE_NONE) {
+        stream_rest(&http1->client);
+        stream_rest(&http1->server);
     }
-    if (dialogue->client.established && dialogue->server.established)
+    if (http1->client.established && http1->server.established)
         loop_cancel(&session->handshake);
     if (!session->lingering &&
-        (session->client_is_gone || (dialogue->closing && stream_is_flushed(&dialogue->client)))) {
+        (session->client_is_gone || (http1->closing && stream_is_flushed(&http1->client)))) {
         session->lingering = true;
         loop_after(&session->linger, LINGER_MS);
     }
@@ -113,9 +113,9 @@ static void run(struct session *session)
 
 static void on_client(struct watch *watch, uint32_t events)
 {
-    struct session *session = CONTAINER_OF(watch, struct session, dialogue.client.end.watch);
+    struct session *session = CONTAINER_OF(watch, struct session, http1.client.end.watch);
 
-    end_note(&session->dialogue.client.end, events);
+    endpoint_note(&session->http1.client.end, events);
     /* Once our own side is shut, this says no more than that the client's is too. */
     session->client_is_gone |= (events & EPOLLHUP) != 0;
     run(session);
@@ -123,9 +123,9 @@ static void on_client(struct watch *watch, uint32_t events)
 
 static void on_server(struct watch *watch, uint32_t events)
 {
-    struct session *session = CONTAINER_OF(watch, struct session, dialogue.server.end.watch);
+    struct session *session = CONTAINER_OF(watch, struct session, http1.server.end.watch);
 
-    end_note(&session->dialogue.server.end, events);
+    endpoint_note(&session->http1.server.end, events);
     run(session);
 }
 
@@ -138,49 +138,49 @@ static void on_slow_handshake(struct timer *timer)
 {
     struct session *session = CONTAINER_OF(timer, struct session, handshake);
 
-    if (session->dialogue.client.established)
-        session->dialogue.server.ended = true;
+    if (session->http1.client.established)
+        session->http1.server.ended = true;
     else
-        dialogue_close(&session->dialogue, false);
+        http1_close(&session->http1, false);
     run(session);
 }
 
 static void on_linger_over(struct timer *timer)
 {
     struct session *session = CONTAINER_OF(timer, struct session, linger);
-    const struct dialogue *dialogue = &session->dialogue;
-    uint64_t sent = stream_sent(&dialogue->server);
+    const struct http1 *http1 = &session->http1;
+    uint64_t sent = stream_sent(&http1->server);
 
     session->stalls = sent == session->sent ? session->stalls + 1 : 0;
     session->sent = sent;
     if (session->stalls < MAX_STALLS &&
-        (holds_requests(dialogue) || !stream_is_drained(&dialogue->server)))
+        (holds_requests(http1) || !stream_is_drained(&http1->server)))
         loop_after(timer, LINGER_MS);
     else
-        destroy(session, PARCEL_NO_FAULT);
+        destroy(session, INSPECTOR_NO_FAULT);
 }
 
-static bool open_streams(struct dialogue *dialogue, bool tls, struct channel_fds *fds)
+static bool open_streams(struct http1 *http1, bool tls, struct fdpass_fds *fds)
 {
-    SSL *inner = tls ? tls_toward_client(&dialogue->origin) : NULL;
-    SSL *outer = tls ? tls_toward_server(&dialogue->origin) : NULL;
-    bool has_client = stream_open(&dialogue->client, take_fd(&fds->fds[0]), inner, on_client);
-    bool has_server = stream_open(&dialogue->server, take_fd(&fds->fds[1]), outer, on_server);
+    SSL *inner = tls ? tls_toward_client(&http1->origin) : NULL;
+    SSL *outer = tls ? tls_toward_server(&http1->origin) : NULL;
+    bool has_client = stream_open(&http1->client, take_fd(&fds->fds[0]), inner, on_client);
+    bool has_server = stream_open(&http1->server, take_fd(&fds->fds[1]), outer, on_server);
 
     return has_client && has_server && (!tls || (inner && outer));
 }
 
-void session_open(const struct parcel *parcel, struct channel_fds *fds)
+void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds)
 {
     if (fds->count != 2) {
-        post_send(
-            &(struct parcel){.type = PARCEL_CLOSED, .id = parcel->id, .fault = PARCEL_NO_ROOM});
+        post_send(&(struct inspector_message){
+            .type = INSPECTOR_CLOSED, .id = parcel->id, .fault = INSPECTOR_NO_ROOM});
         return;
     }
     struct session *session = xcalloc(1, sizeof(*session));
     string_copy(session->name, sizeof(session->name), parcel->texts[0]);
-    session->dialogue.id = parcel->id;
-    session->dialogue.origin = (struct origin){session->name, parcel->address, parcel->port};
+    session->http1.id = parcel->id;
+    session->http1.origin = (struct origin){session->name, parcel->address, parcel->port};
     session->resume.fire = on_resume;
     session->handshake.fire = on_slow_handshake;
     session->linger.fire = on_linger_over;
@@ -188,8 +188,8 @@ void session_open(const struct parcel *parcel, struct channel_fds *fds)
         vec_push(&sessions, NULL);
     sessions.items[parcel->id] = session;
 
-    if (!open_streams(&session->dialogue, parcel->flags & PARCEL_TLS, fds)) {
-        destroy(session, PARCEL_NO_ROOM);
+    if (!open_streams(&session->http1, parcel->flags & INSPECTOR_TLS, fds)) {
+        destroy(session, INSPECTOR_NO_ROOM);
         return;
     }
     loop_after(&session->handshake, HANDSHAKE_MS);
@@ -201,12 +201,12 @@ static struct session *find(uint32_t id)
     return id < sessions.count ? sessions.items[id] : NULL;
 }
 
-void session_judged(const struct parcel *verdict)
+void session_judged(const struct inspector_message *verdict)
 {
     struct session *session = find(verdict->id);
 
-    if (session && session->dialogue.request == REQUEST_JUDGING) {
-        request_judged(&session->dialogue, verdict);
+    if (session && session->http1.request == REQUEST_JUDGING) {
+        request_judged(&session->http1, verdict);
         run(session);
     }
 }
@@ -214,7 +214,7 @@ void session_judged(const struct parcel *verdict)
 void session_cut(uint32_t id)
 {
     if (find(id))
-        destroy(find(id), PARCEL_NO_FAULT);
+        destroy(find(id), INSPECTOR_NO_FAULT);
 }
 
 static void look_for_progress(struct timer *timer)
@@ -225,20 +225,20 @@ static void look_for_progress(struct timer *timer)
     vec_each (session, &sessions) {
         if (!*session)
             continue;
-        sent += stream_sent(&(*session)->dialogue.server);
+        sent += stream_sent(&(*session)->http1.server);
         /* For the reason that relay_nudge() has. */
-        (*session)->dialogue.server.end.writable = true;
+        (*session)->http1.server.end.writable = true;
         run(*session);
     }
     if (sent != before)
-        post_send(&(struct parcel){.type = PARCEL_PROGRESS});
+        post_send(&(struct inspector_message){.type = INSPECTOR_PROGRESS});
     before = sent;
-    loop_after(timer, WIRE_PROGRESS_MS);
+    loop_after(timer, GATEWAY_PROGRESS_MS);
 }
 
 void session_finish_all(void)
 {
     static struct timer progress = {.fire = look_for_progress};
 
-    loop_after(&progress, WIRE_PROGRESS_MS);
+    loop_after(&progress, GATEWAY_PROGRESS_MS);
 }

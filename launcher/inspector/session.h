@@ -4,10 +4,10 @@
 #include "proto/fdpass.h"
 #include "proto/inspector_proto.h"
 
-/* Handles PARCEL_CONNECTION, and takes its descriptors. */
-void session_open(const struct parcel *parcel, struct channel_fds *fds);
-/* Handles PARCEL_VERDICT. */
-void session_judged(const struct parcel *verdict);
-/* These handle PARCEL_CUT and PARCEL_FINISH. */
+/* Handles INSPECTOR_CONNECTION, and takes its descriptors. */
+void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds);
+/* Handles INSPECTOR_VERDICT. */
+void session_judged(const struct inspector_message *verdict);
+/* These handle INSPECTOR_CUT and INSPECTOR_FINISH. */
 void session_cut(uint32_t id);
 void session_finish_all(void);

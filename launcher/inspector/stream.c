@@ -15,7 +15,7 @@ enum {
 static ssize_t receive(struct stream *stream, char *bytes, size_t size)
 {
     ssize_t count =
-        stream->end.readable && !stream->dry ? end_receive(&stream->end, bytes, size, 0) : -1;
+        stream->end.readable && !stream->dry ? endpoint_receive(&stream->end, bytes, size, 0) : -1;
 
     stream->dry |= count == 0;
     return count;
@@ -76,17 +76,17 @@ bool stream_open(struct stream *stream, int fd, SSL *tls,
     stream->tls = tls;
     stream->established = !tls;
     stream->end.watch.ready = ready;
-    return end_open(&stream->end, fd) && (!tls || attach_tls(stream));
+    return endpoint_open(&stream->end, fd) && (!tls || attach_tls(stream));
 }
 
 void stream_close(struct stream *stream)
 {
-    size_t unsent = end_unsent(&stream->end);
+    size_t unsent = endpoint_unsent(&stream->end);
 
     if (unsent > 0) {
         stream->written -= unsent;
         stream->lost = true;
-        end_reset_on_close(stream->end.watch.fd);
+        endpoint_reset_on_close(stream->end.watch.fd);
     }
     SSL_free(stream->tls);
     stream->tls = NULL;
@@ -195,12 +195,12 @@ bool stream_flush(struct stream *stream)
             buffer_drop(out, (size_t)count);
             stream->written += (size_t)count;
         } else {
-            end_write_failed(&stream->end);
+            endpoint_write_failed(&stream->end);
         }
         moved |= count > 0 || stream->end.broken;
     }
     if (stream->shutting && !stream->shut && !stream->end.broken && stream_is_flushed(stream)) {
-        end_shut(&stream->end);
+        endpoint_shut(&stream->end);
         stream->shut = true;
     }
     return moved;
@@ -233,12 +233,12 @@ bool stream_is_flushed(const struct stream *stream)
 
 bool stream_is_drained(const struct stream *stream)
 {
-    return stream_is_flushed(stream) && !end_has_unsent(&stream->end);
+    return stream_is_flushed(stream) && !endpoint_has_unsent(&stream->end);
 }
 
 uint64_t stream_sent(const struct stream *stream)
 {
-    return stream->written - end_unsent(&stream->end);
+    return stream->written - endpoint_unsent(&stream->end);
 }
 
 bool stream_lost_output(const struct stream *stream)

@@ -10,7 +10,7 @@
 #include "inspector/buffer.h"
 
 struct stream {
-    struct end end;
+    struct endpoint end;
     SSL *tls;
     struct buffer in;    /* the reader drops what it has used */
     bool established;    /* the handshake is over, or there is none */

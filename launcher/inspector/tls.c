@@ -59,7 +59,7 @@ SSL *tls_toward_client(const struct origin *origin)
         SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     }
     SSL *tls = context ? SSL_new(context) : NULL;
-    if (!tls || !authority_vouch(tls, origin)) {
+    if (!tls || !ca_vouch(tls, origin)) {
         SSL_free(tls);
         return NULL;
     }
@@ -98,28 +98,28 @@ SSL *tls_toward_server(const struct origin *origin)
     return tls;
 }
 
-enum parcel_fault tls_client_fault(unsigned long error)
+enum inspector_fault tls_client_fault(unsigned long error)
 {
     switch (ERR_GET_REASON(error)) {
     case SSL_R_NO_APPLICATION_PROTOCOL:
-        return PARCEL_NOT_HTTP1;
+        return INSPECTOR_NOT_HTTP1;
     case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
     case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
     case SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN:
-        return PARCEL_DISTRUSTED;
+        return INSPECTOR_DISTRUSTED;
     default:
-        return PARCEL_NO_FAULT;
+        return INSPECTOR_NO_FAULT;
     }
 }
 
-enum parcel_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail)
+enum inspector_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail)
 {
     long result = SSL_get_verify_result(tls);
 
     if (result != X509_V_OK) {
         *detail = X509_verify_cert_error_string(result);
-        return PARCEL_UNVERIFIED;
+        return INSPECTOR_UNVERIFIED;
     }
     *detail = error ? ERR_reason_error_string(error) : "the connection was closed or timed out";
-    return PARCEL_NO_HANDSHAKE;
+    return INSPECTOR_NO_HANDSHAKE;
 }

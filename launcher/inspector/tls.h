@@ -3,13 +3,13 @@
 
 #include <openssl/ssl.h>
 
-#include "proto/inspector_proto.h"
 #include "formats/net/origin.h"
+#include "proto/inspector_proto.h"
 
 /* Each returns a connection without a BIO, which the caller owns, or NULL. */
 SSL *tls_toward_client(const struct origin *origin);
 SSL *tls_toward_server(const struct origin *origin);
 
 /* What a failed handshake, whose first OpenSSL error was `error`, amounts to. */
-enum parcel_fault tls_client_fault(unsigned long error);
-enum parcel_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail);
+enum inspector_fault tls_client_fault(unsigned long error);
+enum inspector_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "proto/inspector_proto.h"
 #include "base/text.h"
+#include "proto/inspector_proto.h"
 
 enum {
     /* A retired value may still be valid, and a slow or a later response may still repeat it. */
@@ -14,7 +14,7 @@ static struct secret {
     char *placeholder;
     bool withdrawn;
     swaps values[KEPT_VALUES]; /* newest first; the first swap of each is from the plain value */
-} vault[PARCEL_SECRETS];
+} vault[INSPECTOR_SECRETS];
 
 static unsigned used;
 
@@ -29,10 +29,10 @@ void vault_set(unsigned id, const char *placeholder, const char *value)
     secret->withdrawn = !*value;
     if (secret->withdrawn || (newest->count > 0 && string_equal(newest->items[0].from, value)))
         return;
-    swap_wipe(&secret->values[KEPT_VALUES - 1]);
+    redact_wipe(&secret->values[KEPT_VALUES - 1]);
     memmove(newest + 1, newest, (KEPT_VALUES - 1) * sizeof(*newest));
     *newest = (swaps){0};
-    swap_add_forms(newest, value, secret->placeholder);
+    redact_add_forms(newest, value, secret->placeholder);
 }
 
 const char *vault_placeholder(unsigned id)
@@ -75,7 +75,7 @@ void vault_wipe(void)
 {
     for (unsigned id = 0; id < used; id++) {
         for (size_t age = 0; age < KEPT_VALUES; age++)
-            swap_wipe(&vault[id].values[age]);
+            redact_wipe(&vault[id].values[age]);
         release_memory(&vault[id].placeholder);
     }
     used = 0;

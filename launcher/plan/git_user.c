@@ -6,11 +6,11 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
-#include "plan/protect.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/protect.h"
+#include "scanner/git.h"
 
 #define BOX_FOLDER "/run/git"
 
@@ -35,7 +35,7 @@ static char *admit(const struct plan *plan, const char *path)
 {
     autowalk struct path_walk walk = path_walk(path);
 
-    if (walk.missing || shield_hides(plan, walk.path))
+    if (walk.missing || protect_hides(plan, walk.path))
         return NULL;
     if (plan_shows(plan, walk.path) || host_trusts_walk(&walk, HOST_CONTAINED, NULL))
         return take_memory(&walk.path);
@@ -214,7 +214,7 @@ void git_plan_user(struct plan *plan)
     }
     /* If the user shows the real file, it counts whole, and the box's own goes elsewhere. */
     bool displaced = !is_private(plan, usual);
-    if (displaced && !shield_hides(plan, usual))
+    if (displaced && !protect_hides(plan, usual))
         text_add(&settings, "[include]\n\tpath = ~/.gitconfig\n");
     text_add(&settings, box_settings);
     pass_rules(plan, &config, "core.excludesfile", "ignore", &plan->excludes, &settings);

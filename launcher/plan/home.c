@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "host/host.h"
+#include "host/places.h"
 #include "plan/exposure.h"
 #include "plan/home_store.h"
-#include "host/host.h"
 #include "policy/agent.h"
 #include "policy/options.h"
-#include "host/places.h"
 
 enum {
     MAX_MIXED = 64 << 20,
@@ -58,7 +58,7 @@ static enum path_kind treatment(const struct plan *plan, const struct policy_pat
     return lifted ? PATH_MIXED : item->kind;
 }
 
-static void add_stand_in(struct plan *plan, const char *place, const struct policy_path *item)
+static void add_stub(struct plan *plan, const char *place, const struct policy_path *item)
 {
     struct mount *mount = plan_add(plan, item->folder ? MOUNT_EMPTY : MOUNT_TEXT, FOR_CONFIG, place,
                                    NULL, item->origin);
@@ -107,10 +107,10 @@ static void add_config(struct plan *plan, const char *place, const char *real,
 {
     const struct mount *covering = plan_covering(plan, place);
     bool in_home = path_within(place, plan->home);
-    bool in_stand_in = covering && covering->purpose == FOR_CONFIG &&
-                       covering->kind == MOUNT_EMPTY && !string_equal(covering->target, place);
+    bool in_stub = covering && covering->purpose == FOR_CONFIG && covering->kind == MOUNT_EMPTY &&
+                   !string_equal(covering->target, place);
 
-    if (in_home && !is_private(plan, place) && !in_stand_in)
+    if (in_home && !is_private(plan, place) && !in_stub)
         return;
 
     autowalk struct path_walk walk = path_walk(real);
@@ -124,10 +124,10 @@ static void add_config(struct plan *plan, const char *place, const char *real,
         if (usable)
             plan_show(plan, place, MOUNT_READ, FOR_CONFIG, item->origin);
     } else if (!usable) {
-        add_stand_in(plan, place, item);
+        add_stub(plan, place, item);
     } else if (item->folder && S_ISDIR(walk.info.st_mode) && lacks_entry(plan, item, walk.path)) {
         /* Nothing may be made in the real folder, so the box gets one that is put together. */
-        add_stand_in(plan, place, item);
+        add_stub(plan, place, item);
         add_entries(plan, place, walk.path, item, NULL);
     } else {
         plan_add(plan, MOUNT_READ, FOR_CONFIG, place, walk.path, item->origin);
@@ -186,7 +186,7 @@ static void add_path(struct plan *plan, const struct policy_path *item)
 void home_plan(struct plan *plan)
 {
     bool keep = plan->policy->home == HOME_KEEP;
-    autofree char *kept = keep ? kept_path(plan->policy) : NULL;
+    autofree char *kept = keep ? home_store_path(plan->policy) : NULL;
     size_t first = plan->mounts.count;
 
     plan_add(plan, keep ? MOUNT_WRITE : MOUNT_PRIVATE, FOR_HOME, plan->home, kept, NULL);
@@ -205,7 +205,7 @@ void home_plan(struct plan *plan)
 void home_prepare(const struct plan *plan)
 {
     if (plan->policy->home == HOME_KEEP)
-        kept_claim(plan->policy);
+        home_store_claim(plan->policy);
 }
 
 home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
@@ -279,8 +279,8 @@ static void copy_in(const struct plan *plan, int home, const struct home_copy *c
         return;
     uint64_t version[] = {info.st_ino, (uint64_t)info.st_size, (uint64_t)info.st_mtim.tv_sec,
                           (uint64_t)info.st_mtim.tv_nsec};
-    uint64_t stamp = kept_digest(version, sizeof(version));
-    if (stamp == kept_stamp(plan->policy, copy->file) && has_copy(home, copy))
+    uint64_t stamp = home_store_digest(version, sizeof(version));
+    if (stamp == home_store_stamp(plan->policy, copy->file) && has_copy(home, copy))
         return;
     if (!file_read_exact(AT_FDCWD, copy->real, MAX_MIXED, &contents)) {
         report_errno("the box goes without ~/%s", copy->file);
@@ -289,12 +289,12 @@ static void copy_in(const struct plan *plan, int home, const struct home_copy *c
     if (is_json(copy->file) && is_cut_short(contents.data))
         return;
     identity_as_box(true);
-    autoclose int folder = kept_make_folder(home, copy->folder);
+    autoclose int folder = home_store_make_folder(home, copy->folder);
     if (folder < 0 ||
-        !kept_replace(folder, path_name(copy->file), &contents, 0600 | (info.st_mode & 0100)))
+        !home_store_replace(folder, path_name(copy->file), &contents, 0600 | (info.st_mode & 0100)))
         die_errno("cannot copy ~/%s into the box", copy->file);
     identity_as_box(false);
-    kept_set_stamp(plan->policy, copy->file, stamp);
+    home_store_set_stamp(plan->policy, copy->file, stamp);
 }
 
 /* Gives `object` the fields of `defaults` that it lacks, and says whether there were any. */
@@ -323,7 +323,7 @@ static void fill_default(const struct plan *plan, int home, const struct line *l
 
     if (!is_private(plan, place) || !path_within(parent, plan->home))
         return;
-    autoclose int folder = kept_make_folder(home, path_relative(parent, plan->home));
+    autoclose int folder = home_store_make_folder(home, path_relative(parent, plan->home));
     bool found = file_read_exact(folder, path_name(place), MAX_SETTINGS, &contents);
     if (!found && errno != ENOENT)
         return;
@@ -333,7 +333,7 @@ static void fill_default(const struct plan *plan, int home, const struct line *l
     if (dump) {
         text_clear(&contents);
         text_printf(&contents, "%s\n", dump);
-        kept_replace(folder, path_name(place), &contents, 0600);
+        home_store_replace(folder, path_name(place), &contents, 0600);
     }
 }
 

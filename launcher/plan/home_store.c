@@ -31,7 +31,7 @@ static char *state_path(const char *workspace, const char *name)
     return path_join(state, name);
 }
 
-char *kept_path(const struct policy *policy)
+char *home_store_path(const struct policy *policy)
 {
     autofree char *homes = state_path(policy->workspace, HOMES);
     autofree char *canonical = path_canonical(homes);
@@ -39,7 +39,7 @@ char *kept_path(const struct policy *policy)
     return path_join(canonical, home_name(policy));
 }
 
-void kept_claim(const struct policy *policy)
+void home_store_claim(const struct policy *policy)
 {
     autofree char *path = state_path(policy->workspace, HOMES);
     /* The lock is on the folder above the homes, which no box can open. It is never closed. */
@@ -47,13 +47,13 @@ void kept_claim(const struct policy *policy)
     autoclose int home = -1;
 
     if (homes < 0 || (flock(homes, LOCK_SH) < 0 && errno != ENOLCK) ||
-        (home = kept_make_folder(homes, home_name(policy))) < 0)
+        (home = home_store_make_folder(homes, home_name(policy))) < 0)
         die("cannot keep a home in %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can "
             "write, or use --home discard",
             path, strerror(errno));
 }
 
-bool kept_remove(const char *workspace, strings *removed, struct error *error)
+bool home_store_remove(const char *workspace, strings *removed, struct error *error)
 {
     autofree char *path = state_path(workspace, HOMES);
     autofree char *stamps = state_path(workspace, STAMPS);
@@ -82,7 +82,7 @@ static char *stamp_path(const struct policy *policy, const char *file)
     return xasprintf("%s/%s/%s", stamps, home_name(policy), file);
 }
 
-uint64_t kept_stamp(const struct policy *policy, const char *file)
+uint64_t home_store_stamp(const struct policy *policy, const char *file)
 {
     autotext struct text text = {0};
     uint64_t stamp;
@@ -96,7 +96,7 @@ uint64_t kept_stamp(const struct policy *policy, const char *file)
                : 0;
 }
 
-void kept_set_stamp(const struct policy *policy, const char *file, uint64_t stamp)
+void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp)
 {
     autotext struct text text = {0};
 
@@ -112,7 +112,7 @@ void kept_set_stamp(const struct policy *policy, const char *file, uint64_t stam
 }
 
 /* FNV-1a. */
-uint64_t kept_digest(const void *bytes, size_t length)
+uint64_t home_store_digest(const void *bytes, size_t length)
 {
     uint64_t digest = 0xcbf29ce484222325;
 
@@ -137,7 +137,7 @@ static int make_child(int parent, const char *name)
     return file_open_exact(parent, name, O_RDONLY | O_DIRECTORY, 0);
 }
 
-int kept_make_folder(int home, const char *path)
+int home_store_make_folder(int home, const char *path)
 {
     autofree char *names = xstrdup(path);
     char *rest = names;
@@ -151,7 +151,7 @@ int kept_make_folder(int home, const char *path)
     return folder;
 }
 
-bool kept_replace(int folder, const char *name, const struct text *contents, mode_t mode)
+bool home_store_replace(int folder, const char *name, const struct text *contents, mode_t mode)
 {
     return file_replace(folder, name, contents, mode) ||
            (errno == EISDIR && file_remove_tree(folder, name) &&

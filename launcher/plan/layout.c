@@ -5,21 +5,21 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "host/places.h"
 #include "plan/company.h"
 #include "plan/enclosing.h"
 #include "plan/environment.h"
 #include "plan/etc.h"
 #include "plan/exposure.h"
-#include "scanner/git.h"
 #include "plan/home.h"
 #include "plan/protect.h"
 #include "plan/system.h"
-#include "tiers/tier.h"
 #include "plan/toolchain.h"
 #include "plan/workspace.h"
-#include "host/places.h"
+#include "scanner/git.h"
 #include "seccomp-profiles/custom.h"
 #include "seccomp-profiles/filter.h"
+#include "tiers/tier.h"
 
 enum {
     MAX_SHOWN_PATHS = 1000,
@@ -44,7 +44,7 @@ static void plan_private(struct plan *plan)
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         plan_add(plan, MOUNT_PRIVATE, FOR_SYSTEM, folders[i], NULL, NULL);
     plan_add(plan, MOUNT_LINK, FOR_SYSTEM, "/var/run", "../run", NULL);
-    plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, PLAN_NOTES, NULL, NULL);
+    plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, PLAN_RUN_DIR, NULL, NULL);
 }
 
 static void resolve_hidden(struct plan *plan)
@@ -89,7 +89,7 @@ static void show_for_user(struct plan *plan, const struct policy_path *entry)
                                : xasprintf("%s: %s", entry->origin, entry->path);
 
     if (string_equal(real, "/") || string_equal(real, "/run") || string_equal(real, "/dev") ||
-        path_within(real, "/proc") || path_within(real, PLAN_NOTES))
+        path_within(real, "/proc") || path_within(real, PLAN_RUN_DIR))
         die("%s: the box needs a %s of its own\n  fix: name what it needs beneath that", where,
             real);
     if (plan_show(plan, entry->path, writable ? MOUNT_WRITE : MOUNT_READ, FOR_USER, entry->origin))
@@ -179,7 +179,7 @@ struct plan *layout_plan(const struct policy *policy)
     company_plan(plan);
     if (plan->tier->plan)
         plan->tier->plan(plan);
-    shield_plan(plan);
+    protect_plan(plan);
     git_plan_user(plan);
     plan_finish(plan);
     toolchain_check_command(plan);

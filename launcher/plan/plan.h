@@ -8,7 +8,7 @@
 #include "host/identity.h"
 #include "policy/policy.h"
 
-#define PLAN_NOTES "/run/agentjail"
+#define PLAN_RUN_DIR "/run/agentjail"
 
 enum mount_kind {
     MOUNT_READ,    /* the host's `source`, read-only */
@@ -70,10 +70,10 @@ struct plan {
     VEC(struct mount) mounts;
     VEC(struct hidden) hidden;
     VEC(struct variable) environment;
-    strings partly_searched; /* system folders too large or too slow to search in full */
-    strings excludes;        /* patterns for git to ignore in the box */
-    struct shields *shields; /* see shield.h */
-    const struct tier *tier; /* see tier.h */
+    strings partly_searched;         /* system folders too large or too slow to search in full */
+    strings excludes;                /* patterns for git to ignore in the box */
+    struct protections *protections; /* see protection.h */
+    const struct tier *tier;         /* see tier.h */
     const struct sock_fprog *filter;
     /* From --seccomp FILE, or NULL. It binds the command alone, on top of `filter`. */
     const struct sock_fprog *custom_filter;

@@ -1,8 +1,8 @@
 /*
- * Decides what to shield.
+ * Decides what to protection.
  *
  * A request names a host path as the user or git spells it. It is resolved one step at a time, and
- * each symlink on the way is protected along with the place where it ends. A shield only ever
+ * each symlink on the way is protected along with the place where it ends. A protection only ever
  * covers what a view already shows, so a hostile link can take access away but never add any.
  */
 #include "plan/protect.h"
@@ -14,14 +14,14 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "host/install.h"
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "scanner/git.h"
+#include "host/install.h"
+#include "host/places.h"
 #include "plan/protect_set.h"
 #include "policy/agent.h"
-#include "host/places.h"
+#include "scanner/git.h"
 
 enum {
     /* How far each request is searched for symlinks, nearest first. */
@@ -41,7 +41,7 @@ struct lift {
 };
 
 struct planner {
-    struct shield_set set;
+    struct protect_set set;
     VEC(struct lift) lifts;
     struct table lifted; /* the last unprotect line for each spelling of a path */
     struct table searched;
@@ -52,12 +52,12 @@ struct planner {
 };
 
 struct request {
-    struct shield model;
+    struct protection model;
     bool optional;  /* if it is absent, it is only watched */
     bool automatic; /* nobody asked for it by name, so it gives way to the workspace itself */
 };
 
-void shield_require_time(const char *path)
+void protect_require_time(const char *path)
 {
     if (loop_now() < deadline)
         return;
@@ -68,9 +68,10 @@ void shield_require_time(const char *path)
         MAX_SECONDS, escaped);
 }
 
-static bool is_lifted(const struct planner *planner, const char *path, const struct shield *model)
+static bool is_lifted(const struct planner *planner, const char *path,
+                      const struct protection *model)
 {
-    if (model->kind != SHIELD_PROTECT || planner->lifted.count == 0)
+    if (model->kind != PROTECT_READ_ONLY || planner->lifted.count == 0)
         return false;
     for (size_t length = strlen(path); length > 0; length--) {
         bool whole = length == 1 || !path[length] || path[length] == '/';
@@ -87,14 +88,14 @@ static bool is_exposed(const struct planner *planner, const char *path)
 {
     return host_box_writes(path) &&
            !is_lifted(planner, path,
-                      &(struct shield){.kind = SHIELD_PROTECT, .rank = RANK_DEFAULT});
+                      &(struct protection){.kind = PROTECT_READ_ONLY, .rank = RANK_DEFAULT});
 }
 
 static void watch(struct planner *planner, const char *path, const char *origin, bool guarded)
 {
     if (is_exposed(planner, path))
-        vec_push(&planner->set.plan->shields->watches,
-                 (struct shield_watch){xstrdup(path), origin, guarded});
+        vec_push(&planner->set.plan->protections->watches,
+                 (struct protect_watch){xstrdup(path), origin, guarded});
 }
 
 /* A link in the home may lead to where the box can write. */
@@ -106,19 +107,19 @@ static void watch_line(struct planner *planner, const struct policy_path *line)
 }
 
 static void protect_links(struct planner *planner, const struct path_walk *walk,
-                          struct shield model)
+                          struct protection model)
 {
-    model.kind = SHIELD_PROTECT;
-    model.stand_in = STAND_IN_NONE;
+    model.kind = PROTECT_READ_ONLY;
+    model.stub = STUB_NONE;
     model.git_config = false;
     vec_each (step, &walk->steps) {
         model.source = step->path;
         if (step->target && !is_lifted(planner, step->path, &model))
-            shield_set_add(&planner->set, model);
+            protect_set_add(&planner->set, model);
     }
 }
 
-static void hide(struct planner *planner, struct shield model)
+static void hide(struct planner *planner, struct protection model)
 {
     struct plan *plan = planner->set.plan;
     const struct mount *cover = plan_covering(plan, model.source);
@@ -127,19 +128,19 @@ static void hide(struct planner *planner, struct shield model)
         die("cannot hide %s (%s): the workspace is there\n  fix: work in another folder, or hide "
             "less",
             model.source, model.origin);
-    vec_push(&plan->shields->hidden, xstrdup(model.source));
+    vec_push(&plan->protections->hidden, xstrdup(model.source));
     if (path_within(plan->policy->workspace, model.source))
         return; /* see enclosing.h */
-    shield_set_add(&planner->set, model);
+    protect_set_add(&planner->set, model);
     if (cover && (cover->kind == MOUNT_PROC || cover->kind == MOUNT_TEXT)) {
         model.path = model.source;
         model.source = NULL;
-        model.stand_in = STAND_IN_NONE;
-        shield_set_put(&planner->set, model, NULL);
+        model.stub = STUB_NONE;
+        protect_set_put(&planner->set, model, NULL);
     }
 }
 
-void shield_require_answer(const char *path, int error)
+void protect_require_answer(const char *path, int error)
 {
     if (error && error != ENOENT && error != ENOTDIR && error != EACCES && error != ELOOP &&
         error != ENAMETOOLONG)
@@ -152,15 +153,15 @@ static bool is_absent(const char *path, const struct path_walk *walk)
     return walk->error == ENOENT && (string_equal(path, walk->path) || !path_exists(path));
 }
 
-static void shield_path(struct planner *planner, const char *path, struct request request)
+static void protect_path(struct planner *planner, const char *path, struct request request)
 {
-    struct shield model = request.model;
+    struct protection model = request.model;
 
-    shield_require_time(path);
+    protect_require_time(path);
     if (is_lifted(planner, path, &model))
         return;
     autowalk struct path_walk walk = path_walk(path);
-    shield_require_answer(walk.missing, walk.error);
+    protect_require_answer(walk.missing, walk.error);
     protect_links(planner, &walk, model);
     if (request.optional && is_absent(path, &walk)) {
         watch(planner, walk.path, model.origin, true);
@@ -177,20 +178,20 @@ static void shield_path(struct planner *planner, const char *path, struct reques
     /* git takes a folder that holds only a socket for empty, and `git clean` fails to remove it. */
     bool lacks_parent = walk.missing && !string_equal(walk.missing, end);
     if (blocked)
-        model.stand_in = STAND_IN_NONE;
-    else if (walk.missing ? model.stand_in == STAND_IN_SOCKET && lacks_parent
-                          : model.stand_in && S_ISDIR(walk.info.st_mode))
-        model.stand_in = STAND_IN_FOLDER;
+        model.stub = STUB_NONE;
+    else if (walk.missing ? model.stub == STUB_SOCKET && lacks_parent
+                          : model.stub && S_ISDIR(walk.info.st_mode))
+        model.stub = STUB_FOLDER;
 
-    if (model.kind == SHIELD_HIDE && (!blocked || walk.error == EACCES)) {
+    if (model.kind == PROTECT_HIDE && (!blocked || walk.error == EACCES)) {
         hide(planner, model);
         return;
     }
-    model.kind = SHIELD_PROTECT;
+    model.kind = PROTECT_READ_ONLY;
     if (is_lifted(planner, end, &model) ||
         (request.automatic && path_within(planner->set.plan->policy->workspace, end)))
         return;
-    shield_set_add(&planner->set, model);
+    protect_set_add(&planner->set, model);
     if (!walk.missing && S_ISDIR(walk.info.st_mode) && !model.own &&
         !table_get_string(&planner->searched, end)) {
         table_put_string(&planner->searched, end, planner);
@@ -207,14 +208,14 @@ static bool is_worth_searching(const char *folder)
 }
 
 /* Protects a path, and whatever the symlinks in it lead to if it is a folder. */
-static void shield_tree(struct planner *planner, const char *path, struct request request)
+static void protect_tree(struct planner *planner, const char *path, struct request request)
 {
     size_t entries = 0;
 
-    shield_path(planner, path, request);
+    protect_path(planner, path, request);
     request.optional = request.model.expected = false;
     request.automatic = true;
-    request.model.stand_in = STAND_IN_SOCKET;
+    request.model.stub = STUB_SOCKET;
     for (size_t i = 0; i < planner->folders.count && i < SEARCH_FOLDERS; i++) {
         const char *folder = planner->folders.items[i];
         autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
@@ -225,7 +226,7 @@ static void shield_tree(struct planner *planner, const char *path, struct reques
                 continue;
             autofree char *child = path_join(folder, entry->d_name);
             if (entry->d_type == DT_LNK)
-                shield_path(planner, child, request);
+                protect_path(planner, child, request);
             else if (planner->folders.count < SEARCH_FOLDERS && is_worth_searching(child) &&
                      !is_lifted(planner, child, &request.model))
                 vec_push(&planner->folders, take_memory(&child));
@@ -234,53 +235,53 @@ static void shield_tree(struct planner *planner, const char *path, struct reques
     strings_free(&planner->folders);
 }
 
-static void shield_git(const char *path, enum git_role role, void *context)
+static void protect_git(const char *path, enum git_role role, void *context)
 {
     struct planner *planner = context;
     struct plan *plan = planner->set.plan;
     struct request request = {
-        .model = {.kind = SHIELD_PROTECT, .origin = "git", .rank = RANK_DEFAULT},
+        .model = {.kind = PROTECT_READ_ONLY, .origin = "git", .rank = RANK_DEFAULT},
         .automatic = true,
     };
 
-    shield_require_time(path);
+    protect_require_time(path);
     switch (role) {
     case GIT_CONFIG:
     case GIT_UNUSED_CONFIG:
         request.model.git_config = true;
-        request.model.stand_in = role == GIT_CONFIG ? STAND_IN_FILE : STAND_IN_NONE;
+        request.model.stub = role == GIT_CONFIG ? STUB_FILE : STUB_NONE;
         request.optional = role == GIT_UNUSED_CONFIG;
         break;
     case GIT_HOOKS:
-        request.model.stand_in = STAND_IN_FOLDER;
+        request.model.stub = STUB_FOLDER;
         break;
     case GIT_FILE:
         request.optional = true;
         break;
     case GIT_REDIRECT:
         if (is_exposed(planner, path))
-            vec_push(&plan->shields->redirects, xstrdup(path));
+            vec_push(&plan->protections->redirects, xstrdup(path));
         return;
     case GIT_WATCHED:
         watch(planner, path, "git", false);
         return;
     case GIT_MODULES:
         if (is_exposed(planner, path))
-            vec_push(&plan->shields->modules, xstrdup(path));
+            vec_push(&plan->protections->modules, xstrdup(path));
         return;
     case GIT_TREE:
-        vec_push(&plan->shields->trees, xstrdup(path));
+        vec_push(&plan->protections->trees, xstrdup(path));
         return;
     case GIT_OTHER_TREE:
         /* Its links are a project's own, and may well lead into the workspace. */
-        shield_path(planner, path, request);
+        protect_path(planner, path, request);
         strings_free(&planner->folders);
         return;
     case GIT_UNSEEN_TREE:
         vec_push(&planner->unseen, xstrdup(path));
         return;
     }
-    shield_tree(planner, path, request);
+    protect_tree(planner, path, request);
 }
 
 /* `git worktree prune` and `git gc` delete the index and HEAD of a worktree that seems gone. */
@@ -306,19 +307,19 @@ static bool condition_holds(struct planner *planner, const char *condition)
     return planner->last_answer;
 }
 
-static void shield_line(struct planner *planner, const struct policy_path *line, long rank)
+static void protect_line(struct planner *planner, const struct policy_path *line, long rank)
 {
     struct request request = {
-        .model = {.kind = SHIELD_PROTECT,
+        .model = {.kind = PROTECT_READ_ONLY,
                   .origin = line->origin,
-                  .stand_in = line->folder ? STAND_IN_FOLDER : STAND_IN_SOCKET,
+                  .stub = line->folder ? STUB_FOLDER : STUB_SOCKET,
                   .rank = line->layer == LAYER_SYSTEM ? RANK_LOCKED : rank},
     };
 
     switch (line->kind) {
     case PATH_HIDE:
-        request.model.kind = SHIELD_HIDE;
-        request.model.stand_in = STAND_IN_NONE;
+        request.model.kind = PROTECT_HIDE;
+        request.model.stub = STUB_NONE;
         break;
     case PATH_PROTECT:
         request.model.expected = line->layer == LAYER_PROFILE;
@@ -339,14 +340,14 @@ static void shield_line(struct planner *planner, const struct policy_path *line,
                               ? path_parent(line->path)
                               : xstrdup(line->path);
     autofree char *moved = agent_real_path(planner->set.plan->policy, path);
-    shield_tree(planner, path, request);
+    protect_tree(planner, path, request);
     if (request.automatic && !string_equal(moved, path))
-        shield_tree(planner, moved, request);
+        protect_tree(planner, moved, request);
 }
 
 /* Agents also read their project files in the folder where they start, and in those above it. */
-static void shield_line_below(struct planner *planner, const struct policy_path *line, long rank,
-                              const char *folder)
+static void protect_line_below(struct planner *planner, const struct policy_path *line, long rank,
+                               const char *folder)
 {
     const char *workspace = planner->set.plan->policy->workspace;
 
@@ -357,51 +358,51 @@ static void shield_line_below(struct planner *planner, const struct policy_path 
     autofree char *parent = path_parent(folder);
     struct policy_path moved = *line;
     moved.path = path;
-    shield_line(planner, &moved, rank);
-    shield_line_below(planner, line, rank, parent);
+    protect_line(planner, &moved, rank);
+    protect_line_below(planner, line, rank, parent);
 }
 
-static void shield_own(struct planner *planner, const char *path, const char *origin,
-                       enum shield_kind kind, enum stand_in stand_in, long rank)
+static void protect_own(struct planner *planner, const char *path, const char *origin,
+                        enum protect_kind kind, enum stub stub, long rank)
 {
-    struct shield model = {
-        .kind = kind, .origin = origin, .stand_in = stand_in, .own = true, .rank = rank};
+    struct protection model = {
+        .kind = kind, .origin = origin, .stub = stub, .own = true, .rank = rank};
 
-    shield_path(planner, path, (struct request){.model = model});
+    protect_path(planner, path, (struct request){.model = model});
 }
 
-static void shield_agentjail(struct planner *planner)
+static void protect_agentjail(struct planner *planner)
 {
     const struct policy *policy = planner->set.plan->policy;
     const char *installed[] = {install_executable(), install_helpers(), install_data()};
     struct request request = {
-        .model = {.kind = SHIELD_PROTECT,
+        .model = {.kind = PROTECT_READ_ONLY,
                   .origin = "agentjail's configuration",
-                  .stand_in = STAND_IN_FOLDER,
+                  .stub = STUB_FOLDER,
                   .rank = RANK_DEFAULT},
     };
 
-    shield_own(planner, places_state(), "agentjail's state", SHIELD_HIDE, STAND_IN_FOLDER,
-               RANK_LOCKED);
+    protect_own(planner, places_state(), "agentjail's state", PROTECT_HIDE, STUB_FOLDER,
+                RANK_LOCKED);
     if (!path_within(places_runtime(), places_state()))
-        shield_own(planner, places_runtime(), "agentjail's state", SHIELD_HIDE, STAND_IN_FOLDER,
-                   RANK_LOCKED);
+        protect_own(planner, places_runtime(), "agentjail's state", PROTECT_HIDE, STUB_FOLDER,
+                    RANK_LOCKED);
     if (policy->log)
-        shield_own(planner, policy->log, "the log", SHIELD_PROTECT, STAND_IN_FILE, RANK_LOCKED);
+        protect_own(planner, policy->log, "the log", PROTECT_READ_ONLY, STUB_FILE, RANK_LOCKED);
     for (size_t i = 0; i < ARRAY_LEN(installed); i++)
         if (host_box_writes(installed[i]))
-            shield_own(planner, installed[i], "agentjail itself", SHIELD_PROTECT, STAND_IN_NONE,
-                       RANK_DEFAULT);
-    shield_tree(planner, places_config(), request);
+            protect_own(planner, installed[i], "agentjail itself", PROTECT_READ_ONLY, STUB_NONE,
+                        RANK_DEFAULT);
+    protect_tree(planner, places_config(), request);
     request.model.origin = "a policy file";
-    request.model.stand_in = STAND_IN_NONE;
+    request.model.stub = STUB_NONE;
     vec_each (file, &policy->files)
         if (!path_within(*file, install_data()))
-            shield_path(planner, *file, request);
+            protect_path(planner, *file, request);
 }
 
 /* A read-only view inside a writable one can be renamed away or lapse, like any other mount. */
-static void shield_inner_views(struct planner *planner)
+static void protect_inner_views(struct planner *planner)
 {
     const struct plan *plan = planner->set.plan;
 
@@ -411,13 +412,13 @@ static void shield_inner_views(struct planner *planner)
             continue;
         autofree char *parent = path_parent(view->target);
         if (host_box_writes(parent))
-            shield_set_put(&planner->set,
-                           (struct shield){.kind = SHIELD_PROTECT,
-                                           .path = view->target,
-                                           .source = view->source,
-                                           .origin = view->origin,
-                                           .rank = RANK_LOCKED},
-                           plan_covering(plan, parent));
+            protect_set_put(&planner->set,
+                            (struct protection){.kind = PROTECT_READ_ONLY,
+                                                .path = view->target,
+                                                .source = view->source,
+                                                .origin = view->origin,
+                                                .rank = RANK_LOCKED},
+                            plan_covering(plan, parent));
     }
 }
 
@@ -432,7 +433,7 @@ static void collect_lifts(struct planner *planner)
         autofree char *folder = path_canonical(parent);
         autofree char *link = path_join(folder, path_name(line->path));
         char *target = path_canonical(line->path);
-        shield_require_time(line->path);
+        protect_require_time(line->path);
         vec_push(&planner->lifts, (struct lift){line, target, line - policy->paths.items});
         table_put_string(&planner->lifted, line->path, line);
         table_put_string(&planner->lifted, target, line);
@@ -443,52 +444,52 @@ static void collect_lifts(struct planner *planner)
 static void add_openings(struct planner *planner)
 {
     vec_each (lift, &planner->lifts)
-        if (shield_set_covers(&planner->set, lift->target))
-            shield_set_add(&planner->set, (struct shield){.kind = SHIELD_OPENING,
-                                                          .source = lift->target,
-                                                          .origin = lift->line->origin,
-                                                          .absent = !path_exists(lift->target),
-                                                          .rank = lift->rank});
+        if (protect_set_covers(&planner->set, lift->target))
+            protect_set_add(&planner->set, (struct protection){.kind = PROTECT_RW_HOLE,
+                                                               .source = lift->target,
+                                                               .origin = lift->line->origin,
+                                                               .absent = !path_exists(lift->target),
+                                                               .rank = lift->rank});
 }
 
 static void explain_lift(const struct plan *plan, const struct lift *lift)
 {
     autofree char *parent = path_parent(lift->target);
     autofree char *name = places_abbreviate(lift->line->path, plan->policy->workspace);
-    const struct shield *cover = shield_covering(plan, lift->target);
+    const struct protection *cover = protect_covering(plan, lift->target);
 
     if (cover && cover->rank == RANK_LOCKED)
         report("%s stays protected: --unprotect does not lift this protection (%s)", name,
                cover->origin);
-    else if (!cover && !path_exists(lift->target) && (cover = shield_covering(plan, parent)))
+    else if (!cover && !path_exists(lift->target) && (cover = protect_covering(plan, parent)))
         report("the box cannot create %s: the folder around it is protected\n"
                "  fix: create it first, or --unprotect %s",
                name, cover->path);
 }
 
-void shield_plan(struct plan *plan)
+void protect_plan(struct plan *plan)
 {
     struct planner planner = {.set.plan = plan};
     const struct policy *policy = plan->policy;
 
-    plan->shields = xcalloc(1, sizeof(*plan->shields));
+    plan->protections = xcalloc(1, sizeof(*plan->protections));
     deadline = loop_now() + MAX_SECONDS * UINT64_C(1000);
     collect_lifts(&planner);
-    shield_agentjail(&planner);
+    protect_agentjail(&planner);
     vec_each (line, &policy->paths) {
-        shield_line(&planner, line, line - policy->paths.items);
-        shield_line_below(&planner, line, line - policy->paths.items, policy->folder);
+        protect_line(&planner, line, line - policy->paths.items);
+        protect_line_below(&planner, line, line - policy->paths.items, policy->folder);
     }
-    git_survey(plan, shield_git, &planner);
+    git_survey(plan, protect_git, &planner);
     mark_unseen_trees(&planner);
-    shield_inner_views(&planner);
+    protect_inner_views(&planner);
     add_openings(&planner);
-    shield_set_finish(&planner.set);
-    if (plan->shields->list.count > MAX_SHIELDS)
+    protect_set_finish(&planner.set);
+    if (plan->protections->list.count > MAX_SHIELDS)
         die("cannot protect or hide %zu paths, counting the folders above them: the limit is %d\n"
             "  fix: name whole folders rather than their files, or remove unused submodules and "
             "worktrees",
-            plan->shields->list.count, MAX_SHIELDS);
+            plan->protections->list.count, MAX_SHIELDS);
 
     vec_each (lift, &planner.lifts) {
         explain_lift(plan, lift);

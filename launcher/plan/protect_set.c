@@ -5,11 +5,11 @@
 
 #include "base/path.h"
 
-static struct shield *find(const struct shield_set *set, const char *path, size_t length)
+static struct protection *find(const struct protect_set *set, const char *path, size_t length)
 {
     size_t position = (size_t)table_get(&set->positions, path, length);
 
-    return position ? &set->plan->shields->list.items[position - 1] : NULL;
+    return position ? &set->plan->protections->list.items[position - 1] : NULL;
 }
 
 /* The length of the folder above the first `length` bytes of `path`; 0 for the root. */
@@ -20,16 +20,16 @@ static size_t parent_length(const char *path, size_t length)
     return slash ? (size_t)(slash - path) : 0;
 }
 
-static void merge(struct shield_set *set, struct shield model)
+static void merge(struct protect_set *set, struct protection model)
 {
-    struct shields *shields = set->plan->shields;
-    struct shield *known = find(set, model.path, strlen(model.path));
+    struct protections *protections = set->plan->protections;
+    struct protection *known = find(set, model.path, strlen(model.path));
 
     if (!known) {
         model.path = xstrdup(model.path);
         model.source = model.source ? xstrdup(model.source) : NULL;
-        vec_push(&shields->list, model);
-        table_put_string(&set->positions, model.path, (void *)shields->list.count);
+        vec_push(&protections->list, model);
+        table_put_string(&set->positions, model.path, (void *)protections->list.count);
         return;
     }
     if (model.kind > known->kind || (model.kind == known->kind && model.rank > known->rank)) {
@@ -37,60 +37,61 @@ static void merge(struct shield_set *set, struct shield model)
         known->origin = model.origin;
         known->rank = model.rank;
     }
-    if (model.stand_in > known->stand_in)
-        known->stand_in = model.stand_in;
+    if (model.stub > known->stub)
+        known->stub = model.stub;
     known->git_config |= model.git_config;
     known->expected |= model.expected;
     known->own |= model.own;
 }
 
-static void pin_above(struct shield_set *set, const struct shield *below, const struct mount *view)
+static void pin_above(struct protect_set *set, const struct protection *below,
+                      const struct mount *view)
 {
     autofree char *path = path_parent(below->path);
     autofree char *source = path_parent(below->source);
 
     if (!path_within(path, view->target) || string_equal(path, view->target))
         return;
-    struct shield pin = {
-        .kind = SHIELD_PIN,
+    struct protection pin = {
+        .kind = PROTECT_PIN,
         .path = path,
         .source = source,
-        .stand_in = below->stand_in ? STAND_IN_FOLDER : STAND_IN_NONE,
+        .stub = below->stub ? STUB_FOLDER : STUB_NONE,
         .absent = below->absent && !path_exists(source),
     };
     merge(set, pin);
     pin_above(set, &pin, view);
 }
 
-void shield_set_put(struct shield_set *set, struct shield model, const struct mount *view)
+void protect_set_put(struct protect_set *set, struct protection model, const struct mount *view)
 {
     merge(set, model);
     if (view)
         pin_above(set, &model, view);
 }
 
-bool shield_set_covers(const struct shield_set *set, const char *path)
+bool protect_set_covers(const struct protect_set *set, const char *path)
 {
     for (size_t length = strlen(path); length > 0; length = parent_length(path, length)) {
-        const struct shield *shield = find(set, path, length);
-        if (shield && shield->kind == SHIELD_PROTECT)
+        const struct protection *protection = find(set, path, length);
+        if (protection && protection->kind == PROTECT_READ_ONLY)
             return true;
     }
     return false;
 }
 
-bool shield_set_add(struct shield_set *set, struct shield model)
+bool protect_set_add(struct protect_set *set, struct protection model)
 {
     bool exposed = false;
 
     vec_each (view, &set->plan->mounts) {
         bool writable = view->kind == MOUNT_WRITE;
-        if ((!writable && (view->kind != MOUNT_READ || model.kind != SHIELD_HIDE)) ||
+        if ((!writable && (view->kind != MOUNT_READ || model.kind != PROTECT_HIDE)) ||
             view->purpose == FOR_HOME)
             continue;
         bool inside = path_within(model.source, view->source);
         /* What agentjail itself shows of its own folders is meant to be seen. */
-        bool around = path_within(view->source, model.source) && model.kind != SHIELD_OPENING &&
+        bool around = path_within(view->source, model.source) && model.kind != PROTECT_RW_HOLE &&
                       (!model.own || view->purpose == FOR_USER || view->purpose == FOR_WORKSPACE);
         if (!inside && !around)
             continue;
@@ -100,36 +101,38 @@ bool shield_set_add(struct shield_set *set, struct shield model)
         const struct mount *cover = plan_covering(set->plan, path);
         if (cover != view && (cover->purpose != FOR_CONFIG || view->purpose == FOR_SYSTEM))
             continue;
-        struct shield shield = model;
-        shield.path = path;
-        shield.source = inside ? model.source : view->source;
+        struct protection protection = model;
+        protection.path = path;
+        protection.source = inside ? model.source : view->source;
         if (!inside || !writable)
-            shield.stand_in = STAND_IN_NONE;
-        shield_set_put(set, shield, writable && model.kind != SHIELD_OPENING ? view : NULL);
+            protection.stub = STUB_NONE;
+        protect_set_put(set, protection, writable && model.kind != PROTECT_RW_HOLE ? view : NULL);
         exposed = true;
     }
     return exposed;
 }
 
-/* Whether a shield adds anything to those above it. */
-static bool is_needed(const struct shield_set *set, const struct shield *shield)
+/* Whether a protection adds anything to those above it. */
+static bool is_needed(const struct protect_set *set, const struct protection *protection)
 {
     bool read_only = false;
     long rank = RANK_DEFAULT;
 
-    for (const char *at = shield->path; (at = strchr(at + 1, '/'));) {
-        const struct shield *above = find(set, shield->path, (size_t)(at - shield->path));
-        if (!above || above->kind == SHIELD_PIN)
+    for (const char *at = protection->path; (at = strchr(at + 1, '/'));) {
+        const struct protection *above =
+            find(set, protection->path, (size_t)(at - protection->path));
+        if (!above || above->kind == PROTECT_PIN)
             continue;
-        if (above->kind == SHIELD_HIDE)
+        if (above->kind == PROTECT_HIDE)
             return false;
-        if (above->kind == SHIELD_PROTECT && above->rank > rank)
+        if (above->kind == PROTECT_READ_ONLY && above->rank > rank)
             rank = above->rank;
-        read_only = above->kind == SHIELD_PROTECT || (read_only && above->rank < rank);
+        read_only = above->kind == PROTECT_READ_ONLY || (read_only && above->rank < rank);
     }
-    if (shield->kind == SHIELD_OPENING)
-        return read_only && shield->rank > rank;
-    return shield->kind == SHIELD_HIDE || !read_only || (shield->expected && shield->stand_in);
+    if (protection->kind == PROTECT_RW_HOLE)
+        return read_only && protection->rank > rank;
+    return protection->kind == PROTECT_HIDE || !read_only ||
+           (protection->expected && protection->stub);
 }
 
 /* `git clean` and `git stash -u` fail on an untracked path that they cannot remove. */
@@ -150,73 +153,75 @@ static void exclude(struct plan *plan, const char *path)
 }
 
 /* What the box may write there, it must also be able to add. */
-static bool has_opening(const struct shields *shields, const struct shield *shield)
+static bool has_opening(const struct protections *protections, const struct protection *protection)
 {
-    for (const struct shield *next = shield + 1;
-         next < shields->list.items + shields->list.count && string_after(next->path, shield->path);
+    for (const struct protection *next = protection + 1;
+         next < protections->list.items + protections->list.count &&
+         string_after(next->path, protection->path);
          next++)
-        if (next->kind == SHIELD_OPENING && path_within(next->path, shield->path))
+        if (next->kind == PROTECT_RW_HOLE && path_within(next->path, protection->path))
             return true;
     return false;
 }
 
 static int by_path(const void *a, const void *b)
 {
-    return strcmp(((const struct shield *)a)->path, ((const struct shield *)b)->path);
+    return strcmp(((const struct protection *)a)->path, ((const struct protection *)b)->path);
 }
 
-void shield_set_finish(struct shield_set *set)
+void protect_set_finish(struct protect_set *set)
 {
     struct plan *plan = set->plan;
-    struct shields *shields = plan->shields;
-    autofree bool *needed = xcalloc(shields->list.count, sizeof(*needed));
+    struct protections *protections = plan->protections;
+    autofree bool *needed = xcalloc(protections->list.count, sizeof(*needed));
     size_t kept = 0;
     bool sockets = false;
 
-    for (size_t i = 0; i < shields->list.count; i++)
-        needed[i] = is_needed(set, &shields->list.items[i]);
+    for (size_t i = 0; i < protections->list.count; i++)
+        needed[i] = is_needed(set, &protections->list.items[i]);
     table_free(&set->positions, NULL);
-    for (size_t i = 0; i < shields->list.count; i++) {
-        struct shield shield = shields->list.items[i];
+    for (size_t i = 0; i < protections->list.count; i++) {
+        struct protection protection = protections->list.items[i];
         if (needed[i]) {
-            shields->list.items[kept++] = shield;
+            protections->list.items[kept++] = protection;
         } else {
-            free(shield.path);
-            free(shield.source);
+            free(protection.path);
+            free(protection.source);
         }
     }
-    shields->list.count = kept;
+    protections->list.count = kept;
     if (kept > 0)
-        qsort(shields->list.items, kept, sizeof(struct shield), by_path);
+        qsort(protections->list.items, kept, sizeof(struct protection), by_path);
 
-    vec_each (shield, &shields->list) {
-        sockets |= shield->stand_in == STAND_IN_SOCKET;
-        if (shield->kind >= SHIELD_PROTECT && !has_opening(shields, shield))
-            exclude(plan, shield->path);
+    vec_each (protection, &protections->list) {
+        sockets |= protection->stub == STUB_SOCKET;
+        if (protection->kind >= PROTECT_READ_ONLY && !has_opening(protections, protection))
+            exclude(plan, protection->path);
     }
-    if (sockets && !plan_covering(plan, SHIELD_BLANK))
-        plan_add(plan, MOUNT_TEXT, FOR_SYSTEM, SHIELD_BLANK, NULL, NULL);
+    if (sockets && !plan_covering(plan, PROTECT_BLANK))
+        plan_add(plan, MOUNT_TEXT, FOR_SYSTEM, PROTECT_BLANK, NULL, NULL);
 }
 
-const struct shield *shield_covering(const struct plan *plan, const char *path)
+const struct protection *protect_covering(const struct plan *plan, const char *path)
 {
-    const struct shields *shields = plan->shields;
+    const struct protections *protections = plan->protections;
     autofree char *above = xstrdup(path);
 
-    for (size_t length = strlen(path); length > 0 && shields->list.count > 0;
+    for (size_t length = strlen(path); length > 0 && protections->list.count > 0;
          length = parent_length(path, length)) {
         above[length] = '\0';
-        const struct shield *shield = bsearch(&(struct shield){.path = above}, shields->list.items,
-                                              shields->list.count, sizeof(*shield), by_path);
-        if (shield && shield->kind != SHIELD_PIN)
-            return shield->kind == SHIELD_OPENING ? NULL : shield;
+        const struct protection *protection =
+            bsearch(&(struct protection){.path = above}, protections->list.items,
+                    protections->list.count, sizeof(*protection), by_path);
+        if (protection && protection->kind != PROTECT_PIN)
+            return protection->kind == PROTECT_RW_HOLE ? NULL : protection;
     }
     return NULL;
 }
 
-bool shield_hides(const struct plan *plan, const char *path)
+bool protect_hides(const struct plan *plan, const char *path)
 {
-    vec_each (hidden, &plan->shields->hidden)
+    vec_each (hidden, &plan->protections->hidden)
         if (path_within(path, *hidden))
             return true;
     return false;

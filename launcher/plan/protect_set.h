@@ -1,4 +1,4 @@
-/* Turns requests about host paths into the shields that they need in the box. */
+/* Turns requests about host paths into the protections that they need in the box. */
 #pragma once
 
 #include <limits.h>
@@ -10,16 +10,17 @@
 #define RANK_DEFAULT (-1L)
 #define RANK_LOCKED LONG_MAX
 
-struct shield_set {
+struct protect_set {
     struct plan *plan;
-    struct table positions; /* in plan->shields->list, plus one, by path */
+    struct table positions; /* in plan->protections->list, plus one, by path */
 };
 
-/* Shields the canonical host path `model.source` wherever a view exposes it; true if one does. */
-bool shield_set_add(struct shield_set *set, struct shield model);
-/* Adds one shield at `model.path`, with pins up to the root of `view` unless that is NULL. */
-void shield_set_put(struct shield_set *set, struct shield model, const struct mount *view);
+/* Protections the canonical host path `model.source` wherever a view exposes it; true if one does.
+ */
+bool protect_set_add(struct protect_set *set, struct protection model);
+/* Adds one protection at `model.path`, with pins up to the root of `view` unless that is NULL. */
+void protect_set_put(struct protect_set *set, struct protection model, const struct mount *view);
 /* Whether a path in the box is, or lies in, one that has been protected so far. */
-bool shield_set_covers(const struct shield_set *set, const char *path);
-/* Drops what other shields make needless, sorts the rest, and tells git to ignore them. */
-void shield_set_finish(struct shield_set *set);
+bool protect_set_covers(const struct protect_set *set, const char *path);
+/* Drops what other protections make needless, sorts the rest, and tells git to ignore them. */
+void protect_set_finish(struct protect_set *set);

@@ -14,10 +14,10 @@
 
 #include "base/file.h"
 #include "base/stall.h"
+#include "host/host.h"
 #include "plan/exposure.h"
 #include "plan/protect.h"
 #include "plan/system.h"
-#include "host/host.h"
 
 enum {
     MAX_LINKS = 512,         /* read in all folders together */
@@ -457,13 +457,13 @@ void toolchain_plan(struct plan *plan)
 void toolchain_check_command(const struct plan *plan)
 {
     autowalk struct path_walk walk = path_walk(plan->program ?: "/");
-    const struct shield *shield = shield_covering(plan, walk.path);
-    bool covered = shield && shield->kind == SHIELD_HIDE;
+    const struct protection *protection = protect_covering(plan, walk.path);
+    bool covered = protection && protection->kind == PROTECT_HIDE;
 
     if (walk.missing || !S_ISREG(walk.info.st_mode) || (plan_shows(plan, walk.path) && !covered))
         return;
     autofree char *name = string_escaped(walk.path);
-    if (shield_hides(plan, walk.path))
+    if (protect_hides(plan, walk.path))
         report("%s is hidden from the box\n  fix: hide less, or install it elsewhere", name);
     else if (system_is_left_out(plan, walk.path))
         report("%s is left out of the box, as a file of yours in a system folder\n"

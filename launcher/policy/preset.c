@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "policy/options.h"
 #include "host/places.h"
-#include "tools/registry/discover.h"
+#include "policy/options.h"
 #include "policy/source.h"
+#include "tools/registry/discover.h"
 
 enum {
     MAX_NESTING = 4,
@@ -48,7 +48,7 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
     bool needs_default = true;
 
     vec_each (line, written) {
-        struct lesson lesson = {
+        struct discovery discovery = {
             .policy = policy,
             .line = line,
             .brokers = is_allow(caller->option) && !policy->settled,
@@ -58,9 +58,9 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
         };
 
         if (string_equal(line->option->name, "learn")) {
-            if (!learn_tool(&lesson))
+            if (!discover_tool(&discovery))
                 return false;
-            needs_default = lesson.needs_default || lesson.refuses;
+            needs_default = discovery.needs_default || discovery.refuses;
         } else if (!string_equal(line->option->name, "otherwise")) {
             vec_push(out, *line);
         } else if (needs_default) {

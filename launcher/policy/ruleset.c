@@ -155,16 +155,18 @@ static ports allowed_ports(const rule_list *rules)
     return allowed;
 }
 
-static enum wire_check check_of(const struct rule *rule, uint16_t port)
+static enum gateway_check check_of(const struct rule *rule, uint16_t port)
 {
     bool by_name = rule->target != RULE_NETWORK && rule->target != RULE_LOCALHOST;
 
     if (rule->scheme == RULE_TCP || (!by_name && !rule->path))
-        return WIRE_CHECK_NONE;
+        return GATEWAY_CHECK_NONE;
     /* A rule about requests that names no port holds on both web ports. */
     if (rule->scheme == RULE_BY_PORT || (rule->effect == RULE_DENY && port == 80))
-        return port == 443 ? WIRE_CHECK_TLS : port == 80 ? WIRE_CHECK_HTTP : WIRE_CHECK_NONE;
-    return rule->scheme == RULE_HTTPS ? WIRE_CHECK_TLS : WIRE_CHECK_HTTP;
+        return port == 443  ? GATEWAY_CHECK_TLS
+               : port == 80 ? GATEWAY_CHECK_HTTP
+                            : GATEWAY_CHECK_NONE;
+    return rule->scheme == RULE_HTTPS ? GATEWAY_CHECK_TLS : GATEWAY_CHECK_HTTP;
 }
 
 static struct verdict decide_lookup(const rule_list *rules)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "proto/gateway_proto.h"
 #include "policy/rule.h"
+#include "proto/gateway_proto.h"
 
 enum {
     RULESET_MAX_RULES = 100000,
@@ -30,7 +30,7 @@ struct verdict {
     bool private_too; /* the name may resolve to a private range */
     bool per_request; /* request rules apply, so each request must be read and judged */
     bool muted;       /* a refusal is expected, and not worth the user's attention */
-    enum wire_check check;
+    enum gateway_check check;
     const struct rule *rule; /* the one that allowed or denied; NULL if none matched */
 };
 

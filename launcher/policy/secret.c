@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "host/host.h"
+#include "host/places.h"
 #include "policy/options.h"
 #include "policy/outside.h"
-#include "host/places.h"
 #include "policy/secret_value.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -287,7 +287,8 @@ static bool add_variable_hosts(const struct policy *policy, struct secret *secre
     return true;
 }
 
-static void shield(struct policy *policy, enum path_kind kind, const char *path, const char *origin)
+static void protection(struct policy *policy, enum path_kind kind, const char *path,
+                       const char *origin)
 {
     autofree char *real = host_resolve(path, HOST_ANY);
     struct stat info;
@@ -315,7 +316,7 @@ static void protect_scripts(struct policy *policy, const char *command)
         for (char *rest = copy, *word; (word = strsep(&rest, ends[i]));) {
             autofree char *path = *word ? places_expand(word, places_home()) : NULL;
             if (path)
-                shield(policy, PATH_PROTECT, path, "a secret's command");
+                protection(policy, PATH_PROTECT, path, "a secret's command");
         }
     }
 }
@@ -355,7 +356,7 @@ bool secret_settle(struct policy *policy, struct error *error)
         struct secret *secret = *item;
 
         if (secret->source == SECRET_FILE)
-            shield(policy, PATH_HIDE, secret->from, "a secret's file");
+            protection(policy, PATH_HIDE, secret->from, "a secret's file");
         if (is_wanted(policy, secret))
             policy->secrets.items[kept++] = secret;
         else

@@ -10,8 +10,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "host/host.h"
-#include "policy/options.h"
 #include "host/places.h"
+#include "policy/options.h"
 #include "policy/preset.h"
 #include "policy/syntax.h"
 
@@ -202,7 +202,7 @@ static const char *advice_on(const struct policy *policy, const struct line *lin
     return NULL;
 }
 
-/* An absent path can be shielded, so one that is misread would silently shield nothing. */
+/* An absent path can be shielded, so one that is misread would silently protection nothing. */
 static bool check_shielded(const struct policy *policy, const struct line *line, const char *path,
                            struct error *error)
 {

@@ -8,16 +8,16 @@
 
 union control {
     struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(int) * CHANNEL_MAX_FDS)];
+    char space[CMSG_SPACE(sizeof(int) * FDPASS_MAX_FDS)];
 };
 
-void channel_pair(int ends[2])
+void fdpass_pair(int ends[2])
 {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         die_errno("cannot create a socket pair");
 }
 
-bool channel_send(int socket, const void *bytes, size_t length, const struct channel_fds *fds)
+bool fdpass_send(int socket, const void *bytes, size_t length, const struct fdpass_fds *fds)
 {
     union control control = {.space = {0}};
     struct iovec data = {(void *)bytes, length};
@@ -39,10 +39,10 @@ bool channel_send(int socket, const void *bytes, size_t length, const struct cha
     return sent >= 0;
 }
 
-ssize_t channel_receive(int socket, void *bytes, size_t size, struct channel_fds *fds)
+ssize_t fdpass_receive(int socket, void *bytes, size_t size, struct fdpass_fds *fds)
 {
     union control control;
-    struct channel_fds received = {.count = 0};
+    struct fdpass_fds received = {.count = 0};
     struct iovec data = {bytes, size};
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
     ssize_t length;
@@ -63,13 +63,13 @@ ssize_t channel_receive(int socket, void *bytes, size_t size, struct channel_fds
         length = -1;
     }
     if (length <= 0 || !fds)
-        channel_close_fds(&received);
+        fdpass_close_fds(&received);
     if (fds)
         *fds = received;
     return length;
 }
 
-void channel_close_fds(struct channel_fds *fds)
+void fdpass_close_fds(struct fdpass_fds *fds)
 {
     while (fds->count > 0)
         release_fd(&fds->fds[--fds->count]);

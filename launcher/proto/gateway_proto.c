@@ -1,9 +1,9 @@
 #include "proto/gateway_proto.h"
 
-bool wire_is_valid(const struct wire_message *message)
+bool gateway_is_valid(const struct gateway_message *message)
 {
-    if (message->type < WIRE_READY || message->type >= WIRE_TYPE_END ||
-        message->status > WIRE_FAILED)
+    if (message->type < GATEWAY_READY || message->type >= GATEWAY_TYPE_END ||
+        message->status > GATEWAY_FAILED)
         return false;
     for (size_t i = 0; i < sizeof(message->name); i++) {
         if (message->name[i] == '\0')

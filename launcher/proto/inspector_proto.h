@@ -10,61 +10,63 @@
 #include "base/address.h"
 
 enum {
-    PARCEL_LIMIT = 32768,
-    PARCEL_TEXTS = 3,
-    PARCEL_SECRETS = 64,
-    PARCEL_METHOD_LIMIT = 32,
-    PARCEL_PATH_LIMIT = 8192,
+    INSPECTOR_LIMIT = 32768,
+    INSPECTOR_TEXTS = 3,
+    INSPECTOR_SECRETS = 64,
+    INSPECTOR_METHOD_LIMIT = 32,
+    INSPECTOR_PATH_LIMIT = 8192,
 };
 
-enum parcel_type {
+enum inspector_type {
     /* From the supervisor. */
-    PARCEL_START = 1,  /* Descriptors: trusted certificates as PEM; then, for Java, a truststore
+    INSPECTOR_START = 1,  /* Descriptors: trusted certificates as PEM; then, for Java, a truststore
                           and an empty file for its successor. Sent once. */
-    PARCEL_SECRET,     /* id. texts: the placeholder, and the value or nothing. */
-    PARCEL_CONNECTION, /* id, address, port, PARCEL_TLS. text: the name or nothing. Descriptors: the
-                          client and the server. */
-    PARCEL_VERDICT,    /* id. To pass: secrets to put in, guarded, PARCEL_RULED. To refuse: status,
-                          and as text the explanation. */
-    PARCEL_CUT,        /* id: end this connection now. */
-    PARCEL_FINISH,     /* The box has ended: report progress from now on. */
+    INSPECTOR_SECRET,     /* id. texts: the placeholder, and the value or nothing. */
+    INSPECTOR_CONNECTION, /* id, address, port, INSPECTOR_TLS. text: the name or nothing.
+                          Descriptors: the client and the server. */
+    INSPECTOR_VERDICT,    /* id. To pass: secrets to put in, guarded, INSPECTOR_RULED. To refuse:
+                          status,    and as text the explanation. */
+    INSPECTOR_CUT,        /* id: end this connection now. */
+    INSPECTOR_FINISH,     /* The box has ended: report progress from now on. */
 
     /* From the inspector. */
-    PARCEL_READY,    /* text: the CA's certificate. Sent once, first. */
-    PARCEL_REQUEST,  /* id, secrets, credentials, PARCEL_FOREIGN, PARCEL_AMBIGUOUS. texts: the
-                        method, the normalised path and the loosened one. */
-    PARCEL_RESPONSE, /* id, status; and a fault if the server's own response was withheld. */
-    PARCEL_REFUSED,  /* id, fault, status or 0. texts: the method, the path and a detail, if known.
-                      */
-    PARCEL_CLOSED,   /* id, sent; and PARCEL_UNDELIVERED or PARCEL_NO_ROOM as the fault. */
-    PARCEL_PROGRESS, /* After FINISH: more bytes have left. */
+    INSPECTOR_READY,    /* text: the CA's certificate. Sent once, first. */
+    INSPECTOR_REQUEST,  /* id, secrets, credentials, INSPECTOR_FOREIGN, INSPECTOR_AMBIGUOUS. texts:
+                        the  method, the normalised path and the loosened one. */
+    INSPECTOR_RESPONSE, /* id, status; and a fault if the server's own response was withheld. */
+    INSPECTOR_REFUSED,  /* id, fault, status or 0. texts: the method, the path and a detail, if
+                         * known.
+                         */
+    INSPECTOR_CLOSED,   /* id, sent; and INSPECTOR_UNDELIVERED or INSPECTOR_NO_ROOM as the fault. */
+    INSPECTOR_PROGRESS, /* After FINISH: more bytes have left. */
 };
 
-enum parcel_flag {
-    PARCEL_TLS = 1 << 0,
-    PARCEL_FOREIGN = 1 << 1,   /* it has a credential that is no placeholder */
-    PARCEL_AMBIGUOUS = 1 << 2, /* a server might act on another method or path */
-    PARCEL_RULED = 1 << 3, /* rules judged the path, so the server must get it as it was judged */
+enum inspector_flag {
+    INSPECTOR_TLS = 1 << 0,
+    INSPECTOR_FOREIGN = 1 << 1,   /* it has a credential that is no placeholder */
+    INSPECTOR_AMBIGUOUS = 1 << 2, /* a server might act on another method or path */
+    INSPECTOR_RULED =
+        1 << 3, /* rules judged the path, so the server must get it as it was judged */
 };
 
-enum parcel_fault {
-    PARCEL_NO_FAULT,
-    PARCEL_MALFORMED,
-    PARCEL_TOO_LONG,
-    PARCEL_WRONG_HOST,
-    PARCEL_NOT_HTTP1,
-    PARCEL_DISTRUSTED,
-    PARCEL_UNVERIFIED,
-    PARCEL_NO_HANDSHAKE,
-    PARCEL_NO_RESPONSE,
-    PARCEL_BAD_RESPONSE,
-    PARCEL_COMPRESSED,
-    PARCEL_UNDELIVERED,
-    PARCEL_NO_ROOM,
-    PARCEL_FAULT_END,
+enum inspector_fault {
+    INSPECTOR_NO_FAULT,
+    INSPECTOR_MALFORMED,
+    INSPECTOR_TOO_LONG,
+    INSPECTOR_WRONG_HOST,
+    INSPECTOR_NOT_HTTP1,
+    INSPECTOR_DISTRUSTED,
+    INSPECTOR_UNVERIFIED,
+    INSPECTOR_NO_HANDSHAKE,
+    INSPECTOR_NO_RESPONSE,
+    INSPECTOR_BAD_RESPONSE,
+    INSPECTOR_COMPRESSED,
+    INSPECTOR_UNDELIVERED,
+    INSPECTOR_NO_ROOM,
+    INSPECTOR_FAULT_END,
 };
 
-struct parcel {
+struct inspector_message {
     uint64_t secrets;     /* those whose placeholders are in the request's head */
     uint64_t credentials; /* those of them that stand as its credentials */
     uint64_t guarded;     /* those that the response must be cleared of */
@@ -76,12 +78,12 @@ struct parcel {
     uint16_t type;
     uint16_t flags;
     uint16_t fault;
-    const char *texts[PARCEL_TEXTS]; /* NULL is sent as empty */
+    const char *texts[INSPECTOR_TEXTS]; /* NULL is sent as empty */
 };
 
 /* Returns the length. Texts that are too long are cut short. */
-size_t parcel_encode(const struct parcel *parcel, char bytes[PARCEL_LIMIT]);
-/* The texts point into `bytes`. False for what parcel_encode() could not have written. */
-bool parcel_decode(const char *bytes, size_t length, struct parcel *parcel);
+size_t inspector_encode(const struct inspector_message *parcel, char bytes[INSPECTOR_LIMIT]);
+/* The texts point into `bytes`. False for what inspector_encode() could not have written. */
+bool inspector_decode(const char *bytes, size_t length, struct inspector_message *parcel);
 /* Why a request was refused, as the box and the log are told. */
-const char *parcel_fault_text(enum parcel_fault fault);
+const char *inspector_fault_text(enum inspector_fault fault);

@@ -8,29 +8,29 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "proto/fdpass.h"
 #include "base/report.h"
+#include "proto/fdpass.h"
 
 enum {
-    LINK_BATCH = CHANNEL_MAX_FDS,
+    LINK_BATCH = FDPASS_MAX_FDS,
     /* Above what the limits in wire.h let an honest peer cause. */
-    LINK_MAX_BACKLOG = 4 * WIRE_MAX_CONNECTIONS,
+    LINK_MAX_BACKLOG = 4 * GATEWAY_MAX_CONNECTIONS,
     READS_PER_TURN = 8,
     RETRY_MS = 5,
 };
 
-static void end(struct link *link)
+static void end(struct msgq *link)
 {
-    link_close(link);
+    msgq_close(link);
     link->ended(link);
 }
 
 /* Returns whether there may be more to read. */
-static bool receive(struct link *link)
+static bool receive(struct msgq *link)
 {
-    struct link_item batch[LINK_BATCH];
-    struct channel_fds fds;
-    ssize_t length = channel_receive(link->watch.fd, batch, sizeof(batch), &fds);
+    struct msgq_item batch[LINK_BATCH];
+    struct fdpass_fds fds;
+    ssize_t length = fdpass_receive(link->watch.fd, batch, sizeof(batch), &fds);
 
     /* ECONNRESET only says that the peer left ours unread; what it sent before still follows. */
     if (length < 0 && (errno == EAGAIN || errno == ECONNRESET))
@@ -39,36 +39,36 @@ static bool receive(struct link *link)
     size_t count = valid ? (size_t)length / sizeof(batch[0]) : 0;
     size_t used = 0;
 
-    for (size_t i = 0; i < count && valid && link_is_open(link); i++) {
-        valid = wire_is_valid(&batch[i].message);
+    for (size_t i = 0; i < count && valid && msgq_is_open(link); i++) {
+        valid = gateway_is_valid(&batch[i].message);
         if (valid) {
             int fd = batch[i].fd >= 0 && used < fds.count ? take_fd(&fds.fds[used++]) : -1;
             link->received(link, &batch[i].message, fd);
         }
     }
-    channel_close_fds(&fds);
-    if (!valid && link_is_open(link))
+    fdpass_close_fds(&fds);
+    if (!valid && msgq_is_open(link))
         end(link);
-    return count == LINK_BATCH && link_is_open(link);
+    return count == LINK_BATCH && msgq_is_open(link);
 }
 
 static void on_ready(struct watch *watch, uint32_t events)
 {
-    struct link *link = CONTAINER_OF(watch, struct link, watch);
+    struct msgq *link = CONTAINER_OF(watch, struct msgq, watch);
 
     if (events & ~(uint32_t)EPOLLOUT)
         for (int i = 0; i < READS_PER_TURN && receive(link); i++)
             continue;
     if (events & EPOLLOUT)
-        link_flush(link);
+        msgq_flush(link);
 }
 
 static void on_retry(struct timer *timer)
 {
-    link_flush(CONTAINER_OF(timer, struct link, retry));
+    msgq_flush(CONTAINER_OF(timer, struct msgq, retry));
 }
 
-void link_open(struct link *link, int socket)
+void msgq_open(struct msgq *link, int socket)
 {
     link->watch = (struct watch){.fd = socket, .ready = on_ready};
     link->retry = (struct timer){.fire = on_retry};
@@ -76,72 +76,72 @@ void link_open(struct link *link, int socket)
         die_errno("cannot watch a helper's socket");
 }
 
-bool link_is_open(const struct link *link)
+bool msgq_is_open(const struct msgq *link)
 {
     return link->watch.events != 0;
 }
 
-static void drop(struct link *link, size_t count)
+static void drop(struct msgq *link, size_t count)
 {
     for (; count > 0; count--)
         release_fd(&link->queue.items[link->sent++].fd);
-    size_t left = link_backlog(link);
+    size_t left = msgq_backlog(link);
     if (link->sent > left) {
-        memmove(link->queue.items, link->queue.items + link->sent, left * sizeof(struct link_item));
+        memmove(link->queue.items, link->queue.items + link->sent, left * sizeof(struct msgq_item));
         link->queue.count = left;
         link->sent = 0;
     }
 }
 
-void link_close(struct link *link)
+void msgq_close(struct msgq *link)
 {
-    if (link_is_open(link))
+    if (msgq_is_open(link))
         loop_close(&link->watch);
     loop_cancel(&link->retry);
-    drop(link, link_backlog(link));
+    drop(link, msgq_backlog(link));
     release_memory(&link->queue.items);
 }
 
-size_t link_backlog(const struct link *link)
+size_t msgq_backlog(const struct msgq *link)
 {
     return link->queue.count - link->sent;
 }
 
-void link_send(struct link *link, const struct wire_message *message, int fd)
+void msgq_send(struct msgq *link, const struct gateway_message *message, int fd)
 {
-    if (!link_is_open(link)) {
+    if (!msgq_is_open(link)) {
         release_fd(&fd);
         return;
     }
-    vec_push(&link->queue, (struct link_item){.fd = fd});
+    vec_push(&link->queue, (struct msgq_item){.fd = fd});
     link->queue.items[link->queue.count - 1].message = *message;
 }
 
-void link_flush(struct link *link)
+void msgq_flush(struct msgq *link)
 {
     uint32_t events = EPOLLIN;
 
-    if (!link_is_open(link))
+    if (!msgq_is_open(link))
         return;
-    while (link_backlog(link) > 0) {
-        const struct link_item *first = link->queue.items + link->sent;
-        size_t count = link_backlog(link) < LINK_BATCH ? link_backlog(link) : LINK_BATCH;
-        struct channel_fds fds = {.count = 0};
+    while (msgq_backlog(link) > 0) {
+        const struct msgq_item *first = link->queue.items + link->sent;
+        size_t count = msgq_backlog(link) < LINK_BATCH ? msgq_backlog(link) : LINK_BATCH;
+        struct fdpass_fds fds = {.count = 0};
 
         for (size_t i = 0; i < count; i++)
             if (first[i].fd >= 0)
                 fds.fds[fds.count++] = first[i].fd;
-        if (!channel_send(link->watch.fd, first, count * sizeof(*first), &fds)) {
+        if (!fdpass_send(link->watch.fd, first, count * sizeof(*first), &fds)) {
             if (errno == EAGAIN)
                 events |= EPOLLOUT;
             else if (errno == ETOOMANYREFS || errno == ENOBUFS || errno == ENOMEM)
                 loop_after(&link->retry, RETRY_MS);
             else /* The peer has gone. Reading finds that out, after its last messages. */
-                drop(link, link_backlog(link));
+                drop(link, msgq_backlog(link));
             break;
         }
         drop(link, count);
     }
-    if (link_backlog(link) > LINK_MAX_BACKLOG || !loop_watch(&link->watch, events))
+    if (msgq_backlog(link) > LINK_MAX_BACKLOG || !loop_watch(&link->watch, events))
         end(link);
 }

@@ -13,7 +13,7 @@ enum {
     MAX_DIGESTED_BYTES = 1 << 20,
 };
 
-bool review_judge_protects(const struct review *review, const char *path, mode_t mode)
+bool review_compare_protects(const struct review *review, const char *path, mode_t mode)
 {
     const struct review_mark *nearest = NULL;
 
@@ -59,7 +59,7 @@ static bool may_have_existed(const struct judge *judge, const struct place *plac
     return place->may_have_lost || table_get_string(&judge->start, path);
 }
 
-void review_judge_enter(const struct judge *judge, struct place *place, const struct place *above)
+void review_compare_enter(const struct judge *judge, struct place *place, const struct place *above)
 {
     const struct base *first = table_get_string(&judge->start, place->path);
     struct stat host;
@@ -195,7 +195,7 @@ static enum fate fate_of(const struct judge *judge, const struct pair *pair, str
 {
     if (pair->place->barred ||
         string_equal(string_after(pair->name, REVIEW_STAGING), judge->review->id) ||
-        review_judge_protects(judge->review, pair->path, pair->box.st_mode))
+        review_compare_protects(judge->review, pair->path, pair->box.st_mode))
         return FATE_PROTECTED;
     if (pair->part == PART_OBJECT || !is_conflict(judge, pair, base))
         return FATE_APPLIES;

@@ -44,6 +44,7 @@ struct pair {
 struct change review_judge(const struct judge *judge, const struct pair *pair);
 
 /* Whether nothing of this mode may be applied at `path`; a mode of 0 stands for a deletion. */
-bool review_judge_protects(const struct review *review, const char *path, mode_t mode);
+bool review_compare_protects(const struct review *review, const char *path, mode_t mode);
 /* Fills in what the start and the host's times tell about a place. `above` is NULL for a layer. */
-void review_judge_enter(const struct judge *judge, struct place *place, const struct place *above);
+void review_compare_enter(const struct judge *judge, struct place *place,
+                          const struct place *above);

@@ -170,7 +170,7 @@ static void add_ref(struct merge *merge, const char *name, const char *value, bo
     text_printf(&change->contents, old ? "-%s\n" : "%s", old ?: "");
     text_printf(&change->contents, value ? "+%s\n" : "%s", value ?: "");
     change->fate = conflicts ? FATE_CONFLICTS : FATE_APPLIES;
-    if (review_judge_protects(merge->judge->review, change->path, change->new_mode)) {
+    if (review_compare_protects(merge->judge->review, change->path, change->new_mode)) {
         change->fate = FATE_PROTECTED;
         return;
     }

@@ -110,7 +110,7 @@ static void enter_git(const struct scan *scan, struct place *place, bool shared)
     autofree char *config = path_join(place->path, "config");
 
     place->git = strlen(place->path);
-    place->keeps_git = place->upper >= 0 || review_judge_protects(scan->judge.review, config, 0);
+    place->keeps_git = place->upper >= 0 || review_compare_protects(scan->judge.review, config, 0);
     place->merges_refs = shared && !place->opaque && review_git_has_head(place->host);
 }
 
@@ -142,7 +142,7 @@ static bool descend(struct scan *scan, const struct pair *pair, struct change ch
     place.in_the_way = change.in_the_way;
     place.barred = change.fate == FATE_PROTECTED && host < 0;
     place.merges_refs = false;
-    review_judge_enter(&scan->judge, &place, above);
+    review_compare_enter(&scan->judge, &place, above);
     if (review_git_is_place(place.path, above->git) &&
         (review_git_has_head(upper) || review_git_has_head(host)))
         enter_git(scan, &place, S_ISDIR(change.base.mode));
@@ -240,7 +240,7 @@ static void scan_layers(struct scan *scan)
         struct place place = {.path = layer->root, .upper = layer->upper, .host = layer->host};
 
         scan->judge.layer = layer;
-        review_judge_enter(&scan->judge, &place, NULL);
+        review_compare_enter(&scan->judge, &place, NULL);
         if (!string_equal(layer->root, scan->judge.review->workspace))
             enter_git(scan, &place, true);
         scan_place(scan, &place);

@@ -38,13 +38,13 @@ void audit_begin(const struct plan *plan)
     if (!string_equal(plan->policy->folder, plan->policy->workspace))
         first_choice = workspace_around(plan->policy->folder);
     snapshot_begin();
-    vec_each (shield, &plan->shields->list)
-        if (shield->source && !shield->own)
-            snapshot_take(shield->source, shield->kind != SHIELD_PROTECT ? 0
-                                          : shield->git_config           ? MAX_CONFIG_BYTES
-                                                                         : MAX_FILE_BYTES);
-    vec_each (watch, &plan->shields->watches)
-        if (!shield_covering(plan, watch->path))
+    vec_each (protection, &plan->protections->list)
+        if (protection->source && !protection->own)
+            snapshot_take(protection->source, protection->kind != PROTECT_READ_ONLY ? 0
+                                              : protection->git_config ? MAX_CONFIG_BYTES
+                                                                       : MAX_FILE_BYTES);
+    vec_each (watch, &plan->protections->watches)
+        if (!protect_covering(plan, watch->path))
             snapshot_take_tree(watch->path);
     audit_index_begin(plan);
 }
@@ -85,45 +85,45 @@ static bool is_empty_folder(const char *path)
     return listing && !file_next_entry(listing);
 }
 
-static void audit_lapsed(const struct shield *shield, const struct snapshot *old,
+static void audit_lapsed(const struct protection *protection, const struct snapshot *old,
                          const struct stat *now)
 {
-    const char *path = shield->source;
+    const char *path = protection->source;
     const char *change = snapshot_change(path);
 
     if (S_ISDIR(now->st_mode) && !is_empty_folder(path))
         audit_note(path, "was replaced, which left it unprotected for a moment");
-    else if (change && shield->git_config && S_ISREG(now->st_mode))
+    else if (change && protection->git_config && S_ISREG(now->st_mode))
         audit_config(path, old);
     /* Removing a worktree or a stand-in on the host harms nothing. */
-    else if (change && (now->st_mode || !string_equal(shield->origin, "git")))
+    else if (change && (now->st_mode || !string_equal(protection->origin, "git")))
         audit_note(path, "%s at a moment when it was unprotected", change);
 }
 
-void audit_shield(const struct shield *shield, struct audit_lapse lapse)
+void audit_shield(const struct protection *protection, struct audit_lapse lapse)
 {
-    const char *path = shield->source;
+    const char *path = protection->source;
     const struct snapshot *old = snapshot_of(path);
     struct stat now;
 
     if (lstat(path, &now) < 0)
         now = (struct stat){0};
     /* The guard may not have heard of the last change. */
-    if (!shield->own)
+    if (!protection->own)
         lapse.happened |= old ? old->info.st_ino != now.st_ino : now.st_mode != 0;
 
-    if (shield->kind == SHIELD_PIN) {
+    if (protection->kind == PROTECT_PIN) {
         if (lapse.happened && S_ISLNK(now.st_mode))
             audit_note(path, "became a symlink, so nothing in it was protected");
-    } else if (shield->kind == SHIELD_HIDE) {
+    } else if (protection->kind == PROTECT_HIDE) {
         if (lapse.happened && now.st_mode)
             audit_note(path, "was written anew, which left it in view for a moment");
-    } else if (shield->kind == SHIELD_PROTECT && shield->own) {
+    } else if (protection->kind == PROTECT_READ_ONLY && protection->own) {
         if (lapse.happened)
             audit_note(path, "was replaced, which left it unprotected for a moment");
-    } else if (shield->kind == SHIELD_PROTECT) {
+    } else if (protection->kind == PROTECT_READ_ONLY) {
         if (lapse.happened)
-            audit_lapsed(shield, old, &now);
+            audit_lapsed(protection, old, &now);
         if (lapse.writer && snapshot_change(path))
             audit_note(path, "was still open for writing when it was protected again");
         if (lapse.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
@@ -182,7 +182,7 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
         if (!named && (entry->d_type != DT_DIR || string_equal(name, "node_modules")))
             continue;
         autofree char *path = path_join(folder, name);
-        if (shield_covering(sweep->plan, path))
+        if (protect_covering(sweep->plan, path))
             continue;
         sweep->effort -= named ? FOLDER_COST : FOLDER_COST / 4;
         if (named) {
@@ -253,8 +253,8 @@ void audit_workspace(const struct plan *plan)
     audit_index_compare(plan);
     audit_git_modules(plan);
     audit_next_workspace(plan);
-    vec_each (watch, &plan->shields->watches)
-        if (!shield_covering(plan, watch->path))
+    vec_each (watch, &plan->protections->watches)
+        if (!protect_covering(plan, watch->path))
             snapshot_compare_tree(watch->path);
     sweep_workspace(plan);
 }

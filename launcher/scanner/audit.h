@@ -3,7 +3,7 @@
 
 #include "plan/protect.h"
 
-/* What the guard saw of a shield. */
+/* What the guard saw of a protection. */
 struct audit_lapse {
     bool happened; /* it was down for a moment */
     bool writer;   /* when it was up again, someone still had the file open for writing */
@@ -11,6 +11,6 @@ struct audit_lapse {
 
 /* Notes how things stand, just before the command starts. */
 void audit_begin(const struct plan *plan);
-/* Judges one shield that has a source; then all else. */
-void audit_shield(const struct shield *shield, struct audit_lapse lapse);
+/* Judges one protection that has a source; then all else. */
+void audit_shield(const struct protection *protection, struct audit_lapse lapse);
 void audit_workspace(const struct plan *plan);

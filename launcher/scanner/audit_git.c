@@ -4,13 +4,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "plan/exposure.h"
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
-#include "scanner/git_script.h"
-#include "plan/protect.h"
 #include "host/host.h"
+#include "plan/exposure.h"
+#include "plan/protect.h"
 #include "scanner/audit_note.h"
+#include "scanner/git.h"
+#include "scanner/git_script.h"
 #include "scanner/snapshot.h"
 
 enum {
@@ -34,7 +34,7 @@ static bool is_open(const struct plan *plan, const char *path)
     autofree char *folder = strstr(path, "/../") ? path_canonical(parent) : xstrdup(parent);
     autofree char *place = path_join(folder, path_name(path));
 
-    return host_box_writes(place) && !shield_covering(plan, place);
+    return host_box_writes(place) && !protect_covering(plan, place);
 }
 
 /* `redirected`: git has newly been led to `path`, so it counts as new even if it was there before.
@@ -158,7 +158,7 @@ void audit_git_tree(const struct plan *plan, const char *tree, bool redirected)
     autofree char *entry = path_join(tree, ".git");
     autofree char *config = path_join(entry, "config");
 
-    if (shield_covering(plan, config))
+    if (protect_covering(plan, config))
         return;
     audit_pointer(tree, ".git", "gitdir: ");
     autofree char *folder = git_folder_of(tree);
@@ -190,7 +190,7 @@ void audit_git_modules(const struct plan *plan)
     __attribute__((cleanup(strings_free))) strings folders = {0};
     size_t entries = 0;
 
-    vec_each (path, &plan->shields->modules) {
+    vec_each (path, &plan->protections->modules) {
         bool repository = git_is_folder(*path);
 
         audit_git_tree(plan, *path, true);
@@ -212,7 +212,7 @@ void audit_git_modules(const struct plan *plan)
                 audit_note(folders.items[i], "holds too many submodules to check");
                 return;
             }
-            if (shield_covering(plan, config))
+            if (protect_covering(plan, config))
                 continue;
             bool repository = git_is_folder(child);
             if (repository)

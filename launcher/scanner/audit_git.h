@@ -1,4 +1,4 @@
-/* The audit of git repositories that no shield covers. */
+/* The audit of git repositories that no protection covers. */
 #pragma once
 
 #include "plan/plan.h"

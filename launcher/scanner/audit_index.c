@@ -8,14 +8,14 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
 #include "formats/git/git_index.h"
-#include "plan/protect.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/protect.h"
 #include "scanner/audit_git.h"
 #include "scanner/audit_note.h"
+#include "scanner/git.h"
 #include "scanner/snapshot.h"
 
 /* Each limit is for all indexes together, once at the start and once at the end. */
@@ -68,12 +68,12 @@ static struct git_index_entry *find_entry(const struct index *index, const char 
     return position ? &index->entries.items[position - 1] : NULL;
 }
 
-static const struct shield *shield_of(const struct scan *scan, const struct index *index,
-                                      const char *name)
+static const struct protection *protect_of(const struct scan *scan, const struct index *index,
+                                           const char *name)
 {
     autofree char *path = path_join(index->base, name);
 
-    return shield_covering(scan->plan, path);
+    return protect_covering(scan->plan, path);
 }
 
 static void keep_entry(const struct git_index_entry *entry, void *context)
@@ -83,7 +83,7 @@ static void keep_entry(const struct git_index_entry *entry, void *context)
 
     if (!is_repository(entry) && !S_ISDIR(entry->mode) &&
         !(table_get(&scan->tops, entry->name, strcspn(entry->name, "/")) &&
-          shield_of(scan, index, entry->name)))
+          protect_of(scan, index, entry->name)))
         return;
     scan->name_bytes += strlen(entry->name);
     if (++scan->entries > MAX_ENTRIES || scan->name_bytes > MAX_NAME_BYTES) {
@@ -160,10 +160,10 @@ static void read_index(struct scan *scan, struct index *index)
         index->problem = old->problem;
         return;
     }
-    vec_each (shield, &scan->plan->shields->list) {
-        if (shield->kind < SHIELD_PROTECT || !path_within(shield->path, index->base))
+    vec_each (protection, &scan->plan->protections->list) {
+        if (protection->kind < PROTECT_READ_ONLY || !path_within(protection->path, index->base))
             continue;
-        const char *name = path_relative(shield->path, index->base);
+        const char *name = path_relative(protection->path, index->base);
         table_put(&scan->tops, name, strcspn(name, "/"), scan);
     }
     scan->current = index;
@@ -184,7 +184,7 @@ static void add_tree(struct scan *scan, const char *named)
         return;
     struct index *index = xcalloc(1, sizeof(*index));
     /* A worktree that the box cannot write has no mounts, so it borrows the workspace's list. */
-    bool writable = host_box_writes(tree) && !shield_covering(plan, tree);
+    bool writable = host_box_writes(tree) && !protect_covering(plan, tree);
     index->tree = take_memory(&tree);
     index->folder = take_memory(&folder);
     index->base = writable ? index->tree : plan->policy->workspace;
@@ -202,7 +202,7 @@ static bool is_late(struct scan *scan)
 static void scan_indexes(struct scan *scan, void (*judge)(struct scan *, const struct index *))
 {
     add_tree(scan, scan->plan->policy->workspace);
-    vec_each (tree, &scan->plan->shields->trees)
+    vec_each (tree, &scan->plan->protections->trees)
         add_tree(scan, *tree);
     for (size_t i = 0; i < scan->indexes.count; i++) {
         struct index *index = scan->indexes.items[i];
@@ -229,12 +229,12 @@ void audit_index_begin(const struct plan *plan)
 static void note_stale(const struct scan *scan, const struct index *index, const char *name)
 {
     autofree char *path = path_join(index->tree, name);
-    const struct shield *shield = shield_of(scan, index, name);
+    const struct protection *protection = protect_of(scan, index, name);
     autotext struct text word = {0};
 
-    if (!shield)
+    if (!protection)
         return;
-    autofree char *lifted = places_abbreviate(shield->path, scan->plan->policy->workspace);
+    autofree char *lifted = places_abbreviate(protection->path, scan->plan->policy->workspace);
     text_add_shell(&word, lifted);
     if (index->base == index->tree)
         audit_note(path, "git could not update it; see `git diff`, and run with --unprotect %s",

@@ -5,7 +5,7 @@
 
 /* Shows the workspace's git folders that lie outside it, as a linked worktree's do. */
 void git_plan_repository(struct plan *plan);
-/* Gives the box the user's git settings. It comes after shield_plan(), for plan->excludes. */
+/* Gives the box the user's git settings. It comes after protect_plan(), for plan->excludes. */
 void git_plan_user(struct plan *plan);
 
 /* The canonical folder that `tree`/.git is or points to, or NULL. It may be anywhere. */

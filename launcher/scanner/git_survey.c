@@ -1,6 +1,6 @@
 /*
  * Lists the files that decide what git runs. Unlike git_plan_repository(), it follows every pointer
- * and include, whoever wrote it and whatever its condition: a shield can only take access away.
+ * and include, whoever wrote it and whatever its condition: a protection can only take access away.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -13,11 +13,11 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/table.h"
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
-#include "scanner/git_script.h"
-#include "plan/protect.h"
 #include "host/host.h"
+#include "plan/protect.h"
+#include "scanner/git.h"
+#include "scanner/git_script.h"
 
 enum {
     MAX_PLACES = 4096,
@@ -64,7 +64,7 @@ static void note(struct survey *survey, const char *folder, const char *name, en
 
 static void count(struct survey *survey, const char *path)
 {
-    shield_require_time(path);
+    protect_require_time(path);
     if (++survey->places <= MAX_PLACES && survey->nesting <= MAX_NESTING)
         return;
     autofree char *escaped = string_escaped(path);
@@ -91,7 +91,7 @@ static DIR *open_listing(const char *path)
 
     if (listing || !host_box_writes(path))
         return listing;
-    shield_require_answer(path, error);
+    protect_require_answer(path, error);
     if (error != EACCES || lstat(path, &info) < 0 || info.st_uid != geteuid())
         return NULL;
     autofree char *escaped = string_escaped(path);
@@ -131,7 +131,7 @@ static void note_script(const char *path, bool runs, void *context)
     struct survey *survey = context;
     struct stat info;
 
-    shield_require_time(path);
+    protect_require_time(path);
     if (stat(path, &info) < 0 ? runs : S_ISREG(info.st_mode))
         survey->visit(path, runs && !strstr(path, "/node_modules/") ? GIT_FILE : GIT_WATCHED,
                       survey->context);
@@ -170,7 +170,7 @@ static void note_named(struct survey *survey, const struct git_config *config, c
 
         if (!value || !*value)
             continue;
-        shield_require_time(base);
+        protect_require_time(base);
         git_script_list(setting, base, note_script, survey);
         if (string_equal(key, "core.hookspath")) {
             autofree char *pushed = git_config_path(value, folder);
@@ -320,7 +320,7 @@ static void survey_tree(struct survey *survey, const char *tree)
 
     int error = lstat(entry, &info) < 0 ? errno : 0;
     if (error && host_box_writes(tree))
-        shield_require_answer(entry, error);
+        protect_require_answer(entry, error);
     if (error || !first_time(survey, &survey->trees, tree))
         return;
     if (!S_ISDIR(info.st_mode))
@@ -342,7 +342,7 @@ static void survey_tree(struct survey *survey, const char *tree)
     vec_each (submodule, &submodules) {
         autofree char *path = path_canonical(*submodule);
 
-        shield_require_time(path);
+        protect_require_time(path);
         if (path_within(path, tree))
             survey_tree(survey, path);
     }

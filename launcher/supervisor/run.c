@@ -9,30 +9,30 @@
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "supervisor/box/box.h"
-#include "plan/home.h"
-#include "init/landlock.h"
-#include "plan/layout.h"
-#include "supervisor/box/limit_group.h"
-#include "tiers/tier.h"
-#include "plan/toolchain.h"
 #include "host/host.h"
+#include "init/landlock.h"
+#include "plan/home.h"
+#include "plan/layout.h"
+#include "plan/toolchain.h"
 #include "policy/trust.h"
+#include "supervisor/box/box.h"
+#include "supervisor/box/limit_group.h"
+#include "supervisor/box/limit_watch.h"
 #include "supervisor/control.h"
 #include "supervisor/egress/egress.h"
 #include "supervisor/ending.h"
-#include "supervisor/protect/remount.h"
 #include "supervisor/events/history.h"
-#include "supervisor/inspect/inspect.h"
-#include "supervisor/inspect/inspect_link.h"
-#include "supervisor/box/limit_watch.h"
 #include "supervisor/events/log.h"
-#include "supervisor/secrets/login.h"
 #include "supervisor/events/messages.h"
 #include "supervisor/events/refusals.h"
+#include "supervisor/inspect/inspect.h"
+#include "supervisor/inspect/inspect_link.h"
+#include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
+#include "supervisor/secrets/login.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
+#include "tiers/tier.h"
 
 enum {
     GRACE_MS = 3000,
@@ -44,7 +44,7 @@ static struct {
     struct plan *plan;
     struct hook *hook;
     const struct network *network;
-    const struct box_doors *doors;
+    const struct box_fds *box_fds;
     bool landlock;
 
     enum run_phase phase;
@@ -146,7 +146,7 @@ static void prepare_review(void)
 
 static void prepare_guard(void)
 {
-    guard_prepare(run.plan);
+    remount_prepare(run.plan);
 }
 
 static void spawn_box(void)
@@ -156,7 +156,7 @@ static void spawn_box(void)
     box_spawn(run.plan, run.hook);
     run.network = box_await_network();
     if (run.hook &&
-        !hook_attach(run.hook, box_init(), run.network->sockets[WIRE_SOCKET_DNS_UDP], &error)) {
+        !hook_attach(run.hook, box_init(), run.network->sockets[GATEWAY_SOCKET_DNS_UDP], &error)) {
         if (run.policy->bpf == BPF_REQUIRE)
             die("--bpf require: %s", error.text);
         close_hook();
@@ -178,19 +178,19 @@ static void open_egress(void)
 
 static void enter_root(void)
 {
-    run.doors = box_await_root();
-    terminal_start(run.doors);
-    home_fill(run.plan, run.doors->home);
+    run.box_fds = box_await_root();
+    jobctl_start(run.box_fds);
+    home_fill(run.plan, run.box_fds->home);
 }
 
 static void start_login(void)
 {
-    login_start(run.plan, run.doors);
+    login_start(run.plan, run.box_fds);
 }
 
 static void start_guard(void)
 {
-    guard_start(run.doors);
+    remount_start(run.box_fds);
 }
 
 static void report_limits(void)
@@ -200,12 +200,12 @@ static void report_limits(void)
 
 static void attach_inspector(void)
 {
-    inspect_attach(run.doors);
+    inspect_attach(run.box_fds);
 }
 
 static void start_egress(void)
 {
-    egress_start(run.hook, run.doors);
+    egress_start(run.hook, run.box_fds);
 }
 
 static void finish_egress(void)
@@ -217,7 +217,7 @@ static void finish_egress(void)
 
 static void start_command(void)
 {
-    static const struct box_events events = {terminal_stopped, on_ended};
+    static const struct box_events events = {jobctl_stopped, on_ended};
 
     box_start(&events);
     run.phase = RUN_RUNNING;
@@ -246,9 +246,9 @@ static const struct {
     {host_record_writable, NULL},
     {prepare_inspector, inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
-    {terminal_catch_signals, NULL},
+    {jobctl_catch_signals, NULL},
     {prepare_review, review_finish},
-    {prepare_guard, guard_finish},
+    {prepare_guard, remount_finish},
     {spawn_box, NULL},
     {record_start, NULL},
     {secrets_start, secrets_revoke},
@@ -265,13 +265,13 @@ static const struct {
 /* The box is gone. Its last output and the terminal's reset come before any message. */
 static void unwind(const char *message)
 {
-    terminal_finish(run.aborted || run.imposed_status >= 0 || run.status > 128);
+    jobctl_finish(run.aborted || run.imposed_status >= 0 || run.status > 128);
     if (message)
         messages_add(message);
     while (run.reached > 0)
         if (steps[--run.reached].stop)
             steps[run.reached].stop();
-    terminal_pass_interrupt(run.status);
+    jobctl_pass_interrupt(run.status);
 }
 
 /* If a step fails while it stops, this comes again and goes on with the next. */

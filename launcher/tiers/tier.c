@@ -1,13 +1,13 @@
 /* The default tier, where the command is a child of init and shares the host's kernel. */
 #include "tiers/tier.h"
 
-#include "confine/privilege.h"
 #include "base/process.h"
+#include "confine/privilege.h"
 #include "init/command.h"
-#include "plan/environment.h"
-#include "init/reaper.h"
 #include "init/limits.h"
 #include "init/pty.h"
+#include "init/reaper.h"
+#include "plan/environment.h"
 #include "seccomp-profiles/filter.h"
 
 static void confine(const struct plan *plan)
@@ -46,7 +46,7 @@ static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int sig
 
 static void pass_signal(pid_t command, int signal, enum box_scope scope)
 {
-    family_signal(command, scope == BOX_FOREGROUND ? pty_foreground() : -1, signal, scope);
+    reaper_signal(command, scope == BOX_FOREGROUND ? pty_foreground() : -1, signal, scope);
 }
 
 const struct tier tier_process = {"process", false, NULL, confine, start, pass_signal};

@@ -14,8 +14,8 @@ int main(int argc, char **argv)
 
     if (argc != 2)
         die("%s is started by agentjail, for --seccomp FILE", OCI_HELPER);
-    if (uname(&system) < 0 || lseek(WIRE_FD, 0, SEEK_SET) < 0 ||
-        !file_read_fd(WIRE_FD, OCI_MAX_FILE, &json))
+    if (uname(&system) < 0 || lseek(GATEWAY_FD, 0, SEEK_SET) < 0 ||
+        !file_read_fd(GATEWAY_FD, OCI_MAX_FILE, &json))
         die_errno("cannot read the seccomp profile");
 
     bool compiled = oci_compile(&json, system.release, &answer, &unknown, &error);
@@ -27,8 +27,8 @@ int main(int argc, char **argv)
         text_clear(&answer);
         text_add(&answer, error.text);
     }
-    if (ftruncate(WIRE_FD, 0) < 0 || lseek(WIRE_FD, 0, SEEK_SET) < 0 ||
-        !file_write_all(WIRE_FD, answer.data, answer.length))
+    if (ftruncate(GATEWAY_FD, 0) < 0 || lseek(GATEWAY_FD, 0, SEEK_SET) < 0 ||
+        !file_write_all(GATEWAY_FD, answer.data, answer.length))
         die_errno("cannot hand back the seccomp filter");
     return compiled ? 0 : OCI_EXIT_BAD_PROFILE;
 }

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "supervisor/egress/dial.h"
 #include "supervisor/egress/decide.h"
+#include "supervisor/egress/dial.h"
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/outbound.h"
@@ -27,10 +27,10 @@ bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
     return __wrap_logfile_append(file, bytes, length);
 }
 
-void __wrap_link_send(struct link *link, const struct wire_message *message, int fd)
+void __wrap_msgq_send(struct msgq *link, const struct gateway_message *message, int fd)
 {
     (void)link;
-    require(wire_is_valid(message) && fd < 0);
+    require(gateway_is_valid(message) && fd < 0);
 }
 
 void __wrap_resolve_start(struct resolve_request *request, const char *name)
@@ -52,26 +52,26 @@ void __wrap_dial_start(struct dial *dial, const struct address *addresses, size_
     dial->done(dial, -1, ECONNREFUSED);
 }
 
-static void serve(const struct wire_message *message)
+static void serve(const struct gateway_message *message)
 {
     struct destination to = names_destination(message->address, message->port);
 
-    if (message->type == WIRE_LOOKUP)
-        lookups_answer(&policy, message, &(struct wire_message){0});
-    else if (message->type == WIRE_CLASSIFY)
+    if (message->type == GATEWAY_LOOKUP)
+        lookups_answer(&policy, message, &(struct gateway_message){0});
+    else if (message->type == GATEWAY_CLASSIFY)
         outbound_classify(message);
-    else if (message->type == WIRE_DIAL)
+    else if (message->type == GATEWAY_DIAL)
         outbound_dial(message);
-    else if (message->type == WIRE_CLOSED)
+    else if (message->type == GATEWAY_CLOSED)
         outbound_closed(message);
-    else if (message->type == WIRE_CLAIM)
+    else if (message->type == GATEWAY_CLAIM)
         outbound_claim(message);
-    else if (message->type == WIRE_LOST)
+    else if (message->type == GATEWAY_LOST)
         outbound_lost(message);
-    else if (message->detail <= WIRE_REFUSED_UDP)
-        judge_refuse(&policy, to, (struct refusal){.udp = message->detail == WIRE_REFUSED_UDP});
-    else if (message->detail < WIRE_REFUSAL_END)
-        judge_refuse_bytes(&policy, to, message->detail, message->name);
+    else if (message->detail <= GATEWAY_REFUSED_UDP)
+        decide_refuse(&policy, to, (struct refusal){.udp = message->detail == GATEWAY_REFUSED_UDP});
+    else if (message->detail < GATEWAY_REFUSAL_END)
+        decide_refuse_bytes(&policy, to, message->detail, message->name);
 }
 
 /* A message is its fixed fields, and its name up to a line break. */
@@ -86,13 +86,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_add_rules(&policy.rules, RULE_DENY, "no.wild.example");
         outbound_init(&policy, NULL);
     }
-    while ((fields = reader_take(&input, offsetof(struct wire_message, name)))) {
+    while ((fields = reader_take(&input, offsetof(struct gateway_message, name)))) {
         autofree char *name = fuzz_take_string(&input, '\n');
-        struct wire_message message = {0};
+        struct gateway_message message = {0};
 
-        memcpy(&message, fields, offsetof(struct wire_message, name));
+        memcpy(&message, fields, offsetof(struct gateway_message, name));
         memcpy(message.name, name, strnlen(name, sizeof(message.name)));
-        if (wire_is_valid(&message))
+        if (gateway_is_valid(&message))
             serve(&message);
     }
     return 0;

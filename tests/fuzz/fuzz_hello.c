@@ -6,15 +6,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char name[HOSTNAME_SIZE];
     char early_name[HOSTNAME_SIZE];
-    enum hello_result result = hello_parse(data, size, name);
+    enum sni_result result = sni_parse(data, size, name);
 
-    require(result != HELLO_INCOMPLETE || size < HELLO_LIMIT);
-    require(result < HELLO_NAMED || fuzz_is_printable(name));
+    require(result != SNI_INCOMPLETE || size < SNI_LIMIT);
+    require(result < SNI_NAMED || fuzz_is_printable(name));
     for (size_t length = size / 2; length < size; length += 1 + (size - length) / 2) {
-        enum hello_result early = hello_parse(data, length, early_name);
+        enum sni_result early = sni_parse(data, length, early_name);
 
-        require(early == HELLO_INCOMPLETE || early == result);
-        require(early != HELLO_NAMED || string_equal(early_name, name));
+        require(early == SNI_INCOMPLETE || early == result);
+        require(early != SNI_NAMED || string_equal(early_name, name));
     }
     return 0;
 }

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/cgroup.h"
 #include "bpf/loader/program.h"
 #include "bpf/loader/session.h"
 #include "bpf/protocol.h"
+#include "host/cgroup.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -17,33 +17,33 @@ enum {
 };
 
 static struct reader input;
-static struct channel_fds hook;
+static struct fdpass_fds hook;
 static enum {
     NOTHING,
     CREATED,
     ARMED
 } stage;
 
-static void open_some(struct channel_fds *fds, size_t count)
+static void open_some(struct fdpass_fds *fds, size_t count)
 {
     for (fds->count = 0; fds->count < count; fds->count++)
         fds->fds[fds->count] = open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-ssize_t __wrap_channel_receive(int socket, void *bytes, size_t size, struct channel_fds *fds)
+ssize_t __wrap_fdpass_receive(int socket, void *bytes, size_t size, struct fdpass_fds *fds)
 {
     (void)socket;
     open_some(fds, reader_number(&input, 1) % 4);
     struct reader datagram = reader_block(&input, 1);
     if (input.failed || datagram.left == 0 || datagram.left > size) {
-        channel_close_fds(fds);
+        fdpass_close_fds(fds);
         return 0;
     }
     memcpy(bytes, datagram.at, datagram.left);
     return (ssize_t)datagram.left;
 }
 
-bool __wrap_channel_send(int socket, const struct protocol_reply *reply)
+bool __wrap_fdpass_send(int socket, const struct protocol_reply *reply)
 {
     require(socket == LAUNCHER && fuzz_is_printable(reply->failure));
     return true;
@@ -116,7 +116,7 @@ bool __wrap_program_attach(int cgroup)
     return true;
 }
 
-bool __wrap_program_load(struct channel_fds *fds)
+bool __wrap_program_load(struct fdpass_fds *fds)
 {
     open_some(fds, PROTOCOL_HOOK_FDS);
     hook = *fds;

@@ -7,16 +7,16 @@
 #include "formats/net/http_check.h"
 #include "tests/fuzz/fuzz.h"
 
-static const struct exchange fresh = {.origin = {.name = "a.example", .port = 80}};
+static const struct http_check fresh = {.origin = {.name = "a.example", .port = 80}};
 
-static void vet(struct exchange *exchange, enum exchange_side side, struct text *held, bool ended,
-                struct text *passed)
+static void vet(struct http_check *exchange, enum http_check_side side, struct text *held,
+                bool ended, struct text *passed)
 {
     /* A copy of just this size, so that a read past the end is seen. */
     autofree char *bytes =
         memcpy(xcalloc(held->length + !held->length, 1), text_string(held), held->length);
     size_t length = held->length;
-    size_t count = exchange_vet(exchange, side, bytes, &length, ended);
+    size_t count = http_check_vet(exchange, side, bytes, &length, ended);
 
     require(count <= length && length <= held->length);
     require(exchange->waiting || length - count < HTTP_HEAD_LIMIT);
@@ -27,11 +27,11 @@ static void vet(struct exchange *exchange, enum exchange_side side, struct text 
 
 static void check_again(struct text *requests)
 {
-    struct exchange again = fresh;
+    struct http_check again = fresh;
     size_t length = requests->length;
-    size_t count = exchange_vet(&again, EXCHANGE_REQUESTS, requests->data, &length, false);
+    size_t count = http_check_vet(&again, HTTP_CHECK_REQUESTS, requests->data, &length, false);
 
-    require(again.verdict == EXCHANGE_PASSING && length == requests->length);
+    require(again.verdict == HTTP_CHECK_PASSING && length == requests->length);
     require(count == length || again.waiting);
 }
 
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct reader input = reader_over(data, size);
     size_t step = reader_number(&input, 1) ?: size;
-    struct exchange exchange = fresh;
+    struct http_check exchange = fresh;
     struct text held[2] = {{0}};
     struct text passed[2] = {{0}};
 
@@ -55,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int side = 0; side < 2; side++)
         vet(&exchange, side, &held[side], true, &passed[side]);
     require(fuzz_is_printable(exchange.claimed));
-    check_again(&passed[EXCHANGE_REQUESTS]);
+    check_again(&passed[HTTP_CHECK_REQUESTS]);
     for (int side = 0; side < 2; side++) {
         text_free(&held[side]);
         text_free(&passed[side]);

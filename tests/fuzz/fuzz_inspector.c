@@ -11,21 +11,21 @@
 
 #define VALUE "real-value+1"
 
-static struct parcel verdict;
+static struct inspector_message verdict;
 
-void __wrap_post_send(const struct parcel *parcel)
+void __wrap_post_send(const struct inspector_message *parcel)
 {
-    for (size_t i = 0; i < PARCEL_TEXTS; i++)
+    for (size_t i = 0; i < INSPECTOR_TEXTS; i++)
         require(!parcel->texts[i] || fuzz_is_printable(parcel->texts[i]));
-    if (parcel->type != PARCEL_REQUEST)
+    if (parcel->type != INSPECTOR_REQUEST)
         return;
     for (size_t i = 0; i < 2; i++)
         require(parcel->texts[i] && *parcel->texts[i]);
-    verdict = (struct parcel){.status = parcel->flags ? 403 : 0,
-                              .secrets = parcel->secrets,
-                              .guarded = 3,
-                              .flags = PARCEL_RULED,
-                              .texts = {"no"}};
+    verdict = (struct inspector_message){.status = parcel->flags ? 403 : 0,
+                                         .secrets = parcel->secrets,
+                                         .guarded = 3,
+                                         .flags = INSPECTOR_RULED,
+                                         .texts = {"no"}};
 }
 
 static bool holds_value(const struct text *text)
@@ -42,18 +42,18 @@ static void drain(struct stream *stream, struct text *out)
 }
 
 /* The streams have no sockets, so this stands in for their reading and writing. */
-static bool run(struct dialogue *dialogue, struct text *to_client)
+static bool run(struct http1 *http1, struct text *to_client)
 {
     bool raw = false;
 
     for (bool moved = true; moved;) {
-        moved = request_advance(dialogue);
-        if (dialogue->request == REQUEST_JUDGING)
-            request_judged(dialogue, &verdict);
-        moved |= response_advance(dialogue);
-        raw |= dialogue->response == RESPONSE_FRAMES;
-        drain(&dialogue->client, to_client);
-        buffer_free(&dialogue->server.out);
+        moved = request_advance(http1);
+        if (http1->request == REQUEST_JUDGING)
+            request_judged(http1, &verdict);
+        moved |= response_advance(http1);
+        raw |= http1->response == RESPONSE_FRAMES;
+        drain(&http1->client, to_client);
+        buffer_free(&http1->server.out);
     }
     return raw;
 }
@@ -62,10 +62,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct reader input = reader_over(data, size);
     size_t step = reader_number(&input, 1) ?: size;
-    struct dialogue dialogue = {.origin = {.name = "a.example", .port = 443},
-                                .client = {.end.watch.fd = -1, .established = true},
-                                .server = {.end.watch.fd = -1, .established = true}};
-    struct stream *sides[] = {&dialogue.client, &dialogue.server};
+    struct http1 http1 = {.origin = {.name = "a.example", .port = 443},
+                          .client = {.end.watch.fd = -1, .established = true},
+                          .server = {.end.watch.fd = -1, .established = true}};
+    struct stream *sides[] = {&http1.client, &http1.server};
     autotext struct text to_client = {0};
     autotext struct text from_client = {0};
     bool has_frames = false;
@@ -82,17 +82,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             buffer_add(&sides[side]->in, (struct http_span){bytes, count});
         if (side == 0)
             text_add_bytes(&from_client, bytes, count);
-        has_frames |= run(&dialogue, &to_client);
+        has_frames |= run(&http1, &to_client);
         side ^= turn != NULL;
     }
-    dialogue.server.ended = true;
-    run(&dialogue, &to_client);
-    dialogue.client.ended = true;
-    run(&dialogue, &to_client);
-    require(dialogue.closing);
+    http1.server.ended = true;
+    run(&http1, &to_client);
+    http1.client.ended = true;
+    run(&http1, &to_client);
+    require(http1.closing);
     /* A server could spell anything with the headers of frames, and a refusal quotes the client. */
     require(!holds_value(&to_client) || has_frames || holds_value(&from_client));
-    dialogue_free(&dialogue);
+    http1_free(&http1);
     vault_wipe();
     return 0;
 }

@@ -7,7 +7,7 @@
 #include "supervisor/inspect/inspect_requests.h"
 #include "tests/fuzz/fuzz.h"
 
-static struct parcel asked;
+static struct inspector_message asked;
 
 bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
 {
@@ -21,19 +21,19 @@ bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
     return __wrap_logfile_append(file, bytes, length);
 }
 
-void __wrap_inspect_link_send(const struct parcel *verdict)
+void __wrap_inspect_link_send(const struct inspector_message *verdict)
 {
-    require(verdict->type == PARCEL_VERDICT && verdict->id == asked.id && verdict->secrets == 0);
+    require(verdict->type == INSPECTOR_VERDICT && verdict->id == asked.id && verdict->secrets == 0);
     if (verdict->status == 0)
         require(strcasecmp(asked.texts[0], "GET") == 0 && string_after(asked.texts[1], "/pkg/") &&
                 !string_after(asked.texts[1], "/pkg/no/"));
 }
 
-static void on_closed(struct inspected *inspected, enum parcel_fault fault, uint64_t sent)
+static void on_closed(struct inspected *inspected, enum inspector_fault fault, uint64_t sent)
 {
     (void)inspected;
     (void)sent;
-    require(fault < PARCEL_FAULT_END);
+    require(fault < INSPECTOR_FAULT_END);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -45,13 +45,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_add_rules(&rules, RULE_ALLOW, "GET https://a.example/pkg/*");
         fuzz_add_rules(&rules, RULE_DENY, "https://a.example/pkg/no/*");
     }
-    inspect_requests_open(&rules, (struct destination){.name = "a.example", .port = 443},
-                          &(struct verdict){.check = WIRE_CHECK_TLS, .rule = rules.rules.items[0]},
-                          &(struct inspected){.closed = on_closed});
+    inspect_requests_open(
+        &rules, (struct destination){.name = "a.example", .port = 443},
+        &(struct verdict){.check = GATEWAY_CHECK_TLS, .rule = rules.rules.items[0]},
+        &(struct inspected){.closed = on_closed});
     for (bool going = true; going;) {
         struct reader bytes = reader_block(&input, 1);
 
-        going = !input.failed && parcel_decode((const char *)bytes.at, bytes.left, &asked) &&
+        going = !input.failed && inspector_decode((const char *)bytes.at, bytes.left, &asked) &&
                 fuzz_is_printable(asked.texts[0]) && fuzz_is_printable(asked.texts[1]) &&
                 fuzz_is_printable(asked.texts[2]) && inspect_requests_receive(&asked);
     }

@@ -11,12 +11,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size_t length = size - at < step ? size - at : step;
         size_t claims = 0;
 
-        while (!screen_vet(&screen, (const char *)data + at, length, at + length == size)) {
+        while (!name_finder_vet(&screen, (const char *)data + at, length, at + length == size)) {
             require(fuzz_is_printable(screen.name) && ++claims <= length + 1);
             screen.waiting = false;
         }
         require(screen.held.length <= HTTP_HEAD_LIMIT);
     }
-    screen_free(&screen);
+    name_finder_free(&screen);
     return 0;
 }

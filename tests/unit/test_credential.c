@@ -25,8 +25,8 @@ static void expect(const char *current, const char *next, enum direction directi
     struct text old = view(current, strlen(current));
     struct text new = view(next, strlen(next));
 
-    cr_expect_eq(credential_may_replace(&old, &new, false), direction != NEITHER, "in: %s", next);
-    cr_expect_eq(credential_may_replace(&old, &new, true), direction == BOTH, "out: %s", next);
+    cr_expect_eq(login_check_may_replace(&old, &new, false), direction != NEITHER, "in: %s", next);
+    cr_expect_eq(login_check_may_replace(&old, &new, true), direction == BOTH, "out: %s", next);
 }
 
 Test(credential, a_refresh_passes_both_ways)
@@ -76,7 +76,7 @@ Test(credential, another_format_replaces_only_its_like)
     expect("aa:bb", "cc:dd", BOTH);
     expect("aa:bb", "\n", NEITHER);
     expect("", "cc:dd", INWARD);
-    cr_expect_eq(credential_form(&binary), CREDENTIAL_BROKEN);
+    cr_expect_eq(login_check_form(&binary), LOGIN_CHECK_BROKEN);
 }
 
 Test(credential, whatever_leaves_a_box_still_has_a_refresh_token)
@@ -99,7 +99,7 @@ Test(credential, whatever_leaves_a_box_still_has_a_refresh_token)
         autotext struct text next = {0};
 
         text_printf(&next, LOGIN("%s\"end\":0"), chosen);
-        if (credential_may_replace(&good, &next, true)) {
+        if (login_check_may_replace(&good, &next, true)) {
             cr_assert(strstr(next.data, "\"refreshToken\":\"new\""), "%s", next.data);
             accepted++;
         }

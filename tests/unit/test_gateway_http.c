@@ -13,21 +13,21 @@
 #define STRAY GET "Host: b.example\r\n\r\n"
 #define WEBSOCKET GET HOST "Connection: upgrade\r\nUpgrade: websocket\r\n\r\n"
 
-static struct exchange exchange;
+static struct http_check exchange;
 static struct text held[2];
 static struct text passed;
 
 static void begin(void)
 {
-    exchange = (struct exchange){.origin = {.name = "a.example", .port = 80}};
-    text_clear(&held[EXCHANGE_REQUESTS]);
-    text_clear(&held[EXCHANGE_RESPONSES]);
+    exchange = (struct http_check){.origin = {.name = "a.example", .port = 80}};
+    text_clear(&held[HTTP_CHECK_REQUESTS]);
+    text_clear(&held[HTTP_CHECK_RESPONSES]);
 }
 
 TestSuite(http, .init = begin);
 
 /* Offers `bytes` at most `step` at a time, and returns what passed. */
-static const char *offer_by(enum exchange_side side, const char *bytes, size_t step)
+static const char *offer_by(enum http_check_side side, const char *bytes, size_t step)
 {
     struct text *rest = &held[side];
 
@@ -37,7 +37,7 @@ static const char *offer_by(enum exchange_side side, const char *bytes, size_t s
 
         text_add_bytes(rest, bytes, count);
         bytes += count;
-        count = exchange_vet(&exchange, side, rest->data, &rest->length, false);
+        count = http_check_vet(&exchange, side, rest->data, &rest->length, false);
         text_add_bytes(&passed, rest->data, count);
         memmove(rest->data, rest->data + count, rest->length -= count);
     } while (*bytes);
@@ -46,12 +46,12 @@ static const char *offer_by(enum exchange_side side, const char *bytes, size_t s
 
 static const char *request(const char *bytes)
 {
-    return offer_by(EXCHANGE_REQUESTS, bytes, 1 << 20);
+    return offer_by(HTTP_CHECK_REQUESTS, bytes, 1 << 20);
 }
 
 static const char *respond(const char *bytes)
 {
-    return offer_by(EXCHANGE_RESPONSES, bytes, 1 << 20);
+    return offer_by(HTTP_CHECK_RESPONSES, bytes, 1 << 20);
 }
 
 Test(http, honest_requests_pass_however_they_are_cut)
@@ -62,8 +62,8 @@ Test(http, honest_requests_pass_however_they_are_cut)
 
     for (size_t step = 1; step < sizeof(all); step++) {
         begin();
-        cr_assert_str_eq(offer_by(EXCHANGE_REQUESTS, all, step), all, "by %zu", step);
-        cr_assert_eq(exchange.verdict, EXCHANGE_PASSING);
+        cr_assert_str_eq(offer_by(HTTP_CHECK_REQUESTS, all, step), all, "by %zu", step);
+        cr_assert_eq(exchange.verdict, HTTP_CHECK_PASSING);
     }
 }
 
@@ -83,7 +83,7 @@ Test(http, every_request_must_name_the_origin)
         begin();
         cr_expect_str_eq(request(GOOD), GOOD);
         cr_expect_str_empty(request(cases[i]), "%s", cases[i]);
-        cr_expect_eq(exchange.verdict, EXCHANGE_WRONG_HOST, "%s", cases[i]);
+        cr_expect_eq(exchange.verdict, HTTP_CHECK_WRONG_HOST, "%s", cases[i]);
         cr_expect_str_empty(request(GOOD));
     }
 }
@@ -113,7 +113,7 @@ Test(http, what_servers_could_read_differently_is_refused)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         begin();
         cr_expect_str_empty(request(cases[i]), "%s", cases[i]);
-        cr_expect_eq(exchange.verdict, EXCHANGE_NOT_HTTP, "%s", cases[i]);
+        cr_expect_eq(exchange.verdict, HTTP_CHECK_NOT_HTTP, "%s", cases[i]);
     }
 }
 
@@ -124,10 +124,10 @@ Test(http, an_endless_head_is_refused)
     request(GET HOST);
     for (int i = 0; i < 60; i++)
         request(line);
-    cr_expect_eq(exchange.verdict, EXCHANGE_PASSING);
+    cr_expect_eq(exchange.verdict, HTTP_CHECK_PASSING);
     for (int i = 0; i < 10; i++)
         request(line);
-    cr_expect_eq(exchange.verdict, EXCHANGE_NOT_HTTP);
+    cr_expect_eq(exchange.verdict, HTTP_CHECK_NOT_HTTP);
 }
 
 Test(http, a_refusal_is_explained_after_the_earlier_responses)
@@ -136,9 +136,9 @@ Test(http, a_refusal_is_explained_after_the_earlier_responses)
     cr_expect_str_eq(exchange.claimed, "b.example");
     respond("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nHTTP/1.1 100 Go\r\n\r\n");
     respond("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\na");
-    cr_expect_null(exchange_explanation(&exchange));
+    cr_expect_null(http_check_explanation(&exchange));
     respond("b");
-    cr_expect(string_after(exchange_explanation(&exchange), "HTTP/1.1 403"));
+    cr_expect(string_after(http_check_explanation(&exchange), "HTTP/1.1 403"));
 }
 
 Test(http, only_an_accepted_websocket_lifts_the_check)
@@ -151,7 +151,7 @@ Test(http, only_an_accepted_websocket_lifts_the_check)
     cr_expect_str_eq(request(WEBSOCKET STRAY), WEBSOCKET);
     respond("HTTP/1.1 426 No\r\nContent-Length: 0\r\n\r\n");
     cr_expect_str_empty(request(""));
-    cr_expect_eq(exchange.verdict, EXCHANGE_WRONG_HOST);
+    cr_expect_eq(exchange.verdict, HTTP_CHECK_WRONG_HOST);
 }
 
 Test(http, the_server_never_hears_of_other_upgrades)
@@ -164,8 +164,8 @@ Test(http, the_server_never_hears_of_other_upgrades)
 Test(http, only_content_may_pass_unread)
 {
     request(CHUNKED "100000\r\nab");
-    cr_assert_eq(exchange_unread_ahead(&exchange, EXCHANGE_REQUESTS), 0x100000 - 2);
-    exchange_skip(&exchange, EXCHANGE_REQUESTS, 0x100000 - 2);
-    cr_expect_eq(exchange_unread_ahead(&exchange, EXCHANGE_REQUESTS), 0);
+    cr_assert_eq(http_check_unread_ahead(&exchange, HTTP_CHECK_REQUESTS), 0x100000 - 2);
+    http_check_skip(&exchange, HTTP_CHECK_REQUESTS, 0x100000 - 2);
+    cr_expect_eq(http_check_unread_ahead(&exchange, HTTP_CHECK_REQUESTS), 0);
     cr_expect_str_eq(request("\r\n0\r\n\r\n" STRAY), "\r\n0\r\n\r\n");
 }

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "formats/net/dns.h"
-#include "formats/net/sni.h"
 #include "formats/net/packet.h"
+#include "formats/net/sni.h"
 
 #define BYTES(literal) literal, sizeof(literal) - 1
 #define QUERY(additional) "\x12\x34\x01\x00\0\1\0\0\0\0\0" additional
@@ -137,9 +137,9 @@ static struct text hello(const char *name, int copies, size_t padding, size_t si
     return records;
 }
 
-static enum hello_result judge(struct text bytes, char name[HOSTNAME_SIZE])
+static enum sni_result judge(struct text bytes, char name[HOSTNAME_SIZE])
 {
-    enum hello_result result = hello_parse(bytes.data, bytes.length, name);
+    enum sni_result result = sni_parse(bytes.data, bytes.length, name);
 
     text_free(&bytes);
     return result;
@@ -154,8 +154,8 @@ Test(hello, the_name_is_found_across_segments_and_records)
         autotext struct text bytes = hello("API.example.", 1, 300, sizes[i]);
 
         for (size_t length = 0; length < bytes.length; length++)
-            cr_assert_eq(hello_parse(bytes.data, length, name), HELLO_INCOMPLETE);
-        cr_assert_eq(hello_parse(bytes.data, bytes.length, name), HELLO_NAMED);
+            cr_assert_eq(sni_parse(bytes.data, length, name), SNI_INCOMPLETE);
+        cr_assert_eq(sni_parse(bytes.data, bytes.length, name), SNI_NAMED);
         cr_expect_str_eq(name, "api.example");
     }
 }
@@ -164,9 +164,9 @@ Test(hello, anything_but_one_host_name_is_told_apart)
 {
     char name[HOSTNAME_SIZE];
 
-    cr_expect_eq(judge(hello("", 0, 0, 512), name), HELLO_NAMELESS);
-    cr_expect_eq(judge(hello("a.example", 2, 0, 512), name), HELLO_MISNAMED);
-    cr_expect_eq(judge(hello("a\n.example", 1, 0, 512), name), HELLO_MISNAMED);
+    cr_expect_eq(judge(hello("", 0, 0, 512), name), SNI_NAMELESS);
+    cr_expect_eq(judge(hello("a.example", 2, 0, 512), name), SNI_MISNAMED);
+    cr_expect_eq(judge(hello("a\n.example", 1, 0, 512), name), SNI_MISNAMED);
     cr_expect_str_eq(name, "a\\x0a.example");
 }
 
@@ -174,11 +174,11 @@ Test(hello, other_protocols_and_endless_hellos_are_malformed)
 {
     char name[HOSTNAME_SIZE];
 
-    cr_expect_eq(hello_parse(BYTES("G"), name), HELLO_MALFORMED);
-    cr_expect_eq(hello_parse(BYTES("\x16\3\1\0\0"), name), HELLO_MALFORMED);
-    cr_expect_eq(judge(hello("a.example", 1, 30000, 16384), name), HELLO_NAMED);
-    cr_expect_eq(judge(hello("a.example", 1, 40000, 16384), name), HELLO_MALFORMED);
-    cr_expect_eq(judge(hello("a.example", 1, 30000, 1), name), HELLO_MALFORMED);
+    cr_expect_eq(sni_parse(BYTES("G"), name), SNI_MALFORMED);
+    cr_expect_eq(sni_parse(BYTES("\x16\3\1\0\0"), name), SNI_MALFORMED);
+    cr_expect_eq(judge(hello("a.example", 1, 30000, 16384), name), SNI_NAMED);
+    cr_expect_eq(judge(hello("a.example", 1, 40000, 16384), name), SNI_MALFORMED);
+    cr_expect_eq(judge(hello("a.example", 1, 30000, 1), name), SNI_MALFORMED);
 }
 
 #define IPV4(source, destination) "\x45\0\0\0\0\0\0\0\0\0\0\0" source destination
@@ -186,16 +186,17 @@ Test(hello, other_protocols_and_endless_hellos_are_malformed)
 #define LOOPBACK "\x7f\0\0\1"
 #define TCP(sequence, flags) "\x15\x38\xc0\0\0\0\0" sequence "\0\0\0\1\x50" flags "\0\0\0\0\0\0"
 
-static bool sighted(enum wire_socket kind, const char *bytes, size_t length, struct probe *probe)
+static bool sighted(enum gateway_socket kind, const char *bytes, size_t length,
+                    struct packet *probe)
 {
-    return probe_parse(kind, bytes, length, address_of("2001:db8::1"), address_of("2001:db8::2"),
-                       probe);
+    return packet_parse(kind, bytes, length, address_of("2001:db8::1"), address_of("2001:db8::2"),
+                        probe);
 }
 
 Test(probe, a_reset_for_a_closed_port_names_what_was_dialled)
 {
-    enum wire_socket kind = WIRE_SOCKET_RAW_TCP4;
-    struct probe probe;
+    enum gateway_socket kind = GATEWAY_SOCKET_RAW_TCP4;
+    struct packet probe;
 
     cr_assert(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x14")), &probe));
     cr_expect_str_eq(address_format(probe.address).text, "203.0.113.7");
@@ -204,20 +205,20 @@ Test(probe, a_reset_for_a_closed_port_names_what_was_dialled)
     cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x10")), &probe));
     cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) TCP("\0", "\x14")), &probe));
     cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) "\x15\x38"), &probe));
-    cr_assert(sighted(WIRE_SOCKET_RAW_TCP6, BYTES(TCP("\0", "\x14")), &probe));
+    cr_assert(sighted(GATEWAY_SOCKET_RAW_TCP6, BYTES(TCP("\0", "\x14")), &probe));
     cr_expect_str_eq(address_format(probe.address).text, "2001:db8::1");
 }
 
 Test(probe, a_datagram_counts_unless_it_is_dns_or_stays_inside)
 {
-    enum wire_socket kind = WIRE_SOCKET_RAW_UDP4;
-    struct probe probe;
+    enum gateway_socket kind = GATEWAY_SOCKET_RAW_UDP4;
+    struct packet probe;
 
     cr_assert(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x7b"), &probe));
-    cr_expect_eq(probe.refusal, WIRE_REFUSED_UDP);
+    cr_expect_eq(probe.refusal, GATEWAY_REFUSED_UDP);
     cr_expect_eq(probe.port, 123);
     cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x35"), &probe));
     cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) "\xc0\0\0\x7b"), &probe));
-    cr_assert(sighted(WIRE_SOCKET_RAW_UDP6, BYTES("\xc0\0\0\x7b"), &probe));
+    cr_assert(sighted(GATEWAY_SOCKET_RAW_UDP6, BYTES("\xc0\0\0\x7b"), &probe));
     cr_expect_str_eq(address_format(probe.address).text, "2001:db8::2");
 }

@@ -13,10 +13,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "bpf/hook.h"
+#include "proto/fdpass.h"
 #include "seccomp-profiles/filter.h"
 
 enum {
@@ -76,16 +76,16 @@ static int carry_out(const struct order *order)
 
 static _Noreturn void be_init(int channel)
 {
-    struct channel_fds own = {{socket(AF_INET, SOCK_DGRAM, 0)}, 1};
+    struct fdpass_fds own = {{socket(AF_INET, SOCK_DGRAM, 0)}, 1};
     int result = route_everything_locally();
     struct order order;
 
     process_close_others((int[]){channel, own.fds[0]}, 2);
     prctl(PR_SET_NAME, "prober");
-    channel_send(channel, &result, sizeof(result), &own);
-    while (channel_receive(channel, &order, sizeof(order), NULL) == sizeof(order)) {
+    fdpass_send(channel, &result, sizeof(result), &own);
+    while (fdpass_receive(channel, &order, sizeof(order), NULL) == sizeof(order)) {
         result = carry_out(&order);
-        channel_send(channel, &result, sizeof(result), NULL);
+        fdpass_send(channel, &result, sizeof(result), NULL);
     }
     _exit(0);
 }
@@ -99,18 +99,18 @@ static void open_hook(uid_t owner)
 
 static void start_init(bool born_inside)
 {
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     int ends[2];
     int status;
 
-    channel_pair(ends);
+    fdpass_pair(ends);
     init = born_inside ? hook_clone(hook, NAMESPACES) : process_clone(NAMESPACES);
     if (init == 0)
         be_init(ends[1]);
     cr_assert_gt(init, 0);
     close(ends[1]);
     orders = ends[0];
-    cr_assert_eq(channel_receive(orders, &status, sizeof(status), &fds), sizeof(status));
+    cr_assert_eq(fdpass_receive(orders, &status, sizeof(status), &fds), sizeof(status));
     cr_assert_eq(status, 0, "cannot set up the routes");
     box_socket = fds.fds[0];
 }
@@ -156,8 +156,8 @@ static int try(enum action action, const char *host, uint16_t port)
         memcpy(&order.to.v6.sin6_addr, address.bytes, sizeof(address.bytes));
         order.length = sizeof(order.to.v6);
     }
-    cr_assert(channel_send(orders, &order, sizeof(order), NULL));
-    cr_assert_eq(channel_receive(orders, &result, sizeof(result), NULL), sizeof(result));
+    cr_assert(fdpass_send(orders, &order, sizeof(order), NULL));
+    cr_assert_eq(fdpass_receive(orders, &result, sizeof(result), NULL), sizeof(result));
     return result;
 }
 
@@ -437,7 +437,7 @@ static _Noreturn void be_doomed_launcher(int channel)
     pid_t child = hook_clone(hook, NAMESPACES);
 
     if (child > 0)
-        channel_send(channel, &child, sizeof(child), NULL);
+        fdpass_send(channel, &child, sizeof(child), NULL);
     sleep(30);
     _exit(1);
 }
@@ -448,13 +448,13 @@ Test(hook, killing_the_launchers_group_leaves_no_cgroup)
     int ends[2];
 
     open_hook(getuid());
-    channel_pair(ends);
+    fdpass_pair(ends);
     pid_t launcher = fork();
     if (launcher == 0)
         be_doomed_launcher(ends[1]);
     cr_assert_gt(launcher, 0);
     close(ends[1]);
-    cr_assert_eq(channel_receive(ends[0], &box, sizeof(box), NULL), sizeof(box));
+    cr_assert_eq(fdpass_receive(ends[0], &box, sizeof(box), NULL), sizeof(box));
     autofree char *cgroup = hook_cgroup_of(box);
 
     cr_assert_eq(kill(-launcher, SIGKILL), 0);

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/inspector_proto.h"
 #include "base/urlpath.h"
-#include "inspector/base64.h"
-#include "inspector/auth_headers.h"
 #include "formats/net/target.h"
+#include "inspector/auth_headers.h"
+#include "inspector/base64.h"
 #include "inspector/vault.h"
+#include "proto/inspector_proto.h"
 
 #define FAKE "tok_PLACEHOLDER-0123456789"
 #define REAL "tok_re\"al/va+lue-abcdefghi"
@@ -94,14 +94,14 @@ Test(paths, normalising_twice_changes_nothing)
     }
 }
 
-static struct credentials survey(const char *target, const char *fields)
+static struct auth_headers survey(const char *target, const char *fields)
 {
     struct http_head head = head_of(target, fields);
 
-    return credentials_survey(&head);
+    return auth_headers_survey(&head);
 }
 
-static struct credentials survey_login(const char *login)
+static struct auth_headers survey_login(const char *login)
 {
     autobuffer struct buffer field = {0};
 
@@ -110,7 +110,7 @@ static struct credentials survey_login(const char *login)
     return survey("/", string_of(&field));
 }
 
-static bool is_ours(struct credentials found)
+static bool is_ours(struct auth_headers found)
 {
     return found.named == 2 && found.offered == 2 && !found.foreign;
 }
@@ -147,10 +147,10 @@ static void expect_filled(const char *value, uint64_t secrets, const char *expec
     autobuffer struct buffer out = {0};
     swaps undo = {0};
 
-    credentials_fill((struct http_field){http_span_of("A"), http_span_of(value)}, secrets, &out,
-                     &undo);
+    auth_headers_fill((struct http_field){http_span_of("A"), http_span_of(value)}, secrets, &out,
+                      &undo);
     cr_expect_str_eq(string_of(&out), expected);
-    swap_wipe(&undo);
+    redact_wipe(&undo);
 }
 
 Test(secrets, only_the_granted_and_present_are_put_in)
@@ -173,8 +173,8 @@ static struct buffer cleared(const char *reply, size_t step, unsigned flags)
     for (size_t count; (count = strnlen(reply, step)) > 0;) {
         buffer_add(&held, (struct http_span){reply, count});
         reply += count;
-        buffer_drop(&held,
-                    swap_apply(&list, buffer_span(&held), flags | (*reply ? 0 : SWAP_LAST), &out));
+        buffer_drop(&held, redact_apply(&list, buffer_span(&held),
+                                        flags | (*reply ? 0 : REDACT_LAST), &out));
     }
     free(list.items);
     return out;
@@ -186,7 +186,7 @@ Test(secrets, values_leave_a_reply_however_it_is_cut)
 
     for (size_t step = 1; step < sizeof(reply); step++) {
         autobuffer struct buffer out = cleared(reply, step, 0);
-        autobuffer struct buffer fitted = cleared(reply, step, SWAP_KEEP_LENGTH);
+        autobuffer struct buffer fitted = cleared(reply, step, REDACT_KEEP_LENGTH);
 
         cr_assert_str_eq(string_of(&out), "tok_tok_re" FAKE FAKE " " OTHER_FAKE " tok_re");
         cr_assert_eq(buffer_length(&fitted), strlen(reply));
@@ -221,8 +221,8 @@ Test(secrets, only_a_possible_beginning_is_held_back)
     swaps list = {0};
 
     vault_list_outward(2, &list);
-    cr_expect_eq(swap_apply(&list, http_span_of("data: tok_\n\n"), 0, &out), 12);
-    cr_expect_eq(swap_apply(&list, http_span_of("data: tok_"), 0, &out), 6);
+    cr_expect_eq(redact_apply(&list, http_span_of("data: tok_\n\n"), 0, &out), 12);
+    cr_expect_eq(redact_apply(&list, http_span_of("data: tok_"), 0, &out), 6);
     free(list.items);
 }
 
@@ -232,22 +232,23 @@ Test(secrets, what_is_held_back_does_not_tell_a_good_guess_from_a_bad_one)
     swaps list = {0};
 
     vault_list_outward(1, &list);
-    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_a-val"), 0, &out), 7);
-    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_a-vax"), 0, &out), 7);
-    cr_expect_eq(swap_apply(&list, http_span_of("guess: key_Z+9/="), 0, &out), 7);
-    cr_expect_eq(swap_apply(&list, http_span_of("keep it flowing."), 0, &out), 16);
+    cr_expect_eq(redact_apply(&list, http_span_of("guess: key_a-val"), 0, &out), 7);
+    cr_expect_eq(redact_apply(&list, http_span_of("guess: key_a-vax"), 0, &out), 7);
+    cr_expect_eq(redact_apply(&list, http_span_of("guess: key_Z+9/="), 0, &out), 7);
+    cr_expect_eq(redact_apply(&list, http_span_of("keep it flowing."), 0, &out), 16);
     free(list.items);
 }
 
 Test(parcel, only_a_whole_one_is_taken)
 {
-    struct parcel parcel = {.type = PARCEL_REQUEST, .id = 7, .texts = {"GET", NULL, "/"}};
-    char bytes[PARCEL_LIMIT] = {0};
-    size_t length = parcel_encode(&parcel, bytes);
+    struct inspector_message parcel = {
+        .type = INSPECTOR_REQUEST, .id = 7, .texts = {"GET", NULL, "/"}};
+    char bytes[INSPECTOR_LIMIT] = {0};
+    size_t length = inspector_encode(&parcel, bytes);
 
     for (size_t cut = 0; cut <= length + 1; cut++)
-        cr_expect_eq(parcel_decode(bytes, cut, &parcel), cut == length);
-    cr_assert(parcel_decode(bytes, length, &parcel));
+        cr_expect_eq(inspector_decode(bytes, cut, &parcel), cut == length);
+    cr_assert(inspector_decode(bytes, length, &parcel));
     cr_expect_eq(parcel.id, 7);
     cr_expect_str_empty(parcel.texts[1]);
     cr_expect_str_eq(parcel.texts[2], "/");

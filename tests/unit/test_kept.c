@@ -36,32 +36,32 @@ Test(kept, a_stamp_belongs_to_one_file_of_one_home)
 
     other.profile = profile;
     discarded.home = HOME_DISCARD;
-    kept_set_stamp(&policy, ".tool/login", UINT64_MAX);
-    kept_set_stamp(&discarded, ".tool/login", 7);
-    cr_expect_eq(kept_stamp(&policy, ".tool/login"), UINT64_MAX);
-    cr_expect_eq(kept_stamp(&policy, ".tool/other"), 0);
-    cr_expect_eq(kept_stamp(&other, ".tool/login"), 0);
-    cr_expect_eq(kept_stamp(&discarded, ".tool/login"), 0);
+    home_store_set_stamp(&policy, ".tool/login", UINT64_MAX);
+    home_store_set_stamp(&discarded, ".tool/login", 7);
+    cr_expect_eq(home_store_stamp(&policy, ".tool/login"), UINT64_MAX);
+    cr_expect_eq(home_store_stamp(&policy, ".tool/other"), 0);
+    cr_expect_eq(home_store_stamp(&other, ".tool/login"), 0);
+    cr_expect_eq(home_store_stamp(&discarded, ".tool/login"), 0);
 }
 
 Test(kept, removing_takes_the_stamps_too)
 {
-    autofree char *home = kept_path(&policy);
+    autofree char *home = home_store_path(&policy);
 
     cr_assert(file_make_folders(home, 0700));
-    kept_set_stamp(&policy, "file", 7);
-    cr_assert(kept_remove(workspace, &removed, &error), "%s", error.text);
+    home_store_set_stamp(&policy, "file", 7);
+    cr_assert(home_store_remove(workspace, &removed, &error), "%s", error.text);
     cr_expect(removed.count == 1 && strings_contain(&removed, "none"));
     cr_expect(!path_exists(home));
-    cr_expect_eq(kept_stamp(&policy, "file"), 0);
+    cr_expect_eq(home_store_stamp(&policy, "file"), 0);
 }
 
 Test(kept, a_claimed_home_is_not_removed)
 {
-    autofree char *home = kept_path(&policy);
+    autofree char *home = home_store_path(&policy);
 
-    kept_claim(&policy);
-    cr_expect(!kept_remove(workspace, &removed, &error));
+    home_store_claim(&policy);
+    cr_expect(!home_store_remove(workspace, &removed, &error));
     cr_expect(strstr(error.text, "running box"));
     cr_expect(path_is_folder(home));
 }
@@ -74,9 +74,9 @@ Test(kept, what_is_in_the_way_is_cleared_and_not_followed)
     text_add(&contents, "new");
     cr_assert(mkdir("outside", 0700) == 0 && mkdir("home", 0700) == 0);
     cr_assert(symlink("../outside", "home/link") == 0 && chmod("home", 0) == 0);
-    autoclose int folder = kept_make_folder(AT_FDCWD, "home/link/inner");
+    autoclose int folder = home_store_make_folder(AT_FDCWD, "home/link/inner");
     cr_assert(file_make_folders("home/link/inner/file/deep", 0700));
-    cr_assert(kept_replace(folder, "file", &contents, 0600));
+    cr_assert(home_store_replace(folder, "file", &contents, 0600));
     cr_assert(file_read_exact(AT_FDCWD, "home/link/inner/file", 10, &found));
     cr_expect_str_eq(found.data, "new");
     cr_expect(!path_exists("outside/inner"));

@@ -14,12 +14,12 @@ static void expect_export(const char *current, const char *next, const char *wit
     char *patterns[] = {(char *)"*.type=remote", (char *)"*.url"};
     struct text old = view(current, strlen(current));
     struct text new = view(next, strlen(next));
-    struct credential_export export = credential_export(&old, &new, &(strings){patterns, 2});
+    struct login_check_export export = login_check_export(&old, &new, &(strings){patterns, 2});
 
     cr_expect(string_equal(export.withheld.count ? export.withheld.items[0] : "", withheld), "%s",
               next);
     cr_expect_eq(string_equal(text_string(&export.contents), next), !*withheld, "%s", next);
-    credential_export_free(&export);
+    login_check_export_free(&export);
 }
 
 Test(login_pins, a_pinned_field_is_not_added_changed_or_removed)

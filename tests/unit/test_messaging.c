@@ -6,16 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "proto/fdpass.h"
 #include "proto/msgq.h"
-#include "base/process.h"
 
 static int ends[2];
 
 static void connect_ends(void)
 {
     loop_init();
-    channel_pair(ends);
+    fdpass_pair(ends);
 }
 
 TestSuite(channel, .init = connect_ends);
@@ -36,29 +36,29 @@ static int lowest_free_fd(void)
 
 Test(channel, carries_bytes_and_descriptors)
 {
-    struct channel_fds fds = {{ends[0], ends[1]}, 2};
+    struct fdpass_fds fds = {{ends[0], ends[1]}, 2};
     char bytes[8];
 
-    cr_assert(channel_send(ends[0], "abc", 3, &fds));
-    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), &fds), 3);
+    cr_assert(fdpass_send(ends[0], "abc", 3, &fds));
+    cr_assert_eq(fdpass_receive(ends[1], bytes, sizeof(bytes), &fds), 3);
     cr_assert(memcmp(bytes, "abc", 3) == 0 && fds.count == 2);
     cr_assert_eq(fcntl(fds.fds[1], F_GETFD), FD_CLOEXEC);
-    channel_close_fds(&fds);
+    fdpass_close_fds(&fds);
     close(ends[0]);
-    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), &fds), 0);
-    cr_assert(!channel_send(ends[1], "x", 1, NULL) && errno == EPIPE);
+    cr_assert_eq(fdpass_receive(ends[1], bytes, sizeof(bytes), &fds), 0);
+    cr_assert(!fdpass_send(ends[1], "x", 1, NULL) && errno == EPIPE);
 }
 
 Test(channel, keeps_no_descriptor_that_was_unwanted_or_came_with_too_much)
 {
-    const struct channel_fds sent = {{ends[0]}, 1};
-    struct channel_fds fds;
+    const struct fdpass_fds sent = {{ends[0]}, 1};
+    struct fdpass_fds fds;
     int free_before = lowest_free_fd();
     char bytes[2];
 
-    cr_assert(channel_send(ends[0], "abc", 3, &sent) && channel_send(ends[0], "a", 1, &sent));
-    cr_assert(channel_receive(ends[1], bytes, sizeof(bytes), &fds) < 0 && errno == EMSGSIZE);
-    cr_assert_eq(channel_receive(ends[1], bytes, sizeof(bytes), NULL), 1);
+    cr_assert(fdpass_send(ends[0], "abc", 3, &sent) && fdpass_send(ends[0], "a", 1, &sent));
+    cr_assert(fdpass_receive(ends[1], bytes, sizeof(bytes), &fds) < 0 && errno == EMSGSIZE);
+    cr_assert_eq(fdpass_receive(ends[1], bytes, sizeof(bytes), NULL), 1);
     cr_assert(fds.count == 0 && lowest_free_fd() == free_before);
 }
 
@@ -112,48 +112,48 @@ static bool carries_fd(uint32_t id)
     return id % 50 == 7;
 }
 
-static void on_message(struct link *link, const struct wire_message *message, int fd)
+static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
 {
     (void)link;
     cr_assert(message->id == received++ && (fd >= 0) == carries_fd(message->id));
     release_fd(&fd);
 }
 
-static void on_end(struct link *link)
+static void on_end(struct msgq *link)
 {
-    cr_assert_not(link_is_open(link));
+    cr_assert_not(msgq_is_open(link));
     ended++;
 }
 
-static struct link near = {.received = on_message, .ended = on_end};
-static struct link far = {.received = on_message, .ended = on_end};
+static struct msgq near = {.received = on_message, .ended = on_end};
+static struct msgq far = {.received = on_message, .ended = on_end};
 
 static void send_messages(uint32_t count)
 {
     for (uint32_t id = 0; id < count; id++)
-        link_send(&near, &(struct wire_message){.type = WIRE_CUT, .id = id},
+        msgq_send(&near, &(struct gateway_message){.type = GATEWAY_CUT, .id = id},
                   carries_fd(id) && id < 5000 ? dup(STDERR_FILENO) : -1);
-    link_flush(&near);
+    msgq_flush(&near);
 }
 
 Test(link, keeps_order_and_descriptors_when_the_socket_fills)
 {
-    link_open(&near, ends[0]);
-    link_open(&far, ends[1]);
+    msgq_open(&near, ends[0]);
+    msgq_open(&far, ends[1]);
     send_messages(5000);
     while (received < 5000)
         loop_turn();
-    cr_assert(link_backlog(&near) == 0 && ended == 0);
+    cr_assert(msgq_backlog(&near) == 0 && ended == 0);
 }
 
 Test(link, delivers_a_peers_last_messages_before_its_end)
 {
-    link_open(&near, ends[0]);
-    link_open(&far, ends[1]);
-    link_send(&far, &(struct wire_message){.type = WIRE_FORGET}, -1); /* never read */
-    link_flush(&far);
+    msgq_open(&near, ends[0]);
+    msgq_open(&far, ends[1]);
+    msgq_send(&far, &(struct gateway_message){.type = GATEWAY_FORGET}, -1); /* never read */
+    msgq_flush(&far);
     send_messages(20);
-    link_close(&near);
+    msgq_close(&near);
     while (!ended)
         loop_turn();
     cr_assert_eq(received, 20);
@@ -161,36 +161,38 @@ Test(link, delivers_a_peers_last_messages_before_its_end)
 
 Test(link, cuts_off_a_peer_that_stops_reading)
 {
-    link_open(&near, ends[0]);
-    send_messages(8 * WIRE_MAX_CONNECTIONS);
-    cr_assert(ended == 1 && link_backlog(&near) == 0);
+    msgq_open(&near, ends[0]);
+    send_messages(8 * GATEWAY_MAX_CONNECTIONS);
+    cr_assert(ended == 1 && msgq_backlog(&near) == 0);
 }
 
 Test(link, ends_on_a_short_or_invalid_message)
 {
-    struct link_item item = {.message.type = WIRE_CUT, .fd = -1};
+    struct msgq_item item = {.message.type = GATEWAY_CUT, .fd = -1};
 
     for (int round = 1; round <= 2; round++) {
-        link_open(&near, ends[0]);
-        cr_assert(channel_send(ends[1], &item, sizeof(item) - (round == 1), NULL));
+        msgq_open(&near, ends[0]);
+        cr_assert(fdpass_send(ends[1], &item, sizeof(item) - (round == 1), NULL));
         loop_turn();
         cr_assert(ended == round && received == 0);
         item.message.type = 0;
-        channel_pair(ends);
+        fdpass_pair(ends);
     }
 }
 
 Test(wire, names_are_terminated_and_printable)
 {
-    struct wire_message message = {.type = WIRE_LOOKUP, .name = "a.example"};
+    struct gateway_message message = {.type = GATEWAY_LOOKUP, .name = "a.example"};
 
-    cr_assert(wire_is_valid(&message));
-    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_TYPE_END}));
-    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_CUT, .status = 200}));
-    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_LOOKUP, .name = "a\x1b"}));
-    cr_assert_not(wire_is_valid(&(struct wire_message){.type = WIRE_LOOKUP, .name = "a\x9b"}));
+    cr_assert(gateway_is_valid(&message));
+    cr_assert_not(gateway_is_valid(&(struct gateway_message){.type = GATEWAY_TYPE_END}));
+    cr_assert_not(gateway_is_valid(&(struct gateway_message){.type = GATEWAY_CUT, .status = 200}));
+    cr_assert_not(
+        gateway_is_valid(&(struct gateway_message){.type = GATEWAY_LOOKUP, .name = "a\x1b"}));
+    cr_assert_not(
+        gateway_is_valid(&(struct gateway_message){.type = GATEWAY_LOOKUP, .name = "a\x9b"}));
     memset(message.name, 'a', sizeof(message.name));
-    cr_assert_not(wire_is_valid(&message));
+    cr_assert_not(gateway_is_valid(&message));
 }
 
 Test(process, closes_all_but_what_it_keeps)

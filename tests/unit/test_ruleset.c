@@ -49,8 +49,8 @@ Test(ruleset, a_name_allows_the_web_ports_each_with_its_check)
 {
     cr_assert_not(allows("a.example", 443));
     add(RULE_ALLOW, "a.example");
-    cr_assert(allows("a.example", 443) && decide("a.example", 443).check == WIRE_CHECK_TLS);
-    cr_assert(allows("a.example", 80) && decide("a.example", 80).check == WIRE_CHECK_HTTP);
+    cr_assert(allows("a.example", 443) && decide("a.example", 443).check == GATEWAY_CHECK_TLS);
+    cr_assert(allows("a.example", 80) && decide("a.example", 80).check == GATEWAY_CHECK_HTTP);
     cr_assert(!allows("a.example", 22) && !allows("x.a.example", 443) && !allows("example", 443));
 }
 
@@ -59,10 +59,10 @@ Test(ruleset, a_scheme_states_the_check)
     add(RULE_ALLOW, "a.example:22,443");
     add(RULE_ALLOW, "https://a.example:8443");
     add(RULE_ALLOW, "tcp://b.example:443");
-    cr_assert_eq(decide("a.example", 22).check, WIRE_CHECK_NONE);
-    cr_assert_eq(decide("a.example", 443).check, WIRE_CHECK_TLS);
-    cr_assert_eq(decide("a.example", 8443).check, WIRE_CHECK_TLS);
-    cr_assert(allows("b.example", 443) && decide("b.example", 443).check == WIRE_CHECK_NONE);
+    cr_assert_eq(decide("a.example", 22).check, GATEWAY_CHECK_NONE);
+    cr_assert_eq(decide("a.example", 443).check, GATEWAY_CHECK_TLS);
+    cr_assert_eq(decide("a.example", 8443).check, GATEWAY_CHECK_TLS);
+    cr_assert(allows("b.example", 443) && decide("b.example", 443).check == GATEWAY_CHECK_NONE);
 }
 
 Test(ruleset, any_name_is_neither_an_address_nor_private)

@@ -37,11 +37,11 @@ static bool read_name(struct reader *reader, struct dns_query *query)
         dotted[length++] = '.';
     }
     if (length == 0)
-        claim_escape(".", 1, query->name);
+        name_escape(".", 1, query->name);
     else if (dot_in_label)
-        claim_escape(dotted, length - 1, query->name);
+        name_escape(dotted, length - 1, query->name);
     else
-        query->is_hostname = claim_normalize(dotted, length - 1, query->name);
+        query->is_hostname = name_normalize(dotted, length - 1, query->name);
     return !reader->failed;
 }
 

@@ -31,7 +31,7 @@ static enum http_result take_body(struct body *body, struct offer *offer)
 }
 
 /* Clients send an empty line after a body now and then. Servers differ on it, so it is cut out. */
-static void cut_empty_lines(struct exchange *exchange, struct offer *offer)
+static void cut_empty_lines(struct http_check *exchange, struct offer *offer)
 {
     struct http_span rest = {offer->at, left(offer)};
 
@@ -42,7 +42,7 @@ static void cut_empty_lines(struct exchange *exchange, struct offer *offer)
     offer->end = offer->at + rest.length;
 }
 
-static enum http_result take_request_head(struct exchange *exchange, struct offer *offer)
+static enum http_result take_request_head(struct http_check *exchange, struct offer *offer)
 {
     struct http_head head;
     struct body body;
@@ -57,7 +57,7 @@ static enum http_result take_request_head(struct exchange *exchange, struct offe
     if (!body_of_request(&body, &head) || http_is_deceptive(&head))
         return HTTP_MALFORMED;
     if (!origin_matches(&exchange->origin, &head, exchange->claimed)) {
-        exchange->verdict = EXCHANGE_WRONG_HOST;
+        exchange->verdict = HTTP_CHECK_WRONG_HOST;
         return HTTP_MALFORMED;
     }
 
@@ -73,25 +73,25 @@ static enum http_result take_request_head(struct exchange *exchange, struct offe
         offer->end = offer->at + http_remove(offer->at, left(offer), &head, "upgrade");
     exchange->unanswered++;
     exchange->empty_lines = 0;
-    exchange->bodies[EXCHANGE_REQUESTS] = body;
+    exchange->bodies[HTTP_CHECK_REQUESTS] = body;
     offer->at += head.length;
     return HTTP_COMPLETE;
 }
 
 /* `start` is where the refused request begins, or NULL if its beginning has already passed. */
-static void refuse(struct exchange *exchange, struct offer *offer, char *start)
+static void refuse(struct http_check *exchange, struct offer *offer, char *start)
 {
-    if (exchange->verdict == EXCHANGE_PASSING)
-        exchange->verdict = EXCHANGE_NOT_HTTP;
+    if (exchange->verdict == HTTP_CHECK_PASSING)
+        exchange->verdict = HTTP_CHECK_NOT_HTTP;
     exchange->cut_short = !start;
     if (start)
         offer->at = start;
     offer->end = offer->at;
 }
 
-static void vet_requests(struct exchange *exchange, struct offer *offer, bool ended)
+static void vet_requests(struct http_check *exchange, struct offer *offer, bool ended)
 {
-    struct body *body = &exchange->bodies[EXCHANGE_REQUESTS];
+    struct body *body = &exchange->bodies[HTTP_CHECK_REQUESTS];
     enum http_result result = HTTP_COMPLETE;
     char *start = NULL;
     bool in_body = false;
@@ -114,7 +114,7 @@ static void vet_requests(struct exchange *exchange, struct offer *offer, bool en
     refuse(exchange, offer, start);
 }
 
-static enum http_result take_response_head(struct exchange *exchange, struct offer *offer)
+static enum http_result take_response_head(struct http_check *exchange, struct offer *offer)
 {
     struct http_head head;
     enum http_result result = http_parse_response(offer->at, left(offer), &head);
@@ -122,12 +122,12 @@ static enum http_result take_response_head(struct exchange *exchange, struct off
 
     if (result != HTTP_COMPLETE)
         return result;
-    if (exchange->unanswered == 0 || !body_of_response(&exchange->bodies[EXCHANGE_RESPONSES], &head,
-                                                       exchange->head_requests & 1))
+    if (exchange->unanswered == 0 || !body_of_response(&exchange->bodies[HTTP_CHECK_RESPONSES],
+                                                       &head, exchange->head_requests & 1))
         return HTTP_MALFORMED;
     if (head.status == HTTP_SWITCHING) {
         exchange->upgraded = answers_upgrade && http_names_websocket(&head);
-        exchange_lose_track(exchange);
+        http_check_lose_track(exchange);
     } else if (head.status >= HTTP_FIRST_FINAL) {
         exchange->unanswered--;
         exchange->head_requests >>= 1;
@@ -138,12 +138,12 @@ static enum http_result take_response_head(struct exchange *exchange, struct off
     return HTTP_COMPLETE;
 }
 
-static void vet_responses(struct exchange *exchange, struct offer *offer, bool ended)
+static void vet_responses(struct http_check *exchange, struct offer *offer, bool ended)
 {
-    struct body *body = &exchange->bodies[EXCHANGE_RESPONSES];
+    struct body *body = &exchange->bodies[HTTP_CHECK_RESPONSES];
 
     while (!exchange->lost && left(offer) > 0) {
-        if (exchange_explanation(exchange)) {
+        if (http_check_explanation(exchange)) {
             offer->end = offer->at;
             return;
         }
@@ -152,21 +152,21 @@ static void vet_responses(struct exchange *exchange, struct offer *offer, bool e
         if (result == HTTP_INCOMPLETE && !ended)
             return;
         if (result != HTTP_COMPLETE)
-            exchange_lose_track(exchange);
+            http_check_lose_track(exchange);
     }
     offer->at = offer->end;
-    if (ended && !exchange_explanation(exchange))
-        exchange_lose_track(exchange);
+    if (ended && !http_check_explanation(exchange))
+        http_check_lose_track(exchange);
 }
 
-size_t exchange_vet(struct exchange *exchange, enum exchange_side side, char *bytes, size_t *length,
-                    bool ended)
+size_t http_check_vet(struct http_check *exchange, enum http_check_side side, char *bytes,
+                      size_t *length, bool ended)
 {
     struct offer offer = {bytes, bytes + *length};
 
-    if (side == EXCHANGE_RESPONSES)
+    if (side == HTTP_CHECK_RESPONSES)
         vet_responses(exchange, &offer, ended);
-    else if (exchange->verdict != EXCHANGE_PASSING)
+    else if (exchange->verdict != HTTP_CHECK_PASSING)
         offer.end = offer.at;
     else if (exchange->upgraded)
         offer.at = offer.end;
@@ -176,51 +176,51 @@ size_t exchange_vet(struct exchange *exchange, enum exchange_side side, char *by
     return (size_t)(offer.at - bytes);
 }
 
-static bool is_raw(const struct exchange *exchange, enum exchange_side side)
+static bool is_raw(const struct http_check *exchange, enum http_check_side side)
 {
-    return side == EXCHANGE_REQUESTS ? exchange->upgraded : exchange->lost;
+    return side == HTTP_CHECK_REQUESTS ? exchange->upgraded : exchange->lost;
 }
 
-uint64_t exchange_unread_ahead(const struct exchange *exchange, enum exchange_side side)
+uint64_t http_check_unread_ahead(const struct http_check *exchange, enum http_check_side side)
 {
-    if (side == EXCHANGE_REQUESTS && exchange->verdict != EXCHANGE_PASSING)
+    if (side == HTTP_CHECK_REQUESTS && exchange->verdict != HTTP_CHECK_PASSING)
         return 0;
     return is_raw(exchange, side) ? UINT64_MAX : body_content_ahead(&exchange->bodies[side]);
 }
 
-void exchange_skip(struct exchange *exchange, enum exchange_side side, uint64_t count)
+void http_check_skip(struct http_check *exchange, enum http_check_side side, uint64_t count)
 {
     if (!is_raw(exchange, side))
         body_skip(&exchange->bodies[side], count);
 }
 
-void exchange_deny(struct exchange *exchange)
+void http_check_deny(struct http_check *exchange)
 {
-    *exchange = (struct exchange){.origin = exchange->origin, .verdict = EXCHANGE_DENIED};
+    *exchange = (struct http_check){.origin = exchange->origin, .verdict = HTTP_CHECK_DENIED};
 }
 
-void exchange_lose_track(struct exchange *exchange)
+void http_check_lose_track(struct http_check *exchange)
 {
     exchange->lost = true;
     exchange->upgrading = exchange->waiting = false;
 }
 
-const char *exchange_explanation(const struct exchange *exchange)
+const char *http_check_explanation(const struct http_check *exchange)
 {
     static const char *const explanations[] = {
-        [EXCHANGE_PASSING] = NULL,
-        [EXCHANGE_NOT_HTTP] = FORBIDDEN("it is not plain, unambiguous HTTP/1"),
-        [EXCHANGE_WRONG_HOST] = FORBIDDEN("its Host is not the host that was dialled"),
-        [EXCHANGE_DENIED] = FORBIDDEN("see /run/agentjail/denied"),
+        [HTTP_CHECK_PASSING] = NULL,
+        [HTTP_CHECK_NOT_HTTP] = FORBIDDEN("it is not plain, unambiguous HTTP/1"),
+        [HTTP_CHECK_WRONG_HOST] = FORBIDDEN("its Host is not the host that was dialled"),
+        [HTTP_CHECK_DENIED] = FORBIDDEN("see /run/agentjail/denied"),
     };
 
     if (exchange->lost || exchange->unanswered > 0 ||
-        exchange->bodies[EXCHANGE_RESPONSES].state != BODY_DONE)
+        exchange->bodies[HTTP_CHECK_RESPONSES].state != BODY_DONE)
         return NULL;
     return explanations[exchange->verdict];
 }
 
-bool exchange_needs_end(const struct exchange *exchange)
+bool http_check_needs_end(const struct http_check *exchange)
 {
-    return exchange->verdict != EXCHANGE_PASSING && (exchange->lost || exchange->cut_short);
+    return exchange->verdict != HTTP_CHECK_PASSING && (exchange->lost || exchange->cut_short);
 }

@@ -10,23 +10,23 @@
 #include "formats/net/body.h"
 #include "formats/net/origin.h"
 
-enum exchange_side {
-    EXCHANGE_REQUESTS,
-    EXCHANGE_RESPONSES,
+enum http_check_side {
+    HTTP_CHECK_REQUESTS,
+    HTTP_CHECK_RESPONSES,
 };
 
-enum exchange_verdict {
-    EXCHANGE_PASSING,
-    EXCHANGE_NOT_HTTP,
-    EXCHANGE_WRONG_HOST,
-    EXCHANGE_DENIED, /* by exchange_deny() */
+enum http_check_verdict {
+    HTTP_CHECK_PASSING,
+    HTTP_CHECK_NOT_HTTP,
+    HTTP_CHECK_WRONG_HOST,
+    HTTP_CHECK_DENIED, /* by http_check_deny() */
 };
 
 /* Zero all but `origin` to begin. */
-struct exchange {
+struct http_check {
     struct origin origin;
-    enum exchange_verdict verdict;
-    char claimed[HOSTNAME_SIZE]; /* with EXCHANGE_WRONG_HOST */
+    enum http_check_verdict verdict;
+    char claimed[HOSTNAME_SIZE]; /* with HTTP_CHECK_WRONG_HOST */
     bool waiting;                /* the next request cannot be judged before a response has come */
 
     /* The exchange's own. */
@@ -45,19 +45,19 @@ struct exchange {
  * `waiting` has ended; unless `waiting`, it is shorter than HTTP_HEAD_LIMIT. Bytes that must never
  * pass are cut out, which lowers `length`. `ended` says that no more will come.
  */
-size_t exchange_vet(struct exchange *exchange, enum exchange_side side, char *bytes, size_t *length,
-                    bool ended);
+size_t http_check_vet(struct http_check *exchange, enum http_check_side side, char *bytes,
+                      size_t *length, bool ended);
 
 /* How many of a side's next bytes may pass unread, and the report that some did. */
-uint64_t exchange_unread_ahead(const struct exchange *exchange, enum exchange_side side);
-void exchange_skip(struct exchange *exchange, enum exchange_side side, uint64_t count);
+uint64_t http_check_unread_ahead(const struct http_check *exchange, enum http_check_side side);
+void http_check_skip(struct http_check *exchange, enum http_check_side side, uint64_t count);
 
 /* Refuses a connection of which nothing has reached the server. */
-void exchange_deny(struct exchange *exchange);
+void http_check_deny(struct http_check *exchange);
 /* Says that no more responses will be offered. */
-void exchange_lose_track(struct exchange *exchange);
+void http_check_lose_track(struct http_check *exchange);
 
 /* After a refusal: the response to send once all earlier ones have passed, and until then NULL. */
-const char *exchange_explanation(const struct exchange *exchange);
+const char *http_check_explanation(const struct http_check *exchange);
 /* After a refusal: whether the server must see the end of its input, or it might never finish. */
-bool exchange_needs_end(const struct exchange *exchange);
+bool http_check_needs_end(const struct http_check *exchange);

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-void claim_escape(const void *bytes, size_t length, char out[HOSTNAME_SIZE])
+void name_escape(const void *bytes, size_t length, char out[HOSTNAME_SIZE])
 {
     size_t used = 0;
 
@@ -20,10 +20,10 @@ void claim_escape(const void *bytes, size_t length, char out[HOSTNAME_SIZE])
     out[used] = '\0';
 }
 
-bool claim_normalize(const void *bytes, size_t length, char out[HOSTNAME_SIZE])
+bool name_normalize(const void *bytes, size_t length, char out[HOSTNAME_SIZE])
 {
     if (hostname_normalize(bytes, length, out))
         return true;
-    claim_escape(bytes, length, out);
+    name_escape(bytes, length, out);
     return false;
 }

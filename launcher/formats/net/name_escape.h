@@ -3,7 +3,7 @@
 
 #include "base/hostname.h"
 
-/* Writes the normalised name and returns true; or, if it is no host name, as claim_escape(). */
-bool claim_normalize(const void *bytes, size_t length, char out[HOSTNAME_SIZE]);
+/* Writes the normalised name and returns true; or, if it is no host name, as name_escape(). */
+bool name_normalize(const void *bytes, size_t length, char out[HOSTNAME_SIZE]);
 /* Writes as much as fits, with spaces, backslashes and all but printable ASCII as \xNN. */
-void claim_escape(const void *bytes, size_t length, char out[HOSTNAME_SIZE]);
+void name_escape(const void *bytes, size_t length, char out[HOSTNAME_SIZE]);

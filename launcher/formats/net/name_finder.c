@@ -1,7 +1,7 @@
 /*
- * Unlike formats/net/http.h, this reads HTTP as loosely as any server might. It follows no framing, so
- * no disagreement about the length of a body can hide a request: whatever line looks like a request
- * line counts as one.
+ * Unlike formats/net/http.h, this reads HTTP as loosely as any server might. It follows no framing,
+ * so no disagreement about the length of a body can hide a request: whatever line looks like a
+ * request line counts as one.
  */
 #include "formats/net/name_finder.h"
 
@@ -122,17 +122,17 @@ static void take_field(struct screen *screen, struct http_span line)
         claim_authority(screen, value, 0);
 }
 
-static enum screen_stage resting_stage(const struct screen *screen)
+static enum name_finder_stage resting_stage(const struct screen *screen)
 {
-    return screen->is_http ? SCREEN_BODY : SCREEN_OFF;
+    return screen->is_http ? NAME_FINDER_BODY : NAME_FINDER_OFF;
 }
 
 static void take_line(struct screen *screen, struct http_span line)
 {
-    bool in_fields = screen->stage == SCREEN_FIELDS;
+    bool in_fields = screen->stage == NAME_FINDER_FIELDS;
 
     if (in_fields && (line.length == 1 || http_span_is(line, "\r\n"))) {
-        screen->stage = screen->tunnels ? SCREEN_START : SCREEN_BODY;
+        screen->stage = screen->tunnels ? NAME_FINDER_START : NAME_FINDER_BODY;
         return;
     }
     if (in_fields)
@@ -141,7 +141,7 @@ static void take_line(struct screen *screen, struct http_span line)
     if (!screen->waiting && take_request_line(screen, line)) {
         screen->is_http = true;
         screen->in_host = false;
-        screen->stage = SCREEN_FIELDS;
+        screen->stage = NAME_FINDER_FIELDS;
     } else if (!in_fields) {
         screen->stage = resting_stage(screen);
     }
@@ -175,12 +175,12 @@ static size_t scan_hello(struct screen *screen, struct http_span bytes)
     char name[HOSTNAME_SIZE];
 
     text_add_bytes(held, bytes.at, bytes.length);
-    enum hello_result result = hello_parse(held->data, held->length, name);
-    if (result == HELLO_INCOMPLETE)
+    enum sni_result result = sni_parse(held->data, held->length, name);
+    if (result == SNI_INCOMPLETE)
         return bytes.length;
-    if (result == HELLO_NAMED)
+    if (result == SNI_NAMED)
         claim(screen, name, 0);
-    else if (result != HELLO_NAMELESS && string_after(held->data, TLS_HANDSHAKE))
+    else if (result != SNI_NAMELESS && string_after(held->data, TLS_HANDSHAKE))
         claim_unreadable(screen);
     text_free(held);
     screen->stage = resting_stage(screen);
@@ -191,30 +191,31 @@ static size_t scan_start(struct screen *screen, unsigned char first)
 {
     if (isspace(first))
         return 1;
-    screen->stage = first == TLS_HANDSHAKE[0] ? SCREEN_HELLO
-                    : isgraph(first)          ? SCREEN_FIRST_LINE
+    screen->stage = first == TLS_HANDSHAKE[0] ? NAME_FINDER_HELLO
+                    : isgraph(first)          ? NAME_FINDER_FIRST_LINE
                                               : resting_stage(screen);
     return 0;
 }
 
-bool screen_vet(struct screen *screen, const char *bytes, size_t length, bool ended)
+bool name_finder_vet(struct screen *screen, const char *bytes, size_t length, bool ended)
 {
-    while (!screen->waiting && screen->stage != SCREEN_OFF && screen->scanned < length) {
+    while (!screen->waiting && screen->stage != NAME_FINDER_OFF && screen->scanned < length) {
         struct http_span rest = {bytes + screen->scanned, length - screen->scanned};
 
-        screen->scanned += screen->stage == SCREEN_START   ? scan_start(screen, (uint8_t)rest.at[0])
-                           : screen->stage == SCREEN_HELLO ? scan_hello(screen, rest)
-                                                           : scan_line(screen, rest);
+        screen->scanned += screen->stage == NAME_FINDER_START
+                               ? scan_start(screen, (uint8_t)rest.at[0])
+                           : screen->stage == NAME_FINDER_HELLO ? scan_hello(screen, rest)
+                                                                : scan_line(screen, rest);
     }
     /* Some servers take the end of the stream for the end of a line. */
-    if (ended && !screen->waiting && screen->stage != SCREEN_HELLO && screen->held.length > 0)
+    if (ended && !screen->waiting && screen->stage != NAME_FINDER_HELLO && screen->held.length > 0)
         scan_line(screen, http_span_of("\n"));
     if (!screen->waiting)
         screen->scanned = 0;
     return !screen->waiting;
 }
 
-void screen_free(struct screen *screen)
+void name_finder_free(struct screen *screen)
 {
     text_free(&screen->held);
 }

@@ -10,19 +10,19 @@
 #include "base/text.h"
 #include "formats/net/origin.h"
 
-enum screen_stage {
-    SCREEN_START, /* of the connection, or of a tunnel in it */
-    SCREEN_HELLO,
-    SCREEN_FIRST_LINE,
-    SCREEN_FIELDS,
-    SCREEN_BODY,
-    SCREEN_OFF, /* it is neither TLS nor HTTP, or its hello has passed */
+enum name_finder_stage {
+    NAME_FINDER_START, /* of the connection, or of a tunnel in it */
+    NAME_FINDER_HELLO,
+    NAME_FINDER_FIRST_LINE,
+    NAME_FINDER_FIELDS,
+    NAME_FINDER_BODY,
+    NAME_FINDER_OFF, /* it is neither TLS nor HTTP, or its hello has passed */
 };
 
 /* Zero all but `origin` to begin. The origin's own name is not asked about. */
 struct screen {
     struct origin origin;
-    enum screen_stage stage;
+    enum name_finder_stage stage;
     bool waiting; /* set with each new claim; the caller clears it to go on */
     /* The claim: a normalised name or an address; or empty, if it could not be read. */
     char name[HOSTNAME_SIZE];
@@ -41,5 +41,5 @@ struct screen {
  * Whether the client's next bytes may pass, and with `ended` the end of its stream too. If not,
  * offer the same bytes again once `waiting` is clear.
  */
-bool screen_vet(struct screen *screen, const char *bytes, size_t length, bool ended);
-void screen_free(struct screen *screen);
+bool name_finder_vet(struct screen *screen, const char *bytes, size_t length, bool ended);
+void name_finder_free(struct screen *screen);

@@ -14,7 +14,7 @@ static bool take_host(const struct origin *origin, struct http_span *rest, char 
 {
     bool bracketed = http_span_skip(rest, "[");
     struct http_span text = http_span_until(rest, bracketed ? "]" : ":");
-    bool is_name = claim_normalize(text.at, text.length, host);
+    bool is_name = name_normalize(text.at, text.length, host);
     struct address address;
 
     if (!bracketed && is_name && string_equal(host, origin_host(origin)))
@@ -34,7 +34,7 @@ static bool authority_matches(const struct origin *origin, struct http_span auth
     if (rest.length == 0 ||
         (http_span_skip(&rest, ":") && http_span_number(rest, 10, &port) && port == origin->port))
         return true;
-    claim_escape(authority.at, authority.length, claimed);
+    name_escape(authority.at, authority.length, claimed);
     return false;
 }
 

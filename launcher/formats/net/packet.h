@@ -9,21 +9,21 @@
 #include "proto/gateway_proto.h"
 
 enum {
-    PROBE_SIZE = 80, /* enough for the longest IPv4 header and a TCP header */
+    PACKET_SIZE = 80, /* enough for the longest IPv4 header and a TCP header */
 };
 
-struct probe {
-    enum wire_refusal refusal;
+struct packet {
+    enum gateway_refusal refusal;
     struct address address;
     uint16_t port;
 };
 
-/* A socket filter that keeps ordinary traffic in the kernel. probe_parse() does not rely on it. */
-struct sock_fprog probe_filter(enum wire_socket kind);
+/* A socket filter that keeps ordinary traffic in the kernel. packet_parse() does not rely on it. */
+struct sock_fprog packet_filter(enum gateway_socket kind);
 
 /*
  * False unless the packet shows an attempt to leave the box. An IPv6 packet comes without its
  * header, so its `source` and `destination` are given; for IPv4 they are ignored.
  */
-bool probe_parse(enum wire_socket kind, const void *packet, size_t length, struct address source,
-                 struct address destination, struct probe *probe);
+bool packet_parse(enum gateway_socket kind, const void *packet, size_t length,
+                  struct address source, struct address destination, struct packet *probe);

@@ -16,21 +16,21 @@ enum {
     NAME_TYPE_HOST = 0,
 };
 
-static enum hello_result read_server_name(struct reader extension, char name[HOSTNAME_SIZE])
+static enum sni_result read_server_name(struct reader extension, char name[HOSTNAME_SIZE])
 {
     struct reader list = reader_block(&extension, 2);
     uint32_t type = reader_number(&list, 1);
     struct reader host = reader_block(&list, 2);
 
     if (host.failed || extension.left > 0)
-        return HELLO_MALFORMED;
-    bool valid = claim_normalize(host.at, host.left, name);
-    return valid && type == NAME_TYPE_HOST && list.left == 0 ? HELLO_NAMED : HELLO_MISNAMED;
+        return SNI_MALFORMED;
+    bool valid = name_normalize(host.at, host.left, name);
+    return valid && type == NAME_TYPE_HOST && list.left == 0 ? SNI_NAMED : SNI_MISNAMED;
 }
 
-static enum hello_result read_hello(struct reader hello, char name[HOSTNAME_SIZE])
+static enum sni_result read_hello(struct reader hello, char name[HOSTNAME_SIZE])
 {
-    enum hello_result result = HELLO_NAMELESS;
+    enum sni_result result = SNI_NAMELESS;
 
     reader_take(&hello, VERSION_AND_RANDOM_SIZE);
     reader_block(&hello, 1); /* session */
@@ -38,16 +38,16 @@ static enum hello_result read_hello(struct reader hello, char name[HOSTNAME_SIZE
     reader_block(&hello, 1); /* compression */
     struct reader extensions = hello.left > 0 ? reader_block(&hello, 2) : hello;
     if (hello.failed || hello.left > 0)
-        return HELLO_MALFORMED;
+        return SNI_MALFORMED;
 
-    while (extensions.left > 0 && result != HELLO_MALFORMED) {
+    while (extensions.left > 0 && result != SNI_MALFORMED) {
         uint32_t type = reader_number(&extensions, 2);
         struct reader extension = reader_block(&extensions, 2);
 
         if (extension.failed)
-            return HELLO_MALFORMED;
+            return SNI_MALFORMED;
         if (type == EXTENSION_SERVER_NAME)
-            result = result == HELLO_NAMELESS ? read_server_name(extension, name) : HELLO_MISNAMED;
+            result = result == SNI_NAMELESS ? read_server_name(extension, name) : SNI_MISNAMED;
     }
     return result;
 }
@@ -64,10 +64,10 @@ static bool may_be_handshake(struct reader record)
     return record.failed || (length > 0 && length <= RECORD_LIMIT);
 }
 
-enum hello_result hello_parse(const void *bytes, size_t length, char name[HOSTNAME_SIZE])
+enum sni_result sni_parse(const void *bytes, size_t length, char name[HOSTNAME_SIZE])
 {
-    struct reader records = reader_over(bytes, length < HELLO_LIMIT ? length : HELLO_LIMIT);
-    uint8_t joined[HELLO_LIMIT];
+    struct reader records = reader_over(bytes, length < SNI_LIMIT ? length : SNI_LIMIT);
+    uint8_t joined[SNI_LIMIT];
     size_t have = 0;
 
     name[0] = '\0';
@@ -75,7 +75,7 @@ enum hello_result hello_parse(const void *bytes, size_t length, char name[HOSTNA
         reader_take(&records, 3);
         struct reader fragment = reader_block(&records, 2);
         if (fragment.failed)
-            return length < HELLO_LIMIT ? HELLO_INCOMPLETE : HELLO_MALFORMED;
+            return length < SNI_LIMIT ? SNI_INCOMPLETE : SNI_MALFORMED;
         memcpy(joined + have, fragment.at, fragment.left);
         have += fragment.left;
 
@@ -86,10 +86,10 @@ enum hello_result hello_parse(const void *bytes, size_t length, char name[HOSTNA
         if (message.failed)
             continue;
         /* A client has nothing to add before the server has spoken, least of all a second hello. */
-        if (size > HELLO_LIMIT - MESSAGE_HEADER_SIZE || message.left > size)
+        if (size > SNI_LIMIT - MESSAGE_HEADER_SIZE || message.left > size)
             break;
         if (message.left == size)
             return read_hello(message, name);
     }
-    return HELLO_MALFORMED;
+    return SNI_MALFORMED;
 }

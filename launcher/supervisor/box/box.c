@@ -16,17 +16,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/file.h"
-#include "host/install.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "host/diagnose.h"
+#include "host/host.h"
+#include "host/install.h"
 #include "init/init.h"
-#include "supervisor/box/limit_group.h"
 #include "init/overlay.h"
 #include "init/rootfs.h"
-#include "host/host.h"
+#include "proto/fdpass.h"
+#include "supervisor/box/limit_group.h"
 
 enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
@@ -45,19 +45,19 @@ static struct {
     int mounts;
     int net;
     struct network network;
-    struct channel_fds spare;
-    struct box_doors doors;
+    struct fdpass_fds spare;
+    struct box_fds box_fds;
     const struct box_events *events;
 } box;
 
 /* False, with errno EAGAIN if the time ran out, unless a whole message came. */
-static bool receive(int socket, void *message, size_t size, struct channel_fds *fds,
+static bool receive(int socket, void *message, size_t size, struct fdpass_fds *fds,
                     uint64_t milliseconds)
 {
     bool ready = milliseconds == 0 || loop_await(socket, POLLIN, milliseconds);
 
     errno = ready ? 0 : EAGAIN;
-    return ready && channel_receive(socket, message, size, fds) == (ssize_t)size;
+    return ready && fdpass_receive(socket, message, size, fds) == (ssize_t)size;
 }
 
 /* A child that gave up has already said why. */
@@ -77,8 +77,8 @@ static _Noreturn void lost(pid_t child, const char *who)
 static void order(struct init_message message, int fd)
 {
     /* If init has gone, that shows when its next message is due. */
-    if (!channel_send(box.control.fd, &message, sizeof(message),
-                      &(struct channel_fds){{fd}, fd >= 0}) &&
+    if (!fdpass_send(box.control.fd, &message, sizeof(message),
+                     &(struct fdpass_fds){{fd}, fd >= 0}) &&
         errno != EPIPE && errno != ECONNRESET)
         die_errno("cannot reach the box's init");
 }
@@ -114,8 +114,8 @@ static void spawn_init(const struct plan *plan, struct hook *hook)
     int control[2];
     int sockets[2];
 
-    channel_pair(control);
-    channel_pair(sockets);
+    fdpass_pair(control);
+    fdpass_pair(sockets);
     pid_t child = hook_clone(hook, NAMESPACES);
     if (child < 0)
         diagnose_die(DIAGNOSE_NAMESPACES, "create a user namespace");
@@ -157,7 +157,7 @@ static _Noreturn void become_gateway(const void *context)
 {
     int link = *(const int *)context;
     int program = install_open_helper("agentjail-gateway");
-    struct channel_fds fds = {.count = 0};
+    struct fdpass_fds fds = {.count = 0};
 
     setsid();
     join_users();
@@ -168,7 +168,7 @@ static _Noreturn void become_gateway(const void *context)
             fds.fds[fds.count++] = network.sockets[i];
     for (size_t i = 0; i < SPARE_SOCKETS; i++)
         fds.fds[fds.count++] = network_socket(network.ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
-    if (!channel_send(link, &network, sizeof(network), &fds))
+    if (!fdpass_send(link, &network, sizeof(network), &fds))
         die_errno("cannot hand over the box's network");
     keep_capabilities();
     process_exec(program, (char *[]){(char[]){"agentjail-gateway"}, NULL}, link);
@@ -184,7 +184,7 @@ static void spawn_gateway(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    channel_pair(link);
+    fdpass_pair(link);
     pid_t child = process_spawn(become_gateway, &link[1]);
     if (child < 0)
         die_errno("cannot start the gateway");
@@ -218,7 +218,7 @@ void box_spawn(const struct plan *plan, struct hook *hook)
 const struct network *box_await_network(void)
 {
     struct network made;
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     size_t next = 0;
 
     if (!receive(box.network.gateway, &made, sizeof(made), &fds, SETUP_MS))
@@ -244,7 +244,7 @@ void box_connect(void)
     order((struct init_message){.type = INIT_NETWORK}, box.net);
 }
 
-static struct init_message hear(struct channel_fds *fds)
+static struct init_message hear(struct fdpass_fds *fds)
 {
     struct init_message message;
 
@@ -254,16 +254,16 @@ static struct init_message hear(struct channel_fds *fds)
     return message;
 }
 
-const struct box_doors *box_await_root(void)
+const struct box_fds *box_await_root(void)
 {
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     struct init_message ready = hear(&fds);
 
     if (fds.count != (size_t)ready.value)
         die("there is no room for the box's descriptors\n  fix: raise `ulimit -n`");
-    box.doors = (struct box_doors){box.init, fds.fds[0], fds.fds[1], fds.fds[2],
+    box.box_fds = (struct box_fds){box.init, fds.fds[0], fds.fds[1], fds.fds[2],
                                    fds.count > 3 ? fds.fds[3] : -1};
-    return &box.doors;
+    return &box.box_fds;
 }
 
 static void on_control(struct watch *watch, uint32_t events)
@@ -320,12 +320,12 @@ void box_kill(void)
 
 int box_socket(int family)
 {
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     int reply;
 
     if (box.spare.count > 0 && family == (box.network.ipv6 ? AF_INET6 : AF_INET))
         return box.spare.fds[--box.spare.count];
-    if (!channel_send(box.sockets, &family, sizeof(family), NULL) ||
+    if (!fdpass_send(box.sockets, &family, sizeof(family), NULL) ||
         !receive(box.sockets, &reply, sizeof(reply), &fds, SOCKET_MS)) {
         if (!box.events)
             lost(box.init, "the box's init");

@@ -1,16 +1,16 @@
 /* The supervisor's handle on its one box: the namespaces, the init and the gateway's process. */
 #pragma once
 
+#include "bpf/hook.h"
 #include "init/network.h"
 #include "plan/plan.h"
-#include "bpf/hook.h"
 
 /* What the box hands over once its root is built. The descriptors stay open until exit. */
-struct box_doors {
+struct box_fds {
     pid_t init;
     int root;     /* O_PATH, the box's "/" */
     int home;     /* O_PATH, the private home; see identity_as_box() */
-    int notes;    /* O_PATH, a writable view of PLAN_NOTES; likewise */
+    int notes;    /* O_PATH, a writable view of PLAN_RUN_DIR; likewise */
     int terminal; /* the pty's master, or -1 */
 };
 
@@ -31,7 +31,7 @@ void box_spawn(const struct plan *plan, struct hook *hook);
 const struct network *box_await_network(void);
 pid_t box_init(void);
 void box_connect(void); /* once init is in its cgroup, if it is to have one */
-const struct box_doors *box_await_root(void);
+const struct box_fds *box_await_root(void);
 void box_start(const struct box_events *events);
 
 void box_signal(int signal, enum box_scope scope);

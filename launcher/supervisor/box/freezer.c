@@ -11,9 +11,9 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "proto/fdpass.h"
 #include "supervisor/box/box.h"
 
 enum {
@@ -73,8 +73,8 @@ static _Noreturn void trace(pid_t init, int parent)
     for (int pass = 0; pass < MOST_PASSES; pass++)
         if (!seize_all(init))
             break;
-    channel_send(parent, "", 1, NULL);
-    channel_receive(parent, &nothing, 1, NULL);
+    fdpass_send(parent, "", 1, NULL);
+    fdpass_receive(parent, &nothing, 1, NULL);
     _exit(0);
 }
 
@@ -83,13 +83,13 @@ void freezer_hold(pid_t init)
     char done;
     int ends[2];
 
-    channel_pair(ends);
+    fdpass_pair(ends);
     tracer = fork();
     if (tracer == 0)
         trace(init, ends[1]);
     close(ends[1]);
     leash = ends[0];
-    channel_receive(leash, &done, 1, NULL);
+    fdpass_receive(leash, &done, 1, NULL);
     /* For a thread that a debugger in the box has already, and a kernel that forbids tracing. */
     box_signal(SIGSTOP, BOX_EVERYONE);
 }

@@ -25,13 +25,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "host/cgroup.h"
-#include "proto/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "host/identity.h"
-#include "supervisor/box/limit_scope.h"
+#include "host/cgroup.h"
 #include "host/host.h"
+#include "host/identity.h"
+#include "proto/fdpass.h"
+#include "supervisor/box/limit_scope.h"
 
 enum {
     CPU_PERIOD_US = 100000,
@@ -243,7 +243,7 @@ static _Noreturn void be_janitor(int leash)
     process_close_others(kept, ARRAY_LEN(kept));
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
-    channel_receive(leash, &nothing, 1, NULL);
+    fdpass_receive(leash, &nothing, 1, NULL);
     if (!clean_up())
         report_errno("cannot remove the cgroup %s", group.limited.name);
     _exit(0);
@@ -253,7 +253,7 @@ static bool start_janitor(void)
 {
     int ends[2];
 
-    channel_pair(ends);
+    fdpass_pair(ends);
     group.janitor = fork();
     if (group.janitor == 0)
         be_janitor(ends[1]);

@@ -56,9 +56,10 @@ static struct text readme(void)
                     ASK_SECONDS);
     else
         text_add(&text, "Any other name does not resolve.\n");
-    text_add(&text, "No UDP or ICMP leaves. " PLAN_NOTES "/denied lists the latest refusals, each "
-                    "with the\nrule that would allow it. A failure that is not there is not the "
-                    "sandbox's doing.\n");
+    text_add(&text,
+             "No UDP or ICMP leaves. " PLAN_RUN_DIR "/denied lists the latest refusals, each "
+             "with the\nrule that would allow it. A failure that is not there is not the "
+             "sandbox's doing.\n");
     if (policy->offline)
         text_add(&text, "This run is offline: no rule can be added without a restart.\n");
     else
@@ -99,7 +100,7 @@ static void replace(const char *name, const struct text *contents)
     identity_as_box(false);
 }
 
-void notes_start(const struct policy *run_policy, int folder)
+void run_dir_start(const struct policy *run_policy, int folder)
 {
     policy = run_policy;
     notes = folder;
@@ -109,10 +110,10 @@ void notes_start(const struct policy *run_policy, int folder)
     bool created = create("README", &text) && create("denied", &(struct text){0});
     identity_as_box(false);
     if (!created)
-        die_errno("cannot write the box's " PLAN_NOTES);
+        die_errno("cannot write the box's " PLAN_RUN_DIR);
 }
 
-void notes_policy_changed(void)
+void run_dir_policy_changed(void)
 {
     autotext struct text text = readme();
 
@@ -138,7 +139,7 @@ static void on_period(struct timer *timer)
         write_denied();
 }
 
-void notes_flush(void)
+void run_dir_flush(void)
 {
     static struct timer period = {.fire = on_period};
 

@@ -4,7 +4,7 @@
 #include "policy/policy.h"
 
 /* Writes both into the folder open at `folder`; or dies. */
-void notes_start(const struct policy *policy, int folder);
-void notes_policy_changed(void);
+void run_dir_start(const struct policy *policy, int folder);
+void run_dir_policy_changed(void);
 /* Brings `denied` up to date. Call it before the box can learn of a refusal. */
-void notes_flush(void);
+void run_dir_flush(void);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/loop.h"
-#include "supervisor/egress/desktop.h"
 #include "supervisor/egress/decide.h"
+#include "supervisor/egress/desktop.h"
 #include "supervisor/events/log.h"
 
 #define DECLINED "the user said no"
@@ -38,7 +38,7 @@ void ask_listen(void (*listener)(const struct text *line))
 static void add_question(struct text *out, const struct question *question)
 {
     autotext struct text line = log_begin(question->held ? "held" : "missed");
-    autofree char *rule = judge_rule_for(question->to);
+    autofree char *rule = decide_rule_for(question->to);
     uint64_t now = loop_now();
 
     log_number(&line, "id", question->id);
@@ -111,7 +111,7 @@ static unsigned open_question(struct destination to, bool held)
     static unsigned last_id;
     struct question *question = xcalloc(1, sizeof(*question));
 
-    *question = (struct question){++last_id, to, judge_subject(to), held, {.fire = on_deadline}};
+    *question = (struct question){++last_id, to, decide_subject(to), held, {.fire = on_deadline}};
     loop_after(&question->deadline, ASK_SECONDS * 1000ULL);
     vec_push(&questions, question);
     call_attention(question);
@@ -120,7 +120,7 @@ static unsigned open_question(struct destination to, bool held)
 
 unsigned ask_about(struct destination to, const char **refusal)
 {
-    autofree char *subject = judge_subject(to);
+    autofree char *subject = decide_subject(to);
     struct question *open = find(subject);
 
     if (open && open->held)
@@ -137,10 +137,10 @@ void ask_about_missed(struct destination to)
 {
     if (!policy->ask || questions.count - ask_held_count() >= ASK_MAX_MISSED)
         return;
-    struct verdict verdict = judge_destination(policy, to);
-    autofree char *subject = judge_subject(to);
+    struct verdict verdict = decide_destination(policy, to);
+    autofree char *subject = decide_subject(to);
 
-    if (judge_asks(policy, to, &verdict) && !find(subject) && !strings_contain(&declined, subject))
+    if (decide_asks(policy, to, &verdict) && !find(subject) && !strings_contain(&declined, subject))
         open_question(to, false);
 }
 
@@ -161,9 +161,9 @@ void ask_policy_changed(void)
 {
     for (size_t i = questions.count; i-- > 0;) {
         struct destination to = questions.items[i]->to;
-        struct verdict verdict = judge_destination(policy, to);
+        struct verdict verdict = decide_destination(policy, to);
 
-        if (!judge_asks(policy, to, &verdict))
+        if (!decide_asks(policy, to, &verdict))
             drop(questions.items[i]);
     }
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "supervisor/inspect/inspect.h"
 #include "supervisor/events/summary.h"
+#include "supervisor/inspect/inspect.h"
 
 static bool is_loopback(struct destination to)
 {
@@ -27,7 +27,7 @@ static bool is_no_name(const char *name)
            string_ends_with(name, ".localhost");
 }
 
-struct verdict judge_destination(const struct policy *policy, struct destination to)
+struct verdict decide_destination(const struct policy *policy, struct destination to)
 {
     struct verdict verdict = ruleset_decide(&policy->rules, to);
 
@@ -43,8 +43,8 @@ struct verdict judge_destination(const struct policy *policy, struct destination
     return verdict;
 }
 
-struct objection judge_resolved(const struct policy *policy, const struct verdict *verdict,
-                                struct address address, uint16_t port, bool own)
+struct objection decide_resolved(const struct policy *policy, const struct verdict *verdict,
+                                 struct address address, uint16_t port, bool own)
 {
     static const char *const never[] = {
         [ADDRESS_LOOPBACK] = "resolves to loopback",
@@ -78,17 +78,17 @@ static const struct rule *denial_of(const struct policy *policy, const char *hos
 }
 
 /* A server may go by the port that was named, or ignore it, so both ports count. */
-const struct rule *judge_claim(const struct policy *policy, struct destination to,
-                               const char *claimed, uint16_t port)
+const struct rule *decide_claim(const struct policy *policy, struct destination to,
+                                const char *claimed, uint16_t port)
 {
     if (!*claimed)
         return ruleset_name_denial(&policy->rules, NULL, 0);
     return denial_of(policy, claimed, port ?: to.port) ?: denial_of(policy, claimed, to.port);
 }
 
-char *judge_subject(struct destination to)
+char *decide_subject(struct destination to)
 {
-    const char *host = judge_host(to);
+    const char *host = decide_host(to);
 
     if (host)
         return xasprintf("%s:%u", host, to.port);
@@ -96,7 +96,7 @@ char *judge_subject(struct destination to)
                      address_format(to.address).text, to.port);
 }
 
-char *judge_rule_for(struct destination to)
+char *decide_rule_for(struct destination to)
 {
     if (to.name && is_no_name(to.name))
         return NULL;
@@ -104,36 +104,36 @@ char *judge_rule_for(struct destination to)
         return xstrdup(to.name);
     if (!to.name && (!can_be_dialled(to) || address_classify(to.address) == ADDRESS_LINK_LOCAL))
         return NULL;
-    return judge_subject(to);
+    return decide_subject(to);
 }
 
-bool judge_asks(const struct policy *policy, struct destination to, const struct verdict *verdict)
+bool decide_asks(const struct policy *policy, struct destination to, const struct verdict *verdict)
 {
     bool open = policy->ask && !policy->offline && !verdict->allowed && !verdict->rule &&
                 !verdict->muted && !is_loopback(to);
-    autofree char *rule = open ? judge_rule_for(to) : NULL;
+    autofree char *rule = open ? decide_rule_for(to) : NULL;
 
     return rule != NULL;
 }
 
-struct verdict judge_granted(const struct policy *policy, struct destination to)
+struct verdict decide_granted(const struct policy *policy, struct destination to)
 {
     struct verdict verdict = {.allowed = true,
                               .per_request = ruleset_decide(&policy->rules, to).per_request,
-                              .check = judge_usual_check(to)};
+                              .check = decide_usual_check(to)};
 
     inspect_claim(policy, to, &verdict);
     return verdict;
 }
 
-enum wire_check judge_usual_check(struct destination to)
+enum gateway_check decide_usual_check(struct destination to)
 {
     if (!to.name || (to.port != 80 && to.port != 443))
-        return WIRE_CHECK_NONE;
-    return to.port == 80 ? WIRE_CHECK_HTTP : WIRE_CHECK_TLS;
+        return GATEWAY_CHECK_NONE;
+    return to.port == 80 ? GATEWAY_CHECK_HTTP : GATEWAY_CHECK_TLS;
 }
 
-void judge_add_asked_ports(const struct policy *policy, ports *set)
+void decide_add_asked_ports(const struct policy *policy, ports *set)
 {
     static const uint16_t usual[] = {22, 80, 443};
 
@@ -141,7 +141,7 @@ void judge_add_asked_ports(const struct policy *policy, ports *set)
         ports_add(set, (struct port_range){usual[i], usual[i]});
 }
 
-const char *judge_host(struct destination to)
+const char *decide_host(struct destination to)
 {
     return is_loopback(to) ? "localhost" : to.name;
 }
@@ -160,13 +160,13 @@ static const char *reason_for(const struct policy *policy, struct destination to
     return "not on the allowlist";
 }
 
-void judge_refuse(const struct policy *policy, struct destination to, struct refusal known)
+void decide_refuse(const struct policy *policy, struct destination to, struct refusal known)
 {
-    struct verdict verdict = judge_destination(policy, to);
+    struct verdict verdict = decide_destination(policy, to);
     bool fixable = !known.udp && !verdict.rule && !policy->offline;
-    autofree char *fix = fixable ? judge_rule_for(to) : NULL;
+    autofree char *fix = fixable ? decide_rule_for(to) : NULL;
 
-    known.host = judge_host(to);
+    known.host = decide_host(to);
     known.address = to.name ? NULL : &to.address;
     known.port = to.port;
     known.rule = verdict.allowed ? NULL : verdict.rule;
@@ -179,21 +179,21 @@ void judge_refuse(const struct policy *policy, struct destination to, struct ref
     refusals_add(&known);
 }
 
-void judge_refuse_bytes(const struct policy *policy, struct destination to, enum wire_refusal why,
-                        const char *claimed)
+void decide_refuse_bytes(const struct policy *policy, struct destination to,
+                         enum gateway_refusal why, const char *claimed)
 {
-    static const char *const reasons[WIRE_REFUSAL_END] = {
-        [WIRE_REFUSED_NOT_TLS] = "not TLS",
-        [WIRE_REFUSED_WRONG_SNI] = "SNI is not the name dialled",
-        [WIRE_REFUSED_NOT_HTTP] = "not plain, well-formed HTTP",
-        [WIRE_REFUSED_WRONG_HOST] = "Host is not the name dialled",
-        [WIRE_REFUSED_TOO_MANY] = "too many open connections",
+    static const char *const reasons[GATEWAY_REFUSAL_END] = {
+        [GATEWAY_REFUSED_NOT_TLS] = "not TLS",
+        [GATEWAY_REFUSED_WRONG_SNI] = "SNI is not the name dialled",
+        [GATEWAY_REFUSED_NOT_HTTP] = "not plain, well-formed HTTP",
+        [GATEWAY_REFUSED_WRONG_HOST] = "Host is not the name dialled",
+        [GATEWAY_REFUSED_TOO_MANY] = "too many open connections",
     };
-    struct verdict verdict = judge_destination(policy, to);
-    autofree char *dialled = judge_subject(to);
-    bool fixable = why != WIRE_REFUSED_TOO_MANY && !verdict.per_request;
+    struct verdict verdict = decide_destination(policy, to);
+    autofree char *dialled = decide_subject(to);
+    bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request;
     autofree char *fix = fixable ? xasprintf("tcp://%s", dialled) : NULL;
-    struct refusal refusal = {.host = judge_host(to),
+    struct refusal refusal = {.host = decide_host(to),
                               .address = to.name ? NULL : &to.address,
                               .port = to.port,
                               .muted = verdict.muted,
@@ -201,7 +201,7 @@ void judge_refuse_bytes(const struct policy *policy, struct destination to, enum
                               .option = "allow",
                               .fix = fix};
 
-    if (why == WIRE_REFUSED_TOO_MANY)
+    if (why == GATEWAY_REFUSED_TOO_MANY)
         summary_add_dropped(dialled, reasons[why]);
     if (*claimed) {
         *strrchr(dialled, ':') = '\0';
@@ -211,13 +211,13 @@ void judge_refuse_bytes(const struct policy *policy, struct destination to, enum
     refusals_add(&refusal);
 }
 
-void judge_refuse_claim(struct destination to, const char *claimed, const struct rule *denial)
+void decide_refuse_claim(struct destination to, const char *claimed, const struct rule *denial)
 {
-    autofree char *dialled = judge_subject(to);
+    autofree char *dialled = decide_subject(to);
 
     *strrchr(dialled, ':') = '\0';
     refusals_add(&(struct refusal){
-        .host = *claimed ? claimed : judge_host(to),
+        .host = *claimed ? claimed : decide_host(to),
         .address = to.name ? NULL : &to.address,
         .port = to.port,
         .via = *claimed ? dialled : NULL,
@@ -225,10 +225,10 @@ void judge_refuse_claim(struct destination to, const char *claimed, const struct
         .rule = denial});
 }
 
-void judge_refuse_resolved(struct destination to, struct address address,
-                           const struct objection *objection, bool muted)
+void decide_refuse_resolved(struct destination to, struct address address,
+                            const struct objection *objection, bool muted)
 {
-    autofree char *fix = objection->only_private ? judge_rule_for(to) : NULL;
+    autofree char *fix = objection->only_private ? decide_rule_for(to) : NULL;
 
     refusals_add(&(struct refusal){.host = to.name,
                                    .address = &address,

@@ -3,78 +3,79 @@
 #include <sys/resource.h>
 
 #include "proto/msgq.h"
-#include "supervisor/egress/ask.h"
-#include "supervisor/egress/live_rules.h"
+#include "supervisor/box/run_dir.h"
 #include "supervisor/control.h"
+#include "supervisor/egress/ask.h"
+#include "supervisor/egress/decide.h"
 #include "supervisor/egress/drain.h"
 #include "supervisor/egress/hookmaps.h"
-#include "supervisor/inspect/inspect.h"
-#include "supervisor/egress/decide.h"
 #include "supervisor/egress/listeners.h"
-#include "supervisor/events/log.h"
+#include "supervisor/egress/live_rules.h"
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/names.h"
-#include "supervisor/box/run_dir.h"
 #include "supervisor/egress/outbound.h"
 #include "supervisor/egress/publish.h"
-#include "supervisor/events/summary.h"
 #include "supervisor/egress/upstream.h"
+#include "supervisor/events/log.h"
+#include "supervisor/events/summary.h"
+#include "supervisor/inspect/inspect.h"
 
 enum {
     READY_MS = 30000,
 };
 
 static struct policy *policy;
-static struct link gateway;
+static struct msgq gateway;
 static bool has_ipv6;
 static bool ready;
 static bool finishing;
 
-static void answer_lookup(const struct wire_message *question)
+static void answer_lookup(const struct gateway_message *question)
 {
-    struct wire_message answer = {.type = WIRE_ANSWER, .id = question->id, .detail = has_ipv6};
+    struct gateway_message answer = {
+        .type = GATEWAY_ANSWER, .id = question->id, .detail = has_ipv6};
 
     lookups_answer(policy, question, &answer);
-    link_send(&gateway, &answer, -1);
+    msgq_send(&gateway, &answer, -1);
 }
 
-static bool take_refusal(const struct wire_message *message)
+static bool take_refusal(const struct gateway_message *message)
 {
     struct destination to = names_destination(message->address, message->port);
 
-    if (message->detail >= WIRE_REFUSAL_END)
+    if (message->detail >= GATEWAY_REFUSAL_END)
         return false;
-    if (message->detail == WIRE_REFUSED_TCP || message->detail == WIRE_REFUSED_UDP)
-        judge_refuse(policy, to, (struct refusal){.udp = message->detail == WIRE_REFUSED_UDP});
+    if (message->detail == GATEWAY_REFUSED_TCP || message->detail == GATEWAY_REFUSED_UDP)
+        decide_refuse(policy, to, (struct refusal){.udp = message->detail == GATEWAY_REFUSED_UDP});
     else
-        judge_refuse_bytes(policy, to, message->detail, message->name);
-    if (message->detail == WIRE_REFUSED_TCP)
+        decide_refuse_bytes(policy, to, message->detail, message->name);
+    if (message->detail == GATEWAY_REFUSED_TCP)
         ask_about_missed(to);
     return true;
 }
 
-static bool serve(const struct wire_message *message)
+static bool serve(const struct gateway_message *message)
 {
     if (!ready)
-        return ready = message->type == WIRE_READY;
+        return ready = message->type == GATEWAY_READY;
     switch (message->type) {
-    case WIRE_LOOKUP:
+    case GATEWAY_LOOKUP:
         answer_lookup(message);
         return true;
-    case WIRE_CLASSIFY:
+    case GATEWAY_CLASSIFY:
         return outbound_classify(message);
-    case WIRE_DIAL:
+    case GATEWAY_DIAL:
         return outbound_dial(message);
-    case WIRE_REFUSED:
+    case GATEWAY_REFUSED:
         return take_refusal(message);
-    case WIRE_CLOSED:
+    case GATEWAY_CLOSED:
         return outbound_closed(message);
-    case WIRE_CLAIM:
+    case GATEWAY_CLAIM:
         return outbound_claim(message);
-    case WIRE_LOST:
+    case GATEWAY_LOST:
         outbound_lost(message);
         return true;
-    case WIRE_PROGRESS:
+    case GATEWAY_PROGRESS:
         drain_progress();
         return true;
     default:
@@ -82,7 +83,7 @@ static bool serve(const struct wire_message *message)
     }
 }
 
-static void on_message(struct link *link, const struct wire_message *message, int fd)
+static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
 {
     (void)link;
     if (fd >= 0 || !serve(message))
@@ -90,23 +91,23 @@ static void on_message(struct link *link, const struct wire_message *message, in
             message->type);
 }
 
-static void on_end(struct link *link)
+static void on_end(struct msgq *link)
 {
     (void)link;
     if (!finishing)
         die(ready ? "the gateway has failed, so the box was ended" : "the gateway did not start");
 }
 
-static void send_socket(enum wire_socket kind, int fd)
+static void send_socket(enum gateway_socket kind, int fd)
 {
-    link_send(&gateway, &(struct wire_message){.type = WIRE_SOCKET, .detail = kind}, fd);
+    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_SOCKET, .detail = kind}, fd);
 }
 
 static void send_listener(int fd)
 {
-    send_socket(WIRE_SOCKET_LISTENER, fd);
-    if (link_backlog(&gateway) >= 256)
-        link_flush(&gateway);
+    send_socket(GATEWAY_SOCKET_LISTENER, fd);
+    if (msgq_backlog(&gateway) >= 256)
+        msgq_flush(&gateway);
 }
 
 /* The box is already made, so the command keeps the caller's limit. */
@@ -134,13 +135,13 @@ static bool change_policy(const char *option, const char *rules, struct error *e
 {
     if (finishing)
         return error_set(error, "the run has ended");
-    if (!change_apply(policy, option, rules, prepare_ways_out, error))
+    if (!live_rules_apply(policy, option, rules, prepare_ways_out, error))
         return false;
     inspect_policy_changed();
     hookmaps_policy_changed(policy);
-    link_send(&gateway, &(struct wire_message){.type = WIRE_FORGET}, -1);
+    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
     outbound_policy_changed();
-    notes_policy_changed();
+    run_dir_policy_changed();
     egress_flush();
     return true;
 }
@@ -152,8 +153,8 @@ void egress_open(struct policy *run_policy, const struct network *network)
     policy = run_policy;
     has_ipv6 = network->ipv6;
     raise_descriptor_limit();
-    gateway = (struct link){.received = on_message, .ended = on_end};
-    link_open(&gateway, network->gateway);
+    gateway = (struct msgq){.received = on_message, .ended = on_end};
+    msgq_open(&gateway, network->gateway);
     outbound_init(policy, &gateway);
     for (int kind = 0; kind < NETWORK_SOCKET_KINDS; kind++)
         if (network->sockets[kind] >= 0)
@@ -161,7 +162,7 @@ void egress_open(struct policy *run_policy, const struct network *network)
     listeners_init(has_ipv6, send_listener);
     if (!prepare_ways_out(&error))
         die("%s", error.text);
-    link_flush(&gateway);
+    msgq_flush(&gateway);
     publish_open(policy, has_ipv6);
     control_open(policy, change_policy);
 }
@@ -169,42 +170,42 @@ void egress_open(struct policy *run_policy, const struct network *network)
 static void on_overdue(struct timer *timer)
 {
     (void)timer;
-    link_close(&gateway);
+    msgq_close(&gateway);
     on_end(&gateway);
 }
 
-void egress_start(struct hook *hook, const struct box_doors *doors)
+void egress_start(struct hook *hook, const struct box_fds *box_fds)
 {
     struct timer deadline = {.fire = on_overdue};
 
     hookmaps_start(policy, hook);
-    notes_start(policy, doors->notes);
+    run_dir_start(policy, box_fds->notes);
     loop_after(&deadline, READY_MS);
-    for (egress_flush(); !ready || link_backlog(&gateway) > 0; egress_flush())
+    for (egress_flush(); !ready || msgq_backlog(&gateway) > 0; egress_flush())
         loop_turn();
     loop_cancel(&deadline);
 }
 
 void egress_flush(void)
 {
-    notes_flush();
-    link_flush(&gateway);
+    run_dir_flush();
+    msgq_flush(&gateway);
 }
 
 static bool is_delivering(void)
 {
-    link_flush(&gateway);
-    return link_is_open(&gateway) || inspect_requests_any_open() || publish_any_open();
+    msgq_flush(&gateway);
+    return msgq_is_open(&gateway) || inspect_requests_any_open() || publish_any_open();
 }
 
 static void give_up(void)
 {
     outbound_give_up();
-    link_send(&gateway, &(struct wire_message){.type = WIRE_GIVE_UP}, -1);
+    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_GIVE_UP}, -1);
     inspect_requests_cut_all();
     publish_cut_all();
     drain_wait_briefly(is_delivering);
-    link_close(&gateway);
+    msgq_close(&gateway);
 }
 
 void egress_finish(void)
@@ -212,7 +213,7 @@ void egress_finish(void)
     finishing = true;
     hookmaps_finish();
     outbound_release_held();
-    link_send(&gateway, &(struct wire_message){.type = WIRE_FINISH}, -1);
+    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
     inspect_drain();
     publish_drain();
     if (!drain_wait(is_delivering, policy->quiet))

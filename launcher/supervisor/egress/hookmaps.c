@@ -17,7 +17,7 @@ static bool set_network(struct address network, unsigned prefix, const ports *al
     (void)context;
     vec_each (range, allowed)
         ports_add(&passed, *range);
-    judge_add_asked_ports(judged_by, &passed);
+    decide_add_asked_ports(judged_by, &passed);
     if (!hook_set(hook, network, prefix, &passed))
         die_errno("cannot update the connect hook");
     ports_free(&passed);
@@ -48,8 +48,9 @@ static void on_refusal(const struct hook_refusal *refusal)
 {
     struct destination to = names_destination(refusal->address, refusal->port);
 
-    judge_refuse(judged_by, to,
-                 (struct refusal){.udp = refusal->udp, .comm = refusal->comm, .pid = refusal->pid});
+    decide_refuse(
+        judged_by, to,
+        (struct refusal){.udp = refusal->udp, .comm = refusal->comm, .pid = refusal->pid});
     if (!refusal->udp)
         ask_about_missed(to);
 }

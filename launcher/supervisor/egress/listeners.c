@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "supervisor/box/box.h"
-#include "supervisor/egress/dial.h"
 #include "supervisor/egress/decide.h"
+#include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
 
 enum {
@@ -174,7 +174,7 @@ static void want_asked_ports(const struct policy *policy)
 {
     ports asked = {0};
 
-    judge_add_asked_ports(policy, &asked);
+    decide_add_asked_ports(policy, &asked);
     vec_each (range, &asked) {
         struct port *port = port_for(range->first);
         port->wanted_by = "--ask";

@@ -111,8 +111,8 @@ static void commit(struct policy *policy, const rule_list *added, const rule_lis
         ruleset_remove(&policy->rules, is_among, lifted);
 }
 
-bool change_apply(struct policy *policy, const char *option, const char *rules,
-                  bool (*prepare)(struct error *error), struct error *error)
+bool live_rules_apply(struct policy *policy, const char *option, const char *rules,
+                      bool (*prepare)(struct error *error), struct error *error)
 {
     bool allowing = !string_equal(option, "deny");
     size_t old_rules = policy->rules.rules.count;

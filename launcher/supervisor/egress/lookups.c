@@ -4,10 +4,10 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/decide.h"
-#include "supervisor/events/log.h"
+#include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/names.h"
+#include "supervisor/events/log.h"
 
 enum {
     TYPE_A = 1,
@@ -52,7 +52,7 @@ static bool starts_a_lookup(const char *name, uint16_t type)
     return true;
 }
 
-static void refuse_for(const struct wire_message *question, const char *reason)
+static void refuse_for(const struct gateway_message *question, const char *reason)
 {
     if (starts_a_lookup(question->name, question->port))
         refusals_add(&(struct refusal){.host = question->name, .lookup = true, .reason = reason});
@@ -73,27 +73,27 @@ static bool tell(const struct policy *policy, unsigned slot, const struct verdic
     return true;
 }
 
-void lookups_answer(const struct policy *policy, const struct wire_message *question,
-                    struct wire_message *answer)
+void lookups_answer(const struct policy *policy, const struct gateway_message *question,
+                    struct gateway_message *answer)
 {
     char name[HOSTNAME_SIZE];
     struct destination to = {.name = name};
 
-    answer->status = WIRE_DENIED;
+    answer->status = GATEWAY_DENIED;
     if (question->detail != 0 ||
         !hostname_normalize(question->name, strlen(question->name), name)) {
         refuse_for(question, "not a host name");
         return;
     }
-    struct verdict verdict = judge_destination(policy, to);
-    if (!verdict.allowed && !judge_asks(policy, to, &verdict)) {
+    struct verdict verdict = decide_destination(policy, to);
+    if (!verdict.allowed && !decide_asks(policy, to, &verdict)) {
         if (starts_a_lookup(name, question->port))
-            judge_refuse(policy, to, (struct refusal){.lookup = true});
+            decide_refuse(policy, to, (struct refusal){.lookup = true});
         return;
     }
     unsigned slot = names_slot(name);
     if (slot == 0)
         refuse_for(question, "too many different names in one run");
-    answer->status = slot != 0 && tell(policy, slot, &verdict) ? WIRE_OK : WIRE_FAILED;
+    answer->status = slot != 0 && tell(policy, slot, &verdict) ? GATEWAY_OK : GATEWAY_FAILED;
     answer->address = address_of_slot(slot, AF_INET);
 }

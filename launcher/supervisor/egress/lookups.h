@@ -4,5 +4,5 @@
 #include "policy/policy.h"
 
 /* Fills in the status and address of the ANSWER to a LOOKUP, and logs it. */
-void lookups_answer(const struct policy *policy, const struct wire_message *question,
-                    struct wire_message *answer);
+void lookups_answer(const struct policy *policy, const struct gateway_message *question,
+                    struct gateway_message *answer);

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "supervisor/events/activity.h"
 #include "supervisor/egress/ask.h"
-#include "supervisor/egress/dial.h"
-#include "supervisor/inspect/inspect.h"
 #include "supervisor/egress/decide.h"
-#include "supervisor/events/log.h"
+#include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/resolve.h"
-#include "supervisor/events/summary.h"
 #include "supervisor/egress/upstream.h"
+#include "supervisor/events/activity.h"
+#include "supervisor/events/log.h"
+#include "supervisor/events/summary.h"
+#include "supervisor/inspect/inspect.h"
 
 enum stage {
     STAGE_HELD,
@@ -28,7 +28,7 @@ struct outbound {
     uint32_t id;
     enum stage stage;
     struct destination to;
-    enum wire_check passed;
+    enum gateway_check passed;
     struct verdict verdict;
     unsigned question;
     bool logged;
@@ -50,7 +50,7 @@ struct outbound {
 #define RUN_ENDED "the run ended first"
 
 static const struct policy *policy;
-static struct link *gateway;
+static struct msgq *gateway;
 static VEC(struct outbound *) by_id;
 static bool finishing;
 static bool gave_up;
@@ -67,7 +67,7 @@ static struct text begin_line(const struct outbound *outbound, const char *event
 
     if (verdict)
         log_string(&line, "verdict", verdict);
-    log_string(&line, "host", judge_host(outbound->to));
+    log_string(&line, "host", decide_host(outbound->to));
     log_string(&line, "address", address ? address_format(*address).text : NULL);
     log_number(&line, "port", outbound->to.port);
     return line;
@@ -122,23 +122,24 @@ static void destroy(struct outbound *outbound)
     free(outbound);
 }
 
-static void answer(const struct outbound *outbound, enum wire_status status, int fd)
+static void answer(const struct outbound *outbound, enum gateway_status status, int fd)
 {
-    link_send(gateway,
-              &(struct wire_message){.type = WIRE_CONNECTED, .id = outbound->id, .status = status},
-              fd);
+    msgq_send(
+        gateway,
+        &(struct gateway_message){.type = GATEWAY_CONNECTED, .id = outbound->id, .status = status},
+        fd);
 }
 
 static void deny(struct outbound *outbound)
 {
-    answer(outbound, WIRE_DENIED, -1);
+    answer(outbound, GATEWAY_DENIED, -1);
     destroy(outbound);
 }
 
 /* With `reason` NULL, the policy gives it. */
 static void refuse(struct outbound *outbound, const char *reason)
 {
-    judge_refuse(policy, outbound->to, (struct refusal){.reason = reason});
+    decide_refuse(policy, outbound->to, (struct refusal){.reason = reason});
     deny(outbound);
 }
 
@@ -149,13 +150,13 @@ static void fail(struct outbound *outbound, const char *error)
         log_connect(outbound, NULL, NULL);
     if (outbound->logged)
         log_close(outbound, 0, 0, error);
-    answer(outbound, WIRE_FAILED, -1);
+    answer(outbound, GATEWAY_FAILED, -1);
     destroy(outbound);
 }
 
 static void report_dropped(const struct outbound *outbound, const char *cause)
 {
-    autofree char *subject = judge_subject(outbound->to);
+    autofree char *subject = decide_subject(outbound->to);
 
     summary_add_dropped(subject, cause);
 }
@@ -169,7 +170,7 @@ static void fail_with_errno(struct outbound *outbound, int cause)
 
 static void report_loss(struct destination to, uint64_t sent, const char *cause)
 {
-    autofree char *subject = judge_subject(to);
+    autofree char *subject = decide_subject(to);
 
     summary_add_loss(subject, sent, cause);
 }
@@ -179,7 +180,7 @@ static void note_loss(struct outbound *outbound)
 {
     if (outbound->error)
         return;
-    outbound->error = gave_up ? RUN_ENDED : parcel_fault_text(PARCEL_UNDELIVERED);
+    outbound->error = gave_up ? RUN_ENDED : inspector_fault_text(INSPECTOR_UNDELIVERED);
     outbound->lost = true;
 }
 
@@ -196,19 +197,19 @@ static void conclude_if_closed(struct outbound *outbound)
     destroy(outbound);
 }
 
-static void on_inspected(struct inspected *inspected, enum parcel_fault fault, uint64_t sent)
+static void on_inspected(struct inspected *inspected, enum inspector_fault fault, uint64_t sent)
 {
     struct outbound *outbound = CONTAINER_OF(inspected, struct outbound, inspected);
 
     inspected->closed = NULL;
-    if (fault == PARCEL_NO_ROOM) {
-        outbound->error = parcel_fault_text(fault);
+    if (fault == INSPECTOR_NO_ROOM) {
+        outbound->error = inspector_fault_text(fault);
         outbound->lost = false;
         report_dropped(outbound, outbound->error);
-    } else if (fault != PARCEL_NO_FAULT) {
+    } else if (fault != INSPECTOR_NO_FAULT) {
         note_loss(outbound);
     }
-    if (fault != PARCEL_NO_FAULT)
+    if (fault != INSPECTOR_NO_FAULT)
         outbound->most_sent = sent;
     conclude_if_closed(outbound);
 }
@@ -224,7 +225,7 @@ static void hand_over(struct outbound *outbound, int fd)
     outbound->inspected.closed = outbound->verdict.per_request ? on_inspected : NULL;
     outbound->most_sent = UINT64_MAX;
     outbound->stage = STAGE_OPEN;
-    answer(outbound, WIRE_OK, fd);
+    answer(outbound, GATEWAY_OK, fd);
 }
 
 static bool may_try(struct dial *dial, struct address address)
@@ -293,7 +294,7 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
         return;
     }
     for (size_t i = 0; i < result->count; i++) {
-        struct objection objection = judge_resolved(
+        struct objection objection = decide_resolved(
             policy, &outbound->verdict, result->addresses[i], outbound->to.port, result->own[i]);
 
         if (!objection.reason) {
@@ -306,7 +307,7 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
     if (count > 0) {
         dial_to(outbound, usable, count);
     } else {
-        judge_refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
+        decide_refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
         deny(outbound);
     }
 }
@@ -333,9 +334,9 @@ static void set_out(struct outbound *outbound)
     }
 }
 
-static bool satisfies(enum wire_check passed, const struct verdict *verdict)
+static bool satisfies(enum gateway_check passed, const struct verdict *verdict)
 {
-    return verdict->allowed && (verdict->check == WIRE_CHECK_NONE || verdict->check == passed);
+    return verdict->allowed && (verdict->check == GATEWAY_CHECK_NONE || verdict->check == passed);
 }
 
 static void decide(struct outbound *outbound)
@@ -343,14 +344,14 @@ static void decide(struct outbound *outbound)
     struct destination to = outbound->to;
     const char *refusal = NULL;
 
-    outbound->verdict = judge_destination(policy, to);
+    outbound->verdict = decide_destination(policy, to);
     if (satisfies(outbound->passed, &outbound->verdict)) {
         outbound->question = 0;
         set_out(outbound);
         return;
     }
-    bool asks = !finishing && judge_asks(policy, to, &outbound->verdict) &&
-                outbound->passed == judge_usual_check(to);
+    bool asks = !finishing && decide_asks(policy, to, &outbound->verdict) &&
+                outbound->passed == decide_usual_check(to);
     outbound->question = asks ? ask_about(to, &refusal) : 0;
     if (outbound->question == 0)
         refuse(outbound, refusal);
@@ -366,42 +367,43 @@ static void on_settled(unsigned question, const char *refusal)
         if (refusal) {
             refuse(outbound, refusal);
         } else {
-            outbound->verdict = judge_granted(policy, outbound->to);
+            outbound->verdict = decide_granted(policy, outbound->to);
             set_out(outbound);
         }
     }
 }
 
-void outbound_init(const struct policy *run_policy, struct link *link)
+void outbound_init(const struct policy *run_policy, struct msgq *link)
 {
     policy = run_policy;
     gateway = link;
     ask_init(policy, on_settled);
 }
 
-bool outbound_classify(const struct wire_message *message)
+bool outbound_classify(const struct gateway_message *message)
 {
     struct destination to = names_destination(message->address, message->port);
-    struct wire_message route = {.type = WIRE_ROUTE, .id = message->id, .status = WIRE_DENIED};
+    struct gateway_message route = {
+        .type = GATEWAY_ROUTE, .id = message->id, .status = GATEWAY_DENIED};
 
     if (to.port == 0)
         return false;
-    struct verdict verdict = judge_destination(policy, to);
-    if (verdict.allowed || judge_asks(policy, to, &verdict)) {
-        route.status = WIRE_OK;
-        route.detail = verdict.allowed ? verdict.check : judge_usual_check(to);
+    struct verdict verdict = decide_destination(policy, to);
+    if (verdict.allowed || decide_asks(policy, to, &verdict)) {
+        route.status = GATEWAY_OK;
+        route.detail = verdict.allowed ? verdict.check : decide_usual_check(to);
         string_copy(route.name, sizeof(route.name), to.name ? to.name : "");
     } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
-        judge_refuse(policy, to, (struct refusal){0});
+        decide_refuse(policy, to, (struct refusal){0});
     }
-    link_send(gateway, &route, -1);
+    msgq_send(gateway, &route, -1);
     return true;
 }
 
-bool outbound_dial(const struct wire_message *message)
+bool outbound_dial(const struct gateway_message *message)
 {
-    if (message->id >= WIRE_MAX_CONNECTIONS || find(message->id) || message->port == 0 ||
-        message->detail > WIRE_CHECK_HTTP)
+    if (message->id >= GATEWAY_MAX_CONNECTIONS || find(message->id) || message->port == 0 ||
+        message->detail > GATEWAY_CHECK_HTTP)
         return false;
 
     struct outbound *outbound = xcalloc(1, sizeof(*outbound));
@@ -415,7 +417,7 @@ bool outbound_dial(const struct wire_message *message)
     return true;
 }
 
-bool outbound_closed(const struct wire_message *message)
+bool outbound_closed(const struct gateway_message *message)
 {
     struct outbound *outbound = find(message->id);
 
@@ -425,13 +427,13 @@ bool outbound_closed(const struct wire_message *message)
     outbound->stage = STAGE_CLOSED;
     outbound->bytes_out = message->bytes_out;
     outbound->bytes_in = message->bytes_in;
-    if (message->status != WIRE_OK)
+    if (message->status != GATEWAY_OK)
         note_loss(outbound);
     conclude_if_closed(outbound);
     return true;
 }
 
-void outbound_lost(const struct wire_message *message)
+void outbound_lost(const struct gateway_message *message)
 {
     report_loss(names_destination(message->address, message->port), 0,
                 gave_up ? RUN_ENDED : "the server could not be reached");
@@ -441,7 +443,7 @@ static void cut(struct outbound *outbound, const char *error)
 {
     outbound->stage = STAGE_CUT;
     outbound->error = error;
-    link_send(gateway, &(struct wire_message){.type = WIRE_CUT, .id = outbound->id}, -1);
+    msgq_send(gateway, &(struct gateway_message){.type = GATEWAY_CUT, .id = outbound->id}, -1);
     if (outbound->inspected.closed)
         inspect_requests_cut(outbound->inspected.id);
 }
@@ -449,11 +451,11 @@ static void cut(struct outbound *outbound, const char *error)
 static const struct rule *claim_denial(const struct outbound *outbound)
 {
     return outbound->claimed
-               ? judge_claim(policy, outbound->to, outbound->claimed, outbound->claimed_port)
+               ? decide_claim(policy, outbound->to, outbound->claimed, outbound->claimed_port)
                : NULL;
 }
 
-bool outbound_claim(const struct wire_message *message)
+bool outbound_claim(const struct gateway_message *message)
 {
     struct outbound *outbound = find(message->id);
 
@@ -465,21 +467,22 @@ bool outbound_claim(const struct wire_message *message)
 
     const struct rule *denial = claim_denial(outbound);
     if (denial) {
-        judge_refuse_claim(outbound->to, outbound->claimed, denial);
+        decide_refuse_claim(outbound->to, outbound->claimed, denial);
         cut(outbound, "cut for the host that it named");
     } else {
-        link_send(gateway, &(struct wire_message){.type = WIRE_CLEARED, .id = outbound->id}, -1);
+        msgq_send(gateway, &(struct gateway_message){.type = GATEWAY_CLEARED, .id = outbound->id},
+                  -1);
     }
     return true;
 }
 
 static bool is_still_allowed(const struct outbound *outbound)
 {
-    struct verdict now = judge_destination(policy, outbound->to);
+    struct verdict now = decide_destination(policy, outbound->to);
     const struct dial *dial = &outbound->dial;
 
     if (outbound->question != 0 && !now.rule)
-        now = judge_granted(policy, outbound->to);
+        now = decide_granted(policy, outbound->to);
     if (!satisfies(outbound->passed, &now) || (now.per_request && !outbound->verdict.per_request))
         return false;
     if (claim_denial(outbound))

@@ -1,17 +1,17 @@
 /* The box's connections, from the gateway's DIAL to its CLOSED: each judged, logged and made. */
 #pragma once
 
-#include "proto/msgq.h"
 #include "policy/policy.h"
+#include "proto/msgq.h"
 
-void outbound_init(const struct policy *policy, struct link *gateway);
+void outbound_init(const struct policy *policy, struct msgq *gateway);
 
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
-bool outbound_classify(const struct wire_message *message);
-bool outbound_dial(const struct wire_message *message);
-bool outbound_claim(const struct wire_message *message);
-bool outbound_closed(const struct wire_message *message);
-void outbound_lost(const struct wire_message *message);
+bool outbound_classify(const struct gateway_message *message);
+bool outbound_dial(const struct gateway_message *message);
+bool outbound_claim(const struct gateway_message *message);
+bool outbound_closed(const struct gateway_message *message);
+void outbound_lost(const struct gateway_message *message);
 
 /* Cuts what the policy no longer allows. */
 void outbound_policy_changed(void);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "supervisor/box/box.h"
 #include "gateway/relay.h"
+#include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/drain.h"
 #include "supervisor/events/log.h"
@@ -33,7 +33,7 @@ struct visit {
     uint64_t sent;
 };
 
-static VEC(struct door *) doors;
+static VEC(struct door *) box_fds;
 static VEC(struct visit *) visits;
 static bool has_ipv6;
 static bool finishing;
@@ -83,7 +83,7 @@ static void on_box(struct watch *watch, uint32_t events)
 {
     struct visit *visit = CONTAINER_OF(watch, struct visit, relay.client.watch);
 
-    end_note(&visit->relay.client, events);
+    endpoint_note(&visit->relay.client, events);
     follow_relay(visit, relay_run(&visit->relay));
 }
 
@@ -91,7 +91,7 @@ static void on_host(struct watch *watch, uint32_t events)
 {
     struct visit *visit = CONTAINER_OF(watch, struct visit, relay.server.watch);
 
-    end_note(&visit->relay.server, events);
+    endpoint_note(&visit->relay.server, events);
     follow_relay(visit, relay_run(&visit->relay));
 }
 
@@ -107,7 +107,8 @@ static void on_dialled(struct dial *dial, int fd, int cause)
     struct visit *visit = CONTAINER_OF(dial, struct visit, dial);
     struct relay *relay = &visit->relay;
 
-    if (fd >= 0 && end_open(&relay->client, fd) && end_open(&relay->server, relay->server.watch.fd))
+    if (fd >= 0 && endpoint_open(&relay->client, fd) &&
+        endpoint_open(&relay->server, relay->server.watch.fd))
         return;
     cause = fd < 0 ? cause : errno;
     if (dial_is_shortage(cause)) {
@@ -171,7 +172,7 @@ static bool open_door(const struct publication *publication, int family)
     struct door *door = xcalloc(1, sizeof(*door));
     *door =
         (struct door){{.fd = take_fd(&fd), .ready = on_knock}, {.fire = on_rested}, publication};
-    vec_push(&doors, door);
+    vec_push(&box_fds, door);
     return loop_watch(&door->watch, EPOLLIN);
 }
 
@@ -188,7 +189,7 @@ void publish_open(const struct policy *policy, bool box_ipv6)
 void publish_drain(void)
 {
     finishing = true;
-    vec_each (door, &doors) {
+    vec_each (door, &box_fds) {
         loop_cancel(&(*door)->rest);
         loop_close(&(*door)->watch);
     }

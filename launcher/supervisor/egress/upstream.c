@@ -57,9 +57,10 @@ bool upstream_prepare(const struct policy *policy, struct error *error)
     return prepared;
 }
 
-const struct proxy *upstream_for(struct destination to, enum wire_check check)
+const struct proxy *upstream_for(struct destination to, enum gateway_check check)
 {
-    const struct proxy *proxy = check == WIRE_CHECK_HTTP || to.port == 80 ? &for_http : &for_rest;
+    const struct proxy *proxy =
+        check == GATEWAY_CHECK_HTTP || to.port == 80 ? &for_http : &for_rest;
 
     if (proxy->port == 0 || (!to.name && address_classify(to.address) == ADDRESS_LOOPBACK))
         return NULL;

@@ -10,7 +10,7 @@
 /* Settles the proxies, from the policy or else the caller's variables. It may be called again. */
 bool upstream_prepare(const struct policy *policy, struct error *error);
 /* The proxy for a destination, or NULL to go straight there. */
-const struct proxy *upstream_for(struct destination to, enum wire_check check);
+const struct proxy *upstream_for(struct destination to, enum gateway_check check);
 
 /* The caller's, until `done` is called or it is cancelled. Zero it, and set `done`. */
 struct tunnel {

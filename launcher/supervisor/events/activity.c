@@ -46,7 +46,7 @@ static struct totals *totals_of(const char *host)
 
 static struct totals *totals_for(struct destination to)
 {
-    return totals_of(judge_host(to) ? judge_host(to) : address_format(to.address).text);
+    return totals_of(decide_host(to) ? decide_host(to) : address_format(to.address).text);
 }
 
 static void add_totals(struct text *out, const struct totals *totals)
@@ -87,7 +87,7 @@ static void announce(const char *event, const char *subject, const char *detail)
 void activity_connected(struct destination to)
 {
     struct totals *totals = totals_for(to);
-    autofree char *subject = judge_subject(to);
+    autofree char *subject = decide_subject(to);
 
     totals->allowed++;
     totals->open++;
@@ -103,7 +103,7 @@ void activity_closed(struct destination to, uint64_t out, uint64_t in, const cha
     totals->bytes_out += out;
     totals->bytes_in += in;
     if (error) {
-        autofree char *subject = judge_subject(to);
+        autofree char *subject = decide_subject(to);
         announce("failed", subject, error);
     }
     announce_totals(totals);

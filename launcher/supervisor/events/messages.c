@@ -4,14 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "supervisor/terminal/pty_relay.h"
 #include "supervisor/events/spool.h"
+#include "supervisor/terminal/pty_relay.h"
 
 static struct spool errors = {.stream.fd = -1};
 
 void messages_add(const char *message)
 {
-    if (console_print(message))
+    if (pty_relay_print(message))
         return;
     if (errors.stream.fd < 0)
         errors.stream = nonblocking_open(STDERR_FILENO);
@@ -29,7 +29,7 @@ static uint64_t drain(struct spool *spool)
 
 uint64_t messages_drain(void)
 {
-    uint64_t lost = drain(console_screen());
+    uint64_t lost = drain(pty_relay_screen());
 
     return lost + drain(&errors);
 }

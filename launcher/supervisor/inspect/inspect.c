@@ -8,7 +8,7 @@
 #include "supervisor/inspect/inspect_trust.h"
 
 static const struct policy *policy;
-static const struct box_doors *box;
+static const struct box_fds *box;
 static bool begun;
 static bool attached;
 
@@ -28,8 +28,8 @@ static void begin(void)
 {
     /* First, so that it loads OpenSSL while the certificates are read. */
     inspect_link_start();
-    struct channel_fds fds = inspect_trust_gather();
-    inspect_link_send(&(struct parcel){.type = PARCEL_START}, &fds);
+    struct fdpass_fds fds = inspect_trust_gather();
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_START}, &fds);
     begun = true;
 }
 
@@ -54,9 +54,9 @@ void inspect_prepare(struct plan *plan)
         begin();
 }
 
-void inspect_attach(const struct box_doors *doors)
+void inspect_attach(const struct box_fds *box_fds)
 {
-    box = doors;
+    box = box_fds;
     if (begun)
         attach();
 }
@@ -78,7 +78,7 @@ void inspect_policy_changed(void)
 void inspect_drain(void)
 {
     if (attached)
-        inspect_link_send(&(struct parcel){.type = PARCEL_FINISH}, NULL);
+        inspect_link_send(&(struct inspector_message){.type = INSPECTOR_FINISH}, NULL);
 }
 
 void inspect_finish(void)
@@ -90,11 +90,11 @@ void inspect_finish(void)
 void inspect_claim(const struct policy *run_policy, struct destination to, struct verdict *verdict)
 {
     /* No other rule for the port, such as tcp://, lets a secret's host go unread. */
-    if (inspect_secrets_for(to, WIRE_CHECK_TLS))
-        verdict->check = WIRE_CHECK_TLS;
-    else if (inspect_secrets_for(to, WIRE_CHECK_HTTP))
-        verdict->check = WIRE_CHECK_HTTP;
-    if (verdict->check != WIRE_CHECK_NONE && (run_policy->inspect || inspect_secrets_of(to)))
+    if (inspect_secrets_for(to, GATEWAY_CHECK_TLS))
+        verdict->check = GATEWAY_CHECK_TLS;
+    else if (inspect_secrets_for(to, GATEWAY_CHECK_HTTP))
+        verdict->check = GATEWAY_CHECK_HTTP;
+    if (verdict->check != GATEWAY_CHECK_NONE && (run_policy->inspect || inspect_secrets_of(to)))
         verdict->per_request = true;
 }
 
@@ -104,7 +104,7 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
     int ends[2];
 
     /* Bytes that are neither TLS nor HTTP have no requests to hold to the rules. */
-    if (verdict->check == WIRE_CHECK_NONE) {
+    if (verdict->check == GATEWAY_CHECK_NONE) {
         release_fd(&server);
         errno = EPROTONOSUPPORT;
         return -1;
@@ -115,12 +115,14 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
     }
     start_late();
     inspect_requests_open(&policy->rules, to, verdict, owner);
-    inspect_link_send(&(struct parcel){.type = PARCEL_CONNECTION,
-                                       .id = owner->id,
-                                       .address = to.address,
-                                       .port = to.port,
-                                       .flags = verdict->check == WIRE_CHECK_TLS ? PARCEL_TLS : 0,
-                                       .texts = {to.name}},
-                      &(struct channel_fds){{ends[1], server}, 2});
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_CONNECTION,
+                                                  .id = owner->id,
+                                                  .address = to.address,
+                                                  .port = to.port,
+                                                  .flags = verdict->check == GATEWAY_CHECK_TLS
+                                                               ? INSPECTOR_TLS
+                                                               : 0,
+                                                  .texts = {to.name}},
+                      &(struct fdpass_fds){{ends[1], server}, 2});
     return ends[0];
 }

@@ -57,7 +57,7 @@ void inspect_plan(struct plan *plan);
 /* Before the box is spawned: does that, and starts the inspector if it is needed; or dies. */
 void inspect_prepare(struct plan *plan);
 /* Once the root is built, before the command starts: has the box trust the CA, if any; or dies. */
-void inspect_attach(const struct box_doors *doors);
+void inspect_attach(const struct box_fds *box_fds);
 /* After a live change: does both of the above if they are needed for the first time; or dies. */
 void inspect_policy_changed(void);
 /* The box has ended: from now on the inspector reports progress to supervisor/egress/drain.h. */

@@ -9,10 +9,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "host/install.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/report.h"
+#include "host/install.h"
 #include "proto/gateway_proto.h"
 
 #define PROGRAM "agentjail-inspector"
@@ -22,12 +22,12 @@ enum {
     RETRY_MS = 5,
     READS_PER_TURN = 16,
     /* An honest inspector has at most a CONNECTION and a VERDICT waiting for each connection. */
-    MAX_BACKLOG = 4 * WIRE_MAX_CONNECTIONS,
+    MAX_BACKLOG = 4 * GATEWAY_MAX_CONNECTIONS,
 };
 
 struct letter {
     struct letter *next;
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     size_t length;
     char bytes[];
 };
@@ -38,7 +38,7 @@ static struct timer retry;
 static struct letter *first;
 static struct letter **after_last = &first;
 static size_t backlog;
-static bool (*pass_on)(const struct parcel *parcel);
+static bool (*pass_on)(const struct inspector_message *parcel);
 static bool finishing;
 
 static int reap(void)
@@ -70,7 +70,7 @@ static void drop_first(void)
     if (!first)
         after_last = &first;
     backlog--;
-    channel_close_fds(&letter->fds);
+    fdpass_close_fds(&letter->fds);
     explicit_bzero(letter->bytes, letter->length);
     free(letter);
 }
@@ -79,7 +79,7 @@ static void flush(void)
 {
     uint32_t events = EPOLLIN;
 
-    while (first && channel_send(watch.fd, first->bytes, first->length, &first->fds))
+    while (first && fdpass_send(watch.fd, first->bytes, first->length, &first->fds))
         drop_first();
     if (first && errno == EAGAIN)
         events |= EPOLLOUT;
@@ -95,21 +95,21 @@ static void on_retry(struct timer *timer)
     flush();
 }
 
-static bool is_printable(const struct parcel *parcel)
+static bool is_printable(const struct inspector_message *parcel)
 {
-    for (size_t i = 0; i < PARCEL_TEXTS; i++)
+    for (size_t i = 0; i < INSPECTOR_TEXTS; i++)
         for (const char *at = parcel->texts[i]; *at; at++)
-            if ((*at < ' ' || *at > '~') && !(*at == '\n' && parcel->type == PARCEL_READY))
+            if ((*at < ' ' || *at > '~') && !(*at == '\n' && parcel->type == INSPECTOR_READY))
                 return false;
     return true;
 }
 
 /* False if there is none. */
-static bool receive(char bytes[PARCEL_LIMIT], struct parcel *parcel)
+static bool receive(char bytes[INSPECTOR_LIMIT], struct inspector_message *parcel)
 {
-    ssize_t length = channel_receive(watch.fd, bytes, PARCEL_LIMIT, NULL);
+    ssize_t length = fdpass_receive(watch.fd, bytes, INSPECTOR_LIMIT, NULL);
 
-    if (length > 0 && parcel_decode(bytes, (size_t)length, parcel) && is_printable(parcel))
+    if (length > 0 && inspector_decode(bytes, (size_t)length, parcel) && is_printable(parcel))
         return true;
     if (length >= 0 || (errno != EAGAIN && errno != ECONNRESET))
         lose();
@@ -118,8 +118,8 @@ static bool receive(char bytes[PARCEL_LIMIT], struct parcel *parcel)
 
 static void on_ready(struct watch *ready, uint32_t events)
 {
-    char bytes[PARCEL_LIMIT];
-    struct parcel parcel;
+    char bytes[INSPECTOR_LIMIT];
+    struct inspector_message parcel;
 
     (void)ready;
     if (events & EPOLLOUT)
@@ -148,7 +148,7 @@ void inspect_link_start(void)
     autoclose int program = install_open_helper(PROGRAM);
     int ends[2];
 
-    channel_pair(ends);
+    fdpass_pair(ends);
     pid_t child = fork();
     if (child < 0)
         die_errno("cannot start the inspector");
@@ -162,12 +162,12 @@ void inspect_link_start(void)
         die_errno("cannot set up the inspector's socket");
 }
 
-void inspect_link_send(const struct parcel *parcel, struct channel_fds *fds)
+void inspect_link_send(const struct inspector_message *parcel, struct fdpass_fds *fds)
 {
-    char bytes[PARCEL_LIMIT];
+    char bytes[INSPECTOR_LIMIT];
 
     inspect_link_start();
-    size_t length = parcel_encode(parcel, bytes);
+    size_t length = inspector_encode(parcel, bytes);
     struct letter *letter = xcalloc(1, sizeof(*letter) + length);
 
     letter->length = length;
@@ -184,16 +184,16 @@ void inspect_link_send(const struct parcel *parcel, struct channel_fds *fds)
         drop_first();
 }
 
-char *inspect_link_await(bool (*received)(const struct parcel *parcel))
+char *inspect_link_await(bool (*received)(const struct inspector_message *parcel))
 {
-    char bytes[PARCEL_LIMIT];
-    struct parcel parcel;
+    char bytes[INSPECTOR_LIMIT];
+    struct inspector_message parcel;
 
     for (flush(); !receive(bytes, &parcel); flush()) {
         if (!loop_await(watch.fd, first ? POLLIN | POLLOUT : POLLIN, READY_MS))
             die("the inspector did not start in time");
     }
-    if (parcel.type != PARCEL_READY)
+    if (parcel.type != INSPECTOR_READY)
         lose();
     pass_on = received;
     flush();

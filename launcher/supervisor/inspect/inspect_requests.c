@@ -5,10 +5,10 @@
 
 #include "base/ids.h"
 #include "supervisor/egress/drain.h"
-#include "supervisor/inspect/inspect_link.h"
-#include "supervisor/inspect/inspect_secrets.h"
 #include "supervisor/events/log.h"
 #include "supervisor/events/summary.h"
+#include "supervisor/inspect/inspect_link.h"
+#include "supervisor/inspect/inspect_secrets.h"
 
 enum {
     STATUS_FORBIDDEN = 403,
@@ -26,7 +26,7 @@ struct connection {
     const struct ruleset *rules;
     struct destination to;
     char *host; /* the name, or the address as a URL has it */
-    enum wire_check check;
+    enum gateway_check check;
     bool granted; /* by an answer to --ask, so that it needs no allow rule */
 
     enum stage stage;
@@ -71,7 +71,7 @@ void inspect_requests_open(const struct ruleset *rules, struct destination to,
 
 void inspect_requests_cut(uint32_t id)
 {
-    inspect_link_send(&(struct parcel){.type = PARCEL_CUT, .id = id}, NULL);
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_CUT, .id = id}, NULL);
 }
 
 void inspect_requests_cut_all(void)
@@ -117,7 +117,7 @@ static void conclude(struct connection *connection, bool allowed, unsigned statu
 /* "METHOD URL", or as much of it as is known. */
 static char *describe(const struct connection *connection)
 {
-    bool tls = connection->check == WIRE_CHECK_TLS;
+    bool tls = connection->check == GATEWAY_CHECK_TLS;
     struct text text = {0};
 
     if (connection->method)
@@ -157,10 +157,10 @@ static void refuse(struct connection *connection, struct objection objection)
         text_add_shell(&text, objection.remedy);
     }
     record_refusal(connection, STATUS_FORBIDDEN, objection);
-    inspect_link_send(&(struct parcel){.type = PARCEL_VERDICT,
-                                       .id = connection->id,
-                                       .status = STATUS_FORBIDDEN,
-                                       .texts = {text.data}},
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
+                                                  .id = connection->id,
+                                                  .status = STATUS_FORBIDDEN,
+                                                  .texts = {text.data}},
                       NULL);
 }
 
@@ -190,7 +190,7 @@ static bool satisfies_rules(struct connection *connection, bool ruled)
     if (!verdict.allowed && verdict.rule) {
         refuse(connection,
                (struct objection){"denied by a rule", verdict.rule, NULL, verdict.muted});
-    } else if (ruled && (connection->flags & PARCEL_AMBIGUOUS)) {
+    } else if (ruled && (connection->flags & INSPECTOR_AMBIGUOUS)) {
         refuse(connection,
                (struct objection){.reason = "a server could read another method or path in it"});
     } else if (!verdict.allowed && !connection->granted) {
@@ -205,7 +205,7 @@ static bool satisfies_rules(struct connection *connection, bool ruled)
 static bool has_own_credentials(struct connection *connection, uint64_t guarded, uint64_t usable)
 {
     uint64_t misplaced = connection->credentials & ~usable;
-    bool foreign = ((connection->flags & PARCEL_FOREIGN) && !inspect_secrets_share(guarded)) ||
+    bool foreign = ((connection->flags & INSPECTOR_FOREIGN) && !inspect_secrets_share(guarded)) ||
                    (misplaced & ~guarded);
 
     if (!guarded || !(foreign || misplaced))
@@ -238,11 +238,11 @@ static void judge(struct connection *connection)
         inspect_secrets_want(connection->secrets, on_settled);
     } else {
         connection->stage = STAGE_SENT;
-        inspect_link_send(&(struct parcel){.type = PARCEL_VERDICT,
-                                           .id = connection->id,
-                                           .secrets = connection->secrets,
-                                           .guarded = guarded,
-                                           .flags = ruled ? PARCEL_RULED : 0},
+        inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
+                                                      .id = connection->id,
+                                                      .secrets = connection->secrets,
+                                                      .guarded = guarded,
+                                                      .flags = ruled ? INSPECTOR_RULED : 0},
                           NULL);
         inspect_secrets_used(connection->secrets, connection->host);
     }
@@ -266,23 +266,23 @@ static void on_settled(uint64_t secret, const char *failure)
     }
 }
 
-static void take_request(struct connection *connection, const struct parcel *parcel)
+static void take_request(struct connection *connection, const struct inspector_message *parcel)
 {
     if (*parcel->texts[0])
-        connection->method = xstrndup(parcel->texts[0], PARCEL_METHOD_LIMIT);
+        connection->method = xstrndup(parcel->texts[0], INSPECTOR_METHOD_LIMIT);
     if (*parcel->texts[1])
-        connection->path = xstrndup(parcel->texts[1], PARCEL_PATH_LIMIT);
+        connection->path = xstrndup(parcel->texts[1], INSPECTOR_PATH_LIMIT);
     connection->loosened = xstrdup(parcel->texts[2]);
     connection->secrets = parcel->secrets;
     connection->credentials = parcel->credentials;
     connection->flags = parcel->flags;
 }
 
-static void take_refusal(struct connection *connection, const struct parcel *parcel)
+static void take_refusal(struct connection *connection, const struct inspector_message *parcel)
 {
     const char *detail = parcel->texts[2];
     autofree char *reason =
-        xasprintf("%s%s%.256s", parcel_fault_text(parcel->fault), *detail ? ": " : "", detail);
+        xasprintf("%s%s%.256s", inspector_fault_text(parcel->fault), *detail ? ": " : "", detail);
 
     /* Otherwise it is the body of the request in flight that was refused. */
     if (connection->stage == STAGE_IDLE)
@@ -290,7 +290,8 @@ static void take_refusal(struct connection *connection, const struct parcel *par
     record_refusal(connection, parcel->status, (struct objection){.reason = reason});
 }
 
-static void close_connection(struct connection *connection, enum parcel_fault fault, uint64_t sent)
+static void close_connection(struct connection *connection, enum inspector_fault fault,
+                             uint64_t sent)
 {
     if (connection->stage != STAGE_IDLE)
         conclude(connection, connection->stage == STAGE_SENT, 0,
@@ -301,26 +302,26 @@ static void close_connection(struct connection *connection, enum parcel_fault fa
     free(connection);
 }
 
-bool inspect_requests_receive(const struct parcel *parcel)
+bool inspect_requests_receive(const struct inspector_message *parcel)
 {
     struct connection *connection = ids_owner(&connections, parcel->id);
 
-    if (parcel->type == PARCEL_PROGRESS) {
+    if (parcel->type == INSPECTOR_PROGRESS) {
         drain_progress();
         return true;
     }
     if (!connection)
         return false;
-    if (parcel->type == PARCEL_REQUEST && connection->stage == STAGE_IDLE && *parcel->texts[0] &&
+    if (parcel->type == INSPECTOR_REQUEST && connection->stage == STAGE_IDLE && *parcel->texts[0] &&
         *parcel->texts[1]) {
         take_request(connection, parcel);
         judge(connection);
-    } else if (parcel->type == PARCEL_RESPONSE && connection->stage == STAGE_SENT) {
+    } else if (parcel->type == INSPECTOR_RESPONSE && connection->stage == STAGE_SENT) {
         conclude(connection, true, parcel->status,
-                 (struct objection){.reason = parcel_fault_text(parcel->fault)});
-    } else if (parcel->type == PARCEL_REFUSED && parcel->fault != PARCEL_NO_FAULT) {
+                 (struct objection){.reason = inspector_fault_text(parcel->fault)});
+    } else if (parcel->type == INSPECTOR_REFUSED && parcel->fault != INSPECTOR_NO_FAULT) {
         take_refusal(connection, parcel);
-    } else if (parcel->type == PARCEL_CLOSED) {
+    } else if (parcel->type == INSPECTOR_CLOSED) {
         close_connection(connection, parcel->fault, parcel->sent);
     } else {
         return false;
@@ -337,5 +338,5 @@ void inspect_requests_close_all(void)
 {
     for (uint32_t id = 0; id < connections.owners.count; id++)
         if (ids_owner(&connections, id))
-            close_connection(ids_owner(&connections, id), PARCEL_UNDELIVERED, 0);
+            close_connection(ids_owner(&connections, id), INSPECTOR_UNDELIVERED, 0);
 }

@@ -1,13 +1,13 @@
 /* The inspected connections, as the supervisor knows them: it judges and logs their requests. */
 #pragma once
 
-#include "proto/inspector_proto.h"
 #include "policy/ruleset.h"
+#include "proto/inspector_proto.h"
 
 /* The owner of a connection keeps this until `closed` is called. */
 struct inspected {
-    /* `sent` counts the bytes that left for the server. `fault` is that of PARCEL_CLOSED. */
-    void (*closed)(struct inspected *inspected, enum parcel_fault fault, uint64_t sent);
+    /* `sent` counts the bytes that left for the server. `fault` is that of INSPECTOR_CLOSED. */
+    void (*closed)(struct inspected *inspected, enum inspector_fault fault, uint64_t sent);
     uint32_t id;
 };
 
@@ -18,7 +18,7 @@ void inspect_requests_open(const struct ruleset *rules, struct destination to,
 void inspect_requests_cut(uint32_t id);
 void inspect_requests_cut_all(void);
 /* Handles a parcel from the inspector. False if it breaks the protocol. */
-bool inspect_requests_receive(const struct parcel *parcel);
+bool inspect_requests_receive(const struct inspector_message *parcel);
 bool inspect_requests_any_open(void);
 /* Logs the requests that will get no response now. */
 void inspect_requests_close_all(void);

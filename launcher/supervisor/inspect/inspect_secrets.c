@@ -2,7 +2,8 @@
 
 #include "supervisor/inspect/inspect_link.h"
 
-_Static_assert((int)INSPECT_MAX_SECRETS <= (int)PARCEL_SECRETS, "a set has a bit for each secret");
+_Static_assert((int)INSPECT_MAX_SECRETS <= (int)INSPECTOR_SECRETS,
+               "a set has a bit for each secret");
 
 static VEC(struct inspect_secret *) secrets;
 static uint64_t present;
@@ -28,9 +29,10 @@ static void send_value(const struct inspect_secret *secret, const char *value)
     uint32_t id = id_of(secret);
 
     present = value ? present | bit(id) : present & ~bit(id);
-    inspect_link_send(
-        &(struct parcel){.type = PARCEL_SECRET, .id = id, .texts = {secret->placeholder, value}},
-        NULL);
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_SECRET,
+                                                  .id = id,
+                                                  .texts = {secret->placeholder, value}},
+                      NULL);
 }
 
 static void settle(const struct inspect_secret *secret, const char *failure)
@@ -79,7 +81,7 @@ uint64_t inspect_secrets_of(struct destination to)
     return set;
 }
 
-uint64_t inspect_secrets_for(struct destination to, enum wire_check check)
+uint64_t inspect_secrets_for(struct destination to, enum gateway_check check)
 {
     uint64_t set = 0;
 
@@ -87,7 +89,7 @@ uint64_t inspect_secrets_for(struct destination to, enum wire_check check)
         struct verdict verdict = ruleset_decide(&secrets.items[id]->hosts, to);
         bool in_clear = verdict.rule && verdict.rule->scheme == RULE_HTTP;
 
-        if (verdict.allowed && check == (in_clear ? WIRE_CHECK_HTTP : WIRE_CHECK_TLS))
+        if (verdict.allowed && check == (in_clear ? GATEWAY_CHECK_HTTP : GATEWAY_CHECK_TLS))
             set |= bit(id);
     }
     return set;

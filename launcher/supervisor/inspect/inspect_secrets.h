@@ -6,7 +6,7 @@
 /* The secrets that belong to a host, whatever its port. */
 uint64_t inspect_secrets_of(struct destination to);
 /* Those that may be sent on a connection with this check. */
-uint64_t inspect_secrets_for(struct destination to, enum wire_check check);
+uint64_t inspect_secrets_for(struct destination to, enum gateway_check check);
 /* Those of `set` that have no value now. */
 uint64_t inspect_secrets_missing(uint64_t set);
 /* Whether any of `set` shares its hosts with a login. */

@@ -17,10 +17,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/install.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "host/host.h"
+#include "host/install.h"
 #include "supervisor/inspect/inspect_anchors.h"
 
 #define CERTIFICATE "ca.pem"
@@ -28,7 +28,7 @@
 #define KEYSTORE "cacerts"
 #define PYTHON "python"
 #define SHIM "certifi.py"
-#define NOTE(name) PLAN_NOTES "/" name
+#define NOTE(name) PLAN_RUN_DIR "/" name
 #define ORIGIN "inspection"
 
 enum {
@@ -96,9 +96,9 @@ static int memory_file(const struct text *contents)
     return fd;
 }
 
-struct channel_fds inspect_trust_gather(void)
+struct fdpass_fds inspect_trust_gather(void)
 {
-    struct channel_fds fds = {.count = 0};
+    struct fdpass_fds fds = {.count = 0};
     autotext struct text untrusted = {0};
 
     inspect_anchors_gather(&named_files, &bundle, &untrusted);
@@ -120,7 +120,7 @@ struct channel_fds inspect_trust_gather(void)
 static void write_note(int folder, const char *name, const struct text *contents)
 {
     if (!file_replace(folder, name, contents, 0644))
-        die_errno("cannot write %s in the box's " PLAN_NOTES, name);
+        die_errno("cannot write %s in the box's " PLAN_RUN_DIR, name);
 }
 
 static void copy_keystore(int notes)
@@ -128,7 +128,7 @@ static void copy_keystore(int notes)
     autoclose int note = file_open_exact(notes, KEYSTORE, O_WRONLY | O_CREAT | O_EXCL, 0644);
 
     if (note < 0 || sendfile(note, keystore, &(off_t){0}, MAX_FILE) <= 0 || fchmod(note, 0644) < 0)
-        die_errno("cannot write " KEYSTORE " in the box's " PLAN_NOTES);
+        die_errno("cannot write " KEYSTORE " in the box's " PLAN_RUN_DIR);
 }
 
 static void write_notes(int notes, const char *certificate)
@@ -195,9 +195,9 @@ static void mount_notes(void)
         die("cannot make the box trust the run's CA");
 }
 
-void inspect_trust_install(const struct box_doors *doors, const char *certificate)
+void inspect_trust_install(const struct box_fds *box_fds, const char *certificate)
 {
-    write_notes(doors->notes, certificate);
+    write_notes(box_fds->notes, certificate);
     text_free(&bundle);
     release_fd(&keystore);
     mount_notes();

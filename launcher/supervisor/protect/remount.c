@@ -1,6 +1,6 @@
 /*
  * The kernel drops a mount when another mount namespace renames over its mount point or removes it,
- * which is how git and most editors save. So the guard looks at every shield whenever a folder
+ * which is how git and most editors save. So the guard looks at every protection whenever a folder
  * above one changes, and mounts those that are down again. It goes by what it sees, not by events,
  * so none can be lost. This narrows the gap but cannot close it, hence the audit at the end.
  */
@@ -33,13 +33,13 @@ enum {
     PERIOD_MS = 100,
     BUDGET_MS = 5,
     PAUSE_MS = 10,
-    MAX_LOGGED = 100, /* for each shield */
+    MAX_LOGGED = 100, /* for each protection */
     REMOUNT_MS = 10000,
     AUDIT_MS = 10000,
 };
 
 struct post {
-    enum shield_state state;
+    enum protect_state state;
     uint64_t missing_since;
     unsigned rearmed;
     struct audit_lapse lapse;
@@ -47,7 +47,7 @@ struct post {
 
 static struct {
     const struct plan *plan;
-    struct post *posts; /* one for each shield */
+    struct post *posts; /* one for each protection */
     int root;
     bool started;
     struct timer again;
@@ -57,9 +57,9 @@ static struct {
     uint64_t spent;
 } guard;
 
-static struct post *post_of(const struct shield *shield)
+static struct post *post_of(const struct protection *protection)
 {
-    return &guard.posts[shield - guard.plan->shields->list.items];
+    return &guard.posts[protection - guard.plan->protections->list.items];
 }
 
 /* Returns the new name, or NULL. A folder in the way is left: removing it could take any time. */
@@ -102,7 +102,7 @@ static bool quarantine(const char *path)
 
 static void quarantine_all(bool ending)
 {
-    vec_each (path, &guard.plan->shields->redirects) {
+    vec_each (path, &guard.plan->protections->redirects) {
         if (quarantine(*path))
             continue;
         autofree char *escaped = string_escaped(*path);
@@ -126,20 +126,21 @@ static bool is_closed_for_good(const char *path)
     return foreign;
 }
 
-static void place_stand_in(const struct shield *shield)
+static void place_stub(const struct protection *protection)
 {
-    if (standin_place(shield->source, shield->stand_in) || is_closed_for_good(shield->source))
+    if (stub_place(protection->source, protection->stub) || is_closed_for_good(protection->source))
         return;
-    autofree char *escaped = string_escaped(shield->source);
+    autofree char *escaped = string_escaped(protection->source);
     die("cannot keep the box from creating %s: %s\n"
         "  fix: make its folder writable, or lift the protection with --unprotect",
         escaped, strerror(errno));
 }
 
 /* A folder that the host removed is not brought back, and so neither is what it held. */
-static bool gets_stand_in(const struct shield *shield)
+static bool gets_stub(const struct protection *protection)
 {
-    return shield->stand_in && (shield->kind != SHIELD_PIN || shield->absent || !guard.started);
+    return protection->stub &&
+           (protection->kind != PROTECT_PIN || protection->absent || !guard.started);
 }
 
 static void mount_in_box(int out)
@@ -147,7 +148,7 @@ static void mount_in_box(int out)
     (void)out;
     box_enter();
     identity_enter();
-    shield_mount(guard.plan);
+    protect_mount(guard.plan);
 }
 
 static void mount_again(void)
@@ -169,71 +170,72 @@ static bool has_writer(const char *path)
     return fd >= 0 && file_has_writer(fd);
 }
 
-static enum shield_state state_of(const struct shield *shield)
+static enum protect_state state_of(const struct protection *protection)
 {
     identity_as_box(true);
-    enum shield_state state = shield_state(shield, guard.root);
+    enum protect_state state = protect_state(protection, guard.root);
     identity_as_box(false);
     return state;
 }
 
 /* Brings a post up to date, with a stand-in if that is due. */
-static void inspect(const struct shield *shield, struct post *post)
+static void inspect(const struct protection *protection, struct post *post)
 {
-    enum shield_state before = post->state;
+    enum protect_state before = post->state;
 
-    post->state = state_of(shield);
-    if (guard.started && post->state != SHIELD_UP &&
-        (before == SHIELD_UP || post->state == SHIELD_DOWN))
+    post->state = state_of(protection);
+    if (guard.started && post->state != PROTECT_UP &&
+        (before == PROTECT_UP || post->state == PROTECT_DOWN))
         post->lapse.happened = true;
-    if (post->state != SHIELD_MISSING || !gets_stand_in(shield))
+    if (post->state != PROTECT_MISSING || !gets_stub(protection))
         return;
-    if (before != SHIELD_MISSING)
+    if (before != PROTECT_MISSING)
         post->missing_since = loop_now();
     uint64_t waited = loop_now() - post->missing_since;
     if (guard.started && waited < GRACE_MS) {
         loop_after(&guard.grace, GRACE_MS / 5);
         return;
     }
-    place_stand_in(shield);
-    post->state = state_of(shield);
+    place_stub(protection);
+    post->state = state_of(protection);
 }
 
 /* True if it began to watch another folder, which may have changed just before. */
 static bool patrol(void)
 {
-    const struct shields *shields = guard.plan->shields;
+    const struct protections *protections = guard.plan->protections;
     bool widened = false;
     bool down = false;
 
     quarantine_all(false);
-    vec_each (shield, &shields->list) {
-        struct post *post = post_of(shield);
-        if (!shield->source)
+    vec_each (protection, &protections->list) {
+        struct post *post = post_of(protection);
+        if (!protection->source)
             continue;
-        inspect(shield, post);
-        down |= post->state == SHIELD_DOWN || post->state == SHIELD_UNKNOWN;
-        widened |= post->state != SHIELD_UP && notify_above(shield->source);
+        inspect(protection, post);
+        down |= post->state == PROTECT_DOWN || post->state == PROTECT_UNKNOWN;
+        widened |= post->state != PROTECT_UP && notify_above(protection->source);
     }
     if (!down)
         return widened;
     mount_again();
-    standin_hold();
-    vec_each (shield, &shields->list) {
-        struct post *post = post_of(shield);
+    stub_hold();
+    vec_each (protection, &protections->list) {
+        struct post *post = post_of(protection);
         /* A path that appeared after the look above has been covered too. */
-        if (shield->source && post->state == SHIELD_MISSING && state_of(shield) == SHIELD_UP) {
-            post->state = SHIELD_DOWN;
+        if (protection->source && post->state == PROTECT_MISSING &&
+            state_of(protection) == PROTECT_UP) {
+            post->state = PROTECT_DOWN;
             post->lapse.happened |= guard.started;
         }
-        if (!shield->source || post->state != SHIELD_DOWN || shield->kind < SHIELD_PROTECT ||
-            !guard.started)
+        if (!protection->source || post->state != PROTECT_DOWN ||
+            protection->kind < PROTECT_READ_ONLY || !guard.started)
             continue;
-        post->lapse.writer |= !shield->own && has_writer(shield->source);
+        post->lapse.writer |= !protection->own && has_writer(protection->source);
         if (post->rearmed++ < MAX_LOGGED)
-            findings_log(shield->source, "rearmed");
+            findings_log(protection->source, "rearmed");
     }
-    vec_each (redirect, &shields->redirects)
+    vec_each (redirect, &protections->redirects)
         widened |= notify_above(*redirect);
     return widened;
 }
@@ -272,29 +274,29 @@ static void on_change(void)
         look_again_after(PAUSE_MS);
 }
 
-void guard_prepare(const struct plan *plan)
+void remount_prepare(const struct plan *plan)
 {
     guard.plan = plan;
-    guard.posts = xcalloc(plan->shields->list.count, sizeof(*guard.posts));
-    standin_join(plan->policy->workspace);
+    guard.posts = xcalloc(plan->protections->list.count, sizeof(*guard.posts));
+    stub_join(plan->policy->workspace);
     quarantine_all(false);
-    vec_each (shield, &plan->shields->list)
-        if (shield->source && gets_stand_in(shield))
-            place_stand_in(shield);
+    vec_each (protection, &plan->protections->list)
+        if (protection->source && gets_stub(protection))
+            place_stub(protection);
 }
 
-void guard_start(const struct box_doors *doors)
+void remount_start(const struct box_fds *box_fds)
 {
-    const struct shields *shields = guard.plan->shields;
+    const struct protections *protections = guard.plan->protections;
 
-    guard.root = doors->root;
+    guard.root = box_fds->root;
     guard.again.fire = guard.grace.fire = on_due;
-    standin_hold();
+    stub_hold();
     notify_start(on_change);
-    vec_each (shield, &shields->list)
-        if (shield->source)
-            notify_above(shield->source);
-    vec_each (redirect, &shields->redirects)
+    vec_each (protection, &protections->list)
+        if (protection->source)
+            notify_above(protection->source);
+    vec_each (redirect, &protections->redirects)
         notify_above(*redirect);
     on_due(NULL);
     audit_begin(guard.plan);
@@ -307,9 +309,9 @@ static void audit(int out)
     process_close_others(&out, 1);
     audit_note_to(out);
     close(STDOUT_FILENO);
-    vec_each (shield, &guard.plan->shields->list)
-        if (shield->source)
-            audit_shield(shield, post_of(shield)->lapse);
+    vec_each (protection, &guard.plan->protections->list)
+        if (protection->source)
+            audit_shield(protection, post_of(protection)->lapse);
     audit_workspace(guard.plan);
 }
 
@@ -332,7 +334,7 @@ static void collect_findings(void)
     }
 }
 
-void guard_finish(void)
+void remount_finish(void)
 {
     const struct plan *plan = guard.plan;
 
@@ -344,6 +346,6 @@ void guard_finish(void)
         collect_findings();
     }
     guard.plan = NULL;
-    standin_leave();
+    stub_leave();
     findings_print(plan->policy->workspace);
 }

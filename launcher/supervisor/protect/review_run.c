@@ -8,14 +8,14 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "supervisor/box/box.h"
+#include "host/host.h"
 #include "init/overlay.h"
 #include "plan/protect.h"
-#include "host/host.h"
-#include "supervisor/events/log.h"
 #include "review/review_check.h"
 #include "review/review_scan.h"
 #include "review/review_start.h"
+#include "supervisor/box/box.h"
+#include "supervisor/events/log.h"
 #include "supervisor/protect/stub.h"
 #include "supervisor/worker.h"
 
@@ -52,23 +52,24 @@ static void make_layer(struct mount *view)
     /* The upper folder is what the box sees as the top one. */
     if (folder < 0 || stat(view->source, &info) < 0 || mkdirat(folder, OVERLAY_UPPER, 0700) < 0 ||
         fchmodat(folder, OVERLAY_UPPER, info.st_mode & ALLPERMS, 0) < 0 ||
-        mkdirat(folder, OVERLAY_WORK, 0700) < 0 || mkdirat(folder, OVERLAY_STAND_INS, 0700) < 0)
+        mkdirat(folder, OVERLAY_WORK, 0700) < 0 || mkdirat(folder, OVERLAY_STUBS, 0700) < 0)
         die_errno("--review: cannot create %s", view->layer);
 }
 
-/* Even where the host has something now: nothing mounts a shield again if that goes, or comes. */
-static void place_stand_in(const struct review_layer *layer, const struct shield *shield)
+/* Even where the host has something now: nothing mounts a protection again if that goes, or comes.
+ */
+static void place_stub(const struct review_layer *layer, const struct protection *protection)
 {
     autofree char *folder = review_store_layer_path(run.review, layer);
-    autofree char *path = xasprintf("%s/" OVERLAY_STAND_INS "/%s", folder,
-                                    path_relative(shield->source, layer->root));
-    enum stand_in kind = shield->stand_in ? shield->stand_in : STAND_IN_SOCKET;
+    autofree char *path = xasprintf("%s/" OVERLAY_STUBS "/%s", folder,
+                                    path_relative(protection->source, layer->root));
+    enum stub kind = protection->stub ? protection->stub : STUB_SOCKET;
 
-    if (shield->kind < SHIELD_PROTECT ||
-        (!shield->stand_in && !(shield->kind == SHIELD_HIDE && shield->absent)))
+    if (protection->kind < PROTECT_READ_ONLY ||
+        (!protection->stub && !(protection->kind == PROTECT_HIDE && protection->absent)))
         return;
     if (!review_store_make_way(run.review->folder, path_relative(path, run.review->path)) ||
-        !standin_make(AT_FDCWD, path, kind))
+        !stub_make(AT_FDCWD, path, kind))
         die_errno("--review: cannot write in %s", folder);
 }
 
@@ -81,43 +82,43 @@ static void mark(enum review_mark_kind kind, const char *path)
 static void take_over_shields(struct plan *plan)
 {
     static const enum review_mark_kind marks[] = {
-        [SHIELD_PIN] = MARK_PINNED,
-        [SHIELD_OPENING] = MARK_OPEN,
-        [SHIELD_PROTECT] = MARK_PROTECTED,
-        [SHIELD_HIDE] = MARK_PROTECTED,
+        [PROTECT_PIN] = MARK_PINNED,
+        [PROTECT_RW_HOLE] = MARK_OPEN,
+        [PROTECT_READ_ONLY] = MARK_PROTECTED,
+        [PROTECT_HIDE] = MARK_PROTECTED,
     };
-    struct shields *shields = plan->shields;
+    struct protections *protections = plan->protections;
     size_t kept = 0;
 
-    vec_each (shield, &shields->list) {
-        const struct review_layer *layer = shield->source ? layer_of(shield->source) : NULL;
+    vec_each (protection, &protections->list) {
+        const struct review_layer *layer = protection->source ? layer_of(protection->source) : NULL;
         if (!layer)
             continue;
-        mark(marks[shield->kind], shield->source);
-        if (plan_covering(plan, shield->path)->layer) {
-            place_stand_in(layer, shield);
-            release_memory(&shield->source);
+        mark(marks[protection->kind], protection->source);
+        if (plan_covering(plan, protection->path)->layer) {
+            place_stub(layer, protection);
+            release_memory(&protection->source);
         }
     }
-    vec_each (path, &shields->redirects) {
+    vec_each (path, &protections->redirects) {
         if (layer_of(*path)) {
             mark(MARK_PROTECTED, *path);
             free(*path);
         } else {
-            shields->redirects.items[kept++] = *path;
+            protections->redirects.items[kept++] = *path;
         }
     }
-    shields->redirects.count = kept;
+    protections->redirects.count = kept;
     kept = 0;
-    vec_each (watch, &shields->watches) {
+    vec_each (watch, &protections->watches) {
         if (layer_of(watch->path)) {
             mark(watch->guarded ? MARK_PROTECTED : MARK_WATCHED, watch->path);
             free(watch->path);
         } else {
-            shields->watches.items[kept++] = *watch;
+            protections->watches.items[kept++] = *watch;
         }
     }
-    shields->watches.count = kept;
+    protections->watches.count = kept;
 }
 
 static bool is_reviewed(const struct mount *view)

@@ -6,8 +6,8 @@
 #include "plan/plan.h"
 
 /*
- * With the log open, and before guard_prepare(): makes the review, gives the workspace's views
- * their layers, and takes over the shields there from the guard; or dies.
+ * With the log open, and before remount_prepare(): makes the review, gives the workspace's views
+ * their layers, and takes over the protections there from the guard; or dies.
  */
 void review_prepare(struct plan *plan);
 /* Just before the command starts. */

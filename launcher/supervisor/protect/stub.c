@@ -39,10 +39,10 @@ static bool remove_one(const char *path, int kind)
 
     if (parent < 0 || fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-    if (kind == STAND_IN_FOLDER)
+    if (kind == STUB_FOLDER)
         return unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno != EACCES;
-    bool unused = kind == STAND_IN_SOCKET ? info.st_mode == S_IFSOCK
-                                          : S_ISREG(info.st_mode) && info.st_size == 0;
+    bool unused =
+        kind == STUB_SOCKET ? info.st_mode == S_IFSOCK : S_ISREG(info.st_mode) && info.st_size == 0;
     return !unused || unlinkat(parent, name, 0) == 0;
 }
 
@@ -80,7 +80,7 @@ static bool hold_ledger(int flags)
     return true;
 }
 
-void standin_join(const char *workspace)
+void stub_join(const char *workspace)
 {
     autofree char *state = places_workspace_state(workspace);
 
@@ -94,13 +94,13 @@ void standin_join(const char *workspace)
         hold_ledger(0);
 }
 
-void standin_hold(void)
+void stub_hold(void)
 {
     if (ledger.fd < 0)
         hold_ledger(0);
 }
 
-static void record(const char *path, enum stand_in kind)
+static void record(const char *path, enum stub kind)
 {
     autofree char *line = xasprintf("%d%s", kind, path);
     autofree char *state = path_parent(ledger.path);
@@ -112,16 +112,16 @@ static void record(const char *path, enum stand_in kind)
             ledger.path, strerror(errno));
 }
 
-bool standin_make(int folder, const char *name, enum stand_in kind)
+bool stub_make(int folder, const char *name, enum stub kind)
 {
-    int made = kind == STAND_IN_FOLDER   ? mkdirat(folder, name, 0777)
-               : kind == STAND_IN_SOCKET ? mknodat(folder, name, S_IFSOCK, 0)
-                                         : mknodat(folder, name, S_IFREG | 0666, 0);
+    int made = kind == STUB_FOLDER   ? mkdirat(folder, name, 0777)
+               : kind == STUB_SOCKET ? mknodat(folder, name, S_IFSOCK, 0)
+                                     : mknodat(folder, name, S_IFREG | 0666, 0);
 
     return made == 0 || errno == EEXIST;
 }
 
-bool standin_place(const char *path, enum stand_in kind)
+bool stub_place(const char *path, enum stub kind)
 {
     const char *name = path_name(path);
 
@@ -133,13 +133,13 @@ bool standin_place(const char *path, enum stand_in kind)
     record(path, kind);
     if (ledger.spare < 0)
         ledger.spare = fcntl(parent, F_DUPFD_CLOEXEC, 0);
-    if (standin_make(parent, name, kind))
+    if (stub_make(parent, name, kind))
         return true;
     /* Some file systems have no sockets. */
-    return kind == STAND_IN_SOCKET && standin_place(path, STAND_IN_FILE);
+    return kind == STUB_SOCKET && stub_place(path, STUB_FILE);
 }
 
-void standin_leave(void)
+void stub_leave(void)
 {
     release_fd(&ledger.spare);
     if (ledger.fd >= 0)

@@ -7,12 +7,12 @@
 #include "plan/protect.h"
 
 /* Removes what a crash left, and keeps other boxes' stand-ins from being removed. */
-void standin_join(const char *workspace);
+void stub_join(const char *workspace);
 /* Keeps those too that a box has made since then. */
-void standin_hold(void);
+void stub_hold(void);
 /* Makes one at a canonical path, unless something is there. False, with errno, on failure. */
-bool standin_place(const char *path, enum stand_in kind);
+bool stub_place(const char *path, enum stub kind);
 /* Only makes one, somewhere that needs no ledger. False, with errno, on failure. */
-bool standin_make(int folder, const char *name, enum stand_in kind);
+bool stub_make(int folder, const char *name, enum stub kind);
 /* Removes them, unless another box is still there. One that has been put to use stays. */
-void standin_leave(void);
+void stub_leave(void);

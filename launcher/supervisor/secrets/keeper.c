@@ -8,11 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "host/identity.h"
 #include "policy/outside.h"
+#include "proto/fdpass.h"
 
 struct keeper {
     const struct policy *policy;
@@ -26,8 +26,8 @@ bool keeper_send(int socket, enum keeper_word word, const char *text)
     struct keeper_message message = {.word = word};
 
     string_copy(message.text, sizeof(message.text), text);
-    bool sent = channel_send(
-        socket, &message, offsetof(struct keeper_message, text) + strlen(message.text) + 1, NULL);
+    bool sent = fdpass_send(socket, &message,
+                            offsetof(struct keeper_message, text) + strlen(message.text) + 1, NULL);
     explicit_bzero(&message, sizeof(message));
     return sent;
 }
@@ -38,7 +38,7 @@ bool keeper_receive(int socket, struct keeper_message *message)
 
     /* A peer that left a message unread causes one error, before what it had sent is delivered. */
     do
-        length = channel_receive(socket, message, sizeof(*message), NULL);
+        length = fdpass_receive(socket, message, sizeof(*message), NULL);
     while (length < 0 && (errno == ECONNRESET || errno == EINTR));
     return length > 0;
 }
@@ -126,7 +126,7 @@ int keeper_start(const struct policy *policy, const struct secret *secret, pid_t
     struct timeval patience = {.tv_sec = 2 * KEEPER_COMMAND_MS / 1000};
     int ends[2];
 
-    channel_pair(ends);
+    fdpass_pair(ends);
     if (setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
         (*process = fork()) < 0)
         die_errno("cannot start a keeper for the secret %s", secret->name);

@@ -19,10 +19,10 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/signals.h"
+#include "formats/login_check.h"
+#include "host/host.h"
 #include "plan/home.h"
 #include "plan/home_store.h"
-#include "host/host.h"
-#include "formats/login_check.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/secrets/placeholders.h"
 
@@ -74,12 +74,12 @@ static struct side read_side(int dir, const char *path)
         return side;
     }
     bool open_for_writing = file_has_writer(fd);
-    side.unreadable = !file_read_fd(fd, CREDENTIAL_MAX_BYTES, &side.contents);
+    side.unreadable = !file_read_fd(fd, LOGIN_CHECK_MAX_BYTES, &side.contents);
     /* JSON shows by itself whether it is whole. */
-    side.busy = open_for_writing && credential_form(&side.contents) != CREDENTIAL_JSON;
+    side.busy = open_for_writing && login_check_form(&side.contents) != LOGIN_CHECK_JSON;
     if (side.unreadable || side.busy)
         text_clear(&side.contents);
-    side.digest = kept_digest(side.contents.data, side.contents.length);
+    side.digest = home_store_digest(side.contents.data, side.contents.length);
     side.changed = info.st_ctim;
     return side;
 }
@@ -87,7 +87,7 @@ static struct side read_side(int dir, const char *path)
 static void agree(struct login *login, uint64_t digest)
 {
     if (login->agreed != digest)
-        kept_set_stamp(policy, login->copy.file, digest);
+        home_store_set_stamp(policy, login->copy.file, digest);
     login->agreed = digest;
 }
 
@@ -120,29 +120,29 @@ static void set_exported(struct login *login, uint64_t digest)
     autofree char *stamp = exported_stamp(login);
 
     if (login->exported != digest)
-        kept_set_stamp(policy, stamp, digest);
+        home_store_set_stamp(policy, stamp, digest);
     login->exported = digest;
 }
 
 static void copy_out(struct login *login, const struct side *real, const struct side *boxed)
 {
-    __attribute__((cleanup(credential_export_free))) struct credential_export export =
-        credential_export(&real->contents, &boxed->contents, &policy->login_pins);
+    __attribute__((cleanup(login_check_export_free))) struct login_check_export export =
+        login_check_export(&real->contents, &boxed->contents, &policy->login_pins);
     const struct text *contents = &export.contents;
     autofree char *parent = path_parent(login->copy.real);
 
     report_fields(login, &export.withheld,
                   "was kept in the box, as it can load code or redirect a key; if you meant it, "
                   "sign in outside");
-    if (!credential_may_replace(&real->contents, contents, true))
+    if (!login_check_may_replace(&real->contents, contents, true))
         return;
     autoclose int folder = host_make_folder(parent);
     bool copied = folder >= 0 && file_replace(folder, path_name(login->copy.real), contents, 0600);
-    conclude(login, copied, kept_digest(contents->data, contents->length), "outside");
+    conclude(login, copied, home_store_digest(contents->data, contents->length), "outside");
     if (!copied)
         return;
     set_exported(login, export.withheld.count ? boxed->digest : 0);
-    if (credential_form(&real->contents) < CREDENTIAL_JSON)
+    if (login_check_form(&real->contents) < LOGIN_CHECK_JSON)
         findings_add(login->copy.real, "changed",
                      "was signed in by the box; is the account yours?");
     else
@@ -152,9 +152,9 @@ static void copy_out(struct login *login, const struct side *real, const struct 
 static void copy_in(struct login *login, const struct side *real)
 {
     identity_as_box(true);
-    autoclose int folder = kept_make_folder(home, login->copy.folder);
-    bool copied =
-        folder >= 0 && kept_replace(folder, path_name(login->copy.file), &real->contents, 0600);
+    autoclose int folder = home_store_make_folder(home, login->copy.folder);
+    bool copied = folder >= 0 &&
+                  home_store_replace(folder, path_name(login->copy.file), &real->contents, 0600);
     int cause = errno;
     identity_as_box(false);
     errno = cause;
@@ -204,22 +204,22 @@ static bool reconcile(struct login *login, bool starting)
     bool boxed_news =
         boxed.digest != login->agreed && (!login->exported || boxed.digest != login->exported);
     /* At a start nobody is midway through a write, so a spoilt copy is put right. */
-    bool afresh = starting && (boxed_news || credential_form(&real.contents) == CREDENTIAL_JSON);
+    bool afresh = starting && (boxed_news || login_check_form(&real.contents) == LOGIN_CHECK_JSON);
     bool inward =
         (real_news || starting) &&
-        credential_may_replace(afresh ? &nothing : &boxed.contents, &real.contents, false);
+        login_check_may_replace(afresh ? &nothing : &boxed.contents, &real.contents, false);
     /* With a login of its own making, the next box could use a stranger's account beside a key. */
     bool first_beside_key =
         has_profile_secret() &&
-        (real.missing || credential_form(&real.contents) == CREDENTIAL_SIGNED_OUT);
+        (real.missing || login_check_form(&real.contents) == LOGIN_CHECK_SIGNED_OUT);
     /* An agent may save the key that it was given, and a placeholder is of no use outside. */
     bool outward = boxed_news && !first_beside_key &&
-                   credential_may_replace(&real.contents, &boxed.contents, true) &&
+                   login_check_may_replace(&real.contents, &boxed.contents, true) &&
                    !placeholders_occur_in(policy, text_string(&boxed.contents));
 
     if (login->agreed &&
         (real.missing ||
-         (starting && !boxed_news && credential_form(&real.contents) == CREDENTIAL_SIGNED_OUT)))
+         (starting && !boxed_news && login_check_form(&real.contents) == LOGIN_CHECK_SIGNED_OUT)))
         sign_out(login);
     else if (outward &&
              (!inward || !real_news || (login->agreed && is_later(boxed.changed, real.changed))))
@@ -273,21 +273,21 @@ static void on_change(int signal)
     settling = true;
 }
 
-void login_start(const struct plan *plan, const struct box_doors *doors)
+void login_start(const struct plan *plan, const struct box_fds *box_fds)
 {
     home_copies copies = home_list_copies(plan, PATH_LOGIN);
 
     if (copies.count == 0)
         return;
     policy = plan->policy;
-    home = doors->home;
+    home = box_fds->home;
     timer.fire = on_timer;
     signals_handle(SIGIO, on_change);
     vec_each (copy, &copies) {
-        struct login login = {*copy, {-1, -1}, .agreed = kept_stamp(policy, copy->file)};
+        struct login login = {*copy, {-1, -1}, .agreed = home_store_stamp(policy, copy->file)};
         autofree char *stamp = exported_stamp(&login);
 
-        login.exported = kept_stamp(policy, stamp);
+        login.exported = home_store_stamp(policy, stamp);
         vec_push(&logins, login);
     }
     free(copies.items);

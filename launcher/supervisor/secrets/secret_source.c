@@ -9,9 +9,9 @@
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "plan/home.h"
-#include "host/host.h"
 #include "formats/login_check.h"
+#include "host/host.h"
+#include "plan/home.h"
 #include "supervisor/secrets/keeper.h"
 
 static char *read_variable(const struct secret *secret)
@@ -88,14 +88,15 @@ static char *read_file(const struct secret *secret)
     return take_memory(&value);
 }
 
-char *intake_read(struct secret *secret)
+char *secret_source_read(struct secret *secret)
 {
     if (secret->source == SECRET_LEARNT)
         return take_memory(&secret->value);
     return secret->source == SECRET_FILE ? read_file(secret) : read_variable(secret);
 }
 
-bool intake_check_logins(const struct plan *plan, const struct secret *secret, const char *value)
+bool secret_source_check_logins(const struct plan *plan, const struct secret *secret,
+                                const char *value)
 {
     home_copies logins = home_list_copies(plan, PATH_LOGIN);
     bool signed_in = false;
@@ -103,7 +104,7 @@ bool intake_check_logins(const struct plan *plan, const struct secret *secret, c
     vec_each (login, &logins) {
         autotext struct text contents = {0};
 
-        if (!file_read_exact(AT_FDCWD, login->real, CREDENTIAL_MAX_BYTES, &contents) ||
+        if (!file_read_exact(AT_FDCWD, login->real, LOGIN_CHECK_MAX_BYTES, &contents) ||
             !contents.data)
             continue;
         if (secret->required && strlen(value) >= SECRET_VALUE_DISTINCT &&
@@ -111,7 +112,7 @@ bool intake_check_logins(const struct plan *plan, const struct secret *secret, c
             die("secret %s: its value is also in the login ~/%s, which the box can read\n"
                 "  fix: sign out, or add --hide ~/%s",
                 secret->name, login->file, login->file);
-        signed_in |= credential_form(&contents) != CREDENTIAL_SIGNED_OUT;
+        signed_in |= login_check_form(&contents) != LOGIN_CHECK_SIGNED_OUT;
         explicit_bzero(contents.data, contents.length);
     }
     home_free_copies(&logins);
@@ -136,7 +137,7 @@ static char *scrub(char **string, const struct secret *secret, const char *value
     return old;
 }
 
-void intake_scrub(struct plan *plan, const struct secret *secret, const char *value)
+void secret_source_scrub(struct plan *plan, const struct secret *secret, const char *value)
 {
     char *own = getenv(secret->name);
 

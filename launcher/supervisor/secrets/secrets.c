@@ -11,12 +11,12 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "supervisor/ending.h"
-#include "supervisor/inspect/inspect.h"
 #include "supervisor/events/log.h"
-#include "supervisor/secrets/secret_source.h"
+#include "supervisor/events/summary.h"
+#include "supervisor/inspect/inspect.h"
 #include "supervisor/secrets/keeper.h"
 #include "supervisor/secrets/placeholders.h"
-#include "supervisor/events/summary.h"
+#include "supervisor/secrets/secret_source.h"
 
 _Static_assert((int)SECRET_VALUE_LIMIT <= (int)INSPECT_MAX_VALUE, "every value can be handed on");
 
@@ -226,7 +226,7 @@ static void gather(void)
 {
     vec_each (item, &all)
         if ((*item)->secret->source != SECRET_COMMAND)
-            (*item)->first_value = intake_read((*item)->secret);
+            (*item)->first_value = secret_source_read((*item)->secret);
     vec_each (item, &all)
         if ((*item)->keeper.fd >= 0)
             order(*item, (*item)->first_value ? KEEPER_HOLD : KEEPER_MINT,
@@ -249,8 +249,8 @@ static void hand_over(struct plan *plan, struct brokered *item)
         report("secret %s: its value is short enough to occur in replies by chance, and is "
                "replaced there too\n  fix: use %d characters or more, even for a dummy",
                secret->name, SECRET_VALUE_DISTINCT);
-    item->handle.shares_hosts = intake_check_logins(plan, secret, value);
-    intake_scrub(plan, secret, value);
+    item->handle.shares_hosts = secret_source_check_logins(plan, secret, value);
+    secret_source_scrub(plan, secret, value);
     item->handle.placeholder = secret->placeholder;
     if (!inspect_secret_add(&item->handle))
         die("secret %s cannot be handed to the inspector", secret->name);

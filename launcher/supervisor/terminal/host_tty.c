@@ -12,7 +12,7 @@ static struct nonblocking keyboard, screen;
 static struct termios saved, raw;
 static bool grabbed;
 
-struct tty tty_open(void)
+struct tty host_tty_open(void)
 {
     int shown = isatty(STDOUT_FILENO) ? STDOUT_FILENO : isatty(STDERR_FILENO) ? STDERR_FILENO : -1;
 
@@ -23,12 +23,12 @@ struct tty tty_open(void)
     return (struct tty){keyboard.fd, screen};
 }
 
-ssize_t tty_read(void *bytes, size_t size)
+ssize_t host_tty_read(void *bytes, size_t size)
 {
     return nonblocking_read(keyboard, bytes, size);
 }
 
-bool tty_shows(int fd)
+bool host_tty_shows(int fd)
 {
     unsigned own, other;
 
@@ -36,7 +36,7 @@ bool tty_shows(int fd)
            own == other;
 }
 
-size_t tty_waiting(void)
+size_t host_tty_waiting(void)
 {
     struct pollfd wait = {.fd = keyboard.fd, .events = POLLIN};
     int count;
@@ -46,7 +46,7 @@ size_t tty_waiting(void)
     return count > 0 ? (size_t)count : 1;
 }
 
-bool tty_in_foreground(void)
+bool host_tty_in_foreground(void)
 {
     pid_t group = tcgetpgrp(keyboard.fd);
 
@@ -54,14 +54,14 @@ bool tty_in_foreground(void)
     return group < 0 ? errno == ENOTTY : group == getpgrp();
 }
 
-bool tty_adds_returns(void)
+bool host_tty_adds_returns(void)
 {
     struct termios modes;
 
     return tcgetattr(screen.fd, &modes) == 0 && (modes.c_oflag & OPOST) && (modes.c_oflag & ONLCR);
 }
 
-const struct termios *tty_grab(bool keep_output_modes)
+const struct termios *host_tty_grab(bool keep_output_modes)
 {
     if (tcgetattr(keyboard.fd, &saved) < 0)
         return NULL;
@@ -74,21 +74,21 @@ const struct termios *tty_grab(bool keep_output_modes)
     return grabbed ? &saved : NULL;
 }
 
-bool tty_grabbed(void)
+bool host_tty_grabbed(void)
 {
     return grabbed;
 }
 
-void tty_release(void)
+void host_tty_release(void)
 {
     struct termios now;
 
-    if (grabbed && tcgetattr(keyboard.fd, &now) == 0 && tty_same_modes(&now, &raw))
+    if (grabbed && tcgetattr(keyboard.fd, &now) == 0 && host_tty_same_modes(&now, &raw))
         tcsetattr(keyboard.fd, TCSANOW, &saved);
     grabbed = false;
 }
 
-bool tty_same_modes(const struct termios *a, const struct termios *b)
+bool host_tty_same_modes(const struct termios *a, const struct termios *b)
 {
     return a->c_iflag == b->c_iflag && a->c_oflag == b->c_oflag && a->c_lflag == b->c_lflag &&
            memcmp(a->c_cc, b->c_cc, VEOL2 + 1) == 0;

@@ -13,21 +13,21 @@ struct tty {
 };
 
 /* Opens both, for as long as the process lasts; or dies. */
-struct tty tty_open(void);
-ssize_t tty_read(void *bytes, size_t size);
+struct tty host_tty_open(void);
+ssize_t host_tty_read(void *bytes, size_t size);
 /* Whether what is written to `fd` appears on the screen. */
-bool tty_shows(int fd);
+bool host_tty_shows(int fd);
 /* How many bytes a read would yield; at least 1 if an end-of-file is waiting. */
-size_t tty_waiting(void);
+size_t host_tty_waiting(void);
 
 /* Whether job control lets this process use the keyboard now. */
-bool tty_in_foreground(void);
+bool host_tty_in_foreground(void);
 /* Whether the screen turns a newline into CR LF now. */
-bool tty_adds_returns(void);
+bool host_tty_adds_returns(void);
 
 /* Makes the terminal raw, and returns the modes that it had; NULL on failure. */
-const struct termios *tty_grab(bool keep_output_modes);
-bool tty_grabbed(void);
+const struct termios *host_tty_grab(bool keep_output_modes);
+bool host_tty_grabbed(void);
 /* Puts the modes back, unless another program has set its own since. */
-void tty_release(void);
-bool tty_same_modes(const struct termios *a, const struct termios *b);
+void host_tty_release(void);
+bool host_tty_same_modes(const struct termios *a, const struct termios *b);

@@ -10,9 +10,9 @@
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/signals.h"
-#include "supervisor/terminal/pty_relay.h"
 #include "supervisor/box/freezer.h"
 #include "supervisor/run.h"
+#include "supervisor/terminal/pty_relay.h"
 
 enum {
     ANSWER_MS = 3000, /* how long a program may take to tidy up its screen and stop */
@@ -65,12 +65,12 @@ static void suffer(int signal, bool from_key)
 static void suspend(void)
 {
     freezer_hold(init);
-    console_leave();
+    pty_relay_leave();
     suffer(request.signal ? request.signal : SIGTSTP, !request.signal);
 
     request.expires = 0;
     command_stopped = false;
-    console_return();
+    pty_relay_return();
     freezer_release();
 }
 
@@ -101,14 +101,14 @@ static void on_stop(int signal)
 static void on_continue(int signal)
 {
     (void)signal;
-    console_return();
+    pty_relay_return();
     wake_command();
 }
 
 static void on_resize(int signal)
 {
     (void)signal;
-    console_resize();
+    pty_relay_resize();
 }
 
 /* The signals of the keyboard go where a terminal would send them. */
@@ -128,7 +128,7 @@ static void forward(int signal)
     wake_command();
 }
 
-void terminal_catch_signals(void)
+void jobctl_catch_signals(void)
 {
     static const struct {
         int signal;
@@ -144,16 +144,16 @@ void terminal_catch_signals(void)
             signals_handle_urgently(handlers[i].signal, handlers[i].run);
 }
 
-void terminal_start(const struct box_doors *doors)
+void jobctl_start(const struct box_fds *box_fds)
 {
-    init = doors->init;
-    if (doors->terminal >= 0) {
+    init = box_fds->init;
+    if (box_fds->terminal >= 0) {
         signals_handle_urgently(SIGWINCH, on_resize);
-        console_start(doors, on_typed);
+        pty_relay_start(box_fds, on_typed);
     }
 }
 
-void terminal_stopped(int signal)
+void jobctl_stopped(int signal)
 {
     (void)signal;
     command_stopped = true;
@@ -161,13 +161,13 @@ void terminal_stopped(int signal)
         suspend();
 }
 
-void terminal_finish(bool cut_short)
+void jobctl_finish(bool cut_short)
 {
     command_stopped = false;
-    console_finish(cut_short);
+    pty_relay_finish(cut_short);
 }
 
-void terminal_pass_interrupt(int status)
+void jobctl_pass_interrupt(int status)
 {
     /* A session's leader has no shell on its terminal to tell. */
     if (status == 128 + SIGINT && interrupted != NOT_INTERRUPTED && getsid(0) != getpid())

@@ -4,15 +4,15 @@
 #include "supervisor/box/box.h"
 
 /* Takes over the signals, until the process exits. Call it before any thread starts. */
-void terminal_catch_signals(void);
+void jobctl_catch_signals(void);
 /* Once the box has its root, with or without a pty. */
-void terminal_start(const struct box_doors *doors);
+void jobctl_start(const struct box_fds *box_fds);
 /* The command has stopped. */
-void terminal_stopped(int signal);
-/* The box is gone; see console_finish(). */
-void terminal_finish(bool cut_short);
+void jobctl_stopped(int signal);
+/* The box is gone; see pty_relay_finish(). */
+void jobctl_finish(bool cut_short);
 /*
  * The last step of a run. If Ctrl-C ended the command, this process dies of SIGINT too: a shell
  * takes any other end to mean that the key was handled, and goes on with its script.
  */
-void terminal_pass_interrupt(int status);
+void jobctl_pass_interrupt(int status);

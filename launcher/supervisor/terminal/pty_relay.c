@@ -20,9 +20,9 @@
 
 #include "base/loop.h"
 #include "base/report.h"
-#include "supervisor/terminal/tty_wait_probe.h"
-#include "supervisor/terminal/screen_reset.h"
 #include "supervisor/terminal/host_tty.h"
+#include "supervisor/terminal/screen_reset.h"
+#include "supervisor/terminal/tty_wait_probe.h"
 
 enum {
     CHUNK = 4096,       /* a line discipline's buffer */
@@ -71,9 +71,9 @@ static void update_watches(void)
 {
     uint32_t from_box = spool_is_empty(&screen) ? EPOLLIN : 0;
     uint32_t to_box = is_empty(&input) ? 0 : EPOLLOUT;
-    uint32_t keys = to_box ? 0 : tty_grabbed() ? EPOLLIN : EPOLLIN | EPOLLET;
+    uint32_t keys = to_box ? 0 : host_tty_grabbed() ? EPOLLIN : EPOLLIN | EPOLLET;
     /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
-    uint32_t modes = alone && tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
+    uint32_t modes = alone && host_tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
 
     if (master.fd < 0)
         return;
@@ -85,7 +85,7 @@ static void update_watches(void)
 /* The caller's terminal is gone, so the box's goes too; or the box is gone. */
 static void hang_up(void)
 {
-    tty_release();
+    host_tty_release();
     loop_cancel(&retry);
     loop_watch(&keyboard, 0);
     loop_close(&slave);
@@ -145,18 +145,18 @@ static bool modes_changed(void)
     struct termios modes;
 
     return tcgetattr(master.fd, &modes) == 0 &&
-           (!tty_same_modes(&modes, &first_modes) || !(modes.c_lflag & ICANON));
+           (!host_tty_same_modes(&modes, &first_modes) || !(modes.c_lflag & ICANON));
 }
 
 static void grab(void)
 {
-    const struct termios *before = tty_grab(!shows_output);
+    const struct termios *before = host_tty_grab(!shows_output);
 
     if (!before)
         return;
-    cooked.unread = before->c_lflag & ICANON ? tty_waiting() : 0;
+    cooked.unread = before->c_lflag & ICANON ? host_tty_waiting() : 0;
     cooked.echoed = before->c_lflag & ECHO;
-    console_resize();
+    pty_relay_resize();
 }
 
 /*
@@ -164,14 +164,14 @@ static void grab(void)
  */
 static bool follow_modes(void)
 {
-    if (keyboard.fd < 0 || (alone && tty_grabbed()))
+    if (keyboard.fd < 0 || (alone && host_tty_grabbed()))
         return false;
     bool wanted = modes_changed();
-    if (wanted && !tty_grabbed() && tty_in_foreground())
+    if (wanted && !host_tty_grabbed() && host_tty_in_foreground())
         grab();
-    else if (!wanted && tty_grabbed() && !tty_waiting())
-        tty_release();
-    return wanted && !tty_grabbed();
+    else if (!wanted && host_tty_grabbed() && !host_tty_waiting())
+        host_tty_release();
+    return wanted && !host_tty_grabbed();
 }
 
 /* No event tells that a process has begun to read, nor that `fg` has raised a running job. */
@@ -188,8 +188,8 @@ static void look_for_reader(void)
 {
     if (follow_modes()) {
         look_again();
-    } else if (!tty_grabbed() && tty_waiting()) {
-        if (tty_in_foreground() && readers_waiting(slave.fd, box_root))
+    } else if (!host_tty_grabbed() && host_tty_waiting()) {
+        if (host_tty_in_foreground() && tty_wait_probe_waiting(slave.fd, box_root))
             grab();
         else
             look_again();
@@ -208,12 +208,12 @@ static void send_input(void)
 
 static void receive_input(void)
 {
-    ssize_t length = tty_read(input.bytes, CHUNK);
+    ssize_t length = host_tty_read(input.bytes, CHUNK);
 
     if (length <= 0) {
         /* Job control took the terminal away, or another program has changed its modes. */
         if (length == 0 || errno != EAGAIN)
-            tty_release();
+            host_tty_release();
         return;
     }
     input.start = 0;
@@ -240,7 +240,7 @@ static void send_output(void)
 {
     if (is_empty(&output))
         return;
-    if (tty_adds_returns()) {
+    if (host_tty_adds_returns()) {
         if (output.bytes[output.end - 1] == '\r' &&
             read(master.fd, output.bytes + output.end, 1) == 1)
             output.end++;
@@ -274,7 +274,7 @@ static void on_keyboard(struct watch *watch, uint32_t events)
         hang_up();
         return;
     }
-    if (tty_grabbed()) {
+    if (host_tty_grabbed()) {
         receive_input();
     } else {
         retry_ms = FIRST_RETRY_MS;
@@ -308,36 +308,36 @@ static void copy_modes(void)
     if (tcgetattr(keyboard.fd >= 0 ? keyboard.fd : screen.stream.fd, &modes) < 0 ||
         tcgetattr(master.fd, &first_modes) < 0)
         return;
-    if ((modes.c_lflag & ICANON) || (alone && tty_in_foreground()))
+    if ((modes.c_lflag & ICANON) || (alone && host_tty_in_foreground()))
         first_modes = modes;
     first_modes.c_iflag |= modes.c_iflag & IUTF8;
     if (tcsetattr(master.fd, TCSANOW, &first_modes) < 0)
         die_errno("cannot set the modes of the box's terminal");
 }
 
-void console_start(const struct box_doors *doors, void (*typed)(bool interrupt))
+void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt))
 {
-    struct tty tty = tty_open();
+    struct tty tty = host_tty_open();
 
     on_typed = typed;
-    box_root = doors->root;
+    box_root = box_fds->root;
     shows_output = isatty(STDOUT_FILENO);
     alone = shows_output && isatty(STDIN_FILENO);
     retry.fire = on_retry;
     keyboard = (struct watch){.fd = tty.keyboard, .ready = on_keyboard, .urgent = true};
     screen = (struct spool){.stream = tty.screen, .emptied = update_watches};
     stage = RELAYING;
-    master = (struct watch){.fd = doors->terminal, .ready = on_master, .urgent = true};
+    master = (struct watch){.fd = box_fds->terminal, .ready = on_master, .urgent = true};
     slave = (struct watch){.ready = on_slave, .urgent = true};
     slave.fd = ioctl(master.fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     if (slave.fd < 0)
         die_errno("cannot open the box's terminal");
     copy_modes();
-    console_resize();
+    pty_relay_resize();
     update_watches();
 }
 
-void console_resize(void)
+void pty_relay_resize(void)
 {
     struct winsize size;
 
@@ -348,17 +348,17 @@ void console_resize(void)
 /* Gives the terminal back first, since that cannot fail and lets Ctrl-C raise a signal again. */
 static void queue_last_output(void)
 {
-    bool was_raw = !tty_adds_returns();
+    bool was_raw = !host_tty_adds_returns();
 
-    tty_release();
-    if (was_raw && tty_adds_returns())
+    host_tty_release();
+    if (was_raw && host_tty_adds_returns())
         screen.queue.length =
             drop_second_returns(screen.queue.data, screen.sent, screen.queue.length);
     for (int i = 0; i < LAST_CHUNKS && receive_output(); i++)
         send_output();
 }
 
-void console_leave(void)
+void pty_relay_leave(void)
 {
     uint64_t deadline = loop_now() + SUSPEND_MS;
 
@@ -379,7 +379,7 @@ static void restore_screen(void)
     spool_add(&screen, text_string(&reset), reset.length);
 }
 
-void console_finish(bool cut_short)
+void pty_relay_finish(bool cut_short)
 {
     struct stat info;
 
@@ -396,13 +396,13 @@ void console_finish(bool cut_short)
         fstat(STDOUT_FILENO, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
 }
 
-bool console_print(const char *message)
+bool pty_relay_print(const char *message)
 {
     autotext struct text out = {0};
 
-    if (stage == UNUSED || !tty_shows(STDERR_FILENO))
+    if (stage == UNUSED || !host_tty_shows(STDERR_FILENO))
         return false;
-    const char *newline = tty_adds_returns() ? "\n" : "\r\n";
+    const char *newline = host_tty_adds_returns() ? "\n" : "\r\n";
     if (stage == FINISHED)
         restore_screen();
     if (shown.line_open)
@@ -417,21 +417,21 @@ bool console_print(const char *message)
     return true;
 }
 
-struct spool *console_screen(void)
+struct spool *pty_relay_screen(void)
 {
     return &screen;
 }
 
-void console_return(void)
+void pty_relay_return(void)
 {
-    bool was_grabbed = tty_grabbed();
+    bool was_grabbed = host_tty_grabbed();
 
     if (master.fd < 0)
         return;
-    tty_release();
-    if (was_grabbed && tty_in_foreground())
+    host_tty_release();
+    if (was_grabbed && host_tty_in_foreground())
         grab();
-    console_resize();
+    pty_relay_resize();
     look_for_reader();
     update_watches();
 }

@@ -8,18 +8,18 @@
 
 /* Takes over the pty's master; or dies. `typed` is called whenever keys go to the box, and told if
  * they end in Ctrl-C. */
-void console_start(const struct box_doors *doors, void (*typed)(bool interrupt));
-void console_resize(void);
+void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt));
+void pty_relay_resize(void);
 /* Before a suspension: writes what the box has printed, and gives the terminal back. */
-void console_leave(void);
-/* Picks up again after console_leave(), or after the process was stopped. */
-void console_return(void);
+void pty_relay_leave(void);
+/* Picks up again after pty_relay_leave(), or after the process was stopped. */
+void pty_relay_return(void);
 /*
  * The box is gone: gives the terminal back with its modes, and queues the last output. What that
  * output did to the screen is undone if the command was `cut_short`, and else before any message.
  */
-void console_finish(bool cut_short);
+void pty_relay_finish(bool cut_short);
 /* Queues a message after the box's output. False if stderr is not this terminal. */
-bool console_print(const char *message);
+bool pty_relay_print(const char *message);
 /* The queue for the screen, which is empty without a start. */
-struct spool *console_screen(void);
+struct spool *pty_relay_screen(void);

@@ -162,7 +162,7 @@ static bool anyone_waits(dev_t terminal, int root)
     return false;
 }
 
-bool readers_waiting(int slave, int root)
+bool tty_wait_probe_waiting(int slave, int root)
 {
     struct stat status;
     char nothing;

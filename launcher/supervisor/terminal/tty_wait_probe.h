@@ -7,4 +7,4 @@
  * Whether a process of the box whose "/" is `root` waits for the pty `slave` (non-blocking) in
  * read, poll, select or epoll. True as well if the kernel will not tell.
  */
-bool readers_waiting(int slave, int root);
+bool tty_wait_probe_waiting(int slave, int root);

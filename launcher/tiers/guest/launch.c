@@ -12,11 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/report.h"
 #include "init/command.h"
+#include "proto/fdpass.h"
 #include "proto/guest_proto.h"
 
 static void take_streams(const struct guest_setup *setup, const int *lent, int terminal)
@@ -128,10 +128,10 @@ static _Noreturn void become_command(const void *context)
 struct launched launch_command(int link)
 {
     struct guest_setup setup;
-    struct channel_fds fds;
+    struct fdpass_fds fds;
     struct launched launched = {.terminal = -1};
 
-    if (channel_receive(link, &setup, sizeof(setup), &fds) != sizeof(setup) ||
+    if (fdpass_receive(link, &setup, sizeof(setup), &fds) != sizeof(setup) ||
         fds.count + setup.is_terminal[0] + setup.is_terminal[1] + setup.is_terminal[2] != 4)
         die("the guest did not get its command");
     if (setup.has_terminal) {
@@ -145,6 +145,6 @@ struct launched launch_command(int link)
         process_spawn(become_command, &(struct launch){&setup, fds.fds[0], launched.terminal});
     if (launched.command < 0)
         die_errno("cannot start the command");
-    channel_close_fds(&fds);
+    fdpass_close_fds(&fds);
     return launched;
 }

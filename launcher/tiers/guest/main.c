@@ -10,10 +10,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
-#include "init/reaper.h"
-#include "proto/guest_proto.h"
 #include "init/init.h"
+#include "init/reaper.h"
+#include "proto/fdpass.h"
+#include "proto/guest_proto.h"
 #include "tiers/guest/launch.h"
 
 static int link_to_proxy;
@@ -23,7 +23,7 @@ static void tell(enum init_type type, int value)
 {
     struct init_message news = {type, value, 0};
 
-    if (!channel_send(link_to_proxy, &news, sizeof(news), NULL))
+    if (!fdpass_send(link_to_proxy, &news, sizeof(news), NULL))
         _exit(EXIT_FAILED);
 }
 
@@ -52,9 +52,9 @@ static void obey(struct launched launched)
 {
     struct init_message order;
 
-    if (channel_receive(link_to_proxy, &order, sizeof(order), NULL) != sizeof(order))
+    if (fdpass_receive(link_to_proxy, &order, sizeof(order), NULL) != sizeof(order))
         _exit(EXIT_FAILED);
-    family_signal(launched.command, launched.terminal < 0 ? -1 : tcgetpgrp(launched.terminal),
+    reaper_signal(launched.command, launched.terminal < 0 ? -1 : tcgetpgrp(launched.terminal),
                   order.value, (enum box_scope)order.scope);
 }
 
@@ -66,7 +66,7 @@ static void reap(int signals, pid_t command)
     if (read(signals, &info, sizeof(info)) <= 0)
         return;
     told_of_stop = false;
-    family_reap(command, &events);
+    reaper_reap(command, &events);
     /* Debian 12's gVisor may signal a stop that waitpid() does not report. */
     if (!told_of_stop && info.ssi_signo == SIGCHLD && info.ssi_code == CLD_STOPPED &&
         info.ssi_pid == (uint32_t)command)
@@ -77,7 +77,7 @@ int main(void)
 {
     sigset_t all;
 
-    /* gVisor does not shield its first process from signals. */
+    /* gVisor does not protection its first process from signals. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     connect_to_proxy();

@@ -9,13 +9,13 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "proto/fdpass.h"
 #include "base/file.h"
-#include "host/install.h"
 #include "base/path.h"
-#include "confine/privilege.h"
 #include "base/process.h"
+#include "confine/privilege.h"
 #include "host/host.h"
+#include "host/install.h"
+#include "proto/fdpass.h"
 #include "seccomp-profiles/filter.h"
 
 #define ORIGIN "the gVisor tier"
@@ -97,28 +97,28 @@ static _Noreturn void make_users(const struct identity *identity, int link)
         !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
         !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups) ||
         (made = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC)) < 0 ||
-        !channel_send(link, "", 1, &(struct channel_fds){{made}, 1}))
+        !fdpass_send(link, "", 1, &(struct fdpass_fds){{made}, 1}))
         die_errno("cannot make a user namespace for runsc");
     _exit(0);
 }
 
 static void confine(const struct plan *plan)
 {
-    struct channel_fds made;
+    struct fdpass_fds made;
     int link[2];
     char byte;
 
     /* What the guard mounts later must reach runsc's copy of the mounts too. */
     if (mount(NULL, "/", NULL, MS_SHARED | MS_REC, NULL) < 0)
         die_errno("cannot share the box's mounts with runsc");
-    channel_pair(link);
+    fdpass_pair(link);
     pid_t child = fork();
     if (child < 0)
         die_errno("cannot make a user namespace for runsc");
     if (child == 0)
         make_users(plan->identity, link[1]);
     close(link[1]);
-    if (process_wait(child) != 0 || channel_receive(link[0], &byte, 1, &made) != 1 ||
+    if (process_wait(child) != 0 || fdpass_receive(link[0], &byte, 1, &made) != 1 ||
         made.count != 1)
         die("runsc has no user namespace");
     close(link[0]);
@@ -140,7 +140,7 @@ static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int sig
     if (proxy < 0)
         die_errno("cannot start runsc");
     if (proxy == 0)
-        gvisor_proxy(plan, argv, runsc_users, stopped);
+        gvisor_shim(plan, argv, runsc_users, stopped);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return proxy;
 }
@@ -151,7 +151,7 @@ static void pass_signal(pid_t proxy, int signal, enum box_scope scope)
     if (scope == BOX_EVERYONE && (signal == SIGSTOP || signal == SIGCONT))
         kill(-1, signal);
     if (proxy > 0 && signal != SIGSTOP)
-        gvisor_proxy_signal(proxy, signal, scope);
+        gvisor_shim_signal(proxy, signal, scope);
 }
 
 const struct tier tier_gvisor = {"gvisor", true, add_to_plan, confine, start, pass_signal};

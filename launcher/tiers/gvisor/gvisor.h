@@ -16,7 +16,7 @@
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
 /* The proxy's whole life. `users` is the namespace for runsc. */
-_Noreturn void gvisor_proxy(const struct plan *plan, char **argv, int users,
-                            void (*stopped)(int signal));
+_Noreturn void gvisor_shim(const struct plan *plan, char **argv, int users,
+                           void (*stopped)(int signal));
 /* Has the proxy pass a signal on. */
-void gvisor_proxy_signal(pid_t proxy, int signal, enum box_scope scope);
+void gvisor_shim_signal(pid_t proxy, int signal, enum box_scope scope);

@@ -17,11 +17,11 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "init/init.h"
+#include "init/pty.h"
 #include "plan/environment.h"
 #include "tiers/gvisor/gvisor.h"
 #include "tiers/gvisor/streams.h"
-#include "init/init.h"
-#include "init/pty.h"
 
 #define ADVICE "  fix: install a runsc of December 2022 or later (sudo apt install runsc)"
 
@@ -32,7 +32,7 @@ enum {
     SCOPE_BITS = 2,
 };
 
-void gvisor_proxy_signal(pid_t proxy, int signal, enum box_scope scope)
+void gvisor_shim_signal(pid_t proxy, int signal, enum box_scope scope)
 {
     /* Real-time signals queue, so none is merged with another. */
     sigqueue(proxy, SIGRTMIN, (union sigval){.sival_int = signal << SCOPE_BITS | (int)scope});
@@ -209,14 +209,14 @@ static void pass_signal(int signals, int link, pid_t runsc)
         order.value = info.ssi_int >> SCOPE_BITS;
         order.scope = info.ssi_int & ((1 << SCOPE_BITS) - 1);
     }
-    channel_send(link, &order, sizeof(order), NULL);
+    fdpass_send(link, &order, sizeof(order), NULL);
 }
 
 static void hear_guest(int link, void (*stopped)(int signal))
 {
     struct init_message news;
 
-    if (channel_receive(link, &news, sizeof(news), NULL) != sizeof(news))
+    if (fdpass_receive(link, &news, sizeof(news), NULL) != sizeof(news))
         runsc_failed("while the command ran");
     if (news.type == INIT_STOPPED) {
         stopped(SIGTSTP);
@@ -253,7 +253,7 @@ static _Noreturn void serve(int link, pid_t runsc, void (*stopped)(int signal))
     }
 }
 
-void gvisor_proxy(const struct plan *plan, char **argv, int users, void (*stopped)(int signal))
+void gvisor_shim(const struct plan *plan, char **argv, int users, void (*stopped)(int signal))
 {
     int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
     struct guest_setup setup = {
@@ -263,7 +263,7 @@ void gvisor_proxy(const struct plan *plan, char **argv, int users, void (*stoppe
         .umask = umask(077),
         .has_terminal = terminal >= 0,
     };
-    struct channel_fds fds = {{pack(plan, argv, &setup)}, 1};
+    struct fdpass_fds fds = {{pack(plan, argv, &setup)}, 1};
 
     pty_enter();
     gvisor_streams_lend(&setup, &fds);
@@ -277,7 +277,7 @@ void gvisor_proxy(const struct plan *plan, char **argv, int users, void (*stoppe
 
     int link = await_guest(listener, runsc);
     close(listener);
-    if (!channel_send(link, &setup, sizeof(setup), &fds))
+    if (!fdpass_send(link, &setup, sizeof(setup), &fds))
         runsc_failed("to start");
     serve(link, runsc, stopped);
 }

@@ -53,7 +53,7 @@ static int reopened(int fd)
     return again >= 0 ? again : fd;
 }
 
-void gvisor_streams_lend(struct guest_setup *setup, struct channel_fds *fds)
+void gvisor_streams_lend(struct guest_setup *setup, struct fdpass_fds *fds)
 {
     for (int fd = 0; fd < STREAMS; fd++) {
         streams[fd].pipe = -1;

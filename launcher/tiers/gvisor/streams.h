@@ -9,7 +9,7 @@
 #include "proto/guest_proto.h"
 
 /* Describes the streams in `setup`, and adds the guest's descriptors to `fds`; or dies. */
-void gvisor_streams_lend(struct guest_setup *setup, struct channel_fds *fds);
+void gvisor_streams_lend(struct guest_setup *setup, struct fdpass_fds *fds);
 /* The pipe whose contents belong in stream `fd`, or -1. */
 int gvisor_streams_pipe(int fd);
 /* Moves on what is waiting in that pipe, up to a limit. False if it had nothing. */

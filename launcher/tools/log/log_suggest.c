@@ -102,7 +102,7 @@ static bool suggest_destination(const struct entry *entry)
 
     if (!to.name && (!address || !address_parse(address, &to.address)))
         return false;
-    autofree char *rule = judge_rule_for(to);
+    autofree char *rule = decide_rule_for(to);
     autofree char *line = rule ? xasprintf("allow = %s", rule) : NULL;
     return line && suggest(line, entry);
 }

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
 #include "plan/home.h"
 #include "plan/protect.h"
 #include "tools/perimeter/perimeter.h"
-#include "host/host.h"
-#include "host/places.h"
 
 static const char *view_risk(const struct plan *plan, const struct mount *mount)
 {
@@ -129,25 +129,25 @@ static void add_shields(struct perimeter *perimeter)
 {
     const struct plan *plan = perimeter->plan;
 
-    vec_each (shield, &plan->shields->list)
-        if (shield->kind == SHIELD_PROTECT || shield->kind == SHIELD_HIDE)
+    vec_each (protection, &plan->protections->list)
+        if (protection->kind == PROTECT_READ_ONLY || protection->kind == PROTECT_HIDE)
             perimeter_add(perimeter,
-                          shield->kind == SHIELD_HIDE ? SECTION_HIDDEN : SECTION_PROTECTED,
-                          (struct fact){.what = shield->path,
-                                        .detail = shield->absent ? "absent" : NULL,
-                                        .origin = shield->origin});
+                          protection->kind == PROTECT_HIDE ? SECTION_HIDDEN : SECTION_PROTECTED,
+                          (struct fact){.what = protection->path,
+                                        .detail = protection->absent ? "absent" : NULL,
+                                        .origin = protection->origin});
     vec_each (entry, &plan->policy->paths) {
         if (entry->kind != PATH_UNPROTECT)
             continue;
         autofree char *real = path_canonical(entry->path);
-        if (host_box_writes(real) && !shield_covering(plan, real))
+        if (host_box_writes(real) && !protect_covering(plan, real))
             perimeter_add(perimeter, SECTION_WRITABLE,
                           (struct fact){.what = entry->path,
                                         .detail = "unprotected",
                                         .origin = entry->origin,
                                         .risk = "What the box writes here may later run outside."});
     }
-    vec_each (watch, &plan->shields->watches)
+    vec_each (watch, &plan->protections->watches)
         perimeter_add(perimeter, SECTION_WATCHED,
                       (struct fact){.what = watch->path, .origin = watch->origin, .routine = true});
 }

@@ -1,10 +1,10 @@
 /* The ways out of a box, and into it. */
 #include <string.h>
 
-#include "tools/perimeter/perimeter.h"
 #include "policy/secret.h"
 #include "supervisor/egress/listeners.h"
 #include "supervisor/egress/upstream.h"
+#include "tools/perimeter/perimeter.h"
 
 enum {
     WIDE_IPV4_PREFIX = ADDRESS_BITS - 8, /* wider than a /24 */
@@ -124,7 +124,7 @@ static void add_other_ways(struct perimeter *perimeter)
     const struct proxy *proxy =
         perimeter->sections[SECTION_NETWORK].count > 0 && upstream_prepare(policy, &error)
             ? upstream_for((struct destination){.name = "name.invalid", .port = 443},
-                           WIRE_CHECK_TLS)
+                           GATEWAY_CHECK_TLS)
             : NULL;
     if (proxy)
         perimeter_add(

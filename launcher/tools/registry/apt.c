@@ -10,18 +10,18 @@
 #define PARTS "/etc/apt/sources.list.d"
 #define BLANKS " \t\r\n"
 
-static size_t add_list(struct lesson *lesson, const char *path, bool is_mirror_list);
+static size_t add_list(struct discovery *discovery, const char *path, bool is_mirror_list);
 
-static void add_url(struct lesson *lesson, const char *url)
+static void add_url(struct discovery *discovery, const char *url)
 {
     const char *variable = strstr(url, "/$(ARCH)");
     autofree char *base = xstrndup(url, variable ? (size_t)(variable - url) : strlen(url));
 
-    learn_allow_reading(lesson, base, NULL);
+    discover_allow_reading(discovery, base, NULL);
 }
 
 /* Returns how many of the words are sources. */
-static size_t add_words(struct lesson *lesson, char *words, bool is_mirror_list)
+static size_t add_words(struct discovery *discovery, char *words, bool is_mirror_list)
 {
     size_t count = 0;
 
@@ -29,9 +29,9 @@ static size_t add_words(struct lesson *lesson, char *words, bool is_mirror_list)
         const char *mirrors = string_after(word, "mirror+file:");
 
         if (mirrors && !is_mirror_list) {
-            count += add_list(lesson, mirrors, true);
-        } else if (learn_is_url(word)) {
-            add_url(lesson, word);
+            count += add_list(discovery, mirrors, true);
+        } else if (discover_is_url(word)) {
+            add_url(discovery, word);
             count++;
         }
     }
@@ -39,20 +39,20 @@ static size_t add_words(struct lesson *lesson, char *words, bool is_mirror_list)
 }
 
 /* A source a line, or a mirror a line. */
-static size_t add_list(struct lesson *lesson, const char *path, bool is_mirror_list)
+static size_t add_list(struct discovery *discovery, const char *path, bool is_mirror_list)
 {
     autotext struct text contents = {0};
     size_t count = 0;
 
-    if (!learn_read(lesson, path, &contents))
+    if (!discover_read(discovery, path, &contents))
         return 0;
     for (char *rest = contents.data, *line; (line = strsep(&rest, "\n"));)
-        count += add_words(lesson, strsep(&line, "#"), is_mirror_list);
+        count += add_words(discovery, strsep(&line, "#"), is_mirror_list);
     return count;
 }
 
 /* Stanzas of fields, of which an indented line continues the last. An empty line ends each. */
-static size_t add_stanzas(struct lesson *lesson, const char *path)
+static size_t add_stanzas(struct discovery *discovery, const char *path)
 {
     autotext struct text contents = {0};
     autotext struct text urls = {0};
@@ -60,12 +60,12 @@ static size_t add_stanzas(struct lesson *lesson, const char *path)
     bool enabled = true;
     size_t count = 0;
 
-    if (!learn_read(lesson, path, &contents))
+    if (!discover_read(discovery, path, &contents))
         return 0;
     text_add(&contents, "\n");
     for (char *rest = contents.data, *line; (line = strsep(&rest, "\n"));) {
         if (!line[strspn(line, BLANKS)]) {
-            count += enabled ? add_words(lesson, urls.data, false) : 0;
+            count += enabled ? add_words(discovery, urls.data, false) : 0;
             text_free(&urls);
             enabled = true;
         } else if (*line != '#') {
@@ -79,9 +79,9 @@ static size_t add_stanzas(struct lesson *lesson, const char *path)
     return count;
 }
 
-void learn_apt(struct lesson *lesson)
+void discover_apt(struct discovery *discovery)
 {
-    size_t count = add_list(lesson, "/etc/apt/sources.list", false);
+    size_t count = add_list(discovery, "/etc/apt/sources.list", false);
     autodir DIR *folder = host_list(PARTS, HOST_CONTAINED);
 
     for (struct dirent *entry; folder && (entry = file_next_entry(folder));) {
@@ -90,15 +90,16 @@ void learn_apt(struct lesson *lesson)
         if (*entry->d_name == '.')
             continue;
         if (string_ends_with(path, ".list"))
-            count += add_list(lesson, path, false);
+            count += add_list(discovery, path, false);
         else if (string_ends_with(path, ".sources"))
-            count += add_stanzas(lesson, path);
+            count += add_stanzas(discovery, path);
     }
-    if (count == 0 && !lesson->failed)
-        lesson->failed = !error_set(lesson->error, "/etc/apt names no http:// or https:// source");
-    learn_line(lesson, "env", "APT_CONFIG=%s" FOLDER "/apt.conf", places_home());
-    learn_line(lesson, "seed", "~" FOLDER "/apt.conf with Dir::State \"%s" FOLDER "\";",
-               places_home());
-    learn_line(lesson, "seed", "~" FOLDER "/apt.conf with Dir::Cache \"%s" FOLDER "\";",
-               places_home());
+    if (count == 0 && !discovery->failed)
+        discovery->failed =
+            !error_set(discovery->error, "/etc/apt names no http:// or https:// source");
+    discover_line(discovery, "env", "APT_CONFIG=%s" FOLDER "/apt.conf", places_home());
+    discover_line(discovery, "seed", "~" FOLDER "/apt.conf with Dir::State \"%s" FOLDER "\";",
+                  places_home());
+    discover_line(discovery, "seed", "~" FOLDER "/apt.conf with Dir::Cache \"%s" FOLDER "\";",
+                  places_home());
 }

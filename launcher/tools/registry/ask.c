@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
-#include "policy/outside.h"
 #include "host/places.h"
+#include "policy/outside.h"
 #include "tools/registry/discover.h"
 
 enum {
@@ -42,17 +42,17 @@ static void remember(const char *path, const char *question, const char *answer)
         file_replace(folder, path_name(path), &contents, 0600);
 }
 
-char *learn_ask(struct lesson *lesson, const char *command, const char *fix)
+char *discover_ask(struct discovery *discovery, const char *command, const char *fix)
 {
-    const char *tool = lesson->line->value;
+    const char *tool = discovery->line->value;
     autofree char *path = xasprintf("%s/registries/%s", places_state(), tool);
-    autofree char *question = xasprintf("%s\n%s\n\n", command, learn_variable("PATH") ?: "");
+    autofree char *question = xasprintf("%s\n%s\n\n", command, discover_variable("PATH") ?: "");
     char output[MAX_ANSWER] = "";
     struct outside_job job = {command, .output = output, .size = sizeof(output),
                               .milliseconds = PATIENCE_MS, .cancel = -1};
     struct error cause = {"gave no URL"};
 
-    if (lesson->failed)
+    if (discovery->failed)
         return NULL;
     char *answer = recall(path, question);
     if (answer)
@@ -61,8 +61,8 @@ char *learn_ask(struct lesson *lesson, const char *command, const char *fix)
         answer = xstrdup(string_trim(output));
         remember(path, question, answer);
     } else if (fix) {
-        lesson->failed = !error_set(
-            lesson->error, "no registry is configured for %s, and the tool %s\n  fix: %s", tool,
+        discovery->failed = !error_set(
+            discovery->error, "no registry is configured for %s, and the tool %s\n  fix: %s", tool,
             string_after(cause.text, "was not found") ? "is not on PATH" : cause.text, fix);
     }
     return answer;

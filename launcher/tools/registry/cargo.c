@@ -19,7 +19,7 @@ static const char *field_of(const settings *config, const char *name, const char
 
     for (char *at = variable; *at; at++)
         *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
-    return learn_variable(variable) ?: settings_get(config, "registries.%s.%s", name, field);
+    return discover_variable(variable) ?: settings_get(config, "registries.%s.%s", name, field);
 }
 
 /* For a name as it stands in a variable. */
@@ -40,36 +40,37 @@ static const char *url_of(const char *index)
 }
 
 /* Returns `index` as the box is to see it, which the caller owns; NULL if it is not a URL. */
-static char *allow_index(struct lesson *lesson, const char *index)
+static char *allow_index(struct discovery *discovery, const char *index)
 {
     const char *url = url_of(index);
 
-    if (!learn_is_url(url))
+    if (!discover_is_url(url))
         return NULL;
-    autofree char *shown = learn_url(lesson, url);
-    learn_allow_reading(lesson, url, "index");
+    autofree char *shown = discover_url(discovery, url);
+    discover_allow_reading(discovery, url, "index");
     if (url == index)
-        learn_allow(lesson, "POST", url, "/git-upload-pack");
+        discover_allow(discovery, "POST", url, "/git-upload-pack");
     return xasprintf("%.*s%s", (int)(url - index), index, shown);
 }
 
-static void add_registry(struct lesson *lesson, const settings *config, const char *name,
+static void add_registry(struct discovery *discovery, const settings *config, const char *name,
                          const char *index)
 {
-    autofree char *shown = allow_index(lesson, index);
+    autofree char *shown = allow_index(discovery, index);
 
     if (!shown)
         return;
-    const char *token = learn_token(lesson, field_of(config, name, "token"), url_of(index));
-    learn_line(lesson, "seed", SEED "registries.'%s'.index = '%s'", name, shown);
+    const char *token = discover_token(discovery, field_of(config, name, "token"), url_of(index));
+    discover_line(discovery, "seed", SEED "registries.'%s'.index = '%s'", name, shown);
     if (!token)
         return;
-    learn_line(lesson, "seed", SEED "registries.'%s'.token = '%s'", name, token);
-    learn_line(lesson, "seed", SEED "registries.'%s'.credential-provider = 'cargo:token'", name);
+    discover_line(discovery, "seed", SEED "registries.'%s'.token = '%s'", name, token);
+    discover_line(discovery, "seed", SEED "registries.'%s'.credential-provider = 'cargo:token'",
+                  name);
 }
 
 /* A variable does not tell "-" from "_" in the name, so the box gets variables too. */
-static void add_variable(struct lesson *lesson, const settings *config, const char *entry)
+static void add_variable(struct discovery *discovery, const settings *config, const char *entry)
 {
     const char *rest = string_after(entry, PREFIX);
     const char *end = rest ? strstr(rest, "_INDEX=") : NULL;
@@ -78,30 +79,30 @@ static void add_variable(struct lesson *lesson, const settings *config, const ch
         return;
     const char *index = strchr(end, '=') + 1;
     autofree char *name = xstrndup(rest, (size_t)(end - rest));
-    autofree char *shown = allow_index(lesson, index);
+    autofree char *shown = allow_index(discovery, index);
     if (!shown)
         return;
-    const char *token = learn_token(lesson, token_of(config, name), url_of(index));
-    learn_line(lesson, "env", PREFIX "%s_INDEX=%s", name, shown);
+    const char *token = discover_token(discovery, token_of(config, name), url_of(index));
+    discover_line(discovery, "env", PREFIX "%s_INDEX=%s", name, shown);
     if (!token)
         return;
-    learn_line(lesson, "env", PREFIX "%s_TOKEN=%s", name, token);
-    learn_line(lesson, "env", PREFIX "%s_CREDENTIAL_PROVIDER=cargo:token", name);
+    discover_line(discovery, "env", PREFIX "%s_TOKEN=%s", name, token);
+    discover_line(discovery, "env", PREFIX "%s_CREDENTIAL_PROVIDER=cargo:token", name);
 }
 
-static void read_config(struct lesson *lesson, settings *config)
+static void read_config(struct discovery *discovery, settings *config)
 {
     static const char *const names[] = {"config.toml", "config", "credentials.toml", "credentials"};
 
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        autofree char *path =
-            xasprintf("%s/%s", learn_variable("CARGO_HOME") ? "$CARGO_HOME" : "~/.cargo", names[i]);
-        learn_settings(lesson, path, SETTINGS_TOML, config);
+        autofree char *path = xasprintf(
+            "%s/%s", discover_variable("CARGO_HOME") ? "$CARGO_HOME" : "~/.cargo", names[i]);
+        discover_settings(discovery, path, SETTINGS_TOML, config);
     }
 }
 
 /* False if nothing replaces the default. */
-static bool add_replacement(struct lesson *lesson, const settings *config)
+static bool add_replacement(struct discovery *discovery, const settings *config)
 {
     const char *name = NULL;
     const char *next;
@@ -113,26 +114,26 @@ static bool add_replacement(struct lesson *lesson, const settings *config)
     const char *registry = name ? field_of(config, name, "index") : NULL;
     if (!source && !registry)
         return false;
-    autofree char *shown = source ? allow_index(lesson, source) : NULL;
+    autofree char *shown = source ? allow_index(discovery, source) : NULL;
     if (shown)
-        learn_line(lesson, "seed", SEED "source.'%s'.registry = '%s'", name, shown);
-    learn_line(lesson, "seed", SEED "source.crates-io.replace-with = '%s'", name);
+        discover_line(discovery, "seed", SEED "source.'%s'.registry = '%s'", name, shown);
+    discover_line(discovery, "seed", SEED "source.crates-io.replace-with = '%s'", name);
     return true;
 }
 
-void learn_cargo(struct lesson *lesson)
+void discover_cargo(struct discovery *discovery)
 {
     autosettings settings config = {0};
 
-    read_config(lesson, &config);
+    read_config(discovery, &config);
     vec_each (setting, &config) {
         const char *rest = string_after(setting->key, "registries.");
         autofree char *name = rest ? xstrndup(rest, strcspn(rest, ".")) : NULL;
 
         if (name && field_of(&config, name, "index") == setting->value)
-            add_registry(lesson, &config, name, setting->value);
+            add_registry(discovery, &config, name, setting->value);
     }
     for (char **entry = environ; *entry; entry++)
-        add_variable(lesson, &config, *entry);
-    lesson->needs_default = !add_replacement(lesson, &config);
+        add_variable(discovery, &config, *entry);
+    discovery->needs_default = !add_replacement(discovery, &config);
 }

@@ -8,9 +8,9 @@
 
 #include "base/urlpath.h"
 #include "host/host.h"
+#include "host/places.h"
 #include "policy/options.h"
 #include "policy/outside.h"
-#include "host/places.h"
 #include "policy/secret.h"
 #include "policy/secret_value.h"
 
@@ -28,36 +28,36 @@ struct url {
 
 static const struct {
     const char *name;
-    void (*learn)(struct lesson *lesson);
+    void (*learn)(struct discovery *discovery);
 } tools[] = {
-    {"apt", learn_apt},     {"cargo", learn_cargo}, {"go", learn_go},
-    {"maven", learn_maven}, {"npm", learn_npm},     {"pip", learn_pip},
+    {"apt", discover_apt},     {"cargo", discover_cargo}, {"go", discover_go},
+    {"maven", discover_maven}, {"npm", discover_npm},     {"pip", discover_pip},
 };
 
-bool learn_tool(struct lesson *lesson)
+bool discover_tool(struct discovery *discovery)
 {
     for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
-        if (strcasecmp(lesson->line->value, tools[i].name) == 0) {
-            tools[i].learn(lesson);
-            return !lesson->failed;
+        if (strcasecmp(discovery->line->value, tools[i].name) == 0) {
+            tools[i].learn(discovery);
+            return !discovery->failed;
         }
     }
-    return error_set(lesson->error, "%s: learn takes %s, not \"%s\"", lesson->line->origin,
-                     lesson->line->option->argument, lesson->line->value);
+    return error_set(discovery->error, "%s: learn takes %s, not \"%s\"", discovery->line->origin,
+                     discovery->line->option->argument, discovery->line->value);
 }
 
-const char *learn_variable(const char *name)
+const char *discover_variable(const char *name)
 {
     const char *value = getenv(name);
 
     return value && *value ? value : NULL;
 }
 
-bool learn_read(struct lesson *lesson, const char *path, struct text *contents)
+bool discover_read(struct discovery *discovery, const char *path, struct text *contents)
 {
     autofree char *file = places_expand(path, "/");
 
-    if (lesson->failed || !file)
+    if (discovery->failed || !file)
         return false;
     if (host_read(file, HOST_TRUSTED, MAX_FILE, contents))
         return true;
@@ -67,11 +67,12 @@ bool learn_read(struct lesson *lesson, const char *path, struct text *contents)
     }
     /* The tool passes over these too. /dev/null is the usual way to say "none". */
     if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != EINVAL)
-        lesson->failed = !error_set(lesson->error, "cannot read %s: %s", file, strerror(errno));
+        discovery->failed =
+            !error_set(discovery->error, "cannot read %s: %s", file, strerror(errno));
     return false;
 }
 
-bool learn_is_url(const char *text)
+bool discover_is_url(const char *text)
 {
     return strncasecmp(text, "https://", strlen("https://")) == 0 ||
            strncasecmp(text, "http://", strlen("http://")) == 0;
@@ -97,25 +98,25 @@ static bool holds_credential(const struct setting *setting)
     return url.login != setting->value && strchr(url.login, '@');
 }
 
-bool learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
-                    settings *list)
+bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
+                       settings *list)
 {
     autotext struct text contents = {0};
     size_t first = list->count;
     bool sensitive = false;
 
-    if (!learn_read(lesson, path, &contents) || !contents.data)
+    if (!discover_read(discovery, path, &contents) || !contents.data)
         return false;
     settings_parse(contents.data, dialect, list);
     explicit_bzero(contents.data, contents.length);
     for (size_t i = first; i < list->count; i++)
         sensitive |= holds_credential(&list->items[i]);
-    if (sensitive && lesson->brokers)
-        learn_line(lesson, "hide", "%s", path);
+    if (sensitive && discovery->brokers)
+        discover_line(discovery, "hide", "%s", path);
     return true;
 }
 
-char *learn_expand(const char *value, const char *opening)
+char *discover_expand(const char *value, const char *opening)
 {
     struct text result = {0};
 
@@ -125,33 +126,34 @@ char *learn_expand(const char *value, const char *opening)
         autofree char *name = xstrndup(first, strcspn(first, "?}"));
 
         text_add_bytes(&result, value, (size_t)(start - value));
-        text_add(&result, learn_variable(name) ?: "");
+        text_add(&result, discover_variable(name) ?: "");
     }
     text_add(&result, value);
     return text_take(&result);
 }
 
-void learn_line(struct lesson *lesson, const char *key, const char *format, ...)
+void discover_line(struct discovery *discovery, const char *key, const char *format, ...)
 {
     struct text value = {0};
     va_list args;
 
-    if (!lesson->failed && lesson->lines->count >= MAX_LINES)
-        lesson->failed =
-            !error_set(lesson->error, "%s has too many registries configured", lesson->line->value);
-    if (lesson->failed)
+    if (!discovery->failed && discovery->lines->count >= MAX_LINES)
+        discovery->failed = !error_set(discovery->error, "%s has too many registries configured",
+                                       discovery->line->value);
+    if (discovery->failed)
         return;
     va_start(args, format);
     text_vprintf(&value, format, args);
     va_end(args);
-    vec_each (known, lesson->lines) {
+    vec_each (known, discovery->lines) {
         if (string_after(key, "allow") && string_equal(known->value, value.data)) {
             text_free(&value);
             return;
         }
     }
-    vec_push(lesson->lines, (struct line){options_find(key), text_take(&value),
-                                          xstrdup(lesson->line->origin), lesson->line->layer});
+    vec_push(discovery->lines,
+             (struct line){options_find(key), text_take(&value), xstrdup(discovery->line->origin),
+                           discovery->line->layer});
 }
 
 /* Without its login, its query and any final slash. */
@@ -178,68 +180,69 @@ static bool has_broken_login(const char *url)
 }
 
 /* No error shows what may be a login. */
-static void check_registry(struct lesson *lesson, const char *url)
+static void check_registry(struct discovery *discovery, const char *url)
 {
     autofree char *base = bare(url);
 
-    if (lesson->failed)
+    if (discovery->failed)
         return;
     if (has_broken_login(url))
-        lesson->failed = !error_set(lesson->error,
-                                    "%s's login for the registry \"...%.200s\" cannot be read\n"
-                                    "  fix: in it, write / as %%2F, ? as %%3F and # as %%23",
-                                    lesson->line->value, strrchr(url, '@'));
-    else if (!learn_is_url(base) || strpbrk(base, " \t,;*"))
-        lesson->failed = !error_set(lesson->error,
-                                    "%s is configured with the registry \"%.200s\"\n"
-                                    "  fix: make that one http:// or https:// URL",
-                                    lesson->line->value, strrchr(base, '@') ?: base);
+        discovery->failed = !error_set(discovery->error,
+                                       "%s's login for the registry \"...%.200s\" cannot be read\n"
+                                       "  fix: in it, write / as %%2F, ? as %%3F and # as %%23",
+                                       discovery->line->value, strrchr(url, '@'));
+    else if (!discover_is_url(base) || strpbrk(base, " \t,;*"))
+        discovery->failed = !error_set(discovery->error,
+                                       "%s is configured with the registry \"%.200s\"\n"
+                                       "  fix: make that one http:// or https:// URL",
+                                       discovery->line->value, strrchr(base, '@') ?: base);
 }
 
 /* The user has chosen this host, and a company's mirror often has a private address. */
-void learn_allow(struct lesson *lesson, const char *methods, const char *url, const char *pattern)
+void discover_allow(struct discovery *discovery, const char *methods, const char *url,
+                    const char *pattern)
 {
     autofree char *base = bare(url);
 
-    check_registry(lesson, url);
-    learn_line(lesson, "allow-private", "%s %s%s", methods, base, pattern);
+    check_registry(discovery, url);
+    discover_line(discovery, "allow-private", "%s %s%s", methods, base, pattern);
 }
 
-void learn_allow_reading(struct lesson *lesson, const char *url, const char *index)
+void discover_allow_reading(struct discovery *discovery, const char *url, const char *index)
 {
     autofree char *base = bare(url);
     const char *last = strrchr(split(base).path, '/');
 
-    check_registry(lesson, url);
+    check_registry(discovery, url);
     if (index && last && string_ends_with(last, index))
         base[last - base] = '\0';
-    learn_allow(lesson, "GET,HEAD", base, "/*");
+    discover_allow(discovery, "GET,HEAD", base, "/*");
 }
 
-const char *learn_token(struct lesson *lesson, const char *value, const char *url)
+const char *discover_token(struct discovery *discovery, const char *value, const char *url)
 {
     autofree char *host = bare(url);
-    autofree char *name = xasprintf("%s_REGISTRY_LOGIN", lesson->line->value);
+    autofree char *name = xasprintf("%s_REGISTRY_LOGIN", discovery->line->value);
     struct error cause;
 
-    if (lesson->failed || !lesson->brokers || !value || !*value || !learn_is_url(url))
+    if (discovery->failed || !discovery->brokers || !value || !*value || !discover_is_url(url))
         return NULL;
     host[split(host).path - host] = '\0';
     for (char *at = name; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     if (!secret_value_check(value, strlen(value), &cause)) {
-        lesson->failed = !error_set(lesson->error, "%s's credential for %s %s", lesson->line->value,
-                                    host, cause.text);
+        discovery->failed = !error_set(discovery->error, "%s's credential for %s %s",
+                                       discovery->line->value, host, cause.text);
         return NULL;
     }
     const struct secret *secret = secret_adopt(
-        lesson->policy, (struct secret_finding){name, value, host, lesson->line->origin},
-        lesson->error);
-    lesson->failed = !secret;
+        discovery->policy, (struct secret_finding){name, value, host, discovery->line->origin},
+        discovery->error);
+    discovery->failed = !secret;
     return secret ? secret->placeholder : NULL;
 }
 
-char *learn_url(struct lesson *lesson, const char *url)
+char *discover_url(struct discovery *discovery, const char *url)
 {
     struct url parts = split(url);
     size_t length = (size_t)(parts.host - parts.login);
@@ -248,18 +251,18 @@ char *learn_url(struct lesson *lesson, const char *url)
     const char *start = colon && colon + 2 < parts.host ? colon + 1 : parts.login;
     const char *end = start == parts.login && colon ? colon : parts.host - 1;
 
-    if (learn_is_url(url))
-        check_registry(lesson, url);
+    if (discover_is_url(url))
+        check_registry(discovery, url);
     if (length == 0)
         return xstrdup(url);
     autowiped char *value = xstrndup(start, (size_t)(end - start));
-    const char *placeholder = urlpath_decode(value) ? learn_token(lesson, value, url) : NULL;
+    const char *placeholder = urlpath_decode(value) ? discover_token(discovery, value, url) : NULL;
     if (!placeholder)
         return xasprintf("%.*s%s", (int)(parts.login - url), url, parts.host);
     return xasprintf("%.*s%s%s", (int)(start - url), url, placeholder, end);
 }
 
-void learn_netrc(struct lesson *lesson, const char *url)
+void discover_netrc(struct discovery *discovery, const char *url)
 {
     autosettings settings netrc = {0};
     struct url parts = split(url);
@@ -267,10 +270,12 @@ void learn_netrc(struct lesson *lesson, const char *url)
 
     if (parts.host != parts.login)
         return;
-    learn_settings(lesson, learn_variable("NETRC") ? "$NETRC" : "~/.netrc", SETTINGS_NETRC, &netrc);
+    discover_settings(discovery, discover_variable("NETRC") ? "$NETRC" : "~/.netrc", SETTINGS_NETRC,
+                      &netrc);
     const char *login = settings_get(&netrc, "%s login", host);
-    const char *password = learn_token(lesson, settings_get(&netrc, "%s password", host), url);
+    const char *password =
+        discover_token(discovery, settings_get(&netrc, "%s password", host), url);
     if (password)
-        learn_line(lesson, "seed", "~/.netrc with machine %s login %s password %s", host,
-                   login ?: "token", password);
+        discover_line(discovery, "seed", "~/.netrc with machine %s login %s password %s", host,
+                      login ?: "token", password);
 }

@@ -8,7 +8,7 @@
 #include "policy/policy.h"
 #include "tools/registry/settings.h"
 
-struct lesson {
+struct discovery {
     struct policy *policy;
     const struct line *line;
     bool brokers; /* the preset is being allowed, and the box is yet to start */
@@ -19,44 +19,46 @@ struct lesson {
     bool needs_default; /* nothing replaces the tool's own registry, and it cannot be asked */
 };
 
-/* Appends to `lesson->lines` what the tool that `lesson->line` names calls for. */
-bool learn_tool(struct lesson *lesson);
+/* Appends to `discovery->lines` what the tool that `discovery->line` names calls for. */
+bool discover_tool(struct discovery *discovery);
 
 /* The readers. */
-void learn_apt(struct lesson *lesson);
-void learn_cargo(struct lesson *lesson);
-void learn_go(struct lesson *lesson);
-void learn_maven(struct lesson *lesson);
-void learn_npm(struct lesson *lesson);
-void learn_pip(struct lesson *lesson);
+void discover_apt(struct discovery *discovery);
+void discover_cargo(struct discovery *discovery);
+void discover_go(struct discovery *discovery);
+void discover_maven(struct discovery *discovery);
+void discover_npm(struct discovery *discovery);
+void discover_pip(struct discovery *discovery);
 
 /* The caller's variable, or NULL if it is unset or empty. */
-const char *learn_variable(const char *name);
+const char *discover_variable(const char *name);
 /* Appends a file, spelt as in a policy, to `contents`. False if there is none to be trusted. */
-bool learn_read(struct lesson *lesson, const char *path, struct text *contents);
+bool discover_read(struct discovery *discovery, const char *path, struct text *contents);
 /* As that, but adds its settings. A file that holds a credential is hidden from the box. */
-bool learn_settings(struct lesson *lesson, const char *path, enum settings_dialect dialect,
-                    settings *list);
+bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
+                       settings *list);
 /* A copy of `value` in which each `opening` NAME "}" is the caller's variable. */
-char *learn_expand(const char *value, const char *opening);
+char *discover_expand(const char *value, const char *opening);
 /*
  * What a shell command prints, remembered for a day. The caller owns it. If the command fails this
  * is NULL, and with a `fix` so does the lesson.
  */
-char *learn_ask(struct lesson *lesson, const char *command, const char *fix);
+char *discover_ask(struct discovery *discovery, const char *command, const char *fix);
 
 /* Adds a line to the preset. */
-void learn_line(struct lesson *lesson, const char *key, const char *format, ...) PRINTF_LIKE(3, 4);
+void discover_line(struct discovery *discovery, const char *key, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 /* Allows `methods` on what `url`, less any login and final slash, followed by `pattern` matches. */
-void learn_allow(struct lesson *lesson, const char *methods, const char *url, const char *pattern);
+void discover_allow(struct discovery *discovery, const char *methods, const char *url,
+                    const char *pattern);
 /* Allows reading beneath `url`; or beside it, if it ends in the word `index`, which may be NULL. */
-void learn_allow_reading(struct lesson *lesson, const char *url, const char *index);
+void discover_allow_reading(struct discovery *discovery, const char *url, const char *index);
 
 /* Brokers `value` to the host of `url`. Returns its placeholder, or NULL if it is not brokered. */
-const char *learn_token(struct lesson *lesson, const char *value, const char *url);
+const char *discover_token(struct discovery *discovery, const char *value, const char *url);
 /* `url` for the box: its login, if it has one, is brokered. The caller owns the result. */
-char *learn_url(struct lesson *lesson, const char *url);
+char *discover_url(struct discovery *discovery, const char *url);
 /* Brokers what ~/.netrc has for the host of `url`, into the box's own ~/.netrc. */
-void learn_netrc(struct lesson *lesson, const char *url);
+void discover_netrc(struct discovery *discovery, const char *url);
 
-bool learn_is_url(const char *text);
+bool discover_is_url(const char *text);

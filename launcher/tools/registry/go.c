@@ -10,12 +10,12 @@
 
 static const char *option(const settings *config, const char *name)
 {
-    const char *value = learn_variable(name) ?: settings_get(config, "%s", name);
+    const char *value = discover_variable(name) ?: settings_get(config, "%s", name);
 
     return value && *value ? value : NULL;
 }
 
-static void add_proxies(struct lesson *lesson, const char *list)
+static void add_proxies(struct discovery *discovery, const char *list)
 {
     autotext struct text shown = {0};
 
@@ -25,54 +25,54 @@ static void add_proxies(struct lesson *lesson, const char *list)
         const char *item = string_trim(written);
         bool bare_host = !strstr(item, "://") && strchr(item, '.');
         autofree char *url = xasprintf("%s%s", bare_host ? "https://" : "", item);
-        autofree char *own = learn_url(lesson, url);
+        autofree char *own = discover_url(discovery, url);
 
         text_printf(&shown, "%s%.1s", own, list + length);
-        if (learn_is_url(url)) {
-            learn_allow_reading(lesson, url, NULL);
-            learn_netrc(lesson, url);
+        if (discover_is_url(url)) {
+            discover_allow_reading(discovery, url, NULL);
+            discover_netrc(discovery, url);
         }
     }
-    learn_line(lesson, "env", "GOPROXY=%s", text_string(&shown));
+    discover_line(discovery, "env", "GOPROXY=%s", text_string(&shown));
 }
 
 /* "off", or "NAME[+KEY] [URL]". */
-static void add_database(struct lesson *lesson, const char *database)
+static void add_database(struct discovery *discovery, const char *database)
 {
     const char *named = strchr(database, ' ');
     autofree char *url = named ? xstrdup(named + strspn(named, " "))
                                : xasprintf("https://%.*s", (int)strcspn(database, "+"), database);
-    autofree char *shown = named ? learn_url(lesson, url) : NULL;
+    autofree char *shown = named ? discover_url(discovery, url) : NULL;
 
-    learn_line(lesson, "env", "GOSUMDB=%.*s%s%s", (int)strcspn(database, " "), database,
-               shown ? " " : "", shown ?: "");
+    discover_line(discovery, "env", "GOSUMDB=%.*s%s%s", (int)strcspn(database, " "), database,
+                  shown ? " " : "", shown ?: "");
     if (!string_equal(database, "off"))
-        learn_allow_reading(lesson, url, NULL);
+        discover_allow_reading(discovery, url, NULL);
 }
 
-void learn_go(struct lesson *lesson)
+void discover_go(struct discovery *discovery)
 {
     static const char *const passed[] = {"GOPRIVATE", "GONOPROXY", "GONOSUMDB"};
     autosettings settings config = {0};
 
-    learn_settings(lesson, learn_variable("GOENV") ? "$GOENV" : "$XDG_CONFIG_HOME/go/env",
-                   SETTINGS_FLAT, &config);
+    discover_settings(discovery, discover_variable("GOENV") ? "$GOENV" : "$XDG_CONFIG_HOME/go/env",
+                      SETTINGS_FLAT, &config);
     const char *proxies = option(&config, "GOPROXY");
     const char *database = option(&config, "GOSUMDB");
     autofree char *answer =
-        proxies && database && !lesson->refuses
+        proxies && database && !discovery->refuses
             ? NULL
-            : learn_ask(lesson, ASK, proxies ? NULL : "install go, or set GOPROXY");
+            : discover_ask(discovery, ASK, proxies ? NULL : "install go, or set GOPROXY");
     char *usual_database = answer;
     const char *usual_proxies = strsep(&usual_database, "\n");
 
     if (proxies || usual_proxies)
-        add_proxies(lesson, proxies ?: usual_proxies);
-    if (proxies && usual_proxies && lesson->refuses)
-        add_proxies(lesson, usual_proxies);
+        add_proxies(discovery, proxies ?: usual_proxies);
+    if (proxies && usual_proxies && discovery->refuses)
+        add_proxies(discovery, usual_proxies);
     if (database || usual_database)
-        add_database(lesson, database ?: usual_database);
+        add_database(discovery, database ?: usual_database);
     for (size_t i = 0; i < ARRAY_LEN(passed); i++)
         if (option(&config, passed[i]))
-            learn_line(lesson, "env", "%s=%s", passed[i], option(&config, passed[i]));
+            discover_line(discovery, "env", "%s=%s", passed[i], option(&config, passed[i]));
 }

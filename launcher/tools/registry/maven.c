@@ -1,8 +1,8 @@
 /* Maven's mirrors, with the logins of the servers that have their ids. */
 #include <string.h>
 
-#include "tools/registry/discover.h"
 #include "policy/secret_value.h"
+#include "tools/registry/discover.h"
 
 /* The text of a child of the element that `start` opens, or NULL. */
 static const char *child(const settings *xml, const struct setting *start, const char *name)
@@ -21,8 +21,8 @@ static void add_element(struct text *out, const char *name, const char *value)
     text_printf(out, "<%s><![CDATA[%s]]></%s>", name, value, name);
 }
 
-static void add_server(struct lesson *lesson, const settings *xml, const char *id, const char *url,
-                       struct text *servers)
+static void add_server(struct discovery *discovery, const settings *xml, const char *id,
+                       const char *url, struct text *servers)
 {
     vec_each (server, xml) {
         if (!string_equal(server->key, "server") || !string_equal(child(xml, server, "id"), id))
@@ -30,7 +30,7 @@ static void add_server(struct lesson *lesson, const settings *xml, const char *i
         const char *password = child(xml, server, "password");
         /* Braces mark one that Maven has encrypted. */
         const char *placeholder =
-            password && *password != '{' ? learn_token(lesson, password, url) : NULL;
+            password && *password != '{' ? discover_token(discovery, password, url) : NULL;
         if (!placeholder)
             return;
         text_add(servers, "<server>");
@@ -56,40 +56,40 @@ static bool mirrors_default(const char *mirrored)
     return matches;
 }
 
-void learn_maven(struct lesson *lesson)
+void discover_maven(struct discovery *discovery)
 {
     autosettings settings xml = {0};
     autotext struct text mirrors = {0};
     autotext struct text servers = {0};
 
-    learn_settings(lesson, "~/.m2/settings.xml", SETTINGS_XML, &xml);
+    discover_settings(discovery, "~/.m2/settings.xml", SETTINGS_XML, &xml);
     vec_each (setting, &xml) {
         autowiped char *written = setting->value;
-        setting->value = learn_expand(written, "${env.");
+        setting->value = discover_expand(written, "${env.");
     }
-    lesson->needs_default = true;
+    discovery->needs_default = true;
     vec_each (mirror, &xml) {
         const char *url = string_equal(mirror->key, "mirror") ? child(&xml, mirror, "url") : NULL;
 
-        if (!url || !learn_is_url(url) || string_equal(child(&xml, mirror, "blocked"), "true"))
+        if (!url || !discover_is_url(url) || string_equal(child(&xml, mirror, "blocked"), "true"))
             continue;
         const char *id = child(&xml, mirror, "id") ?: "default";
         const char *mirrored = child(&xml, mirror, "mirrorOf") ?: "";
-        autofree char *shown = learn_url(lesson, url);
-        lesson->needs_default &= !mirrors_default(mirrored);
+        autofree char *shown = discover_url(discovery, url);
+        discovery->needs_default &= !mirrors_default(mirrored);
         /* Maven's own way to write a mirror that leads nowhere. */
         if (!string_after(url, "http://0.0.0.0"))
-            learn_allow_reading(lesson, url, NULL);
+            discover_allow_reading(discovery, url, NULL);
         text_add(&mirrors, "<mirror>");
         add_element(&mirrors, "id", id);
         add_element(&mirrors, "mirrorOf", mirrored);
         add_element(&mirrors, "url", shown);
         text_add(&mirrors, "</mirror>");
-        add_server(lesson, &xml, id, url, &servers);
+        add_server(discovery, &xml, id, url, &servers);
     }
     if (mirrors.length > 0)
-        learn_line(lesson, "seed",
-                   "~/.m2/settings.xml with "
-                   "<settings><mirrors>%s</mirrors><servers>%s</servers></settings>",
-                   mirrors.data, text_string(&servers));
+        discover_line(discovery, "seed",
+                      "~/.m2/settings.xml with "
+                      "<settings><mirrors>%s</mirrors><servers>%s</servers></settings>",
+                      mirrors.data, text_string(&servers));
 }

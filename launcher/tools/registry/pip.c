@@ -17,63 +17,63 @@ static const char *const files[] = {
 
 static const char *option(const settings *config, const char *variable, const char *key)
 {
-    return learn_variable(variable)
+    return discover_variable(variable)
                ?: settings_get(config, "install.%s", key) ?: settings_get(config, "global.%s", key);
 }
 
 /* Returns the list for the box. An index may also be a local folder, which needs no rule. */
-static char *add_indexes(struct lesson *lesson, const char *list, const char *usual,
+static char *add_indexes(struct discovery *discovery, const char *list, const char *usual,
                          const char *storage)
 {
     autofree char *copy = xstrdup(list);
     struct text shown = {0};
 
     for (char *rest = copy, *url; (url = strsep(&rest, " \t\n"));) {
-        autofree char *own = learn_url(lesson, url);
+        autofree char *own = discover_url(discovery, url);
 
         if (*url)
             text_printf(&shown, "%s%s", shown.length ? " " : "", own);
-        if (!learn_is_url(url))
+        if (!discover_is_url(url))
             continue;
-        learn_allow_reading(lesson, url, "simple");
-        learn_netrc(lesson, url);
+        discover_allow_reading(discovery, url, "simple");
+        discover_netrc(discovery, url);
         if (storage && string_after(url, usual))
-            learn_allow_reading(lesson, storage, NULL);
+            discover_allow_reading(discovery, storage, NULL);
     }
     if (copy)
         explicit_bzero(copy, strlen(list));
     return text_take(&shown);
 }
 
-void learn_pip(struct lesson *lesson)
+void discover_pip(struct discovery *discovery)
 {
     autosettings settings config = {0};
 
     for (size_t i = 0; i < ARRAY_LEN(files); i++)
-        learn_settings(lesson, files[i], SETTINGS_INI, &config);
+        discover_settings(discovery, files[i], SETTINGS_INI, &config);
     const char *index = option(&config, "PIP_INDEX_URL", "index-url")
-                            ?: learn_variable("UV_DEFAULT_INDEX") ?: learn_variable("UV_INDEX_URL");
+                            ?: discover_variable("UV_DEFAULT_INDEX") ?: discover_variable("UV_INDEX_URL");
     const char *extra = option(&config, "PIP_EXTRA_INDEX_URL", "extra-index-url");
     const char *trusted = option(&config, "PIP_TRUSTED_HOST", "trusted-host");
     autofree char *answer =
-        learn_ask(lesson, ASK, index ? NULL : "install pip, or set PIP_INDEX_URL");
+        discover_ask(discovery, ASK, index ? NULL : "install pip, or set PIP_INDEX_URL");
     char *storage = answer;
     const char *usual = strsep(&storage, " ");
     const char *chosen = index ? index : usual;
 
     if (!chosen)
         return;
-    autofree char *shown = add_indexes(lesson, chosen, usual, storage);
-    learn_line(lesson, "env", "PIP_INDEX_URL=%s", shown);
-    if (index && usual && lesson->refuses)
-        free(add_indexes(lesson, usual, usual, storage));
+    autofree char *shown = add_indexes(discovery, chosen, usual, storage);
+    discover_line(discovery, "env", "PIP_INDEX_URL=%s", shown);
+    if (index && usual && discovery->refuses)
+        free(add_indexes(discovery, usual, usual, storage));
     if (index)
-        learn_line(lesson, "env", "UV_DEFAULT_INDEX=%s", shown);
+        discover_line(discovery, "env", "UV_DEFAULT_INDEX=%s", shown);
     if (extra) {
-        autofree char *more = add_indexes(lesson, extra, usual, storage);
-        learn_line(lesson, "env", "PIP_EXTRA_INDEX_URL=%s", more);
-        learn_line(lesson, "env", "UV_EXTRA_INDEX_URL=%s", more);
+        autofree char *more = add_indexes(discovery, extra, usual, storage);
+        discover_line(discovery, "env", "PIP_EXTRA_INDEX_URL=%s", more);
+        discover_line(discovery, "env", "UV_EXTRA_INDEX_URL=%s", more);
     }
     if (trusted)
-        learn_line(lesson, "env", "PIP_TRUSTED_HOST=%s", trusted);
+        discover_line(discovery, "env", "PIP_TRUSTED_HOST=%s", trusted);
 }
