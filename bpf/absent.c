@@ -9,8 +9,8 @@
 
 struct hook *hook_open(UNUSED uid_t owner, struct error *error)
 {
-    error_set(error, "this agentjail was built without the eBPF hook\n"
-                     "  fix: build it without BPF=no, or use --bpf auto");
+    error_set_with_fix(error, error_of("this agentjail was built without the eBPF hook"),
+                       "build it without BPF=no, or use --bpf auto");
     return NULL;
 }
 

@@ -76,7 +76,7 @@ static void send_request(const struct hook *hook, struct protocol_request reques
                          const struct fdpass_fds *fds)
 {
     request.version = PROTOCOL_VERSION;
-    if (!hook->failure.text[0] && !fdpass_send(hook->socket, &request, sizeof(request), fds))
+    if (!hook->failure.what[0] && !fdpass_send(hook->socket, &request, sizeof(request), fds))
         shutdown(hook->socket, SHUT_WR);
 }
 
@@ -86,7 +86,7 @@ static bool receive_reply(struct hook *hook, struct fdpass_fds *fds, size_t expe
     struct protocol_reply reply;
 
     fds->count = 0;
-    if (hook->failure.text[0])
+    if (hook->failure.what[0])
         return false;
     ssize_t length = fdpass_receive(hook->socket, &reply, sizeof(reply), fds);
     /*
@@ -114,8 +114,8 @@ static int start_loader(pid_t *loader, struct error *error)
     int ends[2];
 
     if (program < 0) {
-        error_set(error, "cannot open %s: %s\n  fix: install agentjail-bpfd, or use --bpf auto",
-                  path, strerror(errno));
+        error_set_with_fix(error, error_of("cannot open %s: %s", path, strerror(errno)),
+                           "install agentjail-bpfd, or use --bpf auto");
         return -1;
     }
     fdpass_pair(ends);
@@ -149,12 +149,12 @@ static int reach_helper(struct error *error)
         if (connect(helper, (const struct sockaddr *)&address, sizeof(address)) == 0)
             return take_fd(&helper);
     }
-    error_set(error,
-              "the eBPF hook takes root, or the helper at " PROTOCOL_SOCKET ": %s\n"
-              "  fix: install agentjail-bpfd and `sudo systemctl enable --now "
-              "agentjail-bpfd.socket`,\n"
-              "       or start agentjail with sudo, or use --bpf auto",
-              strerror(errno));
+    error_set_with_fix(error,
+                       error_of("the eBPF hook takes root, or the helper at " PROTOCOL_SOCKET
+                                ": %s",
+                                strerror(errno)),
+                       "install agentjail-bpfd and `sudo systemctl enable --now "
+                       "agentjail-bpfd.socket`,\nor start agentjail with sudo, or use --bpf auto");
     return -1;
 }
 
@@ -229,7 +229,7 @@ bool hook_attach(struct hook *hook, pid_t init, int box_socket, struct error *er
         return error_set(error, "cannot open the box's init: %s", strerror(errno));
     send_request(hook, (struct protocol_request){.type = PROTOCOL_ATTACH}, &sent);
     if (!receive_reply(hook, &hook->fds, PROTOCOL_HOOK_FDS))
-        return error_set(error, "%s", hook->failure.text);
+        return *error = hook->failure, false;
 
     hook->state = mmap(NULL, sizeof(*hook->state), PROT_READ, MAP_SHARED,
                        hook->fds.fds[PROTOCOL_FD_STATE], 0);

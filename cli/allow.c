@@ -17,12 +17,12 @@ static void check_rules(const char *option, const char *rules)
     if (strlen(option) + strlen(rules) + strlen(" \n") > CONTROL_MAX_REQUEST)
         die("the rules of one change may be about %d KiB long at most", CONTROL_MAX_REQUEST >> 10);
     if (strchr(rules, '\n'))
-        die("a rule is one line\n  fix: join several rules with commas");
+        die_with_fix(error_of("a rule is one line"), "join several rules with commas");
     trial.workspace = xstrdup(session_workspace());
     trial.folder = trial.workspace;
     struct line line = {options_find(option), xstrdup(rules), xstrdup(option), LAYER_COMMAND_LINE};
     if (!policy_apply(&trial, line, &error))
-        die("%s", error.text);
+        die_error(&error);
 }
 
 static int change(const char *name, const char *option, char **argv)
@@ -32,13 +32,13 @@ static int change(const char *name, const char *option, char **argv)
 
     for (char **word = argv; *word; word++)
         if (**word == '-')
-            die("%s does not take \"%s\" there\n  fix: see agentjail %s --help", name, *word, name);
+            die_with_fix(error_of("%s does not take \"%s\" there", name, *word),
+                         "see agentjail %s --help", name);
     if (!*argv || !**argv)
-        die("%s needs a rule\n  fix: agentjail %s example.com", name, name);
+        die_with_fix(error_of("%s needs a rule", name), "agentjail %s example.com", name);
     if (argv[1] && (argv[2] || strpbrk(argv[1], ".:@*")))
-        die("%s takes one word of rules, and then a run's id\n"
-            "  fix: join rules with commas, and quote one that has a space",
-            name);
+        die_with_fix(error_of("%s takes one word of rules, and then a run's id", name),
+                     "join rules with commas, and quote one that has a space");
     check_rules(option, *argv);
 
     struct live live = live_choose(argv[1]);
@@ -50,7 +50,7 @@ static int change(const char *name, const char *option, char **argv)
     } else {
         json_t *reply = live_request(&live, option, *argv, &error);
         if (!reply)
-            die("%s", error.text);
+            die_error(&error);
         json_decref(reply);
         table_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, *argv);
     }

@@ -8,13 +8,13 @@
 #include "base/input.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "tools/attest/attest_signature.h"
-#include "tools/attest/attest_statement.h"
 #include "cli/commands.h"
-#include "tools/log/runs.h"
 #include "cli/table.h"
 #include "host/host.h"
 #include "supervisor/events/history.h"
+#include "tools/attest/attest_signature.h"
+#include "tools/attest/attest_statement.h"
+#include "tools/log/runs.h"
 
 #define NOT_OURS "%s is not a statement that `agentjail attest` made"
 
@@ -58,9 +58,9 @@ static struct request parse_request(char **argv)
         request.run = *argv;
     }
     if (request.verify && request.run)
-        die("a statement names its own run, so \"%s\" does not go with --verify\n"
-            "  fix: if it is the log, write --log before it",
-            request.run);
+        die_with_fix(error_of("a statement names its own run, so \"%s\" does not go with --verify",
+                              request.run),
+                     "if it is the log, write --log before it");
     return request;
 }
 
@@ -73,7 +73,8 @@ static const run_records *runs_in_file(const char *path)
     struct stat info;
 
     if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
-        die("attest reads the log twice, and %s is a pipe\n  fix: save it to a file", path);
+        die_with_fix(error_of("attest reads the log twice, and %s is a pipe", path),
+                     "save it to a file");
     log_reader_open(&reader);
     while (log_reader_next(&reader)) {
         const char *id = entry_get(&reader.entry, "run");
@@ -158,7 +159,7 @@ static struct claim read_claim(const char *path)
     json_error_t fault;
 
     if (!input_read(fd, LARGEST_STATEMENT, &contents, &cause))
-        die("cannot read the statement %s: %s", path, cause.text);
+        die_because(&cause, "cannot read the statement %s", path);
     const char *json =
         string_after(text_string(&contents), "\xef\xbb\xbf") ?: text_string(&contents);
     claim.whole = json_loadb(json, contents.length - (size_t)(json - text_string(&contents)),
@@ -197,9 +198,9 @@ static char *find_log(const struct claim *claim)
     vec_each (run, &known)
         if (string_equal(run->id, claim->first_run) && run->log)
             return xstrdup(run->log);
-    die("the log of run %.80s is neither on record here nor beside the statement\n"
-        "  fix: name it with --log FILE",
-        claim->first_run);
+    die_with_fix(error_of("the log of run %.80s is neither on record here nor beside the statement",
+                          claim->first_run),
+                 "name it with --log FILE");
 }
 
 static bool check_log(const struct claim *claim, const char *log, struct error *error)
@@ -261,7 +262,7 @@ static int verify(const struct request *request)
     claim = read_claim(request->verify);
     if (check(&claim, request, &error))
         return 0;
-    report("%s does not verify: %s", request->verify, error.text);
+    report_because(&error, "%s does not verify", request->verify);
     return EXIT_NOT_VERIFIED;
 }
 

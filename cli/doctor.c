@@ -5,11 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "init/landlock.h"
 #include "cli/commands.h"
 #include "cli/table.h"
+#include "init/landlock.h"
 #include "tools/trial.h"
 
+/* A trial is another agentjail, so its error arrives as the text that it printed. */
 #define FIX "\n  fix: "
 
 enum outcome {

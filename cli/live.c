@@ -195,7 +195,8 @@ json_t *live_request(struct live *live, const char *verb, const char *argument, 
     if (reply && !json_object_get(reply, "error"))
         return reply;
     if (reply)
-        error_set(error, "%s", live_string(reply, "error"));
+        error_set_with_fix(error, error_of("%s", live_string(reply, "error")), "%s",
+                           live_string(reply, "fix"));
     else if (errno == ETIMEDOUT)
         error_set(error, "the run %s does not answer; it may still carry out the request",
                   live->id);

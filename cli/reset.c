@@ -8,7 +8,7 @@
 #include "policy/options.h"
 #include "tools/log/runs.h"
 
-#define USAGE "\n  fix: agentjail reset [--workspace DIR]"
+#define USAGE "agentjail reset [--workspace DIR]"
 
 int command_reset(char **argv)
 {
@@ -17,17 +17,17 @@ int command_reset(char **argv)
     struct error error;
 
     if (arguments.command)
-        die("reset does not take \"%s\"" USAGE, *arguments.command);
+        die_with_fix(error_of("reset does not take \"%s\"", *arguments.command), USAGE);
     vec_each (line, &arguments.lines)
         if (!string_equal(line->option->name, "workspace"))
-            die("reset does not take --%s" USAGE, line->option->name);
+            die_with_fix(error_of("reset does not take --%s", line->option->name), USAGE);
 
     const char *workspace = runs_workspace(policy_argument(&arguments, "workspace"));
     autofree char *shown = places_abbreviate(workspace, NULL);
     autotext struct text text = {0};
 
     if (!home_store_remove(workspace, &removed, &error))
-        die("%s", error.text);
+        die_error(&error);
     text_add(&text, removed.count > 0 ? "Deleted the kept homes of " : "No home is kept for ");
     text_add_escaped(&text, shown);
     vec_each (name, &removed) {

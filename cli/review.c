@@ -10,17 +10,17 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "host/diagnose.h"
-#include "formats/git/git_config.h"
-#include "host/identity.h"
-#include "init/overlay.h"
 #include "cli/commands.h"
-#include "review/patch.h"
-#include "tools/log/runs.h"
 #include "cli/table.h"
+#include "formats/git/git_config.h"
+#include "host/diagnose.h"
+#include "host/identity.h"
 #include "host/places.h"
+#include "init/overlay.h"
+#include "review/patch.h"
 #include "review/review_apply.h"
 #include "review/review_objects.h"
+#include "tools/log/runs.h"
 
 enum {
     MAX_NAMED = 25,
@@ -73,9 +73,10 @@ static struct review *choose_default(const char *command, struct review *newest)
         (best == newest && !review_store_has(best, REVIEW_PASSED)))
         return best;
     if (!string_equal(command, "diff"))
-        die("the changes of run %s are stored, but another run was made or applied since\n"
-            "  fix: if you mean that one, `agentjail %s %s`",
-            best->id, command, best->id);
+        die_with_fix(
+            error_of("the changes of run %s are stored, but another run was made or applied since",
+                     best->id),
+            "if you mean that one, `agentjail %s %s`", command, best->id);
     report("these are the changes of an earlier run, %s", best->id);
     return best;
 }
@@ -94,7 +95,8 @@ static struct review *choose(const char *command, char **argv, const char *const
         if (flags[i])
             *given |= 1U << i;
         else if (**argv == '-' || wanted)
-            die("%s: unexpected \"%s\"\n  fix: see `agentjail %s --help`", command, *argv, command);
+            die_with_fix(error_of("%s: unexpected \"%s\"", command, *argv),
+                         "see `agentjail %s --help`", command);
         else
             wanted = *argv;
     }
@@ -120,9 +122,9 @@ static void lock(struct review *review)
         return;
     if (errno != EWOULDBLOCK)
         die_errno("cannot open %s", review->path);
-    die("the run %s is still going, or another command is at work on its changes\n"
-        "  fix: wait, or end it with `agentjail stop %s`",
-        review->id, review->id);
+    die_with_fix(error_of("the run %s is still going, or another command is at work on its changes",
+                          review->id),
+                 "wait, or end it with `agentjail stop %s`", review->id);
 }
 
 /*
@@ -181,23 +183,23 @@ static void scan(struct review *review, bool locked)
 
 typedef bool change_filter(const struct review *review, const struct change *change);
 
-/* At most `most` of the paths that pass the filter, each on an indented line; or NULL. */
-static char *name_all(const struct review *review, change_filter *filter, size_t most)
+/* Reports at most `most` of the paths that pass the filter. False if none does. */
+static bool report_changes(const struct review *review, struct error heading, change_filter *filter,
+                           size_t most)
 {
-    struct text rows = {0};
+    strings rows = {0};
     size_t count = 0;
 
-    vec_each (change, &list) {
-        if (!filter(review, change) || count++ >= most)
-            continue;
-        autofree char *name = places_abbreviate(change->path, review->workspace);
-        text_add(&rows, "\n  ");
-        text_add_escaped(&rows, name);
-    }
+    vec_each (change, &list)
+        if (filter(review, change) && count++ < most)
+            vec_push(&rows, places_abbreviate(change->path, review->workspace));
     if (count > most)
-        text_printf(&rows, "\n  and %zu more; `agentjail diff %s --list` has all", count - most,
-                    review->id);
-    return count ? text_take(&rows) : NULL;
+        vec_push(&rows, xasprintf("and %zu more; `agentjail diff %s --list` has all", count - most,
+                                  review->id));
+    if (count > 0)
+        report_rows(heading, &rows);
+    strings_free(&rows);
+    return count > 0;
 }
 
 static bool conflicts(const struct review *review, const struct change *change)
@@ -247,10 +249,7 @@ static bool runs_later(const struct review *review, const struct change *change)
 static void warn(const struct review *review, const char *heading, change_filter *filter,
                  size_t most)
 {
-    autofree char *names = name_all(review, filter, most);
-
-    if (names)
-        report("%s%s", heading, names);
+    report_changes(review, error_of("%s", heading), filter, most);
 }
 
 static const char *const fate_names[] = {"applies", "conflict", "protected"};
@@ -412,16 +411,17 @@ int command_apply(char **argv)
 
     lock(review);
     scan(review, true);
-    autofree char *contested = name_all(review, conflicts, MAX_NAMED);
-    if (contested && !force)
-        die("nothing was applied, since the host has changed these too:%s\n"
-            "  fix: undo the host's changes, or overwrite them with `agentjail apply %s --force`",
-            contested, review->id);
+    struct error contested;
+    error_set_with_fix(
+        &contested, error_of("nothing was applied, since the host has changed these too:"),
+        "undo the host's changes, or overwrite them with `agentjail apply %s --force`", review->id);
+    if (!force && report_changes(review, contested, conflicts, MAX_NAMED))
+        die_quietly();
     autofree char *broken = review_objects_check(review, &list);
     if (broken && !force)
-        die("nothing was applied: %s\n"
-            "  fix: fetch them again, or apply only the files with `agentjail apply %s --force`",
-            broken, review->id);
+        die_with_fix(error_of("nothing was applied: %s", broken),
+                     "fetch them again, or apply only the files with `agentjail apply %s --force`",
+                     review->id);
     if (broken)
         report("%s", broken);
     reviews flagged = pass_over_others(review);
@@ -449,10 +449,11 @@ int command_discard(char **argv)
 
     lock(review);
     if (rank_of(review) == RANK_INTERRUPTED && !force)
-        die("run %s is partly applied, and may hold the only copy of a file that it moves\n"
-            "  fix: finish with `agentjail apply %s`, or give it up with `agentjail discard %s "
-            "--force`",
-            review->id, review->id, review->id);
+        die_with_fix(
+            error_of("run %s is partly applied, and may hold the only copy of a file that it moves",
+                     review->id),
+            "finish with `agentjail apply %s`, or give it up with `agentjail discard %s --force`",
+            review->id, review->id);
     reviews flagged = pass_over_others(review);
     review_apply_tidy(review);
     remove_review(review);

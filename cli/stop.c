@@ -21,13 +21,13 @@ int command_stop(char **argv)
         kill(live.supervisor, SIGCONT);
     json_t *reply = live_request(&live, "stop", "", &error);
     if (!reply)
-        die("%s", error.text);
+        die_error(&error);
     json_decref(reply);
     while (live_receive(&live, PATIENCE_MS))
         text_clear(&live.input);
     if (errno == ETIMEDOUT)
-        die("the run %s has not ended after a minute\n  fix: kill -KILL %d", live.id,
-            live.supervisor);
+        die_with_fix(error_of("the run %s has not ended after a minute", live.id), "kill -KILL %d",
+                     live.supervisor);
     printf("Stopped %s.\n", live.id);
     live_close(&live);
     return 0;

@@ -11,13 +11,13 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "tools/log/runs.h"
 #include "cli/table.h"
 #include "host/host.h"
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 #include "policy/values.h"
+#include "tools/log/runs.h"
 
 static strings split_lines(const struct text *contents)
 {
@@ -68,10 +68,10 @@ static void check(const char *workspace, const struct text *contents)
     trial.workspace = xstrdup(workspace);
     trial.folder = xstrdup(workspace);
     if (!source_parse(contents, TRUST_FILE, LAYER_PROJECT, &parsed, &error))
-        die("%s", error.text);
+        die_error(&error);
     vec_each (line, &parsed) {
         if (!trust_permits(line, &error) || !policy_apply(&trial, *line, &error))
-            die("%s", error.text);
+            die_error(&error);
     }
 }
 
@@ -157,8 +157,8 @@ static int approve(const char *workspace)
     struct error error;
     bool has_policy = trust_read(workspace, &contents, &error);
 
-    if (!has_policy && *error.text)
-        die("%s", error.text);
+    if (!has_policy && *error.what)
+        die_error(&error);
     if (has_policy) {
         show(workspace, &contents);
         check(workspace, &contents);

@@ -15,8 +15,8 @@
 #include "cli/live.h"
 #include "cli/table.h"
 #include "cli/watch_view.h"
-#include "policy/approved.h"
 #include "host/places.h"
+#include "policy/approved.h"
 
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"
@@ -145,7 +145,9 @@ static void take_key(char key)
         return;
     autofree char *outcome = answer(question, key, &error);
     shown.answered = outcome != NULL;
-    string_copy(view.notice, sizeof(view.notice), outcome ? outcome : error.text);
+    autofree char *failure =
+        outcome ? NULL : xasprintf("%s%s%s", error.what, *error.fix ? "; " : "", error.fix);
+    string_copy(view.notice, sizeof(view.notice), outcome ? outcome : failure);
     for (char *at = view.notice; (at = strchr(at, '\n'));)
         *at = ' ';
 }

@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "base/input.h"
-#include "host/install.h"
 #include "base/process.h"
 #include "base/report.h"
 #include "host/host.h"
+#include "host/install.h"
 #include "seccomp-profiles/oci/oci.h"
 
 static void read_profile(const char *path, struct text *json)
@@ -19,7 +19,7 @@ static void read_profile(const char *path, struct text *json)
     struct error cause;
 
     if (!input_read(fd, OCI_MAX_FILE, json, &cause))
-        die("cannot read the seccomp profile %s: %s", path, cause.text);
+        die_because(&cause, "cannot read the seccomp profile %s", path);
 }
 
 const struct sock_fprog *custom_compile(const char *path)

@@ -67,9 +67,11 @@ int main(int argc, char **argv)
     if (string_equal(option, "--version"))
         return puts("agentjail-bpfd " VERSION) < 0;
     if (argc > 1)
-        die("agentjail-bpfd takes no argument such as \"%s\"\n  fix: see --help", argv[1]);
+        die_with_fix(error_of("agentjail-bpfd takes no argument such as \"%s\"", argv[1]),
+                     "see --help");
     if (!able)
-        die("agentjail-bpfd needs CAP_BPF and CAP_NET_ADMIN\n  fix: start it as root");
+        die_with_fix(error_of("agentjail-bpfd needs CAP_BPF and CAP_NET_ADMIN"),
+                     "start it as root");
     server_run();
     return 0;
 }

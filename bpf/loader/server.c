@@ -77,10 +77,10 @@ static struct seat *find_seat(uid_t user, struct error *error)
     }
     if (vacant && taken < BOXES_PER_USER)
         return vacant;
-    error_set(error,
-              "agentjail-bpfd serves at most %d boxes for a user, and %d in all\n"
-              "  fix: end one (see `agentjail ps`), or use --bpf auto",
-              BOXES_PER_USER, BOXES_IN_ALL);
+    error_set_with_fix(error,
+                       error_of("agentjail-bpfd serves at most %d boxes for a user, and %d in all",
+                                BOXES_PER_USER, BOXES_IN_ALL),
+                       "end one (see `agentjail ps`), or use --bpf auto");
     return NULL;
 }
 
@@ -104,7 +104,7 @@ static void admit(int listener)
     if (server > 0)
         *seat = (struct seat){server, peer.uid};
     else
-        session_turn_away(caller, seat ? "agentjail-bpfd cannot start a process" : error.text);
+        session_turn_away(caller, seat ? "agentjail-bpfd cannot start a process" : error.what);
 }
 
 static int catch_signals(void)

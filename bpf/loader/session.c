@@ -112,8 +112,8 @@ static bool confine(struct session *session, pid_t init, const struct fdpass_fds
 {
     uint64_t cookie = netns_cookie(fds->fds[PROTOCOL_FD_BOX_SOCKET]);
 
-    if (session->load_failure.text[0])
-        return error_set(error, "%s", session->load_failure.text);
+    if (session->load_failure.what[0])
+        return error_set(error, "%s", session->load_failure.what);
     if (cookie == 0 || cookie == netns_cookie(session->socket))
         return error_set(error, "the box has no network namespace of its own");
     if (!enclose(session, init, error))
@@ -207,7 +207,7 @@ bool session_serve(int socket)
            (length < 0 && errno == EMSGSIZE)) {
         if (!serve(&session, &request, length, &fds, &error)) {
             session.expected = 0;
-            reply(socket, error.text, NULL);
+            reply(socket, error.what, NULL);
         }
         fdpass_close_fds(&fds);
     }

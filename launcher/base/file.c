@@ -6,12 +6,10 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "base/report.h"
 
 enum {
     LEAST_READ = 512,
@@ -108,7 +106,8 @@ static char *temporary_name(void)
 {
     uint64_t nonce;
 
-    random_fill(&nonce, sizeof(nonce));
+    if (getrandom(&nonce, sizeof(nonce), 0) < 0)
+        return false;
     return xasprintf(".agentjail-%016llx", (unsigned long long)nonce);
 }
 
@@ -196,17 +195,4 @@ static bool remove_entry(int top, int dir, const char *name, unsigned depth)
 bool file_remove_tree(int dir, const char *name)
 {
     return remove_entry(-1, dir, name, 0);
-}
-
-void random_fill(void *bytes, size_t length)
-{
-    for (char *at = bytes; length > 0;) {
-        ssize_t count = getrandom(at, length, 0);
-        if (count < 0 && errno != EINTR)
-            die_errno("cannot get random bytes");
-        if (count > 0) {
-            at += count;
-            length -= (size_t)count;
-        }
-    }
 }

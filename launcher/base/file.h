@@ -43,6 +43,3 @@ DIR *file_open_folder(int dir, const char *path);
 struct dirent *file_next_entry(DIR *folder);
 /* Removes `name` and all beneath it, whatever its depth and modes, following no symlink. */
 bool file_remove_tree(int dir, const char *name);
-
-/* Fills `bytes` from the kernel's generator, or dies. */
-void random_fill(void *bytes, size_t length);

@@ -1,5 +1,10 @@
 #include "base/ids.h"
 
+#include <errno.h>
+#include <sys/random.h>
+
+#include "base/report.h"
+
 uint32_t ids_take(struct ids *ids, void *owner)
 {
     if (ids->spare.count == 0) {
@@ -25,4 +30,17 @@ void *ids_owner(const struct ids *ids, uint32_t id)
 size_t ids_in_use(const struct ids *ids)
 {
     return ids->owners.count - ids->spare.count;
+}
+
+void random_fill(void *bytes, size_t length)
+{
+    for (char *at = bytes; length > 0;) {
+        ssize_t count = getrandom(at, length, 0);
+        if (count < 0 && errno != EINTR)
+            die_errno("cannot get random bytes");
+        if (count > 0) {
+            at += count;
+            length -= (size_t)count;
+        }
+    }
 }

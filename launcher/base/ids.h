@@ -17,3 +17,6 @@ void ids_release(struct ids *ids, uint32_t id);
 /* NULL for an id that is not in use. */
 void *ids_owner(const struct ids *ids, uint32_t id);
 size_t ids_in_use(const struct ids *ids);
+
+/* Fills `bytes` from the kernel's generator, or dies. */
+void random_fill(void *bytes, size_t length);

@@ -32,10 +32,9 @@ bool input_await(int fd, struct error *error)
     int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, WRITER_SECONDS * 1000);
 
     if (ready == 0 && !has_writer(fd))
-        return error_set(error,
-                         "it is a pipe, and no writer opened it in %d s\n"
-                         "  fix: start the writer first, or use a regular file",
-                         WRITER_SECONDS);
+        return error_set_with_fix(
+            error, error_of("it is a pipe, and no writer opened it in %d s", WRITER_SECONDS),
+            "start the writer first, or use a regular file");
     return (ready >= 0 && fcntl(fd, F_SETFL, 0) == 0) || error_set(error, "%s", strerror(errno));
 }
 

@@ -7,13 +7,25 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/report.h"
+static void (*on_exhaustion)(void);
+
+void memory_on_exhaustion(void (*handler)(void))
+{
+    on_exhaustion = handler;
+}
 
 static void *checked(void *memory)
 {
-    if (!memory)
-        die_out_of_memory();
-    return memory;
+    static const char message[] = "agentjail: out of memory\n";
+    void (*handler)(void) = on_exhaustion;
+
+    if (memory)
+        return memory;
+    on_exhaustion = NULL;
+    if (handler)
+        handler();
+    (void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(EXIT_FAILED);
 }
 
 void *xcalloc(size_t count, size_t size)

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    EXIT_FAILED = 125, /* agentjail itself failed; report.h has the other statuses */
+};
+
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -18,6 +22,9 @@ void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_n
 char *xstrdup(const char *string) __attribute__((returns_nonnull));
 char *xstrndup(const char *string, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+/* Names what to call instead, the first time. It should not return. */
+void memory_on_exhaustion(void (*handler)(void));
 
 /* Each releases its target if it holds anything, empties it, and leaves errno alone. */
 void release_memory(void *pointer_to_pointer);

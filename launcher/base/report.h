@@ -3,8 +3,8 @@
  *
  * Setup code stops at the first failure with die(). Parsers and code that serves a running box
  * return false and describe the cause in a `struct error`. Thin wrappers of system calls return
- * -1, NULL or false and set errno. A message says what failed and on what; a following line that
- * starts "  fix: " says what to do.
+ * -1, NULL or false and set errno. Control characters are escaped in all that is printed, so a
+ * caller may pass any name as it is.
  */
 #pragma once
 
@@ -13,40 +13,53 @@
 enum {
     EXIT_DENIED = 123,
     EXIT_TIMED_OUT = 124,
-    EXIT_FAILED = 125,
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
+
+    ERROR_TEXT_SIZE = 1024, /* a longer text loses its middle */
 };
 
 struct error {
-    char text[1024];
+    char what[ERROR_TEXT_SIZE]; /* what failed, on what, and why */
+    char fix[ERROR_TEXT_SIZE];  /* what to do next; empty if nothing is known */
 };
 
-/* Fills in `error` and returns false. */
-bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* An error with no fix, for the _with_fix functions. Only their own format can break a line. */
+struct error error_of(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/*
- * Prints "agentjail: MESSAGE" on stderr. The _errno forms append ": " and errno's text.
- * Control characters are escaped, except for
- * a line break that is followed by an indent.
- */
+/* Each of these returns false, so that a failing function can return its result. */
+bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_set_with_fix(struct error *error, struct error what, const char *fix, ...)
+    PRINTF_LIKE(3, 4);
+/* The _because forms say "TEXT: " and then the cause, and keep its fix. `cause` may be `error`. */
+bool error_set_because(struct error *error, const struct error *cause, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* These print "agentjail: WHAT" on stderr, and then any fix. The _errno form adds errno's text. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 void report_errno(const char *format, ...) PRINTF_LIKE(1, 2);
+void report_with_fix(struct error what, const char *fix, ...) PRINTF_LIKE(2, 3);
+void report_because(const struct error *cause, const char *format, ...) PRINTF_LIKE(2, 3);
+void report_error(const struct error *error);
+/* The same, with indented rows between `what` and the fix. */
+void report_rows(struct error heading, const strings *rows);
 
-/* As report(), then runs the on_die() cleanup, and exits with EXIT_FAILED. */
+/* These report, run the on_die() cleanup, and exit with EXIT_FAILED. */
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void die_errno(const char *format, ...) PRINTF_LIKE(1, 2);
-/* The same with no message, for when a child process has already printed one. */
+_Noreturn void die_with_fix(struct error what, const char *fix, ...) PRINTF_LIKE(2, 3);
+_Noreturn void die_because(const struct error *cause, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void die_error(const struct error *error);
+/* The same with no message, for when one has been printed. */
 _Noreturn void die_quietly(void);
-/* The same for a failed allocation. It allocates nothing itself. */
-_Noreturn void die_out_of_memory(void);
 
 /* These two apply only to the calling process, and not to a fork of it. */
 
 /* Sets a subcommand's one cleanup for die(). A run has a table of steps instead. */
 void on_die(void (*cleanup)(void));
 /*
- * Hands finished messages to `print_lines` instead of stderr. die() hands its message, which may be
- * NULL, to `fail_with`, which prints it and exits. Two NULLs undo this.
+ * Hands finished messages to `print_lines` instead of stderr. die() hands its error, which may be
+ * NULL, to `fail_with`, which reports it and exits. A NULL restores the default.
  */
-void report_divert(void (*print_lines)(const char *lines), void (*fail_with)(const char *lines));
+void report_divert(void (*print_lines)(const char *lines),
+                   void (*fail_with)(const struct error *error));

@@ -107,9 +107,8 @@ static bool answers(const char *folder)
     }
     kill(child, SIGKILL);
     autofree char *name = string_escaped(folder);
-    report("%s did not answer in %g s, so it is skipped\n"
-           "  fix: bring its server back, or unmount it with `umount -l`",
-           name, timeout / 1000.0);
+    report_with_fix(error_of("%s did not answer in %g s, so it is skipped", name, timeout / 1000.0),
+                    "bring its server back, or unmount it with `umount -l`");
     timeout = timeout / 2 > LEAST_TIMEOUT_MS ? timeout / 2 : LEAST_TIMEOUT_MS;
     return false;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 
 struct table_entry {
     struct table_entry *next;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 
 #define PREFIX "agentjail-"
 

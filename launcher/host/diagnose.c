@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/install.h"
 #include "base/report.h"
 #include "host/host.h"
+#include "host/install.h"
 
-#define FIX "\n  fix: "
-#define MORE "\n       "
+/* Each blame_ function returns whether it knows the cause, and then has put it in `found`. */
+static struct error found;
+#define BLAME(cause, ...) (!error_set_with_fix(&found, cause, __VA_ARGS__))
 
 enum {
     OLDEST_MAJOR = 5,
@@ -37,15 +38,16 @@ static bool sysctl_is(const char *name, const char *value)
            string_equal(string_trim(contents.data), value);
 }
 
-static char *blame_sysctl(const char *cause, const char *name, const char *value)
+static bool blame_sysctl(const char *cause, const char *name, const char *value)
 {
-    return xasprintf("%s (%s)" FIX "sudo sysctl -w %s=%s" MORE
-                     "and put that setting in /etc/sysctl.d/60-agentjail.conf to keep it",
-                     cause, name, name, value);
+    return BLAME(error_of("%s (%s)", cause, name),
+                 "sudo sysctl -w %s=%s\n"
+                 "and put that setting in /etc/sysctl.d/60-agentjail.conf to keep it",
+                 name, value);
 }
 
 /* Inside a new user namespace, /proc/sys/user no longer shows the host's limits. */
-static char *blame_limit(const char *kind)
+static bool blame_limit(const char *kind)
 {
     autofree char *name = xasprintf("user.max_%s_namespaces", kind);
     autofree char *cause = xasprintf("%s namespaces are turned off, or used up", kind);
@@ -53,7 +55,7 @@ static char *blame_limit(const char *kind)
     return blame_sysctl(cause, name, "65536");
 }
 
-static char *blame_limits(void)
+static bool blame_limits(void)
 {
     static const char *const kinds[] = {"user", "mnt", "pid", "ipc", "uts"};
 
@@ -63,119 +65,122 @@ static char *blame_limits(void)
         if (sysctl_is(name, "0"))
             return blame_sysctl(cause, name, "16384");
     }
-    return xstrdup("a limit on namespaces is used up, here or in an enclosing container" FIX
-                   "end other sandboxes, or raise the lowest of `sysctl user`, such as" MORE
-                   "sudo sysctl -w user.max_user_namespaces=65536");
+    return BLAME(error_of("a limit on namespaces is used up, here or in an enclosing container"),
+                 "end other sandboxes, or raise the lowest of `sysctl user`, such as\n"
+                 "sudo sysctl -w user.max_user_namespaces=65536");
 }
 
-static char *blame_old_kernel(void)
+static bool blame_old_kernel(void)
 {
     struct utsname system;
     char *rest;
 
     if (uname(&system) < 0)
-        return NULL;
+        return false;
     long major = strtol(system.release, &rest, 10);
     long minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
     if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))
-        return NULL;
-    return xasprintf("Linux %s is too old" FIX "boot Linux %d.%d or later", system.release,
-                     OLDEST_MAJOR, OLDEST_MINOR);
+        return false;
+    return BLAME(error_of("Linux %s is too old", system.release), "boot Linux %d.%d or later",
+                 OLDEST_MAJOR, OLDEST_MINOR);
 }
 
-static char *blame_apparmor(void)
+static bool blame_apparmor(void)
 {
     autotext struct text word = {0};
 
     if (file_holds("/proc/self/attr/current", "docker-default") ||
         file_holds("/proc/self/attr/current", "containers-default"))
-        return xstrdup("the container's AppArmor profile forbids it" FIX
-                       "start the container with --security-opt apparmor=unconfined");
+        return BLAME(error_of("the container's AppArmor profile forbids it"),
+                     "start the container with --security-opt apparmor=unconfined");
     if (!sysctl_is("kernel.apparmor_restrict_unprivileged_userns", "1"))
-        return NULL;
+        return false;
     autofree char *profile =
         xasprintf("abi <abi/4.0>, profile agentjail \"%s\" flags=(unconfined) { userns, }",
                   install_executable());
     text_add_shell(&word, profile);
-    return xasprintf("AppArmor restricts user namespaces here "
-                     "(kernel.apparmor_restrict_unprivileged_userns)" FIX "echo %s |" MORE
-                     "sudo tee /etc/apparmor.d/agentjail &&" MORE
-                     "sudo apparmor_parser -r /etc/apparmor.d/agentjail",
-                     word.data);
+    return BLAME(error_of("AppArmor restricts user namespaces here "
+                          "(kernel.apparmor_restrict_unprivileged_userns)"),
+                 "echo %s |\n"
+                 "sudo tee /etc/apparmor.d/agentjail &&\n"
+                 "sudo apparmor_parser -r /etc/apparmor.d/agentjail",
+                 word.data);
 }
 
-static char *blame_seccomp(void)
+static bool blame_seccomp(void)
 {
     if (prctl(PR_GET_SECCOMP) <= 0)
-        return NULL;
+        return false;
     if (access("/run/agentjail/README", F_OK) == 0)
-        return xstrdup("this is already a box, whose seccomp filter forbids it" FIX
-                       "start the outer box with --seccomp nested");
-    return xstrdup("a seccomp filter forbids it, as a container's does by default" FIX
-                   "start the container with --security-opt seccomp=unconfined" MORE
-                   "(in a systemd unit, drop RestrictNamespaces= and SystemCallFilter=)");
+        return BLAME(error_of("this is already a box, whose seccomp filter forbids it"),
+                     "start the outer box with --seccomp nested");
+    return BLAME(error_of("a seccomp filter forbids it, as a container's does by default"),
+                 "start the container with --security-opt seccomp=unconfined\n"
+                 "(in a systemd unit, drop RestrictNamespaces= and SystemCallFilter=)");
 }
 
-static char *blame_masked_proc(void)
+static bool blame_masked_proc(void)
 {
     static const char *const masked[] = {" /proc/sys ",  " /proc/kcore ", " /proc/keys ",
                                          " /proc/acpi ", " /proc/irq ",   " /proc/meminfo "};
 
     for (size_t i = 0; i < ARRAY_LEN(masked); i++)
         if (file_holds("/proc/self/mountinfo", masked[i]))
-            return xstrdup("parts of /proc are masked, as in a container" FIX
-                           "start the container with --security-opt systempaths=unconfined" MORE
-                           "(Podman: --security-opt unmask=ALL; Kubernetes: procMount: Unmasked)");
-    return NULL;
+            return BLAME(error_of("parts of /proc are masked, as in a container"),
+                         "start the container with --security-opt systempaths=unconfined\n"
+                         "(Podman: --security-opt unmask=ALL; Kubernetes: procMount: Unmasked)");
+    return false;
 }
 
-static char *blame_namespaces(int cause)
+static bool blame_namespaces(int cause)
 {
     if (cause == ENOSPC || cause == EUSERS)
         return blame_limits();
     if (cause == EAGAIN)
-        return xstrdup("the limit on processes is reached" FIX "end some, or raise `ulimit -u`");
+        return BLAME(error_of("the limit on processes is reached"),
+                     "end some, or raise `ulimit -u`");
     if (cause == EINVAL && access("/proc/self/ns/user", F_OK) < 0)
-        return xstrdup("this kernel has no user namespaces" FIX
-                       "boot one built with CONFIG_USER_NS=y (on Windows, use WSL 2)");
+        return BLAME(error_of("this kernel has no user namespaces"),
+                     "boot one built with CONFIG_USER_NS=y (on Windows, use WSL 2)");
     if (cause == EPERM && sysctl_is("kernel.unprivileged_userns_clone", "0"))
         return blame_sysctl("user namespaces are turned off for ordinary users",
                             "kernel.unprivileged_userns_clone", "1");
     if (cause == EPERM && sysctl_is("kernel.userns_restrict", "1"))
         return blame_sysctl("user namespaces are turned off for ordinary users",
                             "kernel.userns_restrict", "0");
-    return NULL;
+    return false;
 }
 
-/* The cause and its fix, the surest signs first; NULL if nothing known fits. */
-static char *blame(enum diagnose_step step, int cause)
+/* The surest signs come first. */
+static bool blame(enum diagnose_step step, int cause)
 {
     bool refused = cause == EPERM || cause == EACCES;
-    char *found = NULL;
+    bool known = false;
 
     if (step == DIAGNOSE_NAMESPACES)
-        found = blame_namespaces(cause);
+        known = blame_namespaces(cause);
     if ((step == DIAGNOSE_NETWORK || step == DIAGNOSE_CGROUP) && cause == ENOSPC)
-        found = blame_limit(step == DIAGNOSE_NETWORK ? "net" : "cgroup");
-    if (!found && step == DIAGNOSE_PROC && refused)
-        found = blame_masked_proc();
-    if (!found && (cause == ENOSYS || cause == EINVAL || cause == E2BIG))
-        found = blame_old_kernel();
+        known = blame_limit(step == DIAGNOSE_NETWORK ? "net" : "cgroup");
+    if (!known && step == DIAGNOSE_PROC && refused)
+        known = blame_masked_proc();
+    if (!known && (cause == ENOSYS || cause == EINVAL || cause == E2BIG))
+        known = blame_old_kernel();
     /* AppArmor lets the namespace be made, and then withholds its capabilities. */
-    if (!found && refused && (step != DIAGNOSE_NAMESPACES || cause == EACCES))
-        found = blame_apparmor();
-    if (!found && (refused || cause == ENOSYS))
-        found = blame_seccomp();
-    if (!found && step == DIAGNOSE_NAMESPACES && cause == EPERM)
-        found = xstrdup("the kernel refuses it, as it does in a chroot" FIX
-                        "run outside the chroot, or enter it with pivot_root");
-    return found;
+    if (!known && refused && (step != DIAGNOSE_NAMESPACES || cause == EACCES))
+        known = blame_apparmor();
+    if (!known && (refused || cause == ENOSYS))
+        known = blame_seccomp();
+    if (!known && step == DIAGNOSE_NAMESPACES && cause == EPERM)
+        known = BLAME(error_of("the kernel refuses it, as it does in a chroot"),
+                      "run outside the chroot, or enter it with pivot_root");
+    return known;
 }
 
 void diagnose_die(enum diagnose_step step, const char *what)
 {
     int cause = errno;
-    const char *found = blame(step, cause);
 
-    die("cannot %s: %s", what, found ? found : strerror(cause));
+    if (!blame(step, cause))
+        error_set(&found, "%s", strerror(cause));
+    die_because(&found, "cannot %s", what);
 }

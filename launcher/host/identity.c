@@ -77,7 +77,8 @@ const struct identity *identity_choose(const char *workspace)
         return &chosen;
     done = true;
     if (getuid() != geteuid() || getgid() != getegid())
-        die("agentjail must not be installed setuid or setgid\n  fix: chmod ug-s on it");
+        die_with_fix(error_of("agentjail must not be installed setuid or setgid"),
+                     "chmod ug-s on it");
     chosen = (struct identity){getuid(), getgid(), getuid(), getgid(), false};
     if (!is_root())
         return &chosen;
@@ -137,8 +138,8 @@ static void adopt_environment(const struct passwd *user)
     bool homeless = !user || !is_own_folder(user->pw_dir, 0);
     if (homeless &&
         ((mkdir(spare, 0700) < 0 && errno != EEXIST) || !is_own_folder(spare, AT_SYMLINK_NOFOLLOW)))
-        die("user %u has no home, and cannot use %s\n  fix: set HOME to a folder of that user's",
-            chosen.uid, spare);
+        die_with_fix(error_of("user %u has no home, and cannot use %s", chosen.uid, spare),
+                     "set HOME to a folder of that user's");
     setenv("HOME", homeless ? spare : user->pw_dir, 1);
     for (size_t i = 0; i < ARRAY_LEN(stale); i++)
         unsetenv(stale[i]);

@@ -28,7 +28,8 @@ static char *locate(const char *configured, const char *standard)
     char *path = realpath(first, NULL);
 
     if (!path && !(path = realpath(second, NULL)))
-        die("cannot find %s\n  fix: install agentjail whole, with `make install`", first);
+        die_with_fix(error_of("cannot find %s", first),
+                     "install agentjail whole, with `make install`");
     return path;
 }
 

@@ -41,7 +41,7 @@ const char *places_home(void)
     }
     home = path_join("/", value);
     if (string_equal(home, "/"))
-        die("there is no home folder\n  fix: set HOME to a folder of your own");
+        die_with_fix(error_of("there is no home folder"), "set HOME to a folder of your own");
     return home;
 }
 

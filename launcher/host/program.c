@@ -76,13 +76,13 @@ char *host_find_program(const char *name, struct error *error)
     const strings *folders = host_search_path();
 
     if (error)
-        *error->text = '\0';
+        *error->what = '\0';
     for (size_t i = 0; i < folders->count + ARRAY_LEN(system); i++) {
         const char *folder = i < folders->count ? folders->items[i] : system[i - folders->count];
         autofree char *path = path_join(folder, name);
 
         if (*folder == '/' && is_program(path) &&
-            is_trusted_program(path, 0, error && !*error->text ? error : NULL))
+            is_trusted_program(path, 0, error && !*error->what ? error : NULL))
             return take_memory(&path);
     }
     return NULL;

@@ -84,12 +84,10 @@ void host_record_writable(void)
 
         if (file >= 0)
             continue;
-        error_set(
-            &cause,
-            "cannot write in %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can write",
-            parent, strerror(errno));
+        error_set_with_fix(&cause, error_of("cannot write in %s: %s", parent, strerror(errno)),
+                           "set XDG_STATE_HOME to a folder that you can write");
         host_trusts(parent, HOST_CONTAINED, &cause);
-        report("later runs will not know that a box could write %s: %s", *place, cause.text);
+        report_because(&cause, "later runs will not know that a box could write %s", *place);
         return;
     }
 }
@@ -151,8 +149,9 @@ static bool distrust(const char *path, const char *place, bool is_link, struct e
         text_printf(&fix, "; or check what earlier boxes left in %s, then: rm ", place);
         text_add_shell(&fix, record);
     }
-    return error_set(error, "a box could have %s %s\n  fix: %s",
-                     is_link ? "made the link" : "written", name, fix.data);
+    return error_set_with_fix(
+        error, error_of("a box could have %s %s", is_link ? "made the link" : "written", name),
+        "%s", fix.data);
 }
 
 /* Whether a box that could write `place` could reach `path` anyway. */
@@ -215,7 +214,7 @@ void host_report_skipped(const char *path, enum host_trust trust)
         !host_trusts(path, trust, &error)) {
         autofree char *name = string_escaped(path);
         vec_push(&reported, xstrdup(path));
-        report("%s is not used: %s", name, error.text);
+        report_because(&error, "%s is not used", name);
     }
     errno = cause;
 }

@@ -47,12 +47,11 @@ int overlay_mount(const struct mount *mount, int view, int layer, int stage)
     int overlay = fchdir(stage) < 0 ? -1 : mount_new("overlay", options, 0);
 
     if (overlay < 0 && errno == ENODEV)
-        die("--review: this kernel has no overlayfs\n  fix: sudo modprobe overlay");
+        die_with_fix(error_of("--review: this kernel has no overlayfs"), "sudo modprobe overlay");
     if (overlay < 0)
-        die("--review: cannot lay overlayfs over %s: %s\n"
-            "  fix: keep it and XDG_STATE_HOME on a local file system, such as ext4, XFS or "
-            "btrfs%s",
-            mount->source, strerror(errno),
+        die_with_fix(
+            error_of("--review: cannot lay overlayfs over %s: %s", mount->source, strerror(errno)),
+            "keep it and XDG_STATE_HOME on a local file system, such as ext4, XFS or btrfs%s",
             geteuid() == 0 ? "; root's own workspace needs Linux 5.19" : "");
     return overlay;
 }

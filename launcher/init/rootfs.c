@@ -155,10 +155,11 @@ int rootfs_open_shifted(const struct plan *plan, const struct mount *mount, int 
                                    !path_within(mount->source, plan->home))))
         return copy;
     if (copy < 0 || !mount_shift(copy, users))
-        die("cannot show root's %s to an unprivileged box: %s\n"
-            "  that takes CAP_SYS_ADMIN, and a file system with idmapped mounts\n"
-            "  fix: give the workspace to an ordinary user (chown -R 1000:1000 %s)",
-            mount->source, strerror(errno), plan->policy->workspace);
+        die_with_fix(error_of("cannot show root's %s to an unprivileged box: %s; that takes "
+                              "CAP_SYS_ADMIN, and a file system with idmapped mounts",
+                              mount->source, strerror(errno)),
+                     "give the workspace to an ordinary user (chown -R 1000:1000 %s)",
+                     plan->policy->workspace);
     return copy;
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/report.h"
-#include "init/mount.h"
 #include "host/host.h"
+#include "init/mount.h"
 
 /* The descriptor belongs to a mount of the host's namespace, so the file is found again by name. */
 static int open_read_only(int fd, const struct stat *original)
@@ -38,9 +38,8 @@ static void seal(int fd, const struct stat *info)
         return;
     autoclose int sealed = open_read_only(fd, info);
     if (sealed < 0 || lseek(sealed, lseek(fd, 0, SEEK_CUR), SEEK_SET) < 0 || dup2(sealed, fd) < 0)
-        die("cannot keep the box from writing to the file on descriptor %d\n"
-            "  fix: pass it through a pipe, as in `cat FILE | agentjail ...`",
-            fd);
+        die_with_fix(error_of("cannot keep the box from writing to the file on descriptor %d", fd),
+                     "pass it through a pipe, as in `cat FILE | agentjail ...`");
 }
 
 void streams_confine(void)
@@ -51,9 +50,10 @@ void streams_confine(void)
         if (fstat(fd, &info) < 0)
             die_errno("cannot look at descriptor %d", fd);
         if (S_ISDIR(info.st_mode))
-            die("descriptor %d is a folder, which would lead the box to the host's files\n"
-                "  fix: show it with --ro instead",
-                fd);
+            die_with_fix(
+                error_of("descriptor %d is a folder, which would lead the box to the host's files",
+                         fd),
+                "show it with --ro instead");
         if (S_ISREG(info.st_mode) && info.st_nlink > 0 &&
             (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
             seal(fd, &info);

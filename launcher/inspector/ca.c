@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 #include "base/report.h"
 #include "base/table.h"
 #include "inspector/base64.h"

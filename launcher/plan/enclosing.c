@@ -39,7 +39,8 @@ static void pin_above(struct plan *plan, const char *path)
 static void hide(struct plan *plan, const char *folder, const char *origin)
 {
     if (string_equal(folder, "/"))
-        die("cannot hide / (%s): the box would have no programs\n  fix: hide less", origin);
+        die_with_fix(error_of("cannot hide / (%s): the box would have no programs", origin),
+                     "hide less");
     autofree char *git = git_folder_of(plan->policy->workspace);
     bool had_git = git && plan_shows(plan, git);
 
@@ -52,9 +53,9 @@ static void hide(struct plan *plan, const char *folder, const char *origin)
     }
     if (had_git && !plan_shows(plan, git)) {
         autofree char *name = string_escaped(git);
-        report("git will not work in the box: %s is in a hidden folder (%s)\n"
-               "  fix: hide less, or drop the --ro or --rw that holds it",
-               name, origin);
+        report_with_fix(
+            error_of("git will not work in the box: %s is in a hidden folder (%s)", name, origin),
+            "hide less, or drop the --ro or --rw that holds it");
     }
 }
 

@@ -56,7 +56,7 @@ static bool may_name(const struct plan *plan, const struct git_config *config, c
             continue;
         git_config_load(&alone, *file, git_config_only_first, NULL);
         if (string_equal(git_config_get(&alone, key), git_config_get(config, key))) {
-            report("git's %s is not used: %s", key, error.text);
+            report_because(&error, "git's %s is not used", key);
             return false;
         }
     }

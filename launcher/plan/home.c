@@ -169,8 +169,8 @@ static void add_path(struct plan *plan, const struct policy_path *item)
     enum path_kind kind = treatment(plan, item);
 
     if (string_equal(place, plan->home) || (kind != PATH_CONFIG && !path_within(place, plan->home)))
-        die("%s: %s is not inside the home\n  fix: use --ro or --rw for it", item->origin,
-            item->path);
+        die_with_fix(error_of("%s: %s is not inside the home", item->origin, item->path),
+                     "use --ro or --rw for it");
     if (kind == PATH_CONFIG && strchr(path_name(place), '*')) {
         autofree char *folder = path_parent(place);
         autofree char *real_folder = path_parent(real);

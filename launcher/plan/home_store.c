@@ -48,9 +48,8 @@ void home_store_claim(const struct policy *policy)
 
     if (homes < 0 || (flock(homes, LOCK_SH) < 0 && errno != ENOLCK) ||
         (home = home_store_make_folder(homes, home_name(policy))) < 0)
-        die("cannot keep a home in %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can "
-            "write, or use --home discard",
-            path, strerror(errno));
+        die_with_fix(error_of("cannot keep a home in %s: %s", path, strerror(errno)),
+                     "set XDG_STATE_HOME to a folder that you can write, or use --home discard");
 }
 
 bool home_store_remove(const char *workspace, strings *removed, struct error *error)
@@ -63,8 +62,9 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
         return errno == ENOENT || error_set(error, "cannot open %s: %s", path, strerror(errno));
     /* Deleting a mount point from outside would take the protection off it in the running box. */
     if (flock(dirfd(homes), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return error_set(error, "a running box is using a kept home of this workspace\n"
-                                "  fix: end it first, with: agentjail stop");
+        return error_set_with_fix(error,
+                                  error_of("a running box is using a kept home of this workspace"),
+                                  "end it first, with: agentjail stop");
     for (struct dirent *entry; (entry = file_next_entry(homes));) {
         if (!file_remove_tree(dirfd(homes), entry->d_name))
             return error_set(error, "cannot delete %s/%s: %s", path, entry->d_name,

@@ -32,7 +32,8 @@ static void check_size(const struct policy *policy)
     vec_each (line, &policy->paths)
         shown += line->kind == PATH_READ || line->kind == PATH_WRITE;
     if (shown > MAX_SHOWN_PATHS)
-        die("a box can show %d paths at most\n  fix: name the folders above them", MAX_SHOWN_PATHS);
+        die_with_fix(error_of("a box can show %d paths at most", MAX_SHOWN_PATHS),
+                     "name the folders above them");
 }
 
 static void plan_private(struct plan *plan)
@@ -90,14 +91,14 @@ static void show_for_user(struct plan *plan, const struct policy_path *entry)
 
     if (string_equal(real, "/") || string_equal(real, "/run") || string_equal(real, "/dev") ||
         path_within(real, "/proc") || path_within(real, PLAN_RUN_DIR))
-        die("%s: the box needs a %s of its own\n  fix: name what it needs beneath that", where,
-            real);
+        die_with_fix(error_of("%s: the box needs a %s of its own", where, real),
+                     "name what it needs beneath that");
     if (plan_show(plan, entry->path, writable ? MOUNT_WRITE : MOUNT_READ, FOR_USER, entry->origin))
         return;
     if (errno == EXDEV)
-        die("%s: a box could have made the link that leads from there to %s\n"
-            "  fix: if you mean that, name it instead",
-            where, real);
+        die_with_fix(
+            error_of("%s: a box could have made the link that leads from there to %s", where, real),
+            "if you mean that, name it instead");
     /* A profile or a shared file serves machines that differ. */
     if (errno != ENOENT || entry->layer > LAYER_PROFILE)
         die_errno("%s", where);

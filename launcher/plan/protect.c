@@ -62,10 +62,10 @@ void protect_require_time(const char *path)
     if (loop_now() < deadline)
         return;
     autofree char *escaped = string_escaped(path);
-    die("cannot work out what to protect within %d seconds, and stopped at %s\n"
-        "  fix: use fewer protect, unprotect and hide lines, or look at that path and its git "
-        "config",
-        MAX_SECONDS, escaped);
+    die_with_fix(
+        error_of("cannot work out what to protect within %d seconds, and stopped at %s",
+                 MAX_SECONDS, escaped),
+        "use fewer protect, unprotect and hide lines, or look at that path and its git config");
 }
 
 static bool is_lifted(const struct planner *planner, const char *path,
@@ -125,9 +125,9 @@ static void hide(struct planner *planner, struct protection model)
     const struct mount *cover = plan_covering(plan, model.source);
 
     if (string_equal(plan->policy->workspace, model.source))
-        die("cannot hide %s (%s): the workspace is there\n  fix: work in another folder, or hide "
-            "less",
-            model.source, model.origin);
+        die_with_fix(
+            error_of("cannot hide %s (%s): the workspace is there", model.source, model.origin),
+            "work in another folder, or hide less");
     vec_push(&plan->protections->hidden, xstrdup(model.source));
     if (path_within(plan->policy->workspace, model.source))
         return; /* see enclosing.h */
@@ -462,9 +462,9 @@ static void explain_lift(const struct plan *plan, const struct lift *lift)
         report("%s stays protected: --unprotect does not lift this protection (%s)", name,
                cover->origin);
     else if (!cover && !path_exists(lift->target) && (cover = protect_covering(plan, parent)))
-        report("the box cannot create %s: the folder around it is protected\n"
-               "  fix: create it first, or --unprotect %s",
-               name, cover->path);
+        report_with_fix(
+            error_of("the box cannot create %s: the folder around it is protected", name),
+            "create it first, or --unprotect %s", cover->path);
 }
 
 void protect_plan(struct plan *plan)
@@ -486,10 +486,11 @@ void protect_plan(struct plan *plan)
     add_openings(&planner);
     protect_set_finish(&planner.set);
     if (plan->protections->list.count > MAX_SHIELDS)
-        die("cannot protect or hide %zu paths, counting the folders above them: the limit is %d\n"
-            "  fix: name whole folders rather than their files, or remove unused submodules and "
-            "worktrees",
-            plan->protections->list.count, MAX_SHIELDS);
+        die_with_fix(error_of("cannot protect or hide %zu paths, counting the folders above them: "
+                              "the limit is %d",
+                              plan->protections->list.count, MAX_SHIELDS),
+                     "name whole folders rather than their files, or remove unused submodules and "
+                     "worktrees");
 
     vec_each (lift, &planner.lifts) {
         explain_lift(plan, lift);

@@ -117,9 +117,10 @@ static void leave_out(struct survey *survey, const char *path, mode_t mode)
         if (path_within(path, *named))
             return;
     if (++survey->left_out > MAX_LEFT_OUT)
-        die("more than %d paths in system folders such as %s are yours, and a box leaves each out\n"
-            "  fix: move them into one folder, or use --hide or --ro on the folder above them",
-            MAX_LEFT_OUT, view->target);
+        die_with_fix(error_of("more than %d paths in system folders such as %s are yours, and a "
+                              "box leaves each out",
+                              MAX_LEFT_OUT, view->target),
+                     "move them into one folder, or use --hide or --ro on the folder above them");
     plan_add(survey->plan, S_ISDIR(mode) ? MOUNT_EMPTY : MOUNT_TEXT, FOR_LEFT_OUT, path, NULL,
              view->origin);
 }

@@ -464,11 +464,12 @@ void toolchain_check_command(const struct plan *plan)
         return;
     autofree char *name = string_escaped(walk.path);
     if (protect_hides(plan, walk.path))
-        report("%s is hidden from the box\n  fix: hide less, or install it elsewhere", name);
+        report_with_fix(error_of("%s is hidden from the box", name),
+                        "hide less, or install it elsewhere");
     else if (system_is_left_out(plan, walk.path))
-        report("%s is left out of the box, as a file of yours in a system folder\n"
-               "  fix: --ro %s",
-               name, name);
+        report_with_fix(
+            error_of("%s is left out of the box, as a file of yours in a system folder", name),
+            "--ro %s", name);
 }
 
 void toolchain_explain_status(const struct plan *plan, int status)
@@ -485,7 +486,7 @@ void toolchain_explain_status(const struct plan *plan, int status)
         text_add_escaped(&names, mount->target);
     }
     if (count > 0)
-        report("the box does not see what is yours in system folders: %s%s\n"
-               "  fix: if the missing program is there, put its folder on PATH or use --ro",
-               names.data, count > MAX_NAMED ? " and more" : "");
+        report_with_fix(error_of("the box does not see what is yours in system folders: %s%s",
+                                 names.data, count > MAX_NAMED ? " and more" : ""),
+                        "if the missing program is there, put its folder on PATH or use --ro");
 }

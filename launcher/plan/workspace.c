@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "host/places.h"
 
-#define FIX "\n  fix: run it in a project's folder, or name one with --workspace DIR"
+#define FIX "run it in a project's folder, or name one with --workspace DIR"
 
 static char *current_folder(void)
 {
@@ -82,13 +82,15 @@ void workspace_check(const char *workspace)
     bool unfit = string_equal(workspace, getenv("XDG_RUNTIME_DIR") ?: "");
 
     if (string_equal(workspace, places_real_home()))
-        die("the workspace would be your whole home" FIX);
+        die_with_fix(error_of("the workspace would be your whole home"), FIX);
     if (path_within(places_real_home(), workspace))
-        die("the workspace would be %s, which takes in your home" FIX, workspace);
+        die_with_fix(error_of("the workspace would be %s, which takes in your home", workspace),
+                     FIX);
     for (size_t i = 0; i < ARRAY_LEN(shared); i++)
         unfit |= path_within(shared[i], workspace);
     for (size_t i = 0; i < ARRAY_LEN(kernel); i++)
         unfit |= path_within(workspace, kernel[i]);
     if (unfit)
-        die("the workspace would be %s, which all of the system shares" FIX, workspace);
+        die_with_fix(
+            error_of("the workspace would be %s, which all of the system shares", workspace), FIX);
 }

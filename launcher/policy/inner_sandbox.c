@@ -12,11 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/host.h"
-#include "policy/agent.h"
 #include "formats/agent_settings.h"
-#include "policy/options.h"
+#include "host/host.h"
 #include "host/places.h"
+#include "policy/agent.h"
+#include "policy/options.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 
@@ -375,7 +375,8 @@ static struct state decide(const struct search *search, bool with_claims)
     return result;
 }
 
-static char *describe(const struct search *search, struct state trusted, struct state claimed)
+static void describe(const struct search *search, struct state trusted, struct state claimed,
+                     struct error *notice)
 {
     const char *trust = search->policy->workspace_named ? " --workspace DIR" : "";
 
@@ -383,21 +384,25 @@ static char *describe(const struct search *search, struct state trusted, struct 
         autofree char *or_trust =
             claimed.on ? NULL
                        : xasprintf(" (%s does, after `agentjail trust%s`)", claimed.source, trust);
-        return xasprintf("the agent's inner sandbox is on (%s), so --seccomp nested applies: the "
-                         "box can drop protective mounts and reaches more of the kernel; to avoid "
-                         "that, turn that sandbox off%s",
-                         trusted.source, or_trust ? or_trust : "");
+        error_set(notice,
+                  "the agent's inner sandbox is on (%s), so --seccomp nested applies: the "
+                  "box can drop protective mounts and reaches more of the kernel; to avoid "
+                  "that, turn that sandbox off%s",
+                  trusted.source, or_trust ? or_trust : "");
+    } else if (claimed.on) {
+        error_set_with_fix(notice,
+                           error_of("%s asks for an inner sandbox but is not trusted, so that "
+                                    "sandbox's commands will fail",
+                                    claimed.source),
+                           "allow namespaces with `agentjail trust%s`, or turn that sandbox off",
+                           trust);
+    } else if (search->unreadable) {
+        error_set_with_fix(
+            notice,
+            error_of("cannot parse %s, so an inner sandbox that it turns on will fail",
+                     search->unreadable),
+            "correct the file, or use --seccomp nested");
     }
-    if (claimed.on)
-        return xasprintf("%s asks for an inner sandbox but is not trusted, so that sandbox's "
-                         "commands will fail\n  fix: allow namespaces with `agentjail trust%s`, or "
-                         "turn that sandbox off",
-                         claimed.source, trust);
-    if (search->unreadable)
-        return xasprintf("cannot parse %s, so an inner sandbox that it turns on will fail\n"
-                         "  fix: correct the file, or use --seccomp nested",
-                         search->unreadable);
-    return NULL;
 }
 
 void inner_sandbox_settle(struct policy *policy)
@@ -423,7 +428,7 @@ void inner_sandbox_settle(struct policy *policy)
             add_line(&search, line);
     }
     struct state trusted = decide(&search, false);
-    policy->sandbox_notice = describe(&search, trusted, decide(&search, true));
+    describe(&search, trusted, decide(&search, true), &policy->sandbox_notice);
     if (trusted.on) {
         free(policy->seccomp);
         policy->seccomp = xstrdup("nested");

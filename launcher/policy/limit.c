@@ -95,7 +95,7 @@ bool limit_parse(enum limit_kind kind, const char *name, const char *text, uint6
     }
     if (kind == LIMIT_TIMEOUT)
         return duration_parse(trimmed, amount, &cause) ||
-               error_set(error, "%s: %s", name, cause.text);
+               error_set_because(error, &cause, "%s", name);
     return measure(&scales[kind], trimmed, amount) ||
            error_set(error, "%s takes %s, or none; not \"%.40s\"", name, scales[kind].expected,
                      text);

@@ -217,8 +217,8 @@ static bool explain_failure(const strings *names, int status, struct error *erro
     if (status == EXIT_NOT_FOUND) {
         vec_each (name, names) {
             autofree char *found = host_find_program(*name, &cause);
-            if (!found && *cause.text)
-                return error_set(error, "is not run: %s", cause.text);
+            if (!found && *cause.what)
+                return error_set_because(error, &cause, "is not run");
         }
         return error_set(error, "was not found (it runs in the home, not in the workspace)");
     }
@@ -246,7 +246,7 @@ bool outside_run(struct outside_job *job, struct error *error)
     job->status = -1;
     vec_each (name, &names)
         if (!host_trusts_command(*name, &cause))
-            return error_set(error, "is not run: %s", cause.text);
+            return error_set_because(error, &cause, "is not run");
     autoclose int input = feed(job->input);
     int ends[2] = {-1, -1};
     bool piped =

@@ -6,15 +6,15 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "host/install.h"
 #include "base/path.h"
 #include "config.h"
 #include "host/host.h"
+#include "host/install.h"
+#include "host/places.h"
 #include "policy/approved.h"
 #include "policy/inner_sandbox.h"
 #include "policy/network_values.h"
 #include "policy/options.h"
-#include "host/places.h"
 #include "policy/secret.h"
 #include "policy/source.h"
 #include "policy/trust.h"
@@ -79,8 +79,8 @@ const char *policy_argument(const struct arguments *arguments, const char *name)
 static bool blame(const struct line *line, const struct error *cause, struct error *error)
 {
     if (string_equal(line->origin, COMMAND_LINE))
-        return error_set(error, "--%s: %s", line->option->name, cause->text);
-    return error_set(error, "%s: %s", line->origin, cause->text);
+        return error_set_because(error, cause, "--%s", line->option->name);
+    return error_set_because(error, cause, "%s", line->origin);
 }
 
 static _Noreturn void die_at(const struct line *line, const struct error *cause)
@@ -88,7 +88,7 @@ static _Noreturn void die_at(const struct line *line, const struct error *cause)
     struct error error;
 
     blame(line, cause, &error);
-    die("%s", error.text);
+    die_error(&error);
 }
 
 bool policy_apply(struct policy *policy, struct line line, struct error *error)
@@ -113,7 +113,7 @@ static void read_file(struct policy *policy, const char *path, enum layer layer,
     if (!source_read(policy, path, layer, &own, &error)) {
         if (named_by && named_by->layer != LAYER_COMMAND_LINE)
             die_at(named_by, &error);
-        die("%s", error.text);
+        die_error(&error);
     }
     vec_each (line, &own) {
         vec_push(out, *line);
@@ -157,16 +157,16 @@ static void read_project(struct policy *policy, lines *out)
     lines all = {0};
 
     if (!trust_read(policy->workspace, &contents, &error)) {
-        if (*error.text)
-            die("%s", error.text);
+        if (*error.what)
+            die_error(&error);
         return;
     }
     if (!source_parse(&contents, TRUST_FILE, LAYER_PROJECT, &all, &error))
-        die("%s", error.text);
+        die_error(&error);
     bool trusted = trust_covers(policy->workspace, &contents);
     vec_each (line, &all) {
         if (trusted && !trust_permits(line, &error))
-            die("%s", error.text);
+            die_error(&error);
         if (trusted || (line->option->flags & OPTION_TIGHTENS)) {
             vec_push(out, *line);
         } else {
@@ -282,7 +282,7 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
                 line->option != options_find("moved") && line->option != options_find("home"))
                 vec_push(&policy->lines, *line);
             else if (!policy_apply(policy, *line, &error))
-                die("%s", error.text);
+                die_error(&error);
         }
         free(layers[i].items);
     }
@@ -303,12 +303,12 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         vec_each (line, &layers[i])
             if (!policy_apply(policy, *line, &error))
-                die("%s", error.text);
+                die_error(&error);
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
     if (!secret_settle(policy, &error))
-        die("%s", error.text);
+        die_error(&error);
     if (policy->offline)
         ruleset_remove(&policy->rules, is_allow_rule, NULL);
     policy->settled = true;

@@ -108,10 +108,10 @@ struct policy {
     VEC(struct policy_seed) seeds;
     VEC(struct publication) published;
     struct limit limits[LIMIT_KINDS];
-    char *proxy;            /* a URL; empty for none; NULL for the caller's variables */
-    char *seccomp;          /* a profile's name, or an absolute path */
-    char *sandbox_notice;   /* what to tell the user of the agent's own sandbox, or NULL */
-    strings sandbox_claims; /* what the project's files say of it, for `agentjail trust` */
+    char *proxy;                 /* a URL; empty for none; NULL for the caller's variables */
+    char *seccomp;               /* a profile's name, or an absolute path */
+    struct error sandbox_notice; /* about the agent's own sandbox; empty if there is none */
+    strings sandbox_claims;      /* what the project's files say of it, for `agentjail trust` */
     char *log;
     int bpf;  /* enum bpf_mode */
     int home; /* enum home_mode */

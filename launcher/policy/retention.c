@@ -36,8 +36,10 @@ bool retention_check(struct policy *policy, const struct line *line, struct erro
 
     (void)policy;
     if (line->layer != LAYER_SYSTEM && line->layer != LAYER_USER)
-        return error_set(error, "keep-logs governs the logs of every project, so no single run "
-                                "can set it\n  fix: put it in ~/.config/agentjail/agentjail.conf");
+        return error_set_with_fix(
+            error,
+            error_of("keep-logs governs the logs of every project, so no single run can set it"),
+            "put it in ~/.config/agentjail/agentjail.conf");
     return parse(line->value, &days) ||
            error_set(error, "keep-logs takes 1 to %d days, as in 90d, or forever; not \"%s\"",
                      MOST_DAYS, line->value);

@@ -383,8 +383,8 @@ struct rule *rule_parse(const char *text, enum rule_effect effect, struct error 
         return rule;
     /* What stands before an "@" may be a password. */
     const char *shown = strrchr(text, '@');
-    error_set(error, "bad rule \"%s%.200s\": %s", shown ? "..." : "", shown ? shown : text,
-              cause.text);
+    error_set_because(error, &cause, "bad rule \"%s%.200s\"", shown ? "..." : "",
+                      shown ? shown : text);
     rule_free(rule);
     return NULL;
 }

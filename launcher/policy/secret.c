@@ -151,9 +151,8 @@ static struct secret *setting_for(struct policy *policy, const struct line *line
     if (!secret)
         return NULL;
     if (line->layer >= LAYER_FILE && !secret->stray)
-        secret->stray = xasprintf("%s: %s is set for %s, which is no secret of this run\n"
-                                  "  fix: add --secret %s@HOST",
-                                  line->origin, line->option->name, secret->name, secret->name);
+        secret->stray = xasprintf("%s: %s is set for %s, which is no secret of this run",
+                                  line->origin, line->option->name, secret->name);
     *setting = line->layer == LAYER_COMMAND_LINE ? xstrdup(rest) : unquoted(rest);
     return secret;
 }
@@ -281,7 +280,7 @@ static bool add_variable_hosts(const struct policy *policy, struct secret *secre
         const char *host = strstr(url, "://") ? strstr(url, "://") + strlen("://") : url;
         autofree char *origin = xstrndup(url, (size_t)(host - url) + strcspn(host, "/?#"));
         if (!add_host(secret, origin, secret->origin, &cause))
-            return error_set(error, "secret %s: $%s: %s", secret->name, *name, cause.text);
+            return error_set_because(error, &cause, "secret %s: $%s", secret->name, *name);
     }
     strings_free(&secret->host_variables);
     return true;
@@ -351,7 +350,8 @@ bool secret_settle(struct policy *policy, struct error *error)
 
     vec_each (secret, &policy->secrets)
         if ((*secret)->stray && !(*secret)->origin)
-            return error_set(error, "%s", (*secret)->stray);
+            return error_set_with_fix(error, error_of("%s", (*secret)->stray),
+                                      "add --secret %s@HOST", (*secret)->name);
     vec_each (item, &policy->secrets) {
         struct secret *secret = *item;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 #include "base/text.h"
 
 #define DIGITS "0123456789"

@@ -7,11 +7,11 @@
 
 #include "base/file.h"
 #include "base/input.h"
-#include "host/install.h"
 #include "base/path.h"
 #include "host/host.h"
-#include "policy/options.h"
+#include "host/install.h"
 #include "host/places.h"
+#include "policy/options.h"
 #include "policy/syntax.h"
 
 enum {
@@ -31,7 +31,7 @@ bool source_parse(const struct text *contents, const char *name, enum layer laye
     unsigned number;
 
     if (!syntax_parse(text_string(contents), contents->length, &parsed, &number, &cause))
-        return error_set(error, "%s:%u: %s", name, number, cause.text);
+        return error_set_because(error, &cause, "%s:%u", name, number);
     vec_each (item, &parsed) {
         const struct option_spec *option = options_find(item->key);
 
@@ -46,7 +46,7 @@ bool source_parse(const struct text *contents, const char *name, enum layer laye
             return error_set(error, "%s:%u: \"%s\" is for the command line only", name,
                              item->number, option->name);
         if (!(option->flags & OPTION_FREE_TEXT) && !syntax_tidy_words(item->value, &cause))
-            return error_set(error, "%s:%u: %s", name, item->number, cause.text);
+            return error_set_because(error, &cause, "%s:%u", name, item->number);
         if (!*item->value && (option->argument || !item->alone))
             return error_set(error, "%s:%u: \"%s\" needs a value: %s = %s", name, item->number,
                              option->name, option->name, option->argument ?: "yes or no");
@@ -69,7 +69,7 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
 
     text_reserve(&contents, USUAL_SIZE);
     if (!input_read(fd, SYNTAX_MAX_FILE, &contents, &cause))
-        return error_set(error, "cannot read the policy file %s: %s", name, cause.text);
+        return error_set_because(error, &cause, "cannot read the policy file %s", name);
     if (contents.length == 0 && fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode))
         report("the policy file %s is a pipe that gave no text; did its writer fail?", name);
     if (!shipped)

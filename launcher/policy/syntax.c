@@ -182,15 +182,16 @@ bool syntax_tidy_words(char *value, struct error *error)
         word--;
     /* Taken for a comment, the fragment of a pasted URL would swallow the rules after it. */
     if (memchr(word, '/', (size_t)(comment - word)) && strpbrk(comment, ", \t"))
-        return error_set(error, "\"#\" in a URL would turn the rest of the line into a comment\n"
-                                "  fix: leave out the fragment, or put a space before a comment");
+        return error_set_with_fix(
+            error, error_of("\"#\" in a URL would turn the rest of the line into a comment"),
+            "leave out the fragment, or put a space before a comment");
     *comment = '\0';
     for (char *at = value; (at = strstr(at, SYNTAX_HARD_SPACE));)
         memset(at, ' ', strlen(SYNTAX_HARD_SPACE));
     /* Read as a list, the words of such a comment would be rules. */
     if (strstr(value, " ;") || strstr(value, "\t;"))
-        return error_set(error, "\";\" starts no comment\n"
-                                "  fix: write \"#\" before a comment, or \",\" between items");
+        return error_set_with_fix(error, error_of("\";\" starts no comment"),
+                                  "write \"#\" before a comment, or \",\" between items");
     return true;
 }
 

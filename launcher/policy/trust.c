@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
-#include "policy/options.h"
 #include "host/places.h"
+#include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 
@@ -16,24 +16,22 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
 {
     autofree char *named = path_join(workspace, TRUST_FILE);
 
-    error->text[0] = '\0';
+    error->what[0] = '\0';
     if (!source_may_exist(named))
         return false;
     autowalk struct path_walk walk = path_walk(named);
     struct stat info;
     if (walk.error == ENOENT && lstat(named, &info) == 0 && S_ISLNK(info.st_mode))
-        return error_set(error,
-                         "%s is a link to a file that does not exist\n  fix: restore that file, or "
-                         "remove the link",
-                         TRUST_FILE);
+        return error_set_with_fix(
+            error, error_of("%s is a link to a file that does not exist", TRUST_FILE),
+            "restore that file, or remove the link");
     /* A socket is another box's stand-in. */
     if (walk.error == ENOENT || (!walk.missing && S_ISSOCK(walk.info.st_mode)))
         return false;
     if (!path_within(walk.path, workspace))
-        return error_set(error,
-                         "%s is a link that leaves the workspace\n  fix: put the file itself "
-                         "there, or use --policy",
-                         TRUST_FILE);
+        return error_set_with_fix(error,
+                                  error_of("%s is a link that leaves the workspace", TRUST_FILE),
+                                  "put the file itself there, or use --policy");
     return file_read_exact(AT_FDCWD, walk.path, SYNTAX_MAX_FILE, contents) ||
            error_set(error, "cannot read %s: %s", TRUST_FILE,
                      errno == EINVAL ? "it is not a regular file" : strerror(errno));

@@ -98,8 +98,9 @@ static bool check_preset(const struct line *line, char *name, struct error *erro
     string_lower(name);
     autofree char *own = xasprintf("%s/presets/%s.conf", places_config(), name);
     return !path_exists(own) ||
-           error_set(error, "%s cannot replace the @%s that is denied here\n  fix: rename it", own,
-                     name);
+           error_set_with_fix(error,
+                              error_of("%s cannot replace the @%s that is denied here", own, name),
+                              "rename it");
 }
 
 bool values_rules(struct policy *policy, const struct line *line, struct error *error)
@@ -202,17 +203,15 @@ static const char *advice_on(const struct policy *policy, const struct line *lin
     return NULL;
 }
 
-/* An absent path can be shielded, so one that is misread would silently protection nothing. */
-static bool check_shielded(const struct policy *policy, const struct line *line, const char *path,
-                           struct error *error)
+/* An absent path can be protected, so one that is misread would silently protect nothing. */
+static bool check_protected(const struct policy *policy, const struct line *line, const char *path,
+                            struct error *error)
 {
     const char *advice = advice_on(policy, line, path);
 
     return !advice || path_exists(path) ||
-           error_set(
-               error,
-               "\"%.200s\" does not exist\n  fix: %s;\n       or create it, if that is its name",
-               line->value, advice);
+           error_set_with_fix(error, error_of("\"%.200s\" does not exist", line->value),
+                              "%s;\nor create it, if that is its name", advice);
 }
 
 bool values_path(struct policy *policy, const struct line *line, struct error *error)
@@ -248,7 +247,7 @@ bool values_path(struct policy *policy, const struct line *line, struct error *e
     }
     vec_push(&policy->paths, entry);
     return !(line->option->flags & OPTION_TIGHTENS) ||
-           check_shielded(policy, line, entry.path, error);
+           check_protected(policy, line, entry.path, error);
 }
 
 bool values_limit(struct policy *policy, const struct line *line, struct error *error)

@@ -184,7 +184,8 @@ static void add_differences(struct text *hunks, const struct side *old, const st
     static char *program;
 
     if (!program && !(program = host_find_program("diff", NULL)))
-        die("there is no `diff` on PATH\n  fix: install diffutils, or use `agentjail diff --list`");
+        die_with_fix(error_of("there is no `diff` on PATH"),
+                     "install diffutils, or use `agentjail diff --list`");
     autoclose int first = in_memory(&old->contents);
     autoclose int second = in_memory(&new->contents);
     autoclose int result = in_memory(&(struct text){0});
@@ -201,7 +202,7 @@ static void add_differences(struct text *hunks, const struct side *old, const st
     const char *start = NULL;
     if (child < 0 || process_wait(child) != 1 || lseek(result, 0, SEEK_SET) < 0 ||
         !file_read_fd(result, MAX_HUNK_BYTES, &output) || !(start = strstr(output.data, "\n@@ ")))
-        die("%s failed\n  fix: use `agentjail diff --list`", program);
+        die_with_fix(error_of("%s failed", program), "use `agentjail diff --list`");
     text_add(hunks, start + 1);
 }
 
@@ -352,9 +353,10 @@ bool patch_print(const struct review *review, const changes *list)
         text_free(&patch.out);
     }
     if (patch.inexact)
-        report("%zu %s not exact\n"
-               "  fix: use `agentjail apply %s`; `agentjail diff > FILE` is exact for all text",
-               patch.inexact, patch.inexact == 1 ? "file is" : "files are", review->id);
+        report_with_fix(error_of("%zu %s not exact", patch.inexact,
+                                 patch.inexact == 1 ? "file is" : "files are"),
+                        "use `agentjail apply %s`; `agentjail diff > FILE` is exact for all text",
+                        review->id);
     else if (patch.partial && patch.sink != SINK_TERMINAL)
         report("commits, empty folders and special files are only comments in a patch; "
                "`agentjail apply` carries them over");

@@ -37,11 +37,11 @@ static _Noreturn void stop(const struct change *change, const char *cause)
 {
     autofree char *escaped = string_escaped(change_name(change));
 
-    die("cannot apply %s: %s\n  %s\n  fix: mend that, and run `agentjail apply %s` again", escaped,
-        cause,
-        apply.begun || apply.resumed ? "some changes are applied, and none is lost"
-                                     : "nothing was applied",
-        apply.review->id);
+    die_with_fix(error_of("cannot apply %s: %s; %s", escaped, cause,
+                          apply.begun || apply.resumed
+                              ? "some changes are applied, and none is lost"
+                              : "nothing was applied"),
+                 "mend that, and run `agentjail apply %s` again", apply.review->id);
 }
 
 static int must(const struct change *change, int result)
@@ -369,9 +369,9 @@ void review_apply(const struct review *review, const changes *list)
     apply.list = list;
     apply.resumed = review_store_has(review, REVIEW_APPLYING);
     if (!review_store_set(review, REVIEW_APPLYING, true))
-        die("nothing was applied, since %s cannot be written: %s\n"
-            "  fix: make room there, as with `agentjail discard` of another review",
-            review->path, strerror(errno));
+        die_with_fix(error_of("nothing was applied, since %s cannot be written: %s", review->path,
+                              strerror(errno)),
+                     "make room there, as with `agentjail discard` of another review");
     tidy();
     on_die(back_out);
 

@@ -60,9 +60,8 @@ bool review_base_load(const struct review *review, const char *name, struct tabl
         return false;
     }
     if (!review_base_parse(&text, bases))
-        die("%s/%s is damaged\n"
-            "  fix: delete it; the host's changes are then told by their times alone",
-            review->path, name);
+        die_with_fix(error_of("%s/%s is damaged", review->path, name),
+                     "delete it; the host's changes are then told by their times alone");
     return true;
 }
 

@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "host/places.h"
 
-#define MOVE_STATE "\n  fix: set XDG_STATE_HOME to a folder on a local disk, outside the workspace"
+#define MOVE_STATE "set XDG_STATE_HOME to a folder on a local disk, outside the workspace"
 
 static void check_mounts(const char *root)
 {
@@ -25,9 +25,9 @@ static void check_mounts(const char *root)
     for (const struct mntent *mount; (mount = getmntent(mounts));) {
         if (path_within(mount->mnt_dir, root) && !string_equal(mount->mnt_dir, root)) {
             autofree char *escaped = string_escaped(mount->mnt_dir);
-            die("--review: overlayfs cannot cover %s, since %s is a mount\n"
-                "  fix: unmount that, or work in a clone",
-                root, escaped);
+            die_with_fix(
+                error_of("--review: overlayfs cannot cover %s, since %s is a mount", root, escaped),
+                "unmount that, or work in a clone");
         }
     }
     endmntent(mounts);
@@ -50,9 +50,9 @@ static void check_letter_case(const char *root)
         if (fstatat(dirfd(listing), other, &second, AT_SYMLINK_NOFOLLOW) == 0 &&
             fstatat(dirfd(listing), entry->d_name, &first, AT_SYMLINK_NOFOLLOW) == 0 &&
             first.st_ino == second.st_ino && (first.st_nlink == 1 || S_ISDIR(first.st_mode)))
-            die("--review: %s is on a file system that ignores letter case\n"
-                "  fix: work in a clone on another",
-                root);
+            die_with_fix(
+                error_of("--review: %s is on a file system that ignores letter case", root),
+                "work in a clone on another");
         return;
     }
 }
@@ -64,20 +64,21 @@ void review_check_view(const struct plan *plan, const char *root)
     struct stat info;
 
     if (path_within(state, root) || path_within(root, state))
-        die("--review: %s overlaps with %s, where the changes would be kept" MOVE_STATE, root,
-            state);
+        die_with_fix(
+            error_of("--review: %s overlaps with %s, where the changes would be kept", root, state),
+            MOVE_STATE);
     if (stat(root, &info) < 0)
         die_errno("--review: %s", root);
     if (info.st_uid != identity->uid || info.st_gid != identity->gid)
-        die("--review: %s belongs to %u:%u, and overlayfs can only change what belongs to %u:%u\n"
-            "  fix: chown -R %u:%u on it, or work in a clone",
-            root, info.st_uid, info.st_gid, identity->uid, identity->gid, identity->uid,
-            identity->gid);
+        die_with_fix(error_of("--review: %s belongs to %u:%u, and overlayfs can only change what "
+                              "belongs to %u:%u",
+                              root, info.st_uid, info.st_gid, identity->uid, identity->gid),
+                     "chown -R %u:%u on it, or work in a clone", identity->uid, identity->gid);
     vec_each (view, &plan->mounts)
         if (view->kind == MOUNT_WRITE && view->purpose != FOR_WORKSPACE &&
             path_within(view->source, root))
-            die("--review: %s would be written directly\n  fix: leave out the --rw that names it",
-                view->source);
+            die_with_fix(error_of("--review: %s would be written directly", view->source),
+                         "leave out the --rw that names it");
     check_mounts(root);
     check_letter_case(root);
 }
@@ -88,11 +89,13 @@ void review_check_store(int folder)
 
     if (fstatfs(folder, &info) == 0 &&
         (info.f_type == OVERLAYFS_SUPER_MAGIC || info.f_type == NFS_SUPER_MAGIC))
-        die("--review: changes cannot be kept in %s, which is on %s" MOVE_STATE, places_state(),
-            info.f_type == NFS_SUPER_MAGIC ? "NFS" : "overlayfs");
+        die_with_fix(error_of("--review: changes cannot be kept in %s, which is on %s",
+                              places_state(), info.f_type == NFS_SUPER_MAGIC ? "NFS" : "overlayfs"),
+                     MOVE_STATE);
     /* overlayfs would mount all the same, and fail when the box replaces a folder. */
     if (fsetxattr(folder, "user.agentjail", "", 0, 0) < 0)
-        die("--review: changes cannot be kept in %s, for want of extended attributes: "
-            "%s" MOVE_STATE,
-            places_state(), strerror(errno));
+        die_with_fix(
+            error_of("--review: changes cannot be kept in %s, for want of extended attributes: %s",
+                     places_state(), strerror(errno)),
+            MOVE_STATE);
 }

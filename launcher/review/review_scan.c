@@ -75,10 +75,9 @@ static _Noreturn void give_up(const struct scan *scan, const char *path, const c
 {
     autofree char *escaped = string_escaped(path);
 
-    die("cannot compare %.300s: %s\n"
-        "  what the box wrote is in %s\n"
-        "  fix: mend that, or `agentjail discard %s`",
-        escaped, cause, scan->judge.review->path, scan->judge.review->id);
+    die_with_fix(error_of("cannot compare %.300s: %s; what the box wrote is in %s", escaped, cause,
+                          scan->judge.review->path),
+                 "mend that, or `agentjail discard %s`", scan->judge.review->id);
 }
 
 static struct stat look(const struct scan *scan, int folder, const struct pair *pair)

@@ -11,9 +11,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "init/overlay.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "init/overlay.h"
 
 #define RECORD "record"
 #define FORMAT "agentjail-review "
@@ -53,9 +53,8 @@ struct review *review_store_create(const char *id, const char *workspace)
     clock_gettime(CLOCK_REALTIME, &review->started);
     review->folder = host_make_folder(review->path);
     if (review->folder < 0 || !review_store_lock(review))
-        die("--review: cannot create %s: %s\n"
-            "  fix: set XDG_STATE_HOME to a folder that you can write",
-            review->path, strerror(errno));
+        die_with_fix(error_of("--review: cannot create %s: %s", review->path, strerror(errno)),
+                     "set XDG_STATE_HOME to a folder that you can write");
     return review;
 }
 
@@ -170,10 +169,10 @@ void review_store_unlock(const struct review *review)
 void review_store_open_layers(struct review *review)
 {
     if (review->fault)
-        die("cannot read the review %s: %s\n"
-            "  what the box wrote is in %s/0/" OVERLAY_UPPER "\n"
-            "  fix: copy what you need, then `agentjail discard %s`",
-            review->id, review->fault, review->path, review->id);
+        die_with_fix(
+            error_of("cannot read the review %s: %s; what the box wrote is in %s/0/" OVERLAY_UPPER,
+                     review->id, review->fault, review->path),
+            "copy what you need, then `agentjail discard %s`", review->id);
     vec_each (layer, &review->layers) {
         autofree char *folder = review_store_layer_path(review, layer);
         autofree char *upper = path_join(folder, OVERLAY_UPPER);
@@ -183,10 +182,10 @@ void review_store_open_layers(struct review *review)
             die_errno("cannot open %s", upper);
         layer->host = file_open_exact(AT_FDCWD, layer->root, O_PATH | O_DIRECTORY, 0);
         if (layer->host < 0)
-            die("cannot open %s, where the run %s worked: %s\n"
-                "  fix: put that folder back, or `agentjail discard %s`",
-                layer->root, review->id, errno == ELOOP ? "it is now a symlink" : strerror(errno),
-                review->id);
+            die_with_fix(error_of("cannot open %s, where the run %s worked: %s", layer->root,
+                                  review->id,
+                                  errno == ELOOP ? "it is now a symlink" : strerror(errno)),
+                         "put that folder back, or `agentjail discard %s`", review->id);
     }
 }
 

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
 #include "host/host.h"
+#include "scanner/git.h"
 
 enum {
     MAX_POINTER_BYTES = 1 << 20, /* git's own */
@@ -135,9 +135,10 @@ void git_plan_repository(struct plan *plan)
             plan_show(plan, shown, MOUNT_WRITE, FOR_WORKSPACE, NULL);
     } else if (!plan_shows(plan, folder)) {
         autofree char *escaped = string_escaped(folder);
-        report("git will not work in the box: .git leads to %s, which does not point back\n"
-               "  fix: if that is this project's repository, run `git worktree repair`, or show "
-               "it with --rw",
-               escaped);
+        report_with_fix(
+            error_of("git will not work in the box: .git leads to %s, which does not point back",
+                     escaped),
+            "if that is this project's repository, run `git worktree repair`, or show it with "
+            "--rw");
     }
 }

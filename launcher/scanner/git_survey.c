@@ -68,9 +68,10 @@ static void count(struct survey *survey, const char *path)
     if (++survey->places <= MAX_PLACES && survey->nesting <= MAX_NESTING)
         return;
     autofree char *escaped = string_escaped(path);
-    die("cannot protect git's files: there are more than %d git folders and work trees, or they "
-        "nest more than %d deep, at %s\n  fix: remove those that are not in use",
-        MAX_PLACES, MAX_NESTING, escaped);
+    die_with_fix(error_of("cannot protect git's files: there are more than %d git folders and work "
+                          "trees, or they nest more than %d deep, at %s",
+                          MAX_PLACES, MAX_NESTING, escaped),
+                 "remove those that are not in use");
 }
 
 static bool first_time(struct survey *survey, struct table *seen, const char *path)
@@ -95,7 +96,8 @@ static DIR *open_listing(const char *path)
     if (error != EACCES || lstat(path, &info) < 0 || info.st_uid != geteuid())
         return NULL;
     autofree char *escaped = string_escaped(path);
-    die("cannot protect git's files in %s: it cannot be listed\n  fix: chmod u+rx it", escaped);
+    die_with_fix(error_of("cannot protect git's files in %s: it cannot be listed", escaped),
+                 "chmod u+rx it");
 }
 
 static void check_size(const struct git_config *config)
@@ -103,9 +105,10 @@ static void check_size(const struct git_config *config)
     if (!config->overgrown)
         return;
     autofree char *escaped = string_escaped(config->files.items[0]);
-    die("cannot protect what %s includes: it is too large, or includes too many files\n"
-        "  fix: look at the file, and shorten it",
-        escaped);
+    die_with_fix(
+        error_of("cannot protect what %s includes: it is too large, or includes too many files",
+                 escaped),
+        "look at the file, and shorten it");
 }
 
 static void note_hooks(struct survey *survey, const char *value, const char *base)
@@ -335,9 +338,9 @@ static void survey_tree(struct survey *survey, const char *tree)
     survey->visit(tree, GIT_TREE, survey->context);
     if (host_box_writes(tree) && !git_list_submodules(tree, &submodules)) {
         autofree char *escaped = string_escaped(tree);
-        die("cannot protect the submodules of %s: its .gitmodules is too large\n"
-            "  fix: look at the file, and shorten it",
-            escaped);
+        die_with_fix(
+            error_of("cannot protect the submodules of %s: its .gitmodules is too large", escaped),
+            "look at the file, and shorten it");
     }
     vec_each (submodule, &submodules) {
         autofree char *path = path_canonical(*submodule);

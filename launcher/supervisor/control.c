@@ -14,8 +14,8 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "supervisor/events/activity.h"
 #include "supervisor/egress/ask.h"
+#include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
 #include "supervisor/run.h"
 
@@ -169,9 +169,10 @@ static void serve(struct client *client)
 
     text_printf(&reply, "{\"run\":\"%s\"", log_run());
     if (!carry_out(verb, line ? line : "", &reply, &error)) {
-        log_string(&reply, "error", error.text);
+        log_string(&reply, "error", error.what);
+        log_string(&reply, "fix", error.fix);
         if (has_left(client))
-            report("`agentjail %.40s` failed: %s", verb, error.text);
+            report_because(&error, "`agentjail %.40s` failed", verb);
     }
     text_add(&reply, "}\n");
     if (string_equal(verb, "watch")) {
@@ -330,14 +331,15 @@ void control_open(const struct policy *run_policy,
     name = xasprintf("%s%s", log_run(), suffix);
     if (open_folder() && start_listening())
         return;
-    autofree char *message =
-        xasprintf("ps, stop, allow, deny and watch cannot reach this run: %s: %s\n"
-                  "  fix: set XDG_RUNTIME_DIR to a writable folder of your own",
-                  places_runtime(), strerror(errno));
+    struct error error;
+    error_set_with_fix(&error,
+                       error_of("ps, stop, allow, deny and watch cannot reach this run: %s: %s",
+                                places_runtime(), strerror(errno)),
+                       "set XDG_RUNTIME_DIR to a writable folder of your own");
     control_close();
     if (policy->ask)
-        die("--ask: %s", message);
-    report("%s", message);
+        die_because(&error, "--ask");
+    report_error(&error);
 }
 
 /* Clients learn of the end when the process exits, by which time the log is complete. */

@@ -72,11 +72,12 @@ static void warn_about_policy(void)
     const struct policy *policy = run.policy;
 
     if (policy->trust_command)
-        report("%s is not trusted, so only its deny, hide and protect lines apply\n"
-               "  fix: look it over with `%s`",
-               TRUST_FILE, policy->trust_command);
-    if (policy->sandbox_notice)
-        report("%s", policy->sandbox_notice);
+        report_with_fix(
+            error_of("%s is not trusted, so only its deny, hide and protect lines apply",
+                     TRUST_FILE),
+            "look it over with `%s`", policy->trust_command);
+    if (*policy->sandbox_notice.what)
+        report_error(&policy->sandbox_notice);
 }
 
 static void close_hook(void)
@@ -158,7 +159,7 @@ static void spawn_box(void)
     if (run.hook &&
         !hook_attach(run.hook, box_init(), run.network->sockets[GATEWAY_SOCKET_DNS_UDP], &error)) {
         if (run.policy->bpf == BPF_REQUIRE)
-            die("--bpf require: %s", error.text);
+            die_because(&error, "--bpf require");
         close_hook();
     }
     box_connect();
@@ -263,11 +264,11 @@ static const struct {
 };
 
 /* The box is gone. Its last output and the terminal's reset come before any message. */
-static void unwind(const char *message)
+static void unwind(const struct error *error)
 {
     jobctl_finish(run.aborted || run.imposed_status >= 0 || run.status > 128);
-    if (message)
-        messages_add(message);
+    if (error)
+        report_error(error);
     while (run.reached > 0)
         if (steps[--run.reached].stop)
             steps[run.reached].stop();
@@ -275,7 +276,7 @@ static void unwind(const char *message)
 }
 
 /* If a step fails while it stops, this comes again and goes on with the next. */
-static _Noreturn void abort_run(int status, const char *message)
+static _Noreturn void abort_run(int status, const struct error *error)
 {
     release_memory(&run.reserve);
     run.aborted = true;
@@ -285,13 +286,13 @@ static _Noreturn void abort_run(int status, const char *message)
     if (run.phase != RUN_ENDING)
         box_kill();
     run.phase = RUN_ENDING;
-    unwind(message);
+    unwind(error);
     _exit(run.status);
 }
 
-static void on_failure(const char *message)
+static void on_failure(const struct error *error)
 {
-    abort_run(EXIT_FAILED, message);
+    abort_run(EXIT_FAILED, error);
 }
 
 static void on_grace_over(struct timer *timer)

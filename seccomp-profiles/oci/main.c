@@ -25,7 +25,7 @@ int main(int argc, char **argv)
                    argv[1], *name);
     } else {
         text_clear(&answer);
-        text_add(&answer, error.text);
+        text_add(&answer, error.what);
     }
     if (ftruncate(GATEWAY_FD, 0) < 0 || lseek(GATEWAY_FD, 0, SEEK_SET) < 0 ||
         !file_write_all(GATEWAY_FD, answer.data, answer.length))

@@ -172,7 +172,7 @@ static bool add_rules(struct build *build, const json_t *rules, struct error *er
         return error_set(error, "\"syscalls\" must be a list of rules");
     for (size_t i = 0; i < json_array_size(rules); i++)
         if (!add_rule(build, json_array_get(rules, i), &cause))
-            return error_set(error, "syscalls[%zu]: %s", i, cause.text);
+            return error_set_because(error, &cause, "syscalls[%zu]", i);
     return build->can_execute ||
            error_set(error, "the profile refuses execve, so no command could start");
 }

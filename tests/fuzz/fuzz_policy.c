@@ -45,13 +45,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     text_add_bytes(&contents, data, size);
     if (!source_parse(&contents, "a.conf", LAYER_FILE, &parsed, &error))
-        require(string_after(error.text, "a.conf:"));
+        require(string_after(error.what, "a.conf:"));
     __lsan_disable();
     vec_each (line, &parsed) {
         if (policy_apply(&policy, *line, &error))
             free(policy_line_text(line));
         else
-            require(string_after(error.text, "a.conf:"));
+            require(string_after(error.what, "a.conf:"));
     }
     __lsan_enable();
     free_most(&policy);

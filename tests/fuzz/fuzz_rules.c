@@ -26,10 +26,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     rule_split(list, &texts, &error);
     vec_each (text, &texts) {
-        error.text[0] = '\0';
+        error.what[0] = '\0';
         struct rule *rule = rule_parse(*text, RULE_ALLOW, &error);
 
-        require(rule || error.text[0]);
+        require(rule || error.what[0]);
         if (rule) {
             check_rule(rule, path);
             rule_free(rule);

@@ -94,7 +94,7 @@ static void open_hook(uid_t owner)
 {
     hook = hook_open(owner, &error);
     if (!hook)
-        cr_skip_test("%s", error.text);
+        cr_skip_test("%s", error.what);
 }
 
 static void start_init(bool born_inside)
@@ -119,7 +119,7 @@ static void start_box(void)
 {
     open_hook(getuid());
     start_init(true);
-    cr_assert(hook_attach(hook, init, box_socket, &error), "%s", error.text);
+    cr_assert(hook_attach(hook, init, box_socket, &error), "%s", error.what);
 }
 
 static void end_box(void)
@@ -381,7 +381,7 @@ Test(hook, works_where_the_kernel_denies_the_launcher_bpf)
 static bool opening_as_nobody_fails(void)
 {
     return (getuid() != 0 || setresuid(NOBODY, NOBODY, NOBODY) == 0) &&
-           !hook_open(getuid(), &error) && strstr(error.text, "fix: ");
+           !hook_open(getuid(), &error) && *error.fix;
 }
 
 Test(hook, an_ordinary_user_is_told_why_not)
@@ -392,7 +392,7 @@ Test(hook, an_ordinary_user_is_told_why_not)
 static void expect_attach_to_fail(pid_t pid, int socket, const char *cause)
 {
     cr_assert_not(hook_attach(hook, pid, socket, &error));
-    cr_expect_not_null(strstr(error.text, cause), "%s", error.text);
+    cr_expect_not_null(strstr(error.what, cause), "%s", error.what);
     cr_expect_null(hook_cgroup_of(pid));
 }
 
@@ -424,7 +424,7 @@ Test(hook, closing_removes_the_cgroup)
     autofree char *cgroup = hook_cgroup_of(init);
 
     cr_assert_not_null(cgroup, "init was not born in the cgroup");
-    cr_assert(hook_attach(hook, init, box_socket, &error), "%s", error.text);
+    cr_assert(hook_attach(hook, init, box_socket, &error), "%s", error.what);
     cr_expect_eq(access(cgroup, F_OK), 0);
     end_box();
     cr_expect_neq(access(cgroup, F_OK), 0);

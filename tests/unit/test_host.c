@@ -120,8 +120,8 @@ Test(host, what_a_box_could_yet_make_is_not_trusted)
 Test(host, deleting_the_record_that_the_fix_names_clears_an_earlier_place)
 {
     cr_assert_not(host_trusts("old/file", HOST_TRUSTED, &error));
-    const char *command = strstr(error.text, "rm ");
-    cr_assert_not_null(command, "%s", error.text);
+    const char *command = strstr(error.fix, "rm ");
+    cr_assert_not_null(command, "%s", error.what);
     autofree char *record = xstrdup(command + strlen("rm "));
     char *rest = record + (*record == '\'');
     cr_assert_eq(unlink(strsep(&rest, "'")), 0);
@@ -173,8 +173,8 @@ Test(host, a_program_is_trusted_with_its_interpreters)
     cr_expect(host_trusts_command("tool", NULL));
     for (size_t i = 0; i < ARRAY_LEN(refused); i++) {
         cr_expect_null(host_find_program(refused[i], &error), "%s", refused[i]);
-        cr_expect(string_after(error.text, "a box could have written"), "%s", error.text);
+        cr_expect(string_after(error.what, "a box could have written"), "%s", error.what);
     }
     cr_expect_not(host_trusts_command("linked", NULL));
-    cr_expect(!host_find_program("no-such-program", &error) && !*error.text);
+    cr_expect(!host_find_program("no-such-program", &error) && !*error.what);
 }

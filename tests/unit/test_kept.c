@@ -50,7 +50,7 @@ Test(kept, removing_takes_the_stamps_too)
 
     cr_assert(file_make_folders(home, 0700));
     home_store_set_stamp(&policy, "file", 7);
-    cr_assert(home_store_remove(workspace, &removed, &error), "%s", error.text);
+    cr_assert(home_store_remove(workspace, &removed, &error), "%s", error.what);
     cr_expect(removed.count == 1 && strings_contain(&removed, "none"));
     cr_expect(!path_exists(home));
     cr_expect_eq(home_store_stamp(&policy, "file"), 0);
@@ -62,7 +62,7 @@ Test(kept, a_claimed_home_is_not_removed)
 
     home_store_claim(&policy);
     cr_expect(!home_store_remove(workspace, &removed, &error));
-    cr_expect(strstr(error.text, "running box"));
+    cr_expect(strstr(error.what, "running box"));
     cr_expect(path_is_folder(home));
 }
 

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "policy/options.h"
 #include "host/places.h"
+#include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 #include "tests/unit/seeded.h"
@@ -73,7 +73,7 @@ Test(syntax, how_a_line_is_typed_makes_no_difference)
         autofree char *read = read_lines(file, strlen(file));
 
         cr_assert(string_equal(read, "3 allow-private=a b;"), "%s gave %s", file,
-                  read ? read : error.text);
+                  read ? read : error.what);
     }
 }
 
@@ -84,7 +84,7 @@ Test(syntax, utf16_is_read_and_binary_is_refused)
 
     cr_assert_str_eq(little, "1 x=\xc3\xa9\xf0\x9f\x99\x82;");
     cr_assert_str_eq(big, "1 x=y;");
-    cr_assert(!read_lines("x=y\0z", 5) && strstr(error.text, "NUL"));
+    cr_assert(!read_lines("x=y\0z", 5) && strstr(error.what, "NUL"));
 }
 
 Test(syntax, any_text_gives_lines_or_an_error)
@@ -95,9 +95,9 @@ Test(syntax, any_text_gives_lines_or_an_error)
     for (int round = 0; round < 20000; round++) {
         autofree char *file = seeded_join(pieces, ARRAY_LEN(pieces), 10);
 
-        error.text[0] = '\0';
+        error.what[0] = '\0';
         autofree char *read = read_lines(file, strlen(file));
-        cr_assert(read ? !strpbrk(read, "\r\n") : *error.text != '\0');
+        cr_assert(read ? !strpbrk(read, "\r\n") : *error.what != '\0');
     }
 }
 
@@ -121,8 +121,8 @@ Test(policy, errors_name_the_file_the_line_and_the_fix)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        cr_expect(!apply(cases[i][0]) && strstr(error.text, cases[i][1]), "%s gave %s", cases[i][0],
-                  error.text);
+        cr_expect(!apply(cases[i][0]) && strstr(error.what, cases[i][1]), "%s gave %s", cases[i][0],
+                  error.what);
 }
 
 Test(policy, later_lines_add_to_lists_and_override_single_values)
@@ -147,7 +147,7 @@ Test(policy, paths_start_at_the_home_a_variable_or_the_workspace)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        cr_assert(apply(cases[i][0]), "%s", error.text);
+        cr_assert(apply(cases[i][0]), "%s", error.what);
         cr_expect_str_eq(policy.paths.items[i].path, cases[i][1]);
     }
     autofree char *short_form = places_abbreviate("/home/me/x", policy.workspace);

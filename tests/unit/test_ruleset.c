@@ -19,7 +19,7 @@ static void add(enum rule_effect effect, const char *text)
     struct error error;
     struct rule *rule = rule_parse(text, effect, &error);
 
-    cr_assert(rule && ruleset_add(&set, rule, &error), "%s", error.text);
+    cr_assert(rule && ruleset_add(&set, rule, &error), "%s", error.what);
 }
 
 static struct destination place(const char *host, uint16_t port)
@@ -162,7 +162,7 @@ Test(ruleset, size_is_bounded)
         autofree char *name = xasprintf("h%d.example", i);
         added = ruleset_add(&set, rule_parse(name, RULE_ALLOW, &error), &error);
     }
-    cr_assert(!added && set.rules.count == RULESET_MAX_RULES && strstr(error.text, "at most"));
+    cr_assert(!added && set.rules.count == RULESET_MAX_RULES && strstr(error.what, "at most"));
     cr_assert(allows("h99999.example", 443) && !allows("h100000.example", 443));
 }
 

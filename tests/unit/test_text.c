@@ -142,7 +142,7 @@ Test(report, escapes_all_but_an_indented_line, .init = cr_redirect_stderr)
 {
     errno = ENOENT;
     report_errno("cannot open %s", "a\nagentjail: \x1b");
-    report("broken\n  fix: mend it");
+    report_with_fix(error_of("broken"), "mend it");
     cr_assert_stderr_eq_str("agentjail: cannot open a\\x0aagentjail: \\x1b: No such file or "
                             "directory\nagentjail: broken\n  fix: mend it\n");
 }

@@ -228,7 +228,7 @@ const struct network *box_await_network(void)
     for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
         box.network.sockets[i] = made.sockets[i] < 0 ? -1 : fds.fds[next++];
     if (fds.count != next + SPARE_SOCKETS)
-        die("there is no room for the box's sockets\n  fix: raise `ulimit -n`");
+        die_with_fix(error_of("there is no room for the box's sockets"), "raise `ulimit -n`");
     while (next < fds.count)
         box.spare.fds[box.spare.count++] = fds.fds[next++];
     return &box.network;
@@ -260,7 +260,7 @@ const struct box_fds *box_await_root(void)
     struct init_message ready = hear(&fds);
 
     if (fds.count != (size_t)ready.value)
-        die("there is no room for the box's descriptors\n  fix: raise `ulimit -n`");
+        die_with_fix(error_of("there is no room for the box's descriptors"), "raise `ulimit -n`");
     box.box_fds = (struct box_fds){box.init, fds.fds[0], fds.fds[1], fds.fds[2],
                                    fds.count > 3 ? fds.fds[3] : -1};
     return &box.box_fds;
@@ -313,8 +313,9 @@ void box_kill(void)
     if (ended < 0 || poll(&(struct pollfd){ended, POLLIN, 0}, 1, KILL_MS) != 0)
         process_wait(box.init);
     else
-        report("a killed process of the box is stuck in the kernel, and will run no further\n"
-               "  fix: look for a network or FUSE mount that has stopped answering");
+        report_with_fix(
+            error_of("a killed process of the box is stuck in the kernel, and will run no further"),
+            "look for a network or FUSE mount that has stopped answering");
     box.init = 0;
 }
 

@@ -133,13 +133,13 @@ static int find_base(struct error *error)
     return is_usable(own) && (is_top(own) || is_ours_alone(own)) ? take_fd(&own) : -1;
 }
 
-static _Noreturn void refuse(const struct controller *needed, const char *cause, const char *fix)
+static struct error explain_need(const struct controller *needed, const char *cause)
 {
     for (const struct controller *it = controllers; !needed; it++)
         if (group.limits[it->kind].amount)
             needed = it;
-    die("--%s needs a delegated cgroup with the %s controller, and %s\n  fix: %s", needed->option,
-        needed->name, cause, fix);
+    return error_of("--%s needs a delegated cgroup with the %s controller, and %s", needed->option,
+                    needed->name, cause);
 }
 
 static int obtain_base(void)
@@ -148,26 +148,28 @@ static int obtain_base(void)
     autoclose int tree = cgroup_open_tree(&error);
 
     if (tree < 0)
-        refuse(NULL, error.text, "mount it there; in a container, limit the container instead");
+        die_with_fix(explain_need(NULL, error.what),
+                     "mount it there; in a container, limit the container instead");
     if (lacking(tree))
-        refuse(lacking(tree), "the cgroup2 tree here does not have that controller",
-               "boot with systemd.unified_cgroup_hierarchy=1; in a container, limit the container");
+        die_with_fix(
+            explain_need(lacking(tree), "the cgroup2 tree here does not have that controller"),
+            "boot with systemd.unified_cgroup_hierarchy=1; in a container, limit the container");
 
     int base = find_base(&error);
     if (base >= 0)
         return base;
     if (!limit_scope_enter(&error))
-        refuse(
-            NULL, error.text,
+        die_with_fix(
+            explain_need(NULL, error.what),
             "install dbus-user-session and log in again, or `sudo loginctl enable-linger $USER`;\n"
-            "       in a service, set Delegate=yes and make agentjail its only process;\n"
-            "       as root, give the limit on the command line");
+            "in a service, set Delegate=yes and make agentjail its only process;\n"
+            "as root, give the limit on the command line");
     if ((base = find_base(&error)) >= 0)
         return base;
     autoclose int scope = cgroup_open_of(getpid(), &error);
-    refuse(lacking(scope), "systemd does not delegate that to users here",
-           "run `sudo systemctl edit user@.service`, add \"Delegate=cpu memory pids\" under\n"
-           "       [Service], and log in again");
+    die_with_fix(explain_need(lacking(scope), "systemd does not delegate that to users here"),
+                 "run `sudo systemctl edit user@.service`, add \"Delegate=cpu memory pids\" under\n"
+                 "[Service], and log in again");
 }
 
 void limit_group_reserve(const struct arguments *arguments)

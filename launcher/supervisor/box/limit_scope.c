@@ -10,10 +10,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "host/cgroup.h"
 #include "base/file.h"
+#include "base/ids.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "host/cgroup.h"
 #include "host/host.h"
 
 #define PREFIX "agentjail-limits-"

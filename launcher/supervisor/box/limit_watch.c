@@ -43,10 +43,11 @@ void limit_watch_finish(int status)
 
     if (killed && limits) {
         log_limit("memory", LIMIT_MEMORY, killed);
-        report("out of memory: %" PRIu64 " %s killed to keep the box within --memory %s\n"
-               "  fix: raise --memory; files in the box's /tmp and private home count too",
-               killed, killed == 1 ? "process was" : "processes were",
-               limits[LIMIT_MEMORY].written);
+        report_with_fix(error_of("out of memory: %" PRIu64
+                                 " %s killed to keep the box within --memory %s",
+                                 killed, killed == 1 ? "process was" : "processes were",
+                                 limits[LIMIT_MEMORY].written),
+                        "raise --memory; files in the box's /tmp and private home count too");
     }
     if (timed_out && status == EXIT_TIMED_OUT) {
         log_limit("timeout", LIMIT_TIMEOUT, 0);

@@ -161,7 +161,7 @@ void egress_open(struct policy *run_policy, const struct network *network)
             send_socket(kind, network->sockets[kind]);
     listeners_init(has_ipv6, send_listener);
     if (!prepare_ways_out(&error))
-        die("%s", error.text);
+        die_error(&error);
     msgq_flush(&gateway);
     publish_open(policy, has_ipv6);
     control_open(policy, change_policy);
@@ -224,12 +224,8 @@ void egress_finish(void)
 
 bool egress_summarize(void)
 {
-    autotext struct text table = {0};
-
     summary_report_troubles();
-    if (summary_any() && !policy->quiet) {
-        summary_describe(&table, log_run());
-        report("%s", table.data);
-    }
+    if (summary_any() && !policy->quiet)
+        summary_report_refusals(log_run());
     return summary_any();
 }

@@ -92,10 +92,10 @@ static size_t count_ports(const ports *set)
 
 static bool too_many(const char *rule, struct error *error)
 {
-    return error_set(error,
-                     "with \"%s\" the rules need more than %d listening ports\n"
-                     "  fix: allow narrower ranges of ports",
-                     rule, LISTENERS_MAX);
+    return error_set_with_fix(
+        error,
+        error_of("with \"%s\" the rules need more than %d listening ports", rule, LISTENERS_MAX),
+        "allow narrower ranges of ports");
 }
 
 static bool want_rule(const struct rule *rule, struct error *error)
@@ -130,14 +130,15 @@ static bool explain_failure(const struct port *port, struct error *error)
         return error_set(error, "cannot listen on port %u in the box, for \"%s\": %s", port->number,
                          port->wanted_by, strerror(errno));
     if (port->wanted_whole && port->bound > 0)
-        return error_set(error,
-                         "\"%s\" needs all of port %u, of which another rule has a part\n"
-                         "  fix: allow each host by its own name, or restart with this rule",
-                         port->wanted_by, port->number);
-    return error_set(error,
-                     "\"%s\" needs port %u, which a program in the box is using\n"
-                     "  fix: stop that program, or move it to another port",
-                     port->wanted_by, port->number);
+        return error_set_with_fix(
+            error,
+            error_of("\"%s\" needs all of port %u, of which another rule has a part",
+                     port->wanted_by, port->number),
+            "allow each host by its own name, or restart with this rule");
+    return error_set_with_fix(error,
+                              error_of("\"%s\" needs port %u, which a program in the box is using",
+                                       port->wanted_by, port->number),
+                              "stop that program, or move it to another port");
 }
 
 /* With `address` NULL, for every address of both families. */
@@ -191,10 +192,12 @@ static bool leaves_room(const struct publication *publication, struct error *err
     for (size_t i = 0; port && i < port->addresses.count; i++)
         taken |= address_classify(port->addresses.items[i]) == ADDRESS_LOOPBACK;
     return !taken ||
-           error_set(error,
-                     "\"%s\" needs port %u of the box, which is published for a server there\n"
-                     "  fix: move that server to another port, as in --publish %u:OTHER",
-                     port->wanted_by, port->number, publication->host_port);
+           error_set_with_fix(
+               error,
+               error_of("\"%s\" needs port %u of the box, which is published for a server there",
+                        port->wanted_by, port->number),
+               "move that server to another port, as in --publish %u:OTHER",
+               publication->host_port);
 }
 
 /* So that a refused change leaves nothing for the next one to trip over. */

@@ -81,8 +81,9 @@ static bool takes_effect(const struct policy *policy, const rule_list *added, st
     if (!denial)
         return true;
     if (is_among(denial, &live_denials))
-        return error_set(error, "%s stays denied by \"deny = %s\"\n  fix: first allow %s",
-                         first->text, denial->text, denial->text);
+        return error_set_with_fix(
+            error, error_of("%s stays denied by \"deny = %s\"", first->text, denial->text),
+            "first allow %s", denial->text);
     return error_set(error, "%s stays denied by \"deny = %s\" (%s), which only a restart can lift",
                      first->text, denial->text, denial->origin);
 }

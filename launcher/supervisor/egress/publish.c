@@ -181,9 +181,10 @@ void publish_open(const struct policy *policy, bool box_ipv6)
     has_ipv6 = box_ipv6;
     vec_each (publication, &policy->published)
         if (!open_door(publication, AF_INET) || !open_door(publication, AF_INET6))
-            die("--publish: cannot take port %u of the host's loopback: %s\n"
-                "  fix: choose a free port from 1024 up, as in --publish HOSTPORT:%u",
-                publication->host_port, strerror(errno), publication->port);
+            die_with_fix(error_of("--publish: cannot take port %u of the host's loopback: %s",
+                                  publication->host_port, strerror(errno)),
+                         "choose a free port from 1024 up, as in --publish HOSTPORT:%u",
+                         publication->port);
 }
 
 void publish_drain(void)

@@ -41,8 +41,8 @@ static bool choose(const struct policy *policy, bool http, struct proxy *proxy, 
     free(proxy->credentials);
     *proxy = (struct proxy){0};
     return !url || !*url || proxy_parse(url, proxy, &cause) ||
-           error_set(error, "%s: %s\n  fix: give --proxy URL, or --proxy none to connect directly",
-                     name, cause.text);
+           error_set_with_fix(error, error_of("%s: %s", name, cause.what),
+                              "give --proxy URL, or --proxy none to connect directly");
 }
 
 bool upstream_prepare(const struct policy *policy, struct error *error)

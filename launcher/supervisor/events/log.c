@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 #include "supervisor/events/history.h"
 #include "supervisor/events/logfile.h"
 
@@ -32,7 +33,7 @@ void log_open(const struct policy *policy)
     path =
         policy->log ? xstrdup(policy->log) : xasprintf("%s/%s" HISTORY_LOG, history_folder(), run);
     if (!(policy->log ? logfile_open(&file, policy, &error) : logfile_create(&file, path, &error)))
-        die("%s", error.text);
+        die_error(&error);
 }
 
 const char *log_run(void)

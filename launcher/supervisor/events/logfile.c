@@ -17,8 +17,8 @@ enum {
 
 static bool refuse(struct error *error, const char *path, const char *cause)
 {
-    return error_set(error, "cannot write the log %s: %s\n  fix: name another file with --log",
-                     path, cause);
+    return error_set_with_fix(error, error_of("cannot write the log %s: %s", path, cause),
+                              "name another file with --log");
 }
 
 /* False, with errno, if the file is not open. */

@@ -183,8 +183,7 @@ static void fill_cells(struct cells *cells, const struct row *row)
     cells->text[ADVICE] = row->advice;
 }
 
-static void add_table(struct text *out, struct row *const *items, size_t count, const char *before,
-                      const char *after)
+static void add_table(strings *lines, struct row *const *items, size_t count)
 {
     int widths[COLUMNS] = {0};
     struct cells cells;
@@ -199,31 +198,34 @@ static void add_table(struct text *out, struct row *const *items, size_t count, 
     }
     for (size_t i = 0; i < count; i++) {
         fill_cells(&cells, items[i]);
-        text_printf(out, "%s%-*s  %-*s  ", before, widths[SUBJECT], cells.text[SUBJECT],
-                    widths[TIMES], cells.text[TIMES]);
+        struct text line = {0};
+        text_printf(&line, "%-*s  %-*s  ", widths[SUBJECT], cells.text[SUBJECT], widths[TIMES],
+                    cells.text[TIMES]);
         if (*cells.text[ADVICE])
-            text_printf(out, "%-*s    %s", widths[REASON], cells.text[REASON], cells.text[ADVICE]);
+            text_printf(&line, "%-*s    %s", widths[REASON], cells.text[REASON],
+                        cells.text[ADVICE]);
         else
-            text_add(out, cells.text[REASON]);
-        text_add(out, after);
+            text_add(&line, cells.text[REASON]);
+        vec_push(lines, text_take(&line));
     }
 }
 
-void summary_describe(struct text *out, const char *run)
+void summary_report_refusals(const char *run)
 {
     size_t shown = listed.count < SHOWN_ROWS ? listed.count : SHOWN_ROWS;
     uint64_t rest = unlisted;
+    strings lines = {0};
 
-    if (!summary_any())
-        return;
-    text_printf(out, "refused %s%zu destination%s", unlisted ? "at least " : "", listed.count,
-                listed.count == 1 ? "" : "s");
-    add_table(out, listed.items, shown, "\n  ", "");
+    add_table(&lines, listed.items, shown);
     for (size_t i = shown; i < listed.count; i++)
         rest += listed.items[i]->count;
     if (rest > 0)
-        text_printf(out, "\n  and %" PRIu64 " more refusal%s: agentjail log %s --denied", rest,
-                    rest == 1 ? "" : "s", run);
+        vec_push(&lines, xasprintf("and %" PRIu64 " more refusal%s: agentjail log %s --denied",
+                                   rest, rest == 1 ? "" : "s", run));
+    report_rows(error_of("refused %s%zu destination%s", unlisted ? "at least " : "", listed.count,
+                         listed.count == 1 ? "" : "s"),
+                &lines);
+    strings_free(&lines);
 }
 
 void summary_report_troubles(void)
@@ -237,7 +239,12 @@ void summary_report_troubles(void)
 
 void summary_describe_latest(struct text *out)
 {
-    add_table(out, latest.items, latest.count, "", "\n");
+    strings lines = {0};
+
+    add_table(&lines, latest.items, latest.count);
+    vec_each (line, &lines)
+        text_printf(out, "%s\n", *line);
+    strings_free(&lines);
     vec_each (trouble, &troubles) {
         text_add(out, "not a refusal: ");
         text_add_escaped(out, *trouble);

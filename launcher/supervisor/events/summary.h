@@ -26,8 +26,8 @@ void summary_add_loss(const char *subject, uint64_t sent, const char *cause);
 
 /* Whether anything was refused that is not muted. */
 bool summary_any(void);
-/* The table for the exit, without a final line break; nothing unless summary_any(). */
-void summary_describe(struct text *out, const char *run);
+/* Prints the table for the exit. */
+void summary_report_refusals(const char *run);
 void summary_report_troubles(void);
 
 /* The latest refusals and troubles, a line each, oldest first. */

@@ -108,7 +108,7 @@ static void add_path(struct gathering *gathering, const char *path)
         return;
     vec_push(&gathering->files, xstrdup(path));
     if (!host_trusts(path, HOST_TRUSTED, &error) && path_exists(path))
-        report("inspection does not trust the CAs in %s: %s", path, error.text);
+        report_because(&error, "inspection does not trust the CAs in %s", path);
     autodir DIR *folder = host_list(path, HOST_CONTAINED);
     struct dirent *entry;
 

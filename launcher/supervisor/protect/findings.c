@@ -62,7 +62,7 @@ static char *shown_name(const struct finding *finding, const char *workspace)
 void findings_print(const char *workspace)
 {
     size_t count = findings.count < MAX_PRINTED ? findings.count : MAX_PRINTED;
-    autotext struct text rows = {0};
+    strings rows = {0};
     size_t width = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -72,12 +72,13 @@ void findings_print(const char *workspace)
     }
     for (size_t i = 0; i < count; i++) {
         autofree char *name = shown_name(&findings.items[i], workspace);
-        text_printf(&rows, "\n  %-*s  ", (int)width, name);
-        text_add_escaped(&rows, findings.items[i].reason);
+        vec_push(&rows, xasprintf("%-*s  %s", (int)width, name, findings.items[i].reason));
     }
     if (findings.count > count)
-        text_printf(&rows, "\n  and %zu more, in %s", findings.count - count, log_path());
+        vec_push(&rows, xasprintf("and %zu more, in %s", findings.count - count, log_path()));
     if (count > 0)
-        report("check %s before you work outside the box%s", count == 1 ? "this" : "these",
-               rows.data);
+        report_rows(
+            error_of("check %s before you work outside the box", count == 1 ? "this" : "these"),
+            &rows);
+    strings_free(&rows);
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -131,9 +132,8 @@ static void place_stub(const struct protection *protection)
     if (stub_place(protection->source, protection->stub) || is_closed_for_good(protection->source))
         return;
     autofree char *escaped = string_escaped(protection->source);
-    die("cannot keep the box from creating %s: %s\n"
-        "  fix: make its folder writable, or lift the protection with --unprotect",
-        escaped, strerror(errno));
+    die_with_fix(error_of("cannot keep the box from creating %s: %s", escaped, strerror(errno)),
+                 "make its folder writable, or lift the protection with --unprotect");
 }
 
 /* A folder that the host removed is not brought back, and so neither is what it held. */

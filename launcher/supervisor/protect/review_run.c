@@ -179,15 +179,17 @@ static void seal(int out)
         box_enter();
     changes list = review_scan(review, &base);
     size_t count = changes_count(&list, false) + changes_count(&list, true);
+    char *next =
+        (char[]){"look with `agentjail diff`, then `agentjail apply` or `agentjail discard`"};
     /* On a full disk, the next `diff` or `apply` works the base out again. */
     if (base.data)
         file_replace(review->folder, REVIEW_BASE, &base, 0600);
     if (count == 0)
         review_store_set(review, REVIEW_EMPTY, true);
     else
-        report("%zu %s for review, as run %s\n"
-               "  look with `agentjail diff`, then `agentjail apply` or `agentjail discard`",
-               count, count == 1 ? "change waits" : "changes wait", review->id);
+        report_rows(error_of("%zu %s for review, as run %s", count,
+                             count == 1 ? "change waits" : "changes wait", review->id),
+                    &(strings){&next, 1});
 }
 
 void review_finish(void)
@@ -204,7 +206,8 @@ void review_finish(void)
     review_store_tidy(review);
     const char *failure = worker_run((struct worker_job){seal, UINT_MAX, true}, &none);
     if (failure)
-        report("the changes of run %s are kept for review, but the scan of them stopped: %s\n"
-               "  fix: `agentjail diff` scans them again",
-               review->id, failure);
+        report_with_fix(
+            error_of("the changes of run %s are kept for review, but the scan of them stopped: %s",
+                     review->id, failure),
+            "`agentjail diff` scans them again");
 }

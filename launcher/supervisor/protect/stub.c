@@ -108,8 +108,8 @@ static void record(const char *path, enum stub kind)
 
     if ((ledger.fd < 0 && (folder < 0 || !hold_ledger(O_CREAT))) ||
         !file_write_all(ledger.fd, line, strlen(line) + 1))
-        die("cannot write %s: %s\n  fix: set XDG_STATE_HOME to a folder that you can write",
-            ledger.path, strerror(errno));
+        die_with_fix(error_of("cannot write %s: %s", ledger.path, strerror(errno)),
+                     "set XDG_STATE_HOME to a folder that you can write");
 }
 
 bool stub_make(int folder, const char *name, enum stub kind)

@@ -55,8 +55,8 @@ static void retire(struct keeper *keeper)
         return;
     if (outside_run(&job, &error))
         keeper_send(keeper->socket, KEEPER_REVOKED, "");
-    else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.text))
-        report("secret %s was not revoked: the command %s", keeper->secret->name, error.text);
+    else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.what))
+        report("secret %s was not revoked: the command %s", keeper->secret->name, error.what);
     explicit_bzero(keeper->value, sizeof(keeper->value));
 }
 
@@ -76,7 +76,7 @@ static void mint(struct keeper *keeper)
     bool minted = ran && secret_value_tidy(keeper->value, job.length, &error);
     autofree char *cause =
         minted ? NULL
-               : xasprintf("%s %s", ran ? "its command's output" : "its command", error.text);
+               : xasprintf("%s %s", ran ? "its command's output" : "its command", error.what);
 
     keeper_send(keeper->socket, minted ? KEEPER_MINTED : KEEPER_NOT_MINTED,
                 minted ? keeper->value : cause);

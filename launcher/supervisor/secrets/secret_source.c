@@ -20,11 +20,11 @@ static char *read_variable(const struct secret *secret)
     struct error error;
 
     if (!value)
-        die("secret %s: the variable is not set\n"
-            "  fix: export %s, or add --secret-from %s=file:PATH or %s=cmd:COMMAND",
-            secret->name, secret->name, secret->name, secret->name);
+        die_with_fix(error_of("secret %s: the variable is not set", secret->name),
+                     "export %s, or add --secret-from %s=file:PATH or %s=cmd:COMMAND", secret->name,
+                     secret->name, secret->name);
     if (!secret_value_check(value, strlen(value), &error))
-        die("secret %s: the variable %s", secret->name, error.text);
+        die("secret %s: the variable %s", secret->name, error.what);
     return xstrdup(value);
 }
 
@@ -37,8 +37,8 @@ static void refuse_unfit_file(const struct secret *secret, int fd)
         die("secret %s: %s is neither a file nor a pipe", secret->name, secret->from);
     if (S_ISREG(file.st_mode) && fstat(STDIN_FILENO, &stream) == 0 &&
         stream.st_dev == file.st_dev && stream.st_ino == file.st_ino)
-        die("secret %s: its file is also the command's input\n  fix: leave out the \"<\"",
-            secret->name);
+        die_with_fix(error_of("secret %s: its file is also the command's input", secret->name),
+                     "leave out the \"<\"");
 }
 
 /* The number of bytes, which is `size` if there are more; or -1. A pipe may take a while. */
@@ -69,7 +69,7 @@ static char *read_file(const struct secret *secret)
 
     /* An earlier box could otherwise have any one-line file of the user's sent to the host. */
     if (!host_trusts(secret->from, HOST_CONTAINED, &error))
-        die("secret %s: %s", secret->name, error.text);
+        die_because(&error, "secret %s", secret->name);
     /* A pipe is welcome, and one that the shell made has no canonical path. */
     autofree char *real = host_resolve(secret->from, HOST_CONTAINED);
     autoclose int fd = real ? file_open_exact(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0)
@@ -84,7 +84,7 @@ static char *read_file(const struct secret *secret)
         die_errno("secret %s: cannot read %s", secret->name, secret->from);
     if (length == SECRET_VALUE_ROOM ? !secret_value_check(value, SECRET_VALUE_ROOM, &error)
                                     : !secret_value_tidy(value, (size_t)length, &error))
-        die("secret %s: the value in %s %s", secret->name, secret->from, error.text);
+        die("secret %s: the value in %s %s", secret->name, secret->from, error.what);
     return take_memory(&value);
 }
 
@@ -109,9 +109,10 @@ bool secret_source_check_logins(const struct plan *plan, const struct secret *se
             continue;
         if (secret->required && strlen(value) >= SECRET_VALUE_DISTINCT &&
             strstr(contents.data, value))
-            die("secret %s: its value is also in the login ~/%s, which the box can read\n"
-                "  fix: sign out, or add --hide ~/%s",
-                secret->name, login->file, login->file);
+            die_with_fix(
+                error_of("secret %s: its value is also in the login ~/%s, which the box can read",
+                         secret->name, login->file),
+                "sign out, or add --hide ~/%s", login->file);
         signed_in |= login_check_form(&contents) != LOGIN_CHECK_SIGNED_OUT;
         explicit_bzero(contents.data, contents.length);
     }

@@ -213,9 +213,8 @@ static char *await_mint(const struct brokered *item)
     if (!keeper_receive(item->keeper.fd, &reply))
         lose_keeper(item);
     if (reply.word != KEEPER_MINTED)
-        die("secret %s: %s\n  fix: run the command yourself, in your home; what it prints is not "
-            "shown here",
-            item->secret->name, reply.text);
+        die_with_fix(error_of("secret %s: %s", item->secret->name, reply.text),
+                     "run the command yourself, in your home; what it prints is not shown here");
     char *value = xstrdup(reply.text);
     explicit_bzero(&reply, sizeof(reply));
     return value;
@@ -246,9 +245,10 @@ static void hand_over(struct plan *plan, struct brokered *item)
     if (!secret->placeholder)
         secret->placeholder = placeholders_choose(plan->policy, secret->name, value);
     if (strlen(value) < SECRET_VALUE_DISTINCT)
-        report("secret %s: its value is short enough to occur in replies by chance, and is "
-               "replaced there too\n  fix: use %d characters or more, even for a dummy",
-               secret->name, SECRET_VALUE_DISTINCT);
+        report_with_fix(error_of("secret %s: its value is short enough to occur in replies by "
+                                 "chance, and is replaced there too",
+                                 secret->name),
+                        "use %d characters or more, even for a dummy", SECRET_VALUE_DISTINCT);
     item->handle.shares_hosts = secret_source_check_logins(plan, secret, value);
     secret_source_scrub(plan, secret, value);
     item->handle.placeholder = secret->placeholder;

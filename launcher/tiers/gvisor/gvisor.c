@@ -58,10 +58,9 @@ static char *find_runsc(const struct plan *plan)
         if (!doubted && !walk.missing && access(candidate, X_OK) == 0)
             doubted = take_memory(&candidate);
     }
-    die("--tier gvisor: %s%s\n"
-        "  fix: sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/",
-        doubted ?: "runsc is not on PATH",
-        doubted ? " is not used, since a box could have written it" : "");
+    die_with_fix(error_of("--tier gvisor: %s%s", doubted ?: "runsc is not on PATH",
+                          doubted ? " is not used, since a box could have written it" : ""),
+                 "sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/");
 }
 
 static void add_helper(struct plan *plan, const char *name)
@@ -77,8 +76,9 @@ static void add_to_plan(struct plan *plan)
     autofree char *runsc = find_runsc(plan);
 
     if (plan->policy->limits[LIMIT_PIDS].amount)
-        die("--pids cannot be enforced under --tier gvisor, whose processes the host does not see\n"
-            "  fix: bound them with --memory instead");
+        die_with_fix(error_of("--pids cannot be enforced under --tier gvisor, whose processes the "
+                              "host does not see"),
+                     "bound them with --memory instead");
     plan_add(plan, MOUNT_PRIVATE, FOR_TOOLCHAIN, GUEST_ROOT, NULL, ORIGIN);
     plan_add(plan, MOUNT_READ, FOR_TOOLCHAIN, GVISOR_RUNSC, runsc, ORIGIN);
     add_helper(plan, GUEST_INIT);

@@ -23,8 +23,6 @@
 #include "tiers/gvisor/gvisor.h"
 #include "tiers/gvisor/streams.h"
 
-#define ADVICE "  fix: install a runsc of December 2022 or later (sudo apt install runsc)"
-
 enum {
     BOOT_MS = 120000,
     HIGH_DESCRIPTOR = 1000,
@@ -120,7 +118,9 @@ static _Noreturn void runsc_failed(const char *when)
     gvisor_streams_finish();
     file_read_exact(AT_FDCWD, GVISOR_ERRORS, MAX_ERROR_BYTES, &errors);
     const char *said = errors.length ? string_trim(errors.data) : "see above, if it gave a reason";
-    die("--tier gvisor: runsc failed %s: %.*s\n" ADVICE, when, (int)strcspn(said, "\n"), said);
+    die_with_fix(
+        error_of("--tier gvisor: runsc failed %s: %.*s", when, (int)strcspn(said, "\n"), said),
+        "install a runsc of December 2022 or later (sudo apt install runsc)");
 }
 
 static int await_guest(int listener, pid_t runsc)

@@ -12,8 +12,8 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "host/host.h"
-#include "policy/outside.h"
 #include "host/places.h"
+#include "policy/outside.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,
@@ -24,17 +24,17 @@ static char *find(const char *name)
 {
     autofree char *system = path_join("/usr/bin", name);
     const char *workspace = session_workspace();
-    struct error error = {""};
+    struct error error = {0};
 
     if (!path_within(places_real_home(), workspace))
         host_add_writable(workspace);
     char *program = host_find_program(system, NULL) ?: host_find_program(name, &error);
     if (program)
         return program;
-    if (*error.text)
-        die("attest does not run %s: %s", name, error.text);
-    die("attest needs %s\n  fix: install %s", name,
-        string_after(name, "ssh") ? "OpenSSH's client" : "coreutils");
+    if (*error.what)
+        die_because(&error, "attest does not run %s", name);
+    die_with_fix(error_of("attest needs %s", name), "install %s",
+                 string_after(name, "ssh") ? "OpenSSH's client" : "coreutils");
 }
 
 struct tool tool_start(const char *const *argv)

@@ -11,9 +11,9 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "tools/log/runs.h"
 #include "host/host.h"
 #include "supervisor/events/history.h"
+#include "tools/log/runs.h"
 
 enum {
     NEWEST_FORMAT = 1,
@@ -50,7 +50,7 @@ void log_reader_open(struct log_reader *reader)
     if (!S_ISREG(info.st_mode) && (reader->run || !S_ISFIFO(info.st_mode)))
         die("cannot read the log %s: it is not a regular file", reader->path);
     if (!input_await(reader->fd, &cause))
-        die("cannot read the log %s: %s", reader->path, cause.text);
+        die_because(&cause, "cannot read the log %s", reader->path);
     reader->follow &= S_ISREG(info.st_mode);
     reader->exclusive =
         reader->run &&

@@ -178,7 +178,6 @@ static void add_json(struct text *out)
 void log_suggest_print(bool json)
 {
     autotext struct text out = {0};
-    autotext struct text list = {0};
 
     if (json) {
         add_json(&out);
@@ -189,11 +188,10 @@ void log_suggest_print(bool json)
                   "# a port, as in :22, where it is not 443 or 80.\n");
     }
     table_write(&out);
-    vec_each (omission, &omissions)
-        text_printf(&list, "\n  %s", *omission);
+    if (too_many_omissions)
+        vec_push(&omissions, xstrdup("and more: see --denied"));
     if (omissions.count > 0)
-        report("no line is suggested for:%s%s", list.data,
-               too_many_omissions ? "\n  and more: see --denied" : "");
+        report_rows(error_of("no line is suggested for:"), &omissions);
     else if (suggestions.count == 0)
         report("nothing was refused, so there is nothing to suggest");
     if (too_many_lines)

@@ -32,7 +32,7 @@ const char *runs_workspace(const char *named)
     autofree char *folder = getcwd(NULL, 0);
     autofree char *path = folder ? places_expand(named, folder) : NULL;
     if (!path)
-        die("cannot tell where %s is\n  fix: give its full path", named);
+        die_with_fix(error_of("cannot tell where %s is", named), "give its full path");
     workspace = path_canonical(path);
     return workspace;
 }
@@ -116,24 +116,23 @@ run_records runs_list(const char *prefix)
     return found;
 }
 
-static void add_candidate(struct text *message, const struct run_record *run)
+static void add_candidate(strings *rows, const struct run_record *run)
 {
     time_t seconds = (time_t)(run->started / 1000);
     autofree char *place = run->workspace ? places_abbreviate(run->workspace, NULL) : NULL;
-    autofree char *safe = string_escaped(place ? place : "");
     char when[32] = "";
     struct tm parts;
 
     if (run->started && localtime_r(&seconds, &parts))
         strftime(when, sizeof(when), "%Y-%m-%d %H:%M  ", &parts);
-    text_printf(message, "\n  %s  %s%s", run->id, when, safe);
+    vec_push(rows, xasprintf("%s  %s%s", run->id, when, place ? place : ""));
 }
 
-static _Noreturn void refuse(struct text *message, const char *fix)
+static _Noreturn void refuse(struct error error, const strings *rows, const char *fix)
 {
-    if (fix)
-        text_printf(message, "\n  fix: %s", fix);
-    die("%s", text_string(message));
+    error_set_with_fix(&error, error, "%s", fix ? fix : "");
+    report_rows(error, rows);
+    die_quietly();
 }
 
 /* JSON cannot hold bytes that are not UTF-8, so a record has those escaped. */
@@ -150,7 +149,7 @@ static const struct run_record *pick_newest(const run_records *candidates, const
 {
     const struct run_record *newest = NULL;
     const struct run_record *elsewhere = NULL;
-    autotext struct text message = {0};
+    strings rows = {0};
 
     vec_each (run, candidates) {
         const struct run_record **best =
@@ -161,43 +160,44 @@ static const struct run_record *pick_newest(const run_records *candidates, const
     if (newest)
         return newest;
     autofree char *place = places_abbreviate(workspace, NULL);
-    text_printf(&message, "the workspace %s has no %s", place, noun);
-    if (elsewhere) {
-        text_add(&message, "; the newest elsewhere is");
-        add_candidate(&message, elsewhere);
-    }
-    refuse(&message, elsewhere ? "name it by its id, or change to its workspace" : fix);
+    if (elsewhere)
+        add_candidate(&rows, elsewhere);
+    refuse(error_of("the workspace %s has no %s%s", place, noun,
+                    elsewhere ? "; the newest elsewhere is" : ""),
+           &rows, elsewhere ? "name it by its id, or change to its workspace" : fix);
 }
 
 const struct run_record *runs_pick(const run_records *candidates, const char *wanted,
                                    const char *workspace, const char *noun, const char *fix)
 {
     const struct run_record *match = NULL;
-    autotext struct text matches = {0};
-    autotext struct text message = {0};
+    strings matches = {0};
     size_t count = 0;
 
     if (!wanted)
         return pick_newest(candidates, workspace, noun, fix);
     vec_each (run, candidates) {
-        if (strcasecmp(run->id, wanted) == 0)
+        if (strcasecmp(run->id, wanted) == 0) {
+            strings_free(&matches);
             return run;
+        }
         if (!*wanted || !has_prefix(run->id, wanted))
             continue;
         match = run;
         if (count++ < MOST_NAMED)
             add_candidate(&matches, run);
     }
-    if (count == 1)
+    if (count == 1) {
+        strings_free(&matches);
         return match;
-    if (count == 0) {
-        text_printf(&message, "unknown run \"%.80s\": no %s has an id that starts so", wanted,
-                    noun);
-        refuse(&message, fix);
     }
-    text_printf(&message, "the run \"%s\" is ambiguous: %zu ids start so%s%s", wanted, count,
-                matches.data, count > MOST_NAMED ? "\n  ..." : "");
-    refuse(&message, "give more of the id");
+    if (count == 0)
+        refuse(error_of("unknown run \"%.80s\": no %s has an id that starts so", wanted, noun),
+               &matches, fix);
+    if (count > MOST_NAMED)
+        vec_push(&matches, xstrdup("..."));
+    refuse(error_of("the run \"%s\" is ambiguous: %zu ids start so", wanted, count), &matches,
+           "give more of the id");
 }
 
 const struct run_record *runs_choose(const char *wanted, const char *workspace)

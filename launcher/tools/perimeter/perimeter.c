@@ -102,7 +102,7 @@ void perimeter_add_settings(struct perimeter *perimeter)
     const struct policy *policy = perimeter->plan->policy;
 
     add_setting(perimeter, "seccomp", policy->seccomp, seccomp_risk(policy->seccomp),
-                policy->sandbox_notice);
+                *policy->sandbox_notice.what ? policy->sandbox_notice.what : NULL);
     add_setting(perimeter, "bpf", bpf_modes[policy->bpf], NULL, NULL);
     add_setting(perimeter, "home", policy->home == HOME_KEEP ? "keep" : "discard", NULL, NULL);
     vec_each (line, &policy->lines)

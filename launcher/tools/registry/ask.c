@@ -50,7 +50,7 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
     char output[MAX_ANSWER] = "";
     struct outside_job job = {command, .output = output, .size = sizeof(output),
                               .milliseconds = PATIENCE_MS, .cancel = -1};
-    struct error cause = {"gave no URL"};
+    struct error cause = {.what = "gave no URL"};
 
     if (discovery->failed)
         return NULL;
@@ -61,9 +61,11 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
         answer = xstrdup(string_trim(output));
         remember(path, question, answer);
     } else if (fix) {
-        discovery->failed = !error_set(
-            discovery->error, "no registry is configured for %s, and the tool %s\n  fix: %s", tool,
-            string_after(cause.text, "was not found") ? "is not on PATH" : cause.text, fix);
+        discovery->failed = !error_set_with_fix(
+            discovery->error,
+            error_of("no registry is configured for %s, and the tool %s", tool,
+                     string_after(cause.what, "was not found") ? "is not on PATH" : cause.what),
+            "%s", fix);
     }
     return answer;
 }

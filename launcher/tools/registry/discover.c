@@ -187,15 +187,17 @@ static void check_registry(struct discovery *discovery, const char *url)
     if (discovery->failed)
         return;
     if (has_broken_login(url))
-        discovery->failed = !error_set(discovery->error,
-                                       "%s's login for the registry \"...%.200s\" cannot be read\n"
-                                       "  fix: in it, write / as %%2F, ? as %%3F and # as %%23",
-                                       discovery->line->value, strrchr(url, '@'));
+        discovery->failed =
+            !error_set_with_fix(discovery->error,
+                                error_of("%s's login for the registry \"...%.200s\" cannot be read",
+                                         discovery->line->value, strrchr(url, '@')),
+                                "in it, write / as %%2F, ? as %%3F and # as %%23");
     else if (!discover_is_url(base) || strpbrk(base, " \t,;*"))
-        discovery->failed = !error_set(discovery->error,
-                                       "%s is configured with the registry \"%.200s\"\n"
-                                       "  fix: make that one http:// or https:// URL",
-                                       discovery->line->value, strrchr(base, '@') ?: base);
+        discovery->failed =
+            !error_set_with_fix(discovery->error,
+                                error_of("%s is configured with the registry \"%.200s\"",
+                                         discovery->line->value, strrchr(base, '@') ?: base),
+                                "make that one http:// or https:// URL");
 }
 
 /* The user has chosen this host, and a company's mirror often has a private address. */
@@ -232,7 +234,7 @@ const char *discover_token(struct discovery *discovery, const char *value, const
         *at = (char)toupper((unsigned char)*at);
     if (!secret_value_check(value, strlen(value), &cause)) {
         discovery->failed = !error_set(discovery->error, "%s's credential for %s %s",
-                                       discovery->line->value, host, cause.text);
+                                       discovery->line->value, host, cause.what);
         return NULL;
     }
     const struct secret *secret = secret_adopt(
