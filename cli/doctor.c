@@ -7,7 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "init/landlock.h"
+#include "init/file_rules.h"
 #include "tools/trial.h"
 
 /* A trial is another agentjail, so its error arrives as the text that it printed. */

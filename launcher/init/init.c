@@ -15,7 +15,7 @@
 
 #include "base/process.h"
 #include "host/diagnose.h"
-#include "init/landlock.h"
+#include "init/file_rules.h"
 #include "init/pty.h"
 #include "init/reaper.h"
 #include "init/rootfs.h"

@@ -10,7 +10,7 @@
 
 #include "base/loop.h"
 #include "host/host.h"
-#include "init/landlock.h"
+#include "init/file_rules.h"
 #include "plan/home.h"
 #include "plan/layout.h"
 #include "plan/toolchain.h"

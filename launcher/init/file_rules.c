@@ -3,7 +3,7 @@
  * root lets it read exactly what the plan shows, one more for each writable entry completes the
  * plan, and mounts that the guard makes later inherit from the folder above them.
  */
-#include "init/landlock.h"
+#include "init/file_rules.h"
 
 #include <errno.h>
 #include <fcntl.h>
