@@ -14,7 +14,7 @@
 
 /* Where the system's helper listens. Only root can put a socket there. */
 #define PROTOCOL_SOCKET "/run/agentjail-bpfd.socket"
-/* The argument with which a privileged launcher starts a loader of its own, at GATEWAY_FD. */
+/* The argument with which a privileged launcher starts a loader of its own, at HELPER_FD. */
 #define PROTOCOL_PRIVATE "--private"
 /* As an owner: the launcher's own user, which may go by another number in its namespace. */
 #define PROTOCOL_CALLER UINT32_MAX

@@ -81,5 +81,8 @@ $(O)/lint/%.mandoc: %
 	mandoc -T lint -W style $< | { ! grep -v 'referenced manual not found'; } && $(passed)
 
 .PHONY: demo check check-integration check-gvisor check-faults check-sanitize
-.PHONY: lint lint-changed lint-files lint-host-paths format
+sizes:
+	@scripts/sizes
+
+.PHONY: sizes lint lint-changed lint-files lint-host-paths format
 -include $(shell find $(O)/lint -name '*.d' 2>/dev/null)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/report.h"
 #include "base/text.h"
 #include "bpf/loader/server.h"
@@ -61,7 +62,7 @@ int main(int argc, char **argv)
     if (chdir("/") < 0)
         die_errno("cannot change to /");
     if (string_equal(option, PROTOCOL_PRIVATE))
-        return session_serve(GATEWAY_FD) ? 0 : EXIT_FAILED;
+        return session_serve(HELPER_FD) ? 0 : EXIT_FAILED;
     if (string_equal(option, "--help"))
         return fputs(usage, stdout) < 0;
     if (string_equal(option, "--version"))

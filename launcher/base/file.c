@@ -17,7 +17,7 @@ enum {
     REMOVE_DEPTH = 64,
 };
 
-int file_open_exact(int dir, const char *path, int flags, mode_t mode)
+static int open_with_openat2(int dir, const char *path, int flags, mode_t mode)
 {
     struct open_how how = {
         .flags = (unsigned)flags | O_CLOEXEC,
@@ -26,6 +26,18 @@ int file_open_exact(int dir, const char *path, int flags, mode_t mode)
     };
 
     return (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
+}
+
+static int (*exact_opener)(int dir, const char *path, int flags, mode_t mode) = open_with_openat2;
+
+void file_set_exact_opener(int (*opener)(int dir, const char *path, int flags, mode_t mode))
+{
+    exact_opener = opener;
+}
+
+int file_open_exact(int dir, const char *path, int flags, mode_t mode)
+{
+    return exact_opener(dir, path, flags, mode);
 }
 
 bool file_read_fd(int fd, size_t limit, struct text *out)

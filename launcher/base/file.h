@@ -16,6 +16,8 @@
  * last component may be one, and the link itself is opened.
  */
 int file_open_exact(int dir, const char *path, int flags, mode_t mode);
+/* Has another function do that, in a process whose seccomp filter refuses openat2(). */
+void file_set_exact_opener(int (*opener)(int dir, const char *path, int flags, mode_t mode));
 
 /* Appends all that `fd` yields to `out`; fails with EFBIG past `limit` bytes. */
 bool file_read_fd(int fd, size_t limit, struct text *out);

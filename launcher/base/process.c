@@ -11,7 +11,6 @@
 
 #include "base/report.h"
 #include "base/text.h"
-#include "proto/gateway_proto.h"
 
 static char *arguments_start;
 static char *arguments_end;
@@ -80,13 +79,13 @@ void process_reset_signals(void)
 void process_exec(int program, char *const argv[], int socket)
 {
     char *const no_environment[] = {NULL};
-    int moved = fcntl(program, F_DUPFD_CLOEXEC, GATEWAY_FD + 1);
+    int moved = fcntl(program, F_DUPFD_CLOEXEC, HELPER_FD + 1);
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     if (moved < 0 || null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
-        dup2(socket, GATEWAY_FD) < 0 || fcntl(GATEWAY_FD, F_SETFD, 0) < 0)
+        dup2(socket, HELPER_FD) < 0 || fcntl(HELPER_FD, F_SETFD, 0) < 0)
         die_errno("cannot prepare to start %s", argv[0]);
-    process_close_others((int[]){GATEWAY_FD, moved}, 2);
+    process_close_others((int[]){HELPER_FD, moved}, 2);
     fexecve(moved, argv, no_environment);
     die_errno("cannot start %s", argv[0]);
 }

@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+enum {
+    HELPER_FD = 3, /* the descriptor on which a helper finds agentjail */
+};
+
 /* As fork(), with CLONE_* flags. Only for a process that has no other threads. */
 pid_t process_clone(uint64_t flags);
 /*
@@ -19,7 +23,7 @@ void process_close_others(const int *keep, size_t count);
 void process_reset_signals(void);
 /*
  * Becomes the helper open at `program`, with an empty environment, /dev/null as stdin and stdout,
- * `socket` at GATEWAY_FD and nothing else but stderr. Dies on failure.
+ * `socket` at HELPER_FD and nothing else but stderr. Dies on failure.
  */
 _Noreturn void process_exec(int program, char *const argv[], int socket);
 /* Notes where the arguments and the environment lie. Call it first in main(). */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/process.h"
 #include "base/report.h"
 #include "gateway/endpoint.h"
 #include "gateway/uplink.h"
@@ -57,7 +58,7 @@ static void on_ready(struct watch *watch, uint32_t events)
 static bool fill_reserve(void)
 {
     if (reserve < 0)
-        reserve = fcntl(GATEWAY_FD, F_DUPFD_CLOEXEC, 0);
+        reserve = fcntl(HELPER_FD, F_DUPFD_CLOEXEC, 0);
     return reserve >= 0;
 }
 

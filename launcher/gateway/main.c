@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "base/process.h"
 #include "base/report.h"
 #include "confine/helper.h"
 #include "gateway/acceptor.h"
@@ -103,11 +104,11 @@ int main(void)
 {
     int type;
 
-    if (getsockopt(GATEWAY_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+    if (getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-gateway is a part of agentjail, and is not run by hand");
     loop_init();
     acceptor_init();
-    uplink_open(GATEWAY_FD, on_message);
+    uplink_open(HELPER_FD, on_message);
     confine_helper(overflow_init() ? &filter_crowded : &filter_gateway);
 
     uplink_send(&(struct gateway_message){.type = GATEWAY_READY});

@@ -47,12 +47,18 @@ const char *install_data(void)
     return path ? path : (path = locate(DATA_FROM_BIN, "../share"));
 }
 
-int install_open_helper(const char *name)
+int install_try_helper(const char *name)
 {
     autofree char *path = xasprintf("%s/%s", install_helpers(), name);
-    int fd = open(path, O_PATH | O_CLOEXEC);
+
+    return open(path, O_PATH | O_CLOEXEC);
+}
+
+int install_open_helper(const char *name)
+{
+    int fd = install_try_helper(name);
 
     if (fd < 0)
-        die_errno("cannot open %s", path);
+        die_errno("cannot open %s/%s", install_helpers(), name);
     return fd;
 }

@@ -8,3 +8,5 @@ const char *install_data(void);
 
 /* Opens a helper program for process_exec(), or dies. */
 int install_open_helper(const char *name);
+/* The same, with -1 and errno in place of dying. */
+int install_try_helper(const char *name);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "confine/landlock.h"
 #include "plan/plan.h"
 
 enum {
@@ -12,9 +13,7 @@ enum {
     LANDLOCK_ABI_SCOPES = 6, /* signals and abstract sockets */
 };
 
-/* The kernel's version of Landlock; 0 if it has none, or has it turned off. */
-int landlock_abi(void);
-/* Whether landlock_confine() will enforce anything on this kernel. */
-bool landlock_applies(const struct plan *plan);
+/* Whether file_rules_enforce() will enforce anything on this kernel. */
+bool file_rules_apply(const struct plan *plan);
 /* For init, in the finished root and with its streams settled: puts up the wall, or dies. */
-void landlock_confine(const struct plan *plan);
+void file_rules_enforce(const struct plan *plan);

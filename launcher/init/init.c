@@ -172,7 +172,7 @@ void init_main(const struct plan *plan, int control_socket, int sockets)
     tell(INIT_READY, (int)box_fds.count, &box_fds);
     fdpass_close_fds(&box_fds);
 
-    landlock_confine(plan);
+    file_rules_enforce(plan);
 
     /* A cgroup namespace is rooted where its maker is, so it comes after the move. */
     autoclose int network = receive_fd(INIT_NETWORK);

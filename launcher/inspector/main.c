@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/loop.h"
+#include "base/process.h"
 #include "base/report.h"
 #include "confine/helper.h"
 #include "inspector/anchors.h"
@@ -64,7 +65,7 @@ int main(void)
 {
     int type;
 
-    if (getsockopt(GATEWAY_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+    if (getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-inspector is a part of agentjail, and is not run by hand");
     /* Either would open a file later. */
     tzset();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "base/process.h"
 #include "base/report.h"
 #include "inspector/vault.h"
 #include "proto/gateway_proto.h"
@@ -33,7 +34,7 @@ static void on_ready(struct watch *watch, uint32_t events)
 
 void post_open(void (*received)(const struct inspector_message *parcel, struct fdpass_fds *fds))
 {
-    static struct watch watch = {.fd = GATEWAY_FD, .ready = on_ready};
+    static struct watch watch = {.fd = HELPER_FD, .ready = on_ready};
 
     pass_on = received;
     if (!loop_watch(&watch, EPOLLIN))
@@ -44,6 +45,6 @@ void post_send(const struct inspector_message *parcel)
 {
     char bytes[INSPECTOR_LIMIT];
 
-    if (!fdpass_send(GATEWAY_FD, bytes, inspector_encode(parcel, bytes), NULL))
+    if (!fdpass_send(HELPER_FD, bytes, inspector_encode(parcel, bytes), NULL))
         leave();
 }

@@ -17,7 +17,6 @@
 #include "base/hostname.h"
 
 enum {
-    GATEWAY_FD = 3, /* the descriptor on which a helper finds the supervisor */
     /* A connection's id is below this. The gateway picks it, and may use it again after a
        CONNECTED that was not GATEWAY_OK, or once it has sent CLOSED. */
     GATEWAY_MAX_CONNECTIONS = 16384,

@@ -93,7 +93,7 @@ static void open_limits(void)
 static void make_plan(void)
 {
     run.plan = layout_plan(run.policy);
-    run.landlock = landlock_applies(run.plan);
+    run.landlock = file_rules_apply(run.plan);
 }
 
 static void open_log(void)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "proto/gateway_proto.h"
 #include "seccomp-profiles/oci/oci.h"
 
@@ -14,8 +15,8 @@ int main(int argc, char **argv)
 
     if (argc != 2)
         die("%s is started by agentjail, for --seccomp FILE", OCI_HELPER);
-    if (uname(&system) < 0 || lseek(GATEWAY_FD, 0, SEEK_SET) < 0 ||
-        !file_read_fd(GATEWAY_FD, OCI_MAX_FILE, &json))
+    if (uname(&system) < 0 || lseek(HELPER_FD, 0, SEEK_SET) < 0 ||
+        !file_read_fd(HELPER_FD, OCI_MAX_FILE, &json))
         die_errno("cannot read the seccomp profile");
 
     bool compiled = oci_compile(&json, system.release, &answer, &unknown, &error);
@@ -27,8 +28,8 @@ int main(int argc, char **argv)
         text_clear(&answer);
         text_add(&answer, error.what);
     }
-    if (ftruncate(GATEWAY_FD, 0) < 0 || lseek(GATEWAY_FD, 0, SEEK_SET) < 0 ||
-        !file_write_all(GATEWAY_FD, answer.data, answer.length))
+    if (ftruncate(HELPER_FD, 0) < 0 || lseek(HELPER_FD, 0, SEEK_SET) < 0 ||
+        !file_write_all(HELPER_FD, answer.data, answer.length))
         die_errno("cannot hand back the seccomp filter");
     return compiled ? 0 : OCI_EXIT_BAD_PROFILE;
 }

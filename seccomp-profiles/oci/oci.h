@@ -1,7 +1,7 @@
 /*
  * Seccomp profiles in the JSON of Docker, Podman and the OCI runtime specification.
  *
- * The helper finds the JSON in the file at GATEWAY_FD and replaces it: with the filter's
+ * The helper finds the JSON in the file at HELPER_FD and replaces it: with the filter's
  * instructions, or with a message if it exits with OCI_EXIT_BAD_PROFILE. Its argument is the
  * profile's name.
  */

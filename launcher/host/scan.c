@@ -1,0 +1,207 @@
+#include "host/scan.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/process.h"
+#include "host/install.h"
+
+#define PROGRAM "agentjail-scanner"
+
+enum {
+    TICK_MS = 100,
+    EXIT_WAIT_MS = 500,
+    READ_SIZE = 16384,
+};
+
+struct launch {
+    int program;
+    int socket;
+    bool as_owner;
+};
+
+static void become_scanner(const void *context)
+{
+    const struct launch *launch = context;
+    char *argv[] = {(char[]){PROGRAM}, launch->as_owner ? (char[]){SCANNER_AS_OWNER} : NULL, NULL};
+
+    /* Signals from the terminal are for the box. */
+    setsid();
+    process_exec(launch->program, argv, launch->socket);
+}
+
+void scan_spawn(struct scan *scan)
+{
+    int ends[2];
+
+    if (scan->process > 0)
+        return;
+    autoclose int program = install_try_helper(PROGRAM);
+    if (program >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
+        autoclose int theirs = ends[1];
+        autoclose int ours = ends[0];
+
+        scan->process =
+            process_spawn(become_scanner, &(struct launch){program, theirs, scan->as_owner});
+        if (scan->process > 0)
+            scan->socket = take_fd(&ours);
+    }
+}
+
+/* A process that waits for a dead file system may never exit, so the wait for it is short. */
+static void end_process(struct scan *scan)
+{
+    if (scan->process <= 0)
+        return;
+    autoclose int handle = (int)syscall(SYS_pidfd_open, scan->process, 0);
+
+    release_fd(&scan->socket);
+    kill(scan->process, SIGKILL);
+    if (handle >= 0)
+        poll(&(struct pollfd){handle, POLLIN, 0}, 1, EXIT_WAIT_MS);
+    waitpid(scan->process, NULL, WNOHANG);
+    scan->process = 0;
+}
+
+static void fail(struct scan *scan, const char *what, const char *fix)
+{
+    error_set(&scan->error, "%s", what);
+    string_copy(scan->error.fix, sizeof(scan->error.fix), fix ? fix : "");
+    scan->failed = true;
+    scan->busy = false;
+    end_process(scan);
+}
+
+/* A request or a reply may hold a login. */
+static void wipe(struct text *text)
+{
+    if (text->data)
+        explicit_bzero(text->data, text->length);
+    text_free(text);
+}
+
+void scan_begin(struct scan *scan, const struct scan_job *job)
+{
+    struct scanner_request head = {job->type, job->request ? (uint32_t)job->request->length : 0};
+
+    wipe(&scan->request);
+    wipe(&scan->reply);
+    if (job->request)
+        text_add_bytes(&scan->request, text_string(job->request), head.length);
+    scan->job = *job;
+    scan->sent = scan->whole = scan->waited = 0;
+    scan->began = scan->last_poll = loop_now();
+    scan->failed = false;
+    scan->busy = true;
+    scan_spawn(scan);
+    if (scan->process <= 0) {
+        autofree char *what = xasprintf("cannot start " PROGRAM ": %s", strerror(errno));
+        fail(scan, what, errno == ENOENT ? "install agentjail whole, with `make install`" : NULL);
+        return;
+    }
+    /* The socket is empty between jobs, so this does not block. If it fails, so does the read. */
+    if (!fdpass_send(scan->socket, &head, sizeof(head), &job->fds))
+        shutdown(scan->socket, SHUT_WR);
+    scan_poll(scan);
+}
+
+static void send_more(struct scan *scan)
+{
+    ssize_t count = send(scan->socket, scan->request.data + scan->sent,
+                         scan->request.length - scan->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+    if (count > 0)
+        scan->sent += (size_t)count;
+}
+
+/* Steps over complete records, and ends the job at its scanner_end. */
+static void find_end(struct scan *scan)
+{
+    for (size_t size; scan->busy; scan->whole += size) {
+        const char *next = scan->reply.data + scan->whole;
+        struct scanner_end end;
+
+        size = record_size(next, scan->reply.length - scan->whole);
+        if (size == 0)
+            return;
+        struct reader record = reader_over(next, size);
+        if (record_take(&record, &scanner_end_record, &end)) {
+            scan->busy = false;
+            if (end.what)
+                fail(scan, end.what, end.fix);
+            return;
+        }
+    }
+}
+
+static void receive_more(struct scan *scan)
+{
+    while (scan->busy) {
+        char bytes[READ_SIZE];
+        ssize_t count = recv(scan->socket, bytes, sizeof(bytes), MSG_DONTWAIT);
+
+        if (count < 0 && (errno == EAGAIN || errno == EINTR))
+            return;
+        if (count <= 0) {
+            fail(scan, "the scanner ended unexpectedly", NULL);
+            return;
+        }
+        text_add_bytes(&scan->reply, bytes, (size_t)count);
+        explicit_bzero(bytes, (size_t)count);
+        find_end(scan);
+        if (scan->busy && scan->reply.length > scan->job.limit_bytes)
+            fail(scan, "the scanner found too much", NULL);
+    }
+}
+
+bool scan_poll(struct scan *scan)
+{
+    uint64_t now = loop_now();
+
+    /* A long gap between two polls is time for which agentjail was suspended. */
+    scan->waited += now - scan->last_poll < 2ULL * TICK_MS ? now - scan->last_poll : TICK_MS;
+    scan->last_poll = now;
+    if (scan->busy && scan->sent < scan->request.length)
+        send_more(scan);
+    receive_more(scan);
+    if (scan->busy && scan->waited > scan->job.limit_ms)
+        fail(scan, "it took too long", NULL);
+    if (scan->busy && scan->job.is_interrupted && scan->job.is_interrupted(scan->began))
+        fail(scan, "it was interrupted", NULL);
+    return !scan->busy;
+}
+
+bool scan_wait(struct scan *scan)
+{
+    while (!scan_poll(scan))
+        loop_turn_urgent(scan->socket,
+                         scan->sent < scan->request.length ? POLLIN | POLLOUT : POLLIN, TICK_MS);
+    return !scan->failed;
+}
+
+bool scan_run(struct scan *scan, const struct scan_job *job)
+{
+    scan_begin(scan, job);
+    return scan_wait(scan);
+}
+
+struct reader scan_reply(const struct scan *scan)
+{
+    return reader_over(scan->reply.data, scan->whole);
+}
+
+void scan_close(struct scan *scan)
+{
+    end_process(scan);
+    wipe(&scan->request);
+    wipe(&scan->reply);
+    scan->busy = false;
+    scan->whole = 0;
+}

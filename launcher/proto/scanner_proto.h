@@ -1,0 +1,38 @@
+/*
+ * What agentjail and the scanner say to each other, over a stream socket. A request is a
+ * scanner_request with its descriptors, and then `length` bytes of records. The reply is any number
+ * of records and then a scanner_end. Each job's own header names its records.
+ */
+#pragma once
+
+#include "proto/record.h"
+
+enum scanner_job_type {
+    SCANNER_SURVEY,
+    SCANNER_BASELINE,
+    SCANNER_AUDIT,
+
+    SCANNER_REVIEW,
+
+    SCANNER_LOGIN,
+
+    SCANNER_SETTINGS,
+
+    SCANNER_JOB_COUNT,
+};
+
+/* With this argument the scanner may read the user's own files whatever their modes. */
+#define SCANNER_AS_OWNER "--as-owner"
+
+struct scanner_request {
+    uint32_t job;
+    uint32_t length;
+};
+
+/* Tag 0 is this record's. Both texts are NULL if the job was completed. */
+struct scanner_end {
+    const char *what;
+    const char *fix;
+};
+
+extern const struct record_type scanner_end_record;

@@ -1,0 +1,123 @@
+/*
+ * The seccomp filter alone keeps the scanner from changing anything, on every kernel. Landlock then
+ * limits what it can read.
+ */
+#include "scanner/confine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/report.h"
+#include "confine/landlock.h"
+#include "seccomp-profiles/filter.h"
+
+/* In a user namespace of their own, users pass over the modes of their own files, and no others. */
+static void become_owner(void)
+{
+    autofree char *users = xasprintf("%u %u 1", geteuid(), geteuid());
+    autofree char *groups = xasprintf("%u %u 1", getegid(), getegid());
+
+    if (unshare(CLONE_NEWUSER) < 0 || !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
+        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
+        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+        die_errno("the scanner cannot create a user namespace");
+}
+
+/* An ordinary user has no capability to keep. */
+static void keep_only_reading_capability(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    if (syscall(SYS_capget, &header, held) < 0)
+        die_errno("the scanner cannot read its capabilities");
+    kept[0].permitted = kept[0].effective = held[0].effective & (1U << CAP_DAC_READ_SEARCH);
+    if (syscall(SYS_capset, &header, kept) < 0)
+        die_errno("the scanner cannot drop its capabilities");
+}
+
+/*
+ * Stands in for openat2(), whose flags a filter cannot see. Before version 3, Landlock would not
+ * stop its O_TRUNC either.
+ */
+static int open_step_by_step(int dir, const char *path, int flags, mode_t mode)
+{
+    autofree char *copy = xstrdup(path);
+    autoclose int folder = *path == '/' ? openat(dir, "/", O_PATH | O_CLOEXEC) : -1;
+    char *name = copy + strspn(copy, "/");
+    struct stat info;
+
+    (void)mode;
+    if (*path == '/' && folder < 0)
+        return -1;
+    for (;;) {
+        int from = folder >= 0 ? folder : dir;
+        char *rest = name + strcspn(name, "/");
+
+        if (*rest) {
+            *rest++ = '\0';
+            rest += strspn(rest, "/");
+        }
+        int wanted = *rest ? O_PATH | O_DIRECTORY : flags;
+        autoclose int fd =
+            openat(from, *name || !*path ? name : ".", wanted | O_NOFOLLOW | O_CLOEXEC);
+        /* O_DIRECTORY reports a symlink as ENOTDIR, and O_PATH opens the link itself. */
+        bool may_be_link =
+            fd < 0 ? errno == ENOTDIR : (wanted & (O_PATH | O_NOFOLLOW | O_DIRECTORY)) == O_PATH;
+
+        if (may_be_link && !(wanted & O_NOFOLLOW) &&
+            fstatat(from, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(info.st_mode)) {
+            errno = ELOOP;
+            return -1;
+        }
+        if (fd < 0 || !*rest)
+            return take_fd(&fd);
+        release_fd(&folder);
+        folder = take_fd(&fd);
+        name = rest;
+    }
+}
+
+void confine_scanner(bool as_owner)
+{
+    if (as_owner && geteuid() != 0)
+        become_owner();
+    keep_only_reading_capability();
+    if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0 ||
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
+        prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0)
+        die_errno("the scanner cannot hide its memory and tie itself to agentjail");
+    /* Stdout is /dev/null. */
+    if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
+        die_errno("the scanner cannot give up stderr");
+    file_set_exact_opener(open_step_by_step);
+    filter_apply(&filter_scanner);
+}
+
+void confine_reading(const struct fdpass_fds *roots)
+{
+    if (landlock_abi() == 0)
+        return;
+    struct landlock rules = landlock_create(landlock_all_file_rights(), 0);
+
+    for (size_t i = 0; i < roots->count; i++) {
+        struct stat info;
+
+        if (fstat(roots->fds[i], &info) < 0 ||
+            !landlock_grant(&rules, roots->fds[i],
+                            LANDLOCK_READ_FILE |
+                                (S_ISDIR(info.st_mode) ? LANDLOCK_READ_FOLDER : 0)))
+            die_errno("cannot make a Landlock rule for the scanner");
+    }
+    landlock_enforce(&rules);
+}
