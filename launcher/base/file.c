@@ -119,14 +119,15 @@ static char *temporary_name(void)
     uint64_t nonce;
 
     if (getrandom(&nonce, sizeof(nonce), 0) < 0)
-        return false;
+        return NULL;
     return xasprintf(".agentjail-%016llx", (unsigned long long)nonce);
 }
 
 bool file_replace(int dir, const char *name, const struct text *contents, mode_t mode)
 {
     autofree char *temporary = temporary_name();
-    autoclose int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    autoclose int fd =
+        temporary ? openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode) : -1;
 
     if (fd < 0)
         return false;
@@ -190,7 +191,7 @@ static bool remove_entry(int top, int dir, const char *name, unsigned depth)
     (void)!fchmodat(dir, name, 0700, AT_SYMLINK_NOFOLLOW);
     if (depth == REMOVE_DEPTH) {
         autofree char *moved = temporary_name();
-        return renameat(dir, name, top, moved) == 0;
+        return moved && renameat(dir, name, top, moved) == 0;
     }
     autodir DIR *folder = file_open_folder(dir, name);
     if (!folder)
