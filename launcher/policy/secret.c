@@ -11,7 +11,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/options.h"
-#include "policy/outside.h"
+#include "host/command.h"
 #include "policy/secret_value.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"

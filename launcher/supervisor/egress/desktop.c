@@ -8,7 +8,7 @@
 
 #include "base/loop.h"
 #include "host/host.h"
-#include "policy/outside.h"
+#include "host/command.h"
 
 enum {
     QUIET_MS = 3000,

@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "host/identity.h"
-#include "policy/outside.h"
+#include "host/command.h"
 #include "proto/fdpass.h"
 
 struct keeper {

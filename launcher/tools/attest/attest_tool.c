@@ -13,7 +13,7 @@
 #include "cli/commands.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/outside.h"
+#include "host/command.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,

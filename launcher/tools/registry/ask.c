@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/outside.h"
+#include "host/command.h"
 #include "tools/registry/discover.h"
 
 enum {

@@ -10,7 +10,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/options.h"
-#include "policy/outside.h"
+#include "host/command.h"
 #include "policy/secret.h"
 #include "policy/secret_value.h"
 

@@ -1,4 +1,4 @@
-#include "policy/outside.h"
+#include "host/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
