@@ -1,26 +1,13 @@
 #include "host/command.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/loop.h"
-#include "base/process.h"
+#include "base/child.h"
 #include "host/host.h"
 #include "host/places.h"
-
-enum {
-    /* An agent that the command left behind may keep its output open, so its end is polled for. */
-    OPEN_POLL_MS = 20,
-    CLOSED_POLL_MS = 1,
-};
 
 /* The variables by which programs find code, configuration and whom to trust. */
 static const char *const steering[] = {
@@ -84,8 +71,8 @@ static bool leads_into_box(const char *item)
     return false;
 }
 
-/* What is left of a variable, or NULL. */
-static char *kept_of(const char *name, const char *value)
+/* Returns the value without the items that a box could have written; NULL if none is left. */
+static char *scrubbed(const char *name, const char *value)
 {
     bool finds_programs = string_equal(name, "PATH");
     struct text kept = {0};
@@ -100,94 +87,20 @@ static char *kept_of(const char *name, const char *value)
     return kept.data;
 }
 
-strings outside_environment(void)
+strings host_command_environment(void)
 {
     strings list = {0};
 
     for (char **entry = environ; *entry; entry++) {
         autofree char *name = xstrndup(*entry, strcspn(*entry, "="));
         const char *value = strchr(*entry, '=');
-        autofree char *kept = value ? kept_of(name, value + 1) : NULL;
+        autofree char *kept = value ? scrubbed(name, value + 1) : NULL;
 
         if (kept)
             vec_push(&list, xasprintf("%s=%s", name, kept));
     }
     vec_push(&list, NULL);
     return list;
-}
-
-static _Noreturn void become_shell(const char *command, int input, int output)
-{
-    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    bool at_home = host_trusts(places_home(), HOST_TRUSTED, NULL) && chdir(places_home()) == 0;
-
-    if (setsid() < 0 || (!at_home && chdir("/") < 0) || dup2(input, STDIN_FILENO) < 0 ||
-        dup2(output < 0 ? null : output, STDOUT_FILENO) < 0 || dup2(null, STDERR_FILENO) < 0)
-        _exit(EXIT_CANNOT_EXECUTE);
-    process_close_others(NULL, 0);
-    process_reset_signals();
-    execle("/bin/sh", "sh", "-c", command, (char *)NULL, outside_environment().items);
-    _exit(EXIT_NOT_FOUND);
-}
-
-/* Takes what there is to read, and closes the pipe at its end. False if there is too much. */
-static bool collect(struct outside_job *job, int *output)
-{
-    while (*output >= 0) {
-        ssize_t count = read(*output, job->output + job->length, job->size - job->length);
-
-        if (count < 0)
-            break;
-        if (count == 0)
-            release_fd(output);
-        job->length += (size_t)count;
-        if (job->length == job->size)
-            return false;
-        job->output[job->length] = '\0';
-    }
-    return true;
-}
-
-static bool has_ended(pid_t child)
-{
-    siginfo_t info = {0};
-
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
-}
-
-static bool await(struct outside_job *job, pid_t child, int *output, struct error *error)
-{
-    uint64_t deadline = loop_now() + job->milliseconds;
-
-    for (;;) {
-        bool ended = has_ended(child);
-        struct pollfd waiting[] = {{*output, POLLIN, 0}, {job->cancel, POLLRDHUP, 0}};
-
-        if (!collect(job, output))
-            return error_set(error, "printed too much");
-        if (ended)
-            return true;
-        if (loop_now() >= deadline)
-            return error_set(error, "timed out after %g s", job->milliseconds / 1000.0);
-        waiting[0].fd = *output;
-        if (poll(waiting, ARRAY_LEN(waiting), *output < 0 ? CLOSED_POLL_MS : OPEN_POLL_MS) > 0 &&
-            waiting[1].revents)
-            return error_set(error, "was cancelled");
-    }
-}
-
-/* A pipe that already holds the whole of `line`, or -1. */
-static int feed(const char *line)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    autoclose int reading = ends[0];
-    autoclose int writing = ends[1];
-    if (line && (!file_write_all(writing, line, strlen(line)) || !file_write_all(writing, "\n", 1)))
-        return -1;
-    return take_fd(&reading);
 }
 
 /* The bare names that start a command's parts. A command that gives a path has chosen it. */
@@ -225,7 +138,7 @@ static bool explain_failure(const strings *names, int status, struct error *erro
     for (char **entry = environ; *entry; entry++) {
         autofree char *name = xstrndup(*entry, strcspn(*entry, "="));
         const char *value = strchr(*entry, '=');
-        autofree char *kept = value ? kept_of(name, value + 1) : NULL;
+        autofree char *kept = value ? scrubbed(name, value + 1) : NULL;
 
         if (value && !string_equal(kept, value + 1) && !string_equal(name, "OLDPWD"))
             text_printf(&withheld, " %s", name);
@@ -237,7 +150,7 @@ static bool explain_failure(const strings *names, int status, struct error *erro
         status, withheld.data);
 }
 
-bool outside_run(struct outside_job *job, struct error *error)
+bool host_command_run(struct host_command *job, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings names = program_names(job->command);
     struct error cause;
@@ -247,27 +160,37 @@ bool outside_run(struct outside_job *job, struct error *error)
     vec_each (name, &names)
         if (!host_trusts_command(*name, &cause))
             return error_set_because(error, &cause, "is not run");
-    autoclose int input = feed(job->input);
-    int ends[2] = {-1, -1};
-    bool piped =
-        input >= 0 &&
-        (!job->output || (pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0));
-    autoclose int output = ends[0];
+    __attribute__((cleanup(strings_free))) strings environment = host_command_environment();
+    autotext struct text input = {0};
+    autotext struct text output = {0};
+    bool at_home =
+        host_trusts(places_home(), HOST_TRUSTED, NULL) && access(places_home(), X_OK) == 0;
 
-    signal(SIGCHLD, SIG_DFL);
-    pid_t child = piped ? fork() : -1;
-    if (child == 0)
-        become_shell(job->command, input, ends[1]);
-    release_fd(&ends[1]);
-    if (child < 0)
-        return error_set(error, "cannot be started: %s", strerror(errno));
-
-    if (!await(job, child, &output, error)) {
-        kill(child, SIGKILL);
-        kill(-child, SIGKILL);
-        process_wait(child);
-        return false;
+    /* Both may hold a secret, so they get all their room at once and leave no copy behind. */
+    text_reserve(&input, job->input ? strlen(job->input) + 1 : 0);
+    text_reserve(&output, job->size);
+    if (job->input) {
+        text_add(&input, job->input);
+        text_add(&input, "\n");
     }
-    job->status = process_wait(child);
-    return job->status == 0 || explain_failure(&names, job->status, error);
+    struct child shell = {
+        .path = "/bin/sh",
+        .argv = (const char *[]){"sh", "-c", job->command, NULL},
+        .environment = environment.items,
+        .folder = at_home ? places_home() : "/",
+        .detached = true,
+        .input = input.data,
+        .input_length = input.length,
+        .output = job->output ? &output : NULL,
+        .limit = job->size - 1,
+        .milliseconds = job->milliseconds,
+        .cancel = &job->cancel,
+    };
+    job->status = child_run(&shell, error);
+    job->length = output.length;
+    if (job->output)
+        memcpy(job->output, output.data, output.length + 1);
+    explicit_bzero(input.data, input.length);
+    explicit_bzero(output.data, output.length);
+    return job->status == 0 || (job->status > 0 && explain_failure(&names, job->status, error));
 }

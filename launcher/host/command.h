@@ -6,7 +6,7 @@
 
 #include "base/report.h"
 
-struct outside_job {
+struct host_command {
     const char *command;
     const char *input; /* sent as one line; NULL for none */
     char *output;      /* gets `length` bytes and a NUL; NULL discards them */
@@ -21,7 +21,7 @@ struct outside_job {
  * Runs the job in the home, with no terminal, and waits. True if it exited with 0. What it prints
  * on stderr is discarded, since that may hold a secret. `error` continues "the command ...".
  */
-bool outside_run(struct outside_job *job, struct error *error);
+bool host_command_run(struct host_command *job, struct error *error);
 
 /* The caller's variables, less what would lead a program into the box; ends with NULL. */
-strings outside_environment(void);
+strings host_command_environment(void);

@@ -8,10 +8,10 @@
 #include "base/duration.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/options.h"
-#include "host/command.h"
 #include "policy/secret_value.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"

@@ -15,8 +15,12 @@ static struct text output, errors;
 Test(child, feeds_and_collects_more_than_a_pipe_holds)
 {
     static char input[1 << 20];
-    struct child child = {SHELL("/bin/cat; echo oh >&2; exit 3"), .input = input,
-        .input_length = sizeof(input), .output = &output, .errors = &errors, .limit = sizeof(input)};
+    struct child child = {SHELL("/bin/cat; echo oh >&2; exit 3"),
+                          .input = input,
+                          .input_length = sizeof(input),
+                          .output = &output,
+                          .errors = &errors,
+                          .limit = sizeof(input)};
 
     memset(input, 'x', sizeof(input));
     cr_assert_eq(child_run(&child, &error), 3);
@@ -43,8 +47,12 @@ Test(child, gets_only_the_descriptors_and_variables_that_are_named)
 {
     int zero = open("/dev/zero", O_RDONLY);
     struct child child = {SHELL("echo $A$HOME $PWD; test -c /dev/fd/3 && ! test -e /dev/fd/40"),
-        .environment = (char *[]){(char[]){"A=1"}, NULL}, .folder = "/", .output = &output,
-        .limit = 100, .extra_fds = &zero, .extra_count = 1};
+                          .environment = (char *[]){(char[]){"A=1"}, NULL},
+                          .folder = "/",
+                          .output = &output,
+                          .limit = 100,
+                          .extra_fds = &zero,
+                          .extra_count = 1};
 
     cr_assert_eq(dup2(zero, 40), 40);
     cr_assert_eq(child_run(&child, &error), 0);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "host/host.h"
 #include "host/command.h"
+#include "host/host.h"
 
 enum {
     QUIET_MS = 3000,
@@ -18,7 +18,7 @@ static pid_t child;
 
 static pid_t spawn(const char *program, char *const argv[])
 {
-    __attribute__((cleanup(strings_free))) strings variables = outside_environment();
+    __attribute__((cleanup(strings_free))) strings variables = host_command_environment();
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;

@@ -10,8 +10,8 @@
 
 #include "base/process.h"
 #include "base/text.h"
-#include "host/identity.h"
 #include "host/command.h"
+#include "host/identity.h"
 #include "proto/fdpass.h"
 
 struct keeper {
@@ -45,15 +45,15 @@ bool keeper_receive(int socket, struct keeper_message *message)
 
 static void retire(struct keeper *keeper)
 {
-    struct outside_job job = {.command = keeper->secret->revoke,
-                              .input = keeper->value,
-                              .milliseconds = KEEPER_COMMAND_MS,
-                              .cancel = -1};
+    struct host_command job = {.command = keeper->secret->revoke,
+                               .input = keeper->value,
+                               .milliseconds = KEEPER_COMMAND_MS,
+                               .cancel = -1};
     struct error error;
 
     if (!*keeper->value)
         return;
-    if (outside_run(&job, &error))
+    if (host_command_run(&job, &error))
         keeper_send(keeper->socket, KEEPER_REVOKED, "");
     else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.what))
         report("secret %s was not revoked: the command %s", keeper->secret->name, error.what);
@@ -63,16 +63,16 @@ static void retire(struct keeper *keeper)
 static void mint(struct keeper *keeper)
 {
     /* A mint that is cut short could leave a value that nobody knows and nobody revokes. */
-    struct outside_job job = {.command = keeper->secret->from,
-                              .output = keeper->value,
-                              .size = sizeof(keeper->value),
-                              .milliseconds = KEEPER_COMMAND_MS,
-                              .cancel = keeper->secret->revoke ? -1 : keeper->socket};
+    struct host_command job = {.command = keeper->secret->from,
+                               .output = keeper->value,
+                               .size = sizeof(keeper->value),
+                               .milliseconds = KEEPER_COMMAND_MS,
+                               .cancel = keeper->secret->revoke ? -1 : keeper->socket};
     struct error error;
 
     if (poll(&(struct pollfd){keeper->socket, POLLRDHUP, 0}, 1, 0) > 0)
         return;
-    bool ran = outside_run(&job, &error);
+    bool ran = host_command_run(&job, &error);
     bool minted = ran && secret_value_tidy(keeper->value, job.length, &error);
     autofree char *cause =
         minted ? NULL

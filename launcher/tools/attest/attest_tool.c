@@ -11,9 +11,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "host/command.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,
@@ -53,7 +53,7 @@ struct tool tool_start(const char *const *argv)
         process_reset_signals();
         if (dup2(ends[0], STDIN_FILENO) >= 0 && dup2(tool.output, STDOUT_FILENO) >= 0 &&
             dup2(tool.errors, STDERR_FILENO) >= 0)
-            execve(program, (char *const *)argv, outside_environment().items);
+            execve(program, (char *const *)argv, host_command_environment().items);
         die_errno("cannot start %s", program);
     }
     close(ends[0]);

@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "host/command.h"
 #include "tools/registry/discover.h"
 
 enum {
@@ -48,8 +48,8 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
     autofree char *path = xasprintf("%s/registries/%s", places_state(), tool);
     autofree char *question = xasprintf("%s\n%s\n\n", command, discover_variable("PATH") ?: "");
     char output[MAX_ANSWER] = "";
-    struct outside_job job = {command, .output = output, .size = sizeof(output),
-                              .milliseconds = PATIENCE_MS, .cancel = -1};
+    struct host_command job = {command, .output = output, .size = sizeof(output),
+                               .milliseconds = PATIENCE_MS, .cancel = -1};
     struct error cause = {.what = "gave no URL"};
 
     if (discovery->failed)
@@ -57,7 +57,7 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
     char *answer = recall(path, question);
     if (answer)
         return answer;
-    if (outside_run(&job, &cause) && strstr(output, "://")) {
+    if (host_command_run(&job, &cause) && strstr(output, "://")) {
         answer = xstrdup(string_trim(output));
         remember(path, question, answer);
     } else if (fix) {

@@ -7,10 +7,10 @@
 #include <strings.h>
 
 #include "base/urlpath.h"
+#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/options.h"
-#include "host/command.h"
 #include "policy/secret.h"
 #include "policy/secret_value.h"
 
