@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/table.h"
+#include "plan/session.h"
 #include "policy/options.h"
 #include "supervisor/control.h"
 
@@ -18,55 +19,47 @@ static void check_rules(const char *option, const char *rules)
         die("the rules of one change may be about %d KiB long at most", CONTROL_MAX_REQUEST >> 10);
     if (strchr(rules, '\n'))
         die_with_fix(error_of("a rule is one line"), "join several rules with commas");
-    trial.workspace = xstrdup(session_workspace());
+    trial.workspace = xstrdup(session_enter());
     trial.folder = trial.workspace;
     struct line line = {options_find(option), xstrdup(rules), xstrdup(option), LAYER_COMMAND_LINE};
     if (!policy_apply(&trial, line, &error))
         die_error(&error);
 }
 
-static int change(const char *name, const char *option, char **argv)
+static int change(const char *option, const struct args *args)
 {
     struct text_table table = {0};
     struct error error;
 
-    for (char **word = argv; *word; word++)
-        if (**word == '-')
-            die_with_fix(error_of("%s does not take \"%s\" there", name, *word),
-                         "see agentjail %s --help", name);
-    if (!*argv || !**argv)
-        die_with_fix(error_of("%s needs a rule", name), "agentjail %s example.com", name);
-    if (argv[1] && (argv[2] || strpbrk(argv[1], ".:@*")))
-        die_with_fix(error_of("%s takes one word of rules, and then a run's id", name),
+    if (args->run && strpbrk(args->run, ".:@*"))
+        die_with_fix(error_of("\"%s\" is not a run's id: the rules must be one word", args->run),
                      "join rules with commas, and quote one that has a space");
-    check_rules(option, *argv);
+    check_rules(option, args->rule);
 
-    struct live live = live_choose(argv[1]);
+    struct live live = live_choose(args->run);
     if (live_is_suspended(&live)) {
-        if (!live_send(&live, option, *argv))
+        if (!live_send(&live, option, args->rule))
             die_errno("cannot reach the run %s", live.id);
         table_line(&table, STYLE_PLAIN, "Run %s is suspended. Once it is resumed: %s = %s", live.id,
-                   option, *argv);
+                   option, args->rule);
     } else {
-        json_t *reply = live_request(&live, option, *argv, &error);
+        json_t *reply = live_request(&live, option, args->rule, &error);
         if (!reply)
             die_error(&error);
         json_decref(reply);
-        table_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, *argv);
+        table_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, args->rule);
     }
     table_print(&table);
     live_close(&live);
     return 0;
 }
 
-int command_allow(char **argv)
+int command_allow(const struct args *args)
 {
-    bool private_too = string_equal(*argv, "--private");
-
-    return change("allow", private_too ? "allow-private" : "allow", argv + private_too);
+    return change(args->private_too ? "allow-private" : "allow", args);
 }
 
-int command_deny(char **argv)
+int command_deny(const struct args *args)
 {
-    return change("deny", "deny", argv);
+    return change("deny", args);
 }

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "host/host.h"
+#include "plan/session.h"
 #include "supervisor/events/history.h"
 #include "tools/attest/attest_signature.h"
 #include "tools/attest/attest_statement.h"
@@ -22,47 +23,6 @@ enum {
     EXIT_NOT_VERIFIED = 1,
     LARGEST_STATEMENT = 256 << 20,
 };
-
-struct request {
-    const char *run;
-    const char *key;
-    const char *verify;
-    const char *log;
-};
-
-/* Takes "--NAME VALUE" or "--NAME=VALUE". */
-static bool take_value(char ***argv, const char *name, const char **value)
-{
-    const char *rest = string_after(**argv, name);
-
-    if (!rest || (*rest && *rest != '='))
-        return false;
-    *value = *rest ? rest + 1 : *++*argv;
-    if (!*value || !**value)
-        die("attest %s needs a file", name);
-    return true;
-}
-
-static struct request parse_request(char **argv)
-{
-    struct request request = {0};
-
-    for (; *argv; argv++) {
-        if (take_value(&argv, "--key", &request.key) || take_value(&argv, "--log", &request.log) ||
-            take_value(&argv, "--verify", &request.verify) || string_equal(*argv, "--json"))
-            continue;
-        if (**argv == '-')
-            die("attest takes --key, --verify or --log, not \"%s\"", *argv);
-        if (request.run)
-            die("attest takes one run, not both \"%s\" and \"%s\"", request.run, *argv);
-        request.run = *argv;
-    }
-    if (request.verify && request.run)
-        die_with_fix(error_of("a statement names its own run, so \"%s\" does not go with --verify",
-                              request.run),
-                     "if it is the log, write --log before it");
-    return request;
-}
 
 /* The runs that have a line in a log. They last as long as the process. */
 static const run_records *runs_in_file(const char *path)
@@ -102,14 +62,14 @@ static const char *run_in_file(const char *path, const char *wanted)
     return runs->count == 1 ? runs->items[0].id : NULL;
 }
 
-static int attest(const struct request *request)
+static int attest(const struct args *args)
 {
-    struct log_reader reader = {.path = request->log};
+    struct log_reader reader = {.path = args->log};
 
     if (!reader.path)
-        log_reader_choose(&reader, request->run);
+        log_reader_choose(&reader, args->run);
     if (!reader.run)
-        reader.run = run_in_file(reader.path, request->log ? request->run : NULL);
+        reader.run = run_in_file(reader.path, args->log ? args->run : NULL);
     log_reader_open(&reader);
 
     json_t *statement = statement_make(&reader);
@@ -120,8 +80,8 @@ static int attest(const struct request *request)
     if (reader.run && !reader.ended && history_is_running(reader.run))
         report("run %s is still running: this statement stops verifying once its log grows",
                reader.run);
-    if (request->key)
-        signature_add(statement, request->key);
+    if (args->key)
+        signature_add(statement, args->key);
 
     autofree char *json = signature_dump(statement, JSON_INDENT(2));
     autotext struct text out = {0};
@@ -218,17 +178,17 @@ static bool check_log(const struct claim *claim, const char *log, struct error *
     return same_facts || error_set(error, "it does not say what the log %s says", log);
 }
 
-static bool check(const struct claim *claim, const struct request *request, struct error *error)
+static bool check(const struct claim *claim, const struct args *args, struct error *error)
 {
     bool is_signed = json_object_get(claim->whole, SIGNATURE_FIELD);
-    autofree char *signer = is_signed ? signature_check(claim->whole, request->key, error) : NULL;
+    autofree char *signer = is_signed ? signature_check(claim->whole, args->key, error) : NULL;
     struct text_table table = {.width = isatty(STDOUT_FILENO) ? table_screen_width() : 0};
 
     if (is_signed && !signer)
         return false;
-    if (request->key && !is_signed)
+    if (args->key && !is_signed)
         return error_set(error, "it has no signature");
-    autofree char *log = request->log ? xstrdup(request->log) : find_log(claim);
+    autofree char *log = args->log ? xstrdup(args->log) : find_log(claim);
     if (!check_log(claim, log, error))
         return false;
 
@@ -248,28 +208,30 @@ static bool check(const struct claim *claim, const struct request *request, stru
         table_line(&table, STYLE_WARNING, "It is not signed: anyone could have made the two.");
     else
         table_line(&table, STYLE_GOOD, "Good signature by %s", signer);
-    if (is_signed && !request->key)
+    if (is_signed && !args->key)
         table_line(&table, STYLE_WARNING, "Any key would pass: add --key to demand yours.");
     table_print(&table);
     return true;
 }
 
-static int verify(const struct request *request)
+static int verify(const struct args *args)
 {
     static struct claim claim;
     struct error error;
 
-    claim = read_claim(request->verify);
-    if (check(&claim, request, &error))
+    claim = read_claim(args->verify);
+    if (check(&claim, args, &error))
         return 0;
-    report_because(&error, "%s does not verify", request->verify);
+    report_because(&error, "%s does not verify", args->verify);
     return EXIT_NOT_VERIFIED;
 }
 
-int command_attest(char **argv)
+int command_attest(const struct args *args)
 {
-    struct request request = parse_request(argv);
-
-    session_workspace();
-    return request.verify ? verify(&request) : attest(&request);
+    if (args->verify && args->run)
+        die_with_fix(error_of("a statement names its own run, so \"%s\" does not go with --verify",
+                              args->run),
+                     "if it is the log, write --log before it");
+    session_enter();
+    return args->verify ? verify(args) : attest(args);
 }

@@ -6,8 +6,6 @@
  * "command N" for a command line that starts at word N. Each further line is a candidate, with a
  * tab before any description.
  */
-#include "cli/complete.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -35,9 +33,9 @@ static void offer_list(const char *typed, const char *list, const char *initials
             offer(typed, "", word, NULL);
 }
 
-static void complete_value(const struct option_spec *option, const char *typed)
+/* `argument` is the value's name in the usage, such as FILE, or its choices. */
+static void complete_value(const char *name, const char *argument, const char *typed)
 {
-    const char *argument = option->argument ? option->argument : "yes|no";
     bool takes_file = strstr(argument, "FILE") || string_equal(argument, "PATH");
     bool has_choices = strchr(argument, '|');
     autofree char *names = NULL;
@@ -52,7 +50,7 @@ static void complete_value(const struct option_spec *option, const char *typed)
     } else if (string_equal(argument, "RULE")) {
         names = source_list("presets", "profiles/presets", "@");
         offer_list(typed, names, NULL);
-    } else if (string_equal(option->name, "profile")) {
+    } else if (string_equal(name, "profile")) {
         names = source_list("profiles", "profiles", "");
         offer_list(typed, names, NULL);
         offer(typed, "", "none", NULL);
@@ -76,14 +74,16 @@ static void complete_run(char **words, size_t at, size_t last)
         const struct option_spec *option = option_in(words[at]);
 
         if (option && option->argument && !strchr(words[at], '=') && ++at == last) {
-            complete_value(option, typed);
+            complete_value(option->name, option->argument, typed);
             return;
         }
     }
     if (at < last || *typed != '-') {
         printf("command %zu\n", at + 1 + (at < last && string_equal(words[at], "--")));
     } else if (strchr(typed, '=') && option_in(typed)) {
-        complete_value(option_in(typed), strchr(typed, '=') + 1);
+        const struct option_spec *option = option_in(typed);
+
+        complete_value(option->name, option->argument ?: "yes|no", strchr(typed, '=') + 1);
     } else {
         puts("words");
         for (const struct option_spec *option = options; option->name; option++)
@@ -92,20 +92,30 @@ static void complete_run(char **words, size_t at, size_t last)
     }
 }
 
-/* A subcommand's own options are read from its usage line. */
 static void complete_subcommand(const struct subcommand *command, char **words, size_t last)
 {
-    autofree char *previous = xasprintf("%s ", words[last - 1]);
-    const char *in_usage = *previous == '-' ? strstr(command->arguments, previous) : NULL;
+    const struct parameter *flag = NULL;
+    const char *typed = words[last];
+    size_t operands = 0;
 
-    if (strstr(command->arguments, "OPTION"))
+    for (size_t at = 1; at <= last; at++) {
+        const char *equals = strchr(words[at], '=');
+
+        flag = commands_find_flag(command, words[at]);
+        if (flag && flag->value && (equals ? at == last : ++at == last)) {
+            complete_value(flag->flag, flag->value, equals ? equals + 1 : typed);
+            return;
+        }
+        operands += at < last && !flag && *words[at] != '-';
+    }
+    const struct parameter *operand = commands_find_operand(command, operands);
+    if (operand && operand->kind == PARAMETER_RUN_OPTIONS)
         complete_run(words, 1, last);
-    else if (strstr(command->arguments, "RULE"))
-        complete_value(options_find("allow"), words[last]);
     else
-        puts(in_usage && in_usage[strlen(previous)] != '|' ? "files" : "words");
-    if (*words[last] == '-')
-        offer_list(words[last], command->arguments, "-");
+        complete_value("", operand && *typed != '-' ? operand->value : "", typed);
+    for (flag = command->parameters; *typed == '-' && flag->help; flag++)
+        if (flag->flag)
+            offer(typed, "", flag->flag, flag->help);
 }
 
 int command_complete(char **words)
@@ -116,11 +126,9 @@ int command_complete(char **words)
         die("--complete is for the shells' completion scripts");
     while (words[last + 1])
         last++;
-    for (const struct subcommand *command = subcommands; last > 0 && command->name; command++) {
-        if (string_equal(*words, command->name)) {
-            complete_subcommand(command, words, last);
-            return 0;
-        }
+    if (last > 0 && commands_find(*words)) {
+        complete_subcommand(commands_find(*words), words, last);
+        return 0;
     }
     complete_run(words, 0, last);
     for (const struct subcommand *command = subcommands; last == 0 && command->name; command++)

@@ -128,19 +128,16 @@ static void print_json(bool usable)
     table_write(&json);
 }
 
-int command_doctor(char **argv)
+int command_doctor(const struct args *args)
 {
-    bool json = string_equal(*argv, "--json");
     bool usable = true;
 
-    if (argv[json])
-        die("doctor takes only --json, not \"%s\"", argv[json]);
     trial_open();
     for (struct check *check = checks; check < checks + ARRAY_LEN(checks); check++) {
         run_check(check);
         usable &= check->outcome != OUTCOME_FAILED;
     }
     trial_close();
-    (json ? print_json : print_text)(usable);
+    (args->json ? print_json : print_text)(usable);
     return usable ? 0 : 1;
 }

@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "plan/layout.h"
 #include "cli/commands.h"
-#include "tools/perimeter/perimeter.h"
 #include "cli/table.h"
 #include "host/places.h"
+#include "plan/layout.h"
+#include "plan/session.h"
 #include "supervisor/inspect/inspect.h"
+#include "tools/perimeter/perimeter.h"
 
 static const struct {
     const char *key;
@@ -169,31 +170,12 @@ static void print_json(const struct perimeter *perimeter)
     table_write(&json);
 }
 
-/* Removes --json from the options. After "--" it is the command's. */
-static bool take_json(char **argv)
-{
-    bool found = false;
-    bool in_options = true;
-    char **kept = argv;
-
-    for (; *argv; argv++) {
-        in_options &= !string_equal(*argv, "--");
-        if (in_options && string_equal(*argv, "--json"))
-            found = true;
-        else
-            *kept++ = *argv;
-    }
-    *kept = NULL;
-    return found;
-}
-
-int command_explain(char **argv)
+int command_explain(const struct args *args)
 {
     static struct perimeter perimeter;
     static struct arguments arguments;
-    bool json = take_json(argv);
 
-    arguments = policy_split_arguments(argv);
+    arguments = policy_split_arguments(args->rest.items);
     struct plan *plan = layout_plan(session_policy(&arguments));
     plan_set(plan, "AGENTJAIL_RUN", "", NULL);
     inspect_plan(plan);
@@ -203,6 +185,6 @@ int command_explain(char **argv)
     perimeter_add_secrets(&perimeter);
     perimeter_add_variables(&perimeter);
     perimeter_add_settings(&perimeter);
-    (json ? print_json : print_text)(&perimeter);
+    (args->json ? print_json : print_text)(&perimeter);
     return 0;
 }

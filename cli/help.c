@@ -26,8 +26,26 @@ static void print_options(const char *title, unsigned flags)
             print_row("--", option->name, option->argument, option->help);
 }
 
-void command_help(void)
+static void print_subcommand(const struct subcommand *command)
 {
+    autofree char *usage = commands_usage(command);
+
+    printf("Usage: %s\n  %s\n\n", usage, command->help);
+    for (const struct parameter *parameter = command->parameters; parameter->help; parameter++) {
+        autofree char *spelling = commands_spelling(parameter);
+        autofree char *lead =
+            parameter->short_flag ? xasprintf("%s, ", parameter->short_flag) : NULL;
+
+        print_row(lead ?: "", spelling, NULL, parameter->help);
+    }
+}
+
+void command_help(const struct subcommand *command)
+{
+    if (command) {
+        print_subcommand(command);
+        return;
+    }
     puts("Usage: agentjail [OPTION]... [--] COMMAND [ARG]...\n"
          "       agentjail SUBCOMMAND [ARG]...\n"
          "Runs COMMAND in a box: it can write only the project, sees none of your home,\n"
@@ -38,7 +56,7 @@ void command_help(void)
     print_options("Common options", OPTION_COMMON);
     print_options("More options", 0);
     puts("\nSubcommands (each takes --help):");
-    for (const struct subcommand *command = subcommands; command->name; command++)
+    for (command = subcommands; command->name; command++)
         print_row("", command->name, NULL, command->help);
     puts("\nThe manual: agentjail(1), agentjail.conf(5), agentjail-security(7).");
 }

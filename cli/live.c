@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "cli/commands.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/session.h"
 #include "supervisor/control.h"
 
 enum {
@@ -115,7 +115,7 @@ bool live_connect(struct live *live, const char *id)
 struct live live_choose(const char *wanted)
 {
     static run_records running;
-    const char *workspace = session_workspace();
+    const char *workspace = session_enter();
     struct live live;
 
     running = live_list(workspace);

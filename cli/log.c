@@ -5,20 +5,16 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "tools/log/log_reader.h"
 #include "cli/log_rows.h"
-#include "tools/log/log_suggest.h"
-#include "tools/log/runs.h"
 #include "cli/table.h"
 #include "host/places.h"
+#include "plan/session.h"
+#include "tools/log/log_reader.h"
+#include "tools/log/log_suggest.h"
+#include "tools/log/runs.h"
 
 enum {
     FLUSH_AT = 64 << 10,
-};
-
-struct request {
-    const char *run;
-    bool follow, denied, suggest, json, list;
 };
 
 static struct text out;
@@ -27,33 +23,6 @@ static void flush(void)
 {
     table_write(&out);
     text_clear(&out);
-}
-
-static struct request parse_request(char **argv)
-{
-    struct request request = {0};
-
-    for (; *argv; argv++) {
-        if (string_equal(*argv, "--follow") || string_equal(*argv, "-f"))
-            request.follow = true;
-        else if (string_equal(*argv, "--denied"))
-            request.denied = true;
-        else if (string_equal(*argv, "--suggest"))
-            request.suggest = true;
-        else if (string_equal(*argv, "--json"))
-            request.json = true;
-        else if (string_equal(*argv, "--list"))
-            request.list = true;
-        else if (**argv == '-')
-            die("log takes --follow, --denied, --suggest, --json or --list, not \"%s\"", *argv);
-        else if (request.run)
-            die("log takes one run, not both \"%s\" and \"%s\"", request.run, *argv);
-        else
-            request.run = *argv;
-    }
-    if (request.list && (request.follow || request.denied || request.suggest))
-        die("log --list shows runs, so --follow, --denied and --suggest do not go with it");
-    return request;
 }
 
 /* A line passes as it is, unless someone else than agentjail has put a control character in it. */
@@ -102,16 +71,16 @@ static void add_run_as_json(const struct run_record *run, time_t seconds)
     text_add(&out, "}\n");
 }
 
-static void list_runs(const struct request *request)
+static void list_runs(const struct args *args)
 {
     static run_records runs;
     struct text_table table = {0};
 
-    session_workspace();
-    runs = runs_list(request->run ?: "");
+    session_enter();
+    runs = runs_list(args->run ?: "");
     if (runs.count > 0)
         qsort(runs.items, runs.count, sizeof(*runs.items), oldest_first);
-    if (!request->json)
+    if (!args->json)
         table_row(&table, STYLE_HEADING, "RUN", "STARTED", "WORKSPACE");
     vec_each (run, &runs) {
         time_t seconds = (time_t)(run->started / 1000);
@@ -123,7 +92,7 @@ static void list_runs(const struct request *request)
         autofree char *place = places_abbreviate(run->workspace, NULL);
         if (localtime_r(&seconds, &parts))
             strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S", &parts);
-        if (request->json)
+        if (args->json)
             add_run_as_json(run, seconds);
         else
             table_row(&table, STYLE_PLAIN, run->id, when, place);
@@ -132,19 +101,19 @@ static void list_runs(const struct request *request)
     flush();
 }
 
-static int show_run(const struct request *request)
+static int show_run(const struct args *args)
 {
-    struct log_reader reader = {.follow = request->follow, .before_wait = flush};
+    struct log_reader reader = {.follow = args->follow, .before_wait = flush};
     size_t width = isatty(STDOUT_FILENO) ? table_screen_width() : 0;
 
-    log_reader_choose(&reader, request->run);
+    log_reader_choose(&reader, args->run);
     log_reader_open(&reader);
     while (log_reader_next(&reader)) {
-        if (request->denied && !entry_is_refusal(&reader.entry))
+        if (args->denied && !entry_is_refusal(&reader.entry))
             continue;
-        if (request->suggest)
+        if (args->suggest)
             log_suggest_add(&reader.entry);
-        else if (request->json)
+        else if (args->json)
             add_json(&reader);
         else
             log_rows_add(&out, &reader.entry, width);
@@ -152,19 +121,19 @@ static int show_run(const struct request *request)
             flush();
     }
     flush();
-    if (request->suggest && reader.entries > 0)
-        log_suggest_print(request->json);
+    if (args->suggest && reader.entries > 0)
+        log_suggest_print(args->json);
     log_reader_warn(&reader);
     log_reader_close(&reader);
     return reader.entries > 0 ? 0 : EXIT_FAILED;
 }
 
-int command_log(char **argv)
+int command_log(const struct args *args)
 {
-    struct request request = parse_request(argv);
-
-    if (!request.list)
-        return show_run(&request);
-    list_runs(&request);
+    if (!args->list)
+        return show_run(args);
+    if (args->follow || args->denied || args->suggest)
+        die("log --list shows runs, so --follow, --denied and --suggest do not go with it");
+    list_runs(args);
     return 0;
 }

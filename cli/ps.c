@@ -11,6 +11,7 @@
 #include "cli/live.h"
 #include "cli/table.h"
 #include "host/places.h"
+#include "plan/session.h"
 
 enum {
     /* For all the runs together. A run that works answers within milliseconds. */
@@ -171,23 +172,19 @@ static void print_json(const json_t *boxes)
     table_write(&out);
 }
 
-int command_ps(char **argv)
+int command_ps(const struct args *args)
 {
-    bool as_json = string_equal(*argv, "--json");
-
-    if (argv[as_json])
-        die("ps takes only --json, not \"%s\"", argv[as_json]);
     static run_records running;
     json_t *boxes = json_array();
 
-    running = live_list(session_workspace());
+    running = live_list(session_enter());
     autofree struct inquiry *inquiries = xcalloc(running.count, sizeof(*inquiries));
     for (size_t i = 0; i < running.count; i++)
         inquiries[i] = inquire(running.items[i].id);
     uint64_t deadline = loop_now() + ANSWER_MS;
     for (size_t i = 0; i < running.count; i++)
         json_array_append_new(boxes, status_of(&running.items[i], &inquiries[i], deadline));
-    if (as_json)
+    if (args->json)
         print_json(boxes);
     else
         print_table(boxes);

@@ -17,6 +17,7 @@
 #include "host/identity.h"
 #include "host/places.h"
 #include "init/overlay.h"
+#include "plan/session.h"
 #include "review/patch.h"
 #include "review/review_apply.h"
 #include "review/review_objects.h"
@@ -81,26 +82,10 @@ static struct review *choose_default(const char *command, struct review *newest)
     return best;
 }
 
-/* `flags` are those that the subcommand takes. Each that was given sets its bit in `given`. */
-static struct review *choose(const char *command, char **argv, const char *const *flags,
-                             unsigned *given)
+static struct review *choose(const char *command, const char *wanted)
 {
     static run_records candidates;
-    const char *wanted = NULL;
-
-    for (; *argv; argv++) {
-        size_t i = 0;
-        while (flags[i] && !string_equal(flags[i], *argv))
-            i++;
-        if (flags[i])
-            *given |= 1U << i;
-        else if (**argv == '-' || wanted)
-            die_with_fix(error_of("%s: unexpected \"%s\"", command, *argv),
-                         "see `agentjail %s --help`", command);
-        else
-            wanted = *argv;
-    }
-    const char *workspace = session_workspace();
+    const char *workspace = session_enter();
     pending = review_store_list();
     vec_each (review, &pending) {
         struct timespec started = (*review)->started;
@@ -324,24 +309,18 @@ static void tell_where_kept(const struct review *review)
     }
 }
 
-int command_diff(char **argv)
+int command_diff(const struct args *args)
 {
-    enum {
-        LIST = 1,
-        JSON = 2
-    };
-    unsigned given = 0;
-    struct review *review =
-        choose("diff", argv, (const char *[]){"--list", "--json", NULL}, &given);
+    struct review *review = choose("diff", args->run);
     bool locked = review_store_lock(review);
     bool exact = true;
 
     scan(review, locked);
     /* A pager may hold this command for long. */
     review_store_unlock(review);
-    if (given & JSON) {
+    if (args->json) {
         print_json(review);
-    } else if (given & LIST) {
+    } else if (args->list) {
         print_list(review);
     } else {
         exact = patch_print(review, &list);
@@ -404,10 +383,9 @@ static reviews pass_over_others(const struct review *review)
     return flagged;
 }
 
-int command_apply(char **argv)
+int command_apply(const struct args *args)
 {
-    unsigned force = 0;
-    struct review *review = choose("apply", argv, (const char *[]){"--force", NULL}, &force);
+    struct review *review = choose("apply", args->run);
 
     lock(review);
     scan(review, true);
@@ -415,10 +393,10 @@ int command_apply(char **argv)
     error_set_with_fix(
         &contested, error_of("nothing was applied, since the host has changed these too:"),
         "undo the host's changes, or overwrite them with `agentjail apply %s --force`", review->id);
-    if (!force && report_changes(review, contested, conflicts, MAX_NAMED))
+    if (!args->force && report_changes(review, contested, conflicts, MAX_NAMED))
         die_quietly();
     autofree char *broken = review_objects_check(review, &list);
-    if (broken && !force)
+    if (broken && !args->force)
         die_with_fix(error_of("nothing was applied: %s", broken),
                      "fetch them again, or apply only the files with `agentjail apply %s --force`",
                      review->id);
@@ -442,13 +420,12 @@ int command_apply(char **argv)
     return 0;
 }
 
-int command_discard(char **argv)
+int command_discard(const struct args *args)
 {
-    unsigned force = 0;
-    struct review *review = choose("discard", argv, (const char *[]){"--force", NULL}, &force);
+    struct review *review = choose("discard", args->run);
 
     lock(review);
-    if (rank_of(review) == RANK_INTERRUPTED && !force)
+    if (rank_of(review) == RANK_INTERRUPTED && !args->force)
         die_with_fix(
             error_of("run %s is partly applied, and may hold the only copy of a file that it moves",
                      review->id),

@@ -5,15 +5,16 @@
 #include "bpf/hook.h"
 #include "cli/commands.h"
 #include "config.h"
+#include "plan/session.h"
 #include "supervisor/box/limit_group.h"
 #include "supervisor/run.h"
 
-int command_run(char **argv)
+int command_run(char **words)
 {
-    struct arguments arguments = policy_split_arguments(argv);
+    struct arguments arguments = policy_split_arguments(words);
 
     if (policy_argument(&arguments, "help")) {
-        command_help();
+        command_help(NULL);
         return 0;
     }
     if (policy_argument(&arguments, "version")) {

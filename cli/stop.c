@@ -10,11 +10,9 @@ enum {
     PATIENCE_MS = 60000,
 };
 
-int command_stop(char **argv)
+int command_stop(const struct args *args)
 {
-    if (*argv && (**argv == '-' || argv[1]))
-        die("stop takes only a run's id, not \"%s\"", argv[**argv != '-']);
-    struct live live = live_choose(*argv);
+    struct live live = live_choose(args->run);
     struct error error;
 
     if (live_is_suspended(&live))

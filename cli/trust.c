@@ -200,18 +200,7 @@ static int withdraw(const char *workspace)
     return finish(had_claims ? "No longer trusted." : "Nothing was trusted in this workspace.", 0);
 }
 
-int command_trust(char **argv)
+int command_trust(const struct args *args)
 {
-    const char *named = NULL;
-    bool revoking = false;
-
-    for (; *argv; argv++) {
-        if (string_equal(*argv, "--revoke"))
-            revoking = true;
-        else if (string_equal(*argv, "--workspace") && argv[1])
-            named = *++argv;
-        else if (!(named = string_after(*argv, "--workspace=")))
-            die("trust takes only --revoke and --workspace DIR, not \"%s\"", *argv);
-    }
-    return (revoking ? withdraw : approve)(runs_workspace(named));
+    return (args->revoke ? withdraw : approve)(runs_workspace(args->workspace));
 }

@@ -231,31 +231,21 @@ static void print_lines(bool as_json)
     exit_status = 0;
 }
 
-int command_watch(char **argv)
+int command_watch(const struct args *args)
 {
-    const char *wanted = NULL;
-    bool as_json = false;
     autotext struct text out = {0};
 
-    for (; *argv; argv++) {
-        if (string_equal(*argv, "--json"))
-            as_json = true;
-        else if (**argv == '-' || wanted)
-            die("watch takes only a run's id and --json, not \"%s\"", *argv);
-        else
-            wanted = *argv;
-    }
-    live = live_choose(wanted);
+    live = live_choose(args->run);
     view = view_new(live.id);
     live_send(&live, "watch", "");
-    if (!as_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+    if (!args->json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
         !string_equal(getenv("TERM"), "dumb"))
         show_screen();
     else
-        print_lines(as_json);
+        print_lines(args->json);
     if (run_ended && !view.status)
         die("the run %s has ended, or is in another network namespace", live.id);
-    if (run_ended && !as_json) {
+    if (run_ended && !args->json) {
         view_add_totals(&view, &out, table_screen_width());
         text_printf(&out, "The run %s has ended.\n", live.id);
         table_write(&out);

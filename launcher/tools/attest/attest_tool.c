@@ -10,10 +10,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "cli/commands.h"
 #include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/session.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,
@@ -23,7 +23,7 @@ enum {
 static char *find(const char *name)
 {
     autofree char *system = path_join("/usr/bin", name);
-    const char *workspace = session_workspace();
+    const char *workspace = session_enter();
     struct error error = {0};
 
     if (!path_within(places_real_home(), workspace))

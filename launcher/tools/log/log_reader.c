@@ -10,8 +10,8 @@
 #include "base/input.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "cli/commands.h"
 #include "host/host.h"
+#include "plan/session.h"
 #include "supervisor/events/history.h"
 #include "tools/log/runs.h"
 
@@ -25,7 +25,7 @@ enum {
 
 void log_reader_choose(struct log_reader *reader, const char *wanted)
 {
-    const char *workspace = session_workspace();
+    const char *workspace = session_enter();
 
     if (wanted && strpbrk(wanted, "/.")) {
         reader->path = wanted;

@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "cli/commands.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/session.h"
 #include "supervisor/events/history.h"
 
 enum {
@@ -25,7 +25,7 @@ enum {
 const char *runs_workspace(const char *named)
 {
     static char *workspace;
-    const char *usual = session_workspace();
+    const char *usual = session_enter();
 
     if (!named)
         return usual;

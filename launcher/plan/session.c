@@ -1,9 +1,8 @@
-/* The user, the workspace and the policy, settled in the same way for a run and a subcommand. */
-#include "host/identity.h"
-#include "plan/workspace.h"
-#include "cli/commands.h"
+#include "plan/session.h"
+
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/workspace.h"
 
 const struct identity *session_identity(const struct arguments *arguments)
 {
@@ -29,7 +28,7 @@ static const char *settle(const struct arguments *arguments)
     return workspace;
 }
 
-const char *session_workspace(void)
+const char *session_enter(void)
 {
     return settle(&(struct arguments){0});
 }
