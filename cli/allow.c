@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "plan/session.h"
 #include "policy/options.h"
 #include "supervisor/control.h"

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/host.h"
 #include "plan/session.h"
 #include "supervisor/events/history.h"

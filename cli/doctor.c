@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "init/file_rules.h"
 #include "tools/trial.h"
 

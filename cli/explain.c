@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/places.h"
 #include "plan/layout.h"
 #include "plan/session.h"

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/log_rows.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/places.h"
 #include "plan/session.h"
 #include "tools/log/log_reader.h"

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "tools/log/runs.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/places.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include "base/loop.h"
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/places.h"
 #include "plan/session.h"
 

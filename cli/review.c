@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "formats/git/git_config.h"
 #include "host/diagnose.h"
 #include "host/identity.h"

@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/host.h"
 #include "policy/options.h"
 #include "policy/source.h"

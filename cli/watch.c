@@ -13,7 +13,7 @@
 #include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "cli/watch_view.h"
 #include "host/places.h"
 #include "policy/approved.h"

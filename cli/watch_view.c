@@ -8,7 +8,7 @@
 
 #include "base/loop.h"
 #include "cli/live.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/places.h"
 
 enum {

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/report.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "review/review_read.h"

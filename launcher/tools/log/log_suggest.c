@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "cli/table.h"
+#include "base/columns.h"
 #include "supervisor/egress/decide.h"
 
 enum {

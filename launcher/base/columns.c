@@ -1,4 +1,4 @@
-#include "cli/table.h"
+#include "base/columns.h"
 
 #include <errno.h>
 #include <locale.h>
