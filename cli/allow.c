@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/columns.h"
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "base/columns.h"
 #include "plan/session.h"
 #include "policy/options.h"
 #include "supervisor/control.h"
@@ -28,7 +28,7 @@ static void check_rules(const char *option, const char *rules)
 
 static int change(const char *option, const struct args *args)
 {
-    struct text_table table = {0};
+    struct columns table = {0};
     struct error error;
 
     if (args->run && strpbrk(args->run, ".:@*"))
@@ -40,16 +40,16 @@ static int change(const char *option, const struct args *args)
     if (live_is_suspended(&live)) {
         if (!live_send(&live, option, args->rule))
             die_errno("cannot reach the run %s", live.id);
-        table_line(&table, STYLE_PLAIN, "Run %s is suspended. Once it is resumed: %s = %s", live.id,
-                   option, args->rule);
+        columns_line(&table, STYLE_PLAIN, "Run %s is suspended. Once it is resumed: %s = %s",
+                     live.id, option, args->rule);
     } else {
         json_t *reply = live_request(&live, option, args->rule, &error);
         if (!reply)
             die_error(&error);
         json_decref(reply);
-        table_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, args->rule);
+        columns_line(&table, STYLE_PLAIN, "Run %s now has: %s = %s", live.id, option, args->rule);
     }
-    table_print(&table);
+    columns_print(&table);
     live_close(&live);
     return 0;
 }

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/input.h"
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "base/columns.h"
 #include "host/host.h"
 #include "plan/session.h"
 #include "supervisor/events/history.h"
@@ -86,7 +86,7 @@ static int attest(const struct args *args)
     autofree char *json = signature_dump(statement, JSON_INDENT(2));
     autotext struct text out = {0};
     text_printf(&out, "%s\n", json);
-    table_write(&out);
+    stdout_write(&out);
     json_decref(statement);
     return 0;
 }
@@ -182,7 +182,7 @@ static bool check(const struct claim *claim, const struct args *args, struct err
 {
     bool is_signed = json_object_get(claim->whole, SIGNATURE_FIELD);
     autofree char *signer = is_signed ? signature_check(claim->whole, args->key, error) : NULL;
-    struct text_table table = {.width = isatty(STDOUT_FILENO) ? table_screen_width() : 0};
+    struct columns table = {.width = isatty(STDOUT_FILENO) ? stdout_width() : 0};
 
     if (is_signed && !signer)
         return false;
@@ -194,23 +194,23 @@ static bool check(const struct claim *claim, const struct args *args, struct err
 
     size_t runs = runs_in_file(log)->count;
     if (claim->run)
-        table_line(&table, STYLE_GOOD, "The statement of run %s matches its log, %s", claim->run,
-                   log);
+        columns_line(&table, STYLE_GOOD, "The statement of run %s matches its log, %s", claim->run,
+                     log);
     else
-        table_line(&table, STYLE_GOOD, "The statement of all %zu runs matches their log, %s", runs,
-                   log);
+        columns_line(&table, STYLE_GOOD, "The statement of all %zu runs matches their log, %s",
+                     runs, log);
     if (claim->run && runs > 1)
-        table_line(&table, STYLE_WARNING, "That file has %zu runs, and it covers only this one.",
-                   runs);
+        columns_line(&table, STYLE_WARNING, "That file has %zu runs, and it covers only this one.",
+                     runs);
     if (!json_is_true(json_object_get(claim->predicate, "complete")))
-        table_line(&table, STYLE_WARNING, "That log is incomplete: more may have happened.");
+        columns_line(&table, STYLE_WARNING, "That log is incomplete: more may have happened.");
     if (!is_signed)
-        table_line(&table, STYLE_WARNING, "It is not signed: anyone could have made the two.");
+        columns_line(&table, STYLE_WARNING, "It is not signed: anyone could have made the two.");
     else
-        table_line(&table, STYLE_GOOD, "Good signature by %s", signer);
+        columns_line(&table, STYLE_GOOD, "Good signature by %s", signer);
     if (is_signed && !args->key)
-        table_line(&table, STYLE_WARNING, "Any key would pass: add --key to demand yours.");
-    table_print(&table);
+        columns_line(&table, STYLE_WARNING, "Any key would pass: add --key to demand yours.");
+    columns_print(&table);
     return true;
 }
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "base/columns.h"
+#include "cli/commands.h"
 #include "init/file_rules.h"
 #include "tools/trial.h"
 
@@ -83,14 +83,14 @@ static void run_check(struct check *check)
 }
 
 /* A fix is not wrapped, so that it can be pasted. */
-static void add_lines(struct text_table *table, const char *label, char *lines_of_text)
+static void add_lines(struct columns *table, const char *label, char *lines_of_text)
 {
     int indent = (int)strlen(label);
 
     for (char *line; (line = strsep(&lines_of_text, "\n")); label = "") {
         if (!*string_trim(line))
             continue;
-        table_line(table, STYLE_PLAIN, "    %-*s%s", indent, label, string_trim(line));
+        columns_line(table, STYLE_PLAIN, "    %-*s%s", indent, label, string_trim(line));
         table->rows.items[table->rows.count - 1].unbroken = indent > 0;
     }
 }
@@ -98,17 +98,17 @@ static void add_lines(struct text_table *table, const char *label, char *lines_o
 static void print_text(bool usable)
 {
     static const enum style styles[] = {STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_FAINT};
-    struct text_table table = {.width = isatty(STDOUT_FILENO) ? table_screen_width() : 0};
+    struct columns table = {.width = isatty(STDOUT_FILENO) ? stdout_width() : 0};
 
     for (struct check *check = checks; check < checks + ARRAY_LEN(checks); check++) {
-        table_row(&table, styles[check->outcome], outcome_names[check->outcome], check->name,
-                  check->gives);
+        columns_row(&table, styles[check->outcome], outcome_names[check->outcome], check->name,
+                    check->gives);
         add_lines(&table, "", check->problem);
         add_lines(&table, "fix: ", check->fix);
     }
-    table_line(&table, STYLE_PLAIN, "%s", "");
-    table_line(&table, STYLE_HEADING, "%s", usable ? "A box can start." : "No box can start.");
-    table_print(&table);
+    columns_line(&table, STYLE_PLAIN, "%s", "");
+    columns_line(&table, STYLE_HEADING, "%s", usable ? "A box can start." : "No box can start.");
+    columns_print(&table);
 }
 
 static void print_json(bool usable)
@@ -125,7 +125,7 @@ static void print_json(bool usable)
         text_add(&json, "}");
     }
     text_add(&json, "]}\n");
-    table_write(&json);
+    stdout_write(&json);
 }
 
 int command_doctor(const struct args *args)

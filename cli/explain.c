@@ -1,9 +1,9 @@
 /* agentjail explain: prints the plan that a run with the same arguments would carry out. */
 #include <string.h>
 
+#include "base/columns.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "base/columns.h"
 #include "host/places.h"
 #include "plan/layout.h"
 #include "plan/session.h"
@@ -48,7 +48,7 @@ static char *routine_label(const struct fact *fact)
                      (int)strcspn(fact->origin, ":"), fact->origin);
 }
 
-static void add_routine(struct text_table *table, const struct group *group, const char *workspace)
+static void add_routine(struct columns *table, const struct group *group, const char *workspace)
 {
     autofree char *label = routine_label(group->facts.items[0]);
     autotext struct text names = {0};
@@ -57,10 +57,10 @@ static void add_routine(struct text_table *table, const struct group *group, con
         autofree char *name = short_name(*fact, workspace);
         text_printf(&names, "%s ", name);
     }
-    table_line(table, STYLE_FAINT, "  %s (%s)", names.data, label);
+    columns_line(table, STYLE_FAINT, "  %s (%s)", names.data, label);
 }
 
-static void add_group(struct text_table *table, const struct group *group, const char *workspace)
+static void add_group(struct columns *table, const struct group *group, const char *workspace)
 {
     const char *risk = group->facts.items[0]->risk;
 
@@ -69,27 +69,27 @@ static void add_group(struct text_table *table, const struct group *group, const
         autofree char *name = short_name(fact, workspace);
         autofree char *marked = xasprintf("%c %s", risk ? '!' : ' ', name);
 
-        table_row(table, risk ? STYLE_WARNING : STYLE_PLAIN, marked, fact->detail, fact->origin);
+        columns_row(table, risk ? STYLE_WARNING : STYLE_PLAIN, marked, fact->detail, fact->origin);
         if (fact->note)
-            table_line(table, STYLE_FAINT, "    %s", fact->note);
+            columns_line(table, STYLE_FAINT, "    %s", fact->note);
     }
     if (risk)
-        table_line(table, STYLE_PLAIN, "    Risk: %s", risk);
+        columns_line(table, STYLE_PLAIN, "    Risk: %s", risk);
 }
 
 static void print_section(const struct perimeter *perimeter, enum section section)
 {
     const char *workspace = perimeter->plan->policy->workspace;
-    struct text_table table = {.width = table_screen_width()};
+    struct columns table = {.width = stdout_width()};
     VEC(struct group *) groups = {0};
     struct table by_key = {0};
 
     if (perimeter->sections[section].count == 0 && !sections[section].if_empty)
         return;
-    table_line(&table, STYLE_PLAIN, "%s", "");
-    table_line(&table, STYLE_HEADING, "%s", sections[section].title);
+    columns_line(&table, STYLE_PLAIN, "%s", "");
+    columns_line(&table, STYLE_HEADING, "%s", sections[section].title);
     if (perimeter->sections[section].count == 0)
-        table_line(&table, STYLE_PLAIN, "  %s", sections[section].if_empty);
+        columns_line(&table, STYLE_PLAIN, "  %s", sections[section].if_empty);
     vec_each (fact, &perimeter->sections[section]) {
         autofree char *key = fact->routine ? routine_label(fact) : xstrdup(fact->risk ?: "");
         struct group *group = table_get_string(&by_key, key);
@@ -110,7 +110,7 @@ static void print_section(const struct perimeter *perimeter, enum section sectio
         release_memory(&(*group)->facts.items);
         release_memory(group);
     }
-    table_print(&table);
+    columns_print(&table);
     table_free(&by_key, NULL);
     release_memory(&groups.items);
 }
@@ -118,7 +118,7 @@ static void print_section(const struct perimeter *perimeter, enum section sectio
 static void print_text(const struct perimeter *perimeter)
 {
     const struct policy *policy = perimeter->plan->policy;
-    struct text_table table = {.width = table_screen_width()};
+    struct columns table = {.width = stdout_width()};
     autofree char *workspace = places_abbreviate(policy->workspace, NULL);
     size_t risks = 0;
 
@@ -127,11 +127,11 @@ static void print_text(const struct perimeter *perimeter)
             risks += fact->risk != NULL;
     autofree char *count = risks ? xasprintf("%zu, marked with !", risks) : xstrdup("none flagged");
     if (policy->command)
-        table_row(&table, STYLE_PLAIN, "Command", policy->command[0]);
-    table_row(&table, STYLE_PLAIN, "Workspace", workspace);
-    table_row(&table, STYLE_PLAIN, "Profile", policy->profile ?: "none");
-    table_row(&table, risks ? STYLE_WARNING : STYLE_PLAIN, "Risks", count);
-    table_print(&table);
+        columns_row(&table, STYLE_PLAIN, "Command", policy->command[0]);
+    columns_row(&table, STYLE_PLAIN, "Workspace", workspace);
+    columns_row(&table, STYLE_PLAIN, "Profile", policy->profile ?: "none");
+    columns_row(&table, risks ? STYLE_WARNING : STYLE_PLAIN, "Risks", count);
+    columns_print(&table);
     for (enum section section = 0; section < SECTION_COUNT; section++)
         print_section(perimeter, section);
 }
@@ -167,7 +167,7 @@ static void print_json(const struct perimeter *perimeter)
         }
     }
     text_add(&json, "]\n}\n");
-    table_write(&json);
+    stdout_write(&json);
 }
 
 int command_explain(const struct args *args)

@@ -4,9 +4,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "cli/commands.h"
 #include "cli/log_rows.h"
-#include "base/columns.h"
 #include "host/places.h"
 #include "plan/session.h"
 #include "tools/log/log_reader.h"
@@ -21,7 +21,7 @@ static struct text out;
 
 static void flush(void)
 {
-    table_write(&out);
+    stdout_write(&out);
     text_clear(&out);
 }
 
@@ -74,14 +74,14 @@ static void add_run_as_json(const struct run_record *run, time_t seconds)
 static void list_runs(const struct args *args)
 {
     static run_records runs;
-    struct text_table table = {0};
+    struct columns table = {0};
 
     session_enter();
     runs = runs_list(args->run ?: "");
     if (runs.count > 0)
         qsort(runs.items, runs.count, sizeof(*runs.items), oldest_first);
     if (!args->json)
-        table_row(&table, STYLE_HEADING, "RUN", "STARTED", "WORKSPACE");
+        columns_row(&table, STYLE_HEADING, "RUN", "STARTED", "WORKSPACE");
     vec_each (run, &runs) {
         time_t seconds = (time_t)(run->started / 1000);
         char when[32] = "";
@@ -95,16 +95,16 @@ static void list_runs(const struct args *args)
         if (args->json)
             add_run_as_json(run, seconds);
         else
-            table_row(&table, STYLE_PLAIN, run->id, when, place);
+            columns_row(&table, STYLE_PLAIN, run->id, when, place);
     }
-    table_print(&table);
+    columns_print(&table);
     flush();
 }
 
 static int show_run(const struct args *args)
 {
     struct log_reader reader = {.follow = args->follow, .before_wait = flush};
-    size_t width = isatty(STDOUT_FILENO) ? table_screen_width() : 0;
+    size_t width = isatty(STDOUT_FILENO) ? stdout_width() : 0;
 
     log_reader_choose(&reader, args->run);
     log_reader_open(&reader);

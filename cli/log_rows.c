@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "tools/log/runs.h"
 #include "base/columns.h"
 #include "host/places.h"
+#include "tools/log/runs.h"
 
 enum {
     EVENT_AT = 10,
@@ -195,7 +195,7 @@ static void add_cell(struct line_in_making *line, size_t column, enum style styl
     text_clear(&safe);
     text_add_escaped(&safe, cell);
 
-    size_t width = table_width(safe.data, safe.length);
+    size_t width = string_width(safe.data, safe.length);
     size_t earliest = line->column > 0 ? line->column + GAP : 0;
     if (column < earliest || (line->width && column == DETAIL_AT && column + width > line->width))
         column = earliest;
@@ -205,7 +205,7 @@ static void add_cell(struct line_in_making *line, size_t column, enum style styl
         column = SUBJECT_AT + GAP;
     }
     pad(line, column);
-    table_add_coloured(line->out, style, safe.data);
+    text_add_coloured(line->out, style, safe.data);
     line->column += width;
 }
 

@@ -6,10 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/loop.h"
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "base/columns.h"
 #include "host/places.h"
 #include "plan/session.h"
 
@@ -131,16 +131,16 @@ static size_t room_for_command(const json_t *boxes)
         widest = strlen(place) > widest ? strlen(place) : widest;
     }
     size_t used = FIXED_WIDTH + widest;
-    size_t width = table_screen_width();
+    size_t width = stdout_width();
     return used + SHORTEST_COMMAND > width ? SHORTEST_COMMAND : width - used;
 }
 
 static void print_table(const json_t *boxes)
 {
-    struct text_table table = {0};
+    struct columns table = {0};
     size_t room = room_for_command(boxes);
 
-    table_row(&table, STYLE_HEADING, "RUN", "UP", "STATE", "WORKSPACE", "COMMAND");
+    columns_row(&table, STYLE_HEADING, "RUN", "UP", "STATE", "WORKSPACE", "COMMAND");
     for (size_t i = 0; i < json_array_size(boxes); i++) {
         const json_t *status = json_array_get(boxes, i);
         uint64_t held = live_number(status, "held");
@@ -155,10 +155,10 @@ static void print_table(const json_t *boxes)
                 end--;
             memcpy(command + end, "...", sizeof("..."));
         }
-        table_row(&table, held ? STYLE_WARNING : STYLE_PLAIN, live_string(status, "run"), age,
-                  held ? waiting : live_string(status, "state"), place, command);
+        columns_row(&table, held ? STYLE_WARNING : STYLE_PLAIN, live_string(status, "run"), age,
+                    held ? waiting : live_string(status, "state"), place, command);
     }
-    table_print(&table);
+    columns_print(&table);
 }
 
 static void print_json(const json_t *boxes)
@@ -169,7 +169,7 @@ static void print_json(const json_t *boxes)
     if (!dump)
         die("cannot write the list as JSON");
     text_printf(&out, "%s\n", dump);
-    table_write(&out);
+    stdout_write(&out);
 }
 
 int command_ps(const struct args *args)

@@ -8,10 +8,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/commands.h"
-#include "base/columns.h"
 #include "formats/git/git_config.h"
 #include "host/diagnose.h"
 #include "host/identity.h"
@@ -246,7 +246,7 @@ static const char *verb_of(const struct change *change)
 
 static void print_list(const struct review *review)
 {
-    struct text_table table = {0};
+    struct columns table = {0};
 
     vec_each (change, &list) {
         autofree char *name = places_abbreviate(change->path, review->workspace);
@@ -257,10 +257,10 @@ static void print_list(const struct review *review)
                                   : xasprintf("%s, %s", verb_of(change), fate_names[change->fate]);
 
         if (change->shown)
-            table_row(&table, change->fate == FATE_APPLIES ? STYLE_PLAIN : STYLE_WARNING, verb,
-                      cell);
+            columns_row(&table, change->fate == FATE_APPLIES ? STYLE_PLAIN : STYLE_WARNING, verb,
+                        cell);
     }
-    table_print(&table);
+    columns_print(&table);
 }
 
 static void print_json(const struct review *review)
@@ -282,7 +282,7 @@ static void print_json(const struct review *review)
         separator = ",";
     }
     text_add(&out, *separator ? "\n]\n" : "]\n");
-    table_write(&out);
+    stdout_write(&out);
 }
 
 /* No review may go unnoticed behind the one that a command has dealt with. */

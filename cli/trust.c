@@ -7,11 +7,11 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
 #include "cli/commands.h"
-#include "base/columns.h"
 #include "host/host.h"
 #include "policy/options.h"
 #include "policy/source.h"
@@ -38,23 +38,23 @@ static void show(const char *workspace, const struct text *contents)
     __attribute__((cleanup(strings_free))) strings before = {0};
     autofree char *record = trust_record(workspace);
     autotext struct text approved = {0};
-    struct text_table table = {0};
+    struct columns table = {0};
     struct table known = {0};
 
     if (host_read(record, HOST_CONTAINED, SYNTAX_MAX_FILE, &approved))
         before = split_lines(&approved);
     vec_each (line, &before)
         table_put_string(&known, *line, *line);
-    table_line(&table, STYLE_HEADING, "%s/%s", workspace, TRUST_FILE);
+    columns_line(&table, STYLE_HEADING, "%s/%s", workspace, TRUST_FILE);
     for (size_t i = 0; i < now.count; i++) {
         bool is_new = before.count > 0 && !table_get_string(&known, now.items[i]);
         const char *line = string_trim(now.items[i]);
 
         if (*line)
-            table_line(&table, is_new ? STYLE_WARNING : STYLE_PLAIN, "%c%4zu  %s",
-                       is_new ? '+' : ' ', i + 1, line);
+            columns_line(&table, is_new ? STYLE_WARNING : STYLE_PLAIN, "%c%4zu  %s",
+                         is_new ? '+' : ' ', i + 1, line);
     }
-    table_print(&table);
+    columns_print(&table);
     table_free(&known, NULL);
 }
 
@@ -100,10 +100,10 @@ static void record(const char *path, const struct text *contents)
 
 static int finish(const char *outcome, int status)
 {
-    struct text_table table = {0};
+    struct columns table = {0};
 
-    table_line(&table, STYLE_PLAIN, "%s", outcome);
-    table_print(&table);
+    columns_line(&table, STYLE_PLAIN, "%s", outcome);
+    columns_print(&table);
     return status;
 }
 
@@ -130,21 +130,22 @@ static strings find_claims(const char *workspace)
 static bool show_claims(const char *workspace, struct text *fresh)
 {
     __attribute__((cleanup(strings_free))) strings claims = find_claims(workspace);
-    struct text_table table = {0};
+    struct columns table = {0};
 
     if (claims.count > 0)
-        table_line(&table, STYLE_HEADING, "%s",
-                   "With an agent's own sandbox on, a box runs under --seccomp nested and can drop "
-                   "protective mounts");
+        columns_line(
+            &table, STYLE_HEADING, "%s",
+            "With an agent's own sandbox on, a box runs under --seccomp nested and can drop "
+            "protective mounts");
     vec_each (claim, &claims) {
         bool is_new = !trust_covers_claim(workspace, *claim);
 
-        table_line(&table, is_new ? STYLE_WARNING : STYLE_PLAIN, "%c %s", is_new ? '+' : ' ',
-                   *claim);
+        columns_line(&table, is_new ? STYLE_WARNING : STYLE_PLAIN, "%c %s", is_new ? '+' : ' ',
+                     *claim);
         if (is_new)
             text_printf(fresh, "%s\n", *claim);
     }
-    table_print(&table);
+    columns_print(&table);
     return claims.count > 0;
 }
 

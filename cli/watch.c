@@ -8,12 +8,12 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "base/columns.h"
 #include "cli/watch_view.h"
 #include "host/places.h"
 #include "policy/approved.h"
@@ -83,7 +83,7 @@ static void draw(struct timer *timer)
     }
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     view_draw(&view, &out, size.ws_col ? size.ws_col : 80, size.ws_row ? size.ws_row : 24);
-    table_write(&out);
+    stdout_write(&out);
     if (question)
         loop_after(timer, SECOND_MS);
 }
@@ -225,7 +225,7 @@ static void print_lines(bool as_json)
             else if (!as_json)
                 view_add_line(&view, message, &out);
         }
-        table_write(&out);
+        stdout_write(&out);
     }
     run_ended = true;
     exit_status = 0;
@@ -246,9 +246,9 @@ int command_watch(const struct args *args)
     if (run_ended && !view.status)
         die("the run %s has ended, or is in another network namespace", live.id);
     if (run_ended && !args->json) {
-        view_add_totals(&view, &out, table_screen_width());
+        view_add_totals(&view, &out, stdout_width());
         text_printf(&out, "The run %s has ended.\n", live.id);
-        table_write(&out);
+        stdout_write(&out);
     }
     return exit_status;
 }

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/columns.h"
 #include "base/loop.h"
 #include "cli/live.h"
-#include "base/columns.h"
 #include "host/places.h"
 
 enum {
@@ -269,7 +269,7 @@ static void paint(struct text *out, const struct row *row, size_t width)
 
     if (row->text[strlen(cut)] && width > 3)
         memset(cut + width - 3, '.', 3);
-    table_add_styled(out, row->style, cut);
+    text_add_styled(out, row->style, cut);
 }
 
 void view_draw(const struct view *view, struct text *out, size_t width, size_t height)
@@ -302,7 +302,7 @@ void view_draw(const struct view *view, struct text *out, size_t width, size_t h
 static void add_plainly(rows *list, struct text *out)
 {
     vec_each (row, list) {
-        table_add_styled(out, row->style, row->text);
+        text_add_styled(out, row->style, row->text);
         text_add(out, "\n");
     }
     free_rows(list);

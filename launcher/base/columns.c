@@ -32,7 +32,7 @@ static const char *colour_of(enum style style)
     return wanted ? codes[style] : NULL;
 }
 
-void table_add_coloured(struct text *text, enum style style, const char *safe)
+void text_add_coloured(struct text *text, enum style style, const char *safe)
 {
     const char *colour = colour_of(style);
 
@@ -42,15 +42,15 @@ void table_add_coloured(struct text *text, enum style style, const char *safe)
         text_add(text, safe);
 }
 
-void table_add_styled(struct text *text, enum style style, const char *string)
+void text_add_styled(struct text *text, enum style style, const char *string)
 {
     autofree char *safe = string_escaped(string);
 
-    table_add_coloured(text, style, safe);
+    text_add_coloured(text, style, safe);
 }
 
 /* Escaped text is UTF-8, whatever the user's locale. */
-size_t table_width(const char *string, size_t length)
+size_t string_width(const char *string, size_t length)
 {
     static locale_t utf8;
     mbstate_t state = {0};
@@ -74,15 +74,15 @@ size_t table_width(const char *string, size_t length)
     return width;
 }
 
-static size_t cell_width(const struct table_row *row, size_t column)
+static size_t cell_width(const struct columns_entry *row, size_t column)
 {
-    return table_width(row->cells.items[column], strlen(row->cells.items[column]));
+    return string_width(row->cells.items[column], strlen(row->cells.items[column]));
 }
 
-void table_add_row(struct text_table *table, enum style style, const char *const *cells,
-                   size_t count)
+void columns_add_row(struct columns *table, enum style style, const char *const *cells,
+                     size_t count)
 {
-    struct table_row row = {.style = style};
+    struct columns_entry row = {.style = style};
 
     while (count > 0 && (!cells[count - 1] || !*cells[count - 1]))
         count--;
@@ -91,7 +91,7 @@ void table_add_row(struct text_table *table, enum style style, const char *const
     vec_push(&table->rows, row);
 }
 
-void table_line(struct text_table *table, enum style style, const char *format, ...)
+void columns_line(struct columns *table, enum style style, const char *format, ...)
 {
     autotext struct text line = {0};
     va_list args;
@@ -99,11 +99,11 @@ void table_line(struct text_table *table, enum style style, const char *format, 
     va_start(args, format);
     text_vprintf(&line, format, args);
     va_end(args);
-    table_row(table, style, text_string(&line));
+    columns_row(table, style, text_string(&line));
 }
 
 /* Where each column starts. A cell counts only if it leaves the later columns a fair share. */
-static void place_columns(const struct text_table *table, size_t starts[MOST_COLUMNS])
+static void place_columns(const struct columns *table, size_t starts[MOST_COLUMNS])
 {
     starts[0] = 0;
     for (size_t column = 0; column + 1 < MOST_COLUMNS; column++) {
@@ -114,7 +114,7 @@ static void place_columns(const struct text_table *table, size_t starts[MOST_COL
                 continue;
             size_t width = cell_width(row, column);
             bool fair = !table->width || starts[column] + width + GAP <= table->width * 5 / 8;
-            if (fair && width > widest)
+            if (fair && width > widest && width <= (table->widest_cell ?: SIZE_MAX))
                 widest = width;
         }
         starts[column + 1] = starts[column] + widest + GAP;
@@ -130,35 +130,34 @@ static size_t add_wrapped(struct text *out, const char *string, size_t at, size_
         size_t spaces = strspn(string, " ");
         size_t length = spaces + strcspn(string + spaces, " ");
 
-        if (!first && width && at + table_width(string, length) > width) {
+        if (!first && width && at + string_width(string, length) > width) {
             text_printf(out, "\n%*s", (int)indent, "");
             at = indent;
             string += spaces;
             length -= spaces;
         }
         text_add_bytes(out, string, length);
-        at += table_width(string, length);
+        at += string_width(string, length);
         string += length;
     }
     return at;
 }
 
-static void add_row(struct text *out, const struct table_row *row, const size_t *starts,
-                    size_t width)
+static char *lay_out(const struct columns_entry *row, const size_t *starts, size_t width)
 {
-    autotext struct text line = {0};
+    struct text line = {0};
     size_t at = 0;
 
     for (size_t i = 0; i < row->cells.count; i++) {
         const char *cell = row->cells.items[i];
-        size_t word = table_width(cell, strcspn(cell, " "));
+        size_t word = string_width(cell, strcspn(cell, " "));
         size_t start = starts[i];
 
         /* A word cannot be broken, so one that would stick out is moved to the left. */
         if (width && i > 0 && start + word > width)
             start = word + 2UL * GAP < width ? width - word : 2UL * GAP;
         if (i > 0 && at + GAP > start) {
-            if (at + GAP + cell_width(row, i) <= width) {
+            if (!width || at + GAP + cell_width(row, i) <= width) {
                 start = at + GAP;
             } else {
                 text_add(&line, "\n");
@@ -168,26 +167,43 @@ static void add_row(struct text *out, const struct table_row *row, const size_t 
         text_printf(&line, "%*s", (int)(start - at), "");
         at = add_wrapped(&line, cell, start, width);
     }
-    table_add_coloured(out, row->style, text_string(&line));
-    text_add(out, "\n");
+    return text_take(&line);
 }
 
-void table_print(struct text_table *table)
+static void take_lines(struct columns *table, bool coloured, strings *lines)
 {
-    autotext struct text out = {0};
     size_t starts[MOST_COLUMNS];
 
     place_columns(table, starts);
     vec_each (row, &table->rows) {
-        add_row(&out, row, starts, row->unbroken ? 0 : table->width);
+        autofree char *plain = lay_out(row, starts, row->unbroken ? 0 : table->width);
+        struct text line = {0};
+
+        text_add_coloured(&line, coloured ? row->style : STYLE_PLAIN, plain);
+        vec_push(lines, text_take(&line));
         strings_free(&row->cells);
     }
     release_memory(&table->rows.items);
     table->rows.count = 0;
-    table_write(&out);
 }
 
-size_t table_screen_width(void)
+void columns_to_lines(struct columns *table, strings *lines)
+{
+    take_lines(table, false, lines);
+}
+
+void columns_print(struct columns *table)
+{
+    __attribute__((cleanup(strings_free))) strings lines = {0};
+    autotext struct text out = {0};
+
+    take_lines(table, true, &lines);
+    vec_each (line, &lines)
+        text_printf(&out, "%s\n", *line);
+    stdout_write(&out);
+}
+
+size_t stdout_width(void)
 {
     struct winsize size;
 
@@ -196,7 +212,7 @@ size_t table_screen_width(void)
     return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
 }
 
-void table_write(const struct text *text)
+void stdout_write(const struct text *text)
 {
     if (file_write_all(STDOUT_FILENO, text_string(text), text->length))
         return;

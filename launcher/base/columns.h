@@ -1,4 +1,4 @@
-/* Aligned output on stdout. Every string is escaped; colour needs a terminal and no NO_COLOR. */
+/* Rows in aligned columns. Every string is escaped; colour needs a terminal and no NO_COLOR. */
 #pragma once
 
 #include "base/text.h"
@@ -12,40 +12,43 @@ enum style {
     STYLE_BAD,
 };
 
-struct table_row {
+struct columns_entry {
     enum style style;
     bool unbroken; /* it stays one line, however long */
     strings cells;
 };
 
 /* Empty when zeroed. */
-struct text_table {
+struct columns {
     /*
      * With 0, each row is one line, however long. Otherwise a cell that would push the table past
      * this many columns sends the rest of its row to the next line, and long text is wrapped.
      */
     size_t width;
-    VEC(struct table_row) rows;
+    size_t widest_cell; /* if not 0, a wider cell does not widen its column, but shifts its row */
+    VEC(struct columns_entry) rows;
 };
 
-/* table_row(&table, STYLE_PLAIN, "a", "b") adds a row, copying the cells. NULL is empty. */
-#define table_row(table, style, ...) \
-    table_add_row(table, style, (const char *[]){__VA_ARGS__}, \
-                  sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
-void table_add_row(struct text_table *table, enum style style, const char *const *cells,
-                   size_t count);
+/* columns_row(&table, STYLE_PLAIN, "a", "b") adds a row, copying the cells. NULL is empty. */
+#define columns_row(table, style, ...) \
+    columns_add_row(table, style, (const char *[]){__VA_ARGS__}, \
+                    sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
+void columns_add_row(struct columns *table, enum style style, const char *const *cells,
+                     size_t count);
 /* Adds a heading or a remark. If it is wrapped, each part keeps its indent. */
-void table_line(struct text_table *table, enum style style, const char *format, ...)
+void columns_line(struct columns *table, enum style style, const char *format, ...)
     PRINTF_LIKE(3, 4);
-/* Prints the table and empties it; or dies. */
-void table_print(struct text_table *table);
+/* Empties the table into `lines`, one for each row, with no colour. This suits report_rows(). */
+void columns_to_lines(struct columns *table, strings *lines);
+/* Prints the table on stdout and empties it; or dies. */
+void columns_print(struct columns *table);
 
 /* The width of the terminal on stdout, or 80. */
-size_t table_screen_width(void);
+size_t stdout_width(void);
 /* For output that is not a table: adds `string`, escaped and in `style`. */
-void table_add_styled(struct text *text, enum style style, const char *string);
+void text_add_styled(struct text *text, enum style style, const char *string);
 /* For a string that is already escaped: adds it in `style`; tells how many columns it takes. */
-void table_add_coloured(struct text *text, enum style style, const char *safe);
-size_t table_width(const char *string, size_t length);
+void text_add_coloured(struct text *text, enum style style, const char *safe);
+size_t string_width(const char *string, size_t length);
 /* Writes `text` to stdout as it is; or dies. */
-void table_write(const struct text *text);
+void stdout_write(const struct text *text);

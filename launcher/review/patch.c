@@ -8,11 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/columns.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/report.h"
-#include "base/columns.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "review/review_read.h"
@@ -70,7 +70,7 @@ static void add_escaped(struct patch *patch, enum style style, char *line)
 
     line[strlen(line) - returns] = '\0';
     for (const char *piece; (piece = strsep(&line, "\t"));) {
-        table_add_styled(&patch->out, style, piece);
+        text_add_styled(&patch->out, style, piece);
         text_add(&patch->out, line ? "\t" : returns ? "\r\n" : "\n");
     }
 }
@@ -78,7 +78,7 @@ static void add_escaped(struct patch *patch, enum style style, char *line)
 static void add_line(struct patch *patch, enum style style, char *line)
 {
     if (patch->comment)
-        table_add_styled(&patch->out, STYLE_FAINT, "# ");
+        text_add_styled(&patch->out, STYLE_FAINT, "# ");
     if (patch->sink == SINK_FILE || (patch->sink == SINK_PIPE && !could_steer(line)))
         text_printf(&patch->out, "%s\n", line);
     else
@@ -349,7 +349,7 @@ bool patch_print(const struct review *review, const changes *list)
         patch.comment = change->part != PART_NONE;
         patch.partial += patch.comment;
         (change->part == PART_REF ? add_ref : add_change)(&patch, change);
-        table_write(&patch.out);
+        stdout_write(&patch.out);
         text_free(&patch.out);
     }
     if (patch.inexact)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/table.h"
 #include "base/columns.h"
+#include "base/table.h"
 #include "supervisor/egress/decide.h"
 
 enum {
@@ -187,7 +187,7 @@ void log_suggest_print(bool json)
                   "# The box looked these up. Keep only those that you expected, and add\n"
                   "# a port, as in :22, where it is not 443 or 80.\n");
     }
-    table_write(&out);
+    stdout_write(&out);
     if (too_many_omissions)
         vec_push(&omissions, xstrdup("and more: see --denied"));
     if (omissions.count > 0)
