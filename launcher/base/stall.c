@@ -113,6 +113,14 @@ static bool answers(const char *folder)
     return false;
 }
 
+static bool (*prober)(const char *folder) = answers;
+
+void stall_set_prober(bool (*other)(const char *folder))
+{
+    prober = other;
+    list_remotes();
+}
+
 bool stall_at(const char *path)
 {
     list_remotes();
@@ -123,7 +131,7 @@ bool stall_at(const char *path)
         if (!path_within(path, remote->folder))
             continue;
         if (remote->state == UNPROBED)
-            remote->state = answers(remote->folder) ? ANSWERS : STALLED;
+            remote->state = prober(remote->folder) ? ANSWERS : STALLED;
         if (remote->state == STALLED) {
             errno = ETIMEDOUT;
             return true;

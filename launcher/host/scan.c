@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,8 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/loop.h"
-#include "base/process.h"
+#include "base/stall.h"
 #include "host/install.h"
 
 #define PROGRAM "agentjail-scanner"
@@ -19,23 +21,8 @@ enum {
     TICK_MS = 100,
     EXIT_WAIT_MS = 500,
     READ_SIZE = 16384,
+    MAX_QUESTIONS = 1024, /* in one job */
 };
-
-struct launch {
-    int program;
-    int socket;
-    bool as_owner;
-};
-
-static void become_scanner(const void *context)
-{
-    const struct launch *launch = context;
-    char *argv[] = {(char[]){PROGRAM}, launch->as_owner ? (char[]){SCANNER_AS_OWNER} : NULL, NULL};
-
-    /* Signals from the terminal are for the box. */
-    setsid();
-    process_exec(launch->program, argv, launch->socket);
-}
 
 void scan_spawn(struct scan *scan)
 {
@@ -47,9 +34,9 @@ void scan_spawn(struct scan *scan)
     if (program >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
         autoclose int theirs = ends[1];
         autoclose int ours = ends[0];
+        const char *argv[] = {PROGRAM, scan->as_owner ? SCANNER_AS_OWNER : NULL, NULL};
 
-        scan->process =
-            process_spawn(become_scanner, &(struct launch){program, theirs, scan->as_owner});
+        scan->process = child_start_helper(program, argv, theirs);
         if (scan->process > 0)
             scan->socket = take_fd(&ours);
     }
@@ -87,6 +74,16 @@ static void wipe(struct text *text)
     text_free(text);
 }
 
+static void send_more(struct scan *scan)
+{
+    if (!scan->busy || scan->sent == scan->request.length)
+        return;
+    ssize_t count = send(scan->socket, scan->request.data + scan->sent,
+                         scan->request.length - scan->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count > 0)
+        scan->sent += (size_t)count;
+}
+
 void scan_begin(struct scan *scan, const struct scan_job *job)
 {
     struct scanner_request head = {job->type, job->request ? (uint32_t)job->request->length : 0};
@@ -98,7 +95,8 @@ void scan_begin(struct scan *scan, const struct scan_job *job)
     scan->job = *job;
     scan->sent = scan->whole = scan->waited = 0;
     scan->began = scan->last_poll = loop_now();
-    scan->failed = false;
+    scan->questions = 0;
+    scan->failed = scan->refused = false;
     scan->busy = true;
     scan_spawn(scan);
     if (scan->process <= 0) {
@@ -109,35 +107,56 @@ void scan_begin(struct scan *scan, const struct scan_job *job)
     /* The socket is empty between jobs, so this does not block. If it fails, so does the read. */
     if (!fdpass_send(scan->socket, &head, sizeof(head), &job->fds))
         shutdown(scan->socket, SHUT_WR);
-    scan_poll(scan);
+    send_more(scan);
 }
 
-static void send_more(struct scan *scan)
+static char *answer_to(const struct scan *scan, const struct scanner_question *question)
 {
-    ssize_t count = send(scan->socket, scan->request.data + scan->sent,
-                         scan->request.length - scan->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
-
-    if (count > 0)
-        scan->sent += (size_t)count;
+    if (question->kind == ASK_ANSWERS)
+        return stall_at(question->subject) ? NULL : xstrdup("yes");
+    if (question->kind == ASK_HOME) {
+        const struct passwd *user = getpwnam(question->subject);
+        return user ? xstrdup(user->pw_dir) : NULL;
+    }
+    return scan->job.answer ? scan->job.answer(question) : NULL;
 }
 
-/* Steps over complete records, and ends the job at its scanner_end. */
+/* The scanner waits for the answer, so the question is the last record, and it is dropped. */
+static void answer(struct scan *scan, const struct scanner_question *question)
+{
+    autofree char *text = answer_to(scan, question);
+
+    record_add(&scan->request, &scanner_answer_record, &(struct scanner_answer){text});
+    scan->reply.length = scan->whole;
+    if (++scan->questions > MAX_QUESTIONS)
+        fail(scan, "the scanner asked too many questions", NULL);
+}
+
+/* Steps over complete records, up to a question or the job's scanner_end. */
 static void find_end(struct scan *scan)
 {
     for (size_t size; scan->busy; scan->whole += size) {
         const char *next = scan->reply.data + scan->whole;
+        struct scanner_question question;
         struct scanner_end end;
 
         size = record_size(next, scan->reply.length - scan->whole);
         if (size == 0)
             return;
         struct reader record = reader_over(next, size);
+        if (record_take(&record, &scanner_question_record, &question)) {
+            answer(scan, &question);
+            return;
+        }
         if (record_take(&record, &scanner_end_record, &end)) {
             scan->busy = false;
+            scan->refused = end.what != NULL;
             if (end.what)
                 fail(scan, end.what, end.fix);
             return;
         }
+        if (record.failed)
+            fail(scan, "the scanner sent a malformed record", NULL);
     }
 }
 
@@ -168,9 +187,8 @@ bool scan_poll(struct scan *scan)
     /* A long gap between two polls is time for which agentjail was suspended. */
     scan->waited += now - scan->last_poll < 2ULL * TICK_MS ? now - scan->last_poll : TICK_MS;
     scan->last_poll = now;
-    if (scan->busy && scan->sent < scan->request.length)
-        send_more(scan);
     receive_more(scan);
+    send_more(scan);
     if (scan->busy && scan->waited > scan->job.limit_ms)
         fail(scan, "it took too long", NULL);
     if (scan->busy && scan->job.is_interrupted && scan->job.is_interrupted(scan->began))

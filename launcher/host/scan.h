@@ -20,12 +20,15 @@ struct scan_job {
     size_t limit_bytes; /* of the reply */
     /* Asked now and then with the loop_now() of the job's start. It may be NULL. */
     bool (*is_interrupted)(uint64_t began);
+    /* Answers ASK_ADMIT and ASK_MAY_NAME with a new string, or NULL for no. It may be NULL. */
+    char *(*answer)(const struct scanner_question *question);
 };
 
 /* Zeroed, it has no process yet. */
 struct scan {
     bool as_owner; /* see SCANNER_AS_OWNER; set it before the first job */
     bool failed;   /* the last job did, for the reason in `error` */
+    bool refused;  /* the reason is the job's own, and not a crash or a limit */
     struct error error;
 
     /* The module's own. */
@@ -37,6 +40,7 @@ struct scan {
     size_t sent;
     struct text reply;
     size_t whole; /* how much of the reply is complete records */
+    unsigned questions;
     uint64_t began, last_poll, waited;
 };
 
@@ -44,7 +48,7 @@ struct scan {
 
 /* Starts the process ahead of its first job, so that it loads meanwhile. A failure shows later. */
 void scan_spawn(struct scan *scan);
-/* Hands over a job without waiting. */
+/* Hands over a job without waiting. Questions are answered only from the next scan_poll() on. */
 void scan_begin(struct scan *scan, const struct scan_job *job);
 /* Moves what can be moved without waiting. True once the job has ended, well or not. */
 bool scan_poll(struct scan *scan);

@@ -35,4 +35,25 @@ struct scanner_end {
     const char *fix;
 };
 
-extern const struct record_type scanner_end_record;
+/* What the scanner cannot find out or decide alone. */
+enum scanner_question_kind {
+    ASK_ANSWERS,  /* does the remote mount at `subject` answer? See base/stall.h. */
+    ASK_HOME,     /* where is the home of the user called `subject`? */
+    ASK_ADMIT,    /* may the file `subject` enter the box? The answer is its canonical path. */
+    ASK_MAY_NAME, /* may the setting `key` in `file` bring `subject` into the box? */
+};
+
+/* Tags 254 and 255 are these records'. The scanner asks within a reply, and waits for the answer.
+ */
+struct scanner_question {
+    enum scanner_question_kind kind;
+    const char *subject;
+    const char *file;
+    const char *key;
+};
+
+struct scanner_answer {
+    const char *text; /* NULL for no */
+};
+
+extern const struct record_type scanner_end_record, scanner_question_record, scanner_answer_record;

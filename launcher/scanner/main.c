@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/stall.h"
 #include "proto/scanner_proto.h"
 #include "scanner/confine.h"
 #include "scanner/reply.h"
@@ -26,18 +27,12 @@ static _Noreturn void on_failure(const struct error *error)
     _exit(EXIT_FAILED);
 }
 
-static struct reader receive_records(size_t length)
+static bool mount_answers(const char *folder)
 {
-    char *bytes = xcalloc(1, length + 1);
+    autofree char *answer =
+        reply_ask(&(struct scanner_question){.kind = ASK_ANSWERS, .subject = folder});
 
-    for (size_t received = 0; received < length;) {
-        ssize_t count = recv(HELPER_FD, bytes + received, length - received, 0);
-
-        if (count <= 0)
-            _exit(EXIT_FAILED);
-        received += (size_t)count;
-    }
-    return reader_over(bytes, length);
+    return answer != NULL;
 }
 
 int main(int argc, char **argv)
@@ -50,11 +45,12 @@ int main(int argc, char **argv)
         die("agentjail-scanner is a part of agentjail, and is not run by hand");
     report_divert(NULL, on_failure);
     confine_scanner(argc > 1 && string_equal(argv[1], SCANNER_AS_OWNER));
+    stall_set_prober(mount_answers);
 
     for (bool first = true;
          fdpass_receive(HELPER_FD, &request, sizeof(request), &fds) == sizeof(request);
          first = false) {
-        struct reader records = receive_records(request.length);
+        struct reader records = reader_over(reply_receive(request.length), request.length);
 
         if (first)
             confine_reading(&fds);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "proto/scanner_proto.h"
 
 enum {
     BATCH_BYTES = 32768,
@@ -36,4 +35,39 @@ void reply_end(const struct error *failure)
     reply_add(&scanner_end_record,
               &(struct scanner_end){failure ? failure->what : NULL, failure ? failure->fix : NULL});
     reply_flush();
+}
+
+char *reply_receive(size_t length)
+{
+    char *bytes = xcalloc(1, length + 1);
+
+    for (size_t received = 0; received < length;) {
+        ssize_t count = recv(HELPER_FD, bytes + received, length - received, 0);
+
+        if (count <= 0)
+            _exit(EXIT_FAILED);
+        received += (size_t)count;
+    }
+    return bytes;
+}
+
+char *reply_ask(const struct scanner_question *question)
+{
+    autotext struct text bytes = {0};
+    struct scanner_answer answer;
+
+    reply_add(&scanner_question_record, question);
+    reply_flush();
+    while (record_size(bytes.data, bytes.length) == 0) {
+        char piece[256];
+        ssize_t count = recv(HELPER_FD, piece, sizeof(piece), 0);
+
+        if (count <= 0)
+            _exit(EXIT_FAILED);
+        text_add_bytes(&bytes, piece, (size_t)count);
+    }
+    struct reader in = reader_over(bytes.data, bytes.length);
+    if (!record_take(&in, &scanner_answer_record, &answer))
+        die("the scanner got a malformed answer");
+    return answer.text ? xstrdup(answer.text) : NULL;
 }

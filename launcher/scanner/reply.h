@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/report.h"
-#include "proto/record.h"
+#include "proto/scanner_proto.h"
 
 /* Queues a record. */
 void reply_add(const struct record_type *type, const void *record);
@@ -10,3 +10,7 @@ void reply_add(const struct record_type *type, const void *record);
 void reply_flush(void);
 /* Ends the job. `failure` is NULL if it was completed. */
 void reply_end(const struct error *failure);
+/* Asks agentjail, and waits. The caller owns the answer, which is NULL for no. */
+char *reply_ask(const struct scanner_question *question);
+/* Waits for the next `length` bytes from agentjail. The caller owns them. */
+char *reply_receive(size_t length);
