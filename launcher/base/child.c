@@ -50,10 +50,12 @@ static void become(const void *context)
     char *const *environment = child->environment ?: (char *[]){NULL};
     int program = child->path ? -1 : fcntl(launch->program, F_DUPFD_CLOEXEC, launch->count);
 
-    if ((!child->detached || setsid() >= 0) && (!child->folder || chdir(child->folder) == 0) &&
-        place_fds(launch->fds, launch->count) &&
-        syscall(SYS_close_range, launch->count, ~0U, CLOSE_RANGE_CLOEXEC) == 0) {
-        process_reset_signals();
+    if (child->detached)
+        setsid();
+    process_reset_signals();
+    if ((!child->folder || chdir(child->folder) == 0) && place_fds(launch->fds, launch->count) &&
+        syscall(SYS_close_range, launch->count, ~0U, CLOSE_RANGE_CLOEXEC) == 0 &&
+        (!child->prepare || child->prepare(child->context))) {
         if (child->path)
             execve(child->path, argv, environment);
         else

@@ -19,6 +19,9 @@ struct child {
     char *const *environment; /* NULL for an empty one */
     const char *folder;       /* NULL for the caller's */
     bool detached;            /* in a session of its own, which the terminal's signals miss */
+    /* Runs last before the exec, in the caller's memory, to confine it. It fails with errno. */
+    bool (*prepare)(const void *context);
+    const void *context;
 
     /* Only child_run() uses the rest. */
     const char *input; /* `input_length` bytes for stdin */
