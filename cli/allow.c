@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "plan/session.h"
+#include "policy/apply.h"
 #include "policy/options.h"
 #include "supervisor/control.h"
 

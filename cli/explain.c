@@ -7,6 +7,7 @@
 #include "host/places.h"
 #include "plan/layout.h"
 #include "plan/session.h"
+#include "policy/options.h"
 #include "supervisor/inspect/inspect.h"
 #include "tools/perimeter/perimeter.h"
 

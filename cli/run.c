@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "config.h"
 #include "plan/session.h"
+#include "policy/options.h"
 #include "supervisor/box/limit_group.h"
 #include "supervisor/run.h"
 

@@ -13,6 +13,8 @@
 #include "base/table.h"
 #include "cli/commands.h"
 #include "host/host.h"
+#include "policy/apply.h"
+#include "policy/load.h"
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"

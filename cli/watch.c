@@ -16,7 +16,7 @@
 #include "cli/live.h"
 #include "cli/watch_view.h"
 #include "host/places.h"
-#include "policy/approved.h"
+#include "policy/trust.h"
 
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"
@@ -127,9 +127,9 @@ static char *answer(const json_t *question, char key, struct error *error)
     if (key == 'r')
         return xasprintf("Allowed %s for this run.", rule);
 
-    autofree char *path = approved_path(workspace);
+    autofree char *path = trust_hosts_path(workspace);
     autofree char *place = places_abbreviate(path, NULL);
-    return approved_add(workspace, rule, error) ? xasprintf("Added %s to %s", rule, place) : NULL;
+    return trust_add_host(workspace, rule, error) ? xasprintf("Added %s to %s", rule, place) : NULL;
 }
 
 static void take_key(char key)

@@ -68,7 +68,7 @@ static bool holds_agent_files(const struct plan *plan, const char *path)
     autofree char *spelled = respell(plan, path);
 
     vec_each (item, &plan->policy->paths)
-        if ((item->kind == PATH_CONFIG || item->kind == PATH_MIXED || item->kind == PATH_LOGIN) &&
+        if ((item->kind == PATH_CONFIG || item->kind == PATH_COPY || item->kind == PATH_LOGIN) &&
             path_within(item->path, spelled) && !string_equal(item->path, spelled))
             return true;
     return false;

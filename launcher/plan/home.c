@@ -55,7 +55,7 @@ static enum path_kind treatment(const struct plan *plan, const struct policy_pat
     bool lifted = item->kind == PATH_CONFIG && !item->folder &&
                   exposure_is_listed(plan, item->path, PATH_UNPROTECT);
 
-    return lifted ? PATH_MIXED : item->kind;
+    return lifted ? PATH_COPY : item->kind;
 }
 
 static void add_stub(struct plan *plan, const char *place, const struct policy_path *item)
@@ -165,7 +165,7 @@ static void follow_links(struct plan *plan, const struct mount *folder, bool top
 static void add_path(struct plan *plan, const struct policy_path *item)
 {
     autofree char *place = exposure_place(plan, "/", item->path);
-    autofree char *real = agent_real_path(plan->policy, item->path);
+    autofree char *real = policy_real_path(plan->policy, item->path);
     enum path_kind kind = treatment(plan, item);
 
     if (string_equal(place, plan->home) || (kind != PATH_CONFIG && !path_within(place, plan->home)))
@@ -191,7 +191,7 @@ void home_plan(struct plan *plan)
 
     plan_add(plan, keep ? MOUNT_WRITE : MOUNT_PRIVATE, FOR_HOME, plan->home, kept, NULL);
     vec_each (item, &plan->policy->paths)
-        if (item->kind == PATH_CONFIG || item->kind == PATH_MIXED || item->kind == PATH_LOGIN)
+        if (item->kind == PATH_CONFIG || item->kind == PATH_COPY || item->kind == PATH_LOGIN)
             add_path(plan, item);
     for (size_t i = first, end = plan->mounts.count; i < end; i++) {
         struct mount mount = plan->mounts.items[i];
@@ -217,7 +217,7 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
             continue;
         autofree char *place = exposure_place(plan, "/", item->path);
         autofree char *parent = path_parent(place);
-        autofree char *real = agent_real_path(plan->policy, item->path);
+        autofree char *real = policy_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
         if (is_private(plan, place) && !host_planted_link(&walk) && !is_hidden(plan, place, real))
@@ -339,7 +339,7 @@ static void fill_default(const struct plan *plan, int home, const struct line *l
 
 void home_fill(const struct plan *plan, int home)
 {
-    home_copies copies = home_list_copies(plan, PATH_MIXED);
+    home_copies copies = home_list_copies(plan, PATH_COPY);
 
     vec_each (copy, &copies)
         copy_in(plan, home, copy);

@@ -19,6 +19,6 @@ struct home_copy {
 
 typedef VEC(struct home_copy) home_copies;
 
-/* The plan's files of one kind, PATH_MIXED or PATH_LOGIN. The caller owns the list. */
+/* The plan's files of one kind, PATH_COPY or PATH_LOGIN. The caller owns the list. */
 home_copies home_list_copies(const struct plan *plan, enum path_kind kind);
 void home_free_copies(home_copies *copies);

@@ -139,7 +139,7 @@ static void plan_filters(struct plan *plan)
 
 static void plan_seeds(struct plan *plan)
 {
-    vec_each (seed, &plan->policy->seeds) {
+    vec_each (seed, &plan->policy->written_lines) {
         autofree char *target = exposure_place(plan, "/", seed->path);
         struct mount *file = NULL;
 

@@ -20,7 +20,6 @@
 #include "host/install.h"
 #include "host/places.h"
 #include "plan/protect_set.h"
-#include "policy/agent.h"
 #include "scanner/git.h"
 
 enum {
@@ -324,9 +323,9 @@ static void protect_line(struct planner *planner, const struct policy_path *line
     case PATH_PROTECT:
         request.model.expected = line->layer == LAYER_PROFILE;
         break;
-    case PATH_GUARD:
+    case PATH_PROTECT_IF_EXISTS:
     case PATH_CONFIG:
-    case PATH_MIXED:
+    case PATH_COPY:
         request.automatic = true;
         request.optional = !condition_holds(planner, line->condition);
         break;
@@ -339,7 +338,7 @@ static void protect_line(struct planner *planner, const struct policy_path *line
     autofree char *path = line->kind == PATH_CONFIG && string_ends_with(line->path, "/*")
                               ? path_parent(line->path)
                               : xstrdup(line->path);
-    autofree char *moved = agent_real_path(planner->set.plan->policy, path);
+    autofree char *moved = policy_real_path(planner->set.plan->policy, path);
     protect_tree(planner, path, request);
     if (request.automatic && !string_equal(moved, path))
         protect_tree(planner, moved, request);

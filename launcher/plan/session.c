@@ -1,8 +1,10 @@
 #include "plan/session.h"
 
 #include "host/host.h"
+#include "host/identity.h"
 #include "host/places.h"
 #include "plan/workspace.h"
+#include "policy/load.h"
 
 const struct identity *session_identity(const struct arguments *arguments)
 {

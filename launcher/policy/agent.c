@@ -36,16 +36,6 @@ bool agent_arguments(struct policy *policy, const struct line *line, struct erro
     return true;
 }
 
-char *agent_real_path(const struct policy *policy, const char *path)
-{
-    const struct policy_path *move = NULL;
-
-    vec_each (item, &policy->paths)
-        if (item->kind == PATH_MOVED && path_within(path, item->path))
-            move = item;
-    return move ? path_join(move->condition, path_relative(path, move->path)) : xstrdup(path);
-}
-
 /* The file that a word may name. A leading variable is taken for the project's folder. */
 static char *named_path(const struct policy *policy, const char *folder, const char *word)
 {

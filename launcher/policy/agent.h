@@ -14,5 +14,3 @@ bool agent_json_default(struct policy *policy, const struct line *line, struct e
 
 /* The object of such a line, or NULL, and its file's absolute path. The caller owns both. */
 json_t *agent_read_default(const struct line *line, char **path);
-/* Where the user really keeps what an agent looks for at `path`. The caller owns it. */
-char *agent_real_path(const struct policy *policy, const char *path);

@@ -15,8 +15,6 @@
 #include "formats/agent_settings.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/agent.h"
-#include "policy/options.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 
@@ -291,7 +289,7 @@ static void add_files(struct search *search, const char *name, const char *folde
     bool relative = !strchr("/~$", *name);
     autofree char *parent = path_parent(folder);
     autofree char *path = places_expand(name, folder);
-    autofree char *real = path ? agent_real_path(policy, path) : NULL;
+    autofree char *real = path ? policy_real_path(policy, path) : NULL;
     autostrings strings found = {0};
 
     if (relative && !string_equal(parent, folder) && path_within(parent, policy->workspace))

@@ -5,9 +5,6 @@
 #include "base/text.h"
 #include "policy/agent.h"
 #include "policy/inner_sandbox.h"
-#include "policy/network_values.h"
-#include "policy/preset.h"
-#include "policy/retention.h"
 #include "policy/secret.h"
 #include "policy/values.h"
 
@@ -18,11 +15,11 @@
 /* clang-format off */
 const struct option_spec options[] = {
     {"allow", "RULE", "allow a host, address, request or @preset",
-     OPTION_COMMON, values_rules, RULE_ALLOW},
+     OPTION_COMMON, values_rule, RULE_ALLOW},
     {"deny", "RULE", "refuse it, whatever allows it",
-     OPTION_COMMON | OPTION_TIGHTENS, values_rules, RULE_DENY},
+     OPTION_COMMON | OPTION_TIGHTENS, values_rule, RULE_DENY},
     {"allow-private", "RULE", "allow a name that resolves to a private range",
-     0, values_rules, RULE_ALLOW_PRIVATE},
+     0, values_rule, RULE_ALLOW_PRIVATE},
     {"offline", NULL, "drop every allow rule",
      OPTION_COMMON, values_switch, FIELD(offline)},
     {"ask", NULL, "hold unlisted connections for `agentjail watch`",
@@ -97,27 +94,27 @@ const struct option_spec options[] = {
      OPTION_ARGUMENT_ONLY, NULL, 0},
 
     {"keep-logs", "DAYS", "how long the state folder's logs last, or forever",
-     OPTION_FOR_PROFILES, retention_check, 0},
+     OPTION_FOR_PROFILES, values_keep_logs, 0},
     {"mute", "RULE", "keep its refusals out of the summary",
-     OPTION_FOR_PROFILES, values_rules, RULE_MUTE},
+     OPTION_FOR_PROFILES, values_rule, RULE_MUTE},
     {"system", "PATH", "show a part of the system, if it exists",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_SYSTEM)},
-    {"guard", "PATH", "protect a project's file if it exists",
-     PATH_OPTION(OPTION_FOR_PROFILES, PATH_GUARD)},
+    {"protect-if-exists", "PATH", "protect a project's file if it exists",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_PROTECT_IF_EXISTS)},
     {"watch", "PATH", "name a change to it in the summary",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_WATCH)},
     {"watch-named", "FILE", "watch the project's scripts that this file names",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_watch_named, 0},
     {"config", "PATH", "show it read-only in the private home",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_CONFIG)},
-    {"mixed", "PATH", "copy it into the private home",
-     PATH_OPTION(OPTION_FOR_PROFILES, PATH_MIXED)},
+    {"copy", "PATH", "copy it into the private home",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_COPY)},
     {"login", "PATH", "keep it in step with the private home",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOGIN)},
     {"login-pin", "FIELD[=TEXT]", "a box cannot change these fields of the real login",
      OPTION_FOR_PROFILES, values_words, FIELD(login_pins)},
-    {"moved", "PATH to PLACE", "the real home's PATH is kept at PLACE",
-     PATH_OPTION(OPTION_FOR_PROFILES, PATH_MOVED)},
+    {"located-at", "PATH to PLACE", "the real home's PATH is kept at PLACE",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOCATED_AT)},
     {"arguments", "WORDS", "put these after the name of the profile's command",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
     {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
@@ -138,12 +135,22 @@ const struct option_spec options[] = {
      OPTION_FOR_PROFILES, values_words, FIELD(git_settings)},
     {"ca-variable", "NAME", "pass a variable with the CA certificates that it names",
      OPTION_FOR_PROFILES, values_words, FIELD(ca_variables)},
-    {"seed", "PATH with LINE", "add a line to a file that is made in the private home",
-     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, preset_seed, 0},
+    {"write", "PATH with LINE", "add a line to a file that is made in the private home",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, values_written_line, 0},
     {"learn", "apt|cargo|go|maven|npm|pip", "in a preset: read the user's registries",
-     OPTION_FOR_PROFILES, preset_only, 0},
+     OPTION_FOR_PROFILES, values_preset_only, 0},
     {"otherwise", "RULE", "in a preset: allow this if no mirror was learnt",
-     OPTION_FOR_PROFILES, preset_only, 0},
+     OPTION_FOR_PROFILES, values_preset_only, 0},
+
+    /* Older names of four keys above. */
+    {"guard", "PATH", "the same as protect-if-exists",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_PROTECT_IF_EXISTS)},
+    {"mixed", "PATH", "the same as copy",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_COPY)},
+    {"moved", "PATH to PLACE", "the same as located-at",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOCATED_AT)},
+    {"seed", "PATH with LINE", "the same as write",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, values_written_line, 0},
     {NULL, NULL, NULL, 0, NULL, 0},
 };
 /* clang-format on */
@@ -184,4 +191,47 @@ const char *options_nearest(const char *name)
         if (distance(name, option->name) < distance(name, nearest))
             nearest = option->name;
     return nearest;
+}
+
+struct arguments policy_split_arguments(char **argv)
+{
+    struct arguments arguments = {0};
+
+    for (; *argv && **argv == '-' && !string_equal(*argv, "--"); argv++) {
+        const char *word = string_equal(*argv, "-h") ? "help" : *argv + strspn(*argv, "-");
+        autofree char *name = xstrndup(word, strcspn(word, "="));
+        const struct option_spec *option = options_find(name);
+        const char *value = strchr(word, '=');
+
+        if (!option || (!string_after(*argv, "--") && !string_equal(*argv, "-h")))
+            die("unknown option \"%.*s\" (did you mean \"--%s\"?)", (int)strcspn(*argv, "="), *argv,
+                options_nearest(name));
+        if (value)
+            value++;
+        else if (option->argument && argv[1] && !string_after(argv[1], "--"))
+            value = *++argv;
+        if (option->argument && (!value || !*value))
+            die("--%s needs a value: --%s %s", name, name, option->argument);
+        if (value && !*value)
+            die("--%s takes yes or no after \"=\", or stands alone", name);
+        vec_push(&arguments.lines, (struct line){option, xstrdup(value ? value : ""),
+                                                 xstrdup(ORIGIN_COMMAND_LINE), LAYER_COMMAND_LINE});
+    }
+    argv += string_equal(*argv, "--");
+    arguments.command = *argv ? argv : NULL;
+    return arguments;
+}
+
+char *policy_line_text(const struct line *line)
+{
+    const char *name = line->option->name;
+    const char *value = *line->value ? line->value : "yes";
+    const char *equals = line->option->apply == values_variable ? strchr(value, '=') : NULL;
+    autofree char *redacted = secret_redact(line);
+
+    if (line->option->apply == values_proxy && strchr(value, '@'))
+        return xasprintf("%s = http://...%s", name, strrchr(value, '@'));
+    if (equals)
+        return xasprintf("%s = %.*s=...", name, (int)(equals - value), value);
+    return xasprintf("%s = %s", name, redacted ? redacted : value);
 }

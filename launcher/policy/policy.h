@@ -1,8 +1,19 @@
-/* All that a run may do: the command line and the policy files, merged into one struct. */
+/*
+ * All that a run may do: the command line and the policy files, merged into one struct.
+ *
+ * Read this folder from the bottom up: this data, the parsers of values (values, secret, agent,
+ * inner_sandbox), the option table (options), files (source), presets (apply) and layers (load).
+ */
 #pragma once
 
 #include "policy/limit.h"
 #include "policy/ruleset.h"
+
+#define ORIGIN_COMMAND_LINE "command line"
+
+enum {
+    KEEP_LOGS_FOREVER = 0,
+};
 
 /* Where a line came from. Later layers add to lists and override single values. */
 enum layer {
@@ -15,10 +26,35 @@ enum layer {
     LAYER_COMMAND_LINE,
 };
 
+enum option_flag {
+    OPTION_COMMON = 1 << 0,       /* --help lists it first */
+    OPTION_FOR_PROFILES = 1 << 1, /* meant for policy files, and left out of --help */
+    OPTION_TIGHTENS = 1 << 2,     /* it applies even from a file that is not trusted */
+    OPTION_FREE_TEXT = 1 << 3,    /* "#" inside a word is part of the value */
+    OPTION_ARGUMENT_ONLY = 1 << 4,
+};
+
+struct policy;
+struct line;
+
+/* Parses a line's value and stores it in the policy. */
+typedef bool value_parser(struct policy *policy, const struct line *line, struct error *error);
+
+/* A row of the table in options.c. */
+struct option_spec {
+    const char *name;
+    const char *argument; /* NULL for a switch; "a|b" for a choice */
+    const char *help;
+    unsigned flags;
+    /* NULL for the options that choose the layers, which are read before any other is applied. */
+    value_parser *apply;
+    size_t detail; /* for `apply`: a field's offset, or a kind */
+};
+
 struct line {
     const struct option_spec *option;
     char *value;
-    char *origin; /* "FILE:LINE", or "command line" */
+    char *origin; /* "FILE:LINE", or ORIGIN_COMMAND_LINE */
     enum layer layer;
 };
 
@@ -31,12 +67,12 @@ enum path_kind {
     PATH_PROTECT,
     PATH_UNPROTECT,
     PATH_SYSTEM,
-    PATH_GUARD,
+    PATH_PROTECT_IF_EXISTS,
     PATH_WATCH,
     PATH_CONFIG,
-    PATH_MIXED,
+    PATH_COPY,
     PATH_LOGIN,
-    PATH_MOVED,
+    PATH_LOCATED_AT,
     PATH_TOOLCHAIN,
     PATH_TOOLCHAIN_SECRET,
 };
@@ -58,7 +94,7 @@ struct policy_variable {
 };
 
 /* A line of a file that is written into the private home. */
-struct policy_seed {
+struct policy_written_line {
     char *path;
     char *line;
     const char *origin;
@@ -92,10 +128,10 @@ struct policy {
     char *folder;   /* the current one */
     char *workspace;
     char *profile;             /* NULL for none */
-    lines lines;               /* each that was applied, in order */
+    lines lines;               /* every line that was applied, in order */
     strings files;             /* each policy file that was read */
     const char *trust_command; /* what would approve the project's file; NULL if it is approved */
-    bool workspace_named;      /* by a line, and not found from the current folder */
+    bool workspace_named;      /* a line named it, so the current folder did not */
     bool settled;              /* it is loaded, so any further line is a change to a running box */
 
     struct ruleset rules;
@@ -105,7 +141,7 @@ struct policy {
     strings ca_variables;
     strings login_pins;           /* globs */
     VEC(struct secret *) secrets; /* see secret.h */
-    VEC(struct policy_seed) seeds;
+    VEC(struct policy_written_line) written_lines;
     VEC(struct publication) published;
     struct limit limits[LIMIT_KINDS];
     char *proxy;                 /* a URL; empty for none; NULL for the caller's variables */
@@ -113,9 +149,10 @@ struct policy {
     struct error sandbox_notice; /* about the agent's own sandbox; empty if there is none */
     strings sandbox_claims;      /* what the project's files say of it, for `agentjail trust` */
     char *log;
-    int bpf;  /* enum bpf_mode */
-    int home; /* enum home_mode */
-    int tier; /* enum tier_kind */
+    unsigned keep_logs_days; /* or KEEP_LOGS_FOREVER */
+    int bpf;                 /* enum bpf_mode */
+    int home;                /* enum home_mode */
+    int tier;                /* enum tier_kind */
     bool review;
     bool offline;
     bool ask;
@@ -131,16 +168,9 @@ struct arguments {
     char **command; /* NULL if none was given */
 };
 
-/* Splits `argv`, which starts at the first option, or dies. */
-struct arguments policy_split_arguments(char **argv);
+/* The last line for an option in `count` lists, or NULL. */
+const struct line *policy_last_line(const lines *lists, size_t count, const char *name);
 /* The value last given for an option, or NULL. */
 const char *policy_argument(const struct arguments *arguments, const char *name);
-
-/* Reads and merges every layer, or dies. `workspace` applies unless a line names another. */
-struct policy *policy_load(const struct arguments *arguments, const char *workspace);
-/* Loads only as much as sandbox_claims needs, for a profile that may be "none"; or dies. */
-struct policy *policy_load_claims(const char *profile, const char *workspace);
-/* Applies one more line, as a preset's or a live change. It takes the line's strings. */
-bool policy_apply(struct policy *policy, struct line line, struct error *error);
-/* "key = value", fit for the log: without any value that could be a secret. The caller owns it. */
-char *policy_line_text(const struct line *line);
+/* Where the host keeps what an agent looks for at `path`, by "located-at". The caller owns it. */
+char *policy_real_path(const struct policy *policy, const char *path);

@@ -11,7 +11,6 @@
 #include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/options.h"
 #include "policy/secret_value.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -32,7 +31,7 @@ struct secret *secret_find(const struct policy *policy, const char *name)
 
 bool secret_is_profiles(const struct secret *secret)
 {
-    return !secret->required && secret->source != SECRET_LEARNT;
+    return !secret->required && secret->source != SECRET_DISCOVERED;
 }
 
 const char *secret_source_name(const struct secret *secret)
@@ -222,7 +221,7 @@ const struct secret *secret_adopt(struct policy *policy, struct secret_finding f
                                   : xstrdup(finding.name);
         secret = add(policy, name);
         secret->origin = finding.origin;
-        secret->source = SECRET_LEARNT;
+        secret->source = SECRET_DISCOVERED;
         secret->value = xstrdup(finding.value);
         secret->placeholder = secret_value_placeholder(finding.value);
     }
@@ -323,7 +322,7 @@ static void protect_scripts(struct policy *policy, const char *command)
 static bool take_effect(struct policy *policy, struct secret *secret, struct error *error)
 {
     vec_each (host, &secret->hosts.rules)
-        if (secret->source != SECRET_LEARNT && !allow_host(policy, *host, error))
+        if (secret->source != SECRET_DISCOVERED && !allow_host(policy, *host, error))
             return false;
     protect_scripts(policy, secret->source == SECRET_COMMAND ? secret->from : NULL);
     protect_scripts(policy, secret->revoke);

@@ -7,7 +7,7 @@ enum secret_source {
     SECRET_VARIABLE,
     SECRET_FILE,
     SECRET_COMMAND,
-    SECRET_LEARNT, /* a preset found it in a package manager's configuration */
+    SECRET_DISCOVERED, /* a preset found it in a package manager's configuration */
 };
 
 /*

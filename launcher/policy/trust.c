@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/options.h"
-#include "policy/source.h"
 #include "policy/syntax.h"
 
 bool trust_read(const char *workspace, struct text *contents, struct error *error)
@@ -17,7 +16,7 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
     autofree char *named = path_join(workspace, TRUST_FILE);
 
     error->what[0] = '\0';
-    if (!source_may_exist(named))
+    if (!path_exists(named) && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG))
         return false;
     autowalk struct path_walk walk = path_walk(named);
     struct stat info;
@@ -25,7 +24,7 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
         return error_set_with_fix(
             error, error_of("%s is a link to a file that does not exist", TRUST_FILE),
             "restore that file, or remove the link");
-    /* A socket is another box's stand-in. */
+    /* A socket is another box's stub. */
     if (walk.error == ENOENT || (!walk.missing && S_ISSOCK(walk.info.st_mode)))
         return false;
     if (!path_within(walk.path, workspace))
@@ -78,4 +77,28 @@ bool trust_permits(const struct line *line, struct error *error)
 
     return (!string_equal(name, "policy") && !string_equal(name, "workspace")) ||
            error_set(error, "%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
+}
+
+char *trust_hosts_path(const char *workspace)
+{
+    autofree char *key = path_as_key(workspace);
+
+    return xasprintf("%s/projects/%s.conf", places_config(), key);
+}
+
+bool trust_add_host(const char *workspace, const char *rule, struct error *error)
+{
+    autofree char *path = trust_hosts_path(workspace);
+    autofree char *folder = path_parent(path);
+    autoclose int made = host_make_folder(folder);
+    autoclose int fd = made < 0 ? -1 : host_open(path, O_RDWR | O_CREAT | O_APPEND, HOST_CONTAINED);
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    char last = '\n';
+
+    if (size == 0 || (size > 0 && pread(fd, &last, 1, size - 1) == 1)) {
+        autofree char *line = xasprintf("%sallow = %s\n", last == '\n' ? "" : "\n", rule);
+        if (file_write_all(fd, line, strlen(line)))
+            return true;
+    }
+    return error_set(error, "cannot add to %s: %s", path, strerror(errno));
 }

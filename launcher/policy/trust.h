@@ -19,3 +19,10 @@ char *trust_claims_record(const char *workspace);
 bool trust_covers_claim(const char *workspace, const char *claim);
 /* Whether even a trusted file may hold this line. */
 bool trust_permits(const struct line *line, struct error *error);
+
+/*
+ * The hosts that the user allowed "always for this project". They are a policy file among the
+ * user's own, so the workspace is not written to and needs no new trust. The caller owns the path.
+ */
+char *trust_hosts_path(const char *workspace);
+bool trust_add_host(const char *workspace, const char *rule, struct error *error);

@@ -11,11 +11,15 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/options.h"
-#include "policy/preset.h"
+#include "policy/proxy.h"
 #include "policy/syntax.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+enum {
+    MAX_PUBLISHED = 256,
+    MAX_LOG_DAYS = 36500,
+};
 
 static void *field(struct policy *policy, const struct line *line)
 {
@@ -87,42 +91,6 @@ bool values_words(struct policy *policy, const struct line *line, struct error *
 {
     (void)error;
     values_split_words(line->value, field(policy, line));
-    return true;
-}
-
-/* A preset of the user's would take the place of the one that the machine's policy denies. */
-static bool check_preset(const struct line *line, char *name, struct error *error)
-{
-    if (line->layer != LAYER_SYSTEM || line->option->detail != RULE_DENY)
-        return true;
-    string_lower(name);
-    autofree char *own = xasprintf("%s/presets/%s.conf", places_config(), name);
-    return !path_exists(own) ||
-           error_set_with_fix(error,
-                              error_of("%s cannot replace the @%s that is denied here", own, name),
-                              "rename it");
-}
-
-bool values_rules(struct policy *policy, const struct line *line, struct error *error)
-{
-    __attribute__((cleanup(strings_free))) strings texts = {0};
-
-    if (!rule_split(line->value, &texts, error))
-        return false;
-    vec_each (text, &texts) {
-        if (**text == '@') {
-            if (!check_preset(line, *text + 1, error) ||
-                !preset_apply(policy, *text + 1, line, error))
-                return false;
-            continue;
-        }
-        struct rule *rule = rule_parse(*text, (enum rule_effect)line->option->detail, error);
-        if (!rule)
-            return false;
-        rule->origin = line->origin;
-        if (!ruleset_add(&policy->rules, rule, error))
-            return false;
-    }
     return true;
 }
 
@@ -217,11 +185,11 @@ static bool check_protected(const struct policy *policy, const struct line *line
 bool values_path(struct policy *policy, const struct line *line, struct error *error)
 {
     enum path_kind kind = (enum path_kind)line->option->detail;
-    bool conditional = kind == PATH_GUARD || kind == PATH_TOOLCHAIN;
-    const char *joiner = kind == PATH_MOVED ? " to " : conditional ? " if " : NULL;
+    bool conditional = kind == PATH_PROTECT_IF_EXISTS || kind == PATH_TOOLCHAIN;
+    const char *joiner = kind == PATH_LOCATED_AT ? " to " : conditional ? " if " : NULL;
     const char *keyword = joiner ? strstr(line->value, joiner) : NULL;
 
-    if (kind == PATH_MOVED && !keyword)
+    if (kind == PATH_LOCATED_AT && !keyword)
         return error_set(error, "expected PATH to PLACE, not \"%s\"", line->value);
     autofree char *written =
         xstrndup(line->value, keyword ? (size_t)(keyword - line->value) : SIZE_MAX);
@@ -315,4 +283,111 @@ bool values_seccomp(struct policy *policy, const struct line *line, struct error
     free(policy->seccomp);
     policy->seccomp = take_memory(&chosen);
     return true;
+}
+
+bool values_rule(struct policy *policy, const struct line *line, struct error *error)
+{
+    struct rule *rule = rule_parse(line->value, (enum rule_effect)line->option->detail, error);
+
+    if (!rule)
+        return false;
+    rule->origin = line->origin;
+    return ruleset_add(&policy->rules, rule, error);
+}
+
+bool values_proxy(struct policy *policy, const struct line *line, struct error *error)
+{
+    bool none = strcasecmp(line->value, "none") == 0;
+    struct proxy proxy = {0};
+
+    if (!none && !proxy_parse(line->value, &proxy, error))
+        return false;
+    free(proxy.credentials);
+    free(policy->proxy);
+    policy->proxy = xstrdup(none ? "" : line->value);
+    return true;
+}
+
+static bool parse_port(const char *text, uint16_t *port)
+{
+    uint64_t number = 0;
+    bool valid = string_to_number(text, UINT16_MAX, &number) && number > 0;
+
+    *port = (uint16_t)number;
+    return valid;
+}
+
+static bool add_publication(struct policy *policy, const struct line *line, const char *word,
+                            struct error *error)
+{
+    struct publication wanted = {.origin = line->origin};
+    const char *colon = strchr(word, ':');
+    autofree char *outer = xstrndup(word, strcspn(word, ":"));
+
+    if (!parse_port(outer, &wanted.host_port) ||
+        !parse_port(colon ? colon + 1 : word, &wanted.port))
+        return error_set(
+            error, "expected PORT or HOSTPORT:PORT, each from 1 to 65535, not \"%.80s\"", word);
+    vec_each (earlier, &policy->published) {
+        if (earlier->host_port == wanted.host_port) {
+            *earlier = wanted;
+            return true;
+        }
+    }
+    if (policy->published.count == MAX_PUBLISHED)
+        return error_set(error, "%d ports may be published at most", MAX_PUBLISHED);
+    vec_push(&policy->published, wanted);
+    return true;
+}
+
+bool values_publish(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings words = {0};
+
+    values_split_words(line->value, &words);
+    vec_each (word, &words)
+        if (!add_publication(policy, line, *word, error))
+            return false;
+    return words.count > 0 || error_set(error, "expected PORT or HOSTPORT:PORT");
+}
+
+bool values_keep_logs(struct policy *policy, const struct line *line, struct error *error)
+{
+    autofree char *digits = xstrndup(line->value, strspn(line->value, "0123456789"));
+    const char *unit = line->value + strlen(digits) + strspn(line->value + strlen(digits), " \t");
+    uint64_t days = KEEP_LOGS_FOREVER;
+
+    if (line->layer != LAYER_SYSTEM && line->layer != LAYER_USER)
+        return error_set_with_fix(
+            error,
+            error_of("keep-logs governs the logs of every project, so no single run can set it"),
+            "put it in ~/.config/agentjail/agentjail.conf");
+    if (strcasecmp(line->value, "forever") != 0 &&
+        (!string_to_number(digits, MAX_LOG_DAYS, &days) || days == 0 ||
+         position("|d|day|days", unit) < 0))
+        return error_set(error, "keep-logs takes 1 to %d days, as in 90d, or forever; not \"%s\"",
+                         MAX_LOG_DAYS, line->value);
+    policy->keep_logs_days = (unsigned)days;
+    return true;
+}
+
+bool values_written_line(struct policy *policy, const struct line *line, struct error *error)
+{
+    const char *with = strstr(line->value, " with ");
+    autofree char *written = with ? xstrndup(line->value, (size_t)(with - line->value)) : NULL;
+    autofree char *path = with ? values_expand(policy, line, string_trim(written), error) : NULL;
+
+    if (!path || !path_within(path, places_home()) || string_equal(path, places_home()) ||
+        strstr(path, "/.."))
+        return error_set(error, "expected PATH with LINE, where PATH is a file in the home");
+    vec_push(&policy->written_lines,
+             (struct policy_written_line){take_memory(&path), xstrdup(with + strlen(" with ")),
+                                          line->origin});
+    return true;
+}
+
+bool values_preset_only(struct policy *policy, const struct line *line, struct error *error)
+{
+    (void)policy;
+    return error_set(error, "\"%s\" is for presets only", line->option->name);
 }

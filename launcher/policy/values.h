@@ -3,19 +3,22 @@
 
 #include "policy/policy.h"
 
-typedef bool value_parser(struct policy *policy, const struct line *line, struct error *error);
-
 /* These store into the field whose offset is the option's `detail`. */
 value_parser values_switch; /* bool */
 value_parser values_choice; /* int: the value's position in the option's `argument` */
 value_parser values_file;   /* char *: an absolute path */
 value_parser values_words;  /* strings */
 
-value_parser values_rules; /* `detail` is a rule_effect */
+value_parser values_rule;  /* `detail` is a rule_effect; policy_apply() passes one rule at a time */
 value_parser values_path;  /* `detail` is a path_kind */
 value_parser values_limit; /* `detail` is a limit_kind */
 value_parser values_variable;
 value_parser values_seccomp;
+value_parser values_proxy;
+value_parser values_publish;
+value_parser values_keep_logs;
+value_parser values_written_line;
+value_parser values_preset_only; /* refuses its line, which only a preset may have */
 
 /* Makes a path in `line` absolute. On the command line it starts at the current folder. */
 char *values_expand(const struct policy *policy, const struct line *line, const char *path,

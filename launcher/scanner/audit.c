@@ -212,7 +212,7 @@ static void sweep_workspace(const struct plan *plan)
         effort = age * (SWEEP_PER_MS + EARNED_PER_MS);
     long floor = effort < SWEEP_MOST ? SWEEP_MOST - (long)effort : 0;
     vec_each (line, &plan->policy->paths)
-        if ((line->kind == PATH_GUARD || line->kind == PATH_WATCH) &&
+        if ((line->kind == PATH_PROTECT_IF_EXISTS || line->kind == PATH_WATCH) &&
             path_within(line->path, workspace) &&
             !strchr(path_relative(line->path, workspace), '/'))
             add_name(&sweep, path_name(line->path));

@@ -2,17 +2,25 @@
 #include <sanitizer/lsan_interface.h>
 #include <stdlib.h>
 
-#include "policy/preset.h"
+#include "policy/apply.h"
+#include "policy/options.h"
 #include "policy/source.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A preset is another file, and may ask a package manager for its registry. */
-bool __wrap_preset_apply(struct policy *policy, const char *name, const struct line *line,
-                         struct error *error)
+char *__wrap_source_find(const char *own_folder, const char *shipped_folder, const char *name)
 {
-    (void)policy;
-    (void)line;
-    return error_set(error, "unknown preset \"@%.80s\"", name);
+    (void)own_folder;
+    (void)shipped_folder;
+    (void)name;
+    return NULL;
+}
+
+char *__wrap_source_list(const char *own_folder, const char *shipped_folder, const char *lead)
+{
+    (void)own_folder;
+    (void)shipped_folder;
+    return xstrdup(lead);
 }
 
 /* A policy lasts as long as its process, so nothing frees one. This keeps long runs in bounds. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/places.h"
+#include "policy/apply.h"
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/syntax.h"

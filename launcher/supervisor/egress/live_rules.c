@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "policy/apply.h"
 #include "policy/options.h"
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"

@@ -12,7 +12,6 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/retention.h"
 
 enum {
     READING = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
@@ -123,12 +122,12 @@ static void prune(unsigned days)
 void history_add(const struct policy *policy, const char *run)
 {
     static int own;
-    unsigned days = retention_days(policy);
+    unsigned days = policy->keep_logs_days;
 
     own = policy->log ? add_link(policy, run) : open_entry(run, HISTORY_LOG, READING);
     if (own < 0)
         return;
     flock(own, LOCK_SH); /* is_held() takes its lock only for a moment */
-    if (days != RETENTION_FOREVER)
+    if (days != KEEP_LOGS_FOREVER)
         prune(days);
 }

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/ids.h"
+#include "policy/options.h"
 #include "supervisor/events/history.h"
 #include "supervisor/events/logfile.h"
 

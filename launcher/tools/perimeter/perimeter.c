@@ -90,7 +90,7 @@ static bool is_told(const struct option_spec *option)
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (string_equal(option->name, names[i]))
             return true;
-    return (option->flags & OPTION_FOR_PROFILES) || option->apply == values_rules ||
+    return (option->flags & OPTION_FOR_PROFILES) || option->apply == values_rule ||
            option->apply == values_path || option->apply == values_variable ||
            string_after(option->name, "secret");
 }

@@ -163,6 +163,6 @@ void perimeter_add_files(struct perimeter *perimeter)
                           .detail = "searched in part",
                           .risk = "Files of yours deep in it may be readable; --hide them."});
     add_copies(perimeter, PATH_LOGIN);
-    add_copies(perimeter, PATH_MIXED);
+    add_copies(perimeter, PATH_COPY);
     add_shields(perimeter);
 }

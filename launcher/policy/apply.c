@@ -1,4 +1,4 @@
-#include "policy/preset.h"
+#include "policy/apply.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include "host/places.h"
 #include "policy/options.h"
 #include "policy/source.h"
+#include "policy/values.h"
 #include "tools/registry/discover.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 
 static bool is_allow(const struct option_spec *option)
 {
-    return option->apply == values_rules &&
+    return option->apply == values_rule &&
            (option->detail == RULE_ALLOW || option->detail == RULE_ALLOW_PRIVATE);
 }
 
@@ -29,7 +30,7 @@ static bool apply_lines(struct policy *policy, const lines *preset, const struct
             return error_set(error, "%s: a preset cannot set \"%s\"", line.origin,
                              line.option->name);
         /* Of a running box, only the rules can change. */
-        if (line.option->apply != values_rules && policy->settled)
+        if (line.option->apply != values_rule && policy->settled)
             continue;
         if (!is_allow(line.option) && !is_allow(caller->option))
             continue;
@@ -71,8 +72,12 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
     return true;
 }
 
-bool preset_apply(struct policy *policy, const char *name, const struct line *line,
-                  struct error *error)
+/*
+ * Applies the preset that `line` names. If `line` allows, the whole preset applies. If it denies or
+ * mutes, it does so to what the preset would have allowed.
+ */
+static bool apply_preset(struct policy *policy, const char *name, const struct line *line,
+                         struct error *error)
 {
     static unsigned nesting;
     autofree char *lower = xstrdup(name);
@@ -99,22 +104,48 @@ bool preset_apply(struct policy *policy, const char *name, const struct line *li
     return applied;
 }
 
-bool preset_seed(struct policy *policy, const struct line *line, struct error *error)
+/* A preset of the user's would take the place of the one that the machine's policy denies. */
+static bool check_preset(const struct line *line, char *name, struct error *error)
 {
-    const char *with = strstr(line->value, " with ");
-    autofree char *written = with ? xstrndup(line->value, (size_t)(with - line->value)) : NULL;
-    autofree char *path = with ? values_expand(policy, line, string_trim(written), error) : NULL;
+    if (line->layer != LAYER_SYSTEM || line->option->detail != RULE_DENY)
+        return true;
+    string_lower(name);
+    autofree char *own = xasprintf("%s/presets/%s.conf", places_config(), name);
+    return !path_exists(own) ||
+           error_set_with_fix(error,
+                              error_of("%s cannot replace the @%s that is denied here", own, name),
+                              "rename it");
+}
 
-    if (!path || !path_within(path, places_home()) || string_equal(path, places_home()) ||
-        strstr(path, "/.."))
-        return error_set(error, "expected PATH with LINE, where PATH is a file in the home");
-    vec_push(&policy->seeds, (struct policy_seed){take_memory(&path),
-                                                  xstrdup(with + strlen(" with ")), line->origin});
+static bool apply_rules(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings texts = {0};
+    struct line single = *line;
+
+    if (!rule_split(line->value, &texts, error))
+        return false;
+    vec_each (text, &texts) {
+        single.value = *text;
+        if (**text == '@' ? !check_preset(line, *text + 1, error) ||
+                                !apply_preset(policy, *text + 1, line, error)
+                          : !values_rule(policy, &single, error))
+            return false;
+    }
     return true;
 }
 
-bool preset_only(struct policy *policy, const struct line *line, struct error *error)
+bool policy_blame(const struct line *line, const struct error *cause, struct error *error)
 {
-    (void)policy;
-    return error_set(error, "\"%s\" is for presets only", line->option->name);
+    if (string_equal(line->origin, ORIGIN_COMMAND_LINE))
+        return error_set_because(error, cause, "--%s", line->option->name);
+    return error_set_because(error, cause, "%s", line->origin);
+}
+
+bool policy_apply(struct policy *policy, struct line line, struct error *error)
+{
+    value_parser *apply = line.option->apply == values_rule ? apply_rules : line.option->apply;
+    struct error cause;
+
+    vec_push(&policy->lines, line);
+    return !apply || apply(policy, &line, &cause) || policy_blame(&line, &cause, error);
 }

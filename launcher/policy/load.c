@@ -1,0 +1,258 @@
+#include "policy/load.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "config.h"
+#include "host/host.h"
+#include "host/install.h"
+#include "host/places.h"
+#include "policy/apply.h"
+#include "policy/inner_sandbox.h"
+#include "policy/options.h"
+#include "policy/secret.h"
+#include "policy/source.h"
+#include "policy/trust.h"
+#include "policy/values.h"
+
+enum {
+    LAYER_COUNT = LAYER_COMMAND_LINE + 1,
+    MAX_FILES = 64,
+    DEFAULT_LOG_DAYS = 30,
+};
+
+static const char *const base_files[] = {"system", "environment", "project", "user", "toolchains"};
+
+static _Noreturn void die_at(const struct line *line, const struct error *cause)
+{
+    struct error error;
+
+    policy_blame(line, cause, &error);
+    die_error(&error);
+}
+
+/* Reads a file into `out`, with the files that its "policy" lines name in their places. */
+static void read_file(struct policy *policy, const char *path, enum layer layer, lines *out,
+                      const struct line *named_by)
+{
+    struct error error;
+    lines own = {0};
+
+    if (policy->files.count >= MAX_FILES)
+        die("%s: more than %d policy files are read; do they name each other?", path, MAX_FILES);
+    if (!source_read(policy, path, layer, &own, &error)) {
+        if (named_by && named_by->layer != LAYER_COMMAND_LINE)
+            die_at(named_by, &error);
+        die_error(&error);
+    }
+    vec_each (line, &own) {
+        vec_push(out, *line);
+        if (string_equal(line->option->name, "policy")) {
+            autofree char *included = values_expand(policy, line, line->value, &error);
+            if (!included)
+                die_at(line, &error);
+            read_file(policy, included, layer, out, line);
+        }
+    }
+    free(own.items);
+}
+
+static void read_if_there(struct policy *policy, const char *path, enum layer layer, lines *out)
+{
+    if (source_may_exist(path))
+        read_file(policy, path, layer, out, NULL);
+}
+
+static void choose_workspace(struct policy *policy, const struct line *line)
+{
+    struct error error;
+
+    if (!line)
+        return;
+    autofree char *named = places_expand(line->value, policy->folder);
+    autowalk struct path_walk walk = path_walk(named ? named : line->value);
+    if (walk.missing || !S_ISDIR(walk.info.st_mode)) {
+        error_set(&error, "cannot use %s as the workspace: %s", line->value,
+                  strerror(walk.missing ? walk.error : ENOTDIR));
+        die_at(line, &error);
+    }
+    free(policy->workspace);
+    policy->workspace = take_memory(&walk.path);
+}
+
+static void read_project(struct policy *policy, lines *out)
+{
+    autotext struct text contents = {0};
+    struct error error;
+    lines all = {0};
+
+    if (!trust_read(policy->workspace, &contents, &error)) {
+        if (*error.what)
+            die_error(&error);
+        return;
+    }
+    if (!source_parse(&contents, TRUST_FILE, LAYER_PROJECT, &all, &error))
+        die_error(&error);
+    bool trusted = trust_covers(policy->workspace, &contents);
+    vec_each (line, &all) {
+        if (trusted && !trust_permits(line, &error))
+            die_error(&error);
+        if (trusted || (line->option->flags & OPTION_TIGHTENS)) {
+            vec_push(out, *line);
+        } else {
+            policy->trust_command =
+                policy->workspace_named ? "agentjail trust --workspace DIR" : "agentjail trust";
+            free(line->value);
+            free(line->origin);
+        }
+    }
+    free(all.items);
+}
+
+static void read_profile(struct policy *policy, const struct line *chosen, lines *out)
+{
+    const char *name = chosen            ? chosen->value
+                       : policy->command ? path_name(*policy->command)
+                                         : NULL;
+
+    if (!name || strcasecmp(name, "none") == 0)
+        return;
+    autofree char *path = source_find("profiles", "profiles", name);
+    if (path) {
+        policy->profile = xstrdup(name);
+        read_file(policy, path, LAYER_PROFILE, out, NULL);
+    } else if (chosen) {
+        autofree char *known = source_list("profiles", "profiles", "");
+        struct error error;
+        error_set(&error, "unknown profile \"%s\" (there are: %s, none)", name, known);
+        die_at(chosen, &error);
+    }
+}
+
+static void read_layers(struct policy *policy, const struct arguments *arguments, lines *layers)
+{
+    autofree char *user_file = path_join(places_config(), "agentjail.conf");
+    struct error error;
+
+    choose_workspace(policy, policy_last_line(&arguments->lines, 1, "workspace"));
+    read_if_there(policy, SYSCONFDIR "/agentjail/agentjail.conf", LAYER_SYSTEM,
+                  &layers[LAYER_SYSTEM]);
+    read_if_there(policy, user_file, LAYER_USER, &layers[LAYER_USER]);
+    vec_each (line, &arguments->lines) {
+        vec_push(&layers[LAYER_COMMAND_LINE], *line);
+        if (string_equal(line->option->name, "policy")) {
+            autofree char *path = values_expand(policy, line, line->value, &error);
+            if (!path)
+                die_at(line, &error);
+            read_file(policy, path, LAYER_FILE, &layers[LAYER_FILE], line);
+        }
+    }
+    const struct line *named = policy_last_line(layers, LAYER_COUNT, "workspace");
+    choose_workspace(policy, named);
+    autofree char *approved = trust_hosts_path(policy->workspace);
+    read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
+    policy->workspace_named = named != NULL;
+    read_project(policy, &layers[LAYER_PROJECT]);
+    read_profile(policy, policy_last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
+    for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
+        autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
+        read_file(policy, path, LAYER_BASE, &layers[LAYER_BASE], NULL);
+    }
+}
+
+/* A preset must not trust a file or a program that a later line lets the box write. */
+static void find_writable(struct policy *policy, const lines *layer)
+{
+    struct error unset;
+
+    vec_each (line, layer) {
+        autofree char *path = string_equal(line->option->name, "rw")
+                                  ? values_expand(policy, line, line->value, &unset)
+                                  : NULL;
+        autofree char *real = path ? path_canonical(path) : NULL;
+        if (real)
+            host_add_writable(real);
+    }
+}
+
+static bool is_allow_rule(const struct rule *rule, const void *context)
+{
+    (void)context;
+    return rule_allows(rule);
+}
+
+static struct policy *new_policy(char **command, const char *workspace)
+{
+    struct policy *policy = xcalloc(1, sizeof(*policy));
+
+    policy->command = command;
+    policy->workspace = xstrdup(workspace);
+    policy->seccomp = xstrdup("default");
+    policy->keep_logs_days = DEFAULT_LOG_DAYS;
+    policy->folder = getcwd(NULL, 0);
+    if (!policy->folder)
+        die_errno("cannot tell the current folder");
+    return policy;
+}
+
+static bool affects_claims(const struct option_spec *option)
+{
+    return option->apply == inner_sandbox_check || string_equal(option->name, "home") ||
+           (option->apply == values_path && option->detail == PATH_LOCATED_AT);
+}
+
+struct policy *policy_load_claims(const char *profile, const char *workspace)
+{
+    struct policy *policy = new_policy(NULL, workspace);
+    struct line chosen[] = {
+        {options_find("profile"), xstrdup(profile), xstrdup(ORIGIN_COMMAND_LINE),
+         LAYER_COMMAND_LINE},
+        {options_find("workspace"), xstrdup(workspace), xstrdup(ORIGIN_COMMAND_LINE),
+         LAYER_COMMAND_LINE},
+    };
+    lines layers[LAYER_COUNT] = {0};
+    struct error error;
+
+    read_layers(policy, &(struct arguments){.lines = {chosen, ARRAY_LEN(chosen)}}, layers);
+    host_add_writable(policy->workspace);
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        vec_each (line, &layers[i]) {
+            if (!affects_claims(line->option))
+                vec_push(&policy->lines, *line);
+            else if (!policy_apply(policy, *line, &error))
+                die_error(&error);
+        }
+        free(layers[i].items);
+    }
+    inner_sandbox_settle(policy);
+    return policy;
+}
+
+struct policy *policy_load(const struct arguments *arguments, const char *workspace)
+{
+    struct policy *policy = new_policy(arguments->command, workspace);
+    lines layers[LAYER_COUNT] = {0};
+    struct error error;
+
+    read_layers(policy, arguments, layers);
+    host_add_writable(policy->workspace);
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        find_writable(policy, &layers[i]);
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        vec_each (line, &layers[i])
+            if (!policy_apply(policy, *line, &error))
+                die_error(&error);
+        free(layers[i].items);
+    }
+    inner_sandbox_settle(policy);
+    if (!secret_settle(policy, &error))
+        die_error(&error);
+    if (policy->offline)
+        ruleset_remove(&policy->rules, is_allow_rule, NULL);
+    policy->settled = true;
+    return policy;
+}
