@@ -8,7 +8,7 @@
 #include "base/report.h"
 #include "gateway/pipe_pool.h"
 #include "gateway/uplink.h"
-#include "proto/msgq.h"
+#include "proto/gateway_link.h"
 
 enum {
     MAX_ANNEXES = 16,
@@ -16,7 +16,7 @@ enum {
 };
 
 struct overflow {
-    struct msgq link;
+    struct gateway_link link;
     const struct overflow_roles *roles;
     size_t connections;
 };
@@ -79,7 +79,7 @@ static _Noreturn void become_annex(struct overflow *overflow, const overflow_fds
     }
 }
 
-static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
+static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     struct overflow *overflow = CONTAINER_OF(link, struct overflow, link);
 
@@ -90,10 +90,10 @@ static void on_message(struct msgq *link, const struct gateway_message *message,
     }
     overflow->roles->closed(message);
     if (--overflow->connections == 0)
-        msgq_close(link);
+        msgq_close(&link->queue);
 }
 
-static void on_end(struct msgq *link)
+static void on_end(struct gateway_link *link)
 {
     (void)link;
     die("an overflow process of the gateway has failed");
@@ -121,25 +121,26 @@ bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
         return false;
     }
     overflow->connections = fds->count / 2;
-    msgq_open(&overflow->link, ends[0]);
+    gateway_link_open(&overflow->link, ends[0]);
     return true;
 }
 
 void overflow_order(struct overflow *overflow, enum gateway_type type, uint32_t id)
 {
-    msgq_send(&overflow->link, &(struct gateway_message){.type = type, .id = id}, -1);
+    gateway_link_send(&overflow->link, &(struct gateway_message){.type = type, .id = id}, -1);
 }
 
 void overflow_finish_all(void)
 {
     for (size_t i = 0; i < MAX_ANNEXES; i++)
-        msgq_send(&overflowes[i].link, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
+        gateway_link_send(&overflowes[i].link, &(struct gateway_message){.type = GATEWAY_FINISH},
+                          -1);
 }
 
 void overflow_flush_all(void)
 {
     for (size_t i = 0; i < MAX_ANNEXES; i++)
-        msgq_flush(&overflowes[i].link);
+        msgq_flush(&overflowes[i].link.queue);
 }
 
 bool overflow_any_open(void)

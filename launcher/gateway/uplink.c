@@ -4,13 +4,9 @@
 
 #include "base/ids.h"
 #include "base/text.h"
-#include "proto/msgq.h"
+#include "proto/gateway_link.h"
 
-enum {
-    CONGESTED_BACKLOG = 256,
-};
-
-static struct msgq supervisor;
+static struct gateway_link supervisor;
 static void (*pass_on)(const struct gateway_message *message, int fd);
 static struct ids asked;
 /* Questions that wait for one of the GATEWAY_MAX_QUESTIONS places. */
@@ -39,7 +35,7 @@ void uplink_ask(struct question *question)
     ask_waiting();
 }
 
-static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
+static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     (void)link;
     if (message->type != GATEWAY_ANSWER && message->type != GATEWAY_ROUTE) {
@@ -55,7 +51,7 @@ static void on_message(struct msgq *link, const struct gateway_message *message,
     ask_waiting();
 }
 
-static void on_end(struct msgq *link)
+static void on_end(struct gateway_link *link)
 {
     (void)link;
     _exit(0);
@@ -64,18 +60,18 @@ static void on_end(struct msgq *link)
 void uplink_open(int socket, void (*received)(const struct gateway_message *message, int fd))
 {
     pass_on = received;
-    supervisor = (struct msgq){.received = on_message, .ended = on_end};
-    msgq_open(&supervisor, socket);
+    supervisor = (struct gateway_link){.received = on_message, .ended = on_end};
+    gateway_link_open(&supervisor, socket);
 }
 
 void uplink_flush(void)
 {
-    msgq_flush(&supervisor);
+    msgq_flush(&supervisor.queue);
 }
 
 void uplink_send(const struct gateway_message *message)
 {
-    msgq_send(&supervisor, message, -1);
+    gateway_link_send(&supervisor, message, -1);
 }
 
 void uplink_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
@@ -90,12 +86,12 @@ void uplink_refused(enum gateway_refusal refusal, struct address address, uint16
 
 bool uplink_is_congested(void)
 {
-    return msgq_backlog(&supervisor) >= CONGESTED_BACKLOG;
+    return msgq_backlog(&supervisor.queue) >= MSGQ_CONGESTED;
 }
 
 bool uplink_is_flushed(void)
 {
-    return msgq_backlog(&supervisor) == 0;
+    return msgq_backlog(&supervisor.queue) == 0;
 }
 
 bool uplink_awaits_answers(void)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <openssl/ssl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,8 +14,8 @@
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
 #include "inspector/keystore.h"
-#include "inspector/post.h"
 #include "inspector/session.h"
+#include "inspector/supervisor.h"
 #include "inspector/vault.h"
 #include "proto/gateway_proto.h"
 
@@ -40,7 +41,7 @@ static void start(struct fdpass_fds *fds)
     if (fds->count == 3)
         write_keystore(fds->fds[1], fds->fds[2]);
     autofree char *certificate = ca_pem();
-    post_send(&(struct inspector_message){.type = INSPECTOR_READY, .texts = {certificate}});
+    supervisor_send(&(struct inspector_message){.type = INSPECTOR_READY, .texts = {certificate}});
 }
 
 static void on_parcel(const struct inspector_message *parcel, struct fdpass_fds *fds)
@@ -63,16 +64,19 @@ static void on_parcel(const struct inspector_message *parcel, struct fdpass_fds 
 
 int main(void)
 {
+    struct rlimit files;
     int type;
 
     if (getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-inspector is a part of agentjail, and is not run by hand");
-    /* Either would open a file later. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    /* These two would open files on first use, which the filter forbids. */
     tzset();
     if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL))
         die("the inspector cannot start OpenSSL");
     loop_init();
-    post_open(on_parcel);
+    supervisor_open(on_parcel);
     if (unshare(CLONE_NEWUSER) < 0)
         die_errno("the inspector cannot create a user namespace");
     confine_helper(&filter_inspector);

@@ -2,17 +2,17 @@
 
 #include "formats/net/target.h"
 #include "inspector/auth_headers.h"
-#include "inspector/post.h"
+#include "inspector/supervisor.h"
 #include "inspector/tls.h"
 
 static void report(const struct http1 *http1, enum inspector_fault fault, unsigned status,
                    const char *method, const char *path, const char *detail)
 {
-    post_send(&(struct inspector_message){.type = INSPECTOR_REFUSED,
-                                          .id = http1->id,
-                                          .fault = fault,
-                                          .status = status,
-                                          .texts = {method, path, detail}});
+    supervisor_send(&(struct inspector_message){.type = INSPECTOR_REFUSED,
+                                                .id = http1->id,
+                                                .fault = fault,
+                                                .status = status,
+                                                .texts = {method, path, detail}});
 }
 
 /* The status is one that no client retries, unless the fault is the server's. */
@@ -38,7 +38,7 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
 
     http1->request = REQUEST_JUDGING;
     http1->empty_lines = 0;
-    post_send(&(struct inspector_message){
+    supervisor_send(&(struct inspector_message){
         .type = INSPECTOR_REQUEST,
         .id = http1->id,
         .secrets = credentials.named,

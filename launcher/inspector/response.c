@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "base/reader.h"
-#include "inspector/post.h"
+#include "inspector/supervisor.h"
 #include "inspector/vault.h"
 
 enum {
@@ -66,7 +66,7 @@ static void send_content(struct http1 *http1, struct http_span content, bool las
 
 static void report(const struct http1 *http1, unsigned status, enum inspector_fault fault)
 {
-    post_send(&(struct inspector_message){
+    supervisor_send(&(struct inspector_message){
         .type = INSPECTOR_RESPONSE, .id = http1->id, .status = status, .fault = fault});
 }
 

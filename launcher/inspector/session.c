@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "inspector/post.h"
 #include "inspector/request.h"
 #include "inspector/response.h"
+#include "inspector/supervisor.h"
 #include "inspector/tls.h"
 #include "proto/gateway_proto.h"
 
@@ -48,7 +48,7 @@ static void destroy(struct session *session, enum inspector_fault fault)
     http1_free(http1);
     if (lost || stream_lost_output(&http1->server))
         fault = INSPECTOR_UNDELIVERED;
-    post_send(&(struct inspector_message){
+    supervisor_send(&(struct inspector_message){
         .type = INSPECTOR_CLOSED, .id = id, .fault = fault, .sent = stream_sent(&http1->server)});
     loop_cancel(&session->resume);
     loop_cancel(&session->handshake);
@@ -173,7 +173,7 @@ static bool open_streams(struct http1 *http1, bool tls, struct fdpass_fds *fds)
 void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds)
 {
     if (fds->count != 2) {
-        post_send(&(struct inspector_message){
+        supervisor_send(&(struct inspector_message){
             .type = INSPECTOR_CLOSED, .id = parcel->id, .fault = INSPECTOR_NO_ROOM});
         return;
     }
@@ -231,7 +231,7 @@ static void look_for_progress(struct timer *timer)
         run(*session);
     }
     if (sent != before)
-        post_send(&(struct inspector_message){.type = INSPECTOR_PROGRESS});
+        supervisor_send(&(struct inspector_message){.type = INSPECTOR_PROGRESS});
     before = sent;
     loop_after(timer, GATEWAY_PROGRESS_MS);
 }

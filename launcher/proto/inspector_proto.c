@@ -20,6 +20,16 @@ size_t inspector_encode(const struct inspector_message *parcel, char bytes[INSPE
     return (size_t)(at - bytes);
 }
 
+void inspector_send(struct msgq *queue, const struct inspector_message *message,
+                    struct fdpass_fds *fds)
+{
+    char bytes[INSPECTOR_LIMIT];
+    size_t length = inspector_encode(message, bytes);
+
+    msgq_send(queue, bytes, length, fds);
+    explicit_bzero(bytes, length);
+}
+
 bool inspector_decode(const char *bytes, size_t length, struct inspector_message *parcel)
 {
     size_t used = HEAD_SIZE;

@@ -8,9 +8,10 @@
 #pragma once
 
 #include "base/address.h"
+#include "proto/msgq.h"
 
 enum {
-    INSPECTOR_LIMIT = 32768,
+    INSPECTOR_LIMIT = MSGQ_MAX_DATAGRAM,
     INSPECTOR_TEXTS = 3,
     INSPECTOR_SECRETS = 64,
     INSPECTOR_METHOD_LIMIT = 32,
@@ -83,6 +84,9 @@ struct inspector_message {
 
 /* Returns the length. Texts that are too long are cut short. */
 size_t inspector_encode(const struct inspector_message *parcel, char bytes[INSPECTOR_LIMIT]);
+/* Encodes the message, queues it with msgq_send(), and leaves no other copy. */
+void inspector_send(struct msgq *queue, const struct inspector_message *message,
+                    struct fdpass_fds *fds);
 /* The texts point into `bytes`. False for what inspector_encode() could not have written. */
 bool inspector_decode(const char *bytes, size_t length, struct inspector_message *parcel);
 /* Why a request was refused, as the box and the log are told. */

@@ -1,39 +1,50 @@
 /*
- * A non-blocking conversation in wire messages, on the event loop. Sending queues, and
- * msgq_flush() writes the queue in batches, so neither side can block the other.
+ * The one message queue: datagrams with descriptors on a SOCK_SEQPACKET socket, served by the loop.
+ * Neither side can block the other, and a peer that stops reading is cut off. Messages may hold
+ * secrets, so every copy that the queue makes is wiped.
  */
 #pragma once
 
 #include "base/loop.h"
-#include "base/memory.h"
-#include "proto/gateway_proto.h"
+#include "proto/fdpass.h"
 
-struct msgq_item {
-    struct gateway_message message;
-    int fd;
+enum {
+    MSGQ_MAX_DATAGRAM = 32768,
+    MSGQ_MAX_BACKLOG = 65536, /* four messages for each connection that a box may have */
+    MSGQ_CONGESTED = 256,     /* the backlog at which a sender of optional messages should pause */
 };
 
+/* Zero it, set the first group, and call msgq_open(). Callbacks run only from the loop. */
 struct msgq {
-    /* Gets a valid message, and owns `fd`. That is -1 if none came or there was no room for it. */
-    void (*received)(struct msgq *link, const struct gateway_message *message, int fd);
-    /* The peer has gone or broken the protocol. The link is already closed. */
-    void (*ended)(struct msgq *link);
+    /* Gets a datagram. Descriptors left in `fds` are closed. False means a broken protocol. */
+    bool (*received)(struct msgq *queue, const char *bytes, size_t length, struct fdpass_fds *fds);
+    /* The peer has gone, broken the protocol or stopped reading. The queue is already closed. */
+    void (*ended)(struct msgq *queue);
+    /*
+     * Zero sends each message at once, as a datagram of its own. Otherwise messages wait for
+     * msgq_flush(), and are joined into datagrams of up to this many bytes.
+     */
+    size_t batch_size;
 
-    /* The link's own. */
+    /* Private. */
     struct watch watch;
     struct timer retry;
-    VEC(struct msgq_item) queue;
-    size_t sent;
+    struct msgq_datagram *first, *last;
+    size_t backlog;
+    bool failed;
 };
 
-/* Takes `socket` and starts receiving. Set the two callbacks first. */
-void msgq_open(struct msgq *link, int socket);
-void msgq_close(struct msgq *link);
-bool msgq_is_open(const struct msgq *link);
+/* Takes `socket` and starts receiving. False, with errno, if it cannot be watched. */
+bool msgq_open(struct msgq *queue, int socket);
+/* Drops what is unsent. It may be called again, and from a callback. */
+void msgq_close(struct msgq *queue);
+bool msgq_is_open(const struct msgq *queue);
 
-/* Queues a message, and takes `fd` unless it is -1. A peer that stops reading is cut off. */
-void msgq_send(struct msgq *link, const struct gateway_message *message, int fd);
-/* Writes what the socket will take; the rest follows by itself. Call before each loop_turn(). */
-void msgq_flush(struct msgq *link);
-/* The number of messages not yet written. A sender of optional messages should pause at 256. */
-size_t msgq_backlog(const struct msgq *link);
+/* Copies the message and takes `fds`, which may be NULL. A closed queue drops both. */
+void msgq_send(struct msgq *queue, const void *bytes, size_t length, struct fdpass_fds *fds);
+/* Writes what the socket accepts; the loop writes the rest. With batches, call it on each turn. */
+void msgq_flush(struct msgq *queue);
+/* The number of messages not yet written. */
+size_t msgq_backlog(const struct msgq *queue);
+/* Like loop_turn(), but serves only this queue and what is urgent, and waits a limited time. */
+void msgq_turn(struct msgq *queue, uint64_t milliseconds);

@@ -27,7 +27,8 @@ bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
     return __wrap_logfile_append(file, bytes, length);
 }
 
-void __wrap_msgq_send(struct msgq *link, const struct gateway_message *message, int fd)
+void __wrap_gateway_link_send(struct gateway_link *link, const struct gateway_message *message,
+                              int fd)
 {
     (void)link;
     require(gateway_is_valid(message) && fd < 0);

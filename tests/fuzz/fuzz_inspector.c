@@ -13,7 +13,7 @@
 
 static struct inspector_message verdict;
 
-void __wrap_post_send(const struct inspector_message *parcel)
+void __wrap_supervisor_send(const struct inspector_message *parcel)
 {
     for (size_t i = 0; i < INSPECTOR_TEXTS; i++)
         require(!parcel->texts[i] || fuzz_is_printable(parcel->texts[i]));

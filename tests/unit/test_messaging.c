@@ -6,9 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/process.h"
 #include "proto/fdpass.h"
-#include "proto/msgq.h"
+#include "proto/gateway_link.h"
 
 static int ends[2];
 
@@ -20,7 +21,8 @@ static void connect_ends(void)
 
 TestSuite(channel, .init = connect_ends);
 TestSuite(loop, .init = connect_ends);
-TestSuite(link, .init = connect_ends);
+TestSuite(gateway_link, .init = connect_ends);
+TestSuite(msgq, .init = connect_ends);
 
 static bool is_open(int fd)
 {
@@ -112,66 +114,71 @@ static bool carries_fd(uint32_t id)
     return id % 50 == 7;
 }
 
-static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
+static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     (void)link;
     cr_assert(message->id == received++ && (fd >= 0) == carries_fd(message->id));
     release_fd(&fd);
 }
 
-static void on_end(struct msgq *link)
+static void on_end(struct gateway_link *link)
 {
-    cr_assert_not(msgq_is_open(link));
+    cr_assert_not(msgq_is_open(&link->queue));
     ended++;
 }
 
-static struct msgq near = {.received = on_message, .ended = on_end};
-static struct msgq far = {.received = on_message, .ended = on_end};
+static struct gateway_link near = {.received = on_message, .ended = on_end};
+static struct gateway_link far = {.received = on_message, .ended = on_end};
 
 static void send_messages(uint32_t count)
 {
     for (uint32_t id = 0; id < count; id++)
-        msgq_send(&near, &(struct gateway_message){.type = GATEWAY_CUT, .id = id},
-                  carries_fd(id) && id < 5000 ? dup(STDERR_FILENO) : -1);
-    msgq_flush(&near);
+        gateway_link_send(&near, &(struct gateway_message){.type = GATEWAY_CUT, .id = id},
+                          carries_fd(id) && id < 5000 ? dup(STDERR_FILENO) : -1);
+    msgq_flush(&near.queue);
 }
 
-Test(link, keeps_order_and_descriptors_when_the_socket_fills)
+Test(gateway_link, keeps_order_and_descriptors_when_the_socket_fills)
 {
-    msgq_open(&near, ends[0]);
-    msgq_open(&far, ends[1]);
+    gateway_link_open(&near, ends[0]);
+    gateway_link_open(&far, ends[1]);
     send_messages(5000);
     while (received < 5000)
         loop_turn();
-    cr_assert(msgq_backlog(&near) == 0 && ended == 0);
+    cr_assert(msgq_backlog(&near.queue) == 0 && ended == 0);
 }
 
-Test(link, delivers_a_peers_last_messages_before_its_end)
+Test(gateway_link, delivers_a_peers_last_messages_before_its_end)
 {
-    msgq_open(&near, ends[0]);
-    msgq_open(&far, ends[1]);
-    msgq_send(&far, &(struct gateway_message){.type = GATEWAY_FORGET}, -1); /* never read */
-    msgq_flush(&far);
+    gateway_link_open(&near, ends[0]);
+    gateway_link_open(&far, ends[1]);
+    gateway_link_send(&far, &(struct gateway_message){.type = GATEWAY_FORGET}, -1); /* never read */
+    msgq_flush(&far.queue);
     send_messages(20);
-    msgq_close(&near);
+    msgq_close(&near.queue);
     while (!ended)
         loop_turn();
     cr_assert_eq(received, 20);
 }
 
-Test(link, cuts_off_a_peer_that_stops_reading)
+Test(gateway_link, cuts_off_a_peer_that_stops_reading)
 {
-    msgq_open(&near, ends[0]);
+    gateway_link_open(&near, ends[0]);
     send_messages(8 * GATEWAY_MAX_CONNECTIONS);
-    cr_assert(ended == 1 && msgq_backlog(&near) == 0);
+    cr_assert(ended == 0 && msgq_backlog(&near.queue) == MSGQ_MAX_BACKLOG);
+    loop_turn();
+    cr_assert(ended == 1 && msgq_backlog(&near.queue) == 0);
 }
 
-Test(link, ends_on_a_short_or_invalid_message)
+Test(gateway_link, ends_on_a_short_or_invalid_message)
 {
-    struct msgq_item item = {.message.type = GATEWAY_CUT, .fd = -1};
+    struct {
+        struct gateway_message message;
+        uint64_t has_fd;
+    } item = {.message.type = GATEWAY_CUT};
 
     for (int round = 1; round <= 2; round++) {
-        msgq_open(&near, ends[0]);
+        gateway_link_open(&near, ends[0]);
         cr_assert(fdpass_send(ends[1], &item, sizeof(item) - (round == 1), NULL));
         loop_turn();
         cr_assert(ended == round && received == 0);
@@ -180,7 +187,36 @@ Test(link, ends_on_a_short_or_invalid_message)
     }
 }
 
-Test(wire, names_are_terminated_and_printable)
+static bool on_datagram(struct msgq *queue, const char *bytes, size_t length,
+                        struct fdpass_fds *fds)
+{
+    (void)queue;
+    cr_assert(length == ++received && bytes[length - 1] == 'x' && fds->count == length % 3);
+    return true;
+}
+
+Test(msgq, keeps_unbatched_messages_apart_and_needs_no_flush)
+{
+    struct msgq sender = {0}, receiver = {.received = on_datagram};
+    char bytes[600];
+
+    memset(bytes, 'x', sizeof(bytes));
+    cr_assert(msgq_open(&sender, ends[0]) && msgq_open(&receiver, ends[1]));
+    for (size_t length = 1; length <= sizeof(bytes); length++) {
+        struct fdpass_fds fds = {.count = 0};
+
+        while (fds.count < length % 3)
+            fds.fds[fds.count++] = dup(STDERR_FILENO);
+        msgq_send(&sender, bytes, length, &fds);
+    }
+    msgq_turn(&receiver, 0);
+    cr_assert_gt(received, 0);
+    while (received < sizeof(bytes))
+        loop_turn();
+    cr_assert_eq(msgq_backlog(&sender), 0);
+}
+
+Test(gateway_proto, names_are_terminated_and_printable)
 {
     struct gateway_message message = {.type = GATEWAY_LOOKUP, .name = "a.example"};
 

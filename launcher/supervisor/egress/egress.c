@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "proto/msgq.h"
+#include "proto/gateway_link.h"
 #include "supervisor/box/run_dir.h"
 #include "supervisor/control.h"
 #include "supervisor/egress/ask.h"
@@ -25,7 +25,7 @@ enum {
 };
 
 static struct policy *policy;
-static struct msgq gateway;
+static struct gateway_link gateway;
 static bool has_ipv6;
 static bool ready;
 static bool finishing;
@@ -36,7 +36,7 @@ static void answer_lookup(const struct gateway_message *question)
         .type = GATEWAY_ANSWER, .id = question->id, .detail = has_ipv6};
 
     lookups_answer(policy, question, &answer);
-    msgq_send(&gateway, &answer, -1);
+    gateway_link_send(&gateway, &answer, -1);
 }
 
 static bool take_refusal(const struct gateway_message *message)
@@ -83,7 +83,7 @@ static bool serve(const struct gateway_message *message)
     }
 }
 
-static void on_message(struct msgq *link, const struct gateway_message *message, int fd)
+static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     (void)link;
     if (fd >= 0 || !serve(message))
@@ -91,7 +91,7 @@ static void on_message(struct msgq *link, const struct gateway_message *message,
             message->type);
 }
 
-static void on_end(struct msgq *link)
+static void on_end(struct gateway_link *link)
 {
     (void)link;
     if (!finishing)
@@ -100,14 +100,15 @@ static void on_end(struct msgq *link)
 
 static void send_socket(enum gateway_socket kind, int fd)
 {
-    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_SOCKET, .detail = kind}, fd);
+    gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_SOCKET, .detail = kind},
+                      fd);
 }
 
 static void send_listener(int fd)
 {
     send_socket(GATEWAY_SOCKET_LISTENER, fd);
-    if (msgq_backlog(&gateway) >= 256)
-        msgq_flush(&gateway);
+    if (msgq_backlog(&gateway.queue) >= MSGQ_CONGESTED)
+        msgq_flush(&gateway.queue);
 }
 
 /* The box is already made, so the command keeps the caller's limit. */
@@ -139,7 +140,7 @@ static bool change_policy(const char *option, const char *rules, struct error *e
         return false;
     inspect_policy_changed();
     hookmaps_policy_changed(policy);
-    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
+    gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
     outbound_policy_changed();
     run_dir_policy_changed();
     egress_flush();
@@ -153,8 +154,8 @@ void egress_open(struct policy *run_policy, const struct network *network)
     policy = run_policy;
     has_ipv6 = network->ipv6;
     raise_descriptor_limit();
-    gateway = (struct msgq){.received = on_message, .ended = on_end};
-    msgq_open(&gateway, network->gateway);
+    gateway = (struct gateway_link){.received = on_message, .ended = on_end};
+    gateway_link_open(&gateway, network->gateway);
     outbound_init(policy, &gateway);
     for (int kind = 0; kind < NETWORK_SOCKET_KINDS; kind++)
         if (network->sockets[kind] >= 0)
@@ -162,7 +163,7 @@ void egress_open(struct policy *run_policy, const struct network *network)
     listeners_init(has_ipv6, send_listener);
     if (!prepare_ways_out(&error))
         die_error(&error);
-    msgq_flush(&gateway);
+    msgq_flush(&gateway.queue);
     publish_open(policy, has_ipv6);
     control_open(policy, change_policy);
 }
@@ -170,7 +171,7 @@ void egress_open(struct policy *run_policy, const struct network *network)
 static void on_overdue(struct timer *timer)
 {
     (void)timer;
-    msgq_close(&gateway);
+    msgq_close(&gateway.queue);
     on_end(&gateway);
 }
 
@@ -181,7 +182,7 @@ void egress_start(struct hook *hook, const struct box_fds *box_fds)
     hookmaps_start(policy, hook);
     run_dir_start(policy, box_fds->notes);
     loop_after(&deadline, READY_MS);
-    for (egress_flush(); !ready || msgq_backlog(&gateway) > 0; egress_flush())
+    for (egress_flush(); !ready || msgq_backlog(&gateway.queue) > 0; egress_flush())
         loop_turn();
     loop_cancel(&deadline);
 }
@@ -189,23 +190,23 @@ void egress_start(struct hook *hook, const struct box_fds *box_fds)
 void egress_flush(void)
 {
     run_dir_flush();
-    msgq_flush(&gateway);
+    msgq_flush(&gateway.queue);
 }
 
 static bool is_delivering(void)
 {
-    msgq_flush(&gateway);
-    return msgq_is_open(&gateway) || inspect_requests_any_open() || publish_any_open();
+    msgq_flush(&gateway.queue);
+    return msgq_is_open(&gateway.queue) || inspect_requests_any_open() || publish_any_open();
 }
 
 static void give_up(void)
 {
     outbound_give_up();
-    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_GIVE_UP}, -1);
+    gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_GIVE_UP}, -1);
     inspect_requests_cut_all();
     publish_cut_all();
     drain_wait_briefly(is_delivering);
-    msgq_close(&gateway);
+    msgq_close(&gateway.queue);
 }
 
 void egress_finish(void)
@@ -213,7 +214,7 @@ void egress_finish(void)
     finishing = true;
     hookmaps_finish();
     outbound_release_held();
-    msgq_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
+    gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
     inspect_drain();
     publish_drain();
     if (!drain_wait(is_delivering, policy->quiet))

@@ -50,7 +50,7 @@ struct outbound {
 #define RUN_ENDED "the run ended first"
 
 static const struct policy *policy;
-static struct msgq *gateway;
+static struct gateway_link *gateway;
 static VEC(struct outbound *) by_id;
 static bool finishing;
 static bool gave_up;
@@ -124,7 +124,7 @@ static void destroy(struct outbound *outbound)
 
 static void answer(const struct outbound *outbound, enum gateway_status status, int fd)
 {
-    msgq_send(
+    gateway_link_send(
         gateway,
         &(struct gateway_message){.type = GATEWAY_CONNECTED, .id = outbound->id, .status = status},
         fd);
@@ -373,7 +373,7 @@ static void on_settled(unsigned question, const char *refusal)
     }
 }
 
-void outbound_init(const struct policy *run_policy, struct msgq *link)
+void outbound_init(const struct policy *run_policy, struct gateway_link *link)
 {
     policy = run_policy;
     gateway = link;
@@ -396,7 +396,7 @@ bool outbound_classify(const struct gateway_message *message)
     } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
         decide_refuse(policy, to, (struct refusal){0});
     }
-    msgq_send(gateway, &route, -1);
+    gateway_link_send(gateway, &route, -1);
     return true;
 }
 
@@ -443,7 +443,8 @@ static void cut(struct outbound *outbound, const char *error)
 {
     outbound->stage = STAGE_CUT;
     outbound->error = error;
-    msgq_send(gateway, &(struct gateway_message){.type = GATEWAY_CUT, .id = outbound->id}, -1);
+    gateway_link_send(gateway, &(struct gateway_message){.type = GATEWAY_CUT, .id = outbound->id},
+                      -1);
     if (outbound->inspected.closed)
         inspect_requests_cut(outbound->inspected.id);
 }
@@ -470,8 +471,8 @@ bool outbound_claim(const struct gateway_message *message)
         decide_refuse_claim(outbound->to, outbound->claimed, denial);
         cut(outbound, "cut for the host that it named");
     } else {
-        msgq_send(gateway, &(struct gateway_message){.type = GATEWAY_CLEARED, .id = outbound->id},
-                  -1);
+        gateway_link_send(
+            gateway, &(struct gateway_message){.type = GATEWAY_CLEARED, .id = outbound->id}, -1);
     }
     return true;
 }

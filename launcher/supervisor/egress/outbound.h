@@ -2,9 +2,9 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "proto/msgq.h"
+#include "proto/gateway_link.h"
 
-void outbound_init(const struct policy *policy, struct msgq *gateway);
+void outbound_init(const struct policy *policy, struct gateway_link *gateway);
 
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
 bool outbound_classify(const struct gateway_message *message);

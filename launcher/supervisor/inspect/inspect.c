@@ -26,19 +26,28 @@ static bool is_needed(void)
 
 static void begin(void)
 {
+    struct error error;
+
     /* First, so that it loads OpenSSL while the certificates are read. */
-    inspect_link_start();
+    if (!inspect_link_start(&error))
+        die_error(&error);
     struct fdpass_fds fds = inspect_trust_gather();
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_START}, &fds);
     begun = true;
 }
 
-static void attach(void)
+static void on_ready(const char *certificate, const struct error *failure)
 {
-    autofree char *certificate = inspect_link_await(inspect_requests_receive);
-
+    if (failure)
+        die_error(failure);
     inspect_trust_install(box, certificate);
     attached = true;
+}
+
+static void attach(void)
+{
+    inspect_link_listen(on_ready, inspect_requests_receive);
+    inspect_link_await();
 }
 
 void inspect_plan(struct plan *plan)
