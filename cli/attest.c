@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "host/host.h"
 #include "plan/session.h"
-#include "supervisor/events/history.h"
+#include "policy/history.h"
 #include "tools/attest/attest_signature.h"
 #include "tools/attest/attest_statement.h"
 #include "tools/log/runs.h"

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/ids.h"
+#include "policy/history.h"
 #include "policy/options.h"
-#include "supervisor/events/history.h"
 #include "supervisor/events/logfile.h"
 
 enum {

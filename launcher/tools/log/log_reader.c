@@ -12,7 +12,7 @@
 #include "base/report.h"
 #include "host/host.h"
 #include "plan/session.h"
-#include "supervisor/events/history.h"
+#include "policy/history.h"
 #include "tools/log/runs.h"
 
 enum {

@@ -15,7 +15,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/session.h"
-#include "supervisor/events/history.h"
+#include "policy/history.h"
 
 enum {
     MOST_NAMED = 8,

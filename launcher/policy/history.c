@@ -1,4 +1,4 @@
-#include "supervisor/events/history.h"
+#include "policy/history.h"
 
 #include <errno.h>
 #include <fcntl.h>
