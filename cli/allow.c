@@ -8,7 +8,7 @@
 #include "plan/session.h"
 #include "policy/apply.h"
 #include "policy/options.h"
-#include "supervisor/control.h"
+#include "proto/control_proto.h"
 
 /* So that a mistake is found even where the run cannot answer. */
 static void check_rules(const char *option, const char *rules)

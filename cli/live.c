@@ -15,7 +15,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/session.h"
-#include "supervisor/control.h"
+#include "proto/control_proto.h"
 
 enum {
     REPLY_MS = 20000,

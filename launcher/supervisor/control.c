@@ -14,6 +14,7 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "proto/control_proto.h"
 #include "supervisor/egress/ask.h"
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
@@ -48,25 +49,6 @@ static struct watch listener = {.fd = -1};
 static int folder = -1;
 static char *name;
 static VEC(struct client *) clients;
-
-char *control_suffix(const char *workspace)
-{
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
-    for (; *workspace; workspace++)
-        hash = (hash ^ (uint8_t)*workspace) * 0x100000001b3;
-    return xasprintf("-%016" PRIx64 ".sock", hash);
-}
-
-struct sockaddr_un control_address(int at, const char *path, const char *socket_name)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t size = sizeof(address.sun_path);
-
-    if ((size_t)snprintf(address.sun_path, size, "%s/%s", path, socket_name) >= size)
-        snprintf(address.sun_path, size, "/proc/self/fd/%d/%s", at, socket_name);
-    return address;
-}
 
 static void queue(struct client *client, const char *text)
 {
