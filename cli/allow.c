@@ -4,7 +4,7 @@
 
 #include "base/columns.h"
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "tools/control_client.h"
 #include "plan/session.h"
 #include "policy/apply.h"
 #include "policy/options.h"

@@ -9,7 +9,7 @@
 #include "base/columns.h"
 #include "base/loop.h"
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "tools/control_client.h"
 #include "host/places.h"
 #include "plan/session.h"
 

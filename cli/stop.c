@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "tools/control_client.h"
 
 enum {
     PATIENCE_MS = 60000,

@@ -13,7 +13,7 @@
 #include "base/loop.h"
 #include "base/signals.h"
 #include "cli/commands.h"
-#include "cli/live.h"
+#include "tools/control_client.h"
 #include "cli/watch_view.h"
 #include "host/places.h"
 #include "policy/trust.h"

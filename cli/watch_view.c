@@ -8,7 +8,7 @@
 
 #include "base/columns.h"
 #include "base/loop.h"
-#include "cli/live.h"
+#include "tools/control_client.h"
 #include "host/places.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "cli/live.h"
+#include "tools/control_client.h"
 
 #include <errno.h>
 #include <fcntl.h>
