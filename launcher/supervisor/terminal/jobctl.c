@@ -10,7 +10,7 @@
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/signals.h"
-#include "supervisor/box/freezer.h"
+#include "tiers/process/freezer.h"
 #include "supervisor/run.h"
 #include "supervisor/terminal/pty_relay.h"
 

@@ -22,7 +22,7 @@
 #include "base/report.h"
 #include "supervisor/terminal/host_tty.h"
 #include "supervisor/terminal/screen_reset.h"
-#include "supervisor/terminal/tty_wait_probe.h"
+#include "tiers/process/tty_wait_probe.h"
 
 enum {
     CHUNK = 4096,       /* a line discipline's buffer */

@@ -1,4 +1,4 @@
-#include "supervisor/terminal/tty_wait_probe.h"
+#include "tiers/process/tty_wait_probe.h"
 
 #include <ctype.h>
 #include <errno.h>

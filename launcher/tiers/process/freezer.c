@@ -3,7 +3,7 @@
  * cgroup freezer, but as the owner of the box's user namespace may trace anything in it, and only
  * its tracer can resume a traced thread. The tracer is a child, whose end lets them all go.
  */
-#include "supervisor/box/freezer.h"
+#include "tiers/process/freezer.h"
 
 #include <fcntl.h>
 #include <signal.h>
