@@ -9,6 +9,7 @@
 #include "plan/session.h"
 #include "policy/options.h"
 #include "supervisor/inspect/inspect.h"
+#include "tiers/select.h"
 #include "tools/perimeter/perimeter.h"
 
 static const struct {
@@ -177,8 +178,8 @@ int command_explain(const struct args *args)
     static struct arguments arguments;
 
     arguments = policy_split_arguments(args->rest.items);
-    struct plan *plan = layout_plan(session_policy(&arguments));
-    plan_set(plan, "AGENTJAIL_RUN", "", NULL);
+    const struct policy *policy = session_policy(&arguments);
+    struct plan *plan = layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
     inspect_plan(plan);
     perimeter.plan = plan;
     perimeter_add_network(&perimeter);

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "tiers/tier.h"
 
 /* A read-only mount does not stop a connection to a socket either: `--ro SOCKET` relies on that. */
 enum {

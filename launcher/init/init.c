@@ -1,5 +1,5 @@
 /*
- * Init is a fork of the supervisor, and pid 1 of the box. The kernel protections it from the box's
+ * Init is a fork of the supervisor, and pid 1 of the box. The kernel shields it from the box's
  * signals, and being undumpable keeps the box from its memory and descriptors. When it ends, for
  * whatever reason, the kernel kills every other process in the box.
  */
@@ -11,19 +11,21 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/process.h"
 #include "host/diagnose.h"
 #include "init/file_rules.h"
+#include "init/network.h"
 #include "init/pty.h"
 #include "init/reaper.h"
 #include "init/rootfs.h"
 #include "init/streams.h"
 #include "plan/protect.h"
 #include "proto/fdpass.h"
-#include "tiers/tier.h"
 
+static const struct init_tier *tier;
 static int control;
 static pid_t command;
 
@@ -85,28 +87,29 @@ static void reap(int signals)
     reaper_reap(command, &events);
 }
 
-static void make_socket(int sockets)
+static void send_socket(int family, int reply)
 {
-    int family;
-
-    if (fdpass_receive(sockets, &family, sizeof(family), NULL) != sizeof(family))
-        _exit(EXIT_FAILED);
     autoclose int fd = network_socket(family, SOCK_STREAM);
-    int reply = fd < 0 ? -errno : family;
-    fdpass_send(sockets, &reply, sizeof(reply), &(struct fdpass_fds){{fd}, fd >= 0});
+    int cause = fd < 0 ? errno : 0;
+
+    fdpass_send(reply, &cause, sizeof(cause), &(struct fdpass_fds){{fd}, fd >= 0});
 }
 
 static void obey(const struct plan *plan, char **argv)
 {
-    struct init_message message = receive(NULL);
+    struct fdpass_fds fds;
+    struct init_message message = receive(&fds);
 
     if (message.type == INIT_SIGNAL)
-        plan->tier->signal(command, message.value, (enum box_scope)message.scope);
+        tier->signal(command, message.value, (enum box_scope)message.scope);
     else if (message.type == INIT_START)
-        command = plan->tier->start(plan, argv, on_stopped);
+        command = tier->start(plan, argv, on_stopped);
+    else if (message.type == INIT_SOCKET && fds.count == 1)
+        send_socket(message.value, fds.fds[0]);
+    fdpass_close_fds(&fds);
 }
 
-static _Noreturn void serve(const struct plan *plan, char **argv, int sockets)
+static _Noreturn void serve(const struct plan *plan, char **argv)
 {
     sigset_t children;
 
@@ -115,10 +118,9 @@ static _Noreturn void serve(const struct plan *plan, char **argv, int sockets)
     sigprocmask(SIG_BLOCK, &children, NULL);
     struct pollfd waiting[] = {
         {control, POLLIN, 0},
-        {sockets, POLLIN, 0},
         {signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN, 0},
     };
-    if (waiting[2].fd < 0)
+    if (waiting[1].fd < 0)
         die_errno("the box's init cannot wait for signals");
     for (;;) {
         if (poll(waiting, ARRAY_LEN(waiting), -1) < 0) {
@@ -129,9 +131,7 @@ static _Noreturn void serve(const struct plan *plan, char **argv, int sockets)
         if (waiting[0].revents)
             obey(plan, argv);
         if (waiting[1].revents)
-            make_socket(sockets);
-        if (waiting[2].revents)
-            reap(waiting[2].fd);
+            reap(waiting[1].fd);
     }
 }
 
@@ -145,14 +145,15 @@ static char **copy_arguments(char **argv)
     return copy.items;
 }
 
-void init_main(const struct plan *plan, int control_socket, int sockets)
+void init_main(const struct plan *plan, const struct init_tier *chosen, int control_socket)
 {
     /* A supervisor that is pid 1 of a container has the same pid as this fork. */
     report_divert(NULL, NULL);
 
     char **argv = copy_arguments(plan->policy->command);
     control = control_socket;
-    process_close_others((int[]){control, sockets}, 2);
+    tier = chosen;
+    process_close_others(&control, 1);
     receive(NULL);
     identity_enter();
     /* A change of ids would have cleared both. */
@@ -180,6 +181,6 @@ void init_main(const struct plan *plan, int control_socket, int sockets)
         diagnose_die(DIAGNOSE_CGROUP, "enter the box's network and cgroup namespaces");
     release_fd(&network);
 
-    plan->tier->confine(plan);
-    serve(plan, argv, sockets);
+    tier->confine(plan);
+    serve(plan, argv);
 }

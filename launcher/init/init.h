@@ -1,30 +1,20 @@
-/* The box's first process, and what it and the supervisor say to each other. */
+/* The box's first process. It builds the root, confines itself and starts the command. */
 #pragma once
 
 #include "plan/plan.h"
+#include "proto/init_proto.h"
 
-enum init_type {
-    /* To init, in this order at first. */
-    INIT_MAPPED = 1, /* its ids are mapped */
-    INIT_SOURCE,     /* a descriptor from rootfs_open_shifted() */
-    INIT_NETWORK,    /* the descriptor of the network namespace */
-    INIT_START,
-    INIT_SIGNAL, /* value: the signal. scope: a box_scope. */
-
-    /* From init. */
-    INIT_READY,   /* value: how many of root, home, notes and the pty's master come with it */
-    INIT_STOPPED, /* value: the signal */
-    INIT_ENDED,   /* value: the exit status */
+/* The part of a tier that runs in init, inside the finished root and network. */
+struct init_tier {
+    /* Leaves init filtered and with no capability; or dies. */
+    void (*confine)(const struct plan *plan);
+    /*
+     * Returns a child whose exit status is the command's; or dies. The tier calls `stopped` if the
+     * command stops and that child does not.
+     */
+    pid_t (*start)(const struct plan *plan, char **argv, void (*stopped)(int signal));
+    void (*signal)(pid_t child, int signal, enum box_scope scope);
 };
 
-struct init_message {
-    int type;
-    int value;
-    int scope;
-};
-
-/*
- * `control` carries those messages. On `sockets`, an int that names a family is answered with the
- * same int and a TCP socket, or with a negated errno.
- */
-_Noreturn void init_main(const struct plan *plan, int control, int sockets);
+/* `control` carries the messages of init_proto.h. */
+_Noreturn void init_main(const struct plan *plan, const struct init_tier *tier, int control);

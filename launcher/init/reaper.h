@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "supervisor/box/box.h"
+#include "proto/init_proto.h"
 
 /* `foreground` is the terminal's process group, or -1. */
 void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope);

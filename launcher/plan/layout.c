@@ -19,7 +19,6 @@
 #include "scanner/git.h"
 #include "seccomp-profiles/custom.h"
 #include "seccomp-profiles/filter.h"
-#include "tiers/tier.h"
 
 enum {
     MAX_SHOWN_PATHS = 1000,
@@ -152,13 +151,15 @@ static void plan_seeds(struct plan *plan)
     }
 }
 
-struct plan *layout_plan(const struct policy *policy)
+struct plan *layout_plan(struct layout_inputs inputs)
 {
+    const struct policy *policy = inputs.policy;
     struct plan *plan = xcalloc(1, sizeof(*plan));
 
     plan->policy = policy;
+    plan->run_id = inputs.run_id;
     plan->identity = identity_choose(policy->workspace);
-    plan->tier = tier_of(policy);
+    plan->tier = inputs.tier;
     plan->home = places_real_home();
 
     path_remember_folders(true);
@@ -178,13 +179,14 @@ struct plan *layout_plan(const struct policy *policy)
     plan_seeds(plan);
     enclosing_hide(plan);
     company_plan(plan);
-    if (plan->tier->plan)
-        plan->tier->plan(plan);
+    if (plan->tier->add)
+        plan->tier->add(plan);
     protect_plan(plan);
     git_plan_user(plan);
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);
     plan_filters(plan);
+    plan_set(plan, "AGENTJAIL_RUN", plan->run_id, NULL);
     return plan;
 }

@@ -3,5 +3,11 @@
 
 #include "plan/plan.h"
 
-/* The whole plan, ready to carry out; or dies. */
-struct plan *layout_plan(const struct policy *policy);
+struct layout_inputs {
+    const struct policy *policy;
+    const struct plan_tier *tier;
+    const char *run_id; /* empty for `explain` */
+};
+
+/* Returns the whole plan, which nothing changes afterwards; or dies. */
+struct plan *layout_plan(struct layout_inputs inputs);

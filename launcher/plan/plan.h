@@ -61,9 +61,19 @@ struct variable {
     const char *origin; /* the policy line's, or NULL */
 };
 
+struct plan;
+
+/* The part of a tier that the planner needs. */
+struct plan_tier {
+    const char *name;
+    bool mounts;                    /* it makes mounts of its own inside the box */
+    void (*add)(struct plan *plan); /* adds what it needs, after every view, or dies; may be NULL */
+};
+
 struct plan {
     const struct policy *policy;
     const struct identity *identity;
+    const char *run_id; /* empty for `explain` */
     const char *home;   /* canonical */
     const char *folder; /* where the command starts */
     char *program;      /* where the host has the command; NULL if it is not on PATH */
@@ -72,8 +82,8 @@ struct plan {
     VEC(struct variable) environment;
     strings partly_searched;         /* system folders too large or too slow to search in full */
     strings excludes;                /* patterns for git to ignore in the box */
-    struct protections *protections; /* see protection.h */
-    const struct tier *tier;         /* see tier.h */
+    struct protections *protections; /* see protect.h */
+    const struct plan_tier *tier;
     const struct sock_fprog *filter;
     /* From --seccomp FILE, or NULL. It binds the command alone, on top of `filter`. */
     const struct sock_fprog *custom_filter;

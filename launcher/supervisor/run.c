@@ -32,7 +32,7 @@
 #include "supervisor/secrets/login.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
-#include "tiers/tier.h"
+#include "tiers/select.h"
 
 enum {
     GRACE_MS = 3000,
@@ -61,6 +61,7 @@ static struct {
 static void on_ended(int status)
 {
     run.phase = RUN_ENDING;
+    jobctl_cancel_suspension();
     run.status = run.imposed_status >= 0 ? run.imposed_status : status;
     loop_cancel(&run.grace);
     if (status == 128 + SIGINT || status == 128 + SIGQUIT)
@@ -92,14 +93,14 @@ static void open_limits(void)
 
 static void make_plan(void)
 {
-    run.plan = layout_plan(run.policy);
+    run.plan =
+        layout_plan((struct layout_inputs){run.policy, &tier_select(run.policy)->plan, log_run()});
     run.landlock = file_rules_apply(run.plan);
 }
 
 static void open_log(void)
 {
     log_open(run.policy);
-    plan_set(run.plan, "AGENTJAIL_RUN", log_run(), NULL);
 }
 
 static void close_log(void)
@@ -282,6 +283,7 @@ static _Noreturn void abort_run(int status, const struct error *error)
     run.aborted = true;
     run.status = status;
     loop_cancel(&run.grace);
+    jobctl_cancel_suspension();
     /* A command that has ended took the box with it. */
     if (run.phase != RUN_ENDING)
         box_kill();
@@ -328,8 +330,9 @@ void run_stop(int status)
         return;
     if (status == EXIT_TIMED_OUT)
         run.imposed_status = status;
-    box_signal(SIGTERM, BOX_EVERYONE);
-    box_signal(SIGCONT, BOX_EVERYONE);
+    jobctl_cancel_suspension();
+    box_tier()->signal(SIGTERM, BOX_EVERYONE);
+    box_tier()->signal(SIGCONT, BOX_EVERYONE);
 }
 
 int run_box(struct policy *policy, struct hook *hook)

@@ -1,25 +1,57 @@
 /*
- * A tier is the wall nearest to the command. It is given the plan, inside the root and the network
- * that were built from it, and returns a process whose exit status is the command's.
+ * A tier is what stands between the command and the host's kernel. It has three parts, one for each
+ * place that must know of it: the planner, init and the supervisor.
  */
 #pragma once
 
-#include "supervisor/box/box.h"
+#include "init/init.h"
+#include "tiers/call.h"
 
-struct tier {
-    const char *name;
-    bool mounts; /* it makes mounts of its own inside the box */
-
-    /* Adds what it needs to the plan, after every view; or dies. It may be NULL. */
-    void (*plan)(struct plan *plan);
-
-    /* The rest is called by init. This one leaves it with no capability, and filtered; or dies. */
-    void (*confine)(const struct plan *plan);
-    /* `stopped` is for a stop of the command that is no stop of the returned process. Or dies. */
-    pid_t (*start)(const struct plan *plan, char **argv, void (*stopped)(int signal));
-    void (*signal)(pid_t process, int signal, enum box_scope scope);
+/* The namespaces that every tier runs in. The supervisor owns the descriptors. */
+struct tier_box {
+    const struct plan *plan;
+    pid_t init;  /* 0 once it is gone */
+    int control; /* the socket to init */
+    int users;   /* the user namespace */
+    int mounts;  /* the mount namespace */
+    int root;    /* O_PATH, the box's "/" */
+    int run_dir; /* O_PATH, a writable view of PLAN_RUN_DIR */
 };
 
-extern const struct tier tier_process, tier_gvisor;
+struct tier_file {
+    const char *name; /* under PLAN_RUN_DIR; it may begin with one folder, which is created */
+    const struct text *contents;
+    /* Canonical paths in the box to bind-mount it over, or NULL. Missing ones are skipped. */
+    const strings *covers;
+};
 
-const struct tier *tier_of(const struct policy *policy);
+/*
+ * What the supervisor does to a running box. No operation blocks or dies. One that takes a call
+ * completes through it, by a deadline; its other arguments may be freed as soon as it returns.
+ */
+struct tier_operations {
+    /* Comes first. `box` lasts as long as the process. */
+    void (*attach)(const struct tier_box *box);
+
+    void (*signal)(int signal, enum box_scope scope);
+    /* Stops every process, so that nothing in the box can resume it. thaw() follows, always. */
+    void (*freeze)(struct tier_call *call);
+    void (*thaw)(void);
+    /* The result is whether a process waits to read `terminal`, the pty's non-blocking slave. */
+    void (*wants_input)(int terminal, struct tier_call *call);
+    /* Mounts each of the plan's protections that is down. */
+    void (*reprotect)(struct tier_call *call);
+    /* Adds files that the box can read and cannot change. */
+    void (*put_files)(const struct tier_file *files, size_t count, struct tier_call *call);
+    /*
+     * Connects to `port` on the box's loopback, by IPv4 or else IPv6. The result is a non-blocking
+     * stream socket, which the caller owns.
+     */
+    void (*connect_in)(uint16_t port, struct tier_call *call);
+};
+
+struct tier {
+    struct plan_tier plan;
+    struct init_tier init;
+    const struct tier_operations *operations;
+};

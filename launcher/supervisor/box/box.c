@@ -27,22 +27,21 @@
 #include "init/rootfs.h"
 #include "proto/fdpass.h"
 #include "supervisor/box/limit_group.h"
+#include "tiers/process/operations.h"
+#include "tiers/select.h"
 
 enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
     /* For ports 443 and 80, so that most starts need not wait for init to make a socket. */
     SPARE_SOCKETS = 2,
     SETUP_MS = 60000,
-    SOCKET_MS = 5000,
     KILL_MS = 5000,
 };
 
+static struct tier_box handle;
 static struct {
-    pid_t init; /* 0 once it is gone */
+    const struct tier *tier;
     struct watch control;
-    int sockets;
-    int users; /* the namespaces */
-    int mounts;
     int net;
     struct network network;
     struct fdpass_fds spare;
@@ -67,8 +66,8 @@ static _Noreturn void lost(pid_t child, const char *who)
 
     kill(child, SIGKILL);
     int status = process_wait(child);
-    if (child == box.init)
-        box.init = 0;
+    if (child == handle.init)
+        handle.init = 0;
     if (status == EXIT_FAILED)
         die_quietly();
     die("%s %s", who, waited_too_long ? "does not answer" : "has died");
@@ -85,14 +84,14 @@ static void order(struct init_message message, int fd)
 
 static int open_namespace(const char *kind)
 {
-    autofree char *path = xasprintf("/proc/%d/ns/%s", box.init, kind);
+    autofree char *path = xasprintf("/proc/%d/ns/%s", handle.init, kind);
 
     return host_open(path, O_RDONLY, HOST_ANY);
 }
 
 static void map_ids(const struct identity *identity)
 {
-    autofree char *path = xasprintf("/proc/%d", box.init);
+    autofree char *path = xasprintf("/proc/%d", handle.init);
     autofree char *users = xasprintf("%u %u 1", identity->uid, identity->host_uid);
     autofree char *groups = xasprintf("%u %u 1", identity->gid, identity->host_gid);
     autoclose int proc = host_open(path, O_PATH, HOST_ANY);
@@ -102,9 +101,9 @@ static void map_ids(const struct identity *identity)
         (!identity->shifted && !file_write_string(proc, "setgroups", "deny")) ||
         !file_write_string(proc, "gid_map", groups))
         diagnose_die(DIAGNOSE_PRIVILEGE, "map the box's user");
-    box.users = open_namespace("user");
-    box.mounts = open_namespace("mnt");
-    if (box.users < 0 || box.mounts < 0)
+    handle.users = open_namespace("user");
+    handle.mounts = open_namespace("mnt");
+    if (handle.users < 0 || handle.mounts < 0)
         die_errno("cannot open the box's namespaces");
     identity_borrow(false);
 }
@@ -112,30 +111,19 @@ static void map_ids(const struct identity *identity)
 static void spawn_init(const struct plan *plan, struct hook *hook)
 {
     int control[2];
-    int sockets[2];
 
     fdpass_pair(control);
-    fdpass_pair(sockets);
     pid_t child = hook_clone(hook, NAMESPACES);
     if (child < 0)
         diagnose_die(DIAGNOSE_NAMESPACES, "create a user namespace");
     if (child == 0)
-        init_main(plan, control[1], sockets[1]);
-    box.init = child;
+        init_main(plan, &box.tier->init, control[1]);
+    handle.init = child;
     close(control[1]);
-    close(sockets[1]);
-    box.control.fd = control[0];
-    box.sockets = sockets[0];
-    limit_group_admit(box.init);
+    handle.control = box.control.fd = control[0];
+    limit_group_admit(handle.init);
     map_ids(plan->identity);
     order((struct init_message){.type = INIT_MAPPED}, -1);
-}
-
-static void join_users(void)
-{
-    if (setns(box.users, CLONE_NEWUSER) < 0)
-        die_errno("cannot join the box's user namespace");
-    identity_enter();
 }
 
 /* The gateway needs these to confine itself, and exec would take them. */
@@ -160,7 +148,7 @@ static _Noreturn void become_gateway(const void *context)
     struct fdpass_fds fds = {.count = 0};
 
     setsid();
-    join_users();
+    operations_join_users();
     struct network network = network_create();
     fds.fds[fds.count++] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
@@ -194,13 +182,16 @@ static void spawn_gateway(void)
 
 static void send_source(const struct plan *plan, const struct mount *mount)
 {
-    autoclose int source = rootfs_open_shifted(plan, mount, box.users);
+    autoclose int source = rootfs_open_shifted(plan, mount, handle.users);
 
     order((struct init_message){.type = INIT_SOURCE}, source);
 }
 
 void box_spawn(const struct plan *plan, struct hook *hook)
 {
+    handle.plan = plan;
+    box.tier = tier_select(plan->policy);
+    box.tier->operations->attach(&handle);
     spawn_init(plan, hook);
     spawn_gateway();
     identity_settle();
@@ -236,7 +227,7 @@ const struct network *box_await_network(void)
 
 pid_t box_init(void)
 {
-    return box.init;
+    return handle.init;
 }
 
 void box_connect(void)
@@ -250,7 +241,7 @@ static struct init_message hear(struct fdpass_fds *fds)
 
     /* Once the box runs, the loop has seen that a message is there. */
     if (!receive(box.control.fd, &message, sizeof(message), fds, box.events ? 0 : SETUP_MS))
-        lost(box.init, "the box's init");
+        lost(handle.init, "the box's init");
     return message;
 }
 
@@ -261,8 +252,10 @@ const struct box_fds *box_await_root(void)
 
     if (fds.count != (size_t)ready.value)
         die_with_fix(error_of("there is no room for the box's descriptors"), "raise `ulimit -n`");
-    box.box_fds = (struct box_fds){box.init, fds.fds[0], fds.fds[1], fds.fds[2],
+    box.box_fds = (struct box_fds){handle.init, fds.fds[0], fds.fds[1], fds.fds[2],
                                    fds.count > 3 ? fds.fds[3] : -1};
+    handle.root = fds.fds[0];
+    handle.run_dir = fds.fds[2];
     return &box.box_fds;
 }
 
@@ -295,53 +288,52 @@ void box_start(const struct box_events *events)
     order((struct init_message){.type = INIT_START}, -1);
 }
 
-void box_signal(int signal, enum box_scope scope)
+const struct tier_operations *box_tier(void)
 {
-    /* An init that someone has stopped reads nothing, and a full socket would block the loop. */
-    if (poll(&(struct pollfd){box.control.fd, POLLOUT, 0}, 1, 0) > 0)
-        order((struct init_message){INIT_SIGNAL, signal, scope}, -1);
+    return box.tier->operations;
 }
 
 void box_kill(void)
 {
     loop_watch(&box.control, 0);
-    if (box.init <= 0)
+    if (handle.init <= 0)
         return;
-    kill(box.init, SIGKILL);
+    kill(handle.init, SIGKILL);
     /* Init ends last, and not even SIGKILL ends a wait for some file systems. */
-    autoclose int ended = (int)syscall(SYS_pidfd_open, box.init, 0);
+    autoclose int ended = (int)syscall(SYS_pidfd_open, handle.init, 0);
     if (ended < 0 || poll(&(struct pollfd){ended, POLLIN, 0}, 1, KILL_MS) != 0)
-        process_wait(box.init);
+        process_wait(handle.init);
     else
         report_with_fix(
             error_of("a killed process of the box is stuck in the kernel, and will run no further"),
             "look for a network or FUSE mount that has stopped answering");
-    box.init = 0;
+    handle.init = 0;
+}
+
+void box_socket_start(int family, struct tier_call *call)
+{
+    operations_make_socket(family, call);
 }
 
 int box_socket(int family)
 {
-    struct fdpass_fds fds;
-    int reply;
+    struct tier_call call = {0};
+    struct error error;
 
     if (box.spare.count > 0 && family == (box.network.ipv6 ? AF_INET6 : AF_INET))
         return box.spare.fds[--box.spare.count];
-    if (!fdpass_send(box.sockets, &family, sizeof(family), NULL) ||
-        !receive(box.sockets, &reply, sizeof(reply), &fds, SOCKET_MS)) {
-        if (!box.events)
-            lost(box.init, "the box's init");
-        /* A late answer would be taken for the next one. */
-        shutdown(box.sockets, SHUT_RD);
-        errno = EPIPE;
-        return -1;
-    }
-    errno = reply < 0 ? -reply : EMFILE;
-    return fds.count == 1 ? fds.fds[0] : -1;
+    box_socket_start(family, &call);
+    if (tier_call_await(&call, &error))
+        return call.result;
+    if ((call.cause == EPIPE || call.cause == ECONNRESET) && !box.events)
+        lost(handle.init, "the box's init");
+    errno = call.cause;
+    return -1;
 }
 
 void box_enter(void)
 {
-    join_users();
-    if (setns(box.mounts, CLONE_NEWNS) < 0)
+    operations_join_users();
+    if (setns(handle.mounts, CLONE_NEWNS) < 0)
         die_errno("cannot join the box's mount namespace");
 }

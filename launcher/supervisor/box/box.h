@@ -3,7 +3,7 @@
 
 #include "bpf/hook.h"
 #include "init/network.h"
-#include "plan/plan.h"
+#include "tiers/tier.h"
 
 /* What the box hands over once its root is built. The descriptors stay open until exit. */
 struct box_fds {
@@ -14,18 +14,6 @@ struct box_fds {
     int terminal; /* the pty's master, or -1 */
 };
 
-/* Calls from the event loop. */
-struct box_events {
-    void (*stopped)(int signal); /* the command's process has stopped */
-    void (*ended)(int status);   /* it has ended, and every other process in the box with it */
-};
-
-enum box_scope {
-    BOX_COMMAND,    /* its one process */
-    BOX_FOREGROUND, /* the pty's foreground process group; without a pty, the command's group */
-    BOX_EVERYONE,   /* but the init */
-};
-
 /* The steps of a start, in order. Each dies on failure, and the box never outlives the caller. */
 void box_spawn(const struct plan *plan, struct hook *hook);
 const struct network *box_await_network(void);
@@ -34,10 +22,13 @@ void box_connect(void); /* once init is in its cgroup, if it is to have one */
 const struct box_fds *box_await_root(void);
 void box_start(const struct box_events *events);
 
-void box_signal(int signal, enum box_scope scope);
+/* The operations on the box, from box_spawn() on. */
+const struct tier_operations *box_tier(void);
 /* Kills everything in the box, and waits until it is gone, or reports that it is stuck. */
 void box_kill(void);
 /* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
 int box_socket(int family);
+/* The same without waiting, for a box that runs. The socket is the call's result. */
+void box_socket_start(int family, struct tier_call *call);
 /* For a forked child: joins the user and mount namespaces, with every capability there; or dies. */
 void box_enter(void);

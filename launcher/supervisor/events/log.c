@@ -27,18 +27,21 @@ static bool started;
 void log_open(const struct policy *policy)
 {
     struct error error;
-    uint64_t nonce;
 
-    random_fill(&nonce, sizeof(nonce));
-    snprintf(run, sizeof(run), "%0*" PRIx64, RUN_DIGITS, nonce >> (64 - 4 * RUN_DIGITS));
-    path =
-        policy->log ? xstrdup(policy->log) : xasprintf("%s/%s" HISTORY_LOG, history_folder(), run);
+    path = policy->log ? xstrdup(policy->log)
+                       : xasprintf("%s/%s" HISTORY_LOG, history_folder(), log_run());
     if (!(policy->log ? logfile_open(&file, policy, &error) : logfile_create(&file, path, &error)))
         die_error(&error);
 }
 
 const char *log_run(void)
 {
+    uint64_t nonce;
+
+    if (*run)
+        return run;
+    random_fill(&nonce, sizeof(nonce));
+    snprintf(run, sizeof(run), "%0*" PRIx64, RUN_DIGITS, nonce >> (64 - 4 * RUN_DIGITS));
     return run;
 }
 

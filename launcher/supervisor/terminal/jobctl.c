@@ -10,7 +10,6 @@
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/signals.h"
-#include "tiers/process/freezer.h"
 #include "supervisor/run.h"
 #include "supervisor/terminal/pty_relay.h"
 
@@ -24,7 +23,8 @@ static struct {
     int signal; /* or 0 for a key, which a program in raw mode interprets itself */
 } request;
 static bool command_stopped;
-static pid_t init;
+static bool suspending;
+static struct tier_call freezing;
 
 /* How Ctrl-C came, if it was the last thing that the user did. */
 static enum {
@@ -43,9 +43,11 @@ static bool is_ignored(int signal)
 /* A command that stopped itself stays so, until it is wanted. */
 static void wake_command(void)
 {
+    if (suspending)
+        return;
     if (command_stopped) {
-        box_signal(SIGCONT, BOX_COMMAND);
-        box_signal(SIGCONT, BOX_FOREGROUND);
+        box_tier()->signal(SIGCONT, BOX_COMMAND);
+        box_tier()->signal(SIGCONT, BOX_FOREGROUND);
     }
     command_stopped = false;
 }
@@ -62,16 +64,48 @@ static void suffer(int signal, bool from_key)
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
+static void resume_box(void)
+{
+    request.expires = 0;
+    command_stopped = suspending = false;
+    tier_call_cancel(&freezing);
+    box_tier()->thaw();
+}
+
+static void on_screen_written(void)
+{
+    suffer(request.signal ? request.signal : SIGTSTP, !request.signal);
+    pty_relay_return();
+    resume_box();
+}
+
+static void on_frozen(struct tier_call *call, const struct error *error)
+{
+    (void)call;
+    if (error) {
+        report_because(error, "the box cannot be frozen, so it is not suspended");
+        resume_box();
+    } else {
+        pty_relay_leave(on_screen_written);
+    }
+}
+
+/* A suspension freezes the box, writes its last output, and then stops this process. */
 static void suspend(void)
 {
-    freezer_hold(init);
-    pty_relay_leave();
-    suffer(request.signal ? request.signal : SIGTSTP, !request.signal);
+    if (suspending)
+        return;
+    suspending = true;
+    freezing = (struct tier_call){.done = on_frozen, .urgent = true};
+    box_tier()->freeze(&freezing);
+}
 
-    request.expires = 0;
-    command_stopped = false;
-    pty_relay_return();
-    freezer_release();
+void jobctl_cancel_suspension(void)
+{
+    if (suspending) {
+        pty_relay_return();
+        resume_box();
+    }
 }
 
 static void note_request(int signal)
@@ -83,7 +117,8 @@ static void note_request(int signal)
 static void on_typed(bool interrupt)
 {
     interrupted = interrupt ? INTERRUPTED_BY_KEY : NOT_INTERRUPTED;
-    note_request(0);
+    if (!suspending)
+        note_request(0);
     wake_command();
 }
 
@@ -95,13 +130,14 @@ static void on_stop(int signal)
     else if (command_stopped)
         suspend();
     else
-        box_signal(SIGTSTP, BOX_FOREGROUND);
+        box_tier()->signal(SIGTSTP, BOX_FOREGROUND);
 }
 
 static void on_continue(int signal)
 {
     (void)signal;
-    pty_relay_return();
+    if (!suspending)
+        pty_relay_return();
     wake_command();
 }
 
@@ -124,7 +160,9 @@ static void forward(int signal)
     }
     if (signal == SIGTERM || signal == SIGHUP)
         run_hurry(128 + signal);
-    box_signal(signal, signal == SIGINT || signal == SIGQUIT ? BOX_FOREGROUND : BOX_COMMAND);
+    jobctl_cancel_suspension();
+    box_tier()->signal(signal,
+                       signal == SIGINT || signal == SIGQUIT ? BOX_FOREGROUND : BOX_COMMAND);
     wake_command();
 }
 
@@ -146,7 +184,6 @@ void jobctl_catch_signals(void)
 
 void jobctl_start(const struct box_fds *box_fds)
 {
-    init = box_fds->init;
     if (box_fds->terminal >= 0) {
         signals_handle_urgently(SIGWINCH, on_resize);
         pty_relay_start(box_fds, on_typed);

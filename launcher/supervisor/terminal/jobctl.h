@@ -9,6 +9,8 @@ void jobctl_catch_signals(void);
 void jobctl_start(const struct box_fds *box_fds);
 /* The command has stopped. */
 void jobctl_stopped(int signal);
+/* Thaws the box if a suspension has begun, and stays awake. */
+void jobctl_cancel_suspension(void);
 /* The box is gone; see pty_relay_finish(). */
 void jobctl_finish(bool cut_short);
 /*

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -22,7 +21,6 @@
 #include "base/report.h"
 #include "supervisor/terminal/host_tty.h"
 #include "supervisor/terminal/screen_reset.h"
-#include "tiers/process/tty_wait_probe.h"
 
 enum {
     CHUNK = 4096,       /* a line discipline's buffer */
@@ -51,7 +49,12 @@ static uint64_t retry_ms = FIRST_RETRY_MS;
 static struct termios first_modes;
 static bool shows_output; /* standard output is the terminal */
 static bool alone;        /* and so is standard input */
-static int box_root;
+static struct tier_call probe = {.urgent = true};
+/* From pty_relay_leave() to pty_relay_return(), only the screen is served. */
+static struct {
+    void (*left)(void);
+    struct timer timer;
+} leaving;
 static void (*on_typed)(bool interrupt);
 
 /* Input that the caller's terminal had already edited when it was grabbed. */
@@ -75,6 +78,11 @@ static void update_watches(void)
     /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
     uint32_t modes = alone && host_tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
 
+    if (leaving.left) {
+        from_box = to_box = keys = modes = 0;
+        if (spool_is_empty(&screen))
+            loop_after(&leaving.timer, 0);
+    }
     if (master.fd < 0)
         return;
     if (!loop_watch(&master, from_box | to_box) ||
@@ -82,11 +90,17 @@ static void update_watches(void)
         die_errno("cannot wait for the terminal");
 }
 
+static void stop_looking(void)
+{
+    loop_cancel(&retry);
+    tier_call_cancel(&probe);
+}
+
 /* The caller's terminal is gone, so the box's goes too; or the box is gone. */
 static void hang_up(void)
 {
     host_tty_release();
-    loop_cancel(&retry);
+    stop_looking();
     loop_watch(&keyboard, 0);
     loop_close(&slave);
     loop_close(&master);
@@ -184,13 +198,30 @@ static void look_again(void)
         retry_ms *= 2;
 }
 
+static bool has_unclaimed_input(void)
+{
+    return !host_tty_grabbed() && host_tty_waiting();
+}
+
+/* If the tier cannot tell, the box gets the input: otherwise it might wait for ever. */
+static void on_probed(struct tier_call *call, const struct error *error)
+{
+    if (!has_unclaimed_input())
+        return;
+    if ((error || call->result) && host_tty_in_foreground())
+        grab();
+    else
+        look_again();
+    update_watches();
+}
+
 static void look_for_reader(void)
 {
     if (follow_modes()) {
         look_again();
-    } else if (!host_tty_grabbed() && host_tty_waiting()) {
-        if (host_tty_in_foreground() && tty_wait_probe_waiting(slave.fd, box_root))
-            grab();
+    } else if (has_unclaimed_input() && !probe.pending) {
+        if (host_tty_in_foreground())
+            box_tier()->wants_input(slave.fd, &probe);
         else
             look_again();
     }
@@ -320,7 +351,7 @@ void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt
     struct tty tty = host_tty_open();
 
     on_typed = typed;
-    box_root = box_fds->root;
+    probe.done = on_probed;
     shows_output = isatty(STDOUT_FILENO);
     alone = shows_output && isatty(STDIN_FILENO);
     retry.fire = on_retry;
@@ -358,17 +389,21 @@ static void queue_last_output(void)
         send_output();
 }
 
-void pty_relay_leave(void)
+static void on_left(struct timer *timer)
 {
-    uint64_t deadline = loop_now() + SUSPEND_MS;
+    (void)timer;
+    leaving.left();
+}
 
-    if (master.fd < 0)
-        return;
-    queue_last_output();
-    for (uint64_t now; !spool_is_empty(&screen) && (now = loop_now()) < deadline;) {
-        poll(&(struct pollfd){screen.stream.fd, POLLOUT, 0}, 1, (int)(deadline - now));
-        spool_flush(&screen);
-    }
+void pty_relay_leave(void (*left)(void))
+{
+    leaving.left = left;
+    leaving.timer = (struct timer){.fire = on_left, .urgent = true};
+    stop_looking();
+    if (master.fd >= 0)
+        queue_last_output();
+    loop_after(&leaving.timer, spool_is_empty(&screen) ? 0 : SUSPEND_MS);
+    update_watches();
 }
 
 static void restore_screen(void)
@@ -426,6 +461,8 @@ void pty_relay_return(void)
 {
     bool was_grabbed = host_tty_grabbed();
 
+    leaving.left = NULL;
+    loop_cancel(&leaving.timer);
     if (master.fd < 0)
         return;
     host_tty_release();

@@ -10,8 +10,11 @@
  * they end in Ctrl-C. */
 void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt));
 void pty_relay_resize(void);
-/* Before a suspension: writes what the box has printed, and gives the terminal back. */
-void pty_relay_leave(void);
+/*
+ * Before a suspension: gives the terminal back, and calls `left` when the box's output is written
+ * or a second has passed. pty_relay_return() cancels that.
+ */
+void pty_relay_leave(void (*left)(void));
 /* Picks up again after pty_relay_leave(), or after the process was stopped. */
 void pty_relay_return(void);
 /*

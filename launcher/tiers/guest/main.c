@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "init/init.h"
+#include "base/report.h"
 #include "init/reaper.h"
 #include "proto/fdpass.h"
 #include "proto/guest_proto.h"
@@ -77,7 +77,7 @@ int main(void)
 {
     sigset_t all;
 
-    /* gVisor does not protection its first process from signals. */
+    /* gVisor does not shield its first process from signals. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     connect_to_proxy();

@@ -17,6 +17,7 @@
 #include "host/install.h"
 #include "proto/fdpass.h"
 #include "seccomp-profiles/filter.h"
+#include "tiers/process/operations.h"
 
 #define ORIGIN "the gVisor tier"
 
@@ -154,4 +155,9 @@ static void pass_signal(pid_t proxy, int signal, enum box_scope scope)
         gvisor_shim_signal(proxy, signal, scope);
 }
 
-const struct tier tier_gvisor = {"gvisor", true, add_to_plan, confine, start, pass_signal};
+/* gVisor uses the box's mounts, network and pty, so the supervisor works on those as usual. */
+const struct tier tier_gvisor = {
+    .plan = {.name = "gvisor", .mounts = true, .add = add_to_plan},
+    .init = {confine, start, pass_signal},
+    .operations = &operations_in_namespaces,
+};

@@ -13,6 +13,8 @@
 #define GVISOR_RUNSC GUEST_ROOT "/runsc"
 #define GVISOR_ERRORS GUEST_ROOT "/errors"
 
+extern const struct tier tier_gvisor;
+
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
 /* The proxy's whole life. `users` is the namespace for runsc. */

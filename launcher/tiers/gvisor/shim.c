@@ -17,7 +17,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "init/init.h"
 #include "init/pty.h"
 #include "plan/environment.h"
 #include "tiers/gvisor/gvisor.h"

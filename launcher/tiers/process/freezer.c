@@ -6,15 +6,10 @@
 #include "tiers/process/freezer.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
-#include <unistd.h>
 
 #include "base/file.h"
-#include "base/process.h"
-#include "proto/fdpass.h"
-#include "supervisor/box/box.h"
 
 enum {
     MOST_PASSES = 16,
@@ -23,9 +18,6 @@ enum {
 };
 
 typedef VEC(pid_t) pids;
-
-static pid_t tracer;
-static int leash = -1; /* the tracer ends when this closes */
 
 static bool seize(pid_t thread)
 {
@@ -64,40 +56,9 @@ static bool seize_all(pid_t init)
     return caught;
 }
 
-static _Noreturn void trace(pid_t init, int parent)
+void freezer_seize(pid_t init)
 {
-    char nothing;
-
-    process_close_others(&parent, 1);
-    setsid();
     for (int pass = 0; pass < MOST_PASSES; pass++)
         if (!seize_all(init))
             break;
-    fdpass_send(parent, "", 1, NULL);
-    fdpass_receive(parent, &nothing, 1, NULL);
-    _exit(0);
-}
-
-void freezer_hold(pid_t init)
-{
-    char done;
-    int ends[2];
-
-    fdpass_pair(ends);
-    tracer = fork();
-    if (tracer == 0)
-        trace(init, ends[1]);
-    close(ends[1]);
-    leash = ends[0];
-    fdpass_receive(leash, &done, 1, NULL);
-    /* For a thread that a debugger in the box has already, and a kernel that forbids tracing. */
-    box_signal(SIGSTOP, BOX_EVERYONE);
-}
-
-void freezer_release(void)
-{
-    release_fd(&leash);
-    if (tracer > 0)
-        process_wait(tracer);
-    box_signal(SIGCONT, BOX_EVERYONE);
 }

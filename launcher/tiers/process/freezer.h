@@ -3,6 +3,5 @@
 
 #include <sys/types.h>
 
-/* Returns once every process below `init` has been told to stop. */
-void freezer_hold(pid_t init);
-void freezer_release(void);
+/* Traces and stops every thread below `init`. They resume when the calling process ends. */
+void freezer_seize(pid_t init);

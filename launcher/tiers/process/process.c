@@ -1,5 +1,4 @@
-/* The default tier, where the command is a child of init and shares the host's kernel. */
-#include "tiers/tier.h"
+#include "tiers/process/process.h"
 
 #include "base/process.h"
 #include "confine/privilege.h"
@@ -9,6 +8,7 @@
 #include "init/reaper.h"
 #include "plan/environment.h"
 #include "seccomp-profiles/filter.h"
+#include "tiers/process/operations.h"
 
 static void confine(const struct plan *plan)
 {
@@ -49,9 +49,8 @@ static void pass_signal(pid_t command, int signal, enum box_scope scope)
     reaper_signal(command, scope == BOX_FOREGROUND ? pty_foreground() : -1, signal, scope);
 }
 
-const struct tier tier_process = {"process", false, NULL, confine, start, pass_signal};
-
-const struct tier *tier_of(const struct policy *policy)
-{
-    return policy->tier == TIER_GVISOR ? &tier_gvisor : &tier_process;
-}
+const struct tier tier_process = {
+    .plan = {.name = "process"},
+    .init = {confine, start, pass_signal},
+    .operations = &operations_in_namespaces,
+};

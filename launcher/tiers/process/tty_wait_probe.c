@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/identity.h"
 
 enum {
     MOST_STEPS = 4096, /* threads and descriptors that one search looks at */
@@ -170,8 +169,5 @@ bool tty_wait_probe_waiting(int slave, int root)
     /* A blocked reader holds the line discipline's lock, which even an empty read needs. */
     if (read(slave, &nothing, 0) < 0 || fstat(slave, &status) < 0)
         return true;
-    identity_as_box(true);
-    bool waiting = anyone_waits(status.st_rdev, root);
-    identity_as_box(false);
-    return waiting;
+    return anyone_waits(status.st_rdev, root);
 }
