@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 #include "base/report.h"
-#include "gateway/endpoint.h"
+#include "base/relay/endpoint.h"
 #include "gateway/uplink.h"
 
 enum {

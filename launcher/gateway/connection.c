@@ -10,7 +10,7 @@
 #include "gateway/acceptor.h"
 #include "gateway/cache.h"
 #include "gateway/overflow.h"
-#include "gateway/relay.h"
+#include "base/relay/relay.h"
 #include "gateway/uplink.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/report.h"
-#include "gateway/pipe_pool.h"
+#include "base/relay/pipe_pool.h"
 #include "gateway/uplink.h"
 #include "proto/gateway_link.h"
 

@@ -6,7 +6,7 @@
 
 #include <openssl/ssl.h>
 
-#include "gateway/endpoint.h"
+#include "base/relay/endpoint.h"
 #include "inspector/buffer.h"
 
 struct stream {

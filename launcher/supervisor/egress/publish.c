@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gateway/relay.h"
+#include "base/relay/relay.h"
 #include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/drain.h"

@@ -3,7 +3,7 @@
  * calls and lets the HTTP check read them. Once a flow proves to be bulk, the bytes that need no
  * reading are spliced through a borrowed pipe. Without a pipe, copying always works.
  */
-#include "gateway/half_relay.h"
+#include "base/relay/half_relay.h"
 
 #include <errno.h>
 #include <fcntl.h>

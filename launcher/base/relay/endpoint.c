@@ -1,4 +1,4 @@
-#include "gateway/endpoint.h"
+#include "base/relay/endpoint.h"
 
 #include <errno.h>
 #include <linux/sockios.h>

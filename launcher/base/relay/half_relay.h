@@ -6,8 +6,8 @@
 
 #include "formats/net/http_check.h"
 #include "formats/net/name_finder.h"
-#include "gateway/endpoint.h"
-#include "gateway/pipe_pool.h"
+#include "base/relay/endpoint.h"
+#include "base/relay/pipe_pool.h"
 
 /* Zero all but the first group to begin. */
 struct half_relay {

@@ -1,4 +1,4 @@
-#include "gateway/relay.h"
+#include "base/relay/relay.h"
 
 enum {
     /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gateway/half_relay.h"
+#include "base/relay/half_relay.h"
 
 enum relay_state {
     RELAY_OPEN,

@@ -1,4 +1,4 @@
-#include "gateway/pipe_pool.h"
+#include "base/relay/pipe_pool.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
