@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/process.h"
-#include "base/report.h"
 #include "base/relay/endpoint.h"
+#include "base/report.h"
 #include "gateway/uplink.h"
 
 enum {

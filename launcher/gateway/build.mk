@@ -8,5 +8,4 @@ $(LIBEXEC)/agentjail-gateway: $(GATEWAY_MAIN) $(O)/libgateway.a $(O)/libformats.
 	$(call link,libcap)
 
 HELPERS += $(LIBEXEC)/agentjail-gateway
-# The supervisor relays published ports with base/relay/relay.h.
-LAUNCHER_PARTS += $(O)/libgateway.a
+UNIT_ARCHIVES += $(O)/libgateway.a

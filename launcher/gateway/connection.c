@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 #include "base/ids.h"
+#include "base/relay/relay.h"
 #include "base/report.h"
 #include "base/text.h"
 #include "formats/net/sni.h"
 #include "gateway/acceptor.h"
 #include "gateway/cache.h"
+#include "gateway/filters.h"
 #include "gateway/overflow.h"
-#include "base/relay/relay.h"
 #include "gateway/uplink.h"
 
 enum {
@@ -43,7 +44,7 @@ struct connection {
     enum gateway_check check;
     char *name;
     struct http_check *exchange; /* with GATEWAY_CHECK_HTTP */
-    struct screen *screen;       /* with GATEWAY_CHECK_NONE */
+    struct name_finder *finder;  /* with GATEWAY_CHECK_NONE */
     struct overflow *overflow;
     unsigned drain_ms;
     bool connected; /* the supervisor expects a CLOSED */
@@ -61,9 +62,9 @@ static void release(struct connection *connection)
     loop_cancel(&connection->timer);
     ids_release(&connections, connection->id);
     free(connection->exchange);
-    if (connection->screen)
-        name_finder_free(connection->screen);
-    free(connection->screen);
+    if (connection->finder)
+        name_finder_free(connection->finder);
+    free(connection->finder);
     free(connection->name);
     free(connection);
 }
@@ -122,13 +123,13 @@ static void report_verdict(struct connection *connection)
 
 static void report_claim(struct connection *connection)
 {
-    const struct screen *screen = connection->screen;
+    const struct name_finder *finder = connection->finder;
 
-    if (!screen || !screen->waiting || connection->claimed)
+    if (!finder || !finder->waiting || connection->claimed)
         return;
     struct gateway_message message = {
-        .type = GATEWAY_CLAIM, .id = connection->id, .port = screen->port};
-    string_copy(message.name, sizeof(message.name), screen->name);
+        .type = GATEWAY_CLAIM, .id = connection->id, .port = finder->port};
+    string_copy(message.name, sizeof(message.name), finder->name);
     uplink_send(&message);
     connection->claimed = true;
 }
@@ -288,10 +289,11 @@ static void follow_route(struct connection *connection, const struct gateway_mes
     if (connection->check == GATEWAY_CHECK_HTTP) {
         connection->exchange = xcalloc(1, sizeof(*connection->exchange));
         connection->exchange->origin = origin;
-        relay_check(relay, connection->exchange);
+        filters_check_http(relay, connection->exchange);
     } else if (connection->check == GATEWAY_CHECK_NONE) {
-        connection->screen = relay->out.screen = xcalloc(1, sizeof(*connection->screen));
-        connection->screen->origin = origin;
+        connection->finder = xcalloc(1, sizeof(*connection->finder));
+        connection->finder->origin = origin;
+        filters_find_names(relay, connection->finder);
     }
     if (finishing)
         relay_client_died(relay);
@@ -407,7 +409,7 @@ void connection_cleared(uint32_t id)
     if (connection && connection->stage == STAGE_MOVED) {
         overflow_order(connection->overflow, GATEWAY_CLEARED, id);
     } else if (connection && connection->claimed) {
-        connection->claimed = connection->screen->waiting = false;
+        connection->claimed = connection->finder->waiting = false;
         run_relay(connection);
     }
 }

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/report.h"
 #include "base/relay/pipe_pool.h"
+#include "base/report.h"
 #include "gateway/uplink.h"
 #include "proto/gateway_link.h"
 

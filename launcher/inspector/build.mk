@@ -5,7 +5,7 @@ INSPECTOR_PACKAGES = libssl libcrypto
 $(INSPECTOR_OBJECTS): ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(INSPECTOR_PACKAGES))
 $(O)/libinspector.a: $(filter-out $(INSPECTOR_MAIN),$(INSPECTOR_OBJECTS))
 
-$(LIBEXEC)/agentjail-inspector: $(INSPECTOR_MAIN) $(O)/libinspector.a $(O)/libgateway.a \
+$(LIBEXEC)/agentjail-inspector: $(INSPECTOR_MAIN) $(O)/libinspector.a \
 		$(O)/libformats.a $(FILTER_LIB) $(O)/libbase.a
 	$(call link,libcap $(INSPECTOR_PACKAGES))
 

@@ -4,19 +4,19 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct screen screen = {.origin = {.name = "a.example", .port = 80}};
+    struct name_finder finder = {.origin = {.name = "a.example", .port = 80}};
     size_t step = size > 0 ? 1 + data[size - 1] : 1;
 
     for (size_t at = 0; at < size; at += step) {
         size_t length = size - at < step ? size - at : step;
         size_t claims = 0;
 
-        while (!name_finder_vet(&screen, (const char *)data + at, length, at + length == size)) {
-            require(fuzz_is_printable(screen.name) && ++claims <= length + 1);
-            screen.waiting = false;
+        while (!name_finder_vet(&finder, (const char *)data + at, length, at + length == size)) {
+            require(fuzz_is_printable(finder.name) && ++claims <= length + 1);
+            finder.waiting = false;
         }
-        require(screen.held.length <= HTTP_HEAD_LIMIT);
+        require(finder.held.length <= HTTP_HEAD_LIMIT);
     }
-    name_finder_free(&screen);
+    name_finder_free(&finder);
     return 0;
 }

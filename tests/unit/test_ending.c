@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "supervisor/ending.h"
-#include "supervisor/terminal/screen_reset.h"
 #include "supervisor/events/spool.h"
+#include "supervisor/terminal/screen_reset.h"
 #include "supervisor/worker.h"
 
 TestSuite(ending, .init = loop_init, .timeout = 60);
@@ -97,12 +97,12 @@ Test(ending, an_interruption_cuts_a_stuck_job_short_and_keeps_its_output)
 /* The output arrives a byte at a time. */
 static bool reset_has(const char *output, const char *part)
 {
-    struct screen_state screen = {0};
+    struct screen_state finder = {0};
     autotext struct text reset = {0};
 
     for (; *output; output++)
-        screen_note(&screen, output, 1);
-    screen_reset(&screen, &reset);
+        screen_note(&finder, output, 1);
+    screen_reset(&finder, &reset);
     return strstr(text_string(&reset), part);
 }
 

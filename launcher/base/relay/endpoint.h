@@ -17,22 +17,22 @@ struct endpoint {
 };
 
 /* Takes `fd`. False if it cannot be watched. The watch's callback must call endpoint_note(). */
-bool endpoint_open(struct endpoint *end, int fd);
-void endpoint_note(struct endpoint *end, uint32_t events);
+bool endpoint_open(struct endpoint *endpoint, int fd);
+void endpoint_note(struct endpoint *endpoint, uint32_t events);
 /* Asks for another event, behind all others, if there is more to read. */
-void endpoint_yield(struct endpoint *end);
+void endpoint_yield(struct endpoint *endpoint);
 
 /* As recv(), but any failure other than EAGAIN is noted and gives 0. */
-ssize_t endpoint_receive(struct endpoint *end, void *bytes, size_t size, int flags);
+ssize_t endpoint_receive(struct endpoint *endpoint, void *bytes, size_t size, int flags);
 /* These take note of errno after a read or a write has failed. */
-void endpoint_read_failed(struct endpoint *end);
-void endpoint_write_failed(struct endpoint *end);
+void endpoint_read_failed(struct endpoint *endpoint);
+void endpoint_write_failed(struct endpoint *endpoint);
 
 /* Ends the output, after what was written. */
-void endpoint_shut(struct endpoint *end);
+void endpoint_shut(struct endpoint *endpoint);
 /* How many written bytes the kernel has not sent yet or, if the socket is broken, never will. */
-size_t endpoint_unsent(const struct endpoint *end);
+size_t endpoint_unsent(const struct endpoint *endpoint);
 /* Whether bytes that were written still wait in the kernel for the peer to make room. */
-bool endpoint_has_unsent(const struct endpoint *end);
-bool endpoint_has_unread(const struct endpoint *end);
+bool endpoint_has_unsent(const struct endpoint *endpoint);
+bool endpoint_has_unread(const struct endpoint *endpoint);
 void endpoint_reset_on_close(int fd);

@@ -15,56 +15,57 @@ void relay_init(struct relay *relay)
     *relay = (struct relay){
         .client.watch.fd = -1,
         .server.watch.fd = -1,
-        .out = {.from = &relay->client, .to = &relay->server, .side = HTTP_CHECK_REQUESTS},
-        .in = {.from = &relay->server, .to = &relay->client, .side = HTTP_CHECK_RESPONSES},
+        .out = {.from = &relay->client, .to = &relay->server, .outbound = true},
+        .in = {.from = &relay->server, .to = &relay->client},
     };
 }
 
-void relay_check(struct relay *relay, struct http_check *exchange)
+static struct relay_refusal refusal_of(const struct relay *relay)
 {
-    relay->out.exchange = relay->in.exchange = exchange;
+    const struct relay_filter *filter = relay->out.filter;
+
+    return filter && filter->refusal ? filter->refusal(&relay->out) : (struct relay_refusal){0};
 }
 
-static void pump(struct half_relay *flow)
+static void pump(struct half_relay *half)
 {
-    if (!flow->to->broken)
-        half_relay_pump(flow);
-    if (flow->to->broken) {
-        half_relay_discard(flow);
-        half_relay_pump(flow);
+    if (!half->to->broken)
+        half_relay_pump(half);
+    if (half->to->broken) {
+        half_relay_discard(half);
+        half_relay_pump(half);
     }
 }
 
 static void pump_both(struct relay *relay)
 {
-    const struct http_check *exchange = relay->out.exchange;
     bool server_was_broken = relay->server.broken;
 
     pump(&relay->out);
-    bool was_waiting = exchange && exchange->waiting;
+    enum relay_hold hold = half_relay_hold(&relay->out);
     bool client_was_broken = relay->client.broken;
     pump(&relay->in);
-    if ((was_waiting && !exchange->waiting) || relay->client.broken != client_was_broken ||
+    if (half_relay_hold(&relay->out) != hold || relay->client.broken != client_was_broken ||
         relay->server.broken != server_was_broken)
         pump(&relay->out);
 }
 
-static void wind_up_refusal(struct relay *relay, const struct http_check *exchange)
+static void wind_up_refusal(struct relay *relay)
 {
-    const char *explanation = http_check_explanation(exchange);
+    const char *explanation = refusal_of(relay).explanation;
 
     if (explanation && !relay->in.concluded && !half_relay_has_output(&relay->in)) {
         half_relay_conclude(&relay->in, explanation);
         pump(&relay->in);
     }
-    if (http_check_needs_end(exchange) && !half_relay_has_output(&relay->out))
+    if (refusal_of(relay).needs_end && !half_relay_has_output(&relay->out))
         half_relay_shut(&relay->out);
 }
 
-static void pass_end_on(struct half_relay *flow)
+static void pass_end_on(struct half_relay *half)
 {
-    if (half_relay_is_done(flow) && !flow->from->reset && !flow->discarding)
-        half_relay_shut(flow);
+    if (half_relay_is_done(half) && !half->from->reset && !half->discarding)
+        half_relay_shut(half);
 }
 
 /* A reset throws away what the kernel has not sent yet, so it waits for the last words. */
@@ -80,12 +81,10 @@ static enum relay_state after_break(const struct half_relay *last_words,
 
 enum relay_state relay_run(struct relay *relay)
 {
-    const struct http_check *exchange = relay->out.exchange;
-
     pump_both(relay);
-    bool refused = exchange && exchange->verdict != HTTP_CHECK_PASSING;
+    bool refused = refusal_of(relay).refused;
     if (refused)
-        wind_up_refusal(relay, exchange);
+        wind_up_refusal(relay);
     bool broken = relay->client.broken || relay->server.broken;
     bool both_done = !broken && half_relay_is_done(&relay->out) && half_relay_is_done(&relay->in);
     if (both_done && !endpoint_has_unsent(&relay->server))
@@ -130,7 +129,7 @@ bool relay_would_lose(const struct relay *relay)
 
     if (endpoint_unsent(&relay->server) > 0)
         return true;
-    if (out->exchange && out->exchange->verdict != HTTP_CHECK_PASSING)
+    if (refusal_of(relay).refused)
         return false;
     /* A client that is still writing learns of the break by itself. */
     if (relay->server.broken)

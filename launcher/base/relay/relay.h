@@ -22,10 +22,8 @@ struct relay {
     bool client_is_dead;
 };
 
-/* The caller then opens the ends. `relay` must not move. */
+/* The caller then opens the endpoints, and may give each half a filter. `relay` must not move. */
 void relay_init(struct relay *relay);
-/* Subjects the bytes to `exchange`, which stays the caller's. */
-void relay_check(struct relay *relay, struct http_check *exchange);
 /* Moves what can be moved. Call it after every event of either end. */
 enum relay_state relay_run(struct relay *relay);
 /* From now on only what the client has already sent matters. */

@@ -12,29 +12,29 @@
 
 #define TLS_HANDSHAKE "\x16\x03"
 
-static void claim_unreadable(struct screen *screen)
+static void claim_unreadable(struct name_finder *finder)
 {
-    screen->name[0] = '\0';
-    screen->port = 0;
-    screen->waiting = true;
+    finder->name[0] = '\0';
+    finder->port = 0;
+    finder->waiting = true;
 }
 
-static void claim(struct screen *screen, const char *name, uint16_t port)
+static void claim(struct name_finder *finder, const char *name, uint16_t port)
 {
     struct address address;
     bool is_origin =
-        string_equal(name, origin_host(&screen->origin)) ||
-        (address_parse(name, &address) && address_equal(address, screen->origin.address));
+        string_equal(name, origin_host(&finder->origin)) ||
+        (address_parse(name, &address) && address_equal(address, finder->origin.address));
 
-    if ((is_origin && (port == 0 || port == screen->origin.port)) ||
-        (string_equal(name, screen->name) && port == screen->port))
+    if ((is_origin && (port == 0 || port == finder->origin.port)) ||
+        (string_equal(name, finder->name) && port == finder->port))
         return;
-    string_copy(screen->name, sizeof(screen->name), name);
-    screen->port = port;
-    screen->waiting = true;
+    string_copy(finder->name, sizeof(finder->name), name);
+    finder->port = port;
+    finder->waiting = true;
 }
 
-static void claim_authority(struct screen *screen, struct http_span rest, uint64_t port)
+static void claim_authority(struct name_finder *finder, struct http_span rest, uint64_t port)
 {
     const char *at = memrchr(rest.at, '@', rest.length);
     char name[HOSTNAME_SIZE] = "";
@@ -57,9 +57,9 @@ static void claim_authority(struct screen *screen, struct http_span rest, uint64
     }
     http_span_skip(&rest, ":");
     if (valid && (rest.length == 0 || (http_span_number(rest, 10, &port) && port <= UINT16_MAX)))
-        claim(screen, name, (uint16_t)port);
+        claim(finder, name, (uint16_t)port);
     else
-        claim_unreadable(screen);
+        claim_unreadable(finder);
 }
 
 static struct http_span take_last_word(struct http_span *line)
@@ -80,7 +80,7 @@ static struct http_span tail(struct http_span span, size_t length)
 }
 
 /* It is read from its end, since a body without a final line break may come before it. */
-static bool take_request_line(struct screen *screen, struct http_span line)
+static bool take_request_line(struct name_finder *finder, struct http_span line)
 {
     struct http_span version = take_last_word(&line);
 
@@ -92,86 +92,86 @@ static bool take_request_line(struct screen *screen, struct http_span line)
     struct http_span rest = target;
     struct http_span scheme = http_span_until(&rest, ":/");
 
-    screen->tunnels = http_span_is(tail(method, strlen("CONNECT")), "CONNECT");
+    finder->tunnels = http_span_is(tail(method, strlen("CONNECT")), "CONNECT");
     /* HTTP/2 compresses its names. On other ports it is gRPC, which must keep working. */
-    if ((screen->truncated && method.length == 0) ||
-        (http_span_is(version, "HTTP/2.0") && screen->origin.port == 80))
-        claim_unreadable(screen);
+    if ((finder->truncated && method.length == 0) ||
+        (http_span_is(version, "HTTP/2.0") && finder->origin.port == 80))
+        claim_unreadable(finder);
     else if (http_span_skip(&rest, "://"))
-        claim_authority(screen, http_span_until(&rest, "/?#"),
+        claim_authority(finder, http_span_until(&rest, "/?#"),
                         http_span_is(scheme, "https") ? 443 : 80);
-    else if (screen->tunnels && scheme.length > 0)
-        claim_authority(screen, target, 443);
+    else if (finder->tunnels && scheme.length > 0)
+        claim_authority(finder, target, 443);
     return true;
 }
 
 /* A line that starts with a blank continues the field before it. */
-static void take_field(struct screen *screen, struct http_span line)
+static void take_field(struct name_finder *finder, struct http_span line)
 {
     if (line.at[0] != ' ' && line.at[0] != '\t') {
         struct http_span name = http_span_until(&line, ":");
 
-        screen->in_host = http_span_is(take_last_word(&name), "host") && http_span_skip(&line, ":");
+        finder->in_host = http_span_is(take_last_word(&name), "host") && http_span_skip(&line, ":");
     }
-    if (!screen->in_host && !screen->truncated)
+    if (!finder->in_host && !finder->truncated)
         return;
     struct http_span value = take_last_word(&line);
-    if (screen->truncated || take_last_word(&line).length > 0)
-        claim_unreadable(screen);
+    if (finder->truncated || take_last_word(&line).length > 0)
+        claim_unreadable(finder);
     else if (value.length > 0)
-        claim_authority(screen, value, 0);
+        claim_authority(finder, value, 0);
 }
 
-static enum name_finder_stage resting_stage(const struct screen *screen)
+static enum name_finder_stage resting_stage(const struct name_finder *finder)
 {
-    return screen->is_http ? NAME_FINDER_BODY : NAME_FINDER_OFF;
+    return finder->is_http ? NAME_FINDER_BODY : NAME_FINDER_OFF;
 }
 
-static void take_line(struct screen *screen, struct http_span line)
+static void take_line(struct name_finder *finder, struct http_span line)
 {
-    bool in_fields = screen->stage == NAME_FINDER_FIELDS;
+    bool in_fields = finder->stage == NAME_FINDER_FIELDS;
 
     if (in_fields && (line.length == 1 || http_span_is(line, "\r\n"))) {
-        screen->stage = screen->tunnels ? NAME_FINDER_START : NAME_FINDER_BODY;
+        finder->stage = finder->tunnels ? NAME_FINDER_START : NAME_FINDER_BODY;
         return;
     }
     if (in_fields)
-        take_field(screen, line);
+        take_field(finder, line);
     /* What looked like a head may have been part of a body, so a request may start anywhere. */
-    if (!screen->waiting && take_request_line(screen, line)) {
-        screen->is_http = true;
-        screen->in_host = false;
-        screen->stage = NAME_FINDER_FIELDS;
+    if (!finder->waiting && take_request_line(finder, line)) {
+        finder->is_http = true;
+        finder->in_host = false;
+        finder->stage = NAME_FINDER_FIELDS;
     } else if (!in_fields) {
-        screen->stage = resting_stage(screen);
+        finder->stage = resting_stage(finder);
     }
 }
 
 /* Each of these three returns how many bytes it has used. */
-static size_t scan_line(struct screen *screen, struct http_span bytes)
+static size_t scan_line(struct name_finder *finder, struct http_span bytes)
 {
     const char *end = memchr(bytes.at, '\n', bytes.length);
-    struct text *held = &screen->held;
+    struct text *held = &finder->held;
 
     if (end)
         bytes.length = (size_t)(end + 1 - bytes.at);
     if (!end || held->length > 0)
         text_add_bytes(held, bytes.at, bytes.length);
     if (end) {
-        take_line(screen, held->length > 0 ? (struct http_span){held->data, held->length} : bytes);
+        take_line(finder, held->length > 0 ? (struct http_span){held->data, held->length} : bytes);
         text_free(held);
-        screen->truncated = false;
+        finder->truncated = false;
     } else if (held->length > HTTP_HEAD_LIMIT) {
         memmove(held->data, held->data + held->length - HTTP_HEAD_LIMIT / 2, HTTP_HEAD_LIMIT / 2);
         held->length = HTTP_HEAD_LIMIT / 2;
-        screen->truncated = true;
+        finder->truncated = true;
     }
     return bytes.length;
 }
 
-static size_t scan_hello(struct screen *screen, struct http_span bytes)
+static size_t scan_hello(struct name_finder *finder, struct http_span bytes)
 {
-    struct text *held = &screen->held;
+    struct text *held = &finder->held;
     char name[HOSTNAME_SIZE];
 
     text_add_bytes(held, bytes.at, bytes.length);
@@ -179,43 +179,43 @@ static size_t scan_hello(struct screen *screen, struct http_span bytes)
     if (result == SNI_INCOMPLETE)
         return bytes.length;
     if (result == SNI_NAMED)
-        claim(screen, name, 0);
+        claim(finder, name, 0);
     else if (result != SNI_NAMELESS && string_after(held->data, TLS_HANDSHAKE))
-        claim_unreadable(screen);
+        claim_unreadable(finder);
     text_free(held);
-    screen->stage = resting_stage(screen);
+    finder->stage = resting_stage(finder);
     return 0;
 }
 
-static size_t scan_start(struct screen *screen, unsigned char first)
+static size_t scan_start(struct name_finder *finder, unsigned char first)
 {
     if (isspace(first))
         return 1;
-    screen->stage = first == TLS_HANDSHAKE[0] ? NAME_FINDER_HELLO
+    finder->stage = first == TLS_HANDSHAKE[0] ? NAME_FINDER_HELLO
                     : isgraph(first)          ? NAME_FINDER_FIRST_LINE
-                                              : resting_stage(screen);
+                                              : resting_stage(finder);
     return 0;
 }
 
-bool name_finder_vet(struct screen *screen, const char *bytes, size_t length, bool ended)
+bool name_finder_vet(struct name_finder *finder, const char *bytes, size_t length, bool ended)
 {
-    while (!screen->waiting && screen->stage != NAME_FINDER_OFF && screen->scanned < length) {
-        struct http_span rest = {bytes + screen->scanned, length - screen->scanned};
+    while (!finder->waiting && finder->stage != NAME_FINDER_OFF && finder->scanned < length) {
+        struct http_span rest = {bytes + finder->scanned, length - finder->scanned};
 
-        screen->scanned += screen->stage == NAME_FINDER_START
-                               ? scan_start(screen, (uint8_t)rest.at[0])
-                           : screen->stage == NAME_FINDER_HELLO ? scan_hello(screen, rest)
-                                                                : scan_line(screen, rest);
+        finder->scanned += finder->stage == NAME_FINDER_START
+                               ? scan_start(finder, (uint8_t)rest.at[0])
+                           : finder->stage == NAME_FINDER_HELLO ? scan_hello(finder, rest)
+                                                                : scan_line(finder, rest);
     }
     /* Some servers take the end of the stream for the end of a line. */
-    if (ended && !screen->waiting && screen->stage != NAME_FINDER_HELLO && screen->held.length > 0)
-        scan_line(screen, http_span_of("\n"));
-    if (!screen->waiting)
-        screen->scanned = 0;
-    return !screen->waiting;
+    if (ended && !finder->waiting && finder->stage != NAME_FINDER_HELLO && finder->held.length > 0)
+        scan_line(finder, http_span_of("\n"));
+    if (!finder->waiting)
+        finder->scanned = 0;
+    return !finder->waiting;
 }
 
-void name_finder_free(struct screen *screen)
+void name_finder_free(struct name_finder *finder)
 {
-    text_free(&screen->held);
+    text_free(&finder->held);
 }

@@ -20,7 +20,7 @@ enum name_finder_stage {
 };
 
 /* Zero all but `origin` to begin. The origin's own name is not asked about. */
-struct screen {
+struct name_finder {
     struct origin origin;
     enum name_finder_stage stage;
     bool waiting; /* set with each new claim; the caller clears it to go on */
@@ -28,7 +28,7 @@ struct screen {
     char name[HOSTNAME_SIZE];
     uint16_t port; /* 0 if none was given */
 
-    /* The screen's own. */
+    /* The finder's own. */
     struct text held; /* a copy of the unfinished line or hello */
     size_t scanned;   /* of the bytes on offer */
     bool truncated;
@@ -41,5 +41,5 @@ struct screen {
  * Whether the client's next bytes may pass, and with `ended` the end of its stream too. If not,
  * offer the same bytes again once `waiting` is clear.
  */
-bool name_finder_vet(struct screen *screen, const char *bytes, size_t length, bool ended);
-void name_finder_free(struct screen *screen);
+bool name_finder_vet(struct name_finder *finder, const char *bytes, size_t length, bool ended);
+void name_finder_free(struct name_finder *finder);
