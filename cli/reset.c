@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "host/places.h"
-#include "plan/home_store.h"
+#include "supervisor/home/home_store.h"
 #include "tools/log/runs.h"
 
 int command_reset(const struct args *args)

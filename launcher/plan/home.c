@@ -15,7 +15,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/exposure.h"
-#include "plan/home_store.h"
+#include "supervisor/home/home_store.h"
 #include "policy/agent.h"
 #include "policy/options.h"
 

@@ -22,7 +22,7 @@
 #include "formats/login_check.h"
 #include "host/host.h"
 #include "plan/home.h"
-#include "plan/home_store.h"
+#include "supervisor/home/home_store.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/secrets/placeholders.h"
 

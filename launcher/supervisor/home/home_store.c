@@ -1,4 +1,4 @@
-#include "plan/home_store.h"
+#include "supervisor/home/home_store.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "plan/home_store.h"
+#include "supervisor/home/home_store.h"
 
 static char scratch[] = "/tmp/agentjail-kept-XXXXXX";
 static char workspace[] = "/src/project";
