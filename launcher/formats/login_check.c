@@ -87,8 +87,7 @@ bool login_check_may_replace(const struct text *current, const struct text *next
     return !change.blanked && (!from_box || (change.shared && !change.lost));
 }
 
-/* Whether a pinned field, at or beneath the one called `name`, is in `own` and differs in `other`.
- */
+/* Whether `own` has a pinned field, at or beneath `name`, that differs in `other`. */
 static bool has_pinned_change(const char *name, json_t *own, json_t *other, const strings *pins)
 {
     const char *key;

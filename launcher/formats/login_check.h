@@ -1,11 +1,7 @@
-/* Judges the contents of login files. These functions are pure. */
+/* Parses and compares login files, in the scanner. These functions are pure. */
 #pragma once
 
 #include "base/text.h"
-
-enum {
-    LOGIN_CHECK_MAX_BYTES = 256 << 10,
-};
 
 enum login_check_form {
     LOGIN_CHECK_BROKEN,     /* empty, cut short or binary */

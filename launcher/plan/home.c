@@ -4,7 +4,6 @@
  */
 #include "plan/home.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -15,23 +14,18 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/exposure.h"
-#include "supervisor/home/home_store.h"
 #include "policy/agent.h"
-#include "policy/options.h"
 
 enum {
-    MAX_MIXED = 64 << 20,
-    MAX_SETTINGS = 1 << 20,
     MAX_ENTRIES = 512, /* looked at in one configuration folder */
 };
 
-static bool is_json(const char *path)
+bool home_is_json(const char *path)
 {
     return string_ends_with(path, ".json") || string_ends_with(path, ".jsonc");
 }
 
-/* Whether `place` is the private home's, and not the host's by way of the workspace or --rw. */
-static bool is_private(const struct plan *plan, const char *place)
+bool home_is_private(const struct plan *plan, const char *place)
 {
     const struct mount *covering = plan_covering(plan, place);
 
@@ -52,10 +46,10 @@ static bool is_hidden(const struct plan *plan, const char *place, const char *re
 /* How a policy's path enters the home. --unprotect turns configuration into the box's own copy. */
 static enum path_kind treatment(const struct plan *plan, const struct policy_path *item)
 {
-    bool lifted = item->kind == PATH_CONFIG && !item->folder &&
-                  exposure_is_listed(plan, item->path, PATH_UNPROTECT);
+    bool unprotected = item->kind == PATH_CONFIG && !item->folder &&
+                       exposure_is_listed(plan, item->path, PATH_UNPROTECT);
 
-    return lifted ? PATH_COPY : item->kind;
+    return unprotected ? PATH_COPY : item->kind;
 }
 
 static void add_stub(struct plan *plan, const char *place, const struct policy_path *item)
@@ -64,12 +58,10 @@ static void add_stub(struct plan *plan, const char *place, const struct policy_p
                                    NULL, item->origin);
 
     if (!item->folder)
-        text_add(&mount->contents, is_json(place) ? "{}\n" : "");
+        text_add(&mount->contents, home_is_json(place) ? "{}\n" : "");
 }
 
-/*
- * Whether the policy names a stand-in that belongs in `item`'s folder, which is really at `real`.
- */
+/* Whether the policy names a file in `item`'s folder that the host's folder, `real`, lacks. */
 static bool lacks_entry(const struct plan *plan, const struct policy_path *item, const char *real)
 {
     vec_each (other, &plan->policy->paths) {
@@ -110,7 +102,7 @@ static void add_config(struct plan *plan, const char *place, const char *real,
     bool in_stub = covering && covering->purpose == FOR_CONFIG && covering->kind == MOUNT_EMPTY &&
                    !string_equal(covering->target, place);
 
-    if (in_home && !is_private(plan, place) && !in_stub)
+    if (in_home && !home_is_private(plan, place) && !in_stub)
         return;
 
     autowalk struct path_walk walk = path_walk(real);
@@ -126,7 +118,7 @@ static void add_config(struct plan *plan, const char *place, const char *real,
     } else if (!usable) {
         add_stub(plan, place, item);
     } else if (item->folder && S_ISDIR(walk.info.st_mode) && lacks_entry(plan, item, walk.path)) {
-        /* Nothing may be made in the real folder, so the box gets one that is put together. */
+        /* No stub may be created in the real folder, so each entry is mounted separately. */
         add_stub(plan, place, item);
         add_entries(plan, place, walk.path, item, NULL);
     } else {
@@ -135,9 +127,9 @@ static void add_config(struct plan *plan, const char *place, const char *real,
 }
 
 /*
- * Shows what the links in a configuration folder lead to. Those at its top are the user's doing. A
- * level down lies what others wrote, so only the links of a dotfile manager count: each leads to a
- * file of its own name.
+ * Bind-mounts the targets of the symlinks in a configuration folder. The user made the links at its
+ * top. Its subfolders hold what others wrote, so there only a dotfile manager's links are followed:
+ * those that lead to a file of the same name.
  */
 static void follow_links(struct plan *plan, const struct mount *folder, bool top, unsigned *budget)
 {
@@ -183,10 +175,19 @@ static void add_path(struct plan *plan, const struct policy_path *item)
     }
 }
 
+char *home_kept_path(const struct policy *policy)
+{
+    autofree char *state = places_workspace_state(policy->workspace);
+    autofree char *homes = path_join(state, HOME_KEPT_FOLDER);
+    autofree char *canonical = path_canonical(homes);
+
+    return path_join(canonical, policy->profile ? policy->profile : "none");
+}
+
 void home_plan(struct plan *plan)
 {
     bool keep = plan->policy->home == HOME_KEEP;
-    autofree char *kept = keep ? home_store_path(plan->policy) : NULL;
+    autofree char *kept = keep ? home_kept_path(plan->policy) : NULL;
     size_t first = plan->mounts.count;
 
     plan_add(plan, keep ? MOUNT_WRITE : MOUNT_PRIVATE, FOR_HOME, plan->home, kept, NULL);
@@ -202,12 +203,6 @@ void home_plan(struct plan *plan)
     }
 }
 
-void home_prepare(const struct plan *plan)
-{
-    if (plan->policy->home == HOME_KEEP)
-        home_store_claim(plan->policy);
-}
-
 home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
 {
     home_copies copies = {0};
@@ -220,10 +215,10 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
         autofree char *real = policy_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
-        if (is_private(plan, place) && !host_planted_link(&walk) && !is_hidden(plan, place, real))
+        if (home_is_private(plan, place) && !host_planted_link(&walk) &&
+            !is_hidden(plan, place, real))
             vec_push(&copies, (struct home_copy){take_memory(&walk.path),
-                                                 xstrdup(path_relative(place, plan->home)),
-                                                 xstrdup(path_relative(parent, plan->home))});
+                                                 xstrdup(path_relative(place, plan->home))});
     }
     return copies;
 }
@@ -233,121 +228,7 @@ void home_free_copies(home_copies *copies)
     vec_each (copy, copies) {
         free(copy->real);
         free(copy->file);
-        free(copy->folder);
     }
     release_memory(&copies->items);
     copies->count = 0;
-}
-
-static bool has_copy(int home, const struct home_copy *copy)
-{
-    struct stat info;
-
-    identity_as_box(true);
-    autoclose int fd = file_open_exact(home, copy->file, O_PATH, 0);
-    identity_as_box(false);
-    return fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (info.st_mode & 0400) &&
-           info.st_size > 0;
-}
-
-/* Whether JSON stops before its brackets are closed. With comments in it, that cannot be told. */
-static bool is_cut_short(const char *json)
-{
-    bool quoted = false;
-    long depth = 0;
-
-    for (; *json; json++) {
-        if (quoted && *json == '\\' && json[1])
-            json++;
-        else if (*json == '"')
-            quoted = !quoted;
-        else if (!quoted && *json == '/')
-            return false;
-        else if (!quoted)
-            depth += (*json == '{' || *json == '[') - (*json == '}' || *json == ']');
-    }
-    return depth > 0;
-}
-
-static void copy_in(const struct plan *plan, int home, const struct home_copy *copy)
-{
-    autotext struct text contents = {0};
-    struct stat info;
-
-    /* An empty file is one that is being saved, and agents refuse to start on empty JSON. */
-    if (lstat(copy->real, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
-        return;
-    uint64_t version[] = {info.st_ino, (uint64_t)info.st_size, (uint64_t)info.st_mtim.tv_sec,
-                          (uint64_t)info.st_mtim.tv_nsec};
-    uint64_t stamp = home_store_digest(version, sizeof(version));
-    if (stamp == home_store_stamp(plan->policy, copy->file) && has_copy(home, copy))
-        return;
-    if (!file_read_exact(AT_FDCWD, copy->real, MAX_MIXED, &contents)) {
-        report_errno("the box goes without ~/%s", copy->file);
-        return;
-    }
-    if (is_json(copy->file) && is_cut_short(contents.data))
-        return;
-    identity_as_box(true);
-    autoclose int folder = home_store_make_folder(home, copy->folder);
-    if (folder < 0 ||
-        !home_store_replace(folder, path_name(copy->file), &contents, 0600 | (info.st_mode & 0100)))
-        die_errno("cannot copy ~/%s into the box", copy->file);
-    identity_as_box(false);
-    home_store_set_stamp(plan->policy, copy->file, stamp);
-}
-
-/* Gives `object` the fields of `defaults` that it lacks, and says whether there were any. */
-static bool add_missing(json_t *object, json_t *defaults)
-{
-    const char *name;
-    json_t *value;
-    bool added = false;
-
-    json_object_foreach(defaults, name, value)
-    {
-        json_t *own = json_object_get(object, name);
-        added |= own ? add_missing(own, value) : json_object_set(object, name, value) == 0;
-    }
-    return added;
-}
-
-/* A file that is no plain JSON stays as it is: a default only spares the agent a refusal. */
-static void fill_default(const struct plan *plan, int home, const struct line *line)
-{
-    autofree char *path = NULL;
-    json_auto_t *defaults = agent_read_default(line, &path);
-    autofree char *place = exposure_place(plan, "/", path);
-    autofree char *parent = path_parent(place);
-    autotext struct text contents = {0};
-
-    if (!is_private(plan, place) || !path_within(parent, plan->home))
-        return;
-    autoclose int folder = home_store_make_folder(home, path_relative(parent, plan->home));
-    bool found = file_read_exact(folder, path_name(place), MAX_SETTINGS, &contents);
-    if (!found && errno != ENOENT)
-        return;
-    json_auto_t *object =
-        found ? json_loadb(text_string(&contents), contents.length, 0, NULL) : json_object();
-    autofree char *dump = add_missing(object, defaults) ? json_dumps(object, JSON_INDENT(2)) : NULL;
-    if (dump) {
-        text_clear(&contents);
-        text_printf(&contents, "%s\n", dump);
-        home_store_replace(folder, path_name(place), &contents, 0600);
-    }
-}
-
-void home_fill(const struct plan *plan, int home)
-{
-    home_copies copies = home_list_copies(plan, PATH_COPY);
-
-    vec_each (copy, &copies)
-        copy_in(plan, home, copy);
-    home_free_copies(&copies);
-
-    identity_as_box(true);
-    vec_each (line, &plan->policy->lines)
-        if (line->option->apply == agent_json_default)
-            fill_default(plan, home, line);
-    identity_as_box(false);
 }

@@ -1,20 +1,24 @@
-/* The private home. */
+/* Plans the private home. supervisor/home/ creates and fills it. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* Adds the home itself (FOR_HOME, at plan->home), and what enters it. It changes nothing. */
+/* In a workspace's state folder, this folder holds one kept home for each profile. */
+#define HOME_KEPT_FOLDER "homes"
+
+/* Adds the home itself (FOR_HOME, at plan->home), and the configuration that is mounted in it. */
 void home_plan(struct plan *plan);
-/* Before the box is spawned: makes the kept home, if there is to be one; or dies. */
-void home_prepare(const struct plan *plan);
-/* Before the command starts: copies files into the home, which is open at `home`; or dies. */
-void home_fill(const struct plan *plan, int home);
+/* The canonical path of the policy's kept home, which need not exist. The caller owns it. */
+char *home_kept_path(const struct policy *policy);
+/* Whether `place` is in the private home, and not the host's by way of the workspace or --rw. */
+bool home_is_private(const struct plan *plan, const char *place);
+/* Whether a file's name says that it holds JSON. */
+bool home_is_json(const char *path);
 
 /* A file that is copied between the two homes. */
 struct home_copy {
-    char *real;   /* canonical; it need not exist */
-    char *file;   /* relative to the private home */
-    char *folder; /* that holds `file`, likewise */
+    char *real; /* canonical; it need not exist */
+    char *file; /* relative to the private home */
 };
 
 typedef VEC(struct home_copy) home_copies;

@@ -88,7 +88,7 @@ bool agent_watch_named(struct policy *policy, const struct line *line, struct er
     return true;
 }
 
-json_t *agent_read_default(const struct line *line, char **path)
+const char *agent_read_default(const struct line *line, char **path)
 {
     const char *object = strchr(line->value, '{');
 
@@ -96,13 +96,13 @@ json_t *agent_read_default(const struct line *line, char **path)
         return NULL;
     autofree char *name = xstrndup(line->value, (size_t)(object - line->value));
     *path = places_expand(string_trim(name), "/");
-    return json_loads(object, 0, NULL);
+    return string_ends_with(object, "}") ? object : NULL;
 }
 
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error)
 {
     autofree char *path = NULL;
-    json_auto_t *object = agent_read_default(line, &path);
+    const char *object = agent_read_default(line, &path);
 
     (void)policy;
     return object || error_set(error, "expected ~/FILE and a JSON object, not \"%s\"", line->value);

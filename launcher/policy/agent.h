@@ -1,8 +1,6 @@
 /* The keys with which a profile fits a run to its agent. See options.h for their form. */
 #pragma once
 
-#include <jansson.h>
-
 #include "policy/policy.h"
 
 /* Puts words after the command's name, if that is the profile's. */
@@ -12,5 +10,5 @@ bool agent_watch_named(struct policy *policy, const struct line *line, struct er
 /* Only checks the line, which the private home reads with agent_read_default(). */
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error);
 
-/* The object of such a line, or NULL, and its file's absolute path. The caller owns both. */
-json_t *agent_read_default(const struct line *line, char **path);
+/* The text of such a line's object, or NULL. The caller owns `path`, the file's absolute path. */
+const char *agent_read_default(const struct line *line, char **path);

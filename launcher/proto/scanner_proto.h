@@ -15,6 +15,7 @@ enum scanner_job_type {
     SCANNER_REVIEW,
 
     SCANNER_LOGIN,
+    SCANNER_HOME_FILE,
 
     SCANNER_SETTINGS,
 

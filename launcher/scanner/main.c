@@ -6,16 +6,20 @@
 #include "base/stall.h"
 #include "proto/scanner_proto.h"
 #include "scanner/confine.h"
+#include "scanner/home_jobs.h"
 #include "scanner/reply.h"
 
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
                                              const struct fdpass_fds *fds) = {
-    [SCANNER_SURVEY] = NULL,   [SCANNER_BASELINE] = NULL, [SCANNER_AUDIT] = NULL,
+    [SCANNER_SURVEY] = NULL,
+    [SCANNER_BASELINE] = NULL,
+    [SCANNER_AUDIT] = NULL,
 
     [SCANNER_REVIEW] = NULL,
 
-    [SCANNER_LOGIN] = NULL,
+    [SCANNER_LOGIN] = home_jobs_login,
+    [SCANNER_HOME_FILE] = home_jobs_file,
 
     [SCANNER_SETTINGS] = NULL,
 };

@@ -11,7 +11,6 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "init/file_rules.h"
-#include "plan/home.h"
 #include "plan/layout.h"
 #include "plan/toolchain.h"
 #include "policy/history.h"
@@ -25,6 +24,8 @@
 #include "supervisor/events/log.h"
 #include "supervisor/events/messages.h"
 #include "supervisor/events/refusals.h"
+#include "supervisor/home/home_fill.h"
+#include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/protect/remount.h"
@@ -133,7 +134,7 @@ static void prepare_secrets(void)
 
 static void prepare_home(void)
 {
-    home_prepare(run.plan);
+    home_store_claim(run.policy);
 }
 
 static void prepare_inspector(void)
@@ -187,7 +188,7 @@ static void enter_root(void)
 
 static void start_login(void)
 {
-    login_start(run.plan, run.box_fds);
+    login_start(run.plan, run.box_fds->home);
 }
 
 static void start_guard(void)

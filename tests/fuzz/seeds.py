@@ -140,6 +140,11 @@ SEEDS = {
         b".example, a.example:443,203.0.113.0/24 *.b",
         b"HTTP/1.1 407 Who\r\n\r\n",
     ],
+    "login": [
+        b'{"a":{"refresh":"r1","url":"u"}}\0{"a":{"refresh":"r2","url":"v"},"b":{"type":"remote"}}',
+        b'\0{"type":"x","a":{"key":"k"}}',
+        b"aa:bb\0cc:dd",
+    ],
     "agent_settings": [
         b'{"a": {"b": true, /* c */ "d": "e//"}} // f',
         b'a = """b\n\\"""" # c\nd = [\n["e"]]\n[f]\ng = \'h\'',

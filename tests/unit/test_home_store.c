@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "plan/home.h"
 #include "supervisor/home/home_store.h"
 
 static char scratch[] = "/tmp/agentjail-kept-XXXXXX";
@@ -26,9 +27,9 @@ static void tear_down(void)
     file_remove_tree(AT_FDCWD, scratch);
 }
 
-TestSuite(kept, .init = set_up, .fini = tear_down);
+TestSuite(home_store, .init = set_up, .fini = tear_down);
 
-Test(kept, a_stamp_belongs_to_one_file_of_one_home)
+Test(home_store, a_stamp_belongs_to_one_file_of_one_home)
 {
     static char profile[] = "other";
     struct policy other = policy;
@@ -44,9 +45,9 @@ Test(kept, a_stamp_belongs_to_one_file_of_one_home)
     cr_expect_eq(home_store_stamp(&discarded, ".tool/login"), 0);
 }
 
-Test(kept, removing_takes_the_stamps_too)
+Test(home_store, removing_takes_the_stamps_too)
 {
-    autofree char *home = home_store_path(&policy);
+    autofree char *home = home_kept_path(&policy);
 
     cr_assert(file_make_folders(home, 0700));
     home_store_set_stamp(&policy, "file", 7);
@@ -56,9 +57,9 @@ Test(kept, removing_takes_the_stamps_too)
     cr_expect_eq(home_store_stamp(&policy, "file"), 0);
 }
 
-Test(kept, a_claimed_home_is_not_removed)
+Test(home_store, a_claimed_home_is_not_removed)
 {
-    autofree char *home = home_store_path(&policy);
+    autofree char *home = home_kept_path(&policy);
 
     home_store_claim(&policy);
     cr_expect(!home_store_remove(workspace, &removed, &error));
@@ -66,7 +67,7 @@ Test(kept, a_claimed_home_is_not_removed)
     cr_expect(path_is_folder(home));
 }
 
-Test(kept, what_is_in_the_way_is_cleared_and_not_followed)
+Test(home_store, what_is_in_the_way_is_cleared_and_not_followed)
 {
     autotext struct text contents = {0};
     autotext struct text found = {0};
@@ -74,9 +75,10 @@ Test(kept, what_is_in_the_way_is_cleared_and_not_followed)
     text_add(&contents, "new");
     cr_assert(mkdir("outside", 0700) == 0 && mkdir("home", 0700) == 0);
     cr_assert(symlink("../outside", "home/link") == 0 && chmod("home", 0) == 0);
-    autoclose int folder = home_store_make_folder(AT_FDCWD, "home/link/inner");
+    autoclose int folder = open(".", O_PATH);
+    cr_assert(home_store_write(folder, "home/link/inner/other", &contents, 0600));
     cr_assert(file_make_folders("home/link/inner/file/deep", 0700));
-    cr_assert(home_store_replace(folder, "file", &contents, 0600));
+    cr_assert(home_store_write(folder, "home/link/inner/file", &contents, 0600));
     cr_assert(file_read_exact(AT_FDCWD, "home/link/inner/file", 10, &found));
     cr_expect_str_eq(found.data, "new");
     cr_expect(!path_exists("outside/inner"));

@@ -29,7 +29,7 @@ static void expect(const char *current, const char *next, enum direction directi
     cr_expect_eq(login_check_may_replace(&old, &new, true), direction == BOTH, "out: %s", next);
 }
 
-Test(credential, a_refresh_passes_both_ways)
+Test(login_check, a_refresh_passes_both_ways)
 {
     expect(GOOD, FRESH, BOTH);
     expect(GOOD, FRESH "\n", BOTH);
@@ -38,7 +38,7 @@ Test(credential, a_refresh_passes_both_ways)
            BOTH);
 }
 
-Test(credential, a_good_one_replaces_none_or_a_broken_one)
+Test(login_check, a_good_one_replaces_none_or_a_broken_one)
 {
     expect("", GOOD, BOTH);
     expect("{}", GOOD, BOTH);
@@ -46,7 +46,7 @@ Test(credential, a_good_one_replaces_none_or_a_broken_one)
     expect(LOGIN("\"access\":\"\",\"refreshToken\":\"\",\"plan\":\"pro\""), GOOD, BOTH);
 }
 
-Test(credential, nothing_broken_or_emptied_replaces_a_good_one)
+Test(login_check, nothing_broken_or_emptied_replaces_a_good_one)
 {
     static const char *const texts[] = {"",     " \n",   "{}",   "[]",
                                         "null", "\"a\"", "text", (LOGIN(""))};
@@ -62,14 +62,14 @@ Test(credential, nothing_broken_or_emptied_replaces_a_good_one)
     }
 }
 
-Test(credential, only_the_host_may_change_the_shape)
+Test(login_check, only_the_host_may_change_the_shape)
 {
     expect(GOOD, "{\"key\":\"k\"}", INWARD);
     expect(GOOD, LOGIN("\"access\":\"b\""), INWARD);
     expect("aa:bb", GOOD, INWARD);
 }
 
-Test(credential, another_format_replaces_only_its_like)
+Test(login_check, another_format_replaces_only_its_like)
 {
     struct text binary = view("aa\0bb", 5);
 
@@ -79,7 +79,7 @@ Test(credential, another_format_replaces_only_its_like)
     cr_expect_eq(login_check_form(&binary), LOGIN_CHECK_BROKEN);
 }
 
-Test(credential, whatever_leaves_a_box_still_has_a_refresh_token)
+Test(login_check, whatever_leaves_a_box_still_has_a_refresh_token)
 {
     static const char *const fields[] = {
         "\"access\":\"b\",",
@@ -105,4 +105,28 @@ Test(credential, whatever_leaves_a_box_still_has_a_refresh_token)
         }
     }
     cr_assert_gt(accepted, 0);
+}
+
+static void expect_export(const char *current, const char *next, const char *withheld)
+{
+    char *patterns[] = {(char *)"*.type=remote", (char *)"*.url"};
+    struct text old = view(current, strlen(current));
+    struct text new = view(next, strlen(next));
+    struct login_check_export export = login_check_export(&old, &new, &(strings){patterns, 2});
+
+    cr_expect(string_equal(export.withheld.count ? export.withheld.items[0] : "", withheld), "%s",
+              next);
+    cr_expect_eq(string_equal(text_string(&export.contents), next), !*withheld, "%s", next);
+    login_check_export_free(&export);
+}
+
+Test(login_check, a_pinned_field_is_not_added_changed_or_removed)
+{
+    const char *pinned = "{\"a\":{\"key\":\"k\",\"url\":\"u\"}}";
+
+    expect_export(pinned, "{\"a\":{\"key\":\"l\",\"url\":\"u\"},\"b\":{\"type\":\"api\"}}", "");
+    expect_export(pinned, "{\"a\":{\"key\":\"k\",\"url\":\"v\"}}", "a");
+    expect_export(pinned, "{\"a\":{\"key\":\"k\"}}", "a");
+    expect_export("", "{\"b\":{\"typ\\u0065\":\"remote\"}}", "b");
+    expect_export("", "{\"b\":{\"type\":\"api\",\"type\":\"remote\"}}", "b");
 }

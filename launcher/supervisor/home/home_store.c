@@ -11,18 +11,13 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/home.h"
 
-#define HOMES "homes"
 #define STAMPS "stamps"
 
 enum {
     MAX_STAMP = 32,
 };
-
-static const char *home_name(const struct policy *policy)
-{
-    return policy->profile ? policy->profile : "none";
-}
 
 static char *state_path(const char *workspace, const char *name)
 {
@@ -31,30 +26,42 @@ static char *state_path(const char *workspace, const char *name)
     return path_join(state, name);
 }
 
-char *home_store_path(const struct policy *policy)
+/* Opens a subfolder, and first creates it or replaces whatever a box left under its name. */
+static int make_child(int parent, const char *name)
 {
-    autofree char *homes = state_path(policy->workspace, HOMES);
-    autofree char *canonical = path_canonical(homes);
+    struct stat info;
 
-    return path_join(canonical, home_name(policy));
+    if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (mkdirat(parent, name, 0700) < 0 && errno != EEXIST)
+            return -1;
+    } else if (!S_ISDIR(info.st_mode)) {
+        unlinkat(parent, name, 0);
+        mkdirat(parent, name, 0700);
+    } else if ((info.st_mode & 0700) != 0700) {
+        (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    }
+    return file_open_exact(parent, name, O_RDONLY | O_DIRECTORY, 0);
 }
 
 void home_store_claim(const struct policy *policy)
 {
-    autofree char *path = state_path(policy->workspace, HOMES);
+    if (policy->home != HOME_KEEP)
+        return;
+    autofree char *kept = home_kept_path(policy);
+    autofree char *path = state_path(policy->workspace, HOME_KEPT_FOLDER);
     /* The lock is on the folder above the homes, which no box can open. It is never closed. */
     int homes = host_make_folder(path);
     autoclose int home = -1;
 
     if (homes < 0 || (flock(homes, LOCK_SH) < 0 && errno != ENOLCK) ||
-        (home = home_store_make_folder(homes, home_name(policy))) < 0)
+        (home = make_child(homes, path_name(kept))) < 0)
         die_with_fix(error_of("cannot keep a home in %s: %s", path, strerror(errno)),
                      "set XDG_STATE_HOME to a folder that you can write, or use --home discard");
 }
 
 bool home_store_remove(const char *workspace, strings *removed, struct error *error)
 {
-    autofree char *path = state_path(workspace, HOMES);
+    autofree char *path = state_path(workspace, HOME_KEPT_FOLDER);
     autofree char *stamps = state_path(workspace, STAMPS);
     autodir DIR *homes = host_list(path, HOST_CONTAINED);
 
@@ -79,7 +86,7 @@ static char *stamp_path(const struct policy *policy, const char *file)
 {
     autofree char *stamps = state_path(policy->workspace, STAMPS);
 
-    return xasprintf("%s/%s/%s", stamps, home_name(policy), file);
+    return xasprintf("%s/%s/%s", stamps, policy->profile ? policy->profile : "none", file);
 }
 
 uint64_t home_store_stamp(const struct policy *policy, const char *file)
@@ -121,39 +128,29 @@ uint64_t home_store_digest(const void *bytes, size_t length)
     return digest | 1;
 }
 
-static int make_child(int parent, const char *name)
+static bool write_file(int home, const char *file, const struct text *contents, mode_t mode)
 {
-    struct stat info;
+    autofree char *names = xstrdup(file);
+    autoclose int folder = fcntl(home, F_DUPFD_CLOEXEC, 0);
+    char *name = names;
 
-    if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0) {
-        if (mkdirat(parent, name, 0700) < 0 && errno != EEXIST)
-            return -1;
-    } else if (!S_ISDIR(info.st_mode)) {
-        unlinkat(parent, name, 0);
-        mkdirat(parent, name, 0700);
-    } else if ((info.st_mode & 0700) != 0700) {
-        (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
-    }
-    return file_open_exact(parent, name, O_RDONLY | O_DIRECTORY, 0);
-}
-
-int home_store_make_folder(int home, const char *path)
-{
-    autofree char *names = xstrdup(path);
-    char *rest = names;
-    int folder = make_child(home, strsep(&rest, "/"));
-
-    while (folder >= 0 && rest) {
+    for (char *slash; folder >= 0 && (slash = strchr(name, '/')); name = slash + 1) {
         autoclose int parent = folder;
 
-        folder = make_child(parent, strsep(&rest, "/"));
+        *slash = '\0';
+        folder = make_child(parent, name);
     }
-    return folder;
-}
-
-bool home_store_replace(int folder, const char *name, const struct text *contents, mode_t mode)
-{
+    if (folder < 0)
+        return false;
     return file_replace(folder, name, contents, mode) ||
            (errno == EISDIR && file_remove_tree(folder, name) &&
             file_replace(folder, name, contents, mode));
+}
+
+bool home_store_write(int home, const char *file, const struct text *contents, mode_t mode)
+{
+    identity_as_box(true);
+    bool written = write_file(home, file, contents, mode);
+    identity_as_box(false);
+    return written;
 }

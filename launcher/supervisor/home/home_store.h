@@ -10,9 +10,7 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
-/* The canonical path of the policy's kept home, which need not exist. The caller owns it. */
-char *home_store_path(const struct policy *policy);
-/* Makes it, and keeps home_store_remove() away until this process ends; or dies. */
+/* Creates the kept home, if there is one, and locks it until this process ends; or dies. */
 void home_store_claim(const struct policy *policy);
 /*
  * Deletes all of a workspace's kept homes, unless a box is using one; `removed` gets their names.
@@ -22,13 +20,12 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
 /* The stamp of a file, named by its path in the home. Zero for none, as in a discarded home. */
 uint64_t home_store_stamp(const struct policy *policy, const char *file);
 void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp);
-/* A stamp for these bytes, never zero. It tells change from sameness, and resists no forger. */
+/* A stamp for these bytes, never zero. It detects changes, but a box can forge it. */
 uint64_t home_store_digest(const void *bytes, size_t length);
 
 /*
- * Opens a folder in any private home, making each missing one on the way, and clearing away
- * whatever else a box left there. It follows no symlink. -1, with errno, on failure.
+ * Writes a file in any private home, as the box's user. It creates the folders on the way, deletes
+ * whatever else a box left under their names, and follows no symlink. False, with errno, on
+ * failure.
  */
-int home_store_make_folder(int home, const char *path);
-/* As file_replace(), whatever a box left under that name. */
-bool home_store_replace(int folder, const char *name, const struct text *contents, mode_t mode);
+bool home_store_write(int home, const char *file, const struct text *contents, mode_t mode);

@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/signals.h"
@@ -23,17 +25,23 @@ enum {
 };
 
 static struct {
-    void (*changed)(void);
+    VEC(notify_listener *) listeners;
     VEC(struct stat) held; /* their descriptors stay open, so no inode number is reused */
     struct watch inotify;
     int newest;
     struct timer poll;
 } notify = {.inotify.fd = -1};
 
+static void call_listeners(void)
+{
+    vec_each (listener, &notify.listeners)
+        (*listener)();
+}
+
 static void on_signal(int signal)
 {
     (void)signal;
-    notify.changed();
+    call_listeners();
 }
 
 static void on_events(struct watch *watch, uint32_t events)
@@ -42,20 +50,34 @@ static void on_events(struct watch *watch, uint32_t events)
 
     (void)events;
     (void)!read(watch->fd, discarded, sizeof(discarded));
-    notify.changed();
+    call_listeners();
 }
 
 static void on_poll(struct timer *timer)
 {
     loop_after(timer, POLL_MS);
-    notify.changed();
+    call_listeners();
 }
 
-void notify_start(void (*changed)(void))
+void notify_start(notify_listener *changed)
 {
-    notify.changed = changed;
+    if (notify.listeners.count == 0)
+        signals_handle(SIGIO, on_signal);
+    vec_push(&notify.listeners, changed);
     notify.inotify.ready = on_events;
-    signals_handle(SIGIO, on_signal);
+}
+
+bool notify_once(int *fd, int dir, const char *path)
+{
+    autofree char *folder = xstrdup(path);
+
+    release_fd(fd);
+    for (char *slash = folder; *fd < 0 && slash;) {
+        slash = strrchr(folder, '/');
+        *(slash ? slash : folder) = '\0';
+        *fd = file_open_exact(dir, *folder ? folder : ".", O_RDONLY | O_DIRECTORY, 0);
+    }
+    return fcntl(*fd, F_NOTIFY, DN_CREATE | DN_MODIFY | DN_DELETE | DN_RENAME) == 0;
 }
 
 static bool use_dnotify(const char *folder)

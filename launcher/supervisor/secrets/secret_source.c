@@ -9,10 +9,11 @@
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "formats/login_check.h"
 #include "host/host.h"
 #include "plan/home.h"
+#include "proto/home_proto.h"
 #include "supervisor/secrets/keeper.h"
+#include "supervisor/secrets/login.h"
 
 static char *read_variable(const struct secret *secret)
 {
@@ -99,13 +100,11 @@ bool secret_source_check_logins(const struct plan *plan, const struct secret *se
                                 const char *value)
 {
     home_copies logins = home_list_copies(plan, PATH_LOGIN);
-    bool signed_in = false;
 
     vec_each (login, &logins) {
         autotext struct text contents = {0};
 
-        if (!file_read_exact(AT_FDCWD, login->real, LOGIN_CHECK_MAX_BYTES, &contents) ||
-            !contents.data)
+        if (!file_read_exact(AT_FDCWD, login->real, LOGIN_MAX_BYTES, &contents) || !contents.data)
             continue;
         if (secret->required && strlen(value) >= SECRET_VALUE_DISTINCT &&
             strstr(contents.data, value))
@@ -113,11 +112,10 @@ bool secret_source_check_logins(const struct plan *plan, const struct secret *se
                 error_of("secret %s: its value is also in the login ~/%s, which the box can read",
                          secret->name, login->file),
                 "sign out, or add --hide ~/%s", login->file);
-        signed_in |= login_check_form(&contents) != LOGIN_CHECK_SIGNED_OUT;
         explicit_bzero(contents.data, contents.length);
     }
     home_free_copies(&logins);
-    return signed_in && secret_is_profiles(secret);
+    return secret_is_profiles(secret) && login_is_signed_in(plan);
 }
 
 /* Returns the old string if it was replaced by a new one, which is then blank. */
