@@ -12,7 +12,7 @@
 #include "plan/etc.h"
 #include "plan/exposure.h"
 #include "plan/home.h"
-#include "plan/protect.h"
+#include "plan/protect_plan.h"
 #include "plan/system.h"
 #include "plan/toolchain.h"
 #include "plan/workspace.h"

@@ -1,6 +1,9 @@
 /* Protections: the mounts that protect, hide and pin paths, on top of the plan's views. */
 #pragma once
 
+#include <limits.h>
+
+#include "base/table.h"
 #include "plan/plan.h"
 
 /* An empty file in the box, which is what the box sees of a socket that stands in for a file. */
@@ -51,8 +54,24 @@ struct protections {
     strings hidden;    /* canonical host paths, whether a view shows them or not */
 };
 
-/* Fills in plan->protections and plan->excludes. It comes after every view, and changes nothing. */
-void protect_plan(struct plan *plan);
+/* A policy's path has its position as its rank. */
+#define RANK_DEFAULT (-1L)
+#define RANK_LOCKED LONG_MAX
+
+struct protect_set {
+    struct plan *plan;
+    struct table positions; /* in plan->protections->list, plus one, by path */
+};
+
+/* Protections the canonical host path `model.source` wherever a view exposes it; true if one does.
+ */
+bool protect_set_add(struct protect_set *set, struct protection model);
+/* Adds one protection at `model.path`, with pins up to the root of `view` unless that is NULL. */
+void protect_set_put(struct protect_set *set, struct protection model, const struct mount *view);
+/* Whether a path in the box is, or lies in, one that has been protected so far. */
+bool protect_set_covers(const struct protect_set *set, const char *path);
+/* Drops what other protections make needless, sorts the rest, and tells git to ignore them. */
+void protect_set_finish(struct protect_set *set);
 
 /* The protection that keeps the box from writing `path`, a path in the box; or NULL. */
 const struct protection *protect_covering(const struct plan *plan, const char *path);
@@ -74,8 +93,3 @@ enum protect_state {
 
 /* Looks at a protection through `root`, the box's "/". */
 enum protect_state protect_state(const struct protection *protection, int root);
-
-/* While protect_plan() runs: dies, and blames `path`, once it has taken too long. */
-void protect_require_time(const char *path);
-/* Dies if a look at `path` failed with an `error` that says nothing of the file, such as EIO. */
-void protect_require_answer(const char *path, int error);

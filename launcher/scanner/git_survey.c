@@ -15,7 +15,7 @@
 #include "base/table.h"
 #include "formats/git/git_config.h"
 #include "host/host.h"
-#include "plan/protect.h"
+#include "plan/protect_plan.h"
 #include "scanner/git.h"
 #include "scanner/git_script.h"
 
