@@ -1,13 +1,10 @@
-/* Parses an agent's settings into dotted keys with text values. Lists are left out. */
+/* Parses an agent's settings. Pure. Only the scanner calls these, since a box may write the text.
+ */
 #pragma once
 
-#include "tools/registry/settings.h"
+#include "base/settings.h"
 
-enum agent_format {
-    AGENT_JSON,
-    AGENT_JSONC, /* JSON with comments */
-    AGENT_TOML,
-};
-
-/* False if JSON is not a valid object. Of TOML, it takes what it can. The function is pure. */
-bool agent_settings_parse(const char *text, enum agent_format format, settings *list);
+/* Appends dotted keys with text values, and leaves arrays out. False if it is no JSON object. */
+bool agent_settings_json(const char *text, bool comments, settings *list);
+/* Appends, as values with empty keys, the first `most` words that look like a file's name. */
+void agent_settings_paths(const char *text, size_t most, settings *list);

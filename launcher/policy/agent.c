@@ -1,20 +1,46 @@
 #include "policy/agent.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "host/scan.h"
 
 #define BLANKS " \t"
-/* What ends a path in JSON, TOML or a shell command. A backslash only escapes a quote there. */
-#define SEPARATORS " \t\r\n\"'`\\,;&|<>=[]"
 
 enum {
-    MAX_SETTINGS = 1 << 20,
-    MAX_PATHS = 1024, /* looked up for one file */
+    SCAN_LIMIT_MS = 30000,
+    SCAN_LIMIT_BYTES = 64 << 20,
 };
+
+static struct scan scan;
+
+bool agent_scan_settings(struct settings_request request, const char *name, settings *list)
+{
+    autotext struct text records = {0};
+    struct settings_result result;
+
+    record_add(&records, &settings_request_record, &request);
+    if (!scan_run(&scan, &(struct scan_job){.type = SCANNER_SETTINGS,
+                                            .request = &records,
+                                            .limit_ms = SCAN_LIMIT_MS,
+                                            .limit_bytes = SCAN_LIMIT_BYTES}))
+        die_because(&scan.error, "cannot read %s", name);
+    struct reader reply = scan_reply(&scan);
+    for (struct setting setting; record_take(&reply, &setting_record, &setting);)
+        settings_add(list, setting.key, setting.value);
+    if (!record_take(&reply, &settings_result_record, &result) || !record_all_taken(&reply))
+        die("cannot read %s: the scanner's reply is malformed", name);
+    return result.valid;
+}
+
+void agent_scan_close(void)
+{
+    scan_close(&scan);
+}
 
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error)
 {
@@ -43,7 +69,7 @@ static char *named_path(const struct policy *policy, const char *folder, const c
     const char *name = string_after(word, "file://") ?: word;
     struct stat info;
 
-    if (!strpbrk(word, "/.") || strpbrk(word, "*()") || strstr(name, "://"))
+    if (strpbrk(word, "*()") || strstr(name, "://"))
         return NULL;
     /* A path that follows "$NAME" in quotes is a word of its own, which starts with a slash. */
     if (slash && (*word == '$' || (*word == '/' && !path_within(word, policy->workspace))))
@@ -60,17 +86,20 @@ static void watch_named(struct policy *policy, const struct line *line, const ch
     autofree char *file = places_expand(line->value, folder);
     autofree char *parent = path_parent(folder);
     autotext struct text contents = {0};
-    size_t paths = 0;
+    autosettings settings words = {0};
 
     if (!string_equal(parent, folder) && path_within(parent, policy->workspace))
         watch_named(policy, line, parent);
-    if (!file || !host_read(file, HOST_ANY, MAX_SETTINGS, &contents))
+    if (!file || !host_read(file, HOST_ANY, SETTINGS_MAX_FILE, &contents)) {
+        if (file && errno == EFBIG)
+            report("%s is too large to read, so the scripts that it names are not watched", file);
         return;
-    for (char *rest = contents.data, *word;
-         paths < MAX_PATHS && (word = strsep(&rest, SEPARATORS));) {
-        autofree char *path = named_path(policy, folder, word);
+    }
+    agent_scan_settings((struct settings_request){SETTINGS_FORMAT_PATHS, text_string(&contents)},
+                        file, &words);
+    for (size_t i = 0; i < words.count && i < SETTINGS_MAX_PATHS; i++) {
+        autofree char *path = named_path(policy, folder, words.items[i].value);
 
-        paths += strpbrk(word, "/.") != NULL;
         if (path && path_within(path, policy->workspace))
             vec_push(&policy->paths, (struct policy_path){.kind = PATH_WATCH,
                                                           .path = take_memory(&path),
@@ -92,11 +121,11 @@ const char *agent_read_default(const struct line *line, char **path)
 {
     const char *object = strchr(line->value, '{');
 
-    if (!object || !string_after(line->value, "~/"))
+    if (!object || !string_after(line->value, "~/") || !string_ends_with(object, "}"))
         return NULL;
     autofree char *name = xstrndup(line->value, (size_t)(object - line->value));
     *path = places_expand(string_trim(name), "/");
-    return string_ends_with(object, "}") ? object : NULL;
+    return object;
 }
 
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error)

@@ -12,16 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/agent_settings.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "policy/agent.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 
 #define autostrings __attribute__((cleanup(strings_free)))
 
 enum {
-    MAX_FILE = 4 << 20,
     MAX_EXPANSIONS = 8,
 };
 
@@ -60,6 +59,7 @@ struct search {
     settings known; /* every value so far that is not a project's, for {KEY} */
     strings names;  /* owns each source's name */
     const char *unreadable;
+    strings keywords; /* a file that has none of these need not be parsed */
 };
 
 static void clauses_free(struct clauses *clauses)
@@ -175,7 +175,7 @@ static bool mentions(const settings *list, const char *word)
 }
 
 /* The key by which one source sets a switch, or NULL if it leaves it alone. */
-static const char *judge(const struct toggle *toggle, const settings *list, bool *on)
+static const char *find_key(const struct toggle *toggle, const settings *list, bool *on)
 {
     const strings *words = toggle->line.words;
     const char *found = NULL;
@@ -202,7 +202,7 @@ static void add_source(struct search *search, const settings *list, const char *
 
     state.source = vec_push(&search->names, string_escaped(name));
     vec_each (toggle, &search->toggles) {
-        const char *key = judge(toggle, list, &state.on);
+        const char *key = find_key(toggle, list, &state.on);
 
         if (!key)
             continue;
@@ -217,8 +217,7 @@ static void add_source(struct search *search, const settings *list, const char *
         toggle->trusted = state;
     }
     for (size_t i = 0; !by_project && i < list->count; i++)
-        vec_push(&search->known,
-                 (struct setting){xstrdup(list->items[i].key), xstrdup(list->items[i].value)});
+        settings_add(&search->known, list->items[i].key, list->items[i].value);
 }
 
 static bool is_hidden(const struct policy *policy, const char *path)
@@ -235,28 +234,57 @@ enum author {
     AUTHOR_COMMAND_LINE, /* the user named it for this run, as with --policy */
 };
 
+/* Collects the first part of each key that a line reads, whether as a switch or as {KEY}. */
+static void add_keywords(struct search *search, const struct line *line)
+{
+    __attribute__((cleanup(clauses_free))) struct clauses clauses = split(line->value);
+
+    if (line->option->detail == SANDBOX_KEY)
+        vec_each (key, &clauses.words[HEAD])
+            vec_push(&search->keywords, xstrndup(*key, strcspn(*key, ".")));
+    for (const char *at = line->value; (at = strchr(at, '{'));)
+        if (*++at != '}')
+            vec_push(&search->keywords, xstrndup(at, strcspn(at, ".{}")));
+}
+
+/* Most settings say nothing of a sandbox, and then a start needs no scanner. */
+static bool may_matter(const struct search *search, const char *text, const char *word)
+{
+    vec_each (keyword, &search->keywords)
+        if (strstr(text, *keyword))
+            return true;
+    /* An escape can spell any key. */
+    return strcasestr(text, word ?: "sandbox") || strstr(text, "\\u");
+}
+
+static enum settings_format format_of(const char *path, bool comments)
+{
+    if (string_ends_with(path, ".toml"))
+        return SETTINGS_FORMAT_TOML;
+    return comments || string_ends_with(path, ".jsonc") ? SETTINGS_FORMAT_JSONC
+                                                        : SETTINGS_FORMAT_JSON;
+}
+
 static void add_file(struct search *search, const char *path, bool comments, enum author author)
 {
     struct policy *policy = search->policy;
     const char *word = search->toggles.count ? search->toggles.items[0].word : NULL;
-    enum agent_format format = string_ends_with(path, ".toml")                ? AGENT_TOML
-                               : comments || string_ends_with(path, ".jsonc") ? AGENT_JSONC
-                                                                              : AGENT_JSON;
     autofree char *name = places_abbreviate(path, policy->workspace);
     autotext struct text contents = {0};
     autosettings settings list = {0};
 
     if (is_hidden(policy, path))
         return;
-    if (!host_read(path, HOST_CONTAINED, MAX_FILE, &contents)) {
+    if (!host_read(path, HOST_CONTAINED, SETTINGS_MAX_FILE, &contents)) {
         if (errno == EFBIG || errno == EXDEV)
             search->unreadable = vec_push(&search->names, string_escaped(name));
         return;
     }
-    if (!agent_settings_parse(text_string(&contents), format, &list)) {
+    struct settings_request request = {format_of(path, comments), text_string(&contents)};
+    if (may_matter(search, request.text, word) && !agent_scan_settings(request, name, &list)) {
         if (word)
-            vec_push(&list, (struct setting){xstrdup(""), text_take(&contents)});
-        else if (strcasestr(text_string(&contents), "sandbox"))
+            settings_add(&list, "", request.text);
+        else if (strcasestr(request.text, "sandbox"))
             search->unreadable = vec_push(&search->names, string_escaped(name));
     }
     /* As a policy file it is write-protected, so this box cannot choose the next one's filter. */
@@ -304,6 +332,23 @@ static void add_files(struct search *search, const char *name, const char *folde
         add_kept_copy(search, name + strlen("~/"), real, comments);
 }
 
+/* Parses a setting from the profile or the command line. A plain KEY=VALUE needs no scanner. */
+static void parse_inline(char *text, bool is_json, settings *list)
+{
+    struct settings_request request = {is_json ? SETTINGS_FORMAT_JSON : SETTINGS_FORMAT_TOML, text};
+    char *value = text;
+
+    if (strpbrk(text, "{[\n\\#")) {
+        agent_scan_settings(request, "the agent's command line", list);
+        return;
+    }
+    for (char *quote = text; (quote = strpbrk(quote, "\"'"));)
+        memmove(quote, quote + 1, strlen(quote));
+    char *key = strsep(&value, "=");
+    if (value)
+        settings_add(list, string_trim(key), string_trim(value));
+}
+
 static void add_line(struct search *search, const struct line *line)
 {
     const struct policy *policy = search->policy;
@@ -326,7 +371,7 @@ static void add_line(struct search *search, const struct line *line)
             continue;
         bool is_json = text[strspn(text, " \t\r\n")] == '{';
         if (line->option->detail == SANDBOX_VALUE || is_json) {
-            agent_settings_parse(text, is_json ? AGENT_JSON : AGENT_TOML, &list);
+            parse_inline(text, is_json, &list);
             add_source(search, &list, with->count ? "its command line" : "its defaults", false);
         } else if (string_equal(clauses.head, "{}")) {
             autofree char *path = path_join(policy->folder, text);
@@ -408,10 +453,15 @@ void inner_sandbox_settle(struct policy *policy)
     struct search search = {.policy = policy};
     size_t first = 0;
 
-    /* A seccomp line overrides the lines before it. */
-    for (size_t i = 0; i < policy->lines.count; i++)
-        if (policy->lines.items[i].option->apply == values_seccomp)
+    for (size_t i = 0; i < policy->lines.count; i++) {
+        const struct line *line = &policy->lines.items[i];
+
+        /* A seccomp line overrides the lines before it. */
+        if (line->option->apply == values_seccomp)
             first = i + 1;
+        else if (line->option->apply == inner_sandbox_check)
+            add_keywords(&search, line);
+    }
     for (size_t i = first; string_equal(policy->seccomp, "default") && i < policy->lines.count;
          i++) {
         const struct line *line = &policy->lines.items[i];
@@ -436,4 +486,5 @@ void inner_sandbox_settle(struct policy *policy)
     free(search.toggles.items);
     settings_free(&search.known);
     strings_free(&search.names);
+    strings_free(&search.keywords);
 }

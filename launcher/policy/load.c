@@ -11,6 +11,7 @@
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
+#include "policy/agent.h"
 #include "policy/apply.h"
 #include "policy/inner_sandbox.h"
 #include "policy/options.h"
@@ -229,6 +230,7 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
+    agent_scan_close();
     return policy;
 }
 
@@ -249,6 +251,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
+    agent_scan_close();
     if (!secret_settle(policy, &error))
         die_error(&error);
     if (policy->offline)

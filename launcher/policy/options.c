@@ -8,7 +8,7 @@
 #include "policy/secret.h"
 #include "policy/values.h"
 
-#define FIELD(name) offsetof(struct policy, name)
+#define MEMBER(name) offsetof(struct policy, name)
 #define PATH_OPTION(flags, kind) (flags) | OPTION_FREE_TEXT, values_path, kind
 #define SANDBOX_OPTION(kind) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, inner_sandbox_check, kind
 
@@ -21,19 +21,19 @@ const struct option_spec options[] = {
     {"allow-private", "RULE", "allow a name that resolves to a private range",
      0, values_rule, RULE_ALLOW_PRIVATE},
     {"offline", NULL, "drop every allow rule",
-     OPTION_COMMON, values_switch, FIELD(offline)},
+     OPTION_COMMON, values_switch, MEMBER(offline)},
     {"ask", NULL, "hold unlisted connections for `agentjail watch`",
-     0, values_switch, FIELD(ask)},
+     0, values_switch, MEMBER(ask)},
     {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
      0, values_publish, 0},
     {"proxy", "URL", "an HTTP proxy, or none (default: $HTTPS_PROXY)",
      OPTION_FREE_TEXT, values_proxy, 0},
     {"ssh-agent", NULL, "forward the caller's ssh-agent",
-     0, values_switch, FIELD(ssh_agent)},
+     0, values_switch, MEMBER(ssh_agent)},
     {"inspect", NULL, "open all TLS: check Host, and log each request",
-     0, values_switch, FIELD(inspect)},
+     0, values_switch, MEMBER(inspect)},
     {"bpf", "auto|require|off", "the kernel's connect hook",
-     0, values_choice, FIELD(bpf)},
+     0, values_choice, MEMBER(bpf)},
 
     {"workspace", "DIR", "the writable project (default: the git work tree)",
      OPTION_FREE_TEXT, NULL, 0},
@@ -48,9 +48,9 @@ const struct option_spec options[] = {
     {"unprotect", "PATH", "lift a path's write protection",
      PATH_OPTION(0, PATH_UNPROTECT)},
     {"home", "discard|keep", "keep the private home for the next run",
-     0, values_choice, FIELD(home)},
+     0, values_choice, MEMBER(home)},
     {"review", NULL, "hold changes to the workspace for `agentjail apply`",
-     0, values_switch, FIELD(review)},
+     0, values_switch, MEMBER(review)},
     {"env", "NAME[=VALUE]", "pass or set a variable",
      OPTION_COMMON | OPTION_FREE_TEXT, values_variable, 0},
 
@@ -64,7 +64,7 @@ const struct option_spec options[] = {
      OPTION_FREE_TEXT, secret_set_revoke, 0},
 
     {"tier", "process|gvisor", "the wall: namespaces, or gVisor inside them",
-     0, values_choice, FIELD(tier)},
+     0, values_choice, MEMBER(tier)},
     {"seccomp", "default|strict|nested|FILE", "the system calls allowed; FILE is Docker's JSON",
      OPTION_FREE_TEXT, values_seccomp, 0},
     {"timeout", "DURATION", "stop the command after this long, and exit 124",
@@ -83,11 +83,11 @@ const struct option_spec options[] = {
     {"policy", "FILE", "read more options from a file",
      OPTION_COMMON | OPTION_FREE_TEXT, NULL, 0},
     {"log", "FILE", "append the log here",
-     OPTION_FREE_TEXT, values_file, FIELD(log)},
+     OPTION_FREE_TEXT, values_file, MEMBER(log)},
     {"fail-on-deny", NULL, "exit 123 if the command succeeds but was refused",
-     0, values_switch, FIELD(fail_on_deny)},
+     0, values_switch, MEMBER(fail_on_deny)},
     {"quiet", NULL, "leave refusals out of the exit summary",
-     0, values_switch, FIELD(quiet)},
+     0, values_switch, MEMBER(quiet)},
     {"help", NULL, "show this help",
      OPTION_ARGUMENT_ONLY, NULL, 0},
     {"version", NULL, "show the version",
@@ -112,7 +112,7 @@ const struct option_spec options[] = {
     {"login", "PATH", "keep it in step with the private home",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOGIN)},
     {"login-pin", "FIELD[=TEXT]", "a box cannot change these fields of the real login",
-     OPTION_FOR_PROFILES, values_words, FIELD(login_pins)},
+     OPTION_FOR_PROFILES, values_words, MEMBER(login_pins)},
     {"located-at", "PATH to PLACE", "the real home's PATH is kept at PLACE",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOCATED_AT)},
     {"arguments", "WORDS", "put these after the name of the profile's command",
@@ -132,9 +132,9 @@ const struct option_spec options[] = {
     {"toolchain-secret", "PATH", "never show it as part of a toolchain",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_TOOLCHAIN_SECRET)},
     {"git-setting", "NAME", "pass these of the user's git settings",
-     OPTION_FOR_PROFILES, values_words, FIELD(git_settings)},
+     OPTION_FOR_PROFILES, values_words, MEMBER(git_settings)},
     {"ca-variable", "NAME", "pass a variable with the CA certificates that it names",
-     OPTION_FOR_PROFILES, values_words, FIELD(ca_variables)},
+     OPTION_FOR_PROFILES, values_words, MEMBER(ca_variables)},
     {"write", "PATH with LINE", "add a line to a file that is made in the private home",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, values_written_line, 0},
     {"learn", "apt|cargo|go|maven|npm|pip", "in a preset: read the user's registries",

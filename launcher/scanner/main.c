@@ -8,6 +8,7 @@
 #include "scanner/confine.h"
 #include "scanner/home_jobs.h"
 #include "scanner/reply.h"
+#include "scanner/settings.h"
 
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
@@ -21,7 +22,7 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_LOGIN] = home_jobs_login,
     [SCANNER_HOME_FILE] = home_jobs_file,
 
-    [SCANNER_SETTINGS] = NULL,
+    [SCANNER_SETTINGS] = settings_job,
 };
 
 static _Noreturn void on_failure(const struct error *error)

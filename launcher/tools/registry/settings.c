@@ -4,56 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/toml.h"
 #include "policy/secret_value.h"
 
 #define BLANKS " \t\r\n"
 
 enum {
-    MAX_SETTINGS = 10000,
-    MAX_KEY = 1024,
     MAX_DEPTH = 16,
 };
 
-void settings_free(settings *list)
-{
-    vec_each (setting, list) {
-        free(setting->key);
-        secret_value_wipe(&setting->value);
-    }
-    free(list->items);
-    *list = (settings){0};
-}
-
-const char *settings_get(const settings *list, const char *format, ...)
-{
-    autotext struct text key = {0};
-    const char *found = NULL;
-    va_list args;
-
-    va_start(args, format);
-    text_vprintf(&key, format, args);
-    va_end(args);
-    vec_each (setting, list)
-        if (string_equal(setting->key, text_string(&key)))
-            found = setting->value;
-    return found;
-}
-
-static void add(settings *list, const char *group, const char *joint, const char *key,
+static bool add(settings *list, const char *group, const char *joint, const char *key,
                 const char *value)
 {
-    if (list->count < MAX_SETTINGS && strnlen(group, MAX_KEY) + strnlen(key, MAX_KEY) < MAX_KEY)
-        vec_push(list, (struct setting){xasprintf("%s%s%s", group, *group ? joint : "", key),
-                                        xstrdup(value)});
+    autofree char *name = xasprintf("%.*s%s%s", SETTINGS_MAX_KEY, group, *group ? joint : "", key);
+
+    return settings_add(list, name, value);
 }
 
-/* Ends a value at its closing quote, or else at a comment. `rest` gets what follows it. */
-static char *cut_value(char *value, char **rest)
+/* Ends a value at its closing quote, or else at a comment. */
+static char *cut_value(char *value)
 {
     value += strspn(value, BLANKS);
     char *quote = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
 
-    *rest = quote ? quote + 1 : NULL;
     if (quote) {
         *quote = '\0';
         return value + 1;
@@ -77,19 +50,6 @@ static char *tidy_key(char *key, enum settings_dialect dialect)
     }
     *kept = '\0';
     return key;
-}
-
-static void parse_inline_table(char *rest, const char *table, settings *list)
-{
-    for (char *equals; rest && (equals = strchr(rest, '='));) {
-        *equals = '\0';
-        const char *key =
-            tidy_key(strrchr(rest, ',') ? strrchr(rest, ',') + 1 : rest, SETTINGS_TOML);
-
-        rest = equals + 1 + strspn(equals + 1, BLANKS);
-        if (*rest == '"' || *rest == '\'')
-            add(list, table, ".", key, cut_value(rest, &rest));
-    }
 }
 
 static void parse_lines(char *text, enum settings_dialect dialect, settings *list)
@@ -122,15 +82,7 @@ static void parse_lines(char *text, enum settings_dialect dialect, settings *lis
         *value++ = '\0';
         value += strspn(value, BLANKS);
         tidy_key(line, dialect);
-        size_t count = list->count;
-        if (dialect == SETTINGS_TOML && *value == '{') {
-            autofree char *table =
-                xasprintf("%.*s%s%s", MAX_KEY, section, *section ? "." : "", line);
-            parse_inline_table(value + 1, table, list);
-        } else {
-            add(list, section, ".", line, cut_value(value, &value));
-        }
-        previous = list->count > count ? line : NULL;
+        previous = add(list, section, ".", line, cut_value(value)) ? line : NULL;
         previous_indent = indent;
     }
 }
@@ -248,6 +200,8 @@ void settings_parse(const char *text, enum settings_dialect dialect, settings *l
 
     if (dialect == SETTINGS_NETRC)
         parse_netrc(copy, list);
+    else if (dialect == SETTINGS_TOML)
+        toml_parse(copy, list);
     else if (dialect == SETTINGS_XML)
         parse_xml(copy, list);
     else
