@@ -8,7 +8,7 @@
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/values.h"
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 enum {
     MAX_NESTING = 4,

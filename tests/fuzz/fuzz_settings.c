@@ -1,5 +1,5 @@
 /* Package managers' configuration, in each dialect. The last setting is always found. */
-#include "tools/registry/settings.h"
+#include "registry/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "tools/registry/settings.h"
+#include "registry/settings.h"
 
 static settings list;
 

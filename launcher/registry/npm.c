@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "policy/secret_value.h"
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 /* Without these options npm would leave a log and a cache in the home. */
 #define ASK "npm config get registry --cache=/dev/null --logs-max=0 --update-notifier=false"

@@ -7,7 +7,7 @@
 #include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 enum {
     MAX_ANSWER = 4096,

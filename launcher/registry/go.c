@@ -1,7 +1,7 @@
 /* Go's module proxies, and its checksum database. */
 #include <string.h>
 
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 /* With no folder for its settings, go keeps no counters in the home. */
 #define ASK \

@@ -1,4 +1,4 @@
-#include "tools/registry/settings.h"
+#include "registry/settings.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 #define FOLDER "/.cache/agentjail-apt"
 #define PARTS "/etc/apt/sources.list.d"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 #define PREFIX "CARGO_REGISTRIES_"
 #define SEED "~/.cargo/config.toml with "

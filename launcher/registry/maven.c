@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "policy/secret_value.h"
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 /* The text of a child of the element that `start` opens, or NULL. */
 static const char *child(const settings *xml, const struct setting *start, const char *name)

@@ -1,4 +1,4 @@
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/registry/discover.h"
+#include "registry/discover.h"
 
 /* It prints the default index, and the other host from which that serves its files. */
 #define SCRIPT \

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "tools/registry/settings.h"
+#include "registry/settings.h"
 
 struct discovery {
     struct policy *policy;
