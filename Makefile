@@ -86,7 +86,7 @@ folders = $(call objects,$(foreach name,$(1),launcher/$(name)/*.c launcher/$(nam
 $(O)/libbase.a: $(call folders,base proto confine host)
 $(O)/libformats.a: $(call folders,formats)
 $(O)/liblauncher.a: $(filter-out $(O)/obj/launcher/tiers/guest/%, \
-	$(call folders,policy plan init tiers supervisor review tools registry))
+	$(call folders,policy plan init tiers supervisor review tools))
 LAUNCHER_PARTS += $(O)/libformats.a
 
 include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk launcher/*/*/build.mk)

@@ -33,6 +33,7 @@ enum host_trust {
 void host_set_state(const char *folder);
 /* Adds a canonical path to this run's writable places. */
 void host_add_writable(const char *path);
+const strings *host_writable_places(void);
 /* Records those places for later runs. Call it before a box starts. It reports a failure. */
 void host_record_writable(void);
 

@@ -36,6 +36,11 @@ void host_add_writable(const char *path)
     }
 }
 
+const strings *host_writable_places(void)
+{
+    return &writable;
+}
+
 static char *record_of(const char *place)
 {
     autofree char *key = path_as_key(place);

@@ -6,9 +6,9 @@
 #include "base/path.h"
 #include "host/places.h"
 #include "policy/options.h"
+#include "policy/registries.h"
 #include "policy/source.h"
 #include "policy/values.h"
-#include "registry/discover.h"
 
 enum {
     MAX_NESTING = 4,
@@ -46,25 +46,18 @@ static bool apply_lines(struct policy *policy, const lines *preset, const struct
 static bool expand(struct policy *policy, const lines *written, const struct line *caller,
                    lines *out, struct error *error)
 {
+    enum registry_purpose purpose = !is_allow(caller->option) ? REGISTRY_REFUSE
+                                    : policy->settled         ? REGISTRY_ALLOW_LIVE
+                                                              : REGISTRY_ALLOW;
     bool needs_default = true;
 
     vec_each (line, written) {
-        struct discovery discovery = {
-            .policy = policy,
-            .line = line,
-            .brokers = is_allow(caller->option) && !policy->settled,
-            .refuses = !is_allow(caller->option),
-            .lines = out,
-            .error = error,
-        };
-
         if (string_equal(line->option->name, "learn")) {
-            if (!discover_tool(&discovery))
+            if (!registries_discover(policy, line, purpose, out, &needs_default, error))
                 return false;
-            needs_default = discovery.needs_default || discovery.refuses;
         } else if (!string_equal(line->option->name, "otherwise")) {
             vec_push(out, *line);
-        } else if (needs_default) {
+        } else if (needs_default || purpose == REGISTRY_REFUSE) {
             vec_push(out,
                      (struct line){options_find("allow"), line->value, line->origin, line->layer});
         }

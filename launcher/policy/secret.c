@@ -8,10 +8,8 @@
 #include "base/duration.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/secret_value.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define BLANKS " \t"
@@ -207,25 +205,25 @@ char *secret_redact(const struct line *line)
     return NULL;
 }
 
-const struct secret *secret_adopt(struct policy *policy, struct secret_finding finding,
-                                  struct error *error)
+bool secret_adopt(struct policy *policy, const struct registry_credential *found,
+                  const char *origin, struct error *error)
 {
     struct secret *secret = NULL;
 
     vec_each (known, &policy->secrets)
-        if (string_equal((*known)->value, finding.value))
+        if (string_equal((*known)->value, found->value))
             secret = *known;
     if (!secret) {
-        autofree char *name = secret_find(policy, finding.name)
-                                  ? xasprintf("%s_%zu", finding.name, policy->secrets.count)
-                                  : xstrdup(finding.name);
+        autofree char *name = secret_find(policy, found->name)
+                                  ? xasprintf("%s_%zu", found->name, policy->secrets.count)
+                                  : xstrdup(found->name);
         secret = add(policy, name);
-        secret->origin = finding.origin;
+        secret->origin = origin;
         secret->source = SECRET_DISCOVERED;
-        secret->value = xstrdup(finding.value);
-        secret->placeholder = secret_value_placeholder(finding.value);
+        secret->value = xstrdup(found->value);
+        secret->placeholder = xstrdup(found->placeholder);
     }
-    return add_host(secret, finding.url, finding.origin, error) ? secret : NULL;
+    return add_host(secret, found->url, origin, error);
 }
 
 /* The last "env" line, other than a profile's, that has this very name and no glob; or NULL. */

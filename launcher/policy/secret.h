@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/values.h"
+#include "proto/registry_proto.h"
 
 enum secret_source {
     SECRET_VARIABLE,
@@ -22,7 +23,7 @@ struct secret {
     uint64_t ttl_ms; /* 0: as long as the run */
     char *revoke;    /* a command, or NULL */
 
-    /* A learnt secret has these from the start. The run takes the value and wipes it. */
+    /* A discovered secret has these from the start. The run takes the value and wipes it. */
     char *value;
     char *placeholder;
 
@@ -53,15 +54,6 @@ const char *secret_source_name(const struct secret *secret);
 /* A value of one of the options above, without any command. NULL if it has none to hide. */
 char *secret_redact(const struct line *line);
 
-/*
- * Brokers a credential that a preset found for the host of `url`. It copies the
- * strings, and returns the secret, which is an earlier one if that has the same value; or NULL.
- */
-struct secret_finding {
-    const char *name;
-    const char *value;
-    const char *url;
-    const char *origin;
-};
-const struct secret *secret_adopt(struct policy *policy, struct secret_finding finding,
-                                  struct error *error);
+/* Brokers a credential that a preset found. A secret that has the same value only gains a host. */
+bool secret_adopt(struct policy *policy, const struct registry_credential *found,
+                  const char *origin, struct error *error);

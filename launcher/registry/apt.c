@@ -94,12 +94,11 @@ void discover_apt(struct discovery *discovery)
         else if (string_ends_with(path, ".sources"))
             count += add_stanzas(discovery, path);
     }
-    if (count == 0 && !discovery->failed)
-        discovery->failed =
-            !error_set(discovery->error, "/etc/apt names no http:// or https:// source");
+    if (count == 0)
+        die("/etc/apt names no http:// or https:// source");
     discover_line(discovery, "env", "APT_CONFIG=%s" FOLDER "/apt.conf", places_home());
-    discover_line(discovery, "seed", "~" FOLDER "/apt.conf with Dir::State \"%s" FOLDER "\";",
+    discover_line(discovery, "write", "~" FOLDER "/apt.conf with Dir::State \"%s" FOLDER "\";",
                   places_home());
-    discover_line(discovery, "seed", "~" FOLDER "/apt.conf with Dir::Cache \"%s" FOLDER "\";",
+    discover_line(discovery, "write", "~" FOLDER "/apt.conf with Dir::Cache \"%s" FOLDER "\";",
                   places_home());
 }

@@ -12,12 +12,13 @@
 enum {
     MAX_ANSWER = 4096,
     MAX_FILE = 1 << 20,
-    PATIENCE_MS = 20000,
+    TIMEOUT_MS = 20000,
     FRESH_SECONDS = 24 * 60 * 60,
 };
 
-/* A file holds the question and then the answer, so one to another question is never taken. */
-static char *recall(const char *path, const char *question)
+/* A file holds the question and then the answer, so the answer to another question is never used.
+ */
+static char *read_cache(const char *path, const char *question)
 {
     autotext struct text contents = {0};
     struct stat info;
@@ -30,7 +31,7 @@ static char *recall(const char *path, const char *question)
     return answer && *answer ? xstrdup(answer) : NULL;
 }
 
-static void remember(const char *path, const char *question, const char *answer)
+static void write_cache(const char *path, const char *question, const char *answer)
 {
     autofree char *parent = path_parent(path);
     autoclose int folder = host_make_folder(parent);
@@ -44,25 +45,22 @@ static void remember(const char *path, const char *question, const char *answer)
 
 char *discover_ask(struct discovery *discovery, const char *command, const char *fix)
 {
-    const char *tool = discovery->line->value;
+    const char *tool = discovery->tool;
     autofree char *path = xasprintf("%s/registries/%s", places_state(), tool);
     autofree char *question = xasprintf("%s\n%s\n\n", command, discover_variable("PATH") ?: "");
     char output[MAX_ANSWER] = "";
     struct host_command job = {command, .output = output, .size = sizeof(output),
-                               .milliseconds = PATIENCE_MS, .cancel = -1};
+                               .milliseconds = TIMEOUT_MS, .cancel = -1};
     struct error cause = {.what = "gave no URL"};
 
-    if (discovery->failed)
-        return NULL;
-    char *answer = recall(path, question);
+    char *answer = read_cache(path, question);
     if (answer)
         return answer;
     if (host_command_run(&job, &cause) && strstr(output, "://")) {
         answer = xstrdup(string_trim(output));
-        remember(path, question, answer);
+        write_cache(path, question, answer);
     } else if (fix) {
-        discovery->failed = !error_set_with_fix(
-            discovery->error,
+        die_with_fix(
             error_of("no registry is configured for %s, and the tool %s", tool,
                      string_after(cause.what, "was not found") ? "is not on PATH" : cause.what),
             "%s", fix);

@@ -6,7 +6,7 @@
 #include "registry/discover.h"
 
 #define PREFIX "CARGO_REGISTRIES_"
-#define SEED "~/.cargo/config.toml with "
+#define CONFIG_FILE "~/.cargo/config.toml with "
 
 enum {
     MAX_REPLACEMENTS = 8,
@@ -46,27 +46,27 @@ static char *allow_index(struct discovery *discovery, const char *index)
 
     if (!discover_is_url(url))
         return NULL;
-    autofree char *shown = discover_url(discovery, url);
+    autofree char *for_box = discover_url(discovery, url);
     discover_allow_reading(discovery, url, "index");
     if (url == index)
         discover_allow(discovery, "POST", url, "/git-upload-pack");
-    return xasprintf("%.*s%s", (int)(url - index), index, shown);
+    return xasprintf("%.*s%s", (int)(url - index), index, for_box);
 }
 
 static void add_registry(struct discovery *discovery, const settings *config, const char *name,
                          const char *index)
 {
-    autofree char *shown = allow_index(discovery, index);
+    autofree char *for_box = allow_index(discovery, index);
 
-    if (!shown)
+    if (!for_box)
         return;
     const char *token = discover_token(discovery, field_of(config, name, "token"), url_of(index));
-    discover_line(discovery, "seed", SEED "registries.'%s'.index = '%s'", name, shown);
+    discover_line(discovery, "write", CONFIG_FILE "registries.'%s'.index = '%s'", name, for_box);
     if (!token)
         return;
-    discover_line(discovery, "seed", SEED "registries.'%s'.token = '%s'", name, token);
-    discover_line(discovery, "seed", SEED "registries.'%s'.credential-provider = 'cargo:token'",
-                  name);
+    discover_line(discovery, "write", CONFIG_FILE "registries.'%s'.token = '%s'", name, token);
+    discover_line(discovery, "write",
+                  CONFIG_FILE "registries.'%s'.credential-provider = 'cargo:token'", name);
 }
 
 /* A variable does not tell "-" from "_" in the name, so the box gets variables too. */
@@ -79,11 +79,11 @@ static void add_variable(struct discovery *discovery, const settings *config, co
         return;
     const char *index = strchr(end, '=') + 1;
     autofree char *name = xstrndup(rest, (size_t)(end - rest));
-    autofree char *shown = allow_index(discovery, index);
-    if (!shown)
+    autofree char *for_box = allow_index(discovery, index);
+    if (!for_box)
         return;
     const char *token = discover_token(discovery, token_of(config, name), url_of(index));
-    discover_line(discovery, "env", PREFIX "%s_INDEX=%s", name, shown);
+    discover_line(discovery, "env", PREFIX "%s_INDEX=%s", name, for_box);
     if (!token)
         return;
     discover_line(discovery, "env", PREFIX "%s_TOKEN=%s", name, token);
@@ -114,10 +114,10 @@ static bool add_replacement(struct discovery *discovery, const settings *config)
     const char *registry = name ? field_of(config, name, "index") : NULL;
     if (!source && !registry)
         return false;
-    autofree char *shown = source ? allow_index(discovery, source) : NULL;
-    if (shown)
-        discover_line(discovery, "seed", SEED "source.'%s'.registry = '%s'", name, shown);
-    discover_line(discovery, "seed", SEED "source.crates-io.replace-with = '%s'", name);
+    autofree char *for_box = source ? allow_index(discovery, source) : NULL;
+    if (for_box)
+        discover_line(discovery, "write", CONFIG_FILE "source.'%s'.registry = '%s'", name, for_box);
+    discover_line(discovery, "write", CONFIG_FILE "source.crates-io.replace-with = '%s'", name);
     return true;
 }
 

@@ -7,16 +7,14 @@
 #include <strings.h>
 
 #include "base/urlpath.h"
-#include "host/command.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/options.h"
-#include "policy/secret.h"
 #include "policy/secret_value.h"
 
 enum {
     MAX_FILE = 1 << 20,
     MAX_LINES = 2000,
+    MAX_SETTINGS = 10000,
 };
 
 /* The parts of "SCHEME://LOGIN@HOST/PATH", as places in it. */
@@ -25,26 +23,6 @@ struct url {
     const char *host;
     const char *path;
 };
-
-static const struct {
-    const char *name;
-    void (*learn)(struct discovery *discovery);
-} tools[] = {
-    {"apt", discover_apt},     {"cargo", discover_cargo}, {"go", discover_go},
-    {"maven", discover_maven}, {"npm", discover_npm},     {"pip", discover_pip},
-};
-
-bool discover_tool(struct discovery *discovery)
-{
-    for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
-        if (strcasecmp(discovery->line->value, tools[i].name) == 0) {
-            tools[i].learn(discovery);
-            return !discovery->failed;
-        }
-    }
-    return error_set(discovery->error, "%s: learn takes %s, not \"%s\"", discovery->line->origin,
-                     discovery->line->option->argument, discovery->line->value);
-}
 
 const char *discover_variable(const char *name)
 {
@@ -57,18 +35,17 @@ bool discover_read(struct discovery *discovery, const char *path, struct text *c
 {
     autofree char *file = places_expand(path, "/");
 
-    if (discovery->failed || !file)
+    if (!file)
         return false;
     if (host_read(file, HOST_TRUSTED, MAX_FILE, contents))
         return true;
     if (errno == EXDEV) {
-        host_report_skipped(file, HOST_TRUSTED);
+        record_add(&discovery->reply, &registry_skipped_record, &(struct registry_text){file});
         return false;
     }
     /* The tool passes over these too. /dev/null is the usual way to say "none". */
     if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != EINVAL)
-        discovery->failed =
-            !error_set(discovery->error, "cannot read %s: %s", file, strerror(errno));
+        die_errno("cannot read %s", file);
     return false;
 }
 
@@ -104,14 +81,18 @@ bool discover_settings(struct discovery *discovery, const char *path, enum setti
     autotext struct text contents = {0};
     size_t first = list->count;
     bool sensitive = false;
+    struct error error;
 
     if (!discover_read(discovery, path, &contents) || !contents.data)
         return false;
-    settings_parse(contents.data, dialect, list);
-    explicit_bzero(contents.data, contents.length);
+    if (!settings_parse(&contents, dialect, list, &error))
+        die_because(&error, "cannot parse %s", path);
+    if (list->count > MAX_SETTINGS)
+        die("%s has too many registries configured, or over %d settings", discovery->tool,
+            MAX_SETTINGS);
     for (size_t i = first; i < list->count; i++)
         sensitive |= holds_credential(&list->items[i]);
-    if (sensitive && discovery->brokers)
+    if (sensitive && discovery->purpose == REGISTRY_ALLOW)
         discover_line(discovery, "hide", "%s", path);
     return true;
 }
@@ -134,26 +115,18 @@ char *discover_expand(const char *value, const char *opening)
 
 void discover_line(struct discovery *discovery, const char *key, const char *format, ...)
 {
-    struct text value = {0};
+    autotext struct text value = {0};
     va_list args;
 
-    if (!discovery->failed && discovery->lines->count >= MAX_LINES)
-        discovery->failed = !error_set(discovery->error, "%s has too many registries configured",
-                                       discovery->line->value);
-    if (discovery->failed)
-        return;
+    if (discovery->lines.count >= MAX_LINES)
+        die("%s has too many registries configured", discovery->tool);
     va_start(args, format);
     text_vprintf(&value, format, args);
     va_end(args);
-    vec_each (known, discovery->lines) {
-        if (string_after(key, "allow") && string_equal(known->value, value.data)) {
-            text_free(&value);
-            return;
-        }
-    }
-    vec_push(discovery->lines,
-             (struct line){options_find(key), text_take(&value), xstrdup(discovery->line->origin),
-                           discovery->line->layer});
+    if (string_after(key, "allow") && strings_contain(&discovery->lines, value.data))
+        return;
+    record_add(&discovery->reply, &registry_line_record, &(struct registry_line){key, value.data});
+    vec_push(&discovery->lines, text_take(&value));
 }
 
 /* Without its login, its query and any final slash. */
@@ -184,20 +157,14 @@ static void check_registry(struct discovery *discovery, const char *url)
 {
     autofree char *base = bare(url);
 
-    if (discovery->failed)
-        return;
     if (has_broken_login(url))
-        discovery->failed =
-            !error_set_with_fix(discovery->error,
-                                error_of("%s's login for the registry \"...%.200s\" cannot be read",
-                                         discovery->line->value, strrchr(url, '@')),
-                                "in it, write / as %%2F, ? as %%3F and # as %%23");
-    else if (!discover_is_url(base) || strpbrk(base, " \t,;*"))
-        discovery->failed =
-            !error_set_with_fix(discovery->error,
-                                error_of("%s is configured with the registry \"%.200s\"",
-                                         discovery->line->value, strrchr(base, '@') ?: base),
-                                "make that one http:// or https:// URL");
+        die_with_fix(error_of("%s's login for the registry \"...%.200s\" cannot be read",
+                              discovery->tool, strrchr(url, '@')),
+                     "in it, write / as %%2F, ? as %%3F and # as %%23");
+    if (!discover_is_url(base) || strpbrk(base, " \t,;*"))
+        die_with_fix(error_of("%s is configured with the registry \"%.200s\"", discovery->tool,
+                              strrchr(base, '@') ?: base),
+                     "make that one http:// or https:// URL");
 }
 
 /* The user has chosen this host, and a company's mirror often has a private address. */
@@ -221,27 +188,35 @@ void discover_allow_reading(struct discovery *discovery, const char *url, const 
     discover_allow(discovery, "GET,HEAD", base, "/*");
 }
 
+/* A value has one placeholder, however many tools or registries use it. */
+static const char *placeholder_for(struct discovery *discovery, const char *value)
+{
+    vec_each (known, &discovery->credentials)
+        if (string_equal(known->value, value))
+            return known->placeholder;
+    const char *placeholder = secret_value_placeholder(value);
+    vec_push(&discovery->credentials,
+             (struct registry_credential){.value = xstrdup(value), .placeholder = placeholder});
+    return placeholder;
+}
+
 const char *discover_token(struct discovery *discovery, const char *value, const char *url)
 {
     autofree char *host = bare(url);
-    autofree char *name = xasprintf("%s_REGISTRY_LOGIN", discovery->line->value);
+    autofree char *name = xasprintf("%s_REGISTRY_LOGIN", discovery->tool);
     struct error cause;
 
-    if (discovery->failed || !discovery->brokers || !value || !*value || !discover_is_url(url))
+    if (discovery->purpose != REGISTRY_ALLOW || !value || !*value || !discover_is_url(url))
         return NULL;
     host[split(host).path - host] = '\0';
     for (char *at = name; *at; at++)
         *at = (char)toupper((unsigned char)*at);
-    if (!secret_value_check(value, strlen(value), &cause)) {
-        discovery->failed = !error_set(discovery->error, "%s's credential for %s %s",
-                                       discovery->line->value, host, cause.what);
-        return NULL;
-    }
-    const struct secret *secret = secret_adopt(
-        discovery->policy, (struct secret_finding){name, value, host, discovery->line->origin},
-        discovery->error);
-    discovery->failed = !secret;
-    return secret ? secret->placeholder : NULL;
+    if (!secret_value_check(value, strlen(value), &cause))
+        die("%s's credential for %s %s", discovery->tool, host, cause.what);
+    const char *placeholder = placeholder_for(discovery, value);
+    record_add(&discovery->reply, &registry_credential_record,
+               &(struct registry_credential){name, value, placeholder, host});
+    return placeholder;
 }
 
 char *discover_url(struct discovery *discovery, const char *url)
@@ -257,7 +232,7 @@ char *discover_url(struct discovery *discovery, const char *url)
         check_registry(discovery, url);
     if (length == 0)
         return xstrdup(url);
-    autowiped char *value = xstrndup(start, (size_t)(end - start));
+    autofree char *value = xstrndup(start, (size_t)(end - start));
     const char *placeholder = urlpath_decode(value) ? discover_token(discovery, value, url) : NULL;
     if (!placeholder)
         return xasprintf("%.*s%s", (int)(parts.login - url), url, parts.host);
@@ -278,6 +253,6 @@ void discover_netrc(struct discovery *discovery, const char *url)
     const char *password =
         discover_token(discovery, settings_get(&netrc, "%s password", host), url);
     if (password)
-        discover_line(discovery, "seed", "~/.netrc with machine %s login %s password %s", host,
+        discover_line(discovery, "write", "~/.netrc with machine %s login %s password %s", host,
                       login ?: "token", password);
 }

@@ -1,28 +1,23 @@
 /*
- * A preset's "learn = TOOL": finds the registries in the user's own configuration of a package
- * manager, and turns them into policy lines. Nothing that a box can write is read. After the first
- * failure the functions here do nothing, so a tool's reader need not check each step.
+ * What the readers of package managers' configuration share. A failure calls die(), whose message
+ * goes to agentjail as the reply. No message may hold a credential.
  */
 #pragma once
 
-#include "policy/policy.h"
+#include "base/report.h"
+#include "proto/registry_proto.h"
 #include "registry/settings.h"
 
 struct discovery {
-    struct policy *policy;
-    const struct line *line;
-    bool brokers; /* the preset is being allowed, and the box is yet to start */
-    bool refuses; /* it is being denied or muted, and so is the tool's own registry */
-    lines *lines;
-    struct error *error;
-    bool failed;
+    const char *tool;
+    enum registry_purpose purpose;
+    struct text reply; /* records */
+    strings lines;     /* the value of each line in the reply */
+    VEC(struct registry_credential) credentials;
     bool needs_default; /* nothing replaces the tool's own registry, and it cannot be asked */
 };
 
-/* Appends to `discovery->lines` what the tool that `discovery->line` names calls for. */
-bool discover_tool(struct discovery *discovery);
-
-/* The readers. */
+/* The readers, one for each tool. */
 void discover_apt(struct discovery *discovery);
 void discover_cargo(struct discovery *discovery);
 void discover_go(struct discovery *discovery);
@@ -34,14 +29,14 @@ void discover_pip(struct discovery *discovery);
 const char *discover_variable(const char *name);
 /* Appends a file, spelt as in a policy, to `contents`. False if there is none to be trusted. */
 bool discover_read(struct discovery *discovery, const char *path, struct text *contents);
-/* As that, but adds its settings. A file that holds a credential is hidden from the box. */
+/* The same, but it adds its settings. A file that holds a credential is hidden from the box. */
 bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
                        settings *list);
 /* A copy of `value` in which each `opening` NAME "}" is the caller's variable. */
 char *discover_expand(const char *value, const char *opening);
 /*
- * What a shell command prints, remembered for a day. The caller owns it. If the command fails this
- * is NULL, and with a `fix` so does the lesson.
+ * What a shell command prints, remembered for a day. The caller owns it. If the command fails, this
+ * dies with `fix`, or returns NULL if that is NULL.
  */
 char *discover_ask(struct discovery *discovery, const char *command, const char *fix);
 

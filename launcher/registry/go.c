@@ -17,7 +17,7 @@ static const char *option(const settings *config, const char *name)
 
 static void add_proxies(struct discovery *discovery, const char *list)
 {
-    autotext struct text shown = {0};
+    autotext struct text for_box = {0};
 
     for (size_t length; *list; list += length + (list[length] != '\0')) {
         length = strcspn(list, ",|");
@@ -27,13 +27,13 @@ static void add_proxies(struct discovery *discovery, const char *list)
         autofree char *url = xasprintf("%s%s", bare_host ? "https://" : "", item);
         autofree char *own = discover_url(discovery, url);
 
-        text_printf(&shown, "%s%.1s", own, list + length);
+        text_printf(&for_box, "%s%.1s", own, list + length);
         if (discover_is_url(url)) {
             discover_allow_reading(discovery, url, NULL);
             discover_netrc(discovery, url);
         }
     }
-    discover_line(discovery, "env", "GOPROXY=%s", text_string(&shown));
+    discover_line(discovery, "env", "GOPROXY=%s", text_string(&for_box));
 }
 
 /* "off", or "NAME[+KEY] [URL]". */
@@ -42,10 +42,10 @@ static void add_database(struct discovery *discovery, const char *database)
     const char *named = strchr(database, ' ');
     autofree char *url = named ? xstrdup(named + strspn(named, " "))
                                : xasprintf("https://%.*s", (int)strcspn(database, "+"), database);
-    autofree char *shown = named ? discover_url(discovery, url) : NULL;
+    autofree char *for_box = named ? discover_url(discovery, url) : NULL;
 
     discover_line(discovery, "env", "GOSUMDB=%.*s%s%s", (int)strcspn(database, " "), database,
-                  shown ? " " : "", shown ?: "");
+                  for_box ? " " : "", for_box ?: "");
     if (!string_equal(database, "off"))
         discover_allow_reading(discovery, url, NULL);
 }
@@ -60,7 +60,7 @@ void discover_go(struct discovery *discovery)
     const char *proxies = option(&config, "GOPROXY");
     const char *database = option(&config, "GOSUMDB");
     autofree char *answer =
-        proxies && database && !discovery->refuses
+        proxies && database && discovery->purpose != REGISTRY_REFUSE
             ? NULL
             : discover_ask(discovery, ASK, proxies ? NULL : "install go, or set GOPROXY");
     char *usual_database = answer;
@@ -68,7 +68,7 @@ void discover_go(struct discovery *discovery)
 
     if (proxies || usual_proxies)
         add_proxies(discovery, proxies ?: usual_proxies);
-    if (proxies && usual_proxies && discovery->refuses)
+    if (proxies && usual_proxies && discovery->purpose == REGISTRY_REFUSE)
         add_proxies(discovery, usual_proxies);
     if (database || usual_database)
         add_database(discovery, database ?: usual_database);

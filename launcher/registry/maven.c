@@ -1,7 +1,6 @@
 /* Maven's mirrors, with the logins of the servers that have their ids. */
 #include <string.h>
 
-#include "policy/secret_value.h"
 #include "registry/discover.h"
 
 /* The text of a child of the element that `start` opens, or NULL. */
@@ -64,7 +63,7 @@ void discover_maven(struct discovery *discovery)
 
     discover_settings(discovery, "~/.m2/settings.xml", SETTINGS_XML, &xml);
     vec_each (setting, &xml) {
-        autowiped char *written = setting->value;
+        autofree char *written = setting->value;
         setting->value = discover_expand(written, "${env.");
     }
     discovery->needs_default = true;
@@ -75,7 +74,7 @@ void discover_maven(struct discovery *discovery)
             continue;
         const char *id = child(&xml, mirror, "id") ?: "default";
         const char *mirrored = child(&xml, mirror, "mirrorOf") ?: "";
-        autofree char *shown = discover_url(discovery, url);
+        autofree char *for_box = discover_url(discovery, url);
         discovery->needs_default &= !mirrors_default(mirrored);
         /* Maven's own way to write a mirror that leads nowhere. */
         if (!string_after(url, "http://0.0.0.0"))
@@ -83,12 +82,12 @@ void discover_maven(struct discovery *discovery)
         text_add(&mirrors, "<mirror>");
         add_element(&mirrors, "id", id);
         add_element(&mirrors, "mirrorOf", mirrored);
-        add_element(&mirrors, "url", shown);
+        add_element(&mirrors, "url", for_box);
         text_add(&mirrors, "</mirror>");
         add_server(discovery, &xml, id, url, &servers);
     }
     if (mirrors.length > 0)
-        discover_line(discovery, "seed",
+        discover_line(discovery, "write",
                       "~/.m2/settings.xml with "
                       "<settings><mirrors>%s</mirrors><servers>%s</servers></settings>",
                       mirrors.data, text_string(&servers));

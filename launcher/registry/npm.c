@@ -17,10 +17,10 @@ static const char *field_of(const settings *npmrc, const char *place, const char
                ?: settings_get(npmrc, "%s:%s", place, field);
 }
 
-static void seed_field(struct discovery *discovery, const char *url, const char *field,
-                       const char *value)
+static void write_field(struct discovery *discovery, const char *url, const char *field,
+                        const char *value)
 {
-    discover_line(discovery, "seed", "~/.npmrc with %s%s:%s=%s", strstr(url, "//"),
+    discover_line(discovery, "write", "~/.npmrc with %s%s:%s=%s", strstr(url, "//"),
                   string_ends_with(url, "/") ? "" : "/", field, value);
 }
 
@@ -30,7 +30,7 @@ static bool add_token(struct discovery *discovery, const settings *npmrc, const 
     const char *placeholder = discover_token(discovery, field_of(npmrc, place, field), url);
 
     if (placeholder)
-        seed_field(discovery, url, field, placeholder);
+        write_field(discovery, url, field, placeholder);
     return placeholder != NULL;
 }
 
@@ -38,14 +38,14 @@ static bool add_login(struct discovery *discovery, const settings *npmrc, const 
                       const char *url)
 {
     const char *user = field_of(npmrc, place, "username");
-    autowiped char *password = secret_value_from_base64(field_of(npmrc, place, "_password") ?: "");
+    autofree char *password = secret_value_from_base64(field_of(npmrc, place, "_password") ?: "");
     const char *placeholder = user ? discover_token(discovery, password, url) : NULL;
 
     if (!placeholder)
         return false;
     autofree char *encoded = secret_value_to_base64(placeholder, strlen(placeholder));
-    seed_field(discovery, url, "username", user);
-    seed_field(discovery, url, "_password", encoded);
+    write_field(discovery, url, "username", user);
+    write_field(discovery, url, "_password", encoded);
     return true;
 }
 
@@ -67,13 +67,13 @@ static void add_credential(struct discovery *discovery, const settings *npmrc, c
 static char *add_registry(struct discovery *discovery, const settings *npmrc, const char *key,
                           const char *url)
 {
-    char *shown = discover_url(discovery, url);
+    char *for_box = discover_url(discovery, url);
 
     discover_allow_reading(discovery, url, NULL);
-    discover_line(discovery, "seed", "~/.npmrc with %s=%s", key, shown);
-    if (!discovery->failed && string_equal(shown, url))
+    discover_line(discovery, "write", "~/.npmrc with %s=%s", key, for_box);
+    if (string_equal(for_box, url))
         add_credential(discovery, npmrc, url);
-    return shown;
+    return for_box;
 }
 
 static bool read_npmrc(struct discovery *discovery, settings *npmrc)
@@ -84,7 +84,7 @@ static bool read_npmrc(struct discovery *discovery, settings *npmrc)
 
     bool found = discover_settings(discovery, path, SETTINGS_FLAT, npmrc);
     vec_each (setting, npmrc) {
-        autowiped char *written = setting->value;
+        autofree char *written = setting->value;
         setting->value = discover_expand(written, "${");
     }
     return found;
@@ -98,24 +98,25 @@ void discover_npm(struct discovery *discovery)
 
     const char *question = read_npmrc(discovery, &npmrc) ? ASK : ASK_BLIND;
     const char *url = given ?: settings_get(&npmrc, "registry");
-    autowiped char *asked =
+    autofree char *asked =
         url ? NULL
             : discover_ask(discovery, question, "install npm, or put registry=URL in ~/.npmrc");
     if (!url && !asked)
         return;
-    autofree char *shown = add_registry(discovery, &npmrc, "registry", url ?: asked);
-    autowiped char *usual =
-        url && discovery->refuses ? discover_ask(discovery, ASK_DEFAULT, NULL) : NULL;
+    autofree char *for_box = add_registry(discovery, &npmrc, "registry", url ?: asked);
+    autofree char *usual = url && discovery->purpose == REGISTRY_REFUSE
+                               ? discover_ask(discovery, ASK_DEFAULT, NULL)
+                               : NULL;
     if (usual)
         discover_allow_reading(discovery, usual, NULL);
     /* As outside, a project's .npmrc overrides the user's file, but not the variable. */
     if (given)
-        discover_line(discovery, "env", "npm_config_registry=%s", shown);
-    discover_line(discovery, "env", "YARN_NPM_REGISTRY_SERVER=%s", shown);
-    discover_line(discovery, "env", "COREPACK_NPM_REGISTRY=%s", shown);
+        discover_line(discovery, "env", "npm_config_registry=%s", for_box);
+    discover_line(discovery, "env", "YARN_NPM_REGISTRY_SERVER=%s", for_box);
+    discover_line(discovery, "env", "COREPACK_NPM_REGISTRY=%s", for_box);
     /* Without this, Yarn 1 sends no credential for a package that has no scope. */
     if (string_equal(settings_get(&npmrc, "always-auth"), "true"))
-        discover_line(discovery, "seed", "~/.npmrc with always-auth=true");
+        discover_line(discovery, "write", "~/.npmrc with always-auth=true");
     vec_each (setting, &npmrc) {
         if (*setting->key == '@' && string_ends_with(setting->key, ":registry") &&
             settings_get(&npmrc, "%s", setting->key) == setting->value)

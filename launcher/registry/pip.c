@@ -26,13 +26,13 @@ static char *add_indexes(struct discovery *discovery, const char *list, const ch
                          const char *storage)
 {
     autofree char *copy = xstrdup(list);
-    struct text shown = {0};
+    struct text for_box = {0};
 
     for (char *rest = copy, *url; (url = strsep(&rest, " \t\n"));) {
         autofree char *own = discover_url(discovery, url);
 
         if (*url)
-            text_printf(&shown, "%s%s", shown.length ? " " : "", own);
+            text_printf(&for_box, "%s%s", for_box.length ? " " : "", own);
         if (!discover_is_url(url))
             continue;
         discover_allow_reading(discovery, url, "simple");
@@ -40,9 +40,7 @@ static char *add_indexes(struct discovery *discovery, const char *list, const ch
         if (storage && string_after(url, usual))
             discover_allow_reading(discovery, storage, NULL);
     }
-    if (copy)
-        explicit_bzero(copy, strlen(list));
-    return text_take(&shown);
+    return text_take(&for_box);
 }
 
 void discover_pip(struct discovery *discovery)
@@ -63,12 +61,12 @@ void discover_pip(struct discovery *discovery)
 
     if (!chosen)
         return;
-    autofree char *shown = add_indexes(discovery, chosen, usual, storage);
-    discover_line(discovery, "env", "PIP_INDEX_URL=%s", shown);
-    if (index && usual && discovery->refuses)
+    autofree char *for_box = add_indexes(discovery, chosen, usual, storage);
+    discover_line(discovery, "env", "PIP_INDEX_URL=%s", for_box);
+    if (index && usual && discovery->purpose == REGISTRY_REFUSE)
         free(add_indexes(discovery, usual, usual, storage));
     if (index)
-        discover_line(discovery, "env", "UV_DEFAULT_INDEX=%s", shown);
+        discover_line(discovery, "env", "UV_DEFAULT_INDEX=%s", for_box);
     if (extra) {
         autofree char *more = add_indexes(discovery, extra, usual, storage);
         discover_line(discovery, "env", "PIP_EXTRA_INDEX_URL=%s", more);

@@ -1,16 +1,18 @@
 #include "registry/settings.h"
 
 #include <ctype.h>
+#include <expat.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/toml.h"
-#include "policy/secret_value.h"
 
 #define BLANKS " \t\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_DEPTH = 16,
+    MAX_CONTINUED = 8000, /* bytes of a value that spans lines */
 };
 
 static bool add(settings *list, const char *group, const char *joint, const char *key,
@@ -65,9 +67,11 @@ static void parse_lines(char *text, enum settings_dialect dialect, settings *lis
         if (!*line || *line == '#' || *line == ';')
             continue;
         if (dialect == SETTINGS_INI && previous && indent > previous_indent) {
-            autowiped char *joined = xasprintf("%s %s", list->items[list->count - 1].value, line);
-            secret_value_wipe(&list->items[list->count - 1].value);
-            list->items[list->count - 1].value = xstrndup(joined, SECRET_VALUE_LIMIT);
+            char **last = &list->items[list->count - 1].value;
+            autofree char *joined = xasprintf("%s %s", *last, line);
+
+            free(*last);
+            *last = xstrndup(joined, MAX_CONTINUED);
             continue;
         }
         previous = NULL;
@@ -141,70 +145,99 @@ static void parse_netrc(char *text, settings *list)
     }
 }
 
-static char *decode_entities(char *text)
-{
-    static const char *const entities[][2] = {
-        {"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}};
-    char *kept = text;
+struct xml_state {
+    settings *list;
+    char names[MAX_DEPTH][64]; /* of the open elements, from index 1 */
+    size_t depth;
+    struct text content; /* of the element that opened last */
+    bool is_leaf;        /* that element has not closed */
+};
 
-    for (const char *at = text; *at;) {
-        size_t i = 0;
-        while (i < ARRAY_LEN(entities) && !string_after(at, entities[i][0]))
-            i++;
-        *kept++ = *(i < ARRAY_LEN(entities) ? entities[i][1] : at);
-        at += i < ARRAY_LEN(entities) ? strlen(entities[i][0]) : 1;
-    }
-    *kept = '\0';
-    return text;
+static void on_xml_start(void *data, const char *name, const char **attributes)
+{
+    struct xml_state *xml = data;
+    const char *local = strchr(name, ':') ? strchr(name, ':') + 1 : name;
+
+    (void)attributes;
+    if (++xml->depth < MAX_DEPTH)
+        string_copy(xml->names[xml->depth], sizeof(xml->names[0]), local);
+    settings_add(xml->list, local, "");
+    text_clear(&xml->content);
+    xml->is_leaf = true;
 }
 
-static void parse_xml(char *text, settings *list)
+static void on_xml_text(void *data, const char *text, int length)
 {
-    const char *open[MAX_DEPTH] = {""};
-    size_t depth = 0;
-    char *content = NULL; /* of the element that was opened last, while it has no child */
-
-    for (char *tag; (tag = strchr(text, '<'));) {
-        char *data = string_after(tag, "<![CDATA[") ? tag + strlen("<![CDATA[") : NULL;
-        const char *ending = data ? "]]>" : string_after(tag, "<!--") ? "-->" : ">";
-        char *end = strstr(tag, ending);
-
-        if (!end)
-            return;
-        bool empty = end[-1] == '/';
-        *tag++ = *end = '\0';
-        if (content == text)
-            decode_entities(content);
-        text = end + strlen(ending);
-        if (data && content) {
-            content = data;
-        } else if (*tag == '/' && depth > 0) {
-            if (content && depth < MAX_DEPTH)
-                add(list, open[depth - 1], ".", open[depth], string_trim(content));
-            content = NULL;
-            depth--;
-        } else if (isalpha((unsigned char)*tag) && !empty) {
-            tag[strcspn(tag, BLANKS)] = '\0';
-            if (++depth < MAX_DEPTH)
-                open[depth] = tag;
-            add(list, "", "", tag, "");
-            content = text;
-        }
-    }
+    text_add_bytes(&((struct xml_state *)data)->content, text, (size_t)length);
 }
 
-void settings_parse(const char *text, enum settings_dialect dialect, settings *list)
+static void on_xml_end(void *data, const char *name)
 {
-    const char *start = string_after(text, "\xef\xbb\xbf") ?: text;
-    autofree char *copy = xstrdup(start);
+    struct xml_state *xml = data;
 
+    (void)name;
+    if (xml->is_leaf && xml->depth < MAX_DEPTH && xml->content.length > 0)
+        add(xml->list, xml->names[xml->depth - 1], ".", xml->names[xml->depth],
+            string_trim(xml->content.data));
+    xml->is_leaf = false;
+    xml->depth--;
+}
+
+/* Maven also knows HTML's entities. Their spelling is kept. */
+static void on_xml_unknown_entity(void *data, const char *name, int is_parameter)
+{
+    (void)is_parameter;
+    text_printf(&((struct xml_state *)data)->content, "&%s;", name);
+}
+
+/* With `encoding` NULL, the file's own declaration counts. */
+static bool parse_xml(const struct text *file, const char *encoding, settings *list,
+                      struct error *error)
+{
+    autosettings settings found = {0};
+    struct xml_state xml = {.list = &found};
+    const char *start = string_after(text_string(file), BYTE_ORDER_MARK) ?: text_string(file);
+    const char *first = start + strspn(start, BLANKS);
+    XML_Parser parser = XML_ParserCreate(encoding);
+
+    if (!parser)
+        return error_set(error, "out of memory");
+    /* XML allows nothing before its declaration, but a pasted file often has a blank line. */
+    start = string_after(first, "<?xml") ? first : start;
+    XML_SetUserData(parser, &xml);
+    XML_SetElementHandler(parser, on_xml_start, on_xml_end);
+    XML_SetCharacterDataHandler(parser, on_xml_text);
+    XML_SetSkippedEntityHandler(parser, on_xml_unknown_entity);
+    XML_UseForeignDTD(parser, XML_TRUE);
+    XML_Parse(parser, start, (int)(text_string(file) + file->length - start), XML_TRUE);
+    enum XML_Error code = XML_GetErrorCode(parser);
+    bool valid = code == XML_ERROR_NONE || (code == XML_ERROR_NO_ELEMENTS && found.count == 0);
+
+    if (!valid)
+        error_set(error, "line %lu: %s", (unsigned long)XML_GetCurrentLineNumber(parser),
+                  code == XML_ERROR_NO_ELEMENTS ? "an element is not closed"
+                                                : XML_ErrorString(code));
+    for (size_t i = 0; valid && i < found.count; i++)
+        settings_add(list, found.items[i].key, found.items[i].value);
+    XML_ParserFree(parser);
+    text_free(&xml.content);
+    return valid;
+}
+
+bool settings_parse(const struct text *file, enum settings_dialect dialect, settings *list,
+                    struct error *error)
+{
+    autofree char *copy =
+        xstrdup(string_after(text_string(file), BYTE_ORDER_MARK) ?: text_string(file));
+
+    /* Maven reads code pages that expat does not know. Latin-1 accepts the bytes of them all. */
+    if (dialect == SETTINGS_XML)
+        return parse_xml(file, NULL, list, error) || parse_xml(file, "ISO-8859-1", list, error);
     if (dialect == SETTINGS_NETRC)
         parse_netrc(copy, list);
     else if (dialect == SETTINGS_TOML)
         toml_parse(copy, list);
-    else if (dialect == SETTINGS_XML)
-        parse_xml(copy, list);
     else
         parse_lines(copy, dialect, list);
-    explicit_bzero(copy, strlen(start));
+    return true;
 }

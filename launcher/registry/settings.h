@@ -1,6 +1,7 @@
-/* Package managers' configuration files. The parsers take what they can, and never fail. */
+/* Package managers' configuration files. Pure. */
 #pragma once
 
+#include "base/report.h"
 #include "base/settings.h"
 
 enum settings_dialect {
@@ -11,4 +12,6 @@ enum settings_dialect {
     SETTINGS_XML,   /* each leaf's text as "parent.leaf"; and "parent", with "", where one opens */
 };
 
-void settings_parse(const char *text, enum settings_dialect dialect, settings *list);
+/* Appends to `list`. Only XML can fail; in the other dialects, a line that is bad is skipped. */
+bool settings_parse(const struct text *file, enum settings_dialect dialect, settings *list,
+                    struct error *error);

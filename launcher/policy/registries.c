@@ -1,0 +1,99 @@
+#include "policy/registries.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "host/host.h"
+#include "host/install.h"
+#include "policy/options.h"
+#include "policy/secret.h"
+
+#define PROGRAM "agentjail-registries"
+
+enum {
+    TIMEOUT_MS = 60000, /* the helper may have to ask a slow package manager twice */
+};
+
+static void wipe(struct text *text)
+{
+    if (text->data)
+        explicit_bzero(text->data, text->length);
+    text_free(text);
+}
+
+/* The variables go as records, so that LD_LIBRARY_PATH cannot load a box's file into the helper. */
+static void add_context(const struct policy *policy, struct text *request)
+{
+    for (char **entry = environ; *entry; entry++)
+        record_add(request, &registry_variable_record, &(struct registry_text){*entry});
+    vec_each (place, host_writable_places())
+        record_add(request, &registry_writable_record, &(struct registry_text){*place});
+    vec_each (secret, &policy->secrets)
+        if ((*secret)->value && (*secret)->placeholder)
+            record_add(
+                request, &registry_credential_record,
+                &(struct registry_credential){"", (*secret)->value, (*secret)->placeholder, ""});
+}
+
+static bool take_findings(struct policy *policy, const struct line *line, struct reader *reply,
+                          lines *out, struct error *error)
+{
+    struct registry_line found;
+    struct registry_credential credential;
+    struct registry_text skipped;
+
+    for (;;) {
+        if (record_take(reply, &registry_line_record, &found) && options_find(found.key)) {
+            vec_push(out, (struct line){options_find(found.key), xstrdup(found.value),
+                                        xstrdup(line->origin), line->layer});
+        } else if (record_take(reply, &registry_credential_record, &credential)) {
+            if (!secret_adopt(policy, &credential, line->origin, error))
+                return false;
+        } else if (record_take(reply, &registry_skipped_record, &skipped)) {
+            host_report_skipped(skipped.text, HOST_TRUSTED);
+        } else {
+            return true;
+        }
+    }
+}
+
+bool registries_discover(struct policy *policy, const struct line *line,
+                         enum registry_purpose purpose, lines *out, bool *needs_default,
+                         struct error *error)
+{
+    __attribute__((cleanup(wipe))) struct text request = {0};
+    __attribute__((cleanup(wipe))) struct text output = {0};
+    autofree char *path = path_join(install_helpers(), PROGRAM);
+    struct registry_result result;
+
+    /* A text that grows leaves copies of its secrets behind. Untouched pages cost nothing. */
+    text_reserve(&request, REGISTRY_MAX_MESSAGE);
+    text_reserve(&output, REGISTRY_MAX_MESSAGE);
+    record_add(&request, &registry_request_record,
+               &(struct registry_request){line->value, line->origin, purpose});
+    add_context(policy, &request);
+    struct child helper = {
+        .path = path,
+        .argv = (const char *[]){PROGRAM, NULL},
+        .input = request.data,
+        .input_length = request.length,
+        .output = &output,
+        .limit = REGISTRY_MAX_MESSAGE,
+        .milliseconds = TIMEOUT_MS,
+    };
+    if (child_run(&helper, error) < 0)
+        return error_set_because(error, error, "cannot find %s's registries with %s", line->value,
+                                 path);
+    struct reader reply = reader_over(output.data, output.length);
+    if (!take_findings(policy, line, &reply, out, error))
+        return false;
+    if (!record_take(&reply, &registry_result_record, &result) || !record_all_taken(&reply))
+        return error_set(error, "%s ended unexpectedly", path);
+    *needs_default = result.needs_default;
+    if (!result.what)
+        return true;
+    error_set(error, "%s", result.what);
+    string_copy(error->fix, sizeof(error->fix), result.fix ?: "");
+    return false;
+}

@@ -1,0 +1,13 @@
+/* A preset's "learn = TOOL", which the helper agentjail-registries carries out. */
+#pragma once
+
+#include "policy/policy.h"
+#include "proto/registry_proto.h"
+
+/*
+ * Appends to `out` the lines for the registries that the tool in `line` is configured with, and
+ * adds their credentials to the policy. See struct registry_result for `needs_default`.
+ */
+bool registries_discover(struct policy *policy, const struct line *line,
+                         enum registry_purpose purpose, lines *out, bool *needs_default,
+                         struct error *error);

@@ -1,0 +1,11 @@
+REGISTRY_MAIN = $(O)/obj/launcher/registry/main.o
+
+$(O)/libregistry.a: $(filter-out $(REGISTRY_MAIN),$(call folders,registry))
+
+$(LIBEXEC)/agentjail-registries: $(REGISTRY_MAIN) $(O)/libregistry.a \
+		$(O)/obj/launcher/policy/secret_value.o $(O)/libformats.a $(O)/libbase.a
+	$(call link,expat) -pthread
+
+HELPERS += $(LIBEXEC)/agentjail-registries
+UNIT_ARCHIVES += $(O)/libregistry.a
+UNIT_PACKAGES += expat
