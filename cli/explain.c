@@ -10,7 +10,8 @@
 #include "policy/options.h"
 #include "supervisor/inspect/inspect.h"
 #include "tiers/select.h"
-#include "tools/perimeter/perimeter.h"
+#include "tools/jsontext.h"
+#include "tools/perimeter/describe.h"
 
 static const struct {
     const char *key;
@@ -138,38 +139,27 @@ static void print_text(const struct perimeter *perimeter)
         print_section(perimeter, section);
 }
 
-static void add_field(struct text *json, const char *lead, const char *key, const char *value)
-{
-    text_printf(json, "%s\"%s\": ", lead, key);
-    text_add_json(json, value);
-}
-
 static void print_json(const struct perimeter *perimeter)
 {
     const struct policy *policy = perimeter->plan->policy;
-    autotext struct text json = {0};
+    json_t *all =
+        json_pack("{si so so s[]}", "format", 1, "workspace", jsontext_string(policy->workspace),
+                  "profile", jsontext_string(policy->profile), "command");
 
-    add_field(&json, "{\n  \"format\": 1,\n  ", "workspace", policy->workspace);
-    add_field(&json, ",\n  ", "profile", policy->profile);
-    text_add(&json, ",\n  \"command\": [");
-    for (char **word = policy->command; word && *word; word++) {
-        text_add(&json, word == policy->command ? "" : ", ");
-        text_add_json(&json, *word);
-    }
+    for (char **word = policy->command; word && *word; word++)
+        json_array_append_new(json_object_get(all, "command"), jsontext_string(*word));
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        text_printf(&json, "],\n  \"%s\": [", sections[i].key);
-        vec_each (fact, &perimeter->sections[i]) {
-            add_field(&json, fact == perimeter->sections[i].items ? "\n    {" : ",\n    {", "what",
-                      fact->what);
-            add_field(&json, ", ", "detail", fact->detail);
-            add_field(&json, ", ", "origin", fact->origin);
-            add_field(&json, ", ", "risk", fact->risk);
-            add_field(&json, ", ", "note", fact->note);
-            text_add(&json, "}");
-        }
+        json_t *facts = json_array();
+
+        vec_each (fact, &perimeter->sections[i])
+            json_array_append_new(
+                facts, json_pack("{so so so so so}", "what", jsontext_string(fact->what), "detail",
+                                 jsontext_string(fact->detail), "origin",
+                                 jsontext_string(fact->origin), "risk", jsontext_string(fact->risk),
+                                 "note", jsontext_string(fact->note)));
+        json_object_set_new(all, sections[i].key, facts);
     }
-    text_add(&json, "]\n}\n");
-    stdout_write(&json);
+    jsontext_print(all, JSON_INDENT(2));
 }
 
 int command_explain(const struct args *args)
@@ -181,12 +171,7 @@ int command_explain(const struct args *args)
     const struct policy *policy = session_policy(&arguments);
     struct plan *plan = layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
     inspect_plan(plan);
-    perimeter.plan = plan;
-    perimeter_add_network(&perimeter);
-    perimeter_add_files(&perimeter);
-    perimeter_add_secrets(&perimeter);
-    perimeter_add_variables(&perimeter);
-    perimeter_add_settings(&perimeter);
+    describe_plan(plan, &perimeter);
     (args->json ? print_json : print_text)(&perimeter);
     return 0;
 }

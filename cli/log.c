@@ -1,7 +1,4 @@
 /* agentjail log */
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/columns.h"
@@ -9,6 +6,7 @@
 #include "cli/log_rows.h"
 #include "host/places.h"
 #include "plan/session.h"
+#include "tools/jsontext.h"
 #include "tools/log/log_reader.h"
 #include "tools/log/log_suggest.h"
 #include "tools/log/runs.h"
@@ -25,50 +23,17 @@ static void flush(void)
     text_clear(&out);
 }
 
-/* A line passes as it is, unless someone else than agentjail has put a control character in it. */
+/* A line is copied as it is, unless it has a control character, which agentjail never writes. */
 static void add_json(const struct log_reader *reader)
 {
-    static struct text line, safe;
+    autofree char *line = xstrndup(reader->line, reader->length);
+    autofree char *safe = string_escaped(line);
 
-    text_clear(&line);
-    text_clear(&safe);
-    text_add_bytes(&line, reader->line, reader->length);
-    if (reader->entry.tree)
-        text_add_escaped(&safe, line.data);
-    if (!reader->entry.tree || safe.length == line.length) {
-        text_add_bytes(&out, line.data, line.length);
-    } else {
-        autofree char *ascii = json_dumps(reader->entry.tree, JSON_COMPACT | JSON_ENSURE_ASCII);
-        char *rest = ascii;
-
-        text_add(&out, strsep(&rest, "\x7f") ?: "{}");
-        while (rest)
-            text_printf(&out, "\\u007f%s", strsep(&rest, "\x7f"));
-    }
+    if (string_equal(safe, line))
+        text_add(&out, line);
+    else
+        jsontext_add(&out, reader->entry.tree, JSON_COMPACT);
     text_add(&out, "\n");
-}
-
-static int oldest_first(const void *a, const void *b)
-{
-    const struct run_record *first = a, *second = b;
-
-    return (first->started > second->started) - (first->started < second->started);
-}
-
-static void add_run_as_json(const struct run_record *run, time_t seconds)
-{
-    char when[32] = "";
-    struct tm parts;
-
-    if (gmtime_r(&seconds, &parts))
-        strftime(when, sizeof(when), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    text_add(&out, "{\"run\":");
-    text_add_json(&out, run->id);
-    text_printf(&out, ",\"time\":\"%s\",\"workspace\":", when);
-    text_add_json(&out, run->workspace);
-    text_add(&out, ",\"log\":");
-    text_add_json(&out, run->log);
-    text_add(&out, "}\n");
 }
 
 static void list_runs(const struct args *args)
@@ -78,27 +43,24 @@ static void list_runs(const struct args *args)
 
     session_enter();
     runs = runs_list(args->run ?: "");
-    if (runs.count > 0)
-        qsort(runs.items, runs.count, sizeof(*runs.items), oldest_first);
     if (!args->json)
         columns_row(&table, STYLE_HEADING, "RUN", "STARTED", "WORKSPACE");
     vec_each (run, &runs) {
-        time_t seconds = (time_t)(run->started / 1000);
-        char when[32] = "";
-        struct tm parts;
-
         if (!run->workspace) /* it never started */
             continue;
         autofree char *place = places_abbreviate(run->workspace, NULL);
-        if (localtime_r(&seconds, &parts))
-            strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S", &parts);
+        struct time_text when = runs_local_time(run->started, "%Y-%m-%d %H:%M:%S");
+
         if (args->json)
-            add_run_as_json(run, seconds);
+            jsontext_print(json_pack("{so ss so so}", "run", jsontext_string(run->id), "time",
+                                     runs_utc_time(run->started).text, "workspace",
+                                     jsontext_string(run->workspace), "log",
+                                     jsontext_string(run->log)),
+                           JSON_COMPACT);
         else
-            columns_row(&table, STYLE_PLAIN, run->id, when, place);
+            columns_row(&table, STYLE_PLAIN, run->id, when.text, place);
     }
     columns_print(&table);
-    flush();
 }
 
 static int show_run(const struct args *args)
@@ -120,9 +82,11 @@ static int show_run(const struct args *args)
         if (out.length >= FLUSH_AT)
             flush();
     }
+    if (args->suggest)
+        log_suggest_format(&out, args->json);
     flush();
     if (args->suggest && reader.entries > 0)
-        log_suggest_print(args->json);
+        log_suggest_warn();
     log_reader_warn(&reader);
     log_reader_close(&reader);
     return reader.entries > 0 ? 0 : EXIT_FAILED;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/columns.h"
 #include "host/places.h"
@@ -13,17 +12,17 @@ enum {
     VERDICT_AT = 19,
     SUBJECT_AT = 26,
     DETAIL_AT = 54,
-    GAP = 2,
+    WRAPPED_DETAIL_AT = 28,
     LONGEST_COMMAND = 200,
 };
 
-struct row {
+struct log_row {
     struct text subject;
     struct text detail;
     enum style style;
 };
 
-static void add_detail(struct row *row, const char *lead, const char *value)
+static void add_detail(struct log_row *row, const char *lead, const char *value)
 {
     if (!value)
         return;
@@ -47,7 +46,7 @@ static void add_size(struct text *out, uint64_t bytes, const char *direction)
                     direction);
 }
 
-static void describe_start(struct row *row, const struct entry *entry)
+static void describe_start(struct log_row *row, const struct entry *entry)
 {
     const char *workspace = entry_get(entry, "workspace");
     autofree char *place = workspace ? places_abbreviate(workspace, NULL) : NULL;
@@ -69,7 +68,7 @@ static void describe_start(struct row *row, const struct entry *entry)
     row->style = STYLE_HEADING;
 }
 
-static void describe_exit(struct row *row, const struct entry *entry)
+static void describe_exit(struct log_row *row, const struct entry *entry)
 {
     text_printf(&row->subject, "status %s", entry_get(entry, "status") ?: "?");
     add_detail(row, "lines lost: ", entry_get(entry, "lost_lines"));
@@ -77,7 +76,7 @@ static void describe_exit(struct row *row, const struct entry *entry)
     row->style = STYLE_HEADING;
 }
 
-static void add_grounds(struct row *row, const struct entry *entry)
+static void add_reasons(struct log_row *row, const struct entry *entry)
 {
     const char *rule = entry_get(entry, "rule");
 
@@ -88,15 +87,15 @@ static void add_grounds(struct row *row, const struct entry *entry)
     add_detail(row, "by ", entry_has(entry, "comm", "") ? NULL : entry_get(entry, "comm"));
 }
 
-static void describe_attempt(struct row *row, const struct entry *entry)
+static void describe_attempt(struct log_row *row, const struct entry *entry)
 {
     entry_add_destination(entry, &row->subject);
     if (entry_get(entry, "host"))
         add_detail(row, "", entry_get(entry, "address"));
-    add_grounds(row, entry);
+    add_reasons(row, entry);
 }
 
-static void describe_close(struct row *row, const struct entry *entry)
+static void describe_close(struct log_row *row, const struct entry *entry)
 {
     entry_add_destination(entry, &row->subject);
     add_size(&row->detail, entry_number(entry, "bytes_out"), "out, ");
@@ -105,7 +104,7 @@ static void describe_close(struct row *row, const struct entry *entry)
     row->style = entry_get(entry, "error") ? STYLE_WARNING : STYLE_FAINT;
 }
 
-static void describe_request(struct row *row, const struct entry *entry)
+static void describe_request(struct log_row *row, const struct entry *entry)
 {
     const char *port = entry_has(entry, "port", "443") ? NULL : entry_get(entry, "port");
 
@@ -113,10 +112,10 @@ static void describe_request(struct row *row, const struct entry *entry)
                 entry_get(entry, "host") ?: "?", port ? ":" : "", port ?: "",
                 entry_get(entry, "path") ?: "");
     add_detail(row, "", entry_get(entry, "status"));
-    add_grounds(row, entry);
+    add_reasons(row, entry);
 }
 
-static void describe_action(struct row *row, const struct entry *entry)
+static void describe_action(struct log_row *row, const struct entry *entry)
 {
     text_add(&row->subject, entry_get(entry, "name") ?: entry_get(entry, "path") ?: "");
     add_detail(row, "", entry_get(entry, "action"));
@@ -127,14 +126,14 @@ static void describe_action(struct row *row, const struct entry *entry)
     row->style = string_equal(entry->event, "guard") ? STYLE_WARNING : STYLE_PLAIN;
 }
 
-static void describe_change(struct row *row, const struct entry *entry)
+static void describe_change(struct log_row *row, const struct entry *entry)
 {
     text_add(&row->subject, entry_get(entry, "change") ?: "");
     row->style = STYLE_WARNING;
 }
 
 /* Any other event, such as one of a later release, shows its fields. */
-static void describe_fields(struct row *row, const struct entry *entry)
+static void describe_fields(struct log_row *row, const struct entry *entry)
 {
     static const char *const shown[] = {"time", "run", "event", "verdict", "count"};
 
@@ -149,11 +148,11 @@ static void describe_fields(struct row *row, const struct entry *entry)
     }
 }
 
-static void describe(struct row *row, const struct entry *entry)
+static void describe(struct log_row *row, const struct entry *entry)
 {
     static const struct {
         const char *event;
-        void (*describe)(struct row *row, const struct entry *entry);
+        void (*describe)(struct log_row *row, const struct entry *entry);
     } events[] = {
         {"connect", describe_attempt}, {"close", describe_close},   {"dns", describe_attempt},
         {"request", describe_request}, {"secret", describe_action}, {"guard", describe_action},
@@ -170,23 +169,7 @@ static void describe(struct row *row, const struct entry *entry)
     }
 }
 
-/* The line that is being added to `out`. */
-struct line_in_making {
-    struct text *out;
-    size_t column;
-    size_t width;
-};
-
-static void pad(struct line_in_making *line, size_t column)
-{
-    static const char blanks[DETAIL_AT] = {[0 ... DETAIL_AT - 1] = ' '};
-
-    text_add_bytes(line->out, blanks, column - line->column);
-    line->column = column;
-}
-
-/* A cell that does not fit on the line starts one of its own, beneath the subject. */
-static void add_cell(struct line_in_making *line, size_t column, enum style style, const char *cell)
+static void add_cell(struct columns_cursor *line, size_t start, enum style style, const char *cell)
 {
     static struct text safe;
 
@@ -194,28 +177,20 @@ static void add_cell(struct line_in_making *line, size_t column, enum style styl
         return;
     text_clear(&safe);
     text_add_escaped(&safe, cell);
-
-    size_t width = string_width(safe.data, safe.length);
-    size_t earliest = line->column > 0 ? line->column + GAP : 0;
-    if (column < earliest || (line->width && column == DETAIL_AT && column + width > line->width))
-        column = earliest;
-    if (line->width && column > SUBJECT_AT && column + width > line->width) {
-        text_add(line->out, "\n");
-        line->column = 0;
-        column = SUBJECT_AT + GAP;
-    }
-    pad(line, column);
-    text_add_coloured(line->out, style, safe.data);
-    line->column += width;
+    /* A detail that is too long for its column follows the subject, or goes beneath it. */
+    if (start == DETAIL_AT && line->width &&
+        start + string_width(safe.data, safe.length) > line->width)
+        start = WRAPPED_DETAIL_AT;
+    columns_add_cell(line, start, style, safe.data);
 }
 
-static void end_line(struct line_in_making *line)
+static void end_line(struct columns_cursor *line)
 {
     text_add(line->out, "\n");
-    line->column = 0;
+    line->at = 0;
 }
 
-static void add_heading(struct line_in_making *line)
+static void add_heading(struct columns_cursor *line)
 {
     add_cell(line, 0, STYLE_HEADING, "TIME");
     add_cell(line, EVENT_AT, STYLE_HEADING, "EVENT");
@@ -225,33 +200,32 @@ static void add_heading(struct line_in_making *line)
 }
 
 /* The local time of day. The date gets a line of its own whenever it changes. */
-static const char *tell_time(struct line_in_making *line, const char *stamp)
+static const char *time_of_day(struct columns_cursor *line, const char *stamp)
 {
-    static char second[sizeof("2000-01-01T00:00:00")], clock[16], last_date[32];
-    char date[sizeof(last_date)];
-    struct tm parts;
+    static char second[sizeof("2000-01-01T00:00:00")];
+    static struct time_text clock, last_date;
 
     if (*second && strncmp(stamp, second, sizeof(second) - 1) == 0)
-        return clock;
-    time_t seconds = (time_t)(runs_parse_time(stamp) / 1000);
-    if (seconds == 0 || !localtime_r(&seconds, &parts))
+        return clock.text;
+    uint64_t time = runs_parse_time(stamp);
+    if (time == 0)
         return "?";
     string_copy(second, sizeof(second), stamp);
-    strftime(clock, sizeof(clock), "%H:%M:%S", &parts);
-    strftime(date, sizeof(date), "%Y-%m-%d %Z", &parts);
-    if (!string_equal(date, last_date)) {
-        string_copy(last_date, sizeof(last_date), date);
-        add_cell(line, 0, STYLE_FAINT, date);
+    clock = runs_local_time(time, "%H:%M:%S");
+    struct time_text date = runs_local_time(time, "%Y-%m-%d %Z");
+    if (!string_equal(date.text, last_date.text)) {
+        last_date = date;
+        add_cell(line, 0, STYLE_FAINT, date.text);
         end_line(line);
     }
-    return clock;
+    return clock.text;
 }
 
 void log_rows_add(struct text *out, const struct entry *entry, size_t width)
 {
-    static struct row row;
+    static struct log_row row;
     static bool has_heading;
-    struct line_in_making line = {.out = out, .width = width};
+    struct columns_cursor line = {.out = out, .width = width};
     bool refusal = entry_is_refusal(entry);
 
     text_clear(&row.subject);
@@ -262,7 +236,7 @@ void log_rows_add(struct text *out, const struct entry *entry, size_t width)
         add_heading(&line);
     has_heading = true;
 
-    add_cell(&line, 0, STYLE_FAINT, tell_time(&line, entry_get(entry, "time") ?: ""));
+    add_cell(&line, 0, STYLE_FAINT, time_of_day(&line, entry_get(entry, "time") ?: ""));
     add_cell(&line, EVENT_AT, row.style, entry->event);
     add_cell(&line, VERDICT_AT, refusal ? STYLE_BAD : STYLE_GOOD,
              refusal ? "deny" : entry_get(entry, "verdict"));

@@ -32,7 +32,7 @@ static const char *colour_of(enum style style)
     return wanted ? codes[style] : NULL;
 }
 
-void text_add_coloured(struct text *text, enum style style, const char *safe)
+static void add_coloured(struct text *text, enum style style, const char *safe)
 {
     const char *colour = colour_of(style);
 
@@ -46,7 +46,7 @@ void text_add_styled(struct text *text, enum style style, const char *string)
 {
     autofree char *safe = string_escaped(string);
 
-    text_add_coloured(text, style, safe);
+    add_coloured(text, style, safe);
 }
 
 /* Escaped text is UTF-8, whatever the user's locale. */
@@ -130,7 +130,7 @@ static size_t add_wrapped(struct text *out, const char *string, size_t at, size_
         size_t spaces = strspn(string, " ");
         size_t length = spaces + strcspn(string + spaces, " ");
 
-        if (!first && width && at + string_width(string, length) > width) {
+        if (!first && at + string_width(string, length) > width) {
             text_printf(out, "\n%*s", (int)indent, "");
             at = indent;
             string += spaces;
@@ -143,31 +143,30 @@ static size_t add_wrapped(struct text *out, const char *string, size_t at, size_
     return at;
 }
 
-static char *lay_out(const struct columns_entry *row, const size_t *starts, size_t width)
+void columns_add_cell(struct columns_cursor *line, size_t start, enum style style, const char *safe)
 {
-    struct text line = {0};
-    size_t at = 0;
+    size_t width = line->width ?: SIZE_MAX;
+    size_t needed = string_width(safe, strlen(safe));
+    size_t word = string_width(safe, strcspn(safe, " "));
 
-    for (size_t i = 0; i < row->cells.count; i++) {
-        const char *cell = row->cells.items[i];
-        size_t word = string_width(cell, strcspn(cell, " "));
-        size_t start = starts[i];
-
-        /* A word cannot be broken, so one that would stick out is moved to the left. */
-        if (width && i > 0 && start + word > width)
-            start = word + 2UL * GAP < width ? width - word : 2UL * GAP;
-        if (i > 0 && at + GAP > start) {
-            if (!width || at + GAP + cell_width(row, i) <= width) {
-                start = at + GAP;
-            } else {
-                text_add(&line, "\n");
-                at = 0;
-            }
+    /* A word cannot be broken, so one that would stick out is moved to the left. */
+    if (start > 0 && start + word > width)
+        start = word + 2UL * GAP < width ? width - word : 2UL * GAP;
+    if (line->at > 0 && line->at + GAP > start) {
+        if (line->at + GAP + needed <= width) {
+            start = line->at + GAP;
+        } else {
+            text_add(line->out, "\n");
+            line->at = 0;
         }
-        text_printf(&line, "%*s", (int)(start - at), "");
-        at = add_wrapped(&line, cell, start, width);
     }
-    return text_take(&line);
+    text_printf(line->out, "%*s", (int)(start - line->at), "");
+    line->at = start + needed;
+
+    autotext struct text wrapped = {0};
+    if (line->at > width)
+        line->at = add_wrapped(&wrapped, safe, start, width);
+    add_coloured(line->out, style, wrapped.data ?: safe);
 }
 
 static void take_lines(struct columns *table, bool coloured, strings *lines)
@@ -176,10 +175,13 @@ static void take_lines(struct columns *table, bool coloured, strings *lines)
 
     place_columns(table, starts);
     vec_each (row, &table->rows) {
-        autofree char *plain = lay_out(row, starts, row->unbroken ? 0 : table->width);
+        autotext struct text plain = {0};
+        struct columns_cursor cursor = {.out = &plain, .width = row->unbroken ? 0 : table->width};
         struct text line = {0};
 
-        text_add_coloured(&line, coloured ? row->style : STYLE_PLAIN, plain);
+        for (size_t i = 0; i < row->cells.count; i++)
+            columns_add_cell(&cursor, starts[i], STYLE_PLAIN, row->cells.items[i]);
+        add_coloured(&line, coloured ? row->style : STYLE_PLAIN, text_string(&plain));
         vec_push(lines, text_take(&line));
         strings_free(&row->cells);
     }
@@ -219,4 +221,18 @@ void stdout_write(const struct text *text)
     if (errno == EPIPE) /* the reader, such as head, has seen enough */
         _exit(128 + SIGPIPE);
     die_errno("cannot write the output");
+}
+
+void stdout_line(const char *format, ...)
+{
+    autotext struct text line = {0};
+    autotext struct text safe = {0};
+    va_list args;
+
+    va_start(args, format);
+    text_vprintf(&line, format, args);
+    va_end(args);
+    text_add_escaped(&safe, text_string(&line));
+    text_add(&safe, "\n");
+    stdout_write(&safe);
 }

@@ -43,12 +43,27 @@ void columns_to_lines(struct columns *table, strings *lines);
 /* Prints the table on stdout and empties it; or dies. */
 void columns_print(struct columns *table);
 
+/* A line that is being added to `out`, for a table that is streamed and so has fixed columns. */
+struct columns_cursor {
+    struct text *out;
+    size_t width; /* as in struct columns */
+    size_t at;    /* the column where the line ends so far */
+};
+
+/*
+ * Adds a cell, which must be escaped already, at column `start`. If the line has passed that
+ * column, the cell follows directly, or goes to the next line if it would not fit.
+ */
+void columns_add_cell(struct columns_cursor *line, size_t start, enum style style,
+                      const char *safe);
+
+/* Adds `string`, escaped and in `style`. */
+void text_add_styled(struct text *text, enum style style, const char *string);
+/* The number of columns that an escaped string takes. */
+size_t string_width(const char *string, size_t length);
+
 /* The width of the terminal on stdout, or 80. */
 size_t stdout_width(void);
-/* For output that is not a table: adds `string`, escaped and in `style`. */
-void text_add_styled(struct text *text, enum style style, const char *string);
-/* For a string that is already escaped: adds it in `style`; tells how many columns it takes. */
-void text_add_coloured(struct text *text, enum style style, const char *safe);
-size_t string_width(const char *string, size_t length);
-/* Writes `text` to stdout as it is; or dies. */
+/* These write to stdout, or die: `text` as it is, and one line with its contents escaped. */
 void stdout_write(const struct text *text);
+void stdout_line(const char *format, ...) PRINTF_LIKE(1, 2);

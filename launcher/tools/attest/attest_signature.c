@@ -1,48 +1,25 @@
-/* What is signed is the statement without its signature, as `jq -acjS` prints it. */
+/* The signed bytes are the statement without its signature, as `jq -acjS` prints it. */
 #include "tools/attest/attest_signature.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "tools/attest/attest_tool.h"
+#include "tools/jsontext.h"
 
 #define NAMESPACE "agentjail"
 
-char *signature_dump(const json_t *value, size_t flags)
-{
-    autofree char *dumped = json_dumps(value, flags | JSON_ENSURE_ASCII);
-    struct text out = {0};
-
-    if (!dumped)
-        die("out of memory");
-    for (char *at = dumped; *at; at++) {
-        bool escape = *at == '\\';
-
-        for (int i = 2; escape && at[1] == 'u' && i < 6; i++)
-            at[i] = (char)tolower((unsigned char)at[i]);
-        if (*at == '\x7f')
-            text_add(&out, "\\u007f");
-        else
-            text_add_bytes(&out, at, 1 + escape);
-        at += escape;
-    }
-    return text_take(&out);
-}
-
-static bool run_on_statement(const char *const *argv, const json_t *statement, struct text *said)
+static bool run_on_statement(const char **argv, const json_t *statement, struct text *said)
 {
     json_t *bare = json_deep_copy(statement);
+    autotext struct text bytes = {0};
 
     json_object_del(bare, SIGNATURE_FIELD);
-    autofree char *bytes = signature_dump(bare, JSON_COMPACT | JSON_SORT_KEYS);
+    jsontext_add(&bytes, bare, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(bare);
-
-    struct tool tool = tool_start(argv);
-    tool_feed(&tool, bytes, strlen(bytes));
-    return tool_finish(&tool, said);
+    return tool_run_keygen(argv, bytes.data, said);
 }
 
 static const char *last_line(struct text *said)
@@ -66,10 +43,9 @@ void signature_add(json_t *statement, const char *key)
 /* Each line of the listing is "BITS FINGERPRINT COMMENT (TYPE)". */
 static bool is_among(const char *fingerprint, const char *keys)
 {
-    struct tool tool = tool_start((const char *[]){"ssh-keygen", "-l", "-f", keys, NULL});
     autotext struct text listing = {0};
 
-    if (!tool_finish(&tool, &listing))
+    if (!tool_run_keygen((const char *[]){"ssh-keygen", "-l", "-f", keys, NULL}, "", &listing))
         die("cannot read a key from %s: %s", keys, last_line(&listing));
     for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));)
         if (strsep(&line, " ") && string_equal(strsep(&line, " "), fingerprint))
@@ -80,7 +56,7 @@ static bool is_among(const char *fingerprint, const char *keys)
 char *signature_check(const json_t *statement, const char *keys, struct error *error)
 {
     const char *armour = json_string_value(json_object_get(statement, SIGNATURE_FIELD)) ?: "";
-    autoclose int file = memfd_create("signature", 0);
+    autoclose int file = memfd_create("signature", MFD_CLOEXEC);
     autofree char *path = xasprintf("/proc/self/fd/%d", file);
     const char *argv[] = {"ssh-keygen", "-Y", "check-novalidate", "-n", NAMESPACE, "-s",
                           path,         NULL};

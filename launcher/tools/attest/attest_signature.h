@@ -7,8 +7,6 @@
 
 #define SIGNATURE_FIELD "signature"
 
-/* `value` as JSON in ASCII, with jansson's `flags`, escaped as jq does. The caller owns it. */
-char *signature_dump(const json_t *value, size_t flags);
 /* Adds the field, signing with the key at that path; or dies. */
 void signature_add(json_t *statement, const char *key);
 /*

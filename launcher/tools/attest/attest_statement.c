@@ -8,11 +8,6 @@
 #include "base/table.h"
 #include "tools/attest/attest_tool.h"
 
-enum {
-    SHA256_DIGITS = 64,
-    FEED_AT = 64 << 10,
-};
-
 /* Until the end, the three lists are objects, keyed by what makes an item distinct. */
 struct tally {
     json_t *predicate;
@@ -26,29 +21,6 @@ struct tallies {
     VEC(struct tally *) in_order;
     struct table by_run;
 };
-
-static struct tool digester;
-static struct text undigested;
-
-static void digest(const char *bytes, size_t length)
-{
-    text_add_bytes(&undigested, bytes, length);
-    if (undigested.length >= FEED_AT) {
-        tool_feed(&digester, undigested.data, undigested.length);
-        text_clear(&undigested);
-    }
-}
-
-static json_t *finish_digest(void)
-{
-    autotext struct text said = {0};
-
-    tool_feed(&digester, text_string(&undigested), undigested.length);
-    text_free(&undigested);
-    if (!tool_finish(&digester, &said) || strspn(said.data, "0123456789abcdef") != SHA256_DIGITS)
-        die("cannot take the log's digest: %s", said.data);
-    return json_stringn(said.data, SHA256_DIGITS);
-}
 
 static json_t *string_of(const struct entry *entry, const char *key)
 {
@@ -280,11 +252,12 @@ json_t *statement_make(struct log_reader *reader)
 {
     autofree char *name = string_escaped(path_name(reader->path));
 
-    digester = tool_start((const char *[]){"sha256sum", NULL});
-    reader->on_bytes = digest;
+    tool_digest_start();
+    reader->on_bytes = tool_digest_add;
     json_t *predicate = read_predicate(reader);
-    return json_pack("{ss s[{ss s{so}}] ss so}", "_type", STATEMENT_TYPE, "subject", "name", name,
-                     "digest", "sha256", finish_digest(), "predicateType",
+    autofree char *digest = tool_digest_finish();
+    return json_pack("{ss s[{ss s{ss}}] ss so}", "_type", STATEMENT_TYPE, "subject", "name", name,
+                     "digest", "sha256", digest, "predicateType",
                      reader->run ? STATEMENT_PREDICATE_TYPE : STATEMENT_RUNS_TYPE, "predicate",
                      predicate);
 }

@@ -1,12 +1,12 @@
 #include "tools/attest/attest_tool.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -17,9 +17,13 @@
 
 enum {
     MOST_OUTPUT = 1 << 20,
+    SHA256_DIGITS = 64,
 };
 
-/* The system's own comes first, since signing needs nothing newer. */
+static pid_t digester;
+static FILE *digester_socket;
+
+/* Prefers the system's copy, since signing needs nothing newer, and never takes the workspace's. */
 static char *find(const char *name)
 {
     autofree char *system = path_join("/usr/bin", name);
@@ -37,45 +41,74 @@ static char *find(const char *name)
                  string_after(name, "ssh") ? "OpenSSH's client" : "coreutils");
 }
 
-struct tool tool_start(const char *const *argv)
+bool tool_run_keygen(const char **argv, const char *input, struct text *said)
 {
+    __attribute__((cleanup(strings_free))) strings environment = host_command_environment();
     autofree char *program = find(argv[0]);
-    struct tool tool = {.name = argv[0],
-                        .output = memfd_create("output", MFD_CLOEXEC),
-                        .errors = memfd_create("errors", MFD_CLOEXEC)};
+    autotext struct text errors = {0};
+    struct error error;
+    uint64_t number;
+    int passed = -1;
+
+    for (const char **word = argv; *word; word++) {
+        const char *fd = string_after(*word, "/dev/fd/") ?: string_after(*word, "/proc/self/fd/");
+
+        if (fd && string_to_number(fd, INT32_MAX, &number)) {
+            passed = (int)number;
+            *word = "/proc/self/fd/3";
+        }
+    }
+    int status = child_run(&(struct child){.path = program,
+                                           .argv = argv,
+                                           .environment = environment.items,
+                                           .input = input,
+                                           .input_length = strlen(input),
+                                           .output = said,
+                                           .errors = &errors,
+                                           .limit = MOST_OUTPUT,
+                                           .extra_fds = &passed,
+                                           .extra_count = 1},
+                           &error);
+    if (status < 0)
+        die("%s %s", program, error.what);
+    if (status != 0) {
+        text_clear(said);
+        text_add(said, text_string(&errors));
+    }
+    return status == 0;
+}
+
+void tool_digest_start(void)
+{
+    autofree char *program = find("sha256sum");
+    struct child child = {.path = program, .argv = (const char *[]){"sha256sum", NULL}};
     int ends[2];
 
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
-    if (tool.output < 0 || tool.errors < 0 || pipe2(ends, O_CLOEXEC) < 0 || (tool.pid = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
+        (digester = child_start(&child, (int[]){ends[1], ends[1], ends[1]}, 3)) < 0 ||
+        !(digester_socket = fdopen(ends[0], "w")))
         die_errno("cannot start %s", program);
-    if (tool.pid == 0) {
-        process_reset_signals();
-        if (dup2(ends[0], STDIN_FILENO) >= 0 && dup2(tool.output, STDOUT_FILENO) >= 0 &&
-            dup2(tool.errors, STDERR_FILENO) >= 0)
-            execve(program, (char *const *)argv, host_command_environment().items);
-        die_errno("cannot start %s", program);
-    }
-    close(ends[0]);
-    tool.input = ends[1];
-    return tool;
+    close(ends[1]);
 }
 
-void tool_feed(const struct tool *tool, const char *bytes, size_t length)
+void tool_digest_add(const char *bytes, size_t length)
 {
-    file_write_all(tool->input, bytes, length);
+    fwrite(bytes, 1, length, digester_socket);
 }
 
-bool tool_finish(struct tool *tool, struct text *said)
+char *tool_digest_finish(void)
 {
-    autoclose int output = take_fd(&tool->output);
-    autoclose int errors = take_fd(&tool->errors);
+    autotext struct text said = {0};
+    int fd = fileno(digester_socket);
+    bool fed = fflush(digester_socket) == 0 && !ferror(digester_socket);
 
-    release_fd(&tool->input);
-    bool succeeded = process_wait(tool->pid) == 0;
-    int source = succeeded ? output : errors;
-    text_add(said, "");
-    if (lseek(source, 0, SEEK_SET) < 0 || !file_read_fd(source, MOST_OUTPUT, said))
-        die_errno("cannot read what %s printed", tool->name);
-    return succeeded;
+    shutdown(fd, SHUT_WR);
+    file_read_fd(fd, MOST_OUTPUT, &said);
+    fclose(digester_socket);
+    if (process_wait(digester) != 0 || !fed ||
+        strspn(text_string(&said), "0123456789abcdef") != SHA256_DIGITS)
+        die("cannot take the log's digest: %s", text_string(&said));
+    return xstrndup(said.data, SHA256_DIGITS);
 }

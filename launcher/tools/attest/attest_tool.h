@@ -1,21 +1,15 @@
-/* The standard programs that attest leans on, so that a start need load no library for it. */
+/* Runs the standard programs that attest uses, so that a start loads no library for it. */
 #pragma once
-
-#include <sys/types.h>
 
 #include "base/text.h"
 
-struct tool {
-    const char *name;
-    pid_t pid;
-    int input;
-    int output;
-    int errors;
-};
+/*
+ * Runs ssh-keygen with `argv` and with `input` on stdin, or dies. An argument such as /dev/fd/63
+ * is passed on with its descriptor. `said` gets the output, or the errors if it returns false.
+ */
+bool tool_run_keygen(const char **argv, const char *input, struct text *said);
 
-/* Starts argv[0], which is never taken from the workspace; or dies. */
-struct tool tool_start(const char *const *argv);
-/* A tool that has stopped reading shows that in its status. */
-void tool_feed(const struct tool *tool, const char *bytes, size_t length);
-/* Waits for it, and adds what it printed to `said`: its errors, if it failed. */
-bool tool_finish(struct tool *tool, struct text *said);
+/* These take one SHA-256 at a time through sha256sum, or die. The caller owns the hex digits. */
+void tool_digest_start(void);
+void tool_digest_add(const char *bytes, size_t length);
+char *tool_digest_finish(void);

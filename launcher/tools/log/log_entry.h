@@ -12,15 +12,15 @@ enum {
 struct entry_field {
     const char *key;
     const char *value; /* a string's contents, or a number or a boolean as written */
+    char digits[sizeof("-9223372036854775808")];
 };
 
-/* Empty when zeroed. Parsing a line ends the life of the last one's strings. */
+/* Empty when zeroed. Its strings last until the next line is parsed. */
 struct entry {
     const char *event;
     struct entry_field fields[ENTRY_MOST_FIELDS]; /* those that are not null, a list or an object */
     size_t count;
-    json_t *tree; /* the whole line, if it has a list or an object; otherwise possibly NULL */
-    struct text storage;
+    json_t *tree; /* the whole line */
 };
 
 /* False unless the line is a JSON object with an "event". */
@@ -31,7 +31,7 @@ void entry_free(struct entry *entry);
 const char *entry_get(const struct entry *entry, const char *key);
 uint64_t entry_number(const struct entry *entry, const char *key);
 bool entry_has(const struct entry *entry, const char *key, const char *value);
-/* How many like events the line stands for. */
+/* How many identical events the line stands for. */
 uint64_t entry_times(const struct entry *entry);
 bool entry_is_refusal(const struct entry *entry);
 /* Adds "HOST:PORT", with the address where there is no name, and as much as is known. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/columns.h"
 #include "base/table.h"
 #include "supervisor/egress/decide.h"
 
@@ -32,8 +31,8 @@ static bool is_narrow(const struct rule *rule)
            (rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS);
 }
 
-/* A log in a workspace may since have been written by a box, so a line is not taken on trust. */
-static struct rule *sound_rule(const char *line)
+/* A log in a workspace may since have been written by a box, so each line is checked. */
+static struct rule *parse_narrow_rule(const char *line)
 {
     __attribute__((cleanup(strings_free))) strings texts = {0};
     const char *value = string_after(line, "allow = ") ?: string_after(line, "allow-private = ");
@@ -57,7 +56,7 @@ static bool suggest(const char *line, const struct entry *entry)
     if (!known && suggestions.count == MOST_LINES)
         return too_many_lines = true;
     if (!known) {
-        struct rule *rule = sound_rule(line);
+        struct rule *rule = parse_narrow_rule(line);
         if (!rule)
             return false;
         known = xcalloc(1, sizeof(*known));
@@ -124,7 +123,7 @@ static void omit(const struct entry *entry)
         vec_push(&omissions, take_memory(&safe));
 }
 
-/* By "*" on whatever ports, or by an answer to --ask. */
+/* Whether only "*" or an answer to --ask allowed the connection. */
 static bool was_let_through(const struct entry *entry)
 {
     const char *rule = entry_get(entry, "rule") ?: "";
@@ -175,19 +174,20 @@ static void add_json(struct text *out)
     }
 }
 
-void log_suggest_print(bool json)
+void log_suggest_format(struct text *out, bool json)
 {
-    autotext struct text out = {0};
-
     if (json) {
-        add_json(&out);
-    } else {
-        add_lines(&out, false, "# The box chose these. Keep only those that you expected.\n");
-        add_lines(&out, true,
-                  "# The box looked these up. Keep only those that you expected, and add\n"
-                  "# a port, as in :22, where it is not 443 or 80.\n");
+        add_json(out);
+        return;
     }
-    stdout_write(&out);
+    add_lines(out, false, "# The box chose these. Keep only those that you expected.\n");
+    add_lines(out, true,
+              "# The box looked these up. Keep only those that you expected, and add\n"
+              "# a port, as in :22, where it is not 443 or 80.\n");
+}
+
+void log_suggest_warn(void)
+{
     if (too_many_omissions)
         vec_push(&omissions, xstrdup("and more: see --denied"));
     if (omissions.count > 0)

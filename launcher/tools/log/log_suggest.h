@@ -4,5 +4,7 @@
 #include "tools/log/log_entry.h"
 
 void log_suggest_add(const struct entry *entry);
-/* Prints the lines, each once, and tells on stderr what no line should allow. */
-void log_suggest_print(bool json);
+/* Adds the lines to `out`, each once. */
+void log_suggest_format(struct text *out, bool json);
+/* Reports on stderr the refusals that no line should allow. */
+void log_suggest_warn(void);

@@ -52,6 +52,39 @@ uint64_t runs_parse_time(const char *stamp)
     return (uint64_t)seconds * 1000 + fraction;
 }
 
+struct time_text runs_local_time(uint64_t time, const char *format)
+{
+    struct time_text result = {""};
+    struct tm parts;
+
+    if (localtime_r(&(time_t){(time_t)(time / 1000)}, &parts))
+        strftime(result.text, sizeof(result.text), format, &parts);
+    return result;
+}
+
+struct time_text runs_utc_time(uint64_t time)
+{
+    struct time_text result = {""};
+    struct tm parts;
+
+    if (gmtime_r(&(time_t){(time_t)(time / 1000)}, &parts))
+        strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return result;
+}
+
+static int oldest_first(const void *first, const void *second)
+{
+    const struct run_record *a = first, *b = second;
+
+    return (a->started > b->started) - (a->started < b->started);
+}
+
+void runs_sort(run_records *runs)
+{
+    if (runs->count > 1)
+        qsort(runs->items, runs->count, sizeof(*runs->items), oldest_first);
+}
+
 static json_t *read_first_line(int fd)
 {
     autotext struct text line = {0};
@@ -113,19 +146,16 @@ run_records runs_list(const char *prefix)
             (string_equal(suffix, HISTORY_LOG) || string_equal(suffix, HISTORY_LINK)))
             vec_push(&found, read_record(dirfd(folder), entry->d_name, length));
     }
+    runs_sort(&found);
     return found;
 }
 
 static void add_candidate(strings *rows, const struct run_record *run)
 {
-    time_t seconds = (time_t)(run->started / 1000);
     autofree char *place = run->workspace ? places_abbreviate(run->workspace, NULL) : NULL;
-    char when[32] = "";
-    struct tm parts;
+    struct time_text when = runs_local_time(run->started, "%Y-%m-%d %H:%M  ");
 
-    if (run->started && localtime_r(&seconds, &parts))
-        strftime(when, sizeof(when), "%Y-%m-%d %H:%M  ", &parts);
-    vec_push(rows, xasprintf("%s  %s%s", run->id, when, place ? place : ""));
+    vec_push(rows, xasprintf("%s  %s%s", run->id, run->started ? when.text : "", place ?: ""));
 }
 
 static _Noreturn void refuse(struct error error, const strings *rows, const char *fix)

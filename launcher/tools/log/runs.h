@@ -14,7 +14,10 @@ struct run_record {
 
 typedef VEC(struct run_record) run_records;
 
-/* Canonical: the folder that --workspace names, if even deleted, or the usual one for NULL. */
+/*
+ * Drops root, and returns the canonical path of the folder that --workspace names, even if that
+ * has been deleted. For NULL it returns the usual workspace.
+ */
 const char *runs_workspace(const char *named);
 /* The run with this id or unique prefix; for NULL, the workspace's newest; or dies. */
 const struct run_record *runs_choose(const char *wanted, const char *workspace);
@@ -24,7 +27,17 @@ const struct run_record *runs_choose(const char *wanted, const char *workspace);
  */
 const struct run_record *runs_pick(const run_records *candidates, const char *wanted,
                                    const char *workspace, const char *noun, const char *fix);
-/* The runs on record whose ids start with `prefix`, in no order. */
+/* The runs on record whose ids start with `prefix`, oldest first. */
 run_records runs_list(const char *prefix);
+void runs_sort(run_records *runs);
+
+struct time_text {
+    char text[48];
+};
+
+/* These format milliseconds since 1970: in the user's zone by strftime(), and as JSON has times. */
+struct time_text runs_local_time(uint64_t time, const char *format)
+    __attribute__((format(strftime, 2, 0)));
+struct time_text runs_utc_time(uint64_t time);
 /* Milliseconds since 1970 for a time as the log writes it; 0 for anything else. */
 uint64_t runs_parse_time(const char *stamp);

@@ -1,4 +1,4 @@
-/* A plan and its policy, put into words. It lasts as long as the process, and holds no secret. */
+/* The facts that `explain` prints. They last as long as the process, and hold no secret. */
 #pragma once
 
 #include "plan/plan.h"
@@ -26,7 +26,7 @@ struct fact {
     const char *origin;
     const char *risk;
     const char *note;
-    bool routine; /* one of many alike, which may share a line */
+    bool routine; /* it is one of many similar facts, which may share a line */
 };
 
 struct perimeter {
@@ -40,6 +40,3 @@ const char *perimeter_origin(const struct perimeter *perimeter, const char *opti
 
 void perimeter_add_network(struct perimeter *perimeter);
 void perimeter_add_files(struct perimeter *perimeter);
-void perimeter_add_secrets(struct perimeter *perimeter);
-void perimeter_add_variables(struct perimeter *perimeter);
-void perimeter_add_settings(struct perimeter *perimeter);

@@ -125,7 +125,7 @@ static void add_copies(struct perimeter *perimeter, enum path_kind kind)
     home_free_copies(&copies);
 }
 
-static void add_shields(struct perimeter *perimeter)
+static void add_protections(struct perimeter *perimeter)
 {
     const struct plan *plan = perimeter->plan;
 
@@ -164,5 +164,5 @@ void perimeter_add_files(struct perimeter *perimeter)
                           .risk = "Files of yours deep in it may be readable; --hide them."});
     add_copies(perimeter, PATH_LOGIN);
     add_copies(perimeter, PATH_COPY);
-    add_shields(perimeter);
+    add_protections(perimeter);
 }
