@@ -49,16 +49,16 @@ static void list_runs(const struct args *args)
         if (!run->workspace) /* it never started */
             continue;
         autofree char *place = places_abbreviate(run->workspace, NULL);
-        struct time_text when = runs_local_time(run->started, "%Y-%m-%d %H:%M:%S");
+        struct time_text time = runs_format_time(run->started);
+        autofree char *when = xasprintf("%s %s", time.date, time.clock);
 
         if (args->json)
             jsontext_print(json_pack("{so ss so so}", "run", jsontext_string(run->id), "time",
-                                     runs_utc_time(run->started).text, "workspace",
-                                     jsontext_string(run->workspace), "log",
+                                     time.utc, "workspace", jsontext_string(run->workspace), "log",
                                      jsontext_string(run->log)),
                            JSON_COMPACT);
         else
-            columns_row(&table, STYLE_PLAIN, run->id, when.text, place);
+            columns_row(&table, STYLE_PLAIN, run->id, when, place);
     }
     columns_print(&table);
 }

@@ -203,22 +203,23 @@ static void add_heading(struct columns_cursor *line)
 static const char *time_of_day(struct columns_cursor *line, const char *stamp)
 {
     static char second[sizeof("2000-01-01T00:00:00")];
-    static struct time_text clock, last_date;
+    static struct time_text last;
 
     if (*second && strncmp(stamp, second, sizeof(second) - 1) == 0)
-        return clock.text;
+        return last.clock;
     uint64_t time = runs_parse_time(stamp);
     if (time == 0)
         return "?";
     string_copy(second, sizeof(second), stamp);
-    clock = runs_local_time(time, "%H:%M:%S");
-    struct time_text date = runs_local_time(time, "%Y-%m-%d %Z");
-    if (!string_equal(date.text, last_date.text)) {
-        last_date = date;
-        add_cell(line, 0, STYLE_FAINT, date.text);
+    struct time_text now = runs_format_time(time);
+    if (!string_equal(now.date, last.date) || !string_equal(now.zone, last.zone)) {
+        autofree char *date = xasprintf("%s %s", now.date, now.zone);
+
+        add_cell(line, 0, STYLE_FAINT, date);
         end_line(line);
     }
-    return clock.text;
+    last = now;
+    return last.clock;
 }
 
 void log_rows_add(struct text *out, const struct entry *entry, size_t width)

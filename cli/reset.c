@@ -1,7 +1,5 @@
 /* agentjail reset */
-#include <stdio.h>
-
-#include "base/text.h"
+#include "base/columns.h"
 #include "cli/commands.h"
 #include "host/places.h"
 #include "supervisor/home/home_store.h"
@@ -18,11 +16,9 @@ int command_reset(const struct args *args)
     if (!home_store_remove(workspace, &removed, &error))
         die_error(&error);
     text_add(&text, removed.count > 0 ? "Deleted the kept homes of " : "No home is kept for ");
-    text_add_escaped(&text, shown);
-    vec_each (name, &removed) {
-        text_add(&text, name == removed.items ? ": " : ", ");
-        text_add_escaped(&text, *name);
-    }
-    puts(text.data);
+    text_add(&text, shown);
+    vec_each (name, &removed)
+        text_printf(&text, "%s %s", name == removed.items ? ":" : ",", *name);
+    stdout_line("%s", text.data);
     return 0;
 }

@@ -13,10 +13,11 @@
 #include "base/loop.h"
 #include "base/signals.h"
 #include "cli/commands.h"
-#include "tools/control_client.h"
 #include "cli/watch_view.h"
 #include "host/places.h"
 #include "policy/trust.h"
+#include "tools/control_client.h"
+#include "tools/jsontext.h"
 
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"
@@ -29,7 +30,7 @@ enum {
     CONTROL_D = 4,
 };
 
-static struct live live;
+static struct control_client client;
 static struct view view;
 static struct termios saved_modes;
 static bool on_screen;
@@ -70,7 +71,7 @@ static void enter_screen(void)
 static void draw(struct timer *timer)
 {
     const json_t *question = view_question(&view);
-    uint64_t id = live_number(question, "id");
+    uint64_t id = client_number(question, "id");
     autotext struct text out = {0};
     struct winsize size = {0};
 
@@ -96,33 +97,30 @@ static void redraw(void)
         loop_after(&frame, FRAME_MS);
 }
 
-static bool tell_run(const char *verb, const char *argument, struct error *error)
+static bool ask_run(const char *verb, const char *argument, struct error *error)
 {
-    __attribute__((cleanup(live_close))) struct live other = {.fd = -1};
+    __attribute__((cleanup(client_close))) struct control_client other = {.fd = -1};
 
-    if (!live_connect(&other, live.id))
+    if (!client_connect(&other, client.id))
         return error_set(error, "cannot reach the run: %s", strerror(errno));
-    if (live_is_suspended(&other))
+    if (client_is_suspended(&other))
         return error_set(error, "the run is suspended; resume it first");
-    json_t *reply = live_request(&other, verb, argument, error);
-    bool done = reply != NULL;
-    json_decref(reply);
-    return done;
+    return client_request(&other, verb, argument, error);
 }
 
 /* Returns what to tell the user, which the caller owns; or NULL. */
 static char *answer(const json_t *question, char key, struct error *error)
 {
-    const char *subject = live_string(question, "subject");
-    const char *rule = live_string(question, "rule");
-    const char *workspace = live_string(view.status, "workspace");
-    autofree char *id = xasprintf("%u", (unsigned)live_number(question, "id"));
+    const char *subject = client_string(question, "subject");
+    const char *rule = client_string(question, "rule");
+    const char *workspace = client_string(view.status, "workspace");
+    autofree char *id = xasprintf("%u", (unsigned)client_number(question, "id"));
 
     if (key == 'o')
-        return tell_run("once", id, error) ? xasprintf("Allowed %s once.", subject) : NULL;
+        return ask_run("once", id, error) ? xasprintf("Allowed %s once.", subject) : NULL;
     if (key == 'n')
-        return tell_run("no", id, error) ? xasprintf("Refused %s for this run.", subject) : NULL;
-    if (!tell_run("allow", rule, error))
+        return ask_run("no", id, error) ? xasprintf("Refused %s for this run.", subject) : NULL;
+    if (!ask_run("allow", rule, error))
         return NULL;
     if (key == 'r')
         return xasprintf("Allowed %s for this run.", rule);
@@ -140,7 +138,7 @@ static void take_key(char key)
     if (key == 'q' || key == CONTROL_D)
         exit_status = 0;
     if (!question || !key || !strchr(view_is_held(question) ? "oran" : "ran", key) ||
-        shown.answered || live_number(question, "id") != shown.id ||
+        shown.answered || client_number(question, "id") != shown.id ||
         loop_now() < shown.takes_keys_at)
         return;
     autofree char *outcome = answer(question, key, &error);
@@ -152,7 +150,7 @@ static void take_key(char key)
         *at = ' ';
 }
 
-/* What comes in a burst is a paste or an escape sequence, and no answer. */
+/* Several bytes at once are a paste or an escape sequence, and so are ignored. */
 static void on_keys(struct watch *watch, uint32_t events)
 {
     char keys[4096];
@@ -170,11 +168,11 @@ static void on_messages(struct watch *watch, uint32_t events)
 {
     (void)watch;
     (void)events;
-    if (!live_receive(&live, -1)) {
+    if (!client_receive(&client, -1)) {
         run_ended = true;
         exit_status = 0;
     }
-    for (json_t *message; (message = live_take(&live)); json_decref(message))
+    for (json_t *message; (message = client_take(&client)); json_decref(message))
         view_take(&view, message);
     redraw();
 }
@@ -197,7 +195,7 @@ static void show_screen(void)
     static struct watch keys = {.fd = STDIN_FILENO, .ready = on_keys};
     static struct watch messages = {.ready = on_messages};
 
-    messages.fd = live.fd;
+    messages.fd = client.fd;
     loop_init();
     for (size_t i = 0; i < ARRAY_LEN(handled); i++)
         signals_handle(handled[i], on_signal);
@@ -212,17 +210,14 @@ static void show_screen(void)
 
 static void print_lines(bool as_json)
 {
-    while (live_receive(&live, -1)) {
+    while (client_receive(&client, -1)) {
         autotext struct text out = {0};
 
-        for (json_t *message; (message = live_take(&live)); json_decref(message)) {
-            autofree char *line =
-                as_json ? json_dumps(message, JSON_COMPACT | JSON_ENSURE_ASCII) : NULL;
-
+        for (json_t *message; (message = client_take(&client)); json_decref(message)) {
             view_take(&view, message);
-            if (line)
-                text_printf(&out, "%s\n", line);
-            else if (!as_json)
+            if (as_json)
+                jsontext_print(json_incref(message), JSON_COMPACT);
+            else
                 view_add_line(&view, message, &out);
         }
         stdout_write(&out);
@@ -235,19 +230,19 @@ int command_watch(const struct args *args)
 {
     autotext struct text out = {0};
 
-    live = live_choose(args->run);
-    view = view_new(live.id);
-    live_send(&live, "watch", "");
+    client = client_choose(args->run);
+    view = view_new(client.id);
+    client_send(&client, "watch", "");
     if (!args->json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
         !string_equal(getenv("TERM"), "dumb"))
         show_screen();
     else
         print_lines(args->json);
     if (run_ended && !view.status)
-        die("the run %s has ended, or is in another network namespace", live.id);
+        die("the run %s has ended, or is in another network namespace", client.id);
     if (run_ended && !args->json) {
         view_add_totals(&view, &out, stdout_width());
-        text_printf(&out, "The run %s has ended.\n", live.id);
+        text_printf(&out, "The run %s has ended.\n", client.id);
         stdout_write(&out);
     }
     return exit_status;

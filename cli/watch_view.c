@@ -4,12 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/columns.h"
 #include "base/loop.h"
-#include "tools/control_client.h"
 #include "host/places.h"
+#include "tools/control_client.h"
 
 enum {
     KEPT_EVENTS = 256,
@@ -18,12 +17,12 @@ enum {
     WIDEST_HOST = 60,
 };
 
-struct row {
+struct screen_row {
     enum style style;
     char *text;
 };
 
-typedef VEC(struct row) rows;
+typedef VEC(struct screen_row) rows;
 
 struct view view_new(const char *run)
 {
@@ -33,7 +32,7 @@ struct view view_new(const char *run)
 
 static bool is_event(const json_t *message, const char *event)
 {
-    return string_equal(live_string(message, "event"), event);
+    return string_equal(client_string(message, "event"), event);
 }
 
 static bool is_question(const json_t *message)
@@ -49,7 +48,7 @@ bool view_is_held(const json_t *question)
 static void drop_question(struct view *view, uint64_t id)
 {
     for (size_t i = json_array_size(view->questions); i-- > 0;)
-        if (live_number(json_array_get(view->questions, i), "id") == id)
+        if (client_number(json_array_get(view->questions, i), "id") == id)
             json_array_remove(view->questions, i);
 }
 
@@ -58,11 +57,11 @@ void view_take(struct view *view, json_t *message)
     if (!view->status) {
         view->status = json_incref(message);
     } else if (is_event(message, "totals")) {
-        json_object_set(view->totals, live_string(message, "host"), message);
+        json_object_set(view->totals, client_string(message, "host"), message);
     } else if (is_event(message, "settled")) {
-        drop_question(view, live_number(message, "id"));
+        drop_question(view, client_number(message, "id"));
     } else if (is_question(message)) {
-        uint64_t due = loop_now() + live_number(message, "milliseconds");
+        uint64_t due = loop_now() + client_number(message, "milliseconds");
         json_object_set_new(message, "due", json_integer((json_int_t)due));
         json_array_append(view->questions, message);
     } else {
@@ -80,7 +79,7 @@ const json_t *view_question(const struct view *view)
     return json_array_get(view->questions, 0);
 }
 
-/* One byte is then one column. */
+/* Escapes all but printable ASCII, so that one byte takes one column. */
 static char *printable(const char *string)
 {
     struct text safe = {0};
@@ -111,7 +110,7 @@ PRINTF_LIKE(3, 4) static void add_row(rows *list, enum style style, const char *
     va_start(args, format);
     text_vprintf(&line, format, args);
     va_end(args);
-    vec_push(list, (struct row){style, printable(text_string(&line))});
+    vec_push(list, (struct screen_row){style, printable(text_string(&line))});
 }
 
 static void add_wrapped(rows *list, enum style style, const char *string, size_t width)
@@ -154,20 +153,14 @@ static struct figure size_of(uint64_t bytes)
     return figure;
 }
 
-static struct figure clock_of(const json_t *message)
+static struct time_text time_of(const json_t *message)
 {
-    time_t seconds = (time_t)(runs_parse_time(live_string(message, "time")) / 1000);
-    struct figure figure = {""};
-    struct tm parts;
-
-    if (localtime_r(&seconds, &parts))
-        strftime(figure.text, sizeof(figure.text), "%H:%M:%S", &parts);
-    return figure;
+    return runs_format_time(runs_parse_time(client_string(message, "time")));
 }
 
 static uint64_t attempts_of(const json_t *totals)
 {
-    return live_number(totals, "allowed") + live_number(totals, "refused");
+    return client_number(totals, "allowed") + client_number(totals, "refused");
 }
 
 static int busiest_first(const void *first, const void *second)
@@ -177,10 +170,10 @@ static int busiest_first(const void *first, const void *second)
 
     if (attempts_of(a) != attempts_of(b))
         return attempts_of(a) > attempts_of(b) ? -1 : 1;
-    return strcmp(live_string(a, "host"), live_string(b, "host"));
+    return strcmp(client_string(a, "host"), client_string(b, "host"));
 }
 
-/* At most `most` rows, with the heading. */
+/* Adds at most `most` rows, the heading included. */
 static void add_totals(const struct view *view, rows *list, size_t width, size_t most)
 {
     size_t room = width > FIGURES_WIDTH + NARROWEST_HOST ? width - FIGURES_WIDTH : NARROWEST_HOST;
@@ -198,13 +191,13 @@ static void add_totals(const struct view *view, rows *list, size_t width, size_t
             "REFUSED", "OPEN", "SENT", "RECEIVED");
     for (size_t i = 0; i < shown; i++) {
         const json_t *totals = hosts.items[i];
-        autofree char *host = shortened(live_string(totals, "host"), (size_t)host_width);
+        autofree char *host = shortened(client_string(totals, "host"), (size_t)host_width);
 
-        add_row(list, live_number(totals, "allowed") ? STYLE_PLAIN : STYLE_BAD,
+        add_row(list, client_number(totals, "allowed") ? STYLE_PLAIN : STYLE_BAD,
                 "%-*s %8" PRIu64 " %8" PRIu64 " %5" PRIu64 " %6s %9s", host_width, host,
-                live_number(totals, "allowed"), live_number(totals, "refused"),
-                live_number(totals, "open"), size_of(live_number(totals, "bytes_out")).text,
-                size_of(live_number(totals, "bytes_in")).text);
+                client_number(totals, "allowed"), client_number(totals, "refused"),
+                client_number(totals, "open"), size_of(client_number(totals, "bytes_out")).text,
+                size_of(client_number(totals, "bytes_in")).text);
     }
     if (shown < hosts.count)
         add_row(list, STYLE_FAINT, "and %zu more", hosts.count - shown);
@@ -213,13 +206,13 @@ static void add_totals(const struct view *view, rows *list, size_t width, size_t
 
 static void add_event(rows *list, const json_t *event, size_t subject_width)
 {
-    autofree char *subject = shortened(live_string(event, "subject"), subject_width);
-    const char *detail = live_string(event, "detail");
+    autofree char *subject = shortened(client_string(event, "subject"), subject_width);
+    const char *detail = client_string(event, "detail");
     enum style style = is_event(event, "allowed")   ? STYLE_GOOD
                        : is_event(event, "refused") ? STYLE_BAD
                                                     : STYLE_WARNING;
 
-    add_row(list, style, "%s  %-7s  %s%s%s", clock_of(event).text, live_string(event, "event"),
+    add_row(list, style, "%s  %-7s  %s%s%s", time_of(event).clock, client_string(event, "event"),
             subject, *detail ? "  " : "", detail);
 }
 
@@ -235,11 +228,11 @@ static void add_prompt(const struct view *view, rows *list, size_t width)
         add_row(list, STYLE_FAINT, "[q] quit%s", asks ? "    No connection is held." : "");
         return;
     }
-    uint64_t due = live_number(question, "due");
+    uint64_t due = client_number(question, "due");
     uint64_t now = loop_now();
     size_t others = json_array_size(view->questions) - 1;
 
-    text_printf(&line, "Allow %s?  ", live_string(question, "subject"));
+    text_printf(&line, "Allow %s?  ", client_string(question, "subject"));
     if (view_is_held(question))
         text_printf(&line, "Held for %" PRIu64 " s more.",
                     due > now ? (due - now + 999) / 1000 : 0);
@@ -258,12 +251,12 @@ static void add_title(const struct view *view, rows *list)
         add_row(list, STYLE_HEADING, "%s  waiting for the run, which may be suspended", view->run);
         return;
     }
-    autofree char *place = places_abbreviate(live_string(view->status, "workspace"), NULL);
-    autofree char *command = live_command(view->status);
+    autofree char *place = places_abbreviate(client_string(view->status, "workspace"), NULL);
+    autofree char *command = client_command(view->status);
     add_row(list, STYLE_HEADING, "%s  %s  %s", view->run, place, command);
 }
 
-static void paint(struct text *out, const struct row *row, size_t width)
+static void paint(struct text *out, const struct screen_row *row, size_t width)
 {
     autofree char *cut = xstrndup(row->text, strnlen(row->text, width));
 
@@ -316,10 +309,10 @@ void view_add_line(const struct view *view, const json_t *message, struct text *
         add_title(view, &list);
     } else if (is_question(message)) {
         autotext struct text rule = {0};
-        text_add_shell(&rule, live_string(message, "rule"));
+        text_add_shell(&rule, client_string(message, "rule"));
         add_row(&list, STYLE_WARNING, "%s  %-7s  %s  to allow it: agentjail allow %s %s",
-                clock_of(message).text, live_string(message, "event"),
-                live_string(message, "subject"), rule.data, view->run);
+                time_of(message).clock, client_string(message, "event"),
+                client_string(message, "subject"), rule.data, view->run);
     } else if (json_object_get(message, "subject")) {
         add_event(&list, message, SIZE_MAX);
     }

@@ -20,6 +20,12 @@ enum {
     LANDLOCK_SCOPE_SIGNALS = 1 << 1,
 };
 
+enum {
+    /* The first version refuses every rename between folders, which git and npm cannot bear. */
+    LANDLOCK_ABI_FILES = 2,
+    LANDLOCK_ABI_SCOPES = 6, /* signals and abstract sockets */
+};
+
 struct landlock {
     int ruleset;
     uint64_t handled; /* the rights that are denied unless they are granted */

@@ -7,12 +7,6 @@
 #include "confine/landlock.h"
 #include "plan/plan.h"
 
-enum {
-    /* The first version refuses every rename between folders, which git and npm cannot bear. */
-    LANDLOCK_ABI_FILES = 2,
-    LANDLOCK_ABI_SCOPES = 6, /* signals and abstract sockets */
-};
-
 /* Whether file_rules_enforce() will enforce anything on this kernel. */
 bool file_rules_apply(const struct plan *plan);
 /* For init, in the finished root and with its streams settled: puts up the wall, or dies. */

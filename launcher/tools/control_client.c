@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -18,7 +17,7 @@
 #include "proto/control_proto.h"
 
 enum {
-    REPLY_MS = 20000,
+    REPLY_MS = 40000, /* a new rule may start the inspector, which may take 30 s */
     /* A socket refuses connections for a moment while it is being set up. */
     STALE_SECONDS = 60,
     MAX_MESSAGE = 16 << 20,
@@ -75,16 +74,8 @@ static void list_folder(const char *path, const char *workspace, run_records *fo
     }
 }
 
-static int by_start(const void *first, const void *second)
-{
-    const struct run_record *a = first;
-    const struct run_record *b = second;
-
-    return (a->started > b->started) - (a->started < b->started);
-}
-
-/* A box that was started by sudo or cron had no XDG_RUNTIME_DIR, and the other way round. */
-run_records live_list(const char *workspace)
+/* sudo and cron set no XDG_RUNTIME_DIR, so a box and its client may disagree about the folder. */
+run_records client_list(const char *workspace)
 {
     autofree char *fallback = path_join(places_state(), "run");
     autofree char *usual = xasprintf("/run/user/%u/agentjail", geteuid());
@@ -95,83 +86,82 @@ run_records live_list(const char *workspace)
         list_folder(fallback, workspace, &found);
     if (!string_equal(usual, places_runtime()))
         list_folder(usual, workspace, &found);
-    if (found.count > 1)
-        qsort(found.items, found.count, sizeof(*found.items), by_start);
+    runs_sort(&found);
     return found;
 }
 
-bool live_connect(struct live *live, const char *id)
+bool client_connect(struct control_client *client, const char *id)
 {
     struct ucred peer = {0};
 
-    *live = (struct live){.id = id, .fd = connect_to(table_get_string(&addresses, id))};
-    if (live->fd < 0)
+    *client = (struct control_client){.id = id, .fd = connect_to(table_get_string(&addresses, id))};
+    if (client->fd < 0)
         return false;
-    getsockopt(live->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-    live->supervisor = peer.pid;
+    getsockopt(client->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+    client->supervisor = peer.pid;
     return true;
 }
 
-struct live live_choose(const char *wanted)
+struct control_client client_choose(const char *wanted)
 {
     static run_records running;
     const char *workspace = session_enter();
-    struct live live;
+    struct control_client client;
 
-    running = live_list(workspace);
+    running = client_list(workspace);
     const struct run_record *run =
         runs_pick(&running, wanted, workspace, "running box",
                   running.count > 0 ? "name one of those that `agentjail ps` lists" : NULL);
-    if (!live_connect(&live, run->id))
+    if (!client_connect(&client, run->id))
         die_errno("cannot reach the run %s", run->id);
-    return live;
+    return client;
 }
 
-void live_close(struct live *live)
+void client_close(struct control_client *client)
 {
-    release_fd(&live->fd);
-    text_free(&live->input);
+    release_fd(&client->fd);
+    text_free(&client->input);
 }
 
-bool live_is_suspended(const struct live *live)
+bool client_is_suspended(const struct control_client *client)
 {
-    autofree char *path = xasprintf("/proc/%d/status", live->supervisor);
+    autofree char *path = xasprintf("/proc/%d/status", client->supervisor);
     autotext struct text status = {0};
 
     return host_read(path, HOST_ANY, 1 << 20, &status) &&
            strstr(text_string(&status), "\nState:\tT");
 }
 
-bool live_send(const struct live *live, const char *verb, const char *argument)
+bool client_send(const struct control_client *client, const char *verb, const char *argument)
 {
     autofree char *line = xasprintf("%s %s\n", verb, argument);
 
-    return send(live->fd, line, strlen(line), MSG_NOSIGNAL) == (ssize_t)strlen(line);
+    return send(client->fd, line, strlen(line), MSG_NOSIGNAL) == (ssize_t)strlen(line);
 }
 
-bool live_receive(struct live *live, int milliseconds)
+bool client_receive(struct control_client *client, int milliseconds)
 {
-    struct pollfd poller = {.fd = live->fd, .events = POLLIN};
+    struct pollfd poller = {.fd = client->fd, .events = POLLIN};
     char bytes[16384];
 
     if (poll(&poller, 1, milliseconds) == 0) {
         errno = ETIMEDOUT;
         return false;
     }
-    ssize_t count = recv(live->fd, bytes, sizeof(bytes), 0);
+    ssize_t count = recv(client->fd, bytes, sizeof(bytes), 0);
     if (count > 0)
-        text_add_bytes(&live->input, bytes, (size_t)count);
-    if (live->input.length > MAX_MESSAGE)
-        die("the run %s sent a message that has no end", live->id);
+        text_add_bytes(&client->input, bytes, (size_t)count);
+    if (client->input.length > MAX_MESSAGE)
+        die("the run %s sent a message that has no end", client->id);
     if (count > 0 || (count < 0 && errno == EAGAIN))
         return true;
     errno = 0;
     return false;
 }
 
-json_t *live_take(struct live *live)
+json_t *client_take(struct control_client *client)
 {
-    struct text *input = &live->input;
+    struct text *input = &client->input;
     json_t *message = NULL;
 
     for (char *end;
@@ -185,40 +175,43 @@ json_t *live_take(struct live *live)
     return message;
 }
 
-json_t *live_request(struct live *live, const char *verb, const char *argument, struct error *error)
+bool client_request(struct control_client *client, const char *verb, const char *argument,
+                    struct error *error)
 {
-    bool going = live_send(live, verb, argument);
+    bool going = client_send(client, verb, argument);
     json_t *reply = NULL;
 
-    while (going && !(reply = live_take(live)))
-        going = live_receive(live, REPLY_MS);
-    if (reply && !json_object_get(reply, "error"))
-        return reply;
+    while (going && !(reply = client_take(client)))
+        going = client_receive(client, REPLY_MS);
+    if (reply && !json_object_get(reply, "error")) {
+        json_decref(reply);
+        return true;
+    }
     if (reply)
-        error_set_with_fix(error, error_of("%s", live_string(reply, "error")), "%s",
-                           live_string(reply, "fix"));
+        error_set_with_fix(error, error_of("%s", client_string(reply, "error")), "%s",
+                           client_string(reply, "fix"));
     else if (errno == ETIMEDOUT)
         error_set(error, "the run %s does not answer; it may still carry out the request",
-                  live->id);
+                  client->id);
     else
-        error_set(error, "the run %s has ended, or is in another network namespace", live->id);
+        error_set(error, "the run %s has ended, or is in another network namespace", client->id);
     json_decref(reply);
-    return NULL;
+    return false;
 }
 
-const char *live_string(const json_t *message, const char *key)
+const char *client_string(const json_t *message, const char *key)
 {
     const char *value = json_string_value(json_object_get(message, key));
 
     return value ? value : "";
 }
 
-uint64_t live_number(const json_t *message, const char *key)
+uint64_t client_number(const json_t *message, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(message, key));
 }
 
-char *live_command(const json_t *status)
+char *client_command(const json_t *status)
 {
     const json_t *words = json_object_get(status, "command");
     struct text line = {0};

@@ -1,4 +1,4 @@
-/* Finding running boxes by their control sockets, and talking to them. See supervisor/control.h. */
+/* Finds running boxes by their control sockets, and talks to them. See proto/control_proto.h. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,7 @@
 #include "tools/log/runs.h"
 
 /* A connection to one run. */
-struct live {
+struct control_client {
     const char *id;
     int fd;
     pid_t supervisor;  /* 0 if it is not known */
@@ -17,27 +17,27 @@ struct live {
 };
 
 /* The user's running boxes, oldest first. Only those of `workspace` have theirs filled in. */
-run_records live_list(const char *workspace);
-/* Connects to a run from live_list(). False, with errno, if it has ended or takes no more. */
-bool live_connect(struct live *live, const char *id);
+run_records client_list(const char *workspace);
+/* Connects to a run from client_list(). False, with errno, if it has ended or takes no more. */
+bool client_connect(struct control_client *client, const char *id);
 /* Connects to the box with this id or prefix; for NULL, the workspace's newest; or dies. */
-struct live live_choose(const char *wanted);
-void live_close(struct live *live);
+struct control_client client_choose(const char *wanted);
+void client_close(struct control_client *client);
 
 /* Whether job control has stopped the run. It reads requests once it is resumed. */
-bool live_is_suspended(const struct live *live);
+bool client_is_suspended(const struct control_client *client);
 
-bool live_send(const struct live *live, const char *verb, const char *argument);
+bool client_send(const struct control_client *client, const char *verb, const char *argument);
 /* Waits for more input. False, with errno 0 at the run's end, or ETIMEDOUT. */
-bool live_receive(struct live *live, int milliseconds);
+bool client_receive(struct control_client *client, int milliseconds);
 /* The next whole message, which the caller owns; or NULL. */
-json_t *live_take(struct live *live);
-/* Sends a request and waits for the reply, which the caller owns. NULL if it failed. */
-json_t *live_request(struct live *live, const char *verb, const char *argument,
-                     struct error *error);
+json_t *client_take(struct control_client *client);
+/* Sends a request and waits until it has been carried out. */
+bool client_request(struct control_client *client, const char *verb, const char *argument,
+                    struct error *error);
 
 /* A message's field: "" or 0 if it has none. */
-const char *live_string(const json_t *message, const char *key);
-uint64_t live_number(const json_t *message, const char *key);
+const char *client_string(const json_t *message, const char *key);
+uint64_t client_number(const json_t *message, const char *key);
 /* The command in a status, as one line of shell. The caller owns it. */
-char *live_command(const json_t *status);
+char *client_command(const json_t *status);

@@ -1,30 +1,33 @@
 #include "tools/trial.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/file.h"
-#include "host/install.h"
 #include "base/path.h"
-#include "base/process.h"
-#include "base/report.h"
-#include "host/identity.h"
+#include "confine/landlock.h"
 #include "host/host.h"
+#include "host/identity.h"
+#include "host/install.h"
 #include "host/places.h"
 
 enum {
-    PATIENCE_SECONDS = 60,
+    MOST_WORDS = 8,
+    TIMEOUT_MS = 60000,
     MOST_OUTPUT = 1 << 20,
 };
 
 static char *scratch, *workspace, *log_file;
 
-void trial_open(void)
+static void remove_scratch(void)
+{
+    file_remove_tree(AT_FDCWD, scratch);
+}
+
+static void make_scratch(void)
 {
     const char *temporary = getenv("TMPDIR");
 
@@ -35,7 +38,7 @@ void trial_open(void)
     scratch = path_join(usable ? temporary : "/tmp", "agentjail-XXXXXX");
     if (!mkdtemp(scratch))
         die_errno("cannot make a folder for a trial, %s", scratch);
-    on_die(trial_close);
+    on_die(remove_scratch);
     workspace = path_join(scratch, "workspace");
     log_file = path_join(scratch, "log");
 
@@ -46,67 +49,115 @@ void trial_open(void)
         die_errno("cannot make a folder for a trial, %s", workspace);
 }
 
-void trial_close(void)
+/* The error may come from any process of the other agentjail, and they share only its stderr. */
+static void take_error(char *printed, struct error *error)
 {
-    file_remove_tree(AT_FDCWD, scratch);
+    static const char fix_label[] = "\n  fix: ";
+    char *fix = strstr(printed, fix_label);
+
+    if (fix) {
+        string_copy(error->fix, sizeof(error->fix), string_trim(fix + strlen(fix_label)));
+        *fix = '\0';
+    }
+    printed = string_trim(printed);
+    string_copy(error->what, sizeof(error->what), string_after(printed, "agentjail: ") ?: printed);
 }
 
-/* Settings may run programs, so they need the real state, which says what boxes could write. */
-static _Noreturn void become_trial(char **argv, bool with_settings, int errors)
+/* The caller's variables, with a state and a configuration folder that are empty. */
+static strings without_settings(void)
 {
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    autofree char *config = path_join(scratch, "config");
-    autofree char *state = path_join(scratch, "state");
+    strings variables = {0};
 
-    if (dup2(errors, STDERR_FILENO) < 0 || dup2(null, STDIN_FILENO) < 0 ||
-        dup2(null, STDOUT_FILENO) < 0 || chdir(workspace) < 0 || setsid() < 0 ||
-        (!with_settings &&
-         (setenv("XDG_STATE_HOME", state, 1) < 0 || setenv("XDG_CONFIG_HOME", config, 1) < 0)))
-        die_errno("cannot prepare a trial");
-    alarm(PATIENCE_SECONDS);
-    execv(install_executable(), argv);
-    die_errno("cannot start %s", install_executable());
+    for (char **variable = environ; *variable; variable++)
+        if (!string_after(*variable, "XDG_STATE_HOME=") &&
+            !string_after(*variable, "XDG_CONFIG_HOME="))
+            vec_push(&variables, xstrdup(*variable));
+    vec_push(&variables, xasprintf("XDG_STATE_HOME=%s/state", scratch));
+    vec_push(&variables, xasprintf("XDG_CONFIG_HOME=%s/config", scratch));
+    vec_push(&variables, NULL);
+    return variables;
 }
 
-static bool run(const char *words, bool with_settings, struct text *complaint)
+static bool run_agentjail(const char *words, char *const *environment, struct error *error)
 {
-    __attribute__((cleanup(strings_free))) strings argv = {0};
     autofree char *copy = xasprintf("agentjail %s", words);
-    autoclose int errors = memfd_create("errors", MFD_CLOEXEC);
-    const char *const common[] = {"--workspace", workspace, "--log",   log_file, "--profile",
-                                  "none",        "--",      "/bin/sh", "-c",     ":"};
+    const char *const common[] = {"--workspace", workspace, "--log", log_file, "--profile", "none",
+                                  "--",          "/bin/sh", "-c",    ":",      NULL};
+    const char *argv[MOST_WORDS + ARRAY_LEN(common)];
+    autotext struct text printed = {0};
+    struct error cause;
+    size_t count = 0;
 
-    for (char *rest = copy, *word; (word = strsep(&rest, " "));)
-        if (*word)
-            vec_push(&argv, xstrdup(word));
-    for (size_t i = 0; i < ARRAY_LEN(common); i++)
-        vec_push(&argv, xstrdup(common[i]));
-    vec_push(&argv, NULL);
+    for (char *rest = string_trim(copy); rest && count < MOST_WORDS;)
+        argv[count++] = strsep(&rest, " ");
+    memcpy((void *)(argv + count), (const void *)common, sizeof(common));
     unlink(log_file);
-    signal(SIGCHLD, SIG_DFL);
 
-    pid_t child = errors < 0 ? -1 : fork();
-    if (child < 0)
-        die_errno("cannot start a trial");
-    if (child == 0)
-        become_trial(argv.items, with_settings, errors);
-    int status = process_wait(child);
+    int status = child_run(&(struct child){.path = install_executable(),
+                                           .argv = argv,
+                                           .environment = environment,
+                                           .folder = workspace,
+                                           .detached = true,
+                                           .errors = &printed,
+                                           .limit = MOST_OUTPUT,
+                                           .milliseconds = TIMEOUT_MS},
+                           &cause);
     if (status == 0)
         return true;
-    if (lseek(errors, 0, SEEK_SET) < 0 || !file_read_fd(errors, MOST_OUTPUT, complaint) ||
-        complaint->length == 0)
-        text_printf(complaint, "a trial box ended with status %d", status);
+    if (status < 0)
+        return error_set(error, "a trial box %s", cause.what);
+    if (printed.length == 0)
+        return error_set(error, "a trial box ended with status %d", status);
+    take_error(printed.data, error);
     return false;
 }
 
-bool trial_box(const char *words, struct text *complaint)
+static bool start_box(const char *options, struct error *error)
 {
-    autofree char *offline = xasprintf("--offline %s", words);
+    __attribute__((cleanup(strings_free))) strings environment = without_settings();
+    autofree char *words = xasprintf("--offline %s", options);
 
-    return run(offline, false, complaint);
+    return run_agentjail(words, environment.items, error);
 }
 
-bool trial_settings(struct text *complaint)
+trials trial_run_all(void)
 {
-    return run("explain", true, complaint);
+    static const struct {
+        const char *name, *gives, *options;
+    } features[] = {
+        {"bpf", "the kernel's connect hook", "--bpf require"},
+        {"pids", "--pids", "--pids 256"},
+        {"memory", "--memory, through a delegated cgroup", "--memory 512M"},
+        {"cpus", "--cpus, through a delegated cgroup", "--cpus 1"},
+        {"review", "--review, through overlayfs", "--review"},
+        {"tier", "--tier gvisor, through runsc", "--tier gvisor"},
+    };
+    struct trial box = {.name = "box", .gives = "namespaces, seccomp and the gateway"};
+    struct trial settings = {.name = "settings", .gives = "your policy files, and the system's"};
+    struct trial landlock = {.name = "landlock", .gives = "a second wall around files"};
+    trials all = {0};
+
+    make_scratch();
+    box.outcome = start_box("", &box.error) ? TRIAL_OK : TRIAL_FAILED;
+    vec_push(&all, box);
+    /* Settings may run programs, so they need the real state, which says what boxes could write. */
+    settings.outcome = run_agentjail("explain", environ, &settings.error) ? TRIAL_OK : TRIAL_FAILED;
+    vec_push(&all, settings);
+    if (landlock_abi() < LANDLOCK_ABI_FILES) {
+        landlock.outcome = TRIAL_MISSING;
+        error_set_with_fix(&landlock.error,
+                           error_of("this kernel has no Landlock, or only its first version"),
+                           "boot Linux 5.19 or later, with landlock in the lsm= option");
+    }
+    vec_push(&all, landlock);
+    for (size_t i = 0; i < ARRAY_LEN(features); i++) {
+        struct trial trial = {
+            .name = features[i].name, .gives = features[i].gives, .outcome = TRIAL_UNTRIED};
+
+        if (box.outcome == TRIAL_OK)
+            trial.outcome = start_box(features[i].options, &trial.error) ? TRIAL_OK : TRIAL_MISSING;
+        vec_push(&all, trial);
+    }
+    remove_scratch();
+    return all;
 }

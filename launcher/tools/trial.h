@@ -1,16 +1,26 @@
-/* Real runs of agentjail in a scratch folder, to learn what this machine can do. */
+/*
+ * Finds out what this machine can enforce. Each trial starts a real box that needs one feature, so
+ * its outcome is what a run would meet, and its fix is the one that the run would print.
+ */
 #pragma once
 
-#include "base/text.h"
+#include "base/report.h"
 
-/* Makes the folder, or dies. trial_close() removes it, as does die(). */
-void trial_open(void);
-void trial_close(void);
+enum trial_outcome {
+    TRIAL_OK,
+    TRIAL_MISSING, /* boxes start without the feature */
+    TRIAL_FAILED,  /* no box can start */
+    TRIAL_UNTRIED,
+};
 
-/*
- * Starts a box with these options ("--a 1 --b"), no network and none of the user's settings. If
- * that fails, `complaint` has what agentjail said.
- */
-bool trial_box(const char *words, struct text *complaint);
-/* Whether the user's settings can be read and planned. It runs nothing that they name. */
-bool trial_settings(struct text *complaint);
+struct trial {
+    const char *name;
+    const char *gives; /* what the feature is for */
+    enum trial_outcome outcome;
+    struct error error; /* either field may have several lines */
+};
+
+typedef VEC(struct trial) trials;
+
+/* Runs every trial in a scratch folder, which it removes; or dies. The caller owns the list. */
+trials trial_run_all(void);

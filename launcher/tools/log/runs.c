@@ -52,24 +52,20 @@ uint64_t runs_parse_time(const char *stamp)
     return (uint64_t)seconds * 1000 + fraction;
 }
 
-struct time_text runs_local_time(uint64_t time, const char *format)
+struct time_text runs_format_time(uint64_t time)
 {
-    struct time_text result = {""};
+    time_t seconds = (time_t)(time / 1000);
+    struct time_text text = {0};
     struct tm parts;
 
-    if (localtime_r(&(time_t){(time_t)(time / 1000)}, &parts))
-        strftime(result.text, sizeof(result.text), format, &parts);
-    return result;
-}
-
-struct time_text runs_utc_time(uint64_t time)
-{
-    struct time_text result = {""};
-    struct tm parts;
-
-    if (gmtime_r(&(time_t){(time_t)(time / 1000)}, &parts))
-        strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return result;
+    if (gmtime_r(&seconds, &parts))
+        strftime(text.utc, sizeof(text.utc), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    if (localtime_r(&seconds, &parts)) {
+        strftime(text.date, sizeof(text.date), "%Y-%m-%d", &parts);
+        strftime(text.clock, sizeof(text.clock), "%H:%M:%S", &parts);
+        strftime(text.zone, sizeof(text.zone), "%Z", &parts);
+    }
+    return text;
 }
 
 static int oldest_first(const void *first, const void *second)
@@ -153,9 +149,10 @@ run_records runs_list(const char *prefix)
 static void add_candidate(strings *rows, const struct run_record *run)
 {
     autofree char *place = run->workspace ? places_abbreviate(run->workspace, NULL) : NULL;
-    struct time_text when = runs_local_time(run->started, "%Y-%m-%d %H:%M  ");
+    struct time_text time = runs_format_time(run->started);
+    autofree char *when = run->started ? xasprintf("%s %.5s  ", time.date, time.clock) : NULL;
 
-    vec_push(rows, xasprintf("%s  %s%s", run->id, run->started ? when.text : "", place ?: ""));
+    vec_push(rows, xasprintf("%s  %s%s", run->id, when ?: "", place ?: ""));
 }
 
 static _Noreturn void refuse(struct error error, const strings *rows, const char *fix)

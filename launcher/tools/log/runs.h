@@ -32,12 +32,11 @@ run_records runs_list(const char *prefix);
 void runs_sort(run_records *runs);
 
 struct time_text {
-    char text[48];
+    char utc[32];                       /* for JSON */
+    char date[16], clock[16], zone[16]; /* local */
 };
 
-/* These format milliseconds since 1970: in the user's zone by strftime(), and as JSON has times. */
-struct time_text runs_local_time(uint64_t time, const char *format)
-    __attribute__((format(strftime, 2, 0)));
-struct time_text runs_utc_time(uint64_t time);
+/* Formats milliseconds since 1970. */
+struct time_text runs_format_time(uint64_t time);
 /* Milliseconds since 1970 for a time as the log writes it; 0 for anything else. */
 uint64_t runs_parse_time(const char *stamp);
