@@ -43,6 +43,7 @@ static enum {
     RELAYING,
     FINISHED
 } stage;
+static struct text held; /* messages for a pipe, which must not overtake the screen's queue */
 static struct buffer input, output;
 static struct timer retry = {.urgent = true};
 static uint64_t retry_ms = FIRST_RETRY_MS;
@@ -414,10 +415,15 @@ static void restore_screen(void)
     spool_add(&screen, text_string(&reset), reset.length);
 }
 
-void pty_relay_finish(bool cut_short)
+static bool is_pipe(int fd)
 {
     struct stat info;
 
+    return fstat(fd, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
+void pty_relay_finish(bool cut_short)
+{
     if (stage != RELAYING)
         return;
     stage = FINISHED;
@@ -427,14 +433,41 @@ void pty_relay_finish(bool cut_short)
     if (cut_short)
         restore_screen();
     /* Through a pipe, as with `| tee`, the box's output may have reached the screen unseen. */
-    shown.unseen |=
-        fstat(STDOUT_FILENO, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+    shown.unseen |= is_pipe(STDOUT_FILENO);
+}
+
+/*
+ * What the box wrote into a pipe may reach the screen at any later time. Only a reset that follows
+ * it through the same pipe is sure to come between it and the findings.
+ */
+void pty_relay_prepare_findings(void)
+{
+    if (stage != FINISHED || (!is_pipe(STDOUT_FILENO) && !is_pipe(STDERR_FILENO)))
+        return;
+    shown.unseen = shown.recoloured = true;
+    if (!is_pipe(STDERR_FILENO))
+        return;
+    restore_screen();
+    screen_reset(&(struct screen_state){.unseen = true, .recoloured = true}, &held);
+    text_add(&held, "\n");
+}
+
+char *pty_relay_take_held(void)
+{
+    char *messages = held.data;
+
+    held = (struct text){0};
+    return messages;
 }
 
 bool pty_relay_print(const char *message)
 {
     autotext struct text out = {0};
 
+    if (held.data) {
+        text_add(&held, message);
+        return true;
+    }
     if (stage == UNUSED || !host_tty_shows(STDERR_FILENO))
         return false;
     const char *newline = host_tty_adds_returns() ? "\n" : "\r\n";

@@ -22,6 +22,13 @@ void pty_relay_return(void);
  * output did to the screen is undone if the command was `cut_short`, and else before any message.
  */
 void pty_relay_finish(bool cut_short);
+/*
+ * Call it after pty_relay_finish(), if findings are about to be printed. It undoes what the box may
+ * have sent to the screen through a pipe. If stderr is a pipe, later messages are held.
+ */
+void pty_relay_prepare_findings(void);
+/* The held messages, or NULL. The caller owns them, and prints them once the screen is drained. */
+char *pty_relay_take_held(void);
 /* Queues a message after the box's output. False if stderr is not this terminal. */
 bool pty_relay_print(const char *message);
 /* The queue for the screen, which is empty without a start. */
