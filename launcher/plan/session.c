@@ -17,7 +17,7 @@ const struct identity *session_identity(const struct arguments *arguments)
     return identity;
 }
 
-static const char *settle(const struct arguments *arguments)
+const char *session_drop_root(const struct arguments *arguments)
 {
     static char *workspace;
 
@@ -32,10 +32,10 @@ static const char *settle(const struct arguments *arguments)
 
 const char *session_enter(void)
 {
-    return settle(&(struct arguments){0});
+    return session_drop_root(&(struct arguments){0});
 }
 
 struct policy *session_policy(const struct arguments *arguments)
 {
-    return policy_load(arguments, settle(arguments));
+    return policy_load(arguments, session_drop_root(arguments));
 }

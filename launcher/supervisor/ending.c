@@ -8,6 +8,18 @@ enum {
 };
 
 static uint64_t requested[ENDING_INTERRUPTED + 1]; /* when, or 0 */
+static enum run_phase phase;
+static int request_status;
+
+enum run_phase ending_phase(void)
+{
+    return phase;
+}
+
+void ending_set_phase(enum run_phase next)
+{
+    phase = next;
+}
 
 static void on_tick(struct timer *timer)
 {
@@ -22,6 +34,17 @@ void ending_request(enum ending level)
         if (!requested[i])
             requested[i] = loop_now();
     on_tick(&tick);
+}
+
+void ending_hurry(int status)
+{
+    request_status = status;
+    ending_request(ENDING_ASKED);
+}
+
+int ending_status(void)
+{
+    return request_status;
 }
 
 bool ending_is_overdue(enum ending level, uint64_t since)

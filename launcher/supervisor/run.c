@@ -6,14 +6,17 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/loop.h"
 #include "host/host.h"
 #include "init/file_rules.h"
 #include "plan/layout.h"
+#include "plan/session.h"
 #include "plan/toolchain.h"
 #include "policy/history.h"
+#include "policy/options.h"
 #include "policy/trust.h"
 #include "supervisor/box/box.h"
 #include "supervisor/box/limit_group.h"
@@ -33,6 +36,7 @@
 #include "supervisor/secrets/login.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
+#include "supervisor/terminal/pty_relay.h"
 #include "tiers/select.h"
 
 enum {
@@ -48,25 +52,23 @@ static struct {
     const struct box_fds *box_fds;
     bool landlock;
 
-    enum run_phase phase;
     size_t reached; /* how many steps have begun and not yet been stopped */
     bool aborted;   /* the exit came from inside a step or a handler, so the loop must not run */
     void *reserve;  /* freed then, so that the steps can stop when memory has run out */
     struct timer grace;
     int status;
     int imposed_status; /* in place of the command's own, or -1 */
-    int request_status; /* stands for the last request to end */
     uint64_t lost_output;
 } run = {.imposed_status = -1};
 
 static void on_ended(int status)
 {
-    run.phase = RUN_ENDING;
+    ending_set_phase(RUN_ENDING);
     jobctl_cancel_suspension();
     run.status = run.imposed_status >= 0 ? run.imposed_status : status;
     loop_cancel(&run.grace);
     if (status == 128 + SIGINT || status == 128 + SIGQUIT)
-        run_hurry(status);
+        ending_hurry(status);
 }
 
 static void warn_about_policy(void)
@@ -113,8 +115,13 @@ static void close_log(void)
 static void drain_output(void)
 {
     run.lost_output = messages_drain();
+    autofree char *held = pty_relay_take_held();
+    if (held) {
+        messages_add(held);
+        run.lost_output = messages_drain();
+    }
     if (run.lost_output > 0 && run.status == 0)
-        run.status = run.request_status ? run.request_status : EXIT_FAILED;
+        run.status = ending_status() ?: EXIT_FAILED;
 }
 
 static void summarize(void)
@@ -150,6 +157,11 @@ static void prepare_review(void)
 static void prepare_guard(void)
 {
     remount_prepare(run.plan);
+}
+
+static void catch_signals(void)
+{
+    jobctl_catch_signals(run_stop);
 }
 
 static void spawn_box(void)
@@ -223,8 +235,8 @@ static void start_command(void)
     static const struct box_events events = {jobctl_stopped, on_ended};
 
     box_start(&events);
-    run.phase = RUN_RUNNING;
-    limit_watch_start(run.policy);
+    ending_set_phase(RUN_RUNNING);
+    limit_watch_start(run.policy, run_stop);
 }
 
 /*
@@ -249,7 +261,7 @@ static const struct {
     {host_record_writable, NULL},
     {prepare_inspector, inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
-    {jobctl_catch_signals, NULL},
+    {catch_signals, NULL},
     {prepare_review, review_finish},
     {prepare_guard, remount_finish},
     {spawn_box, NULL},
@@ -265,10 +277,11 @@ static const struct {
     {start_command, NULL},
 };
 
-/* The box is gone. Its last output and the terminal's reset come before any message. */
+/* The box is gone or killed. Its last output and the terminal's reset come before any message. */
 static void unwind(const struct error *error)
 {
     jobctl_finish(run.aborted || run.imposed_status >= 0 || run.status > 128);
+    box_await_killed();
     if (error)
         report_error(error);
     while (run.reached > 0)
@@ -286,9 +299,9 @@ static _Noreturn void abort_run(int status, const struct error *error)
     loop_cancel(&run.grace);
     jobctl_cancel_suspension();
     /* A command that has ended took the box with it. */
-    if (run.phase != RUN_ENDING)
+    if (ending_phase() != RUN_ENDING)
         box_kill();
-    run.phase = RUN_ENDING;
+    ending_set_phase(RUN_ENDING);
     unwind(error);
     _exit(run.status);
 }
@@ -301,33 +314,22 @@ static void on_failure(const struct error *error)
 static void on_grace_over(struct timer *timer)
 {
     (void)timer;
-    if (run.phase == RUN_STARTING)
-        abort_run(run.request_status, NULL);
+    if (ending_phase() == RUN_STARTING)
+        abort_run(ending_status(), NULL);
     box_kill();
     on_ended(128 + SIGKILL);
 }
 
-enum run_phase run_phase(void)
-{
-    return run.phase;
-}
-
-void run_hurry(int status)
-{
-    run.request_status = status;
-    ending_request(ENDING_ASKED);
-}
-
 void run_stop(int status)
 {
-    run_hurry(status);
-    if (run.phase == RUN_ENDING && status != EXIT_TIMED_OUT)
+    ending_hurry(status);
+    if (ending_phase() == RUN_ENDING && status != EXIT_TIMED_OUT)
         ending_request(ENDING_INTERRUPTED);
-    if (run.phase == RUN_ENDING || run.grace.fire)
+    if (ending_phase() == RUN_ENDING || run.grace.fire)
         return;
     run.grace = (struct timer){.fire = on_grace_over, .urgent = true};
-    loop_after(&run.grace, run.phase == RUN_STARTING ? 0 : GRACE_MS);
-    if (run.phase == RUN_STARTING)
+    loop_after(&run.grace, ending_phase() == RUN_STARTING ? 0 : GRACE_MS);
+    if (ending_phase() == RUN_STARTING)
         return;
     if (status == EXIT_TIMED_OUT)
         run.imposed_status = status;
@@ -336,14 +338,37 @@ void run_stop(int status)
     box_tier()->signal(SIGCONT, BOX_EVERYONE);
 }
 
-int run_box(struct policy *policy, struct hook *hook)
+/* Only root may do these things, so they go by the command line and not by policy files. */
+static void use_root(const struct arguments *arguments, struct error *hook_error)
 {
-    run.policy = policy;
-    run.hook = hook;
+    const char *bpf = policy_argument(arguments, "bpf");
+
+    limit_group_reserve(arguments);
+    uid_t owner = session_identity(arguments)->host_uid;
+    if (!bpf || strcasecmp(bpf, "off") != 0)
+        run.hook = hook_open(owner, hook_error);
+}
+
+static void drop_root_and_load_policy(const struct arguments *arguments)
+{
+    struct error hook_error = {0};
+
+    use_root(arguments, &hook_error);
+    session_drop_root(arguments);
+    run.policy = session_policy(arguments);
+    if (run.policy->bpf == BPF_REQUIRE && !run.hook)
+        die_because(&hook_error, "--bpf require");
+    if (run.policy->bpf == BPF_OFF)
+        close_hook();
+}
+
+int run_box(const struct arguments *arguments)
+{
+    signal(SIGCHLD, SIG_DFL);
+    drop_root_and_load_policy(arguments);
     run.reserve = malloc(RESERVE_BYTES);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
     loop_init();
     report_divert(messages_add, on_failure);
 
@@ -356,7 +381,7 @@ int run_box(struct policy *policy, struct hook *hook)
         if (start)
             start();
     }
-    for (egress_flush(); run.phase == RUN_RUNNING; egress_flush())
+    for (egress_flush(); ending_phase() == RUN_RUNNING; egress_flush())
         loop_turn();
     unwind(NULL);
     report_divert(NULL, NULL);

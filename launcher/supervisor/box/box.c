@@ -42,6 +42,7 @@ static struct tier_box handle;
 static struct {
     const struct tier *tier;
     struct watch control;
+    pid_t killed; /* init, from box_kill() until it is reaped */
     int net;
     struct network network;
     struct fdpass_fds spare;
@@ -59,16 +60,24 @@ static bool receive(int socket, void *message, size_t size, struct fdpass_fds *f
     return ready && fdpass_receive(socket, message, size, fds) == (ssize_t)size;
 }
 
-/* A child that gave up has already said why. */
+/* Returns the status, or -1: not even SIGKILL ends a wait for some file systems. */
+static int reap_killed(pid_t child)
+{
+    autoclose int ended = (int)syscall(SYS_pidfd_open, child, 0);
+
+    return ended < 0 || loop_await(ended, POLLIN, KILL_MS) ? process_wait(child) : -1;
+}
+
+/* Ends the run because `child` has died or is silent. One that exited has already said why. */
 static _Noreturn void lost(pid_t child, const char *who)
 {
     bool waited_too_long = errno == EAGAIN;
 
-    kill(child, SIGKILL);
-    int status = process_wait(child);
+    loop_watch(&box.control, 0);
     if (child == handle.init)
         handle.init = 0;
-    if (status == EXIT_FAILED)
+    kill(child, SIGKILL);
+    if (reap_killed(child) == EXIT_FAILED)
         die_quietly();
     die("%s %s", who, waited_too_long ? "does not answer" : "has died");
 }
@@ -296,18 +305,21 @@ const struct tier_operations *box_tier(void)
 void box_kill(void)
 {
     loop_watch(&box.control, 0);
-    if (handle.init <= 0)
-        return;
-    kill(handle.init, SIGKILL);
-    /* Init ends last, and not even SIGKILL ends a wait for some file systems. */
-    autoclose int ended = (int)syscall(SYS_pidfd_open, handle.init, 0);
-    if (ended < 0 || poll(&(struct pollfd){ended, POLLIN, 0}, 1, KILL_MS) != 0)
-        process_wait(handle.init);
-    else
+    if (handle.init > 0 && kill(handle.init, SIGKILL) == 0)
+        box.killed = handle.init;
+    handle.init = 0;
+}
+
+void box_await_killed(void)
+{
+    pid_t init = box.killed;
+
+    box.killed = 0;
+    /* Init ends after every other process of the box. */
+    if (init > 0 && reap_killed(init) < 0)
         report_with_fix(
             error_of("a killed process of the box is stuck in the kernel, and will run no further"),
             "look for a network or FUSE mount that has stopped answering");
-    handle.init = 0;
 }
 
 void box_socket_start(int family, struct tier_call *call)

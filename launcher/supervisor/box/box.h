@@ -24,8 +24,10 @@ void box_start(const struct box_events *events);
 
 /* The operations on the box, from box_spawn() on. */
 const struct tier_operations *box_tier(void);
-/* Kills everything in the box, and waits until it is gone, or reports that it is stuck. */
+/* Kills everything in the box, and does not wait. */
 void box_kill(void);
+/* After box_kill(): waits until the box is gone, or reports that it is stuck. It serves signals. */
+void box_await_killed(void);
 /* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
 int box_socket(int family);
 /* The same without waiting, for a box that runs. The socket is the call's result. */

@@ -1,8 +1,6 @@
 /* busctl comes with systemd, and spares every other run the loading of a D-Bus library. */
 #include "supervisor/box/limit_scope.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +8,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/child.h"
 #include "base/ids.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "host/cgroup.h"
 #include "host/host.h"
 
@@ -60,11 +57,11 @@ static bool is_within_reach(const char *bus)
            peer.pid > 0;
 }
 
-static _Noreturn void become_busctl(const char *program, const char *bus, const char *unit,
-                                    int output)
+static bool request(const char *program, const char *bus, const char *unit, struct error *error)
 {
+    autotext struct text complaint = {0};
     autofree char *address = xasprintf("--address=unix:path=%s", bus);
-    autofree char *pid = xasprintf("%d", getppid());
+    autofree char *pid = xasprintf("%d", getpid());
     /* clang-format off */
     const char *argv[] = {
         "busctl", address, "--quiet", "call", "org.freedesktop.systemd1",
@@ -78,30 +75,17 @@ static _Noreturn void become_busctl(const char *program, const char *bus, const 
         "0", NULL,
     };
     /* clang-format on */
+    struct child busctl = {.path = program,
+                           .argv = argv,
+                           .output = &complaint,
+                           .errors = &complaint,
+                           .limit = MAX_COMPLAINT};
+    int status = child_run(&busctl, error);
 
-    if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
-        execve(program, (char **)argv, (char *[]){NULL});
-    _exit(EXIT_CANNOT_EXECUTE);
-}
-
-static bool request(const char *program, const char *bus, const char *unit, struct error *error)
-{
-    autotext struct text complaint = {0};
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        die_errno("cannot create a pipe");
-    pid_t child = fork();
-    if (child < 0)
-        die_errno("cannot start busctl");
-    if (child == 0)
-        become_busctl(program, bus, unit, ends[1]);
-    close(ends[1]);
-    file_read_fd(ends[0], MAX_COMPLAINT, &complaint);
-    close(ends[0]);
-    /* With SIGCHLD ignored there is no status, and the move shows whether it worked. */
-    return process_wait(child) <= 0 ||
-           error_set(error, "systemd made no scope: %s", string_trim(complaint.data));
+    if (status < 0)
+        return error_set_because(error, error, "cannot ask systemd for a scope with busctl");
+    return status == 0 || error_set(error, "systemd made no scope: %s",
+                                    complaint.data ? string_trim(complaint.data) : "");
 }
 
 static bool await_move(const char *unit, struct error *error)

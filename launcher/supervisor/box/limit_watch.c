@@ -4,22 +4,24 @@
 
 #include "base/loop.h"
 #include "supervisor/box/limit_group.h"
+#include "supervisor/ending.h"
 #include "supervisor/events/log.h"
-#include "supervisor/run.h"
 
 static const struct limit *limits;
 static struct timer deadline = {.urgent = true};
+static void (*stop_run)(int status);
 static bool timed_out;
 
 static void on_deadline(struct timer *timer)
 {
     (void)timer;
-    timed_out = run_phase() == RUN_RUNNING;
-    run_stop(EXIT_TIMED_OUT);
+    timed_out = ending_phase() == RUN_RUNNING;
+    stop_run(EXIT_TIMED_OUT);
 }
 
-void limit_watch_start(const struct policy *policy)
+void limit_watch_start(const struct policy *policy, void (*stop)(int status))
 {
+    stop_run = stop;
     limits = policy->limits;
     deadline.fire = on_deadline;
     if (limits[LIMIT_TIMEOUT].amount)

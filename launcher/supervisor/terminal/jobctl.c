@@ -10,7 +10,7 @@
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/signals.h"
-#include "supervisor/run.h"
+#include "supervisor/ending.h"
 #include "supervisor/terminal/pty_relay.h"
 
 enum {
@@ -22,6 +22,7 @@ static struct {
     uint64_t expires;
     int signal; /* or 0 for a key, which a program in raw mode interprets itself */
 } request;
+static void (*stop_run)(int status);
 static bool command_stopped;
 static bool suspending;
 static struct tier_call freezing;
@@ -53,7 +54,7 @@ static void wake_command(void)
 }
 
 /* A key that the raw terminal passed on would otherwise have signalled the caller's whole job. */
-static void suffer(int signal, bool from_key)
+static void raise_signal(int signal, bool from_key)
 {
     sigset_t only, before;
 
@@ -74,7 +75,7 @@ static void resume_box(void)
 
 static void on_screen_written(void)
 {
-    suffer(request.signal ? request.signal : SIGTSTP, !request.signal);
+    raise_signal(request.signal ? request.signal : SIGTSTP, !request.signal);
     pty_relay_return();
     resume_box();
 }
@@ -125,8 +126,8 @@ static void on_typed(bool interrupt)
 static void on_stop(int signal)
 {
     note_request(signal);
-    if (run_phase() != RUN_RUNNING)
-        suffer(signal, false);
+    if (ending_phase() != RUN_RUNNING)
+        raise_signal(signal, false);
     else if (command_stopped)
         suspend();
     else
@@ -152,21 +153,21 @@ static void forward(int signal)
 {
     if (signal == SIGINT && signals_came_from_kernel())
         interrupted = INTERRUPTED_BY_SIGNAL;
-    if (run_phase() != RUN_RUNNING) {
+    if (ending_phase() != RUN_RUNNING) {
         bool asks_to_end = signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM;
-        if (asks_to_end || run_phase() == RUN_STARTING)
-            run_stop(128 + signal);
+        if (asks_to_end || ending_phase() == RUN_STARTING)
+            stop_run(128 + signal);
         return;
     }
     if (signal == SIGTERM || signal == SIGHUP)
-        run_hurry(128 + signal);
+        ending_hurry(128 + signal);
     jobctl_cancel_suspension();
     box_tier()->signal(signal,
                        signal == SIGINT || signal == SIGQUIT ? BOX_FOREGROUND : BOX_COMMAND);
     wake_command();
 }
 
-void jobctl_catch_signals(void)
+void jobctl_catch_signals(void (*stop)(int status))
 {
     static const struct {
         int signal;
@@ -177,6 +178,7 @@ void jobctl_catch_signals(void)
         {SIGTTIN, on_stop}, {SIGTTOU, on_stop}, {SIGCONT, on_continue},
     };
 
+    stop_run = stop;
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
         if (!is_ignored(handlers[i].signal))
             signals_handle_urgently(handlers[i].signal, handlers[i].run);
@@ -208,5 +210,5 @@ void jobctl_pass_interrupt(int status)
 {
     /* A session's leader has no shell on its terminal to tell. */
     if (status == 128 + SIGINT && interrupted != NOT_INTERRUPTED && getsid(0) != getpid())
-        suffer(SIGINT, interrupted == INTERRUPTED_BY_KEY);
+        raise_signal(SIGINT, interrupted == INTERRUPTED_BY_KEY);
 }

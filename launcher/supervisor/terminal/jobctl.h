@@ -3,8 +3,11 @@
 
 #include "supervisor/box/box.h"
 
-/* Takes over the signals, until the process exits. Call it before any thread starts. */
-void jobctl_catch_signals(void);
+/*
+ * Takes over the signals, until the process exits. Call it before any thread starts. A signal that
+ * comes while no command runs goes to `stop`, as 128 plus its number.
+ */
+void jobctl_catch_signals(void (*stop)(int status));
 /* Once the box has its root, with or without a pty. */
 void jobctl_start(const struct box_fds *box_fds);
 /* The command has stopped. */
