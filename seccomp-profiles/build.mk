@@ -21,7 +21,7 @@ $(FILTERS:%=$(O)/gen/filter_%.c): $(O)/gen/filter_%.c: $(FILTER_COMPILER) \
 	@mkdir -p $(@D)
 	$(FILTER_COMPILER) $(TARGET) seccomp-profiles/$* > $@
 
-$(FILTER_LIB): $(addprefix $(O)/obj/seccomp-profiles/,filter.o custom.o) \
+$(FILTER_LIB): $(addprefix $(O)/obj/seccomp-profiles/,filter.o) \
 		$(FILTERS:%=$(O)/obj/$(O)/gen/filter_%.o)
 
 OCI_MAIN = $(O)/obj/seccomp-profiles/oci/main.o

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "host/places.h"
 #include "plan/company.h"
+#include "plan/custom_filter.h"
 #include "plan/enclosing.h"
 #include "plan/environment.h"
 #include "plan/etc.h"
@@ -17,7 +18,6 @@
 #include "plan/toolchain.h"
 #include "plan/workspace.h"
 #include "scanner/git.h"
-#include "seccomp-profiles/custom.h"
 #include "seccomp-profiles/filter.h"
 
 enum {

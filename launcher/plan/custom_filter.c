@@ -1,4 +1,4 @@
-#include "seccomp-profiles/custom.h"
+#include "plan/custom_filter.h"
 
 #include <fcntl.h>
 #include <string.h>
