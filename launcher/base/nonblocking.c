@@ -12,8 +12,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "host/host.h"
-
 struct nonblocking nonblocking_open_terminal(void)
 {
     return (struct nonblocking){open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
@@ -33,7 +31,7 @@ static struct nonblocking reopen(int fd, bool is_pipe)
         return nonblocking_open_terminal();
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
     int access = is_pipe ? fcntl(fd, F_GETFL) & O_ACCMODE : O_RDWR;
-    return (struct nonblocking){host_open(path, access, HOST_ANY),
+    return (struct nonblocking){open(path, access | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
                                 is_pipe ? NONBLOCKING_PIPE : NONBLOCKING_PLAIN};
 }
 

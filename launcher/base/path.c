@@ -12,106 +12,41 @@
 
 enum {
     MAX_LINKS = 40,
-    KEY_PIECE = 200,
 };
 
-/* Returns the new end. It grows by at most one byte more than `path` has. */
-static char *add_components(char *end, const char *path)
+bool path_stalls(const char *path)
 {
-    while (*path) {
-        if (*path == '/' || (*path == '.' && (!path[1] || path[1] == '/'))) {
-            path++;
-            continue;
-        }
-        *end++ = '/';
-        while (*path && *path != '/')
-            *end++ = *path++;
-    }
-    return end;
+    if (!stall_is_possible() || *path != '/')
+        return false;
+    autowalk struct path_walk walk = path_walk(path);
+    errno = walk.error;
+    return walk.error == ETIMEDOUT;
 }
 
-char *path_join(const char *folder, const char *path)
+char *path_prune_stalled(const char *list)
 {
-    const char *base = *path == '/' ? "" : folder;
-    char *joined = xrealloc(NULL, strlen(base) + strlen(path) + sizeof("//"), 1);
-    char *end = add_components(add_components(joined, base), path);
+    autofree char *copy = xstrdup(list);
+    autotext struct text kept = {0};
 
-    if (end == joined)
-        *end++ = '/';
-    *end = '\0';
-    return joined;
-}
-
-char *path_absolute(const char *path)
-{
-    autofree char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
-
-    /* If the current folder is gone, nothing is beneath it. */
-    return path_join(folder ?: "/proc/self/cwd", path);
-}
-
-char *path_parent(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return !slash || slash == path ? xstrdup("/") : xstrndup(path, (size_t)(slash - path));
-}
-
-const char *path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
-bool path_within(const char *path, const char *folder)
-{
-    size_t same = 0;
-
-    /* A plan asks this thousands of times, of paths that mostly differ at once. */
-    while (folder[same] && folder[same] == path[same])
-        same++;
-    return !folder[same] && (!path[same] || path[same] == '/' || string_equal(folder, "/"));
-}
-
-const char *path_relative(const char *path, const char *folder)
-{
-    const char *rest = path + strlen(folder);
-
-    rest += *rest == '/';
-    return *rest ? rest : ".";
+    for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
+        if (!path_stalls(folder))
+            text_printf(&kept, ":%s", folder);
+    /* An empty PATH would stand for the current folder. */
+    return xstrdup(kept.length ? kept.data + 1 : "/nonexistent");
 }
 
 bool path_exists(const char *path)
 {
     struct stat info;
 
-    return !stall_on_the_way(path) && lstat(path, &info) == 0;
+    return !path_stalls(path) && lstat(path, &info) == 0;
 }
 
 bool path_is_folder(const char *path)
 {
     struct stat info;
 
-    return !stall_on_the_way(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
-char *path_as_key(const char *path)
-{
-    struct text key = {0};
-    size_t piece_start = 0;
-
-    for (; *path; path++) {
-        if (key.length - piece_start >= KEY_PIECE) {
-            text_add(&key, "%/%");
-            piece_start = key.length;
-        }
-        if (*path == '/' || *path == '%' || (unsigned char)*path < ' ')
-            text_printf(&key, "%%%02X", (unsigned char)*path);
-        else
-            text_add_bytes(&key, path, 1);
-    }
-    return text_take(&key);
+    return !path_stalls(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 static void replace(char **string, char *replacement)

@@ -1,24 +1,17 @@
-/* Absolute paths as strings, and their resolution one link at a time. Callers own results. */
+/* Resolves absolute paths one link at a time, and avoids dead mounts. Callers own results. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "base/memory.h"
+#include "base/path_text.h"
 
-/* `path` itself if it is absolute, else beneath `folder`; without ".", "//" or a final slash. */
-char *path_join(const char *folder, const char *path);
-/* As path_join(), from the current folder. */
-char *path_absolute(const char *path);
-char *path_parent(const char *path);
-const char *path_name(const char *path);
-/* Whether `path` is `folder` or lies beneath it. */
-bool path_within(const char *path, const char *folder);
-/* What follows `folder` in a path within it: "." for the folder itself. */
-const char *path_relative(const char *path, const char *folder);
+/* Whether an absolute path, or a link on its way, leads to a mount that stalls; see stall.h. */
+bool path_stalls(const char *path);
+/* A list such as PATH, without its stalled folders. */
+char *path_prune_stalled(const char *list);
+/* Both are false for a path that stalls. */
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
-/* One string for each path, fit to be a relative path: a file name, or a few for a long path. */
-char *path_as_key(const char *path);
 
 /* Something that a resolution passed through. */
 struct path_step {

@@ -9,10 +9,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/path.h"
+#include "base/path_text.h"
 #include "base/process.h"
 #include "base/report.h"
 #include "base/text.h"
@@ -106,9 +107,9 @@ static bool answers(const char *folder)
         return true;
     }
     kill(child, SIGKILL);
-    autofree char *name = string_escaped(folder);
-    report_with_fix(error_of("%s did not answer in %g s, so it is skipped", name, timeout / 1000.0),
-                    "bring its server back, or unmount it with `umount -l`");
+    report_with_fix(
+        error_of("%s did not answer in %g s, so it is skipped", folder, timeout / 1000.0),
+        "bring its server back, or unmount it with `umount -l`");
     timeout = timeout / 2 > LEAST_TIMEOUT_MS ? timeout / 2 : LEAST_TIMEOUT_MS;
     return false;
 }
@@ -140,24 +141,8 @@ bool stall_at(const char *path)
     return false;
 }
 
-bool stall_on_the_way(const char *path)
+bool stall_is_possible(void)
 {
     list_remotes();
-    if (remotes.count + automounts.count == 0 || *path != '/')
-        return false;
-    autowalk struct path_walk walk = path_walk(path);
-    errno = walk.error;
-    return walk.error == ETIMEDOUT;
-}
-
-char *stall_prune(const char *list)
-{
-    autofree char *copy = xstrdup(list);
-    autotext struct text kept = {0};
-
-    for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
-        if (!stall_on_the_way(folder))
-            text_printf(&kept, ":%s", folder);
-    /* An empty PATH would stand for the current folder. */
-    return xstrdup(kept.length ? kept.data + 1 : "/nonexistent");
+    return remotes.count + automounts.count > 0;
 }

@@ -12,9 +12,7 @@
  * given up on, since no run can do without them.
  */
 bool stall_at(const char *path);
-/* The same for any absolute path, whose links may lead to such a mount. */
-bool stall_on_the_way(const char *path);
+/* Whether there is any network, FUSE or automatic mount at all. */
+bool stall_is_possible(void);
 /* Has another function probe a mount, in a process that cannot fork. It reads the mount table. */
 void stall_set_prober(bool (*other)(const char *folder));
-/* A list such as PATH, without its stalled folders. The caller owns it. */
-char *stall_prune(const char *list);

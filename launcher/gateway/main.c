@@ -28,7 +28,7 @@ static void add_socket(enum gateway_socket kind, int fd)
         resolver_add_tcp(fd);
     else if (kind == GATEWAY_SOCKET_LISTENER)
         connection_add_listener(fd);
-    else
+    else if (kind <= GATEWAY_SOCKET_RAW_UDP6)
         sniffer_add(fd, kind);
 }
 

@@ -5,26 +5,35 @@
 #include "gateway/acceptor.h"
 #include "gateway/uplink.h"
 
+static const enum packet_kind packet_kinds[] = {
+    [GATEWAY_SOCKET_RAW_TCP4] = PACKET_TCP4,
+    [GATEWAY_SOCKET_RAW_UDP4] = PACKET_UDP4,
+    [GATEWAY_SOCKET_RAW_TCP6] = PACKET_TCP6,
+    [GATEWAY_SOCKET_RAW_UDP6] = PACKET_UDP6,
+};
+
 static enum acceptor_result take_packet(struct acceptor *acceptor)
 {
     uint8_t packet[PACKET_SIZE];
     struct acceptor_datagram datagram;
     struct address source;
-    struct packet probe;
+    struct packet attempt;
     enum acceptor_result result = acceptor_receive(acceptor, packet, sizeof(packet), &datagram);
 
     if (result != ACCEPTOR_TOOK)
         return result;
     size_t length = datagram.length < sizeof(packet) ? datagram.length : sizeof(packet);
     if (address_from_socket(&datagram.source.any, &source, NULL) &&
-        packet_parse(acceptor->kind, packet, length, source, datagram.destination, &probe))
-        uplink_refused(probe.refusal, probe.address, probe.port, NULL);
+        packet_parse(packet_kinds[acceptor->kind], packet, length, source, datagram.destination,
+                     &attempt))
+        uplink_refused(attempt.udp ? GATEWAY_REFUSED_UDP : GATEWAY_REFUSED_TCP, attempt.address,
+                       attempt.port, NULL);
     return result;
 }
 
 void sniffer_add(int fd, enum gateway_socket kind)
 {
-    struct sock_fprog filter = packet_filter(kind);
+    struct sock_fprog filter = packet_filter(packet_kinds[kind]);
 
     if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0)
         die_errno("the gateway cannot filter a raw socket");

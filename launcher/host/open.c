@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/stall.h"
+#include "base/path.h"
 #include "host/host.h"
 
 /* As host_resolve(), but the last component may be missing if `creating`. */
@@ -50,7 +50,7 @@ int host_open(const char *path, int flags, enum host_trust trust)
     struct stat info;
 
     flags |= flags & O_PATH ? O_CLOEXEC : O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    if (!path_within(path, "/proc") && stall_on_the_way(path))
+    if (!path_within(path, "/proc") && path_stalls(path))
         return -1;
     if (trust == HOST_ANY)
         return open(path, flags, 0600);

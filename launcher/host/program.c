@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/stall.h"
+#include "base/path.h"
 #include "host/host.h"
 
 enum {
@@ -26,7 +26,7 @@ const strings *host_search_path(void)
 
 static bool is_program(const char *path)
 {
-    return !stall_on_the_way(path) && access(path, X_OK) == 0 && !path_is_folder(path);
+    return !path_stalls(path) && access(path, X_OK) == 0 && !path_is_folder(path);
 }
 
 static bool is_trusted_command(const char *name, unsigned depth, struct error *error);

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "inspector/base64.h"
 
 enum {
     MAX_FILE = 64 << 20,
@@ -37,7 +36,7 @@ const certificates *anchors_all(void)
         struct buffer der = {0};
 
         at += strlen(begin);
-        if (base64_decode((struct http_span){at, strcspn(at, "-")}, &der))
+        if (buffer_add_decoded(&der, (struct http_span){at, strcspn(at, "-")}))
             vec_push(&all, der);
         else
             buffer_free(&der);

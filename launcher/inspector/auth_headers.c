@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/urlpath.h"
-#include "inspector/base64.h"
 #include "inspector/vault.h"
 #include "proto/inspector_proto.h"
 
@@ -95,7 +94,7 @@ static bool decode_basic(struct http_span value, struct http_span *encoded, stru
     for (size_t i = 0; i < encoded->length; i++)
         if (!isalnum((unsigned char)encoded->at[i]) && !strchr("+/=", encoded->at[i]))
             return false;
-    return base64_decode(*encoded, login);
+    return buffer_add_decoded(login, *encoded);
 }
 
 static void survey_field(struct http_field field, struct auth_headers *found)
@@ -166,7 +165,7 @@ void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer 
     if (inward.count > 0 && decode_basic(field.value, &encoded, &login) &&
         (vault_find(buffer_span(&login)) & secrets)) {
         redact_apply(&inward, buffer_span(&login), REDACT_LAST, &filled);
-        base64_encode(buffer_span(&filled), &recoded);
+        buffer_add_base64(&recoded, buffer_span(&filled));
         buffer_add_string(out, "Basic ");
         buffer_add(out, buffer_span(&recoded));
         redact_add(undo, buffer_span(&recoded), encoded, 0);

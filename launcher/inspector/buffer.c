@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/memory.h"
 
 size_t buffer_length(const struct buffer *buffer)
@@ -45,6 +46,21 @@ void buffer_add(struct buffer *buffer, struct http_span bytes)
 void buffer_add_string(struct buffer *buffer, const char *string)
 {
     buffer_add(buffer, http_span_of(string));
+}
+
+void buffer_add_base64(struct buffer *buffer, struct http_span bytes)
+{
+    base64_encode(bytes.at, bytes.length, buffer_room(buffer, BASE64_LENGTH(bytes.length)));
+    buffer->end += BASE64_LENGTH(bytes.length);
+}
+
+bool buffer_add_decoded(struct buffer *buffer, struct http_span text)
+{
+    size_t length;
+    bool valid = base64_decode(text.at, text.length, buffer_room(buffer, text.length), &length);
+
+    buffer->end += valid ? length : 0;
+    return valid;
 }
 
 void buffer_drop(struct buffer *buffer, size_t count)

@@ -21,6 +21,9 @@ struct http_span buffer_span(const struct buffer *buffer);
 char *buffer_room(struct buffer *buffer, size_t count);
 void buffer_add(struct buffer *buffer, struct http_span bytes);
 void buffer_add_string(struct buffer *buffer, const char *string);
+void buffer_add_base64(struct buffer *buffer, struct http_span bytes);
+/* Decodes Base64, in which white space is ignored. If it is malformed, nothing is added. */
+bool buffer_add_decoded(struct buffer *buffer, struct http_span text);
 void buffer_drop(struct buffer *buffer, size_t count);
 
 /* Each frees the memory and leaves the buffer empty; the second overwrites the contents first. */

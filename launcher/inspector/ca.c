@@ -8,7 +8,7 @@
 #include "base/ids.h"
 #include "base/report.h"
 #include "base/table.h"
-#include "inspector/base64.h"
+#include "inspector/buffer.h"
 
 enum {
     DAY = 24 * 60 * 60,
@@ -118,7 +118,7 @@ char *ca_pem(void)
     for (size_t at = 0; at < der.length; at += PEM_LINE) {
         size_t left = der.length - at;
 
-        base64_encode((struct http_span){der.at + at, left < PEM_LINE ? left : PEM_LINE}, &pem);
+        buffer_add_base64(&pem, (struct http_span){der.at + at, left < PEM_LINE ? left : PEM_LINE});
         buffer_add_string(&pem, "\n");
     }
     buffer_add_string(&pem, "-----END CERTIFICATE-----\n");

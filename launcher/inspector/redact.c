@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "inspector/base64.h"
-
 enum {
     /* Anything shorter would turn up in Base64 by chance. */
     SHORTEST_ENCODED = 10,
@@ -123,7 +121,7 @@ static struct http_span encode_at(size_t offset, const char *string, struct buff
 
     buffer_add(&shifted, (struct http_span){"..", offset});
     buffer_add_string(&shifted, string);
-    base64_encode(buffer_span(&shifted), out);
+    buffer_add_base64(out, buffer_span(&shifted));
     return (struct http_span){out->data + first, buffer_length(&shifted) * 8 / 6 - first};
 }
 

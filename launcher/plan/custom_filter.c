@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/process.h"
@@ -32,9 +33,7 @@ const struct sock_fprog *custom_compile(const char *path)
     read_profile(path, &json);
     if (file < 0 || !file_write_all(file, text_string(&json), json.length))
         die_errno("cannot pass on the seccomp profile %s", path);
-    pid_t child = fork();
-    if (child == 0)
-        process_exec(helper, (char *[]){(char *)OCI_HELPER, (char *)path, NULL}, file);
+    pid_t child = child_start_helper(helper, (const char *[]){OCI_HELPER, path, NULL}, file);
     int status = child < 0 ? -1 : process_wait(child);
     if (status < 0 || lseek(file, 0, SEEK_SET) < 0 || !file_read_fd(file, OCI_MAX_FILE, &answer))
         die_errno("cannot compile the seccomp profile %s", path);

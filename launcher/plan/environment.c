@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/stall.h"
+#include "base/path.h"
 #include "host/places.h"
 
 static void pass(struct plan *plan, const struct policy_variable *wanted)
@@ -40,7 +40,7 @@ void environment_plan(struct plan *plan)
         else
             pass(plan, variable);
     }
-    autofree char *folders = stall_prune(plan_get(plan, "PATH"));
+    autofree char *folders = path_prune_stalled(plan_get(plan, "PATH"));
     vec_each (variable, &plan->environment)
         if (string_equal(variable->name, "PATH"))
             plan_set(plan, "PATH", folders, variable->origin);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/stall.h"
+#include "base/path.h"
 #include "host/host.h"
 #include "plan/exposure.h"
 #include "plan/protect.h"
@@ -268,7 +268,7 @@ static char *find_program(const struct search *search, const char *name)
         autofree char *path = path_join(*folder, name);
         struct stat info;
 
-        if (!stall_on_the_way(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+        if (!path_stalls(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
             (info.st_mode & 0111))
             return take_memory(&path);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -19,8 +20,6 @@ enum {
     LONGEST_PREFIX_WORD = 7,
     SHORTEST_BODY = 16,
 };
-
-static const char base64[] = UPPER LOWER DIGITS "+/";
 
 void secret_value_wipe(char **value)
 {
@@ -171,37 +170,16 @@ char *secret_value_replace(const char *text, const char *value, const char *plac
 
 char *secret_value_to_base64(const char *bytes, size_t length)
 {
-    struct text encoded = {0};
+    char *encoded = xcalloc(BASE64_LENGTH(length) + 1, 1);
 
-    for (size_t at = 0; at < length; at += 3) {
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < length ? (uint8_t)bytes[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            text_add_bytes(&encoded, at + i <= length ? &base64[group >> (18 - 6 * i) & 63] : "=",
-                           1);
-    }
-    return text_take(&encoded);
+    base64_encode(bytes, length, encoded);
+    return encoded;
 }
 
 char *secret_value_from_base64(const char *encoded)
 {
     char *plain = xcalloc(strlen(encoded) + 1, 1);
-    uint32_t group = 0;
-    unsigned bits = 0;
 
-    for (char *next = plain; *encoded; encoded++) {
-        const char *digit = strchr(base64, *encoded);
-
-        if (!digit)
-            continue;
-        group = group << 6 | (uint32_t)(digit - base64);
-        bits += 6;
-        if (bits >= 8) {
-            bits -= 8;
-            *next++ = (char)(group >> bits);
-        }
-    }
+    base64_decode(encoded, strlen(encoded), plain, &(size_t){0});
     return plain;
 }

@@ -2,17 +2,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 char *control_suffix(const char *workspace)
 {
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
-    for (; *workspace; workspace++)
-        hash = (hash ^ (uint8_t)*workspace) * 0x100000001b3;
-    return xasprintf("-%016" PRIx64 ".sock", hash);
+    return xasprintf("-%016" PRIx64 ".sock", hash_fnv1a(HASH_START, workspace, strlen(workspace)));
 }
 
 struct sockaddr_un control_address(int at, const char *path, const char *socket_name)

@@ -8,11 +8,11 @@
 static void read_as_packet(const uint8_t *data, size_t size)
 {
     struct address source = address_of_slot(ADDRESS_SLOT_FIRST_NAME, AF_INET6);
-    struct packet probe;
+    struct packet attempt;
 
-    for (int kind = GATEWAY_SOCKET_RAW_TCP4; kind <= GATEWAY_SOCKET_RAW_UDP6; kind++)
-        if (packet_parse(kind, data, size, source, source, &probe))
-            require(probe.refusal == GATEWAY_REFUSED_TCP || probe.refusal == GATEWAY_REFUSED_UDP);
+    for (int kind = PACKET_TCP4; kind <= PACKET_UDP6; kind++)
+        if (packet_parse(kind, data, size, source, source, &attempt))
+            require(attempt.udp == (kind == PACKET_UDP4 || kind == PACKET_UDP6));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

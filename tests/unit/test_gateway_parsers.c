@@ -186,39 +186,38 @@ Test(hello, other_protocols_and_endless_hellos_are_malformed)
 #define LOOPBACK "\x7f\0\0\1"
 #define TCP(sequence, flags) "\x15\x38\xc0\0\0\0\0" sequence "\0\0\0\1\x50" flags "\0\0\0\0\0\0"
 
-static bool sighted(enum gateway_socket kind, const char *bytes, size_t length,
-                    struct packet *probe)
+static bool sighted(enum packet_kind kind, const char *bytes, size_t length, struct packet *attempt)
 {
     return packet_parse(kind, bytes, length, address_of("2001:db8::1"), address_of("2001:db8::2"),
-                        probe);
+                        attempt);
 }
 
-Test(probe, a_reset_for_a_closed_port_names_what_was_dialled)
+Test(packet, a_reset_for_a_closed_port_names_what_was_dialled)
 {
-    enum gateway_socket kind = GATEWAY_SOCKET_RAW_TCP4;
-    struct packet probe;
+    enum packet_kind kind = PACKET_TCP4;
+    struct packet attempt;
 
-    cr_assert(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x14")), &probe));
-    cr_expect_str_eq(address_format(probe.address).text, "203.0.113.7");
-    cr_expect_eq(probe.port, 5432);
-    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\1", "\x14")), &probe));
-    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x10")), &probe));
-    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) TCP("\0", "\x14")), &probe));
-    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) "\x15\x38"), &probe));
-    cr_assert(sighted(GATEWAY_SOCKET_RAW_TCP6, BYTES(TCP("\0", "\x14")), &probe));
-    cr_expect_str_eq(address_format(probe.address).text, "2001:db8::1");
+    cr_assert(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x14")), &attempt));
+    cr_expect_str_eq(address_format(attempt.address).text, "203.0.113.7");
+    cr_expect_eq(attempt.port, 5432);
+    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\1", "\x14")), &attempt));
+    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x10")), &attempt));
+    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) TCP("\0", "\x14")), &attempt));
+    cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) "\x15\x38"), &attempt));
+    cr_assert(sighted(PACKET_TCP6, BYTES(TCP("\0", "\x14")), &attempt));
+    cr_expect_str_eq(address_format(attempt.address).text, "2001:db8::1");
 }
 
-Test(probe, a_datagram_counts_unless_it_is_dns_or_stays_inside)
+Test(packet, a_datagram_counts_unless_it_is_dns_or_stays_inside)
 {
-    enum gateway_socket kind = GATEWAY_SOCKET_RAW_UDP4;
-    struct packet probe;
+    enum packet_kind kind = PACKET_UDP4;
+    struct packet attempt;
 
-    cr_assert(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x7b"), &probe));
-    cr_expect_eq(probe.refusal, GATEWAY_REFUSED_UDP);
-    cr_expect_eq(probe.port, 123);
-    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x35"), &probe));
-    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) "\xc0\0\0\x7b"), &probe));
-    cr_assert(sighted(GATEWAY_SOCKET_RAW_UDP6, BYTES("\xc0\0\0\x7b"), &probe));
-    cr_expect_str_eq(address_format(probe.address).text, "2001:db8::2");
+    cr_assert(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x7b"), &attempt));
+    cr_expect(attempt.udp);
+    cr_expect_eq(attempt.port, 123);
+    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, REMOTE) "\xc0\0\0\x35"), &attempt));
+    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) "\xc0\0\0\x7b"), &attempt));
+    cr_assert(sighted(PACKET_UDP6, BYTES("\xc0\0\0\x7b"), &attempt));
+    cr_expect_str_eq(address_format(attempt.address).text, "2001:db8::2");
 }

@@ -6,7 +6,6 @@
 #include "base/urlpath.h"
 #include "formats/net/target.h"
 #include "inspector/auth_headers.h"
-#include "inspector/base64.h"
 #include "inspector/vault.h"
 #include "proto/inspector_proto.h"
 
@@ -106,7 +105,7 @@ static struct auth_headers survey_login(const char *login)
     autobuffer struct buffer field = {0};
 
     buffer_add_string(&field, "Authorization: basic ");
-    base64_encode(http_span_of(login), &field);
+    buffer_add_base64(&field, http_span_of(login));
     return survey("/", string_of(&field));
 }
 
@@ -208,9 +207,9 @@ Test(secrets, encoded_and_retired_values_leave_too)
         autobuffer struct buffer encoded = {0};
         autobuffer struct buffer decoded = {0};
 
-        base64_encode(http_span_of(logins[i]), &encoded);
+        buffer_add_base64(&encoded, http_span_of(logins[i]));
         autobuffer struct buffer passed = cleared(string_of(&encoded), 3, 0);
-        cr_assert(base64_decode(buffer_span(&passed), &decoded));
+        cr_assert(buffer_add_decoded(&decoded, buffer_span(&passed)));
         cr_expect_not_null(strstr(string_of(&decoded), "PLACEHOLDER-012345678"));
     }
 }

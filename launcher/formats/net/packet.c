@@ -37,7 +37,7 @@ enum {
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3), \
         LOAD(BPF_W, BPF_ABS, SKF_NET_OFF + IPV6_DESTINATION_AT + 12), DROP_IF(1)
 
-struct sock_fprog packet_filter(enum gateway_socket kind)
+struct sock_fprog packet_filter(enum packet_kind kind)
 {
     static struct sock_filter tcp4[] = {AFTER_IPV4_HEADER, ONLY_CLOSED_PORTS,
                                         NO_IPV4_LOOPBACK(IPV4_SOURCE_AT), KEEP};
@@ -47,11 +47,11 @@ struct sock_fprog packet_filter(enum gateway_socket kind)
     static struct sock_filter udp6[] = {AT_START, NO_DNS, NO_IPV6_LOOPBACK, KEEP};
 
     switch (kind) {
-    case GATEWAY_SOCKET_RAW_TCP4:
+    case PACKET_TCP4:
         return (struct sock_fprog){ARRAY_LEN(tcp4), tcp4};
-    case GATEWAY_SOCKET_RAW_UDP4:
+    case PACKET_UDP4:
         return (struct sock_fprog){ARRAY_LEN(udp4), udp4};
-    case GATEWAY_SOCKET_RAW_TCP6:
+    case PACKET_TCP6:
         return (struct sock_fprog){ARRAY_LEN(tcp6), tcp6};
     default:
         return (struct sock_fprog){ARRAY_LEN(udp6), udp6};
@@ -81,27 +81,27 @@ static bool read_ipv4_header(struct reader *packet, struct address *source,
     return true;
 }
 
-bool packet_parse(enum gateway_socket kind, const void *packet, size_t length,
-                  struct address source, struct address destination, struct packet *probe)
+bool packet_parse(enum packet_kind kind, const void *packet, size_t length, struct address source,
+                  struct address destination, struct packet *attempt)
 {
     struct reader reader = reader_over(packet, length);
     bool is_attempt;
 
-    if ((kind == GATEWAY_SOCKET_RAW_TCP4 || kind == GATEWAY_SOCKET_RAW_UDP4) &&
+    if ((kind == PACKET_TCP4 || kind == PACKET_UDP4) &&
         !read_ipv4_header(&reader, &source, &destination))
         return false;
     uint16_t source_port = (uint16_t)reader_number(&reader, 2);
     uint16_t destination_port = (uint16_t)reader_number(&reader, 2);
 
-    if (kind == GATEWAY_SOCKET_RAW_TCP4 || kind == GATEWAY_SOCKET_RAW_TCP6) {
+    if (kind == PACKET_TCP4 || kind == PACKET_TCP6) {
         uint32_t sequence = reader_number(&reader, 4);
 
         reader_take(&reader, TCP_FLAGS_AT - TCP_SEQUENCE_AT - 4);
         is_attempt = sequence == 0 && reader_number(&reader, 1) == TCP_RST_ACK;
-        *probe = (struct packet){GATEWAY_REFUSED_TCP, source, source_port};
+        *attempt = (struct packet){false, source, source_port};
     } else {
         is_attempt = source_port != DNS_PORT && destination_port != DNS_PORT;
-        *probe = (struct packet){GATEWAY_REFUSED_UDP, destination, destination_port};
+        *attempt = (struct packet){true, destination, destination_port};
     }
-    return is_attempt && !reader.failed && !stays_inside(probe->address);
+    return is_attempt && !reader.failed && !stays_inside(attempt->address);
 }

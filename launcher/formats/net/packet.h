@@ -6,24 +6,33 @@
 
 #include <linux/filter.h>
 
-#include "proto/gateway_proto.h"
+#include "base/address.h"
 
 enum {
     PACKET_SIZE = 80, /* enough for the longest IPv4 header and a TCP header */
 };
 
+/* What a raw socket receives. */
+enum packet_kind {
+    PACKET_TCP4,
+    PACKET_UDP4,
+    PACKET_TCP6,
+    PACKET_UDP6,
+};
+
+/* Where the box tried to go. */
 struct packet {
-    enum gateway_refusal refusal;
+    bool udp;
     struct address address;
     uint16_t port;
 };
 
 /* A socket filter that keeps ordinary traffic in the kernel. packet_parse() does not rely on it. */
-struct sock_fprog packet_filter(enum gateway_socket kind);
+struct sock_fprog packet_filter(enum packet_kind kind);
 
 /*
  * False unless the packet shows an attempt to leave the box. An IPv6 packet comes without its
  * header, so its `source` and `destination` are given; for IPv4 they are ignored.
  */
-bool packet_parse(enum gateway_socket kind, const void *packet, size_t length,
-                  struct address source, struct address destination, struct packet *probe);
+bool packet_parse(enum packet_kind kind, const void *packet, size_t length, struct address source,
+                  struct address destination, struct packet *attempt);
