@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/report.h"
 #include "base/stall.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -146,4 +147,11 @@ char *path_canonical(const char *path)
     autowalk struct path_walk walk = path_walk(path);
 
     return take_memory(&walk.path);
+}
+
+void path_require_answer(const char *path, int error)
+{
+    if (error && error != ENOENT && error != ENOTDIR && error != EACCES && error != ELOOP &&
+        error != ENAMETOOLONG)
+        die("cannot look at %s, and so cannot protect it: %s", path, strerror(error));
 }

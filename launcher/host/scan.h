@@ -56,7 +56,8 @@ bool scan_poll(struct scan *scan);
 bool scan_wait(struct scan *scan);
 /* scan_begin() and scan_wait(). */
 bool scan_run(struct scan *scan, const struct scan_job *job);
-/* The records that arrived, even if the job then failed. They last until the next job. */
+/* The records that arrived before the scanner_end, even if the job then failed. They last until the
+ * next job. */
 struct reader scan_reply(const struct scan *scan);
 /* Ends the process, and wipes and frees the request and the reply. */
 void scan_close(struct scan *scan);

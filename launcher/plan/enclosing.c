@@ -1,7 +1,7 @@
 #include "plan/enclosing.h"
 
 #include "base/path.h"
-#include "scanner/git.h"
+#include "plan/survey.h"
 
 /* A read-only view in the workspace or its git folders protects, so it must stay. */
 static bool is_in_project(const struct plan *plan, const char *path)
@@ -41,7 +41,7 @@ static void hide(struct plan *plan, const char *folder, const char *origin)
     if (string_equal(folder, "/"))
         die_with_fix(error_of("cannot hide / (%s): the box would have no programs", origin),
                      "hide less");
-    autofree char *git = git_folder_of(plan->policy->workspace);
+    const char *git = survey_git_folder();
     bool had_git = git && plan_shows(plan, git);
 
     for (size_t i = plan->mounts.count; i-- > 0;)

@@ -12,12 +12,13 @@
 #include "plan/environment.h"
 #include "plan/etc.h"
 #include "plan/exposure.h"
+#include "plan/git_user.h"
 #include "plan/home.h"
 #include "plan/protect_plan.h"
+#include "plan/survey.h"
 #include "plan/system.h"
 #include "plan/toolchain.h"
 #include "plan/workspace.h"
-#include "scanner/git.h"
 #include "seccomp-profiles/filter.h"
 
 enum {
@@ -162,6 +163,7 @@ struct plan *layout_plan(struct layout_inputs inputs)
     plan->tier = inputs.tier;
     plan->home = places_real_home();
 
+    scan_spawn(survey_scanner());
     path_remember_folders(true);
     check_size(policy);
     resolve_hidden(plan);
@@ -171,7 +173,7 @@ struct plan *layout_plan(struct layout_inputs inputs)
     system_leave_out(plan);
     plan_user_paths(plan);
     plan_folder(plan);
-    git_plan_repository(plan);
+    survey_plan_repository(plan);
     environment_plan(plan);
     etc_plan(plan);
     home_plan(plan);
@@ -181,8 +183,9 @@ struct plan *layout_plan(struct layout_inputs inputs)
     company_plan(plan);
     if (plan->tier->add)
         plan->tier->add(plan);
+    git_user_begin_survey(plan);
     protect_plan(plan);
-    git_plan_user(plan);
+    git_user_plan(plan);
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);

@@ -35,6 +35,7 @@ static void merge(struct protect_set *set, struct protection model)
     if (model.kind > known->kind || (model.kind == known->kind && model.rank > known->rank)) {
         known->kind = model.kind;
         known->origin = model.origin;
+        known->from_git = model.from_git;
         known->rank = model.rank;
     }
     if (model.stub > known->stub)
@@ -164,11 +165,6 @@ static bool has_opening(const struct protections *protections, const struct prot
     return false;
 }
 
-static int by_path(const void *a, const void *b)
-{
-    return strcmp(((const struct protection *)a)->path, ((const struct protection *)b)->path);
-}
-
 void protect_set_finish(struct protect_set *set)
 {
     struct plan *plan = set->plan;
@@ -190,8 +186,7 @@ void protect_set_finish(struct protect_set *set)
         }
     }
     protections->list.count = kept;
-    if (kept > 0)
-        qsort(protections->list.items, kept, sizeof(struct protection), by_path);
+    protection_sort(&protections->list);
 
     vec_each (protection, &protections->list) {
         sockets |= protection->stub == STUB_SOCKET;
@@ -204,19 +199,7 @@ void protect_set_finish(struct protect_set *set)
 
 const struct protection *protect_covering(const struct plan *plan, const char *path)
 {
-    const struct protections *protections = plan->protections;
-    autofree char *above = xstrdup(path);
-
-    for (size_t length = strlen(path); length > 0 && protections->list.count > 0;
-         length = parent_length(path, length)) {
-        above[length] = '\0';
-        const struct protection *protection =
-            bsearch(&(struct protection){.path = above}, protections->list.items,
-                    protections->list.count, sizeof(*protection), by_path);
-        if (protection && protection->kind != PROTECT_PIN)
-            return protection->kind == PROTECT_RW_HOLE ? NULL : protection;
-    }
-    return NULL;
+    return protection_covering(&plan->protections->list, path);
 }
 
 bool protect_hides(const struct plan *plan, const char *path)

@@ -5,38 +5,10 @@
 
 #include "base/table.h"
 #include "plan/plan.h"
+#include "proto/protection.h"
 
 /* An empty file in the box, which is what the box sees of a socket that stands in for a file. */
 #define PROTECT_BLANK "/.empty"
-
-/* Where two meet on one path, the later in this list stays. */
-enum protect_kind {
-    PROTECT_PIN,     /* a folder above another protection: writable, but it cannot be renamed */
-    PROTECT_RW_HOLE, /* a writable path in a protected folder */
-    PROTECT_READ_ONLY,
-    PROTECT_HIDE,
-};
-
-/* What is put on the host where a path is missing, to have something to mount over. */
-enum stub {
-    STUB_NONE,
-    STUB_SOCKET, /* for a file: git does not list sockets */
-    STUB_FILE,   /* an empty one, for a file that the host's git must be able to read */
-    STUB_FOLDER,
-};
-
-struct protection {
-    enum protect_kind kind;
-    char *path;         /* in the box; only its last component may be a symlink */
-    char *source;       /* the same on the host; NULL for what exists only in the box */
-    const char *origin; /* the policy line's, or a few words; NULL for a pin */
-    enum stub stub;
-    bool absent;     /* from the host, at the time of planning */
-    bool git_config; /* it holds git's settings */
-    bool expected; /* an agent needs it to exist, so it has a stand-in in a protected folder too */
-    bool own;      /* it is agentjail's own, and changes while the box runs */
-    long rank;     /* only an unprotect line of a higher rank lifts it */
-};
 
 /* A host path that stays writable, and whose change is named when the box has ended. */
 struct protect_watch {
@@ -46,7 +18,7 @@ struct protect_watch {
 };
 
 struct protections {
-    VEC(struct protection) list; /* sorted by path, so parents come first */
+    protection_list list;
     VEC(struct protect_watch) watches;
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
     strings modules;   /* host folders at or in which git would adopt a new repository */

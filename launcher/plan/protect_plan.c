@@ -20,7 +20,7 @@
 #include "host/install.h"
 #include "host/places.h"
 #include "plan/protect.h"
-#include "scanner/git.h"
+#include "plan/survey.h"
 
 enum {
     /* How far each request is searched for symlinks, nearest first. */
@@ -56,7 +56,7 @@ struct request {
     bool automatic; /* nobody asked for it by name, so it gives way to the workspace itself */
 };
 
-void protect_require_time(const char *path)
+static void require_time(const char *path)
 {
     if (loop_now() < deadline)
         return;
@@ -139,13 +139,6 @@ static void hide(struct planner *planner, struct protection model)
     }
 }
 
-void protect_require_answer(const char *path, int error)
-{
-    if (error && error != ENOENT && error != ENOTDIR && error != EACCES && error != ELOOP &&
-        error != ENAMETOOLONG)
-        die("cannot look at %s, and so cannot protect it: %s", path, strerror(error));
-}
-
 /* Whether nothing at all is at `path`, not even a link that leads nowhere. */
 static bool is_absent(const char *path, const struct path_walk *walk)
 {
@@ -156,11 +149,11 @@ static void protect_path(struct planner *planner, const char *path, struct reque
 {
     struct protection model = request.model;
 
-    protect_require_time(path);
+    require_time(path);
     if (is_lifted(planner, path, &model))
         return;
     autowalk struct path_walk walk = path_walk(path);
-    protect_require_answer(walk.missing, walk.error);
+    path_require_answer(walk.missing, walk.error);
     protect_links(planner, &walk, model);
     if (request.optional && is_absent(path, &walk)) {
         watch(planner, walk.path, model.origin, true);
@@ -234,16 +227,29 @@ static void protect_tree(struct planner *planner, const char *path, struct reque
     strings_free(&planner->folders);
 }
 
-static void protect_git(const char *path, enum git_role role, void *context)
+/* Whether a worktree is writable only because it lies in the workspace's repository. */
+static bool is_only_in_git_folder(const struct plan *plan, const char *tree)
 {
+    const struct mount *mount = plan_covering(plan, tree);
+
+    return mount && mount->purpose == FOR_WORKSPACE && !path_within(tree, plan->policy->workspace);
+}
+
+static void protect_git(const struct git_path *found, void *context)
+{
+    const char *path = found->path;
+    enum git_role role = found->role;
     struct planner *planner = context;
     struct plan *plan = planner->set.plan;
     struct request request = {
-        .model = {.kind = PROTECT_READ_ONLY, .origin = "git", .rank = RANK_DEFAULT},
+        .model = {.kind = PROTECT_READ_ONLY,
+                  .origin = "git",
+                  .from_git = true,
+                  .rank = RANK_DEFAULT},
         .automatic = true,
     };
 
-    protect_require_time(path);
+    require_time(path);
     switch (role) {
     case GIT_CONFIG:
     case GIT_UNUSED_CONFIG:
@@ -271,7 +277,9 @@ static void protect_git(const char *path, enum git_role role, void *context)
     case GIT_TREE:
         vec_push(&plan->protections->trees, xstrdup(path));
         return;
-    case GIT_OTHER_TREE:
+    case GIT_LINKED_TREE:
+        if (!is_only_in_git_folder(plan, path))
+            return;
         /* Its links are a project's own, and may well lead into the workspace. */
         protect_path(planner, path, request);
         strings_free(&planner->folders);
@@ -432,7 +440,7 @@ static void collect_lifts(struct planner *planner)
         autofree char *folder = path_canonical(parent);
         autofree char *link = path_join(folder, path_name(line->path));
         char *target = path_canonical(line->path);
-        protect_require_time(line->path);
+        require_time(line->path);
         vec_push(&planner->lifts, (struct lift){line, target, line - policy->paths.items});
         table_put_string(&planner->lifted, line->path, line);
         table_put_string(&planner->lifted, target, line);
@@ -479,7 +487,7 @@ void protect_plan(struct plan *plan)
         protect_line(&planner, line, line - policy->paths.items);
         protect_line_below(&planner, line, line - policy->paths.items, policy->folder);
     }
-    git_survey(plan, protect_git, &planner);
+    survey_finish(protect_git, &planner);
     mark_unseen_trees(&planner);
     protect_inner_views(&planner);
     add_openings(&planner);

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/text.h"
+#include "base/work_tree.h"
 #include "host/places.h"
 
 #define FIX "run it in a project's folder, or name one with --workspace DIR"
@@ -21,38 +22,6 @@ static char *current_folder(void)
     return folder;
 }
 
-static bool lacks(const char *folder, const char *name)
-{
-    autofree char *path = path_join(folder, name);
-
-    return !path_exists(path) && errno != EACCES;
-}
-
-static bool is_work_tree(const char *folder, uid_t owner)
-{
-    autofree char *git = path_join(folder, ".git");
-    struct stat info;
-
-    /* As git does, trust no repository that someone else could have planted above us. */
-    if (stat(git, &info) < 0 || (info.st_uid != owner && info.st_uid != getuid()))
-        return false;
-    /* A box can remove HEAD but not the config, so it cannot send the next one further up. */
-    return S_ISREG(info.st_mode) || !lacks(git, "HEAD") || !lacks(git, "config");
-}
-
-char *workspace_around(const char *folder)
-{
-    autofree char *tree = xstrdup(folder);
-    struct stat info;
-
-    if (stat(folder, &info) < 0)
-        return NULL;
-    for (; *tree; *strrchr(tree, '/') = '\0')
-        if (is_work_tree(tree, info.st_uid))
-            return take_memory(&tree);
-    return xstrdup(folder);
-}
-
 char *workspace_find(const char *named)
 {
     autofree char *folder = current_folder();
@@ -61,7 +30,7 @@ char *workspace_find(const char *named)
         autofree char *path = path_join(folder, named);
         return path_canonical(path);
     }
-    char *found = workspace_around(folder);
+    char *found = work_tree_around(folder);
     if (!found)
         die_errno("cannot use the current folder %s", folder);
     return found;

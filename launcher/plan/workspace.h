@@ -1,8 +1,6 @@
 /* Which folder is the project. */
 #pragma once
 
-/* The git work tree that encloses `folder`, else `folder`; NULL, with errno, if that is gone. */
-char *workspace_around(const char *folder);
 /*
  * The folder `named` if that is not NULL, else the one around the current folder. The result is
  * canonical, and the caller owns it.

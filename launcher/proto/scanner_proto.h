@@ -8,6 +8,7 @@
 #include "proto/record.h"
 
 enum scanner_job_type {
+    SCANNER_LOCATE,
     SCANNER_SURVEY,
     SCANNER_BASELINE,
     SCANNER_AUDIT,

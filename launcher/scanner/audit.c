@@ -7,12 +7,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "base/table.h"
-#include "formats/git/git_config.h"
-#include "plan/workspace.h"
+#include "base/work_tree.h"
 #include "scanner/audit_git.h"
 #include "scanner/audit_index.h"
-#include "scanner/audit_note.h"
+#include "scanner/git_load.h"
+#include "scanner/scope.h"
 #include "scanner/snapshot.h"
 
 enum {
@@ -29,24 +30,26 @@ enum {
     MAX_WAITING = 20000,
 };
 
-/* What a run from the current folder would take for its workspace, if that folder is not the top.
- */
+/* The workspace that a run from the current folder would get, if that folder is not the top. */
 static char *first_choice;
 
-void audit_begin(const struct plan *plan)
+void audit_baseline_job(struct reader *request, const struct fdpass_fds *fds)
 {
-    if (!string_equal(plan->policy->folder, plan->policy->workspace))
-        first_choice = workspace_around(plan->policy->folder);
+    (void)fds;
+    scope_take(request);
+    if (!string_equal(scope_get(SCOPE_FOLDER), scope.workspace))
+        first_choice = work_tree_around(scope_get(SCOPE_FOLDER));
     snapshot_begin();
-    vec_each (protection, &plan->protections->list)
+    vec_each (protection, &scope.protections) {
+        size_t limit = protection->git_config ? MAX_CONFIG_BYTES : MAX_FILE_BYTES;
+
         if (protection->source && !protection->own)
-            snapshot_take(protection->source, protection->kind != PROTECT_READ_ONLY ? 0
-                                              : protection->git_config ? MAX_CONFIG_BYTES
-                                                                       : MAX_FILE_BYTES);
-    vec_each (watch, &plan->protections->watches)
-        if (!protect_covering(plan, watch->path))
-            snapshot_take_tree(watch->path);
-    audit_index_begin(plan);
+            snapshot_take(protection->source, protection->kind == PROTECT_READ_ONLY ? limit : 0);
+    }
+    vec_each (watched, &scope.items[SCOPE_WATCHED])
+        if (!scope_protection(*watched))
+            snapshot_take_tree(*watched);
+    audit_index_begin();
 }
 
 static bool has_setting(const struct git_config *config, const struct git_setting *wanted)
@@ -58,7 +61,7 @@ static bool has_setting(const struct git_config *config, const struct git_settin
     return false;
 }
 
-/* The host changes git's config all day, so only settings that matter are named. */
+/* The host changes git's config all day, so only settings that matter are reported. */
 static void audit_config(const char *path, const struct snapshot *old)
 {
     autoconfig struct git_config before = {0};
@@ -66,16 +69,16 @@ static void audit_config(const char *path, const struct snapshot *old)
 
     if (old && old->contents.data)
         git_config_parse(old->contents.data, old->contents.length, &before);
-    git_config_load(&after, path, git_config_only_first, NULL);
+    git_config_load(&after, path, git_config_only_first);
     vec_each (setting, &after.settings) {
         if (git_setting_runs(setting) && !has_setting(&before, setting)) {
             autofree char *name = git_setting_name(setting);
-            audit_note(path, "was replaced, and its new %s can run commands", name);
+            scope_report(path, FOUND_REPLACED_SETTING, name);
             return;
         }
     }
     if (after.overgrown)
-        audit_note(path, "was replaced, and is too large to check");
+        scope_report(path, FOUND_REPLACED_TOO_LARGE, NULL);
 }
 
 static bool is_empty_folder(const char *path)
@@ -85,22 +88,22 @@ static bool is_empty_folder(const char *path)
     return listing && !file_next_entry(listing);
 }
 
-static void audit_lapsed(const struct protection *protection, const struct snapshot *old,
-                         const struct stat *now)
+static void audit_gap(const struct protection *protection, const struct snapshot *old,
+                      const struct stat *now)
 {
     const char *path = protection->source;
     const char *change = snapshot_change(path);
 
     if (S_ISDIR(now->st_mode) && !is_empty_folder(path))
-        audit_note(path, "was replaced, which left it unprotected for a moment");
+        scope_report(path, FOUND_REPLACED, NULL);
     else if (change && protection->git_config && S_ISREG(now->st_mode))
         audit_config(path, old);
-    /* Removing a worktree or a stand-in on the host harms nothing. */
-    else if (change && (now->st_mode || !string_equal(protection->origin, "git")))
-        audit_note(path, "%s at a moment when it was unprotected", change);
+    /* Removing a worktree or a stub on the host harms nothing. */
+    else if (change && (now->st_mode || !protection->from_git))
+        scope_report(path, FOUND_CHANGE_IN_GAP, change);
 }
 
-void audit_shield(const struct protection *protection, struct audit_lapse lapse)
+static void audit_protection(const struct protection *protection, struct gap gap)
 {
     const char *path = protection->source;
     const struct snapshot *old = snapshot_of(path);
@@ -108,32 +111,31 @@ void audit_shield(const struct protection *protection, struct audit_lapse lapse)
 
     if (lstat(path, &now) < 0)
         now = (struct stat){0};
-    /* The guard may not have heard of the last change. */
+    /* The supervisor may not have heard of the last change. */
     if (!protection->own)
-        lapse.happened |= old ? old->info.st_ino != now.st_ino : now.st_mode != 0;
+        gap.happened |= old ? old->info.st_ino != now.st_ino : now.st_mode != 0;
 
     if (protection->kind == PROTECT_PIN) {
-        if (lapse.happened && S_ISLNK(now.st_mode))
-            audit_note(path, "became a symlink, so nothing in it was protected");
+        if (gap.happened && S_ISLNK(now.st_mode))
+            scope_report(path, FOUND_REPLACED_BY_LINK, NULL);
     } else if (protection->kind == PROTECT_HIDE) {
-        if (lapse.happened && now.st_mode)
-            audit_note(path, "was written anew, which left it in view for a moment");
+        if (gap.happened && now.st_mode)
+            scope_report(path, FOUND_REPLACED_HIDDEN, NULL);
     } else if (protection->kind == PROTECT_READ_ONLY && protection->own) {
-        if (lapse.happened)
-            audit_note(path, "was replaced, which left it unprotected for a moment");
+        if (gap.happened)
+            scope_report(path, FOUND_REPLACED, NULL);
     } else if (protection->kind == PROTECT_READ_ONLY) {
-        if (lapse.happened)
-            audit_lapsed(protection, old, &now);
-        if (lapse.writer && snapshot_change(path))
-            audit_note(path, "was still open for writing when it was protected again");
-        if (lapse.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
-            audit_note(path, "was replaced, and has a hard link that stays writable");
+        if (gap.happened)
+            audit_gap(protection, old, &now);
+        if (gap.writer && snapshot_change(path))
+            scope_report(path, FOUND_OPEN_WRITER, NULL);
+        if (gap.happened && S_ISREG(now.st_mode) && now.st_nlink > 1)
+            scope_report(path, FOUND_REPLACED_HARD_LINK, NULL);
         snapshot_find_hard_links(path);
     }
 }
 
 struct sweep {
-    const struct plan *plan;
     struct table names; /* of what is guarded or watched at the workspace's top */
     strings patterns;   /* those of the names that have a star */
     strings changed;    /* folders to look into: these first, newest first */
@@ -161,11 +163,11 @@ static void add_name(struct sweep *sweep, const char *name)
 static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
 {
     autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
-    bool top = string_equal(folder, sweep->plan->policy->workspace);
+    bool top = string_equal(folder, scope.workspace);
     struct stat info;
 
     if (!listing)
-        snapshot_name_unlisted(folder);
+        snapshot_report_unlisted(folder);
     sweep->effort -= FOLDER_COST;
     for (const struct dirent *entry;
          listing && sweep->effort-- > floor && (entry = file_next_entry(listing));) {
@@ -173,16 +175,16 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
         bool named = !top && is_named(sweep, name);
 
         if (string_equal(name, ".git")) {
-            audit_git_tree(sweep->plan, folder, false);
+            audit_git_tree(folder, false);
             sweep->effort -= 4 * FOLDER_COST;
             continue;
         }
         if (string_equal(name, "HEAD"))
-            audit_git_folder(sweep->plan, folder);
+            audit_git_folder(folder);
         if (!named && (entry->d_type != DT_DIR || string_equal(name, "node_modules")))
             continue;
         autofree char *path = path_join(folder, name);
-        if (protect_covering(sweep->plan, path))
+        if (scope_protection(path))
             continue;
         sweep->effort -= named ? FOLDER_COST : FOLDER_COST / 4;
         if (named) {
@@ -201,21 +203,17 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
 }
 
 /* Looks for repositories and configuration below the top, as far as a bounded effort reaches. */
-static void sweep_workspace(const struct plan *plan)
+static void sweep_workspace(uint64_t age)
 {
-    const char *workspace = plan->policy->workspace;
-    uint64_t age = snapshot_age_ms();
+    const char *workspace = scope.workspace;
     uint64_t effort = SWEEP_BASE + age * SWEEP_PER_MS;
-    struct sweep sweep = {.plan = plan, .effort = SWEEP_MOST};
+    struct sweep sweep = {.effort = SWEEP_MOST};
 
     if (age < SWEEP_BASE / EARNED_PER_MS)
         effort = age * (SWEEP_PER_MS + EARNED_PER_MS);
     long floor = effort < SWEEP_MOST ? SWEEP_MOST - (long)effort : 0;
-    vec_each (line, &plan->policy->paths)
-        if ((line->kind == PATH_PROTECT_IF_EXISTS || line->kind == PATH_WATCH) &&
-            path_within(line->path, workspace) &&
-            !strchr(path_relative(line->path, workspace), '/'))
-            add_name(&sweep, path_name(line->path));
+    vec_each (name, &scope.items[SCOPE_NAME])
+        add_name(&sweep, *name);
     vec_push(&sweep.changed, xstrdup(workspace));
     while (sweep.changed.count > 0
                ? sweep.effort > 0
@@ -227,34 +225,45 @@ static void sweep_workspace(const struct plan *plan)
         sweep.missed |= changed && sweep.effort <= 0;
     }
     if (sweep.missed || sweep.changed.count > 0)
-        audit_note(workspace, "has more or deeper changed folders than could be checked");
+        scope_report(workspace, UNCHECKED_FOLDERS, NULL);
     strings_free(&sweep.changed);
     strings_free(&sweep.others);
     strings_free(&sweep.patterns);
     table_free(&sweep.names, NULL);
 }
 
-static void audit_next_workspace(const struct plan *plan)
+static void audit_next_workspace(void)
 {
-    const char *workspace = plan->policy->workspace;
-    autofree char *choice = first_choice ? workspace_around(plan->policy->folder) : NULL;
+    const char *workspace = scope.workspace;
+    autofree char *choice = first_choice ? work_tree_around(scope_get(SCOPE_FOLDER)) : NULL;
 
     if (!choice || string_equal(choice, first_choice) || string_equal(choice, workspace) ||
         !path_within(choice, workspace))
         return;
     autofree char *entry = path_join(choice, ".git");
-    audit_note(entry, "makes its folder the next run's workspace, without this one's policy");
+    scope_report(entry, FOUND_NEXT_WORKSPACE, NULL);
 }
 
-/* The summary has room for only so many, so what runs unasked comes first. */
-void audit_workspace(const struct plan *plan)
+void audit_job(struct reader *request, const struct fdpass_fds *fds)
 {
-    audit_git_submodules(plan);
-    audit_index_compare(plan);
-    audit_git_modules(plan);
-    audit_next_workspace(plan);
-    vec_each (watch, &plan->protections->watches)
-        if (!protect_covering(plan, watch->path))
-            snapshot_compare_tree(watch->path);
-    sweep_workspace(plan);
+    struct audit_request run;
+    struct gap gap;
+
+    (void)fds;
+    scope_take(request);
+    if (!record_take(request, &audit_request_record, &run))
+        die("the scanner got a malformed request");
+    snapshot_set_start((struct timespec){(time_t)run.seconds, (long)run.nanoseconds});
+    vec_each (protection, &scope.protections)
+        if (record_take(request, &gap_record, &gap) && protection->source)
+            audit_protection(protection, gap);
+    /* The summary has room for only so many findings, so what runs unasked comes first. */
+    audit_git_submodules();
+    audit_index_compare();
+    audit_git_modules();
+    audit_next_workspace();
+    vec_each (watched, &scope.items[SCOPE_WATCHED])
+        if (!scope_protection(*watched))
+            snapshot_compare_tree(*watched);
+    sweep_workspace(run.age_ms);
 }

@@ -1,16 +1,10 @@
-/* When the box has ended: names, as findings, what a mount could not prevent. */
+/* The jobs that find what a mount could not prevent. See proto/audit_proto.h. */
 #pragma once
 
-#include "plan/protect.h"
+#include "base/reader.h"
+#include "proto/fdpass.h"
 
-/* What the guard saw of a protection. */
-struct audit_lapse {
-    bool happened; /* it was down for a moment */
-    bool writer;   /* when it was up again, someone still had the file open for writing */
-};
-
-/* Notes how things stand, just before the command starts. */
-void audit_begin(const struct plan *plan);
-/* Judges one protection that has a source; then all else. */
-void audit_shield(const struct protection *protection, struct audit_lapse lapse);
-void audit_workspace(const struct plan *plan);
+/* Records how things stand before the command starts. */
+void audit_baseline_job(struct reader *request, const struct fdpass_fds *fds);
+/* Compares them with that once the box has ended. */
+void audit_job(struct reader *request, const struct fdpass_fds *fds);

@@ -8,14 +8,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "formats/git/git_config.h"
 #include "formats/git/git_index.h"
-#include "host/host.h"
-#include "host/places.h"
-#include "plan/protect.h"
 #include "scanner/audit_git.h"
-#include "scanner/audit_note.h"
-#include "scanner/git.h"
+#include "scanner/git_load.h"
+#include "scanner/git_repository.h"
+#include "scanner/scope.h"
 #include "scanner/snapshot.h"
 
 /* Each limit is for all indexes together, once at the start and once at the end. */
@@ -39,8 +36,8 @@ struct index {
     struct table positions; /* in `entries`, plus one, by name */
 };
 
-struct scan {
-    const struct plan *plan;
+/* One reading of all indexes. */
+struct pass {
     VEC(struct index *) indexes;
     struct table by_tree;
     struct table tops;     /* the first components of the protected paths in the current base */
@@ -53,7 +50,7 @@ struct scan {
     bool late; /* it ran out of time */
 };
 
-static struct scan first;
+static struct pass first;
 
 /* git goes by the type bits alone. */
 static bool is_repository(const struct git_index_entry *entry)
@@ -68,25 +65,24 @@ static struct git_index_entry *find_entry(const struct index *index, const char 
     return position ? &index->entries.items[position - 1] : NULL;
 }
 
-static const struct protection *protect_of(const struct scan *scan, const struct index *index,
-                                           const char *name)
+static const struct protection *protection_of(const struct index *index, const char *name)
 {
     autofree char *path = path_join(index->base, name);
 
-    return protect_covering(scan->plan, path);
+    return scope_protection(path);
 }
 
 static void keep_entry(const struct git_index_entry *entry, void *context)
 {
-    struct scan *scan = context;
-    struct index *index = scan->current;
+    struct pass *pass = context;
+    struct index *index = pass->current;
 
     if (!is_repository(entry) && !S_ISDIR(entry->mode) &&
-        !(table_get(&scan->tops, entry->name, strcspn(entry->name, "/")) &&
-          protect_of(scan, index, entry->name)))
+        !(table_get(&pass->tops, entry->name, strcspn(entry->name, "/")) &&
+          protection_of(index, entry->name)))
         return;
-    scan->name_bytes += strlen(entry->name);
-    if (++scan->entries > MAX_ENTRIES || scan->name_bytes > MAX_NAME_BYTES) {
+    pass->name_bytes += strlen(entry->name);
+    if (++pass->entries > MAX_ENTRIES || pass->name_bytes > MAX_NAME_BYTES) {
         index->problem = "is too large";
         return;
     }
@@ -96,17 +92,17 @@ static void keep_entry(const struct git_index_entry *entry, void *context)
     table_put_string(&index->positions, copy.name, (void *)index->entries.count);
 }
 
-static bool read_file(struct scan *scan, const char *name, struct text *bytes)
+static bool read_file(struct pass *pass, const char *name, struct text *bytes)
 {
-    autofree char *path = path_join(scan->current->folder, name);
-    size_t left = scan->bytes < MAX_BYTES ? MAX_BYTES - scan->bytes : 0;
+    autofree char *path = path_join(pass->current->folder, name);
+    size_t left = pass->bytes < MAX_BYTES ? MAX_BYTES - pass->bytes : 0;
     struct stat info;
 
     bool too_large = lstat(path, &info) == 0 && (size_t)info.st_size > left;
     bool done = !too_large && file_read_exact(AT_FDCWD, path, left, bytes);
-    scan->bytes += bytes->length;
+    pass->bytes += bytes->length;
     if (!done)
-        scan->current->problem = too_large ? "is too large" : "cannot be read";
+        pass->current->problem = too_large ? "is too large" : "cannot be read";
     return done;
 }
 
@@ -116,21 +112,21 @@ static size_t id_size_of(const char *folder)
     autofree char *settings = path_join(repository ? repository : folder, "config");
     autoconfig struct git_config config = {0};
 
-    git_config_load(&config, settings, git_config_only_first, NULL);
+    git_config_load(&config, settings, git_config_only_first);
     const char *format = git_config_get(&config, "extensions.objectformat");
     return format && string_equal(format, "sha256") ? 32 : 20;
 }
 
 /* False if the index is malformed. */
-static bool read_entries(struct scan *scan, struct index *index)
+static bool read_entries(struct pass *pass, struct index *index)
 {
     size_t id_size = id_size_of(index->folder);
     autotext struct text bytes = {0};
     autotext struct text shared = {0};
 
-    if (!read_file(scan, "index", &bytes))
+    if (!read_file(pass, "index", &bytes))
         return true;
-    enum git_index_form form = git_index_parse(bytes.data, bytes.length, id_size, keep_entry, scan);
+    enum git_index_form form = git_index_parse(bytes.data, bytes.length, id_size, keep_entry, pass);
     index->split = form == GIT_INDEX_SPLIT;
     if (!index->split)
         return form == GIT_INDEX_WHOLE;
@@ -139,14 +135,14 @@ static bool read_entries(struct scan *scan, struct index *index)
     table_free(&index->positions, NULL);
     struct reader own = reader_over(bytes.data, bytes.length);
     autofree char *name = git_index_shared_name(own, id_size);
-    return name && read_file(scan, name, &shared) &&
+    return name && read_file(pass, name, &shared) &&
            git_index_parse_split(own, reader_over(shared.data, shared.length), id_size, keep_entry,
-                                 scan);
+                                 pass);
 }
 
-static void read_index(struct scan *scan, struct index *index)
+static void read_index(struct pass *pass, struct index *index)
 {
-    const struct index *old = scan == &first ? NULL : table_get_string(&first.by_tree, index->tree);
+    const struct index *old = pass == &first ? NULL : table_get_string(&first.by_tree, index->tree);
     autofree char *path = path_join(index->folder, "index");
 
     if (lstat(path, &index->info) < 0) {
@@ -160,87 +156,81 @@ static void read_index(struct scan *scan, struct index *index)
         index->problem = old->problem;
         return;
     }
-    vec_each (protection, &scan->plan->protections->list) {
+    vec_each (protection, &scope.protections) {
         if (protection->kind < PROTECT_READ_ONLY || !path_within(protection->path, index->base))
             continue;
         const char *name = path_relative(protection->path, index->base);
-        table_put(&scan->tops, name, strcspn(name, "/"), scan);
+        table_put(&pass->tops, name, strcspn(name, "/"), pass);
     }
-    scan->current = index;
-    if (!read_entries(scan, index) && !index->problem)
+    pass->current = index;
+    if (!read_entries(pass, index) && !index->problem)
         index->problem = "is not as git writes it";
-    table_free(&scan->tops, NULL);
+    table_free(&pass->tops, NULL);
 }
 
-static void add_tree(struct scan *scan, const char *named)
+static void add_tree(struct pass *pass, const char *named)
 {
-    const struct plan *plan = scan->plan;
     autofree char *entry = path_join(named, ".git");
     autofree char *tree = path_exists(entry) ? path_canonical(named) : NULL;
     autofree char *folder =
-        tree && !table_get_string(&scan->by_tree, tree) ? git_folder_of(tree) : NULL;
+        tree && !table_get_string(&pass->by_tree, tree) ? git_folder_of(tree) : NULL;
 
-    if (!folder || (!host_box_writes(folder) && !host_box_writes(tree)))
+    if (!folder || (!scope_writes(folder) && !scope_writes(tree)))
         return;
     struct index *index = xcalloc(1, sizeof(*index));
     /* A worktree that the box cannot write has no mounts, so it borrows the workspace's list. */
-    bool writable = host_box_writes(tree) && !protect_covering(plan, tree);
+    bool writable = scope_writes(tree) && !scope_protection(tree);
     index->tree = take_memory(&tree);
     index->folder = take_memory(&folder);
-    index->base = writable ? index->tree : plan->policy->workspace;
-    vec_push(&scan->indexes, index);
-    table_put_string(&scan->by_tree, index->tree, index);
+    index->base = writable ? index->tree : scope.workspace;
+    vec_push(&pass->indexes, index);
+    table_put_string(&pass->by_tree, index->tree, index);
 }
 
 /* The audit as a whole has a deadline, so only the start needs one here. */
-static bool is_late(struct scan *scan)
+static bool is_late(struct pass *pass)
 {
-    return scan->late = scan == &first && snapshot_is_late();
+    return pass->late = pass == &first && snapshot_is_late();
 }
 
 /* The list grows while it is read, because a listed repository has an index too. */
-static void scan_indexes(struct scan *scan, void (*judge)(struct scan *, const struct index *))
+static void read_indexes(struct pass *pass, void (*judge)(struct pass *, const struct index *))
 {
-    add_tree(scan, scan->plan->policy->workspace);
-    vec_each (tree, &scan->plan->protections->trees)
-        add_tree(scan, *tree);
-    for (size_t i = 0; i < scan->indexes.count; i++) {
-        struct index *index = scan->indexes.items[i];
+    add_tree(pass, scope.workspace);
+    vec_each (tree, &scope.items[SCOPE_TREE])
+        add_tree(pass, *tree);
+    for (size_t i = 0; i < pass->indexes.count; i++) {
+        struct index *index = pass->indexes.items[i];
 
-        if (is_late(scan))
+        if (is_late(pass))
             return;
-        read_index(scan, index);
+        read_index(pass, index);
         vec_each (entry, &index->entries) {
             autofree char *path = path_join(index->tree, entry->name);
-            if (is_repository(entry) && !is_late(scan) && ++scan->listed <= MAX_TREES)
-                add_tree(scan, path);
+            if (is_repository(entry) && !is_late(pass) && ++pass->listed <= MAX_TREES)
+                add_tree(pass, path);
         }
         if (judge)
-            judge(scan, index);
+            judge(pass, index);
     }
 }
 
-void audit_index_begin(const struct plan *plan)
+void audit_index_begin(void)
 {
-    first.plan = plan;
-    scan_indexes(&first, NULL);
+    read_indexes(&first, NULL);
 }
 
-static void note_stale(const struct scan *scan, const struct index *index, const char *name)
+static void note_stale(const struct index *index, const char *name)
 {
     autofree char *path = path_join(index->tree, name);
-    const struct protection *protection = protect_of(scan, index, name);
-    autotext struct text word = {0};
+    const struct protection *protection = protection_of(index, name);
 
     if (!protection)
         return;
-    autofree char *lifted = places_abbreviate(protection->path, scan->plan->policy->workspace);
-    text_add_shell(&word, lifted);
     if (index->base == index->tree)
-        audit_note(path, "git could not update it; see `git diff`, and run with --unprotect %s",
-                   word.data);
+        scope_report(path, FOUND_STALE_FILE, protection->path);
     else
-        audit_note(path, "changed in its worktree's index; see `git diff --cached` there");
+        scope_report(path, FOUND_STALE_ENTRY, NULL);
 }
 
 /* git notes a file's time and size in the index when it has written or read that very file. */
@@ -266,33 +256,33 @@ static bool is_explained(const struct git_index_entry *entry, const struct git_i
 }
 
 /* Only git's objects say which repositories a sparse folder lists, so all that are there count. */
-static void search_folder(struct scan *scan, const char *folder, bool newly_listed)
+static void search_folder(struct pass *pass, const char *folder, bool newly_listed)
 {
     autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
 
     if (!listing && errno != ENOENT && errno != ENOTDIR)
-        audit_note(folder, "is in git's sparse index but cannot be listed, so it was not checked");
+        scope_report(folder, UNCHECKED_SPARSE, NULL);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *child = path_join(folder, entry->d_name);
 
-        if (++scan->searched > MAX_SEARCHED)
+        if (++pass->searched > MAX_SEARCHED)
             return;
         if (string_equal(entry->d_name, ".git")) {
-            audit_git_tree(scan->plan, folder, newly_listed);
-            add_tree(scan, folder);
+            audit_git_tree(folder, newly_listed);
+            add_tree(pass, folder);
         } else if (entry->d_type == DT_DIR) {
-            search_folder(scan, child, newly_listed);
+            search_folder(pass, child, newly_listed);
         }
     }
 }
 
-static void compare(struct scan *scan, const struct index *index)
+static void compare(struct pass *pass, const struct index *index)
 {
     const struct index *before = table_get_string(&first.by_tree, index->tree);
     autofree char *file = path_join(index->folder, "index");
 
     if (index->problem)
-        audit_note(file, "%s, so the repositories that it lists were not checked", index->problem);
+        scope_report(file, UNCHECKED_INDEX, index->problem);
     vec_each (entry, &index->entries) {
         autofree char *path = path_join(index->tree, entry->name);
         const struct git_index_entry *old = find_entry(before, entry->name);
@@ -300,13 +290,13 @@ static void compare(struct scan *scan, const struct index *index)
         bool same = listed && memcmp(old->id, entry->id, sizeof(old->id)) == 0;
 
         if (is_repository(entry))
-            audit_git_tree(scan->plan, path, !listed);
+            audit_git_tree(path, !listed);
         else if (S_ISDIR(entry->mode))
-            search_folder(scan, path, !same);
+            search_folder(pass, path, !same);
         /* During a conflict a name has several entries, and the table holds the last. */
         if (!same && before && entry == find_entry(index, entry->name) && !S_ISDIR(entry->mode) &&
             !is_explained(entry, old, path))
-            note_stale(scan, index, entry->name);
+            note_stale(index, entry->name);
     }
     if (!before || index->problem || !index->info.st_mode)
         return;
@@ -314,19 +304,17 @@ static void compare(struct scan *scan, const struct index *index)
         autofree char *path = path_join(index->tree, old->name);
         if (index->base == index->tree && !old->skipped && !find_entry(index, old->name) &&
             path_exists(path))
-            note_stale(scan, index, old->name);
+            note_stale(index, old->name);
     }
 }
 
-void audit_index_compare(const struct plan *plan)
+void audit_index_compare(void)
 {
-    static struct scan last;
+    static struct pass last;
 
-    last.plan = plan;
-    scan_indexes(&last, compare);
+    read_indexes(&last, compare);
     if (first.late)
-        audit_note(plan->policy->workspace,
-                   "took too long to record at the start, so it was not fully checked");
+        scope_report(scope.workspace, UNCHECKED_BASELINE, NULL);
     if (last.listed > MAX_TREES || last.searched > MAX_SEARCHED)
-        audit_note(plan->policy->workspace, "has too many embedded repositories to check");
+        scope_report(scope.workspace, UNCHECKED_REPOSITORIES, NULL);
 }

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "plan/plan.h"
-
 /* Records what matters of each index. The box can rewrite the files, so no descriptor would do. */
-void audit_index_begin(const struct plan *plan);
+void audit_index_begin(void);
 /* Audits each listed repository, and notes protected entries that changed and unreadable indexes.
  */
-void audit_index_compare(const struct plan *plan);
+void audit_index_compare(void);

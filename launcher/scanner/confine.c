@@ -121,3 +121,34 @@ void confine_reading(const struct fdpass_fds *roots)
     }
     landlock_enforce(&rules);
 }
+
+/* It makes no call that needs the file system's answer, since a mount may be dead. */
+static void grant_entry(const struct landlock *rules, int folder, const char *name, bool is_folder)
+{
+    autoclose int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+    if (fd < 0 ? errno != ENOENT && errno != EACCES
+               : !landlock_grant(rules, fd,
+                                 LANDLOCK_READ_FILE | (is_folder ? LANDLOCK_READ_FOLDER : 0)))
+        die_errno("cannot make a Landlock rule for the scanner, for %s", name);
+}
+
+void confine_reading_to_files(void)
+{
+    if (landlock_abi() == 0)
+        return;
+    struct landlock rules = landlock_create(landlock_all_file_rights(), 0);
+    autodir DIR *top = opendir("/");
+
+    if (!top)
+        die_errno("the scanner cannot list /");
+    for (const struct dirent *entry; (entry = file_next_entry(top));) {
+        const char *name = entry->d_name;
+
+        if ((entry->d_type == DT_DIR || entry->d_type == DT_REG) && !string_equal(name, "dev") &&
+            !string_equal(name, "proc") && !string_equal(name, "sys"))
+            grant_entry(&rules, dirfd(top), name, entry->d_type == DT_DIR);
+    }
+    grant_entry(&rules, AT_FDCWD, "/dev/shm/.", true);
+    landlock_enforce(&rules);
+}

@@ -7,3 +7,8 @@
 void confine_scanner(bool as_owner);
 /* From here on it can open only what lies beneath these, if the kernel has Landlock. */
 void confine_reading(const struct fdpass_fds *roots);
+/*
+ * The same for a job that must follow git to any path. It loses the terminals and other devices,
+ * /proc and /sys.
+ */
+void confine_reading_to_files(void);

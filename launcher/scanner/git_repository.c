@@ -1,4 +1,5 @@
-/* Finds a work tree's git folders. An earlier box may have written any pointer on the way. */
+#include "scanner/git_repository.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -6,10 +7,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/report.h"
-#include "formats/git/git_config.h"
-#include "host/host.h"
-#include "scanner/git.h"
+#include "scanner/git_load.h"
+#include "scanner/scope.h"
 
 enum {
     MAX_POINTER_BYTES = 1 << 20, /* git's own */
@@ -22,7 +21,7 @@ char *git_pointer_text(const char *folder, const char *name, const char *prefix)
     autofree char *file = path_join(folder, name);
     autotext struct text contents = {0};
 
-    if (!host_read(file, HOST_ANY, MAX_POINTER_BYTES, &contents))
+    if (!scope_read(file, MAX_POINTER_BYTES, &contents))
         return NULL;
     while (contents.length > 0 && strchr("\r\n", contents.data[contents.length - 1]))
         contents.data[--contents.length] = '\0';
@@ -101,8 +100,7 @@ bool git_list_submodules(const char *tree, strings *trees)
     return !config.overgrown;
 }
 
-/* The folder to show for the git folder `folder`, if that says it belongs to `tree`; or NULL. */
-static char *vouched_for(const char *folder, const char *tree)
+char *git_vouched_folder(const char *folder, const char *tree)
 {
     autofree char *repository = git_main_folder(folder);
 
@@ -114,31 +112,8 @@ static char *vouched_for(const char *folder, const char *tree)
     autoconfig struct git_config config = {0};
     autofree char *shared = path_join(folder, "config");
     autofree char *own = path_join(folder, "config.worktree");
-    git_config_load(&config, shared, NULL, NULL);
-    git_config_load(&config, own, NULL, NULL);
+    git_config_load(&config, shared, NULL);
+    git_config_load(&config, own, NULL);
     autofree char *back = git_config_tree(&config, folder);
     return string_equal(back, tree) && git_is_folder(folder) ? xstrdup(folder) : NULL;
-}
-
-void git_plan_repository(struct plan *plan)
-{
-    const char *workspace = plan->policy->workspace;
-    autofree char *folder = git_folder_of(workspace);
-
-    if (!folder || host_box_writes(folder))
-        return;
-    autofree char *shown = vouched_for(folder, workspace);
-    if (shown && !path_within(plan->home, shown)) {
-        /* The user's own --ro stands. */
-        const struct mount *view = plan_covering(plan, shown);
-        if (!view || view->purpose != FOR_USER || !string_equal(view->target, shown))
-            plan_show(plan, shown, MOUNT_WRITE, FOR_WORKSPACE, NULL);
-    } else if (!plan_shows(plan, folder)) {
-        autofree char *escaped = string_escaped(folder);
-        report_with_fix(
-            error_of("git will not work in the box: .git leads to %s, which does not point back",
-                     escaped),
-            "if that is this project's repository, run `git worktree repair`, or show it with "
-            "--rw");
-    }
 }

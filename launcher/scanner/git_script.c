@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "scanner/git_load.h"
 
 #define BLANKS " \t"
 #define SEPARATORS ";&|()`\n"

@@ -1,7 +1,9 @@
 /*
- * Lists the files that decide what git runs. Unlike git_plan_repository(), it follows every pointer
+ * Lists the files that decide what git runs. The survey follows every pointer
  * and include, whoever wrote it and whatever its condition: a protection can only take access away.
  */
+#include "scanner/git_survey.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -13,11 +15,12 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/table.h"
-#include "formats/git/git_config.h"
-#include "host/host.h"
-#include "plan/protect_plan.h"
-#include "scanner/git.h"
+#include "scanner/git_load.h"
+#include "scanner/git_repository.h"
 #include "scanner/git_script.h"
+#include "scanner/git_user.h"
+#include "scanner/reply.h"
+#include "scanner/scope.h"
 
 enum {
     MAX_PLACES = 4096,
@@ -42,9 +45,6 @@ static const char *const watched_names[] = {
 /* clang-format on */
 
 struct survey {
-    const struct plan *plan;
-    void (*visit)(const char *path, enum git_role role, void *context);
-    void *context;
     struct git_config general; /* the system's and the user's */
     struct table trees;
     struct table folders;
@@ -55,22 +55,25 @@ struct survey {
 static void survey_tree(struct survey *survey, const char *tree);
 static void survey_folder(struct survey *survey, const char *folder);
 
-static void note(struct survey *survey, const char *folder, const char *name, enum git_role role)
+static void send_path(const char *path, enum git_role role)
+{
+    reply_add(&git_path_record, &(struct git_path){role, path});
+}
+
+static void send_name(const char *folder, const char *name, enum git_role role)
 {
     autofree char *path = path_join(folder, name);
 
-    survey->visit(path, role, survey->context);
+    send_path(path, role);
 }
 
 static void count(struct survey *survey, const char *path)
 {
-    protect_require_time(path);
     if (++survey->places <= MAX_PLACES && survey->nesting <= MAX_NESTING)
         return;
-    autofree char *escaped = string_escaped(path);
     die_with_fix(error_of("cannot protect git's files: there are more than %d git folders and work "
                           "trees, or they nest more than %d deep, at %s",
-                          MAX_PLACES, MAX_NESTING, escaped),
+                          MAX_PLACES, MAX_NESTING, path),
                  "remove those that are not in use");
 }
 
@@ -90,13 +93,12 @@ static DIR *open_listing(const char *path)
     int error = errno;
     struct stat info;
 
-    if (listing || !host_box_writes(path))
+    if (listing || !scope_writes(path))
         return listing;
-    protect_require_answer(path, error);
+    path_require_answer(path, error);
     if (error != EACCES || lstat(path, &info) < 0 || info.st_uid != geteuid())
         return NULL;
-    autofree char *escaped = string_escaped(path);
-    die_with_fix(error_of("cannot protect git's files in %s: it cannot be listed", escaped),
+    die_with_fix(error_of("cannot protect git's files in %s: it cannot be listed", path),
                  "chmod u+rx it");
 }
 
@@ -104,14 +106,13 @@ static void check_size(const struct git_config *config)
 {
     if (!config->overgrown)
         return;
-    autofree char *escaped = string_escaped(config->files.items[0]);
     die_with_fix(
         error_of("cannot protect what %s includes: it is too large, or includes too many files",
-                 escaped),
+                 config->files.items[0]),
         "look at the file, and shorten it");
 }
 
-static void note_hooks(struct survey *survey, const char *value, const char *base)
+static void note_hooks(const char *value, const char *base)
 {
     autofree char *named = git_config_path(value, base);
     autofree char *hooks = named ? path_canonical(named) : NULL;
@@ -119,25 +120,23 @@ static void note_hooks(struct survey *survey, const char *value, const char *bas
 
     if (!named)
         return;
-    /* A stand-in for an optional folder would turn off the hooks that git uses without it. */
-    survey->visit(named, optional ? GIT_FILE : GIT_HOOKS, survey->context);
+    /* A stub for an optional folder would turn off the hooks that git uses without it. */
+    send_path(named, optional ? GIT_FILE : GIT_HOOKS);
     if (optional) /* as git before 2.52 reads it */
-        note(survey, base, value, GIT_FILE);
-    if (path_within(survey->plan->policy->workspace, hooks))
+        send_name(base, value, GIT_FILE);
+    if (path_within(scope.workspace, hooks))
         for (size_t i = 0; i < ARRAY_LEN(hook_names); i++)
-            note(survey, hooks, hook_names[i], GIT_FILE);
+            send_name(hooks, hook_names[i], GIT_FILE);
 }
 
 /* A mere argument may be source code, and a package manager must be able to replace its files. */
 static void note_script(const char *path, bool runs, void *context)
 {
-    struct survey *survey = context;
     struct stat info;
 
-    protect_require_time(path);
+    (void)context;
     if (stat(path, &info) < 0 ? runs : S_ISREG(info.st_mode))
-        survey->visit(path, runs && !strstr(path, "/node_modules/") ? GIT_FILE : GIT_WATCHED,
-                      survey->context);
+        send_path(path, runs && !strstr(path, "/node_modules/") ? GIT_FILE : GIT_WATCHED);
 }
 
 /* A push runs the hooks of a local remote, and scheduled maintenance obeys a repository's config.
@@ -153,13 +152,13 @@ static void note_repository(struct survey *survey, const char *value, const char
     for (int i = 0; i < 2; i++) {
         autofree char *path = path_canonical(i ? suffixed : named);
 
-        if (!host_box_writes(path))
+        if (!scope_writes(path))
             continue;
         survey_tree(survey, path);
         if (git_is_folder(path))
             survey_folder(survey, path);
         else if (!path_exists(path))
-            survey->visit(path, GIT_MODULES, survey->context);
+            send_path(path, GIT_MODULES);
     }
 }
 
@@ -173,16 +172,15 @@ static void note_named(struct survey *survey, const struct git_config *config, c
 
         if (!value || !*value)
             continue;
-        protect_require_time(base);
-        git_script_list(setting, base, note_script, survey);
+        git_script_list(setting, base, note_script, NULL);
         if (string_equal(key, "core.hookspath")) {
             autofree char *pushed = git_config_path(value, folder);
 
-            note_hooks(survey, value, base);
+            note_hooks(value, base);
             if (pushed && !string_equal(pushed, folder) && !strstr(value, ".."))
-                survey->visit(pushed, GIT_FILE, survey->context);
+                send_path(pushed, GIT_FILE);
         } else if (string_equal(key, "init.templatedir")) {
-            note_hooks(survey, value, base);
+            note_hooks(value, base);
         } else if (fnmatch("remote.*url", key, 0) == 0 ||
                    (string_equal(key, "maintenance.repo") && string_equal(base, "/")) ||
                    fnmatch("submodule.*.gitdir", key, 0) == 0) {
@@ -191,12 +189,11 @@ static void note_named(struct survey *survey, const struct git_config *config, c
     }
 }
 
-static void note_files(struct survey *survey, const struct git_config *config)
+static void note_files(const struct git_config *config)
 {
     check_size(config);
     vec_each (file, &config->files)
-        survey->visit(*file, strstr(*file, GIT_OPTIONAL) ? GIT_UNUSED_CONFIG : GIT_CONFIG,
-                      survey->context);
+        send_path(*file, strstr(*file, GIT_OPTIONAL) ? GIT_UNUSED_CONFIG : GIT_CONFIG);
 }
 
 /* Notes the settings and hooks that apply to the git folder `folder`, with `tree` if it has one. */
@@ -207,12 +204,12 @@ static void survey_settings(struct survey *survey, const char *folder, const cha
     autofree char *shared = path_join(repository, "config");
     autofree char *own = path_join(folder, "config.worktree");
 
-    git_config_load(&config, shared, NULL, NULL);
+    git_config_load(&config, shared, NULL);
     if (git_config_enabled(&config, "extensions.worktreeconfig"))
-        git_config_load(&config, own, NULL, NULL);
+        git_config_load(&config, own, NULL);
     else
-        survey->visit(own, GIT_UNUSED_CONFIG, survey->context);
-    note_files(survey, &config);
+        send_path(own, GIT_UNUSED_CONFIG);
+    note_files(&config);
 
     autofree char *configured = git_config_tree(&config, folder);
     const char *base = tree ? tree : configured ? configured : folder;
@@ -262,23 +259,20 @@ static void survey_worktrees(struct survey *survey, const char *repository)
 /* Notes the work tree that the git folder `folder` was linked to. */
 static void survey_linked_tree(struct survey *survey, const char *folder)
 {
-    const struct plan *plan = survey->plan;
     autofree char *entry = git_read_pointer(folder, "gitdir", "");
 
     if (!entry)
         return;
     autofree char *tree = path_parent(entry);
-    if (host_box_writes(tree)) {
-        const struct mount *view = plan_covering(plan, tree);
-        if (view && view->purpose == FOR_WORKSPACE && !path_within(tree, plan->policy->workspace))
-            survey->visit(tree, GIT_OTHER_TREE, survey->context);
+    if (scope_writes(tree)) {
+        send_path(tree, GIT_LINKED_TREE);
         survey_tree(survey, tree);
-    } else if (host_box_writes(folder)) {
+    } else if (scope_writes(folder)) {
         autofree char *back = git_folder_of(tree);
         if (!back || !string_equal(back, folder))
             return;
-        note(survey, tree, ".git", GIT_UNSEEN_TREE);
-        survey->visit(tree, GIT_TREE, survey->context);
+        send_name(tree, ".git", GIT_UNSEEN_TREE);
+        send_path(tree, GIT_TREE);
     }
 }
 
@@ -288,19 +282,19 @@ static bool survey_contents(struct survey *survey, const char *folder, const cha
     if (!first_time(survey, &survey->folders, folder))
         return false;
     for (size_t i = 0; i < ARRAY_LEN(watched_names); i++)
-        note(survey, folder, watched_names[i], GIT_WATCHED);
+        send_name(folder, watched_names[i], GIT_WATCHED);
     if (repository) {
-        note(survey, folder, "commondir", GIT_FILE);
-        note(survey, folder, "gitdir", GIT_FILE);
+        send_name(folder, "commondir", GIT_FILE);
+        send_name(folder, "gitdir", GIT_FILE);
         survey_folder(survey, repository);
         survey_linked_tree(survey, folder);
     } else {
-        note(survey, folder, "commondir", GIT_REDIRECT);
-        note(survey, folder, "hooks", GIT_HOOKS);
+        send_name(folder, "commondir", GIT_REDIRECT);
+        send_name(folder, "hooks", GIT_HOOKS);
         survey_worktrees(survey, folder);
     }
     autofree char *modules = path_join(folder, "modules");
-    survey->visit(modules, GIT_MODULES, survey->context);
+    send_path(modules, GIT_MODULES);
     survey_modules(survey, modules);
     return true;
 }
@@ -322,12 +316,12 @@ static void survey_tree(struct survey *survey, const char *tree)
     struct stat info;
 
     int error = lstat(entry, &info) < 0 ? errno : 0;
-    if (error && host_box_writes(tree))
-        protect_require_answer(entry, error);
+    if (error && scope_writes(tree))
+        path_require_answer(entry, error);
     if (error || !first_time(survey, &survey->trees, tree))
         return;
     if (!S_ISDIR(info.st_mode))
-        survey->visit(entry, GIT_FILE, survey->context);
+        send_path(entry, GIT_FILE);
     survey->nesting++;
     autofree char *folder = git_follow(tree, info.st_mode);
     if (folder && (S_ISDIR(info.st_mode) || path_is_folder(folder))) {
@@ -335,17 +329,15 @@ static void survey_tree(struct survey *survey, const char *tree)
         survey_contents(survey, folder, repository);
         survey_settings(survey, folder, repository ? repository : folder, tree);
     }
-    survey->visit(tree, GIT_TREE, survey->context);
-    if (host_box_writes(tree) && !git_list_submodules(tree, &submodules)) {
-        autofree char *escaped = string_escaped(tree);
+    send_path(tree, GIT_TREE);
+    if (scope_writes(tree) && !git_list_submodules(tree, &submodules)) {
         die_with_fix(
-            error_of("cannot protect the submodules of %s: its .gitmodules is too large", escaped),
+            error_of("cannot protect the submodules of %s: its .gitmodules is too large", tree),
             "look at the file, and shorten it");
     }
     vec_each (submodule, &submodules) {
         autofree char *path = path_canonical(*submodule);
 
-        protect_require_time(path);
         if (path_within(path, tree))
             survey_tree(survey, path);
     }
@@ -371,30 +363,40 @@ static void survey_neighbours(struct survey *survey, const char *workspace)
     }
 }
 
-void git_survey(const struct plan *plan,
-                void (*visit)(const char *path, enum git_role role, void *context), void *context)
+void git_locate_job(struct reader *request, const struct fdpass_fds *fds)
 {
-    struct survey survey = {.plan = plan, .visit = visit, .context = context};
-    const char *system = getenv("GIT_CONFIG_SYSTEM");
+    (void)fds;
+    scope_take(request);
+    autofree char *folder = git_folder_of(scope.workspace);
+    autofree char *repository =
+        folder && !scope_writes(folder) ? git_vouched_folder(folder, scope.workspace) : NULL;
+    reply_add(&git_location_record, &(struct git_location){folder, repository});
+}
 
-    git_config_load(&survey.general, system && *system == '/' ? system : "/etc/gitconfig", NULL,
-                    NULL);
-    git_config_load_user(&survey.general, NULL, NULL);
+void git_survey_job(struct reader *request, const struct fdpass_fds *fds)
+{
+    struct survey survey = {0};
+
+    (void)fds;
+    scope_take(request);
+    path_remember_folders(true);
+    const char *system = getenv("GIT_CONFIG_SYSTEM");
+    git_config_load(&survey.general, system && *system == '/' ? system : "/etc/gitconfig", NULL);
+    git_config_load_user(&survey.general, NULL);
     git_config_load_environment(&survey.general);
-    note_files(&survey, &survey.general);
+    note_files(&survey.general);
     /* Their absolute paths count even if the workspace holds no repository. */
     note_named(&survey, &survey.general, "/", "/");
 
-    vec_each (view, &plan->mounts) {
-        if (view->kind != MOUNT_WRITE ||
-            (view->purpose != FOR_WORKSPACE && view->purpose != FOR_USER))
-            continue;
-        survey_tree(&survey, view->source);
-        if (git_is_folder(view->source))
-            survey_folder(&survey, view->source);
+    vec_each (project, &scope.items[SCOPE_PROJECT]) {
+        survey_tree(&survey, *project);
+        if (git_is_folder(*project))
+            survey_folder(&survey, *project);
     }
-    if (!table_get_string(&survey.trees, plan->policy->workspace))
-        survey_neighbours(&survey, plan->policy->workspace);
+    if (!table_get_string(&survey.trees, scope.workspace))
+        survey_neighbours(&survey, scope.workspace);
+    git_user_send();
+    path_remember_folders(false);
     git_config_free(&survey.general);
     table_free(&survey.trees, NULL);
     table_free(&survey.folders, NULL);

@@ -5,7 +5,9 @@
 #include "base/process.h"
 #include "base/stall.h"
 #include "proto/scanner_proto.h"
+#include "scanner/audit.h"
 #include "scanner/confine.h"
+#include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
 #include "scanner/reply.h"
 #include "scanner/settings.h"
@@ -13,9 +15,10 @@
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
                                              const struct fdpass_fds *fds) = {
-    [SCANNER_SURVEY] = NULL,
-    [SCANNER_BASELINE] = NULL,
-    [SCANNER_AUDIT] = NULL,
+    [SCANNER_LOCATE] = git_locate_job,
+    [SCANNER_SURVEY] = git_survey_job,
+    [SCANNER_BASELINE] = audit_baseline_job,
+    [SCANNER_AUDIT] = audit_job,
 
     [SCANNER_REVIEW] = NULL,
 
@@ -57,7 +60,9 @@ int main(int argc, char **argv)
          first = false) {
         struct reader records = reader_over(reply_receive(request.length), request.length);
 
-        if (first)
+        if (first && (request.job == SCANNER_LOCATE || request.job == SCANNER_SURVEY))
+            confine_reading_to_files();
+        else if (first)
             confine_reading(&fds);
         if (request.job >= SCANNER_JOB_COUNT || !jobs[request.job])
             die("the scanner has no job %u", request.job);

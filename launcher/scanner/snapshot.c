@@ -11,8 +11,7 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "host/host.h"
-#include "scanner/audit_note.h"
+#include "scanner/scope.h"
 
 enum {
     /* Contents are kept so that a file which git wrote back unchanged is not named. */
@@ -44,9 +43,12 @@ static struct {
 
 void snapshot_begin(void)
 {
-    /* Files are stamped by this clock, or by a finer one that is never behind it. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &all.began);
     all.began_ms = loop_now();
+}
+
+void snapshot_set_start(struct timespec start)
+{
+    all.began = start;
 }
 
 bool snapshot_is_newer(const struct stat *info)
@@ -67,14 +69,9 @@ bool snapshot_is_untouched(const struct stat *old, const struct stat *now)
     return has_same_stamp(old, now) && !snapshot_is_newer(now);
 }
 
-uint64_t snapshot_age_ms(void)
-{
-    return loop_now() - all.began_ms;
-}
-
 bool snapshot_is_late(void)
 {
-    return snapshot_age_ms() > MAX_START_MS;
+    return loop_now() - all.began_ms > MAX_START_MS;
 }
 
 static struct text read_contents(const char *path, const struct stat *info, size_t limit)
@@ -86,7 +83,7 @@ static struct text read_contents(const char *path, const struct stat *info, size
     if (length > 0)
         text_add_bytes(&contents, target, (size_t)length);
     else if (S_ISREG(info->st_mode) && (size_t)info->st_size <= limit &&
-             !host_read(path, HOST_ANY, limit, &contents))
+             !scope_read(path, limit, &contents))
         text_free(&contents);
     return contents;
 }
@@ -174,15 +171,15 @@ static void walk_from(struct walk *walk, const char *path, unsigned depth)
         walk->visit(walk, path, &info);
     if (S_ISLNK(info.st_mode) && walk->follow) {
         autofree char *target = path_canonical(path);
-        if (host_box_writes(target) && !path_within(path, target))
+        if (scope_writes(target) && !path_within(path, target))
             walk_from(walk, target, depth + 1);
     }
     if (!S_ISDIR(info.st_mode))
         return;
-    autodir DIR *listing = host_list(path, HOST_ANY);
+    autodir DIR *listing = scope_list(path);
     walk->closed |= !listing;
     if (!listing && walk->comparing)
-        snapshot_name_unlisted(path);
+        snapshot_report_unlisted(path);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
         autofree char *child = path_join(path, entry->d_name);
         walk_from(walk, child, depth + 1);
@@ -195,7 +192,7 @@ static void walk_from(struct walk *walk, const char *path, unsigned depth)
 static void walk_matches(struct walk *walk, const char *path)
 {
     autofree char *folder = path_parent(path);
-    autodir DIR *listing = strchr(path_name(path), '*') ? host_list(folder, HOST_ANY) : NULL;
+    autodir DIR *listing = strchr(path_name(path), '*') ? scope_list(folder) : NULL;
     size_t tried = 0;
 
     walk_from(walk, path, 0);
@@ -224,7 +221,7 @@ void snapshot_take_tree(const char *path)
     table_put_string(&all.trees, path, walk.tree);
 }
 
-static void name_if_new(struct walk *walk, const char *path, const struct stat *info)
+static void report_if_new(struct walk *walk, const char *path, const struct stat *info)
 {
     bool whole = walk->tree && walk->tree->whole;
 
@@ -234,13 +231,13 @@ static void name_if_new(struct walk *walk, const char *path, const struct stat *
          string_ends_with(path, "/info/attributes")))
         return;
     if (!snapshot_of(path) && (whole || snapshot_is_newer(info)))
-        audit_note(path, "%s while the box ran", whole ? "created" : "written");
+        scope_report(path, FOUND_CHANGE, whole ? "created" : "written");
 }
 
 void snapshot_compare_tree(const char *path)
 {
     struct tree *tree = table_get_string(&all.trees, path);
-    struct walk walk = {.visit = name_if_new,
+    struct walk walk = {.visit = report_if_new,
                         .tree = tree,
                         .left = MAX_COMPARED,
                         .follow = true,
@@ -249,35 +246,35 @@ void snapshot_compare_tree(const char *path)
     for (size_t i = 0; tree && i < tree->files.count; i++) {
         const char *change = snapshot_change(tree->files.items[i]);
         if (change)
-            audit_note(tree->files.items[i], "%s while the box ran", change);
+            scope_report(tree->files.items[i], FOUND_CHANGE, change);
     }
     walk_matches(&walk, path);
     if (walk.cut_short)
-        audit_note(path, "is too large or too deep to check");
+        scope_report(path, UNCHECKED_TREE, NULL);
     else if (walk.closed && tree && tree->whole)
-        audit_note(path, "has become unreadable, so it was not checked");
+        scope_report(path, UNCHECKED_UNREADABLE, NULL);
 }
 
-void snapshot_name_unlisted(const char *folder)
+void snapshot_report_unlisted(const char *folder)
 {
     struct stat info;
 
     if (errno == EACCES && stat(folder, &info) == 0 && info.st_uid == geteuid() &&
         (info.st_mode & S_IXUSR) && snapshot_is_newer(&info))
-        audit_note(folder, "can be entered but not listed, so it was not checked");
+        scope_report(folder, UNCHECKED_UNLISTED, NULL);
 }
 
-static void name_if_linked(struct walk *walk, const char *path, const struct stat *info)
+static void report_if_linked(struct walk *walk, const char *path, const struct stat *info)
 {
     const struct snapshot *old = snapshot_of(path);
 
     (void)walk;
     if (old ? (info->st_nlink > 1 || old->info.st_nlink > 1) && snapshot_change(path)
             : info->st_nlink > 1 && snapshot_is_newer(info))
-        audit_note(path, "changed, and has a hard link that the box may have written");
+        scope_report(path, FOUND_HARD_LINK, NULL);
 }
 
 void snapshot_find_hard_links(const char *path)
 {
-    walk_from(&(struct walk){.visit = name_if_linked, .left = MAX_LINK_SEARCH}, path, 0);
+    walk_from(&(struct walk){.visit = report_if_linked, .left = MAX_LINK_SEARCH}, path, 0);
 }

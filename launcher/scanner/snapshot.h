@@ -10,11 +10,12 @@ struct snapshot {
     struct text contents; /* a link's target, or a small file's bytes; otherwise `data` is NULL */
 };
 
-/* Marks the time. It comes first. */
+/* Starts the clock for snapshot_is_late(). */
 void snapshot_begin(void);
-/* Whether a file's inode has changed since then; and how long ago that was. */
+/* Sets the time at which the command started. Every comparison needs it. */
+void snapshot_set_start(struct timespec start);
+/* Whether a file's inode has changed since then. */
 bool snapshot_is_newer(const struct stat *info);
-uint64_t snapshot_age_ms(void);
 /* Whether the start has used up its time. What it has not recorded by then may count as new. */
 bool snapshot_is_late(void);
 /* Whether `now` is certainly the same file as `old`, with the same contents. */
@@ -37,6 +38,6 @@ void snapshot_take_tree(const char *path);
 /* Adds a finding for each file there that has changed; without a snapshot, by its time. */
 void snapshot_compare_tree(const char *path);
 /* For a folder that cannot be listed: adds a finding if it was left so, with its files in reach. */
-void snapshot_name_unlisted(const char *folder);
+void snapshot_report_unlisted(const char *folder);
 /* Adds a finding for each file there that has changed and has another name too. */
 void snapshot_find_hard_links(const char *path);

@@ -14,6 +14,7 @@
 #include "init/file_rules.h"
 #include "plan/layout.h"
 #include "plan/session.h"
+#include "plan/survey.h"
 #include "plan/toolchain.h"
 #include "policy/history.h"
 #include "policy/options.h"
@@ -254,7 +255,7 @@ static const struct {
     {warn_about_policy, summarize},
     {NULL, close_hook},
     {open_limits, limit_group_close},
-    {make_plan, NULL},
+    {make_plan, survey_close},
     {open_log, NULL},
     {prepare_secrets, secrets_finish},
     {prepare_home, NULL},

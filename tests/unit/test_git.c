@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "formats/git/git_config.h"
 #include "formats/git/git_index.h"
+#include "scanner/git_load.h"
 #include "tests/unit/seeded.h"
 
 static char scratch[] = "/tmp/agentjail-git-XXXXXX";
@@ -125,7 +126,7 @@ Test(git, includes_are_read_in_place_and_listed_even_if_absent)
 
     put("top", "[a]x=1\ny=1\n[include]path=~/inner\n[a]y=3\n[includeIf \"b:c.d\"]path=absent");
     put("inner", "[a]x=2\ny=2\non\noff=0");
-    git_config_load(&config, path, NULL, NULL);
+    git_config_load(&config, path, NULL);
     cr_expect_str_eq(git_config_get(&config, "a.x"), "2");
     cr_expect_str_eq(git_config_get(&config, "a.y"), "3");
     cr_expect(git_config_enabled(&config, "a.on") && !git_config_enabled(&config, "a.off"));
@@ -139,7 +140,7 @@ Test(git, endless_includes_are_cut_short)
     autoconfig struct git_config config = {0};
 
     put("top", "[include]\npath=top\npath=top\npath=top\npath=/dev/zero");
-    git_config_load(&config, path, NULL, NULL);
+    git_config_load(&config, path, NULL);
     cr_expect(config.overgrown);
 }
 

@@ -1,21 +1,11 @@
 #include "formats/git/git_config.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <limits.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/path.h"
-#include "host/host.h"
-#include "host/places.h"
-
 enum {
-    MAX_BYTES = 4 << 20,
-    MAX_FILES = 128,
-    MAX_DEPTH = 10, /* git's own */
     MAX_KEY_BYTES = 16 << 20,
 };
 
@@ -209,143 +199,6 @@ void git_config_free(struct git_config *config)
     *config = (struct git_config){0};
 }
 
-char *git_config_path(const char *value, const char *base)
-{
-    if (!value || strlen(value) + strlen(base) >= 2 * (size_t)PATH_MAX)
-        return NULL;
-    if (string_after(value, GIT_OPTIONAL))
-        value += strlen(GIT_OPTIONAL);
-    /* Distributions install git there. A second slash makes the rest absolute. */
-    if (string_after(value, "%(prefix)/"))
-        return path_join("/usr", value + strlen("%(prefix)/"));
-    if (*value != '~')
-        return path_join(base, value);
-    autofree char *name = xstrndup(value + 1, strcspn(value + 1, "/"));
-    const struct passwd *user = *name ? getpwnam(name) : NULL;
-    if (*name && !user)
-        return NULL;
-    const char *rest = value + 1 + strlen(name);
-    return path_join(user ? user->pw_dir : places_home(), rest + strspn(rest, "/"));
-}
-
-struct loader {
-    struct git_config *config;
-    git_config_filter *filter;
-    const void *context;
-    size_t bytes_left;
-};
-
-static void load(struct loader *loader, const char *path, const char *condition, const char *from,
-                 unsigned depth)
-{
-    struct git_config *config = loader->config;
-    autoconfig struct git_config own = {0};
-    autotext struct text contents = {0};
-
-    if (depth > MAX_DEPTH ||
-        (loader->filter && !loader->filter(path, condition, from, loader->context)))
-        return;
-    if (config->files.count >= MAX_FILES) {
-        config->overgrown = true;
-        return;
-    }
-    vec_push(&config->files, xstrdup(path));
-    if (!host_read(path, HOST_ANY, loader->bytes_left, &contents)) {
-        config->overgrown |= errno == EFBIG;
-        return;
-    }
-    loader->bytes_left -= contents.length;
-    git_config_parse(contents.data, contents.length, &own);
-    config->overgrown |= own.overgrown;
-
-    autofree char *folder = path_parent(path);
-    vec_each (setting, &own.settings) {
-        const char *rest = string_after(setting->key, "includeif.");
-        bool conditional = rest && string_ends_with(rest, ".path");
-        autofree char *when = conditional ? xstrndup(rest, strlen(rest) - strlen(".path")) : NULL;
-        autofree char *included = conditional || string_equal(setting->key, "include.path")
-                                      ? git_config_path(setting->value, folder)
-                                      : NULL;
-        /* git takes this prefix literally in an include. A survey covers both readings. */
-        autofree char *literal = included && string_after(setting->value, GIT_OPTIONAL)
-                                     ? path_join(folder, setting->value)
-                                     : NULL;
-
-        vec_push(&config->settings, *setting);
-        *setting = (struct git_setting){0};
-        if (literal)
-            load(loader, literal, when, path, depth + 1);
-        if (included && !(literal && loader->filter))
-            load(loader, included, when, path, depth + 1);
-    }
-}
-
-bool git_config_only_first(const char *path, const char *condition, const char *from,
-                           const void *context)
-{
-    (void)path;
-    (void)condition;
-    (void)context;
-    return !from;
-}
-
-void git_config_load(struct git_config *config, const char *path, git_config_filter *filter,
-                     const void *context)
-{
-    load(&(struct loader){config, filter, context, MAX_BYTES}, path, NULL, NULL, 0);
-}
-
-void git_config_load_user(struct git_config *config, git_config_filter *filter, const void *context)
-{
-    static const char *const usual[] = {"$XDG_CONFIG_HOME/git/config", "~/.gitconfig"};
-    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
-
-    if (chosen && *chosen == '/')
-        git_config_load(config, chosen, filter, context);
-    for (size_t i = 0; !chosen && i < ARRAY_LEN(usual); i++) {
-        autofree char *path = places_expand(usual[i], "/");
-        git_config_load(config, path, filter, context);
-    }
-}
-
-static void add_variable(struct git_config *config, const char *key, const char *variable)
-{
-    const char *value = getenv(variable);
-
-    if (!key || !value)
-        return;
-    char *lowered = xstrdup(key);
-    string_lower(lowered);
-    vec_push(&config->settings, (struct git_setting){lowered, xstrdup(value)});
-}
-
-void git_config_load_environment(struct git_config *config)
-{
-    static const char *const commands[] = {
-        "GIT_SSH_COMMAND",     "GIT_SSH",     "GIT_PROXY_COMMAND",
-        "GIT_ASKPASS",         "SSH_ASKPASS", "GIT_EDITOR",
-        "GIT_SEQUENCE_EDITOR", "VISUAL",      "EDITOR",
-        "GIT_PAGER",           "PAGER",       "GIT_EXTERNAL_DIFF",
-    };
-
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-        add_variable(config, "environment.command", commands[i]);
-    add_variable(config, "init.templatedir", "GIT_TEMPLATE_DIR");
-    for (unsigned i = 0;; i++) {
-        autofree char *key = xasprintf("GIT_CONFIG_KEY_%u", i);
-        autofree char *value = xasprintf("GIT_CONFIG_VALUE_%u", i);
-
-        if (!getenv(key))
-            return;
-        add_variable(config, getenv(key), value);
-        if (strcasecmp(getenv(key), "include.path") == 0) {
-            autofree char *included = git_config_path(getenv(value), "/");
-            if (included)
-                git_config_load(config, included, NULL, NULL);
-        }
-    }
-}
-
 static const struct git_setting *last_setting(const struct git_config *config, const char *key)
 {
     for (size_t i = config->settings.count; i-- > 0;)
@@ -368,12 +221,4 @@ bool git_config_enabled(const struct git_config *config, const char *key)
     return setting && (!setting->value || strcasecmp(setting->value, "true") == 0 ||
                        strcasecmp(setting->value, "yes") == 0 ||
                        strcasecmp(setting->value, "on") == 0 || strtol(setting->value, NULL, 0));
-}
-
-char *git_config_tree(const struct git_config *config, const char *folder)
-{
-    const char *value = git_config_get(config, "core.worktree");
-    autofree char *named = value && strlen(value) < PATH_MAX ? path_join(folder, value) : NULL;
-
-    return named ? path_canonical(named) : NULL;
 }

@@ -26,28 +26,9 @@ bool git_config_parse(const char *bytes, size_t length, struct git_config *confi
 /* Adds a setting to a file's text, under a heading unless `previous` had the same. */
 void git_config_format(struct text *out, const struct git_setting *setting, const char *previous);
 
-/* Decides whether to read `path`. For an includeIf, `condition` is set, and `from` holds it. */
-typedef bool git_config_filter(const char *path, const char *condition, const char *from,
-                               const void *context);
-/* The filter that follows no include. */
-git_config_filter git_config_only_first;
-/* Adds a file's settings, with those of its includes in their places. `filter` may be NULL. */
-void git_config_load(struct git_config *config, const char *path, git_config_filter *filter,
-                     const void *context);
-/* The same for the user's own files. */
-void git_config_load_user(struct git_config *config, git_config_filter *filter,
-                          const void *context);
-
-/* Adds the settings that the caller's environment gives to git, such as GIT_SSH_COMMAND. */
-void git_config_load_environment(struct git_config *config);
-
 /* The last value of a key, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
 bool git_config_enabled(const struct git_config *config, const char *key);
-/* The absolute path that a value means, whatever its prefix, or NULL. The caller owns it. */
-char *git_config_path(const char *value, const char *base);
-/* The canonical work tree that the settings of the git folder `folder` name, or NULL. Likewise. */
-char *git_config_tree(const struct git_config *config, const char *folder);
 
 /* The command line in a setting's value, or NULL if it holds none. */
 const char *git_setting_command(const struct git_setting *setting);

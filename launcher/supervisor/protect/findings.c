@@ -13,12 +13,12 @@ enum {
     MAX_COLUMN = 40,
 };
 
-struct finding {
+struct summary_row {
     char *path;
     char *reason;
 };
 
-static VEC(struct finding) findings;
+static VEC(struct summary_row) findings;
 static struct table known;
 
 static void log_event(const char *path, const char *action, const char *reason)
@@ -49,10 +49,10 @@ void findings_add(const char *path, const char *action, const char *format, ...)
     text_vprintf(&reason, format, args);
     va_end(args);
     log_event(path, action, reason.data);
-    vec_push(&findings, (struct finding){xstrdup(path), text_take(&reason)});
+    vec_push(&findings, (struct summary_row){xstrdup(path), text_take(&reason)});
 }
 
-static char *shown_name(const struct finding *finding, const char *workspace)
+static char *shown_name(const struct summary_row *finding, const char *workspace)
 {
     autofree char *name = places_abbreviate(finding->path, workspace);
 

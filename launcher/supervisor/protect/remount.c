@@ -16,11 +16,9 @@
 #include "base/ids.h"
 #include "base/loop.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/report.h"
 #include "plan/protect.h"
-#include "scanner/audit.h"
-#include "scanner/audit_note.h"
+#include "supervisor/protect/audit.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/notify.h"
 #include "supervisor/protect/stub.h"
@@ -36,14 +34,13 @@ enum {
     PAUSE_MS = 10,
     MAX_LOGGED = 100, /* for each protection */
     REMOUNT_MS = 10000,
-    AUDIT_MS = 10000,
 };
 
 struct post {
     enum protect_state state;
     uint64_t missing_since;
     unsigned rearmed;
-    struct audit_lapse lapse;
+    struct gap gap;
 };
 
 static struct {
@@ -186,7 +183,7 @@ static void inspect(const struct protection *protection, struct post *post)
     post->state = state_of(protection);
     if (guard.started && post->state != PROTECT_UP &&
         (before == PROTECT_UP || post->state == PROTECT_DOWN))
-        post->lapse.happened = true;
+        post->gap.happened = true;
     if (post->state != PROTECT_MISSING || !gets_stub(protection))
         return;
     if (before != PROTECT_MISSING)
@@ -226,12 +223,12 @@ static bool patrol(void)
         if (protection->source && post->state == PROTECT_MISSING &&
             state_of(protection) == PROTECT_UP) {
             post->state = PROTECT_DOWN;
-            post->lapse.happened |= guard.started;
+            post->gap.happened |= guard.started;
         }
         if (!protection->source || post->state != PROTECT_DOWN ||
             protection->kind < PROTECT_READ_ONLY || !guard.started)
             continue;
-        post->lapse.writer |= !protection->own && has_writer(protection->source);
+        post->gap.writer |= !protection->own && has_writer(protection->source);
         if (post->rearmed++ < MAX_LOGGED)
             findings_log(protection->source, "rearmed");
     }
@@ -283,6 +280,7 @@ void remount_prepare(const struct plan *plan)
     vec_each (protection, &plan->protections->list)
         if (protection->source && gets_stub(protection))
             place_stub(protection);
+    audit_prepare(plan);
 }
 
 void remount_start(const struct box_fds *box_fds)
@@ -299,39 +297,17 @@ void remount_start(const struct box_fds *box_fds)
     vec_each (redirect, &protections->redirects)
         notify_above(*redirect);
     on_due(NULL);
-    audit_begin(guard.plan);
+    audit_start();
     guard.started = true;
-}
-
-/* Runs in the worker. It only reads, and holds no lock or pipe that a stall would keep open. */
-static void audit(int out)
-{
-    process_close_others(&out, 1);
-    audit_note_to(out);
-    close(STDOUT_FILENO);
-    vec_each (protection, &guard.plan->protections->list)
-        if (protection->source)
-            audit_shield(protection, post_of(protection)->lapse);
-    audit_workspace(guard.plan);
 }
 
 static void collect_findings(void)
 {
-    autotext struct text records = {0};
-    const char *failure = worker_run((struct worker_job){audit, AUDIT_MS, true}, &records);
+    autotext struct text gaps = {0};
 
-    if (failure)
-        findings_add(guard.plan->policy->workspace, "changed",
-                     "was not fully checked, because the audit stopped: %s", failure);
-    for (size_t at = 0; at < records.length;) {
-        const char *path = records.data + at;
-
-        at += strlen(path) + 1;
-        if (at >= records.length)
-            break;
-        findings_add(path, "changed", "%s", records.data + at);
-        at += strlen(records.data + at) + 1;
-    }
+    vec_each (protection, &guard.plan->protections->list)
+        record_add(&gaps, &gap_record, &post_of(protection)->gap);
+    audit_finish(guard.plan, &gaps);
 }
 
 void remount_finish(void)

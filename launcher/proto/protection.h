@@ -1,0 +1,44 @@
+/* A protection is a mount that makes a path read-only, hides it, or keeps it from being renamed. */
+#pragma once
+
+#include "proto/record.h"
+
+/* Where two meet on one path, the later in this list stays. */
+enum protect_kind {
+    PROTECT_PIN,     /* a folder above another protection: writable, but it cannot be renamed */
+    PROTECT_RW_HOLE, /* a writable path in a protected folder */
+    PROTECT_READ_ONLY,
+    PROTECT_HIDE,
+};
+
+/* A stub is put on the host where a path is missing, to serve as the mount point. */
+enum stub {
+    STUB_NONE,
+    STUB_SOCKET, /* for a file: git does not list sockets */
+    STUB_FILE,   /* an empty one, for a file that the host's git must be able to read */
+    STUB_FOLDER,
+};
+
+struct protection {
+    enum protect_kind kind;
+    char *path;         /* in the box; only its last component may be a symlink */
+    char *source;       /* the same on the host; NULL for what exists only in the box */
+    const char *origin; /* the policy line's, or a few words; NULL for a pin */
+    enum stub stub;
+    bool absent;     /* from the host, at the time of planning */
+    bool from_git;   /* the survey of git's files is its origin */
+    bool git_config; /* it holds git's settings */
+    bool expected;   /* an agent needs it to exist, so it has a stub in a protected folder too */
+    bool own;        /* it is agentjail's own, and changes while the box runs */
+    long rank;       /* only an unprotect line of a higher rank overrides it */
+};
+
+/* It is sorted by path, so parents come first. */
+typedef VEC(struct protection) protection_list;
+
+/* This record has only the fields that the audit needs. */
+extern const struct record_type protection_record;
+
+void protection_sort(protection_list *list);
+/* The protection that keeps the box from writing `path`, a path in the box; or NULL. */
+const struct protection *protection_covering(const protection_list *list, const char *path);

@@ -1,0 +1,144 @@
+#include "supervisor/protect/audit.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/loop.h"
+#include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
+#include "plan/protect.h"
+#include "plan/survey.h"
+#include "supervisor/ending.h"
+#include "supervisor/protect/findings.h"
+
+enum {
+    LIMIT_MS = 10000,
+    LIMIT_BYTES = 16 << 20,
+};
+
+/* A finding's detail goes between the two parts, if there are two. */
+static const char *const reasons[FINDING_KIND_COUNT][2] = {
+    [FOUND_CHANGE] = {"", " while the box ran"},
+    [FOUND_CHANGE_IN_GAP] = {"", " at a moment when it was unprotected"},
+    [FOUND_REPLACED] = {"was replaced, which left it unprotected for a moment"},
+    [FOUND_REPLACED_BY_LINK] = {"became a symlink, so nothing in it was protected"},
+    [FOUND_REPLACED_HIDDEN] = {"was written anew, which left it in view for a moment"},
+    [FOUND_REPLACED_SETTING] = {"was replaced, and its new ", " can run commands"},
+    [FOUND_REPLACED_TOO_LARGE] = {"was replaced, and is too large to check"},
+    [FOUND_REPLACED_HARD_LINK] = {"was replaced, and has a hard link that stays writable"},
+    [FOUND_OPEN_WRITER] = {"was still open for writing when it was protected again"},
+    [FOUND_HARD_LINK] = {"changed, and has a hard link that the box may have written"},
+    [FOUND_NEXT_WORKSPACE] =
+        {"makes its folder the next run's workspace, without this one's policy"},
+    [FOUND_HOOK] = {"is a new git hook"},
+    [FOUND_SCRIPT] = {"was written while the box ran, and a git setting runs it"},
+    [FOUND_SETTING] = {"is a git config whose ", " can run commands"},
+    [FOUND_STALE_FILE] = {"git could not update it; see `git diff`, and run with --unprotect ", ""},
+    [FOUND_STALE_ENTRY] = {"changed in its worktree's index; see `git diff --cached` there"},
+    [UNCHECKED_PROC] = {"leads git through /proc, so it was not checked"},
+    [UNCHECKED_HOOKS] = {"holds too many git hooks to check"},
+    [UNCHECKED_CONFIG] = {"is a git config that is too large to check"},
+    [UNCHECKED_MODULES] = {"holds too many submodules to check"},
+    [UNCHECKED_GITMODULES] = {"is too large, so the submodules that it lists were not checked"},
+    [UNCHECKED_INDEX] = {"", ", so the repositories that it lists were not checked"},
+    [UNCHECKED_SPARSE] = {"is in git's sparse index but cannot be listed, so it was not checked"},
+    [UNCHECKED_REPOSITORIES] = {"has too many embedded repositories to check"},
+    [UNCHECKED_BASELINE] = {"took too long to record at the start, so it was not fully checked"},
+    [UNCHECKED_FOLDERS] = {"has more or deeper changed folders than could be checked"},
+    [UNCHECKED_TREE] = {"is too large or too deep to check"},
+    [UNCHECKED_UNREADABLE] = {"has become unreadable, so it was not checked"},
+    [UNCHECKED_UNLISTED] = {"can be entered but not listed, so it was not checked"},
+};
+
+static struct timespec started;
+static uint64_t started_ms;
+
+static void add_policy(struct text *request, const struct policy *policy)
+{
+    scope_add(request, SCOPE_FOLDER, policy->folder);
+    vec_each (line, &policy->paths) {
+        if (line->kind == PATH_UNPROTECT)
+            scope_add(request, SCOPE_UNPROTECTED, line->path);
+        if ((line->kind == PATH_PROTECT_IF_EXISTS || line->kind == PATH_WATCH) &&
+            path_within(line->path, policy->workspace) &&
+            !strchr(path_relative(line->path, policy->workspace), '/'))
+            scope_add(request, SCOPE_NAME, path_name(line->path));
+    }
+}
+
+void audit_prepare(const struct plan *plan)
+{
+    const struct protections *protections = plan->protections;
+    autotext struct text request = {0};
+
+    add_policy(&request, plan->policy);
+    vec_each (place, host_writable_places())
+        scope_add(&request, SCOPE_WRITABLE, *place);
+    vec_each (watch, &protections->watches)
+        scope_add(&request, SCOPE_WATCHED, watch->path);
+    vec_each (folder, &protections->modules)
+        scope_add(&request, SCOPE_MODULES, *folder);
+    vec_each (tree, &protections->trees)
+        scope_add(&request, SCOPE_TREE, *tree);
+    vec_each (protection, &protections->list)
+        record_add(&request, &protection_record, protection);
+    scan_begin(survey_scanner(), &(struct scan_job){.type = SCANNER_BASELINE,
+                                                    .request = &request,
+                                                    .limit_ms = LIMIT_MS,
+                                                    .limit_bytes = LIMIT_BYTES});
+}
+
+void audit_start(void)
+{
+    if (!scan_wait(survey_scanner()))
+        die_because(&survey_scanner()->error, "cannot record the workspace for the audit at exit");
+    /* Files are stamped by this clock, or by a finer one that is never behind it. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &started);
+    started_ms = loop_now();
+}
+
+static void add_finding(const struct finding *finding, const char *workspace)
+{
+    const char *const *reason = reasons[finding->kind];
+    autotext struct text detail = {0};
+
+    if (finding->kind == FOUND_STALE_FILE) {
+        autofree char *path = places_abbreviate(finding->detail, workspace);
+        text_add_shell(&detail, path);
+    } else if (reason[1]) {
+        text_add_escaped(&detail, finding->detail);
+    }
+    findings_add(finding->path, "changed", "%s%s%s", reason[0], text_string(&detail),
+                 reason[1] ? reason[1] : "");
+}
+
+static bool is_interrupted(uint64_t began)
+{
+    return ending_is_overdue(ENDING_INTERRUPTED, began);
+}
+
+void audit_finish(const struct plan *plan, const struct text *gaps)
+{
+    const char *workspace = plan->policy->workspace;
+    struct scan *scanner = survey_scanner();
+    autotext struct text request = {0};
+
+    record_add(&request, &audit_request_record,
+               &(struct audit_request){(uint64_t)started.tv_sec, (uint64_t)started.tv_nsec,
+                                       loop_now() - started_ms});
+    text_add_bytes(&request, text_string(gaps), gaps->length);
+    if (!scan_run(scanner, &(struct scan_job){.type = SCANNER_AUDIT,
+                                              .request = &request,
+                                              .limit_ms = LIMIT_MS,
+                                              .limit_bytes = LIMIT_BYTES,
+                                              .is_interrupted = is_interrupted}))
+        findings_add(workspace, "changed", "was not fully checked, because the audit stopped: %s",
+                     scanner->error.what);
+    struct reader reply = scan_reply(scanner);
+    for (struct finding finding; record_take(&reply, &finding_record, &finding);)
+        add_finding(&finding, workspace);
+    if (!record_all_taken(&reply))
+        findings_add(workspace, "changed",
+                     "was not fully checked: the scanner's reply is malformed");
+}
