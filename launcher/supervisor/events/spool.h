@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/loop.h"
-#include "base/text.h"
 #include "base/nonblocking.h"
+#include "base/text.h"
 
 struct spool {
     struct nonblocking stream;

@@ -1,7 +1,6 @@
 #include "supervisor/protect/findings.h"
 
-#include <string.h>
-
+#include "base/columns.h"
 #include "base/report.h"
 #include "base/table.h"
 #include "host/places.h"
@@ -52,28 +51,17 @@ void findings_add(const char *path, const char *action, const char *format, ...)
     vec_push(&findings, (struct summary_row){xstrdup(path), text_take(&reason)});
 }
 
-static char *shown_name(const struct summary_row *finding, const char *workspace)
-{
-    autofree char *name = places_abbreviate(finding->path, workspace);
-
-    return string_escaped(name);
-}
-
 void findings_print(const char *workspace)
 {
     size_t count = findings.count < MAX_PRINTED ? findings.count : MAX_PRINTED;
+    struct columns table = {.widest_cell = MAX_COLUMN};
     strings rows = {0};
-    size_t width = 0;
 
     for (size_t i = 0; i < count; i++) {
-        autofree char *name = shown_name(&findings.items[i], workspace);
-        if (strlen(name) > width && strlen(name) <= MAX_COLUMN)
-            width = strlen(name);
+        autofree char *name = places_abbreviate(findings.items[i].path, workspace);
+        columns_row(&table, STYLE_PLAIN, name, findings.items[i].reason);
     }
-    for (size_t i = 0; i < count; i++) {
-        autofree char *name = shown_name(&findings.items[i], workspace);
-        vec_push(&rows, xasprintf("%-*s  %s", (int)width, name, findings.items[i].reason));
-    }
+    columns_to_lines(&table, &rows);
     if (findings.count > count)
         vec_push(&rows, xasprintf("and %zu more, in %s", findings.count - count, log_path()));
     if (count > 0)

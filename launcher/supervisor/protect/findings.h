@@ -1,4 +1,4 @@
-/* What the guard tells the user: `guard` events in the log, and lines in the exit summary. */
+/* Findings about protected paths: `guard` events in the log, and lines in the exit summary. */
 #pragma once
 
 #include "base/memory.h"

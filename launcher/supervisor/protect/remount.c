@@ -1,8 +1,9 @@
 /*
  * The kernel drops a mount when another mount namespace renames over its mount point or removes it,
- * which is how git and most editors save. So the guard looks at every protection whenever a folder
- * above one changes, and mounts those that are down again. It goes by what it sees, not by events,
- * so none can be lost. This narrows the gap but cannot close it, hence the audit at the end.
+ * which is how git and most editors save. So this module looks at every protection whenever a
+ * folder above one changes, and mounts those that are down again. It goes by what it sees, not by
+ * events, so none can be lost. This narrows the gap but cannot close it, hence the audit at the
+ * end.
  */
 #include "supervisor/protect/remount.h"
 
@@ -22,42 +23,43 @@
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/notify.h"
 #include "supervisor/protect/stub.h"
-#include "supervisor/worker.h"
+#include "tiers/tier.h"
 
 #define QUARANTINE "commondir.quarantined"
 
 enum {
     GRACE_MS = 100, /* for an editor or a checkout that removes a file before it writes it */
-    /* A busy folder gets this much of each period; then looks are spaced out. */
+    /* Looks may take this much of each period. After that, they are spaced out. */
     PERIOD_MS = 100,
     BUDGET_MS = 5,
     PAUSE_MS = 10,
     MAX_LOGGED = 100, /* for each protection */
-    REMOUNT_MS = 10000,
 };
 
-struct post {
+struct status {
     enum protect_state state;
     uint64_t missing_since;
-    unsigned rearmed;
+    unsigned remounts;
     struct gap gap;
 };
 
 static struct {
     const struct plan *plan;
-    struct post *posts; /* one for each protection */
+    struct status *statuses; /* one for each protection */
     int root;
     bool started;
     struct timer again;
     struct timer grace;
-    bool waiting; /* for `again` */
-    uint64_t period;
-    uint64_t spent;
-} guard;
+    struct tier_call call; /* the remount */
+    bool stale;            /* something may have changed since the last look */
+    bool waiting;          /* for `again` */
+    uint64_t period;       /* the number of the current PERIOD_MS */
+    uint64_t spent;        /* on looks in it */
+} remount;
 
-static struct post *post_of(const struct protection *protection)
+static struct status *status_of(const struct protection *protection)
 {
-    return &guard.posts[protection - guard.plan->protections->list.items];
+    return &remount.statuses[protection - remount.plan->protections->list.items];
 }
 
 /* Returns the new name, or NULL. A folder in the way is left: removing it could take any time. */
@@ -100,12 +102,11 @@ static bool quarantine(const char *path)
 
 static void quarantine_all(bool ending)
 {
-    vec_each (path, &guard.plan->protections->redirects) {
+    vec_each (path, &remount.plan->protections->redirects) {
         if (quarantine(*path))
             continue;
-        autofree char *escaped = string_escaped(*path);
         if (!ending)
-            die_errno("cannot keep %s from redirecting git", escaped);
+            die_errno("cannot keep %s from redirecting git", *path);
         findings_add(*path, "changed", "may redirect git's config and hooks, and cannot be moved");
     }
 }
@@ -128,33 +129,16 @@ static void place_stub(const struct protection *protection)
 {
     if (stub_place(protection->source, protection->stub) || is_closed_for_good(protection->source))
         return;
-    autofree char *escaped = string_escaped(protection->source);
-    die_with_fix(error_of("cannot keep the box from creating %s: %s", escaped, strerror(errno)),
-                 "make its folder writable, or lift the protection with --unprotect");
+    die_with_fix(
+        error_of("cannot keep the box from creating %s: %s", protection->source, strerror(errno)),
+        "make its folder writable, or lift the protection with --unprotect");
 }
 
 /* A folder that the host removed is not brought back, and so neither is what it held. */
 static bool gets_stub(const struct protection *protection)
 {
     return protection->stub &&
-           (protection->kind != PROTECT_PIN || protection->absent || !guard.started);
-}
-
-static void mount_in_box(int out)
-{
-    (void)out;
-    box_enter();
-    identity_enter();
-    protect_mount(guard.plan);
-}
-
-static void mount_again(void)
-{
-    autotext struct text none = {0};
-    const char *failure = worker_run((struct worker_job){mount_in_box, REMOUNT_MS, false}, &none);
-
-    if (failure)
-        die("cannot keep the protected paths protected: %s", failure);
+           (protection->kind != PROTECT_PIN || protection->absent || !remount.started);
 }
 
 static bool has_writer(const char *path)
@@ -170,77 +154,96 @@ static bool has_writer(const char *path)
 static enum protect_state state_of(const struct protection *protection)
 {
     identity_as_box(true);
-    enum protect_state state = protect_state(protection, guard.root);
+    enum protect_state state = protect_state(protection, remount.root);
     identity_as_box(false);
     return state;
 }
 
-/* Brings a post up to date, with a stand-in if that is due. */
-static void inspect(const struct protection *protection, struct post *post)
+/* Updates a protection's status, and places a stub if one is due. */
+static void check(const struct protection *protection, struct status *status)
 {
-    enum protect_state before = post->state;
+    enum protect_state before = status->state;
 
-    post->state = state_of(protection);
-    if (guard.started && post->state != PROTECT_UP &&
-        (before == PROTECT_UP || post->state == PROTECT_DOWN))
-        post->gap.happened = true;
-    if (post->state != PROTECT_MISSING || !gets_stub(protection))
+    status->state = state_of(protection);
+    if (remount.started && status->state != PROTECT_UP &&
+        (before == PROTECT_UP || status->state == PROTECT_DOWN))
+        status->gap.happened = true;
+    if (status->state != PROTECT_MISSING || !gets_stub(protection))
         return;
     if (before != PROTECT_MISSING)
-        post->missing_since = loop_now();
-    uint64_t waited = loop_now() - post->missing_since;
-    if (guard.started && waited < GRACE_MS) {
-        loop_after(&guard.grace, GRACE_MS / 5);
+        status->missing_since = loop_now();
+    uint64_t waited = loop_now() - status->missing_since;
+    if (remount.started && waited < GRACE_MS) {
+        loop_after(&remount.grace, GRACE_MS / 5);
         return;
     }
     place_stub(protection);
-    post->state = state_of(protection);
-}
-
-/* True if it began to watch another folder, which may have changed just before. */
-static bool patrol(void)
-{
-    const struct protections *protections = guard.plan->protections;
-    bool widened = false;
-    bool down = false;
-
-    quarantine_all(false);
-    vec_each (protection, &protections->list) {
-        struct post *post = post_of(protection);
-        if (!protection->source)
-            continue;
-        inspect(protection, post);
-        down |= post->state == PROTECT_DOWN || post->state == PROTECT_UNKNOWN;
-        widened |= post->state != PROTECT_UP && notify_above(protection->source);
-    }
-    if (!down)
-        return widened;
-    mount_again();
-    stub_hold();
-    vec_each (protection, &protections->list) {
-        struct post *post = post_of(protection);
-        /* A path that appeared after the look above has been covered too. */
-        if (protection->source && post->state == PROTECT_MISSING &&
-            state_of(protection) == PROTECT_UP) {
-            post->state = PROTECT_DOWN;
-            post->gap.happened |= guard.started;
-        }
-        if (!protection->source || post->state != PROTECT_DOWN ||
-            protection->kind < PROTECT_READ_ONLY || !guard.started)
-            continue;
-        post->gap.writer |= !protection->own && has_writer(protection->source);
-        if (post->rearmed++ < MAX_LOGGED)
-            findings_log(protection->source, "rearmed");
-    }
-    vec_each (redirect, &protections->redirects)
-        widened |= notify_above(*redirect);
-    return widened;
+    status->state = state_of(protection);
 }
 
 static void look_again_after(uint64_t milliseconds)
 {
-    guard.waiting = true;
-    loop_after(&guard.again, milliseconds);
+    remount.waiting = true;
+    loop_after(&remount.again, milliseconds);
+}
+
+/* Records the gaps that the remount has closed. */
+static void note_remounted(void)
+{
+    vec_each (protection, &remount.plan->protections->list) {
+        struct status *status = status_of(protection);
+
+        /* A path that appeared after the last look has been covered too. */
+        if (protection->source && status->state == PROTECT_MISSING &&
+            state_of(protection) == PROTECT_UP) {
+            status->state = PROTECT_DOWN;
+            status->gap.happened |= remount.started;
+        }
+        if (!protection->source || status->state != PROTECT_DOWN ||
+            protection->kind < PROTECT_READ_ONLY || !remount.started)
+            continue;
+        status->gap.writer |= !protection->own && has_writer(protection->source);
+        if (status->remounts++ < MAX_LOGGED)
+            findings_log(protection->source, "rearmed");
+    }
+}
+
+static void on_remounted(struct tier_call *call, const struct error *error)
+{
+    (void)call;
+    if (error)
+        die_because(error, "cannot keep the protected paths protected");
+    stub_hold();
+    note_remounted();
+    vec_each (redirect, &remount.plan->protections->redirects)
+        remount.stale |= notify_above(*redirect);
+    if (remount.stale)
+        look_again_after(0);
+}
+
+/* Looks at every protection, and starts a remount if one is down. */
+static void check_all(void)
+{
+    bool down = false;
+
+    quarantine_all(false);
+    remount.stale = remount.call.pending;
+    if (remount.call.pending)
+        return;
+    vec_each (protection, &remount.plan->protections->list) {
+        struct status *status = status_of(protection);
+
+        if (!protection->source)
+            continue;
+        check(protection, status);
+        down |= status->state == PROTECT_DOWN || status->state == PROTECT_UNKNOWN;
+        /* A folder that was not watched until now may have changed just before. */
+        remount.stale |= status->state != PROTECT_UP && notify_above(protection->source);
+    }
+    if (down)
+        box_tier()->reprotect(&remount.call);
+    else if (remount.stale)
+        look_again_after(0);
 }
 
 static void on_due(struct timer *timer)
@@ -248,24 +251,23 @@ static void on_due(struct timer *timer)
     uint64_t began = loop_now();
 
     (void)timer;
-    if (!guard.plan)
+    if (!remount.plan)
         return;
-    guard.waiting = false;
-    if (patrol())
-        look_again_after(0);
-    guard.spent += loop_now() - began;
+    remount.waiting = false;
+    check_all();
+    remount.spent += loop_now() - began;
 }
 
 static void on_change(void)
 {
     uint64_t period = loop_now() / PERIOD_MS;
 
-    if (period != guard.period)
-        guard.spent = 0;
-    guard.period = period;
-    if (guard.waiting)
+    if (period != remount.period)
+        remount.spent = 0;
+    remount.period = period;
+    if (remount.waiting)
         return;
-    if (guard.spent < BUDGET_MS)
+    if (remount.spent < BUDGET_MS)
         on_due(NULL);
     else
         look_again_after(PAUSE_MS);
@@ -273,8 +275,8 @@ static void on_change(void)
 
 void remount_prepare(const struct plan *plan)
 {
-    guard.plan = plan;
-    guard.posts = xcalloc(plan->protections->list.count, sizeof(*guard.posts));
+    remount.plan = plan;
+    remount.statuses = xcalloc(plan->protections->list.count, sizeof(*remount.statuses));
     stub_join(plan->policy->workspace);
     quarantine_all(false);
     vec_each (protection, &plan->protections->list)
@@ -285,10 +287,11 @@ void remount_prepare(const struct plan *plan)
 
 void remount_start(const struct box_fds *box_fds)
 {
-    const struct protections *protections = guard.plan->protections;
+    const struct protections *protections = remount.plan->protections;
 
-    guard.root = box_fds->root;
-    guard.again.fire = guard.grace.fire = on_due;
+    remount.call.done = on_remounted;
+    remount.root = box_fds->root;
+    remount.again.fire = remount.grace.fire = on_due;
     stub_hold();
     notify_start(on_change);
     vec_each (protection, &protections->list)
@@ -297,31 +300,36 @@ void remount_start(const struct box_fds *box_fds)
     vec_each (redirect, &protections->redirects)
         notify_above(*redirect);
     on_due(NULL);
+    if (remount.call.pending) {
+        struct error error;
+        on_remounted(&remount.call, tier_call_await(&remount.call, &error) ? NULL : &error);
+    }
     audit_start();
-    guard.started = true;
+    remount.started = true;
 }
 
 static void collect_findings(void)
 {
     autotext struct text gaps = {0};
 
-    vec_each (protection, &guard.plan->protections->list)
-        record_add(&gaps, &gap_record, &post_of(protection)->gap);
-    audit_finish(guard.plan, &gaps);
+    vec_each (protection, &remount.plan->protections->list)
+        record_add(&gaps, &gap_record, &status_of(protection)->gap);
+    audit_finish(remount.plan, &gaps);
 }
 
 void remount_finish(void)
 {
-    const struct plan *plan = guard.plan;
+    const struct plan *plan = remount.plan;
 
     if (!plan)
         return;
-    if (guard.started) {
-        guard.started = false;
+    tier_call_cancel(&remount.call);
+    if (remount.started) {
+        remount.started = false;
         quarantine_all(true);
         collect_findings();
     }
-    guard.plan = NULL;
+    remount.plan = NULL;
     stub_leave();
     findings_print(plan->policy->workspace);
 }

@@ -30,7 +30,7 @@ static int open_parent(const char *path)
     return file_open_exact(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
 }
 
-/* False if it is still there and still a stand-in. */
+/* False if it is still there and still a stub. */
 static bool remove_one(const char *path, int kind)
 {
     autoclose int parent = open_parent(path);

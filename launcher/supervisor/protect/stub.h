@@ -1,12 +1,12 @@
 /*
- * Stand-ins on the host, shared between the boxes of one workspace. Each is written into a ledger
+ * Stubs on the host, shared between the boxes of one workspace. Each is written into a ledger
  * before it is made, and whoever finds itself alone with the ledger removes them all.
  */
 #pragma once
 
 #include "plan/protect.h"
 
-/* Removes what a crash left, and keeps other boxes' stand-ins from being removed. */
+/* Removes what a crash left, and keeps other boxes' stubs from being removed. */
 void stub_join(const char *workspace);
 /* Keeps those too that a box has made since then. */
 void stub_hold(void);
