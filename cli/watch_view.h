@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 
-/* Lists of the run's messages, oldest first. See supervisor/events/activity.h and supervisor/egress/ask.h. */
+/* Lists of the run's messages, oldest first. See supervisor/events/activity.h and
+ * supervisor/egress/ask.h. */
 struct view {
     const char *run;
     json_t *status; /* NULL until the run has answered */

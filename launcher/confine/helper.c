@@ -9,8 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "confine/privilege.h"
 #include "base/report.h"
+#include "confine/privilege.h"
 
 /*
  * This folder holds nothing that can be written or run, and unlike an empty tmpfs it needs no mount

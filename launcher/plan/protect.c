@@ -1,5 +1,6 @@
 #include "plan/protect.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,12 +47,12 @@ static void merge(struct protect_set *set, struct protection model)
 }
 
 static void pin_above(struct protect_set *set, const struct protection *below,
-                      const struct mount *view)
+                      const struct mount *mount)
 {
     autofree char *path = path_parent(below->path);
     autofree char *source = path_parent(below->source);
 
-    if (!path_within(path, view->target) || string_equal(path, view->target))
+    if (!path_within(path, mount->target) || string_equal(path, mount->target))
         return;
     struct protection pin = {
         .kind = PROTECT_PIN,
@@ -61,14 +62,14 @@ static void pin_above(struct protect_set *set, const struct protection *below,
         .absent = below->absent && !path_exists(source),
     };
     merge(set, pin);
-    pin_above(set, &pin, view);
+    pin_above(set, &pin, mount);
 }
 
-void protect_set_put(struct protect_set *set, struct protection model, const struct mount *view)
+void protect_set_put(struct protect_set *set, struct protection model, const struct mount *mount)
 {
     merge(set, model);
-    if (view)
-        pin_above(set, &model, view);
+    if (mount)
+        pin_above(set, &model, mount);
 }
 
 bool protect_set_covers(const struct protect_set *set, const char *path)
@@ -81,36 +82,78 @@ bool protect_set_covers(const struct protect_set *set, const char *path)
     return false;
 }
 
-bool protect_set_add(struct protect_set *set, struct protection model)
+enum protect_target protect_target_of(const struct path_walk *walk)
 {
-    bool exposed = false;
+    if (!walk->missing)
+        return S_ISDIR(walk->info.st_mode) ? TARGET_FOLDER : TARGET_FILE;
+    switch (walk->error) {
+    case ENOENT:
+        return string_equal(walk->missing, walk->path) ? TARGET_ABSENT : TARGET_ABSENT_PARENT;
+    case ENOTDIR:
+        return TARGET_BEHIND_FILE;
+    case EACCES:
+        return TARGET_BEHIND_CLOSED;
+    default:
+        return TARGET_UNREACHABLE;
+    }
+}
 
-    vec_each (view, &set->plan->mounts) {
-        bool writable = view->kind == MOUNT_WRITE;
-        if ((!writable && (view->kind != MOUNT_READ || model.kind != PROTECT_HIDE)) ||
-            view->purpose == FOR_HOME)
+enum stub protect_stub_for(enum protect_target target, enum stub wanted)
+{
+    switch (target) {
+    case TARGET_FILE:
+    case TARGET_ABSENT:
+        return wanted;
+    case TARGET_FOLDER:
+        return wanted == STUB_NONE ? STUB_NONE : STUB_FOLDER;
+    case TARGET_ABSENT_PARENT:
+        /* git takes a folder that holds only a socket for empty, and `git clean` fails on it. */
+        return wanted == STUB_SOCKET ? STUB_FOLDER : wanted;
+    default:
+        return STUB_NONE;
+    }
+}
+
+enum protect_reach protect_reach_of(const struct protection *model, const struct mount *mount)
+{
+    /* A read-only mount needs no protection, but may hold something to hide. */
+    bool exposes =
+        mount->kind == MOUNT_WRITE || (mount->kind == MOUNT_READ && model->kind == PROTECT_HIDE);
+
+    if (!exposes || mount->purpose == FOR_HOME)
+        return REACH_NONE;
+    if (path_within(model->source, mount->source))
+        return REACH_INSIDE;
+    if (!path_within(mount->source, model->source) || model->kind == PROTECT_RW_HOLE)
+        return REACH_NONE;
+    /* The box is meant to see what agentjail itself mounts from its own folders. */
+    if (model->own && mount->purpose != FOR_USER && mount->purpose != FOR_WORKSPACE)
+        return REACH_NONE;
+    return REACH_WHOLE;
+}
+
+void protect_set_add(struct protect_set *set, struct protection model)
+{
+    vec_each (mount, &set->plan->mounts) {
+        enum protect_reach reach = protect_reach_of(&model, mount);
+
+        if (reach == REACH_NONE)
             continue;
-        bool inside = path_within(model.source, view->source);
-        /* What agentjail itself shows of its own folders is meant to be seen. */
-        bool around = path_within(view->source, model.source) && model.kind != PROTECT_RW_HOLE &&
-                      (!model.own || view->purpose == FOR_USER || view->purpose == FOR_WORKSPACE);
-        if (!inside && !around)
-            continue;
+        bool inside = reach == REACH_INSIDE;
+        bool writable = mount->kind == MOUNT_WRITE;
         autofree char *path =
-            path_join(view->target, inside ? path_relative(model.source, view->source) : ".");
-        /* What would enter the private home gives way where the host's own folder is shown. */
+            path_join(mount->target, inside ? path_relative(model.source, mount->source) : ".");
+        /* What would enter the private home gives way where the host's own folder is mounted. */
         const struct mount *cover = plan_covering(set->plan, path);
-        if (cover != view && (cover->purpose != FOR_CONFIG || view->purpose == FOR_SYSTEM))
+        if (cover != mount && (cover->purpose != FOR_CONFIG || mount->purpose == FOR_SYSTEM))
             continue;
         struct protection protection = model;
         protection.path = path;
-        protection.source = inside ? model.source : view->source;
+        protection.source = inside ? model.source : mount->source;
         if (!inside || !writable)
             protection.stub = STUB_NONE;
-        protect_set_put(set, protection, writable && model.kind != PROTECT_RW_HOLE ? view : NULL);
-        exposed = true;
+        protect_set_put(set, protection, writable && model.kind != PROTECT_RW_HOLE ? mount : NULL);
     }
-    return exposed;
 }
 
 /* Whether a protection adds anything to those above it. */
@@ -153,8 +196,8 @@ static void exclude(struct plan *plan, const char *path)
     vec_push(&plan->excludes, text_take(&pattern));
 }
 
-/* What the box may write there, it must also be able to add. */
-static bool has_opening(const struct protections *protections, const struct protection *protection)
+/* git must not ignore a folder in which the box may write. */
+static bool has_rw_hole(const struct protections *protections, const struct protection *protection)
 {
     for (const struct protection *next = protection + 1;
          next < protections->list.items + protections->list.count &&
@@ -190,7 +233,7 @@ void protect_set_finish(struct protect_set *set)
 
     vec_each (protection, &protections->list) {
         sockets |= protection->stub == STUB_SOCKET;
-        if (protection->kind >= PROTECT_READ_ONLY && !has_opening(protections, protection))
+        if (protection->kind >= PROTECT_READ_ONLY && !has_rw_hole(protections, protection))
             exclude(plan, protection->path);
     }
     if (sockets && !plan_covering(plan, PROTECT_BLANK))

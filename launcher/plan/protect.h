@@ -1,8 +1,9 @@
-/* Protections: the mounts that protect, hide and pin paths, on top of the plan's views. */
+/* Protections: the mounts that protect, hide and pin paths, on top of the plan's bind mounts. */
 #pragma once
 
 #include <limits.h>
 
+#include "base/path.h"
 #include "base/table.h"
 #include "plan/plan.h"
 #include "proto/protection.h"
@@ -10,7 +11,7 @@
 /* An empty file in the box, which is what the box sees of a socket that stands in for a file. */
 #define PROTECT_BLANK "/.empty"
 
-/* A host path that stays writable, and whose change is named when the box has ended. */
+/* A host path that stays writable, and whose change is reported when the box has ended. */
 struct protect_watch {
     char *path;
     const char *origin;
@@ -23,7 +24,7 @@ struct protections {
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
     strings modules;   /* host folders at or in which git would adopt a new repository */
     strings trees;     /* the work trees of the protected repositories, on the host */
-    strings hidden;    /* canonical host paths, whether a view shows them or not */
+    strings hidden;    /* canonical host paths, whether the box sees them or not */
 };
 
 /* A policy's path has its position as its rank. */
@@ -35,11 +36,10 @@ struct protect_set {
     struct table positions; /* in plan->protections->list, plus one, by path */
 };
 
-/* Protections the canonical host path `model.source` wherever a view exposes it; true if one does.
- */
-bool protect_set_add(struct protect_set *set, struct protection model);
-/* Adds one protection at `model.path`, with pins up to the root of `view` unless that is NULL. */
-void protect_set_put(struct protect_set *set, struct protection model, const struct mount *view);
+/* Protects the canonical host path `model.source` wherever a bind mount exposes it. */
+void protect_set_add(struct protect_set *set, struct protection model);
+/* Adds one protection at `model.path`, with pins up to the root of `mount` unless that is NULL. */
+void protect_set_put(struct protect_set *set, struct protection model, const struct mount *mount);
 /* Whether a path in the box is, or lies in, one that has been protected so far. */
 bool protect_set_covers(const struct protect_set *set, const char *path);
 /* Drops what other protections make needless, sorts the rest, and tells git to ignore them. */
@@ -51,8 +51,8 @@ const struct protection *protect_covering(const struct plan *plan, const char *p
 bool protect_hides(const struct plan *plan, const char *path);
 
 /*
- * Mounts those that are not up. Called with every capability, in the box's finished root; a folder
- * that was entered or opened before does not get them. Dies on failure.
+ * Mounts the protections that are down. Called with every capability, in the box's finished root; a
+ * folder that was entered or opened before does not get them. Dies on failure.
  */
 void protect_mount(const struct plan *plan);
 
@@ -65,3 +65,29 @@ enum protect_state {
 
 /* Looks at a protection through `root`, the box's "/". */
 enum protect_state protect_state(const struct protection *protection, int root);
+
+/* The decisions, as pure functions. */
+
+/* What the resolution of a path to protect ran into. */
+enum protect_target {
+    TARGET_FILE, /* anything that exists and is no folder */
+    TARGET_FOLDER,
+    TARGET_ABSENT,        /* only its last component is missing */
+    TARGET_ABSENT_PARENT, /* a folder above it is missing too */
+    TARGET_BEHIND_FILE,   /* a file stands where the path needs a folder */
+    TARGET_BEHIND_CLOSED, /* a folder on the way cannot be entered */
+    TARGET_UNREACHABLE,   /* a loop of symlinks, or a name that is too long */
+};
+
+enum protect_target protect_target_of(const struct path_walk *walk);
+/* The stub for such a target, if the request asked for `wanted`. */
+enum stub protect_stub_for(enum protect_target target, enum stub wanted);
+
+/* How a protection of a host path applies to one of the plan's bind mounts. */
+enum protect_reach {
+    REACH_NONE,
+    REACH_INSIDE, /* the path lies in the mount */
+    REACH_WHOLE,  /* the mount lies in the path, so all of it is covered */
+};
+
+enum protect_reach protect_reach_of(const struct protection *model, const struct mount *mount);

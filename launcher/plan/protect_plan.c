@@ -1,9 +1,9 @@
 /*
- * Decides what to protection.
+ * Decides what to protect.
  *
  * A request names a host path as the user or git spells it. It is resolved one step at a time, and
  * each symlink on the way is protected along with the place where it ends. A protection only ever
- * covers what a view already shows, so a hostile link can take access away but never add any.
+ * covers what is already mounted, so a hostile link can take access away but never add any.
  */
 #include "plan/protect_plan.h"
 
@@ -27,13 +27,13 @@ enum {
     SEARCH_FOLDERS = 64,
     SEARCH_ENTRIES = 2048,
     /* The kernel's time for each mount grows with their number. */
-    MAX_SHIELDS = 8192,
+    MAX_PROTECTIONS = 8192,
     MAX_SECONDS = 10,
 };
 
 static uint64_t deadline;
 
-struct lift {
+struct unprotect {
     const struct policy_path *line;
     char *target; /* canonical */
     long rank;
@@ -41,8 +41,8 @@ struct lift {
 
 struct planner {
     struct protect_set set;
-    VEC(struct lift) lifts;
-    struct table lifted; /* the last unprotect line for each spelling of a path */
+    VEC(struct unprotect) unprotects;
+    struct table unprotected; /* the last unprotect line for each spelling of a path */
     struct table searched;
     strings folders; /* yet to be searched for symlinks */
     strings unseen;  /* the pointers of worktrees out of the box's sight */
@@ -60,21 +60,21 @@ static void require_time(const char *path)
 {
     if (loop_now() < deadline)
         return;
-    autofree char *escaped = string_escaped(path);
     die_with_fix(
         error_of("cannot work out what to protect within %d seconds, and stopped at %s",
-                 MAX_SECONDS, escaped),
+                 MAX_SECONDS, path),
         "use fewer protect, unprotect and hide lines, or look at that path and its git config");
 }
 
-static bool is_lifted(const struct planner *planner, const char *path,
-                      const struct protection *model)
+static bool is_unprotected(const struct planner *planner, const char *path,
+                           const struct protection *model)
 {
-    if (model->kind != PROTECT_READ_ONLY || planner->lifted.count == 0)
+    if (model->kind != PROTECT_READ_ONLY || planner->unprotected.count == 0)
         return false;
     for (size_t length = strlen(path); length > 0; length--) {
         bool whole = length == 1 || !path[length] || path[length] == '/';
-        const struct policy_path *line = whole ? table_get(&planner->lifted, path, length) : NULL;
+        const struct policy_path *line =
+            whole ? table_get(&planner->unprotected, path, length) : NULL;
 
         if (line && line - planner->set.plan->policy->paths.items > model->rank)
             return true;
@@ -86,8 +86,8 @@ static bool is_lifted(const struct planner *planner, const char *path,
 static bool is_exposed(const struct planner *planner, const char *path)
 {
     return host_box_writes(path) &&
-           !is_lifted(planner, path,
-                      &(struct protection){.kind = PROTECT_READ_ONLY, .rank = RANK_DEFAULT});
+           !is_unprotected(planner, path,
+                           &(struct protection){.kind = PROTECT_READ_ONLY, .rank = RANK_DEFAULT});
 }
 
 static void watch(struct planner *planner, const char *path, const char *origin, bool guarded)
@@ -113,7 +113,7 @@ static void protect_links(struct planner *planner, const struct path_walk *walk,
     model.git_config = false;
     vec_each (step, &walk->steps) {
         model.source = step->path;
-        if (step->target && !is_lifted(planner, step->path, &model))
+        if (step->target && !is_unprotected(planner, step->path, &model))
             protect_set_add(&planner->set, model);
     }
 }
@@ -150,7 +150,7 @@ static void protect_path(struct planner *planner, const char *path, struct reque
     struct protection model = request.model;
 
     require_time(path);
-    if (is_lifted(planner, path, &model))
+    if (is_unprotected(planner, path, &model))
         return;
     autowalk struct path_walk walk = path_walk(path);
     path_require_answer(walk.missing, walk.error);
@@ -159,33 +159,27 @@ static void protect_path(struct planner *planner, const char *path, struct reque
         watch(planner, walk.path, model.origin, true);
         return;
     }
+    enum protect_target target = protect_target_of(&walk);
     /* If a file or a closed folder is in the way, the box must not be able to clear it. */
-    bool blocked = walk.missing && walk.error != ENOENT;
+    bool blocked = target == TARGET_BEHIND_FILE || target == TARGET_BEHIND_CLOSED;
     autofree char *end = blocked ? path_parent(walk.missing) : xstrdup(walk.path);
-    if (blocked && ((walk.error != EACCES && walk.error != ENOTDIR) ||
-                    path_within(planner->set.plan->policy->workspace, end)))
+    bool holds_workspace = path_within(planner->set.plan->policy->workspace, end);
+    if (target == TARGET_UNREACHABLE || (blocked && holds_workspace))
         return;
     model.source = end;
-    model.absent = walk.missing && !blocked;
-    /* git takes a folder that holds only a socket for empty, and `git clean` fails to remove it. */
-    bool lacks_parent = walk.missing && !string_equal(walk.missing, end);
-    if (blocked)
-        model.stub = STUB_NONE;
-    else if (walk.missing ? model.stub == STUB_SOCKET && lacks_parent
-                          : model.stub && S_ISDIR(walk.info.st_mode))
-        model.stub = STUB_FOLDER;
+    model.absent = target == TARGET_ABSENT || target == TARGET_ABSENT_PARENT;
+    model.stub = protect_stub_for(target, model.stub);
 
-    if (model.kind == PROTECT_HIDE && (!blocked || walk.error == EACCES)) {
+    /* A file in the way is not the one to hide, so it only becomes read-only. */
+    if (model.kind == PROTECT_HIDE && target != TARGET_BEHIND_FILE) {
         hide(planner, model);
         return;
     }
     model.kind = PROTECT_READ_ONLY;
-    if (is_lifted(planner, end, &model) ||
-        (request.automatic && path_within(planner->set.plan->policy->workspace, end)))
+    if (is_unprotected(planner, end, &model) || (request.automatic && holds_workspace))
         return;
     protect_set_add(&planner->set, model);
-    if (!walk.missing && S_ISDIR(walk.info.st_mode) && !model.own &&
-        !table_get_string(&planner->searched, end)) {
+    if (target == TARGET_FOLDER && !model.own && !table_get_string(&planner->searched, end)) {
         table_put_string(&planner->searched, end, planner);
         vec_push(&planner->folders, take_memory(&end));
     }
@@ -220,7 +214,7 @@ static void protect_tree(struct planner *planner, const char *path, struct reque
             if (entry->d_type == DT_LNK)
                 protect_path(planner, child, request);
             else if (planner->folders.count < SEARCH_FOLDERS && is_worth_searching(child) &&
-                     !is_lifted(planner, child, &request.model))
+                     !is_unprotected(planner, child, &request.model))
                 vec_push(&planner->folders, take_memory(&child));
         }
     }
@@ -408,28 +402,28 @@ static void protect_agentjail(struct planner *planner)
             protect_path(planner, *file, request);
 }
 
-/* A read-only view inside a writable one can be renamed away or lapse, like any other mount. */
-static void protect_inner_views(struct planner *planner)
+/* A read-only bind mount inside a writable one can be renamed away or dropped, like any other. */
+static void protect_inner_mounts(struct planner *planner)
 {
     const struct plan *plan = planner->set.plan;
 
-    vec_each (view, &plan->mounts) {
-        if (view->kind != MOUNT_READ || view->purpose != FOR_USER ||
-            plan_covering(plan, view->target) != view)
+    vec_each (mount, &plan->mounts) {
+        if (mount->kind != MOUNT_READ || mount->purpose != FOR_USER ||
+            plan_covering(plan, mount->target) != mount)
             continue;
-        autofree char *parent = path_parent(view->target);
+        autofree char *parent = path_parent(mount->target);
         if (host_box_writes(parent))
             protect_set_put(&planner->set,
                             (struct protection){.kind = PROTECT_READ_ONLY,
-                                                .path = view->target,
-                                                .source = view->source,
-                                                .origin = view->origin,
+                                                .path = mount->target,
+                                                .source = mount->source,
+                                                .origin = mount->origin,
                                                 .rank = RANK_LOCKED},
                             plan_covering(plan, parent));
     }
 }
 
-static void collect_lifts(struct planner *planner)
+static void collect_unprotects(struct planner *planner)
 {
     const struct policy *policy = planner->set.plan->policy;
 
@@ -441,34 +435,36 @@ static void collect_lifts(struct planner *planner)
         autofree char *link = path_join(folder, path_name(line->path));
         char *target = path_canonical(line->path);
         require_time(line->path);
-        vec_push(&planner->lifts, (struct lift){line, target, line - policy->paths.items});
-        table_put_string(&planner->lifted, line->path, line);
-        table_put_string(&planner->lifted, target, line);
-        table_put_string(&planner->lifted, link, line);
+        vec_push(&planner->unprotects,
+                 (struct unprotect){line, target, line - policy->paths.items});
+        table_put_string(&planner->unprotected, line->path, line);
+        table_put_string(&planner->unprotected, target, line);
+        table_put_string(&planner->unprotected, link, line);
     }
 }
 
-static void add_openings(struct planner *planner)
+static void add_rw_holes(struct planner *planner)
 {
-    vec_each (lift, &planner->lifts)
-        if (protect_set_covers(&planner->set, lift->target))
-            protect_set_add(&planner->set, (struct protection){.kind = PROTECT_RW_HOLE,
-                                                               .source = lift->target,
-                                                               .origin = lift->line->origin,
-                                                               .absent = !path_exists(lift->target),
-                                                               .rank = lift->rank});
+    vec_each (unprotect, &planner->unprotects)
+        if (protect_set_covers(&planner->set, unprotect->target))
+            protect_set_add(&planner->set,
+                            (struct protection){.kind = PROTECT_RW_HOLE,
+                                                .source = unprotect->target,
+                                                .origin = unprotect->line->origin,
+                                                .absent = !path_exists(unprotect->target),
+                                                .rank = unprotect->rank});
 }
 
-static void explain_lift(const struct plan *plan, const struct lift *lift)
+static void explain_unprotect(const struct plan *plan, const struct unprotect *unprotect)
 {
-    autofree char *parent = path_parent(lift->target);
-    autofree char *name = places_abbreviate(lift->line->path, plan->policy->workspace);
-    const struct protection *cover = protect_covering(plan, lift->target);
+    autofree char *parent = path_parent(unprotect->target);
+    autofree char *name = places_abbreviate(unprotect->line->path, plan->policy->workspace);
+    const struct protection *cover = protect_covering(plan, unprotect->target);
 
     if (cover && cover->rank == RANK_LOCKED)
         report("%s stays protected: --unprotect does not lift this protection (%s)", name,
                cover->origin);
-    else if (!cover && !path_exists(lift->target) && (cover = protect_covering(plan, parent)))
+    else if (!cover && !path_exists(unprotect->target) && (cover = protect_covering(plan, parent)))
         report_with_fix(
             error_of("the box cannot create %s: the folder around it is protected", name),
             "create it first, or --unprotect %s", cover->path);
@@ -481,7 +477,7 @@ void protect_plan(struct plan *plan)
 
     plan->protections = xcalloc(1, sizeof(*plan->protections));
     deadline = loop_now() + MAX_SECONDS * UINT64_C(1000);
-    collect_lifts(&planner);
+    collect_unprotects(&planner);
     protect_agentjail(&planner);
     vec_each (line, &policy->paths) {
         protect_line(&planner, line, line - policy->paths.items);
@@ -489,21 +485,21 @@ void protect_plan(struct plan *plan)
     }
     survey_finish(protect_git, &planner);
     mark_unseen_trees(&planner);
-    protect_inner_views(&planner);
-    add_openings(&planner);
+    protect_inner_mounts(&planner);
+    add_rw_holes(&planner);
     protect_set_finish(&planner.set);
-    if (plan->protections->list.count > MAX_SHIELDS)
+    if (plan->protections->list.count > MAX_PROTECTIONS)
         die_with_fix(error_of("cannot protect or hide %zu paths, counting the folders above them: "
                               "the limit is %d",
-                              plan->protections->list.count, MAX_SHIELDS),
+                              plan->protections->list.count, MAX_PROTECTIONS),
                      "name whole folders rather than their files, or remove unused submodules and "
                      "worktrees");
 
-    vec_each (lift, &planner.lifts) {
-        explain_lift(plan, lift);
-        free(lift->target);
+    vec_each (unprotect, &planner.unprotects) {
+        explain_unprotect(plan, unprotect);
+        free(unprotect->target);
     }
-    free(planner.lifts.items);
-    table_free(&planner.lifted, NULL);
+    free(planner.unprotects.items);
+    table_free(&planner.unprotected, NULL);
     table_free(&planner.searched, NULL);
 }

@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "init/overlay.h"
 #include "host/host.h"
+#include "init/overlay.h"
 #include "review/review_read.h"
 
 enum {

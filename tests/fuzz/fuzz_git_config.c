@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scanner/git.h"
 #include "formats/git/git_config.h"
-#include "scanner/git_script.h"
 #include "host/host.h"
+#include "scanner/git.h"
+#include "scanner/git_script.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct text *file;

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/install.h"
 #include "base/process.h"
+#include "host/install.h"
 #include "seccomp-profiles/filter.h"
 
 #define HIGH_BIT (1L << 32)
