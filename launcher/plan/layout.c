@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "host/places.h"
-#include "plan/company.h"
+#include "plan/ca_certs.h"
 #include "plan/custom_filter.h"
 #include "plan/enclosing.h"
 #include "plan/environment.h"

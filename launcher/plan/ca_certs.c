@@ -1,4 +1,4 @@
-#include "plan/company.h"
+#include "plan/ca_certs.h"
 
 #include <stdlib.h>
 #include <string.h>
