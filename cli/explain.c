@@ -8,7 +8,6 @@
 #include "plan/layout.h"
 #include "plan/session.h"
 #include "policy/options.h"
-#include "supervisor/inspect/inspect.h"
 #include "tiers/select.h"
 #include "tools/jsontext.h"
 #include "tools/perimeter/describe.h"
@@ -170,7 +169,6 @@ int command_explain(const struct args *args)
     arguments = policy_split_arguments(args->rest.items);
     const struct policy *policy = session_policy(&arguments);
     struct plan *plan = layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
-    inspect_plan(plan);
     describe_plan(plan, &perimeter);
     (args->json ? print_json : print_text)(&perimeter);
     return 0;

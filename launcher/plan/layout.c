@@ -15,6 +15,7 @@
 #include "plan/git_user.h"
 #include "plan/home.h"
 #include "plan/protect_plan.h"
+#include "plan/ssh_agent.h"
 #include "plan/survey.h"
 #include "plan/system.h"
 #include "plan/toolchain.h"
@@ -180,7 +181,8 @@ struct plan *layout_plan(struct layout_inputs inputs)
     toolchain_plan(plan);
     plan_seeds(plan);
     enclosing_hide(plan);
-    company_plan(plan);
+    ca_certs_plan(plan);
+    ssh_agent_plan(plan);
     if (plan->tier->add)
         plan->tier->add(plan);
     git_user_begin_survey(plan);

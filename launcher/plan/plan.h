@@ -82,6 +82,8 @@ struct plan {
     VEC(struct variable) environment;
     strings partly_searched;         /* system folders too large or too slow to search in full */
     strings excludes;                /* patterns for git to ignore in the box */
+    strings ca_files;                /* what the CA variables name, apart from inspection */
+    bool names_run_ca;               /* the CA variables name the run's bundle instead */
     struct protections *protections; /* see protect.h */
     const struct plan_tier *tier;
     const struct sock_fprog *filter;

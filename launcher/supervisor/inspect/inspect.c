@@ -2,70 +2,62 @@
 
 #include <errno.h>
 
+#include "plan/ca_certs.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/inspect/inspect_requests.h"
 #include "supervisor/inspect/inspect_secrets.h"
 #include "supervisor/inspect/inspect_trust.h"
 
 static const struct policy *policy;
-static const struct box_fds *box;
+static const struct plan *plan;
+static struct tier_call installation;
 static bool begun;
 static bool attached;
 
-static bool is_needed(void)
-{
-    bool has_request_rule = false;
-    bool allows_any = policy->ask;
-
-    vec_each (rule, &policy->rules.rules) {
-        has_request_rule |= (*rule)->path && (*rule)->effect != RULE_MUTE;
-        allows_any |= rule_allows(*rule);
-    }
-    return policy->secrets.count > 0 || (allows_any && (has_request_rule || policy->inspect));
-}
-
 static void begin(void)
 {
+    struct fdpass_fds fds;
     struct error error;
 
     /* First, so that it loads OpenSSL while the certificates are read. */
-    if (!inspect_link_start(&error))
+    if (!inspect_link_start(&error) || !inspect_trust_gather(plan, &fds, &error))
         die_error(&error);
-    struct fdpass_fds fds = inspect_trust_gather();
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_START}, &fds);
     begun = true;
 }
 
 static void on_ready(const char *certificate, const struct error *failure)
 {
+    struct error error;
+
     if (failure)
         die_error(failure);
-    inspect_trust_install(box, certificate);
+    if (!inspect_trust_install(certificate, &installation, &error))
+        die_error(&error);
     attached = true;
 }
 
 static void attach(void)
 {
+    struct error error;
+
     inspect_link_listen(on_ready, inspect_requests_receive);
     inspect_link_await();
+    if (!tier_call_await(&installation, &error))
+        die_because(&error, "cannot make the box trust the run's CA");
 }
 
-void inspect_plan(struct plan *plan)
+void inspect_prepare(const struct plan *run_plan)
 {
+    plan = run_plan;
     policy = plan->policy;
-    inspect_trust_plan(plan, is_needed());
-}
-
-void inspect_prepare(struct plan *plan)
-{
-    inspect_plan(plan);
-    if (is_needed())
+    if (ca_certs_needed(policy))
         begin();
 }
 
 void inspect_attach(const struct box_fds *box_fds)
 {
-    box = box_fds;
+    (void)box_fds;
     if (begun)
         attach();
 }
@@ -80,7 +72,7 @@ static void start_late(void)
 
 void inspect_policy_changed(void)
 {
-    if (is_needed())
+    if (ca_certs_needed(policy))
         start_late();
 }
 

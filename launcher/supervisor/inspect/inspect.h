@@ -52,10 +52,8 @@ void inspect_secret_withdraw(struct inspect_secret *secret);
 /* Refuses the requests that wait. `reason`, such as "it has expired", is shown to the box. */
 void inspect_secret_fail(struct inspect_secret *secret, const char *reason);
 
-/* Points the box's programs at the certificates to trust. It changes only the plan. */
-void inspect_plan(struct plan *plan);
-/* Before the box is spawned: does that, and starts the inspector if it is needed; or dies. */
-void inspect_prepare(struct plan *plan);
+/* Before the box is spawned: starts the inspector if it is needed; or dies. */
+void inspect_prepare(const struct plan *run_plan);
 /* Once the root is built, before the command starts: has the box trust the CA, if any; or dies. */
 void inspect_attach(const struct box_fds *box_fds);
 /* After a live change: does both of the above if they are needed for the first time; or dies. */

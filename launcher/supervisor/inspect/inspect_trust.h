@@ -1,12 +1,16 @@
-/* The box's trust in the run's CA. Nothing outside the box ever trusts it. */
+/* Makes the box trust the run's CA. Nothing outside the box ever trusts it. */
 #pragma once
 
+#include "plan/plan.h"
 #include "proto/fdpass.h"
-#include "supervisor/box/box.h"
+#include "tiers/call.h"
 
-/* Sets the box's variables. Unless the run `inspects` already, they only keep the way open. */
-void inspect_trust_plan(struct plan *plan, bool inspects);
-/* Reads what the host trusts. Returns the descriptors of INSPECTOR_START; or dies. */
-struct fdpass_fds inspect_trust_gather(void);
-/* Once the inspector is ready: writes the files and lays them over the system's; or dies. */
-void inspect_trust_install(const struct box_fds *box_fds, const char *certificate);
+/* Neither function waits or dies. After a failure, begin again with the first. */
+
+/* Reads what the host trusts, and gives the caller the descriptors for INSPECTOR_START. */
+bool inspect_trust_gather(const struct plan *plan, struct fdpass_fds *fds, struct error *error);
+/*
+ * Once the inspector is ready: begins `call`, which writes the files into the box and bind-mounts
+ * them over the system's bundle and Java's truststores. If it returns false, `call` has not begun.
+ */
+bool inspect_trust_install(const char *certificate, struct tier_call *call, struct error *error);
