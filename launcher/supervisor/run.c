@@ -137,7 +137,12 @@ static void summarize(void)
 
 static void prepare_secrets(void)
 {
-    secrets_prepare(run.plan);
+    secrets_prepare(run.policy);
+}
+
+static void check_secrets(void)
+{
+    secrets_check(run.plan);
 }
 
 static void prepare_home(void)
@@ -255,9 +260,10 @@ static const struct {
     {warn_about_policy, summarize},
     {NULL, close_hook},
     {open_limits, limit_group_close},
+    {prepare_secrets, secrets_finish},
     {make_plan, survey_close},
     {open_log, NULL},
-    {prepare_secrets, secrets_finish},
+    {check_secrets, NULL},
     {prepare_home, NULL},
     {host_record_writable, NULL},
     {prepare_inspector, inspect_link_finish},

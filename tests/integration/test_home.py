@@ -309,6 +309,17 @@ class Login(HomeCase):
         del self.env["ANTHROPIC_API_KEY"]
         self.assertEqual(self.out(f"cat {LOGIN}", *CLAUDE), login("r1"))
 
+    def test_a_failed_check_keeps_the_real_login_and_is_reported(self):
+        # To withhold a pinned field the scanner indents the file, which then exceeds the limit.
+        fresh = json.loads(login("r2")) | {"mcpOAuth": {"a": {"serverUrl": "u"}}}
+        self.write("large", json.dumps(fresh | {"pad": [0] * 60000}))
+        self.write("small", json.dumps(fresh))
+        result = self.jail(f"cp large {LOGIN}", *CLAUDE)
+        self.assertEqual(result.stderr.count(f"cannot check the login {LOGIN}"), 1, result.stderr)
+        self.assertEqual(self.read(LOGIN), login("r1"))
+        self.jail(f"cp small {LOGIN}", *CLAUDE)
+        self.assertEqual(json.loads(self.read(LOGIN)), json.loads(login("r2")))
+
     def test_a_broken_real_file_does_not_enter(self):
         self.jail("true", *CLAUDE)
         for text in "", login("r2")[:-1], "text":

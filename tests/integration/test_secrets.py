@@ -78,6 +78,14 @@ class Lifetime(Case):
         self.assertEqual(sent(), ["made-up-value-2"])
         self.assertEqual(self.read("~/revoked").split(), ["made-up-value-1", "made-up-value-2"])
 
+    def test_a_failed_command_has_one_fix_which_is_its_own_if_it_has_one(self):
+        tool = self.write("bin/tool", "#!/bin/sh\necho made-up-value", 0o755)
+        self.env["PATH"] = f"{tool.parent}:{self.env['PATH']}"
+        for command, is_general in ("false", True), ("tool", False):
+            stderr = self.cli(*SECRET, "--secret-from", f"TOKEN=cmd:{command}", "true").stderr
+            self.assertEqual(stderr.count("fix:"), 1, stderr)
+            self.assertEqual("run the command yourself" in stderr, is_general, stderr)
+
     def test_no_stale_value_is_sent(self):
         self.env["TOKEN"] = REAL
         for source in ([], ["--secret-from", "TOKEN=cmd:mkdir once && echo made-up-value"]):

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
@@ -118,14 +119,9 @@ void home_store_set_stamp(const struct policy *policy, const char *file, uint64_
         unlink(path);
 }
 
-/* FNV-1a. */
 uint64_t home_store_digest(const void *bytes, size_t length)
 {
-    uint64_t digest = 0xcbf29ce484222325;
-
-    for (const unsigned char *at = bytes; length > 0; length--)
-        digest = (digest ^ *at++) * 0x100000001b3;
-    return digest | 1;
+    return hash_fnv1a(HASH_START, bytes, length) | 1;
 }
 
 static bool write_file(int home, const char *file, const struct text *contents, mode_t mode)

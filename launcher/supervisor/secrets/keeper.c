@@ -11,20 +11,22 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "host/command.h"
+#include "host/host.h"
 #include "host/identity.h"
 #include "proto/fdpass.h"
 
 struct keeper {
-    const struct policy *policy;
     const struct secret *secret;
     int socket;
     char value[SECRET_VALUE_ROOM]; /* empty unless there is one to revoke */
 };
 
-bool keeper_send(int socket, enum keeper_word word, const char *text)
+bool keeper_send(int socket, enum keeper_word word, const char *text, const struct error *error)
 {
     struct keeper_message message = {.word = word};
 
+    if (error)
+        message.error = *error;
     string_copy(message.text, sizeof(message.text), text);
     bool sent = fdpass_send(socket, &message,
                             offsetof(struct keeper_message, text) + strlen(message.text) + 1, NULL);
@@ -43,6 +45,15 @@ bool keeper_receive(int socket, struct keeper_message *message)
     return length > 0;
 }
 
+/* A command's error lacks a subject, as in "exited with 1". This adds one, and returns false. */
+static bool name_subject(struct error *error, const char *subject)
+{
+    autofree char *what = xasprintf("%s %s", subject, error->what);
+
+    string_copy(error->what, sizeof(error->what), what);
+    return false;
+}
+
 static void retire(struct keeper *keeper)
 {
     struct host_command job = {.command = keeper->secret->revoke,
@@ -53,10 +64,11 @@ static void retire(struct keeper *keeper)
 
     if (!*keeper->value)
         return;
-    if (host_command_run(&job, &error))
-        keeper_send(keeper->socket, KEEPER_REVOKED, "");
-    else if (!keeper_send(keeper->socket, KEEPER_NOT_REVOKED, error.what))
-        report("secret %s was not revoked: the command %s", keeper->secret->name, error.what);
+    bool revoked = host_command_run(&job, &error) || name_subject(&error, "the command");
+    bool sent = revoked ? keeper_send(keeper->socket, KEEPER_REVOKED, "", NULL)
+                        : keeper_send(keeper->socket, KEEPER_NOT_REVOKED, "", &error);
+    if (!revoked && !sent)
+        report_because(&error, "secret %s was not revoked", keeper->secret->name);
     explicit_bzero(keeper->value, sizeof(keeper->value));
 }
 
@@ -72,19 +84,19 @@ static void mint(struct keeper *keeper)
 
     if (poll(&(struct pollfd){keeper->socket, POLLRDHUP, 0}, 1, 0) > 0)
         return;
-    bool ran = host_command_run(&job, &error);
-    bool minted = ran && secret_value_tidy(keeper->value, job.length, &error);
-    autofree char *cause =
-        minted ? NULL
-               : xasprintf("%s %s", ran ? "its command's output" : "its command", error.what);
+    bool ran = host_command_run(&job, &error) || name_subject(&error, "its command");
+    bool minted = ran && (secret_value_tidy(keeper->value, job.length, &error) ||
+                          name_subject(&error, "its command's output"));
 
-    keeper_send(keeper->socket, minted ? KEEPER_MINTED : KEEPER_NOT_MINTED,
-                minted ? keeper->value : cause);
+    if (minted)
+        keeper_send(keeper->socket, KEEPER_MINTED, keeper->value, NULL);
+    else
+        keeper_send(keeper->socket, KEEPER_NOT_MINTED, "", &error);
     if (!minted || !keeper->secret->revoke)
         explicit_bzero(keeper->value, sizeof(keeper->value));
 }
 
-/* What ends the run, from the terminal or from a service manager, must not end the keeper. */
+/* A signal that ends the run, from the terminal or a service manager, must not end the keeper. */
 static void detach(int socket)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -110,7 +122,10 @@ static _Noreturn void serve(struct keeper *keeper)
 
     detach(keeper->socket);
     while (keeper_receive(keeper->socket, &order)) {
-        retire(keeper);
+        if (order.word == KEEPER_WRITABLE)
+            host_add_writable(order.text);
+        else
+            retire(keeper);
         if (order.word == KEEPER_MINT)
             mint(keeper);
         else if (order.word == KEEPER_HOLD)
@@ -121,17 +136,15 @@ static _Noreturn void serve(struct keeper *keeper)
     _exit(0);
 }
 
-int keeper_start(const struct policy *policy, const struct secret *secret, pid_t *process)
+int keeper_start(const struct secret *secret, pid_t *process)
 {
-    struct timeval patience = {.tv_sec = 2 * KEEPER_COMMAND_MS / 1000};
     int ends[2];
 
     fdpass_pair(ends);
-    if (setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
-        (*process = fork()) < 0)
+    if (fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 || (*process = fork()) < 0)
         die_errno("cannot start a keeper for the secret %s", secret->name);
     if (*process == 0)
-        serve(&(struct keeper){.policy = policy, .secret = secret, .socket = ends[1]});
+        serve(&(struct keeper){.secret = secret, .socket = ends[1]});
     close(ends[1]);
     return ends[0];
 }

@@ -19,20 +19,23 @@ enum keeper_word {
     KEEPER_MINT,
     KEEPER_HOLD, /* with a value from elsewhere, to be revoked */
     KEEPER_RETIRE,
+    KEEPER_WRITABLE, /* with a folder that the box can write, in which nothing may be run */
     /* Replies */
     KEEPER_MINTED,     /* with the value */
-    KEEPER_NOT_MINTED, /* with the cause */
+    KEEPER_NOT_MINTED, /* with the error */
     KEEPER_REVOKED,
-    KEEPER_NOT_REVOKED, /* with the cause */
+    KEEPER_NOT_REVOKED, /* with the error */
 };
 
 struct keeper_message {
     enum keeper_word word;
+    struct error error;
     char text[SECRET_VALUE_ROOM];
 };
 
-/* Returns its socket, or dies. The keeper has the environment as it is now. */
-int keeper_start(const struct policy *policy, const struct secret *secret, pid_t *process);
-bool keeper_send(int socket, enum keeper_word word, const char *text);
-/* False at the end, or when a command would long have timed out. Wipe the message after use. */
+/* Returns a non-blocking socket, or dies. The keeper has the environment as it is now. */
+int keeper_start(const struct secret *secret, pid_t *process);
+/* `error` may be NULL. */
+bool keeper_send(int socket, enum keeper_word word, const char *text, const struct error *error);
+/* Call it when the socket is readable. False at the end. Wipe the message after use. */
 bool keeper_receive(int socket, struct keeper_message *message);

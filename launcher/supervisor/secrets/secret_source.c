@@ -10,10 +10,8 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "host/host.h"
-#include "plan/home.h"
 #include "proto/home_proto.h"
 #include "supervisor/secrets/keeper.h"
-#include "supervisor/secrets/login.h"
 
 static char *read_variable(const struct secret *secret)
 {
@@ -43,7 +41,7 @@ static void refuse_unfit_file(const struct secret *secret, int fd)
 }
 
 /* The number of bytes, which is `size` if there are more; or -1. A pipe may take a while. */
-static ssize_t read_patiently(int fd, char *bytes, size_t size)
+static ssize_t read_with_timeout(int fd, char *bytes, size_t size)
 {
     uint64_t deadline = loop_now() + KEEPER_COMMAND_MS;
     size_t length = 0;
@@ -71,7 +69,7 @@ static char *read_file(const struct secret *secret)
     /* An earlier box could otherwise have any one-line file of the user's sent to the host. */
     if (!host_trusts(secret->from, HOST_CONTAINED, &error))
         die_because(&error, "secret %s", secret->name);
-    /* A pipe is welcome, and one that the shell made has no canonical path. */
+    /* The file may be a pipe, and one that the shell made has no canonical path. */
     autofree char *real = host_resolve(secret->from, HOST_CONTAINED);
     autoclose int fd = real ? file_open_exact(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0)
                        : host_trusts(secret->from, HOST_TRUSTED, NULL)
@@ -80,7 +78,7 @@ static char *read_file(const struct secret *secret)
     if (fd >= 0)
         refuse_unfit_file(secret, fd);
     autofree char *value = xcalloc(SECRET_VALUE_ROOM + 1, 1);
-    ssize_t length = fd < 0 ? -1 : read_patiently(fd, value, SECRET_VALUE_ROOM);
+    ssize_t length = fd < 0 ? -1 : read_with_timeout(fd, value, SECRET_VALUE_ROOM);
     if (length < 0)
         die_errno("secret %s: cannot read %s", secret->name, secret->from);
     if (length == SECRET_VALUE_ROOM ? !secret_value_check(value, SECRET_VALUE_ROOM, &error)
@@ -96,29 +94,27 @@ char *secret_source_read(struct secret *secret)
     return secret->source == SECRET_FILE ? read_file(secret) : read_variable(secret);
 }
 
-bool secret_source_check_logins(const struct plan *plan, const struct secret *secret,
-                                const char *value)
+strings secret_source_find_in_logins(const struct policy *policy, const char *value)
 {
-    home_copies logins = home_list_copies(plan, PATH_LOGIN);
+    strings found = {0};
 
-    vec_each (login, &logins) {
+    vec_each (item, &policy->paths) {
+        if (item->kind != PATH_LOGIN)
+            continue;
+        autofree char *real = policy_real_path(policy, item->path);
+        autowalk struct path_walk walk = path_walk(real);
         autotext struct text contents = {0};
 
-        if (!file_read_exact(AT_FDCWD, login->real, LOGIN_MAX_BYTES, &contents) || !contents.data)
+        if (!file_read_exact(AT_FDCWD, walk.path, LOGIN_MAX_BYTES, &contents) || !contents.data)
             continue;
-        if (secret->required && strlen(value) >= SECRET_VALUE_DISTINCT &&
-            strstr(contents.data, value))
-            die_with_fix(
-                error_of("secret %s: its value is also in the login ~/%s, which the box can read",
-                         secret->name, login->file),
-                "sign out, or add --hide ~/%s", login->file);
+        if (strstr(contents.data, value))
+            vec_push(&found, take_memory(&walk.path));
         explicit_bzero(contents.data, contents.length);
     }
-    home_free_copies(&logins);
-    return secret_is_profiles(secret) && login_is_signed_in(plan);
+    return found;
 }
 
-/* Returns the old string if it was replaced by a new one, which is then blank. */
+/* Works in place if it can. Otherwise it allocates, and returns the old string, wiped. */
 static char *scrub(char **string, const struct secret *secret, const char *value)
 {
     char *old = *string;
@@ -136,24 +132,24 @@ static char *scrub(char **string, const struct secret *secret, const char *value
     return old;
 }
 
-void secret_source_scrub(struct plan *plan, const struct secret *secret, const char *value)
+void secret_source_scrub(struct policy *policy, const struct secret *secret, const char *value)
 {
     char *own = getenv(secret->name);
 
-    /* Whatever it holds: with another source, it may be the standing token that mints this one. */
+    /* The variable is wiped even if the value came from elsewhere: it may be a token that mints. */
     if (own) {
         explicit_bzero(own, strlen(own));
         unsetenv(secret->name);
     }
     for (char **entry = environ; *entry; entry++)
         scrub(entry, secret, value);
-    for (char **word = plan->policy->command; *word; word++)
+    for (char **word = policy->command; *word; word++)
         scrub(word, secret, value);
-    vec_each (variable, &plan->environment)
-        free(scrub(&variable->value, secret, value));
-    vec_each (variable, &plan->policy->variables)
-        free(scrub(&variable->value, secret, value));
-    vec_each (line, &plan->policy->lines)
+    vec_each (line, &policy->lines)
         free(scrub(&line->value, secret, value));
-    plan_set(plan, secret->name, secret->placeholder, secret->origin);
+    vec_each (variable, &policy->variables)
+        free(scrub(&variable->value, secret, value));
+    vec_push(&policy->variables,
+             (struct policy_variable){xstrdup(secret->name), xstrdup(secret->placeholder),
+                                      secret->origin, LAYER_BASE});
 }

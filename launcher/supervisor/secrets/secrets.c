@@ -10,18 +10,22 @@
 
 #include "base/loop.h"
 #include "base/process.h"
+#include "plan/home.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/log.h"
 #include "supervisor/events/summary.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/secrets/keeper.h"
+#include "supervisor/secrets/login.h"
 #include "supervisor/secrets/placeholders.h"
 #include "supervisor/secrets/secret_source.h"
+
+#define MINT_FIX "run the command yourself, in your home; what it prints is not shown here"
 
 _Static_assert((int)SECRET_VALUE_LIMIT <= (int)INSPECT_MAX_VALUE, "every value can be handed on");
 
 enum {
-    /* After a failure, so that a box cannot have the command run as fast as it can ask. */
+    /* The pause after a failed mint keeps a box from running the command at a high rate. */
     MINT_PAUSE_MS = 1000,
 };
 
@@ -34,6 +38,7 @@ struct brokered {
     struct timer pause;
     uint64_t next_mint;
     char *first_value; /* only within secrets_prepare() */
+    strings found_in;  /* the real login files that contain the first value */
 };
 
 static VEC(struct brokered *) all;
@@ -77,28 +82,28 @@ static void note(const struct brokered *item, const char *action, const char *ho
     log_end(&line);
 }
 
-/* While the box runs, the terminal is its own. */
-static void note_failure(const struct brokered *item, const char *what, const char *cause,
+/* While the box runs it has the terminal, so the message waits for the summary. */
+static void note_failure(const struct brokered *item, const char *what, const struct error *cause,
                          bool box_runs)
 {
-    autofree char *message = xasprintf("secret %s was not %s: %s", item->secret->name, what, cause);
+    struct error error;
 
-    note(item, "failed", NULL, message);
+    error_set_because(&error, cause, "secret %s was not %s", item->secret->name, what);
+    autofree char *line = xasprintf("%s%s%s", error.what, *error.fix ? "; fix: " : "", error.fix);
+    note(item, "failed", NULL, error.what);
     if (box_runs)
-        summary_add_trouble(message);
+        summary_add_trouble(line);
     else
-        report("%s", message);
+        report_error(&error);
 }
 
 static void note_revocation(const struct brokered *item, const struct keeper_message *reply,
                             bool box_runs)
 {
-    if (reply->word == KEEPER_REVOKED) {
+    if (reply->word == KEEPER_REVOKED)
         note(item, "revoked", NULL, NULL);
-    } else if (reply->word == KEEPER_NOT_REVOKED) {
-        autofree char *cause = xasprintf("the command %s", reply->text);
-        note_failure(item, "revoked", cause, box_runs);
-    }
+    else if (reply->word == KEEPER_NOT_REVOKED)
+        note_failure(item, "revoked", &reply->error, box_runs);
 }
 
 static _Noreturn void lose_keeper(const struct brokered *item)
@@ -109,7 +114,7 @@ static _Noreturn void lose_keeper(const struct brokered *item)
 
 static void order(const struct brokered *item, enum keeper_word word, const char *text)
 {
-    if (!keeper_send(item->keeper.fd, word, text))
+    if (!keeper_send(item->keeper.fd, word, text, NULL))
         lose_keeper(item);
 }
 
@@ -154,7 +159,7 @@ static void on_reply(struct watch *watch, uint32_t events)
         inspect_secret_set(&item->handle, reply.text);
     } else if (reply.word == KEEPER_NOT_MINTED) {
         item->next_mint = loop_now() + MINT_PAUSE_MS;
-        note_failure(item, "renewed", reply.text, true);
+        note_failure(item, "renewed", &reply.error, true);
         inspect_secret_fail(&item->handle, "it has expired, and could not be renewed");
     } else {
         note_revocation(item, &reply, true);
@@ -190,7 +195,7 @@ static void on_refused(struct inspect_secret *handle, const char *host)
     note(CONTAINER_OF(handle, struct brokered, handle), "refused", host, NULL);
 }
 
-static void enrol(const struct policy *policy, struct secret *secret)
+static void enrol(struct secret *secret)
 {
     struct brokered *item = xcalloc(1, sizeof(*item));
 
@@ -203,24 +208,26 @@ static void enrol(const struct policy *policy, struct secret *secret)
     };
     vec_push(&all, item);
     if (secret->source == SECRET_COMMAND || secret->revoke)
-        item->keeper.fd = keeper_start(policy, secret, &item->keeper_process);
+        item->keeper.fd = keeper_start(secret, &item->keeper_process);
 }
 
 static char *await_mint(const struct brokered *item)
 {
     struct keeper_message reply;
 
-    if (!keeper_receive(item->keeper.fd, &reply))
+    if (!loop_await(item->keeper.fd, POLLIN, 2ULL * KEEPER_COMMAND_MS) ||
+        !keeper_receive(item->keeper.fd, &reply))
         lose_keeper(item);
     if (reply.word != KEEPER_MINTED)
-        die_with_fix(error_of("secret %s: %s", item->secret->name, reply.text),
-                     "run the command yourself, in your home; what it prints is not shown here");
+        die_with_fix(error_of("secret %s: %s", item->secret->name, reply.error.what), "%s",
+                     *reply.error.fix ? reply.error.fix : MINT_FIX);
     char *value = xstrdup(reply.text);
     explicit_bzero(&reply, sizeof(reply));
     return value;
 }
 
-/* What can fail at no cost comes first. Then the commands run side by side. */
+/* Variables and files are read first, so that their failure mints nothing. Commands run in
+ * parallel. */
 static void gather(void)
 {
     vec_each (item, &all)
@@ -237,20 +244,21 @@ static void gather(void)
     }
 }
 
-static void hand_over(struct plan *plan, struct brokered *item)
+static void hand_over(struct policy *policy, struct brokered *item)
 {
     autowiped char *value = take_memory(&item->first_value);
     struct secret *secret = item->secret;
 
     if (!secret->placeholder)
-        secret->placeholder = placeholders_choose(plan->policy, secret->name, value);
+        secret->placeholder = placeholders_choose(policy, secret->name, value);
     if (strlen(value) < SECRET_VALUE_DISTINCT)
         report_with_fix(error_of("secret %s: its value is short enough to occur in replies by "
                                  "chance, and is replaced there too",
                                  secret->name),
                         "use %d characters or more, even for a dummy", SECRET_VALUE_DISTINCT);
-    item->handle.shares_hosts = secret_source_check_logins(plan, secret, value);
-    secret_source_scrub(plan, secret, value);
+    else if (secret->required)
+        item->found_in = secret_source_find_in_logins(policy, value);
+    secret_source_scrub(policy, secret, value);
     item->handle.placeholder = secret->placeholder;
     if (!inspect_secret_add(&item->handle))
         die("secret %s cannot be handed to the inspector", secret->name);
@@ -259,25 +267,56 @@ static void hand_over(struct plan *plan, struct brokered *item)
         die_errno("secret %s: cannot watch its keeper", secret->name);
 }
 
-void secrets_prepare(struct plan *plan)
+void secrets_prepare(struct policy *policy)
 {
-    const struct policy *policy = plan->policy;
-
     if (policy->secrets.count == 0)
         return;
     if (policy->secrets.count > INSPECT_MAX_SECRETS)
         die("a run may have %d secrets at most", INSPECT_MAX_SECRETS);
-    /* No core dump while values are here. The box's ids can only be mapped for a dumpable fork. */
+    /* Forbid core dumps while the values are here. Mapping the box's ids later needs them back. */
     bool was_dumpable = prctl(PR_GET_DUMPABLE, 0L, 0L, 0L, 0L) == 1;
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         die_errno("cannot hide agentjail's memory");
     vec_each (secret, &policy->secrets)
-        enrol(policy, *secret);
+        enrol(*secret);
     gather();
     vec_each (item, &all)
-        hand_over(plan, *item);
+        hand_over(policy, *item);
     if (was_dumpable)
         prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L);
+}
+
+static void refuse_exposed(const struct brokered *item, const struct plan *plan)
+{
+    home_copies logins = home_list_copies(plan, PATH_LOGIN);
+
+    vec_each (login, &logins)
+        if (strings_contain(&item->found_in, login->real))
+            die_with_fix(
+                error_of("secret %s: its value is also in the login ~/%s, which the box can read",
+                         item->secret->name, login->file),
+                "sign out, or add --hide ~/%s", login->file);
+    home_free_copies(&logins);
+}
+
+void secrets_check(const struct plan *plan)
+{
+    bool has_key = false;
+
+    vec_each (item, &all) {
+        has_key |= secret_is_profiles((*item)->secret);
+        if ((*item)->found_in.count > 0)
+            refuse_exposed(*item, plan);
+        /* A keeper knows the policy's writable folders. The plan adds a worktree's git folders. */
+        vec_each (mount, &plan->mounts)
+            if ((*item)->keeper.fd >= 0 && mount->kind == MOUNT_WRITE &&
+                mount->purpose == FOR_WORKSPACE)
+                order(*item, KEEPER_WRITABLE, mount->source);
+    }
+    /* An agent that has both a key and a login may send either. */
+    if (has_key && login_is_signed_in(plan))
+        vec_each (item, &all)
+            (*item)->handle.shares_hosts = secret_is_profiles((*item)->secret);
 }
 
 void secrets_start(void)
@@ -311,7 +350,9 @@ static void reap_keeper(struct brokered *item, uint64_t began)
     }
     loop_close(&item->keeper);
     if (!answers && item->secret->revoke) {
-        note_failure(item, "revoked yet", "its command goes on in the background", false);
+        struct error cause = error_of("its command goes on in the background");
+
+        note_failure(item, "revoked yet", &cause, false);
         return;
     }
     kill(item->keeper_process, SIGKILL);

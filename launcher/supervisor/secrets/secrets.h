@@ -7,10 +7,12 @@
 #include "plan/plan.h"
 
 /*
- * Gets each first value, and gives the box the placeholders; or dies. Call it after loop_init(),
- * before inspect_prepare(), and before anything else is forked or copies the environment.
+ * Gets each first value, and puts its placeholder into the policy; or dies. Call it after
+ * loop_init(), before the plan is made, and before anything else forks or copies the environment.
  */
-void secrets_prepare(struct plan *plan);
+void secrets_prepare(struct policy *policy);
+/* Checks the secrets against the box's logins and writable folders; or dies. */
+void secrets_check(const struct plan *plan);
 /* Call it once the log has its first line. */
 void secrets_start(void);
 /* Begins to revoke the values. */
