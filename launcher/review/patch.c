@@ -15,7 +15,7 @@
 #include "base/report.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 
 enum {
     MAX_TEXT_BYTES = 8 << 20,

@@ -1,7 +1,7 @@
 /* A review's changes as a patch, in git's format. */
 #pragma once
 
-#include "review/review_scan.h"
+#include "scanner/review/walk.h"
 
 /*
  * Prints it on stdout, or dies. A terminal gets escaped text, and a file the exact bytes. A pipe

@@ -17,7 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 
 enum {
     /* With more changes than this, one sync of the file system is quicker than one for each. */

@@ -1,7 +1,7 @@
 /* Carries a review's changes over to the host. */
 #pragma once
 
-#include "review/review_scan.h"
+#include "scanner/review/walk.h"
 
 /*
  * Carries out each change that is not protected, conflicts too; or dies. What can be foreseen fails

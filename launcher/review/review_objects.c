@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "host/host.h"
 #include "init/overlay.h"
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 
 enum {
     MAX_SECONDS = 600,

@@ -1,7 +1,7 @@
 /* The box's commits build on the host's objects, which a `git gc` may have pruned since. */
 #pragma once
 
-#include "review/review_scan.h"
+#include "scanner/review/walk.h"
 
 /*
  * Asks git whether the refs and the index that the box left in each git folder would have all their

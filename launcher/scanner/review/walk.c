@@ -2,7 +2,7 @@
  * overlayfs leaves three things in the upper folder: whole files, a 0:0 device where a name was
  * deleted, and an attribute on a folder that hides the host's folder instead of adding to it.
  */
-#include "review/review_scan.h"
+#include "scanner/review/walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,9 +15,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "review/review_read.h"
-#include "review/review_refs.h"
-#include "review/review_refstore.h"
+#include "scanner/review/contents.h"
+#include "scanner/review/refs.h"
+#include "scanner/review/refstore.h"
 
 enum {
     MAX_DEPTH = 200,

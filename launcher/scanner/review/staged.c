@@ -1,4 +1,4 @@
-#include "review/review_git.h"
+#include "scanner/review/staged.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -8,7 +8,7 @@
 
 #include "base/path.h"
 #include "formats/git/git_index.h"
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 #include "review/review_store.h"
 
 enum {

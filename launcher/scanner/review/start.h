@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "review/review_base.h"
+#include "formats/base_list.h"
 
 /* The text of REVIEW_START. The layers must be open. What cannot be read is left out. */
 struct text review_start_list(const struct review *review);

@@ -1,4 +1,4 @@
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * So a ref counts as moved if the box's files give it another value than it had at the start, and
  * it is then written into the host's store as that stands now.
  */
-#include "review/review_refs.h"
+#include "scanner/review/refs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,9 +12,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "review/review_read.h"
-#include "review/review_refstore.h"
-#include "review/review_start.h"
+#include "scanner/review/contents.h"
+#include "scanner/review/refstore.h"
+#include "scanner/review/start.h"
 
 #define STASH "refs/stash"
 

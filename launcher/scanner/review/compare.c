@@ -1,4 +1,4 @@
-#include "review/review_compare.h"
+#include "scanner/review/compare.h"
 
 #include <limits.h>
 #include <string.h>
@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "review/review_read.h"
-#include "review/review_start.h"
+#include "scanner/review/contents.h"
+#include "scanner/review/start.h"
 
 enum {
     MAX_DIGESTED_BYTES = 1 << 20,

@@ -1,8 +1,8 @@
 /* Compares what a box wrote with the host as it is now. Nothing is followed through a symlink. */
 #pragma once
 
-#include "review/review_base.h"
-#include "review/review_git.h"
+#include "formats/base_list.h"
+#include "scanner/review/staged.h"
 
 /* With the review's id after it, the name under which `apply` prepares files. */
 #define REVIEW_STAGING ".agentjail-apply-"

@@ -1,4 +1,4 @@
-#include "review/review_base.h"
+#include "formats/base_list.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Compares a git folder's refs one by one, however each side has stored them. */
 #pragma once
 
-#include "review/review_compare.h"
+#include "scanner/review/compare.h"
 
 /* Adds the refs of the git folder `path` to the text of REVIEW_START. Returns how many. */
 size_t review_refs_record(struct text *start, const char *path, int folder);

@@ -1,7 +1,7 @@
 /* Decides for one name whether the box changed it, whether the host did too, and what follows. */
 #pragma once
 
-#include "review/review_scan.h"
+#include "scanner/review/walk.h"
 
 struct judge {
     const struct review *review;

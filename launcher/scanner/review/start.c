@@ -1,4 +1,4 @@
-#include "review/review_start.h"
+#include "scanner/review/start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "review/review_git.h"
-#include "review/review_refs.h"
+#include "scanner/review/staged.h"
+#include "scanner/review/refs.h"
 
 enum {
     /* A start lists this many names, the shallowest first, and as many again in git folders. */

@@ -1,4 +1,4 @@
-#include "review/review_refstore.h"
+#include "scanner/review/refstore.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "review/review_read.h"
+#include "scanner/review/contents.h"
 
 enum {
     MAX_FILE_BYTES = 64 << 20,
