@@ -90,6 +90,17 @@ bool file_read_exact(int dir, const char *path, size_t limit, struct text *out)
     return file_read_regular(fd, limit, out);
 }
 
+ssize_t file_read_data(int fd, off_t *at, void *block, size_t size)
+{
+    off_t start = lseek(fd, *at, SEEK_DATA);
+    off_t end = start < 0 ? -1 : lseek(fd, start, SEEK_HOLE);
+
+    if (end < 0)
+        return errno == ENXIO ? 0 : -1;
+    *at = start;
+    return pread(fd, block, end - start < (off_t)size ? (size_t)(end - start) : size, start);
+}
+
 bool file_write_all(int fd, const void *bytes, size_t length)
 {
     for (const char *at = bytes; length > 0;) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/text.h"
 
@@ -27,6 +28,11 @@ bool file_read_regular(int fd, size_t limit, struct text *out);
 bool file_read(int dir, const char *path, size_t limit, struct text *out);
 /* As file_read(), and no symlink is followed. */
 bool file_read_exact(int dir, const char *path, size_t limit, struct text *out);
+/*
+ * Moves `*at` past any hole, and reads at most `size` bytes of the data there. Returns how many, 0
+ * if only a hole is left, or -1.
+ */
+ssize_t file_read_data(int fd, off_t *at, void *block, size_t size);
 
 bool file_write_all(int fd, const void *bytes, size_t length);
 /* Writes to an existing file, such as one in /proc or a cgroup. */

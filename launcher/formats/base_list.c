@@ -1,23 +1,15 @@
 #include "formats/base_list.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/report.h"
-
-enum {
-    MAX_BASE_BYTES = 1 << 30,
-};
-
-void review_base_add(struct text *text, const char *path, struct base base)
+void base_list_add(struct text *text, const char *path, struct base base)
 {
     text_printf(text, "%c %o %" PRIx64 " %s%c", base.state, base.mode, base.digest, path, 0);
 }
 
-void review_base_end(struct text *text)
+void base_list_end(struct text *text)
 {
     text_printf(text, "end%c", 0);
 }
@@ -41,7 +33,7 @@ static bool parse(const char *line, struct table *bases)
     return true;
 }
 
-bool review_base_parse(const struct text *text, struct table *bases)
+bool base_list_parse(const struct text *text, struct table *bases)
 {
     size_t at = 0;
 
@@ -50,26 +42,7 @@ bool review_base_parse(const struct text *text, struct table *bases)
     return at < text->length && string_equal(text->data + at, "end");
 }
 
-bool review_base_load(const struct review *review, const char *name, struct table *bases)
+char *base_list_key(const char *git, const char *kind, const char *name)
 {
-    autotext struct text text = {0};
-
-    if (!file_read_exact(review->folder, name, MAX_BASE_BYTES, &text)) {
-        if (errno != ENOENT)
-            die_errno("cannot read %s/%s", review->path, name);
-        return false;
-    }
-    if (!review_base_parse(&text, bases))
-        die_with_fix(error_of("%s/%s is damaged", review->path, name),
-                     "delete it; the host's changes are then told by their times alone");
-    return true;
-}
-
-/* Some file systems keep only whole seconds. */
-bool review_base_is_recent(const struct review *review, struct timespec time)
-{
-    struct timespec start = review->started;
-
-    return time.tv_sec != start.tv_sec ? time.tv_sec > start.tv_sec
-                                       : time.tv_nsec == 0 || time.tv_nsec > start.tv_nsec;
+    return xasprintf("%s//%s/%s", git, kind, name);
 }

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
-
-/* What the folder `mount->layer` holds. */
-#define OVERLAY_UPPER "upper"  /* what the box wrote */
-#define OVERLAY_WORK "work"    /* the kernel's own */
-#define OVERLAY_STUBS "absent" /* seen where the host has nothing, so that none go there */
+#include "plan/review_plan.h"
 
 /* An entry for the folder `mount->layer`, to open it as any other source. */
 struct mount overlay_layer(const struct mount *mount);

@@ -43,7 +43,7 @@ struct field {
 
 struct record_type {
     uint8_t tag;
-    struct field fields[12]; /* up to the first FIELD_END */
+    struct field fields[16]; /* up to the first FIELD_END */
 };
 
 /* Appends the struct at `record`. */

@@ -1,8 +1,5 @@
 #include "review/patch.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,16 +7,14 @@
 
 #include "base/columns.h"
 #include "base/file.h"
-#include "base/path.h"
-#include "base/process.h"
-#include "base/report.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "scanner/review/contents.h"
+#include "review/review_changes.h"
+#include "review/review_program.h"
 
 enum {
-    MAX_TEXT_BYTES = 8 << 20,
-    MAX_HUNK_BYTES = 8 * MAX_TEXT_BYTES,
+    MAX_HUNK_BYTES = 8 * REVIEW_MAX_TEXT_BYTES,
+    DIFF_LIMIT_MS = 600 * 1000,
 };
 
 /* One version of a path. */
@@ -39,6 +34,7 @@ enum sink {
 };
 
 struct patch {
+    struct review *review;
     enum sink sink;
     const char *name;
     bool comment;
@@ -90,9 +86,8 @@ static void mark_inexact(struct patch *patch, const char *cause)
     if (patch->sink == SINK_TERMINAL || patch->comment)
         return;
     text_printf(&patch->out, BROKEN_HUNK ": %s\n", cause);
-    autofree char *escaped = string_escaped(patch->name);
     if (patch->inexact++ == 0)
-        report("this patch is not exact, so git will refuse it: %s %s", escaped, cause);
+        report("this patch is not exact, so git will refuse it: %s %s", patch->name, cause);
 }
 
 PRINTF_LIKE(2, 3) static void add_heading(struct patch *patch, const char *format, ...)
@@ -125,33 +120,9 @@ static char *quoted(const char *prefix, const char *name)
     return text_take(&text);
 }
 
-static struct side read_side(int root, const struct change *change, mode_t mode)
+static struct side side_of(mode_t mode, struct text contents, bool binary)
 {
-    struct side side = {.mode = S_ISREG(mode) || S_ISLNK(mode) ? mode : 0};
-    autoclose int fd =
-        side.mode ? file_open_exact(root, change_name(change), O_PATH | O_NOFOLLOW, 0) : -1;
-    char target[PATH_MAX];
-    struct stat info = {0};
-    ssize_t length = 0;
-
-    text_add(&side.contents, "");
-    if (!side.mode)
-        return side;
-    bool read = fd >= 0 && fstat(fd, &info) == 0;
-    if (read && S_ISLNK(mode))
-        read = (length = readlinkat(fd, "", target, sizeof(target))) > 0;
-    else if (read)
-        read = review_read_dense(root, change_name(change), MAX_TEXT_BYTES, &side.contents);
-    side.binary = !read && errno == EFBIG;
-    /* A box that still runs may have removed it. */
-    if (!read && !side.binary && errno != ENOENT) {
-        autofree char *escaped = string_escaped(change->path);
-        die_errno("cannot read %s", escaped);
-    }
-    if (length > 0)
-        text_add_bytes(&side.contents, target, (size_t)length);
-    side.binary |= strlen(side.contents.data) < side.contents.length;
-    return side;
+    return (struct side){S_ISREG(mode) || S_ISLNK(mode) ? mode : 0, contents, binary};
 }
 
 static void add_whole(struct text *hunks, const char *contents, char sign)
@@ -171,7 +142,7 @@ static void add_whole(struct text *hunks, const char *contents, char sign)
 
 static int in_memory(const struct text *contents)
 {
-    int fd = memfd_create("diff", 0);
+    int fd = memfd_create("diff", MFD_CLOEXEC);
 
     if (fd < 0 || !file_write_all(fd, contents->data, contents->length) ||
         lseek(fd, 0, SEEK_SET) < 0)
@@ -179,30 +150,32 @@ static int in_memory(const struct text *contents)
     return fd;
 }
 
-static void add_differences(struct text *hunks, const struct side *old, const struct side *new)
+static void add_differences(struct text *hunks, const struct side *before, const struct side *after)
 {
     static char *program;
 
     if (!program && !(program = host_find_program("diff", NULL)))
         die_with_fix(error_of("there is no `diff` on PATH"),
                      "install diffutils, or use `agentjail diff --list`");
-    autoclose int first = in_memory(&old->contents);
-    autoclose int second = in_memory(&new->contents);
-    autoclose int result = in_memory(&(struct text){0});
-    autofree char *first_name = xasprintf("/proc/self/fd/%d", first);
-    autofree char *second_name = xasprintf("/proc/self/fd/%d", second);
+    autoclose int first = in_memory(&before->contents);
+    autoclose int second = in_memory(&after->contents);
     autotext struct text output = {0};
-    pid_t child = fork();
+    struct error error;
+    struct child diff = {
+        .path = program,
+        .argv = (const char *[]){"diff", "-au", "/proc/self/fd/3", "/proc/self/fd/4", NULL},
+        .extra_fds = (int[]){first, second},
+        .extra_count = 2,
+        .output = &output,
+        .limit = MAX_HUNK_BYTES,
+        .milliseconds = DIFF_LIMIT_MS,
+    };
+    int status = review_program_run(diff, REACH_LIBRARIES, &error);
+    const char *start = strstr(text_string(&output), "\n@@ ");
 
-    if (child == 0) {
-        if (dup2(result, STDOUT_FILENO) >= 0)
-            execle(program, "diff", "-au", first_name, second_name, NULL, (char *[]){NULL});
-        _exit(EXIT_CANNOT_EXECUTE);
-    }
-    const char *start = NULL;
-    if (child < 0 || process_wait(child) != 1 || lseek(result, 0, SEEK_SET) < 0 ||
-        !file_read_fd(result, MAX_HUNK_BYTES, &output) || !(start = strstr(output.data, "\n@@ ")))
-        die_with_fix(error_of("%s failed", program), "use `agentjail diff --list`");
+    if (status != 1 || !start)
+        die_with_fix(error_of("%s %s", program, status < 0 ? error.what : "failed"),
+                     "use `agentjail diff --list`");
     text_add(hunks, start + 1);
 }
 
@@ -226,16 +199,16 @@ static void add_lines(struct patch *patch, char *lines)
     }
 }
 
-static void add_hunks(struct patch *patch, const struct side *old, const struct side *new)
+static void add_hunks(struct patch *patch, const struct side *before, const struct side *after)
 {
     autotext struct text hunks = {0};
 
-    if (old->contents.length == 0)
-        add_whole(&hunks, new->contents.data, '+');
-    else if (new->contents.length == 0)
-        add_whole(&hunks, old->contents.data, '-');
+    if (before->contents.length == 0)
+        add_whole(&hunks, after->contents.data, '+');
+    else if (after->contents.length == 0)
+        add_whole(&hunks, before->contents.data, '-');
     else
-        add_differences(&hunks, old, new);
+        add_differences(&hunks, before, after);
     add_lines(patch, hunks.data);
 }
 
@@ -244,13 +217,13 @@ static mode_t git_mode(mode_t mode)
     return S_ISLNK(mode) ? S_IFLNK : mode;
 }
 
-static void add_file(struct patch *patch, const struct side *old, const struct side *new)
+static void add_file(struct patch *patch, const struct side *before, const struct side *after)
 {
     autofree char *plain = quoted("", patch->name);
     autofree char *a = quoted("a/", patch->name);
     autofree char *b = quoted("b/", patch->name);
-    const char *from = old->mode ? a : "/dev/null";
-    const char *to = new->mode ? b : "/dev/null";
+    const char *from = before->mode ? a : "/dev/null";
+    const char *to = after->mode ? b : "/dev/null";
     /* git ends a name that has a space with a tab. */
     const char *end = strchr(patch->name, ' ') ? "\t" : "";
 
@@ -258,26 +231,26 @@ static void add_file(struct patch *patch, const struct side *old, const struct s
         add_heading(patch, "%s", plain);
     else
         add_heading(patch, "diff --git %s %s", a, b);
-    if (!old->mode || !new->mode) {
-        add_heading(patch, "%s file mode %06o", old->mode ? "deleted" : "new",
-                    git_mode(old->mode | new->mode));
-    } else if (old->mode != new->mode) {
-        add_heading(patch, "old mode %06o", old->mode);
-        add_heading(patch, "new mode %06o", new->mode);
+    if (!before->mode || !after->mode) {
+        add_heading(patch, "%s file mode %06o", before->mode ? "deleted" : "new",
+                    git_mode(before->mode | after->mode));
+    } else if (before->mode != after->mode) {
+        add_heading(patch, "old mode %06o", before->mode);
+        add_heading(patch, "new mode %06o", after->mode);
     }
-    if (patch->same_bytes ||
-        (!old->binary && !new->binary &&string_equal(old->contents.data, new->contents.data)))
+    if (patch->same_bytes || (!before->binary && !after->binary &&
+                              string_equal(before->contents.data, after->contents.data)))
         return;
-    if (old->binary || new->binary) {
+    if (before->binary || after->binary) {
         add_heading(patch, "Binary files %s and %s differ", from, to);
         mark_inexact(patch, "is binary, or larger than 8 MiB");
         return;
     }
     if (!patch->comment) {
-        add_heading(patch, "--- %s%s", from, old->mode ? end : "");
-        add_heading(patch, "+++ %s%s", to, new->mode ? end : "");
+        add_heading(patch, "--- %s%s", from, before->mode ? end : "");
+        add_heading(patch, "+++ %s%s", to, after->mode ? end : "");
     }
-    add_hunks(patch, old, new);
+    add_hunks(patch, before, after);
 }
 
 /* For what a patch cannot express. */
@@ -295,29 +268,25 @@ static void add_remark(struct patch *patch, const char *verb, mode_t mode)
     patch->comment = comment;
 }
 
-static void add_change(struct patch *patch, const struct change *change)
+static void add_change(struct patch *patch, const struct file_change *change)
 {
-    const struct review_layer *layer = change->layer;
-    struct side old = read_side(layer->host, change, change->old_mode);
-    struct side new = read_side(layer->upper, change, change->new_mode);
-    struct side none = read_side(-1, change, 0);
+    struct review_versions versions = review_changes_read(patch->review, change);
+    struct side before = side_of(change->old_mode, versions.before, versions.before_is_binary);
+    struct side after = side_of(change->new_mode, versions.after, versions.after_is_binary);
+    struct side none = {.contents.data = (char[]){""}};
     bool retyped = (change->old_mode & S_IFMT) != (change->new_mode & S_IFMT);
 
-    patch->same_bytes = old.binary && new.binary &&
-                        !retyped &&review_read_same(layer->host, layer->upper, change_name(change));
+    patch->same_bytes = versions.same_bytes;
     add_remark(patch, retyped ? "deleted" : "changed",
                retyped ? change->old_mode : change->new_mode);
-    if (old.mode)
-        add_file(patch, &old, retyped ? &none : &new);
-    if (retyped && new.mode)
-        add_file(patch, &none, &new);
+    if (before.mode)
+        add_file(patch, &before, retyped ? &none : &after);
+    if (retyped && after.mode)
+        add_file(patch, &none, &after);
     add_remark(patch, "new", retyped ? change->new_mode : 0);
-    text_free(&old.contents);
-    text_free(&new.contents);
-    text_free(&none.contents);
 }
 
-static void add_ref(struct patch *patch, const struct change *change)
+static void add_ref(struct patch *patch, const struct file_change *change)
 {
     autofree char *name = quoted("", patch->name);
     autofree char *lines = xstrdup(text_string(&change->contents));
@@ -332,15 +301,16 @@ static void break_off(void)
     (void)!write(STDOUT_FILENO, BROKEN_HUNK "\n", sizeof(BROKEN_HUNK));
 }
 
-bool patch_print(const struct review *review, const changes *list)
+bool patch_print(struct review *review)
 {
     struct stat info;
-    struct patch patch = {.sink = isatty(STDOUT_FILENO) ? SINK_TERMINAL : SINK_PIPE};
+    struct patch patch = {.review = review,
+                          .sink = isatty(STDOUT_FILENO) ? SINK_TERMINAL : SINK_PIPE};
 
     if (fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
         patch.sink = SINK_FILE;
     on_die(break_off);
-    vec_each (change, list) {
+    vec_each (change, &review->changes) {
         if (change->fate == FATE_PROTECTED || !change->shown)
             continue;
         autofree char *name = places_abbreviate(change->path, review->workspace);

@@ -1,11 +1,11 @@
 /* A review's changes as a patch, in git's format. */
 #pragma once
 
-#include "scanner/review/walk.h"
+#include "review/review_store.h"
 
 /*
  * Prints it on stdout, or dies. A terminal gets escaped text, and a file the exact bytes. A pipe
  * may end at either, so it gets the exact bytes unless they could steer a terminal. Returns false
  * if a file or a pipe got a patch that is not exact; `git apply` refuses such a one.
  */
-bool patch_print(const struct review *review, const changes *list);
+bool patch_print(struct review *review);

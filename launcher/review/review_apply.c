@@ -17,7 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "scanner/review/contents.h"
+#include "review/review_changes.h"
 
 enum {
     /* With more changes than this, one sync of the file system is quicker than one for each. */
@@ -28,37 +28,35 @@ static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 static struct {
     const struct review *review;
-    const changes *list;
+    const file_changes *list;
     bool begun; /* something on the host has changed */
     bool resumed;
 } apply;
 
-static _Noreturn void stop(const struct change *change, const char *cause)
+static const struct review_layer *layer_of(const struct file_change *change)
 {
-    autofree char *escaped = string_escaped(change_name(change));
+    return review_layer_of(apply.review, change);
+}
 
-    die_with_fix(error_of("cannot apply %s: %s; %s", escaped, cause,
+static _Noreturn void stop(const struct file_change *change, const char *cause)
+{
+    die_with_fix(error_of("cannot apply %s: %s; %s", review_name_of(apply.review, change), cause,
                           apply.begun || apply.resumed
                               ? "some changes are applied, and none is lost"
                               : "nothing was applied"),
                  "mend that, and run `agentjail apply %s` again", apply.review->id);
 }
 
-static int must(const struct change *change, int result)
+static int must(const struct file_change *change, int result)
 {
     if (result < 0)
         stop(change, strerror(errno));
     return result;
 }
 
-static char *staging_name(const struct review *review)
-{
-    return xasprintf(REVIEW_STAGING "%s", review->id);
-}
-
 void review_apply_tidy(const struct review *review)
 {
-    autofree char *name = staging_name(review);
+    autofree char *name = review_store_staging_name(review);
 
     vec_each (layer, &review->layers) {
         autoclose int root = file_open_exact(AT_FDCWD, layer->root, O_PATH | O_DIRECTORY, 0);
@@ -79,26 +77,26 @@ static void back_out(void)
         review_store_set(apply.review, REVIEW_APPLYING, false);
 }
 
-static int open_parent(int root, const struct change *change)
+static int open_parent(int root, const struct file_change *change)
 {
     autofree char *parent = path_parent(change->path);
 
-    return file_open_exact(root, path_relative(parent, change->layer->root), O_PATH | O_DIRECTORY,
-                           0);
+    return file_open_exact(root, path_relative(parent, layer_of(change)->root),
+                           O_PATH | O_DIRECTORY, 0);
 }
 
-static int open_staging(const struct change *change)
+static int open_staging(const struct file_change *change)
 {
-    autofree char *name = staging_name(apply.review);
-    int folder = file_open_exact(change->layer->host, name, O_PATH | O_DIRECTORY, 0);
+    autofree char *name = review_store_staging_name(apply.review);
+    int folder = file_open_exact(layer_of(change)->host, name, O_PATH | O_DIRECTORY, 0);
 
     if (folder >= 0)
         return folder;
-    must(change, mkdirat(change->layer->host, name, 0700));
-    return must(change, file_open_exact(change->layer->host, name, O_PATH | O_DIRECTORY, 0));
+    must(change, mkdirat(layer_of(change)->host, name, 0700));
+    return must(change, file_open_exact(layer_of(change)->host, name, O_PATH | O_DIRECTORY, 0));
 }
 
-static char *staged_name(const struct change *change)
+static char *staged_name(const struct file_change *change)
 {
     return xasprintf("%td", change - apply.list->items);
 }
@@ -114,13 +112,13 @@ static void check_interruption(void)
 }
 
 /* Holes stay holes, or a box could fill the disk at no cost. */
-static void copy_bytes(const struct change *change, int from, int to, off_t size)
+static void copy_bytes(const struct file_change *change, int from, int to, off_t size)
 {
     static char block[1 << 18];
     int count;
 
     for (off_t at = 0;
-         (count = must(change, (int)review_read_data(from, &at, block, sizeof(block)))) > 0;
+         (count = must(change, (int)file_read_data(from, &at, block, sizeof(block)))) > 0;
          at += count) {
         if (lseek(to, at, SEEK_SET) < 0 || !file_write_all(to, block, (size_t)count))
             stop(change, strerror(errno));
@@ -130,7 +128,7 @@ static void copy_bytes(const struct change *change, int from, int to, off_t size
 }
 
 /* Writes a file of git's that neither side has. It is as open to others as the git folder is. */
-static void write_contents(const struct change *change, int folder, const char *name)
+static void write_contents(const struct file_change *change, int folder, const char *name)
 {
     autofree char *git = xstrndup(change->path, change->git);
     autoclose int to =
@@ -144,13 +142,13 @@ static void write_contents(const struct change *change, int folder, const char *
 }
 
 /* Makes the box's version as `name` in `folder`. Its time is kept, for `make`. */
-static void copy(const struct change *change, int folder, const char *name, bool durable)
+static void copy(const struct file_change *change, int folder, const char *name, bool durable)
 {
     if (change->part == PART_REF_STORE) {
         write_contents(change, folder, name);
         return;
     }
-    autoclose int parent = must(change, open_parent(change->layer->upper, change));
+    autoclose int parent = must(change, open_parent(layer_of(change)->upper, change));
     const char *source = path_name(change->path);
     char target[PATH_MAX + 1] = "";
     struct stat info;
@@ -175,7 +173,7 @@ static void copy(const struct change *change, int folder, const char *name, bool
     }
 }
 
-static bool brings_file(const struct change *change)
+static bool brings_file(const struct file_change *change)
 {
     return change->new_mode && !S_ISDIR(change->new_mode);
 }
@@ -186,7 +184,7 @@ static bool is_few(void)
 }
 
 /* git would rename its own new version over this one. */
-static void check_git_lock(const struct change *change)
+static void check_git_lock(const struct file_change *change)
 {
     autofree char *lock = xasprintf("%s.lock", change->path);
 
@@ -194,9 +192,9 @@ static void check_git_lock(const struct change *change)
         stop(change, "git is at work on it, or was killed and left its .lock file");
 }
 
-static void prepare(const struct change *change)
+static void prepare(const struct file_change *change)
 {
-    autoclose int parent = open_parent(change->layer->host, change);
+    autoclose int parent = open_parent(layer_of(change)->host, change);
 
     check_interruption();
     check_git_lock(change);
@@ -211,22 +209,20 @@ static void prepare(const struct change *change)
 }
 
 /* Opens the host's folder, once it is sure that the name still holds what the scan saw. */
-static int open_unchanged(const struct change *change, bool cleared)
+static int open_unchanged(const struct file_change *change, bool cleared)
 {
-    int parent = must(change, open_parent(change->layer->host, change));
+    int parent = must(change, open_parent(layer_of(change)->host, change));
     struct stat info = {0};
 
     if (fstatat(parent, path_name(change->path), &info, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
         stop(change, strerror(errno));
-    bool touched = change->changed.tv_sec &&
-                   memcmp(&change->changed, &info.st_ctim, sizeof(info.st_ctim)) != 0;
-    if (cleared ? info.st_mode != 0 : touched || review_digest_stamp(&info) != change->stamp)
+    if (cleared ? info.st_mode != 0 : !file_change_matches_host(change, &info))
         stop(change, "the host changed it just now");
     apply.begun = true;
     return parent;
 }
 
-static void remove_old(const struct change *change)
+static void remove_old(const struct file_change *change)
 {
     autoclose int parent = open_unchanged(change, false);
 
@@ -234,7 +230,7 @@ static void remove_old(const struct change *change)
          unlinkat(parent, path_name(change->path), S_ISDIR(change->old_mode) ? AT_REMOVEDIR : 0));
 }
 
-static void put_new(const struct change *change)
+static void put_new(const struct file_change *change)
 {
     autoclose int parent = open_unchanged(change, change->in_the_way);
     const char *name = path_name(change->path);
@@ -248,27 +244,27 @@ static void put_new(const struct change *change)
     if (renameat(staging, staged, parent, name) == 0)
         return;
     /* A subvolume or a quota's project lies between the two. */
-    autofree char *beside = staging_name(apply.review);
+    autofree char *beside = review_store_staging_name(apply.review);
     must(change, errno == EXDEV && file_remove_tree(parent, beside) ? 0 : -1);
     copy(change, parent, beside, true);
     must(change, renameat(parent, beside, parent, name));
 }
 
-static void clear_way(const struct change *change)
+static void clear_way(const struct file_change *change)
 {
     if (change->in_the_way && change->old_mode)
         remove_old(change);
 }
 
 /* No ref may name an object that is not there yet. */
-static void put_first(const struct change *change)
+static void put_first(const struct file_change *change)
 {
     if (S_ISDIR(change->new_mode) ? !S_ISDIR(change->old_mode)
                                   : change->new_mode && change->part == PART_OBJECT)
         put_new(change);
 }
 
-static void put_rest(const struct change *change)
+static void put_rest(const struct file_change *change)
 {
     if (brings_file(change) && change->part != PART_OBJECT && change->part != PART_REF_STORE)
         put_new(change);
@@ -284,14 +280,17 @@ static void remove_empty_folders(int parent, const char *name)
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static void put_ref(const struct change *change)
+static void put_ref(const struct file_change *change)
 {
     if (change->part != PART_REF_STORE)
         return;
     check_git_lock(change);
     if (change->new_mode) {
-        must(change, review_store_make_way(change->layer->host, change_name(change)) ? 0 : -1);
-        autoclose int parent = must(change, open_parent(change->layer->host, change));
+        must(change,
+             review_store_make_way(layer_of(change)->host, review_name_of(apply.review, change))
+                 ? 0
+                 : -1);
+        autoclose int parent = must(change, open_parent(layer_of(change)->host, change));
         remove_empty_folders(parent, path_name(change->path));
         put_new(change);
     } else {
@@ -299,7 +298,7 @@ static void put_ref(const struct change *change)
     }
 }
 
-static void conclude(const struct change *change)
+static void conclude(const struct file_change *change)
 {
     struct stat info;
 
@@ -307,16 +306,17 @@ static void conclude(const struct change *change)
         remove_old(change);
     if (!S_ISDIR(change->new_mode))
         return;
-    autoclose int folder = must(change, file_open_exact(change->layer->host, change_name(change),
-                                                        O_RDONLY | O_DIRECTORY, 0));
+    autoclose int folder =
+        must(change, file_open_exact(layer_of(change)->host, review_name_of(apply.review, change),
+                                     O_RDONLY | O_DIRECTORY, 0));
     must(change, fstat(folder, &info));
     mode_t mode = change->new_mode | (info.st_mode & S_ISGID);
     must(change, mode == info.st_mode ? 0 : fchmod(folder, mode & ALLPERMS));
 }
 
-static void sync_parent(const struct change *change)
+static void sync_parent(const struct file_change *change)
 {
-    autoclose int parent = open_parent(change->layer->host, change);
+    autoclose int parent = open_parent(layer_of(change)->host, change);
     autoclose int folder = parent < 0 ? -1 : file_open_exact(parent, ".", O_RDONLY, 0);
 
     if (folder >= 0 && fsync(folder) < 0 && errno != EINVAL)
@@ -343,16 +343,16 @@ static void sync_review(void)
     }
 }
 
-static void each(void (*step)(const struct change *change), bool backwards)
+static void each(void (*step)(const struct file_change *change), bool backwards)
 {
     for (size_t i = 0, count = apply.list->count; i < count; i++) {
-        const struct change *change = &apply.list->items[backwards ? count - 1 - i : i];
+        const struct file_change *change = &apply.list->items[backwards ? count - 1 - i : i];
         if (change->fate != FATE_PROTECTED && change->part != PART_REF)
             step(change);
     }
 }
 
-void review_apply(const struct review *review, const changes *list)
+void review_apply(const struct review *review)
 {
     sigset_t deferred;
     sigset_t before;
@@ -366,7 +366,7 @@ void review_apply(const struct review *review, const changes *list)
     sigprocmask(SIG_BLOCK, &deferred, &before);
     signal(SIGXFSZ, SIG_IGN);
     apply.review = review;
-    apply.list = list;
+    apply.list = &review->changes;
     apply.resumed = review_store_has(review, REVIEW_APPLYING);
     if (!review_store_set(review, REVIEW_APPLYING, true))
         die_with_fix(error_of("nothing was applied, since %s cannot be written: %s", review->path,

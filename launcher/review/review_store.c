@@ -13,7 +13,7 @@
 #include "base/report.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "init/overlay.h"
+#include "plan/review_plan.h"
 
 #define RECORD "record"
 #define FORMAT "agentjail-review "
@@ -76,6 +76,25 @@ void review_store_save(const struct review *review)
         die_errno("--review: cannot write in %s", review->path);
 }
 
+struct review_layer *review_store_add_layer(struct review *review, const char *root)
+{
+    struct review_layer layer = {
+        .root = xstrdup(root),
+        .upper_path = xasprintf("%s/%zu/" OVERLAY_UPPER, review->path, review->layers.count),
+        .is_git = !string_equal(root, review->workspace),
+        .host = -1,
+        .upper = -1,
+    };
+
+    vec_push(&review->layers, layer);
+    return &review->layers.items[review->layers.count - 1];
+}
+
+char *review_store_staging_name(const struct review *review)
+{
+    return xasprintf(".agentjail-apply-%s", review->id);
+}
+
 char *review_store_layer_path(const struct review *review, const struct review_layer *layer)
 {
     return xasprintf("%s/%td", review->path, layer - review->layers.items);
@@ -106,9 +125,9 @@ static void parse_field(struct review *review, const char *field)
              string_to_number(value, INT64_MAX, &number))
         review->started = (struct timespec){(time_t)(number / BILLION), (long)(number % BILLION)};
     else if ((value = string_after(field, "layer ")) && *value == '/')
-        vec_push(&review->layers, (struct review_layer){xstrdup(value), -1, -1});
+        review_store_add_layer(review, value);
     else if ((value = string_after(field, "mark ")) && *value && value[1] == '/')
-        vec_push(&review->marks, (struct review_mark){*value, xstrdup(value + 1)});
+        vec_push(&review->marks, (struct mark){*value, xstrdup(value + 1)});
 }
 
 /* NULL for what is not a review, or not yet one. */
@@ -157,12 +176,14 @@ bool review_store_lock(struct review *review)
     if (review->folder < 0)
         review->folder = file_open_exact(AT_FDCWD, review->path, O_RDONLY | O_DIRECTORY, 0);
     /* Whoever held the lock may have deleted it. */
-    return review->folder >= 0 && flock(review->folder, LOCK_EX | LOCK_NB) == 0 &&
-           path_exists(review->path);
+    review->locked = review->folder >= 0 && flock(review->folder, LOCK_EX | LOCK_NB) == 0 &&
+                     path_exists(review->path);
+    return review->locked;
 }
 
-void review_store_unlock(const struct review *review)
+void review_store_unlock(struct review *review)
 {
+    review->locked = false;
     flock(review->folder, LOCK_UN);
 }
 
@@ -174,12 +195,9 @@ void review_store_open_layers(struct review *review)
                      review->id, review->fault, review->path),
             "copy what you need, then `agentjail discard %s`", review->id);
     vec_each (layer, &review->layers) {
-        autofree char *folder = review_store_layer_path(review, layer);
-        autofree char *upper = path_join(folder, OVERLAY_UPPER);
-
-        layer->upper = file_open_exact(AT_FDCWD, upper, O_PATH | O_DIRECTORY, 0);
+        layer->upper = file_open_exact(AT_FDCWD, layer->upper_path, O_PATH | O_DIRECTORY, 0);
         if (layer->upper < 0)
-            die_errno("cannot open %s", upper);
+            die_errno("cannot open %s", layer->upper_path);
         layer->host = file_open_exact(AT_FDCWD, layer->root, O_PATH | O_DIRECTORY, 0);
         if (layer->host < 0)
             die_with_fix(error_of("cannot open %s, where the run %s worked: %s", layer->root,
@@ -204,12 +222,10 @@ bool review_store_remove(const struct review *review)
 bool review_store_set(const struct review *review, const char *flag, bool on)
 {
     autofree char *path = path_join(review->path, flag);
-    /* In the box's mount namespace, only the descriptor leads there. */
-    const char *name = review->folder >= 0 ? flag : path;
 
     if (!on)
-        return unlinkat(review->folder, name, 0) == 0;
-    return mknodat(review->folder, name, S_IFREG | 0600, 0) == 0 || errno == EEXIST;
+        return unlink(path) == 0;
+    return mknod(path, S_IFREG | 0600, 0) == 0 || errno == EEXIST;
 }
 
 bool review_store_has(const struct review *review, const char *flag)

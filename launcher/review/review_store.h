@@ -3,37 +3,13 @@
 
 #include <time.h>
 
-#include "base/text.h"
+#include "host/scan.h"
+#include "proto/review_proto.h"
 
-enum {
-    REVIEW_FORMAT = 2,
-};
-
-/* Each is a file in the review's folder. */
+/* Each flag is a file in the review's folder. REVIEW_APPLIED serves as one too. */
 #define REVIEW_EMPTY "empty"       /* it holds no change */
 #define REVIEW_APPLYING "applying" /* an `apply` has begun and not ended */
-#define REVIEW_APPLIED "applied"   /* it is applied, but for the paths that this file lists */
 #define REVIEW_PASSED "passed"     /* another review was applied while this one waited */
-
-/* The kinds are letters because that is how they are stored. */
-enum review_mark_kind {
-    MARK_PROTECTED = 'p', /* nothing at or beneath it is applied, */
-    MARK_OPEN = 'o',      /* unless a deeper mark opens it again */
-    MARK_PINNED = 'f',    /* it may only be a folder */
-    MARK_WATCHED = 'w',   /* a change is named when it is applied */
-};
-
-struct review_mark {
-    char kind;
-    char *path;
-};
-
-/* One copy-on-write folder: the workspace, or a git folder outside it. */
-struct review_layer {
-    char *root;
-    int host; /* `root` and the box's changes to it, once review_store_open_layers() has run */
-    int upper;
-};
 
 struct review {
     char *id;
@@ -43,8 +19,13 @@ struct review {
     char *workspace;   /* NULL if that cannot be read */
     unsigned format;
     struct timespec started;
-    VEC(struct review_layer) layers;
-    VEC(struct review_mark) marks;
+    review_layers layers; /* the workspace, and any git folders outside it */
+    mark_list marks;
+    bool locked;
+
+    /* See review_changes.h. */
+    struct scan scanner;
+    file_changes changes;
 };
 
 typedef VEC(struct review *) reviews;
@@ -52,6 +33,8 @@ typedef VEC(struct review *) reviews;
 /* Makes the empty, locked folder of a new review; or dies. review_store_save() completes it. */
 struct review *review_store_create(const char *id, const char *workspace);
 void review_store_save(const struct review *review);
+/* Adds a layer for the host's folder `root`. Its own folder is for the caller to make. */
+struct review_layer *review_store_add_layer(struct review *review, const char *root);
 /* The canonical folder of a layer. The caller owns it. */
 char *review_store_layer_path(const struct review *review, const struct review_layer *layer);
 
@@ -62,9 +45,12 @@ bool review_store_make_way(int root, const char *path);
 reviews review_store_list(void);
 /* Opens the review and tries to lock it. False if its box, or another command, is at work. */
 bool review_store_lock(struct review *review);
-void review_store_unlock(const struct review *review);
+void review_store_unlock(struct review *review);
 /* Dies if the review is damaged, or a folder that it applies to is gone. */
 void review_store_open_layers(struct review *review);
+
+/* The name under which `apply` prepares files. The caller owns it. */
+char *review_store_staging_name(const struct review *review);
 
 /* Deletes a locked review. False, with errno, on failure. */
 bool review_store_remove(const struct review *review);

@@ -10,6 +10,7 @@
 #include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
 #include "scanner/reply.h"
+#include "scanner/review/jobs.h"
 #include "scanner/settings.h"
 
 /* The request and the descriptors last as long as the process, for later jobs to use. */
@@ -20,7 +21,9 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_BASELINE] = audit_baseline_job,
     [SCANNER_AUDIT] = audit_job,
 
-    [SCANNER_REVIEW] = NULL,
+    [SCANNER_REVIEW_START] = review_job_start,
+    [SCANNER_REVIEW_COMPARE] = review_job_compare,
+    [SCANNER_REVIEW_READ] = review_job_read,
 
     [SCANNER_LOGIN] = home_jobs_login,
     [SCANNER_HOME_FILE] = home_jobs_file,

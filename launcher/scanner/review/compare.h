@@ -1,33 +1,22 @@
 /* Decides for one name whether the box changed it, whether the host did too, and what follows. */
 #pragma once
 
-#include "scanner/review/walk.h"
+#include "proto/review_proto.h"
+#include "scanner/review/place.h"
 
-struct judge {
-    const struct review *review;
-    const struct review_layer *layer;
-    struct table start; /* struct base by path: REVIEW_START, */
-    struct table bases; /* and REVIEW_BASE */
-    bool resumed;       /* an `apply` may have left its work half done */
-    bool sealing;       /* there is no base yet, so the start and the host's times must tell */
-};
-
-/* A folder that is being compared. */
-struct place {
-    const char *path;
-    int upper; /* each is -1 if that side has no folder */
-    int host;
-    unsigned depth;
-    size_t git;         /* the length of the nearest git folder's path, or 0 */
-    bool keeps_git;     /* that repository is still there in the box, or protected */
-    bool opaque;        /* what the box's side lacks was deleted */
-    bool in_the_way;    /* the box has put something else in its place */
-    bool barred;        /* it is protected, and the host lacks it */
-    bool host_moved;    /* the host put it here during the run, so old times in it prove nothing */
-    bool host_listed;   /* the host added or removed a name in it during the run */
-    bool known;         /* the start tells which names it had; */
-    bool may_have_lost; /* if not, the host may have deleted one */
-    bool merges_refs;   /* it is a git folder that both sides have, so refs are compared as refs */
+struct comparison {
+    struct review_request request;
+    review_layers layers;
+    mark_list marks;
+    struct table start; /* struct base by path, from REVIEW_START */
+    struct table bases; /* the same from REVIEW_BASE */
+    /*
+     * While there is no base, its text is collected here. The start and the host's times must then
+     * tell what the host has changed. Otherwise this is NULL.
+     */
+    struct text *sealing;
+    unsigned layer; /* the one being compared */
+    file_changes changes;
 };
 
 /* One name in a place. An absent side has a mode of 0. */
@@ -40,11 +29,12 @@ struct pair {
     enum git_part part;
 };
 
-/* The change borrows the pair's path. Its fate is FATE_NONE if there is nothing to do. */
-struct change review_judge(const struct judge *judge, const struct pair *pair);
-
-/* Whether nothing of this mode may be applied at `path`; a mode of 0 stands for a deletion. */
-bool review_compare_protects(const struct review *review, const char *path, mode_t mode);
+/*
+ * The change borrows the pair's path. Its fate is FATE_NONE if there is nothing to do. `base` gets
+ * what the host had there when the box ended.
+ */
+struct file_change compare_pair(const struct comparison *comparison, const struct pair *pair,
+                                struct base *base);
 /* Fills in what the start and the host's times tell about a place. `above` is NULL for a layer. */
-void review_compare_enter(const struct judge *judge, struct place *place,
-                          const struct place *above);
+void compare_enter(const struct comparison *comparison, struct place *place,
+                   const struct place *above);

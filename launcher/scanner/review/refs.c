@@ -4,6 +4,7 @@
  * it is then written into the host's store as that stands now.
  */
 #include "scanner/review/refs.h"
+#include "base/hash.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,9 +13,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "formats/git/git_refs.h"
 #include "scanner/review/contents.h"
 #include "scanner/review/refstore.h"
-#include "scanner/review/start.h"
 
 #define STASH "refs/stash"
 
@@ -25,9 +26,9 @@ enum {
 };
 
 struct merge {
-    const struct judge *judge;
+    struct comparison *comparison;
     const struct place *git;
-    changes *list;
+    file_changes *list;
     struct refstore box;
     struct refstore host;
     bool recorded;      /* REVIEW_START has this folder's refs */
@@ -69,7 +70,7 @@ static void fold_stash_list(struct refstore *top, const struct refstore *below)
     for (size_t side = 0; side < (top == below ? 1 : 2); side++)
         vec_each (record, &sides[side]->records)
             if (string_equal(record->key.data, STASH) && stands(&logs, record))
-                sum += review_digest(REVIEW_DIGEST_START, record->key.data, record->key.length);
+                sum += hash_fnv1a(HASH_START, record->key.data, record->key.length);
     autofree char *id = stash->value;
     stash->value = xasprintf("%s (list %016" PRIx64 ")", id, sum);
     table_free(&logs, NULL);
@@ -88,13 +89,13 @@ static struct refstore read_host(int folder)
 static void record(struct text *start, const char *git, const char *kind, const char *name,
                    const struct ref *ref)
 {
-    autofree char *key = review_start_key(git, kind, name);
+    autofree char *key = base_list_key(git, kind, name);
 
     if (ref)
-        review_base_add(start, key, (struct base){BASE_KNOWN, 0, review_digest_string(ref->value)});
+        base_list_add(start, key, (struct base){BASE_KNOWN, 0, contents_digest_string(ref->value)});
 }
 
-size_t review_refs_record(struct text *start, const char *path, int folder)
+size_t refs_record(struct text *start, const char *path, int folder)
 {
     autorefstore struct refstore host = read_host(folder);
 
@@ -111,16 +112,16 @@ size_t review_refs_record(struct text *start, const char *path, int folder)
 /* The digest of a ref's loose or packed value at the start; 0 if it had none. */
 static uint64_t at_start(const struct merge *merge, const char *name, bool loose)
 {
-    autofree char *key = review_start_key(merge->git->path, loose ? "loose" : "packed", name);
-    const struct base *base = table_get_string(&merge->judge->start, key);
+    autofree char *key = base_list_key(merge->git->path, loose ? "loose" : "packed", name);
+    const struct base *base = table_get_string(&merge->comparison->start, key);
     const struct ref *ref =
         table_get_string(loose ? &merge->host.loose : &merge->host.packed, name);
 
     if (merge->recorded)
         return base ? base->digest : 0;
-    if (ref && review_base_is_recent(merge->judge->review, ref->file.st_ctim))
+    if (ref && review_is_recent(merge->comparison->request.started, ref->file.st_ctim))
         return UNKNOWN;
-    return ref ? review_digest_string(ref->value) : 0;
+    return ref ? contents_digest_string(ref->value) : 0;
 }
 
 /* Whether the upper layer hides the host's file of that name. */
@@ -133,7 +134,7 @@ static bool is_hidden(int upper, const char *name)
 
     if (folder < 0 || !*rest)
         return fstatat(upper, first, &info, AT_SYMLINK_NOFOLLOW) == 0;
-    return review_read_is_opaque(folder) || is_hidden(folder, rest + 1);
+    return contents_is_opaque(folder) || is_hidden(folder, rest + 1);
 }
 
 /* Whether the box's own files decide the ref's value, rather than the host's beneath them. */
@@ -146,15 +147,16 @@ static bool box_decides(const struct merge *merge, const char *name)
     if (at_start(merge, name, true) && is_hidden(merge->git->upper, name))
         return box->whole || !at_start(merge, name, false);
     return (box->whole || table_get_string(&box->packed, name)) &&
-           review_digest_string(refstore_value(box, name)) != at_start(merge, name, false);
+           contents_digest_string(refstore_value(box, name)) != at_start(merge, name, false);
 }
 
-static struct change *add_change(const struct merge *merge, const char *name, enum git_part part)
+static struct file_change *add_change(const struct merge *merge, const char *name,
+                                      enum git_part part)
 {
-    struct change change = {.layer = merge->judge->layer,
-                            .path = xasprintf("%s/%s", merge->git->path, name),
-                            .git = merge->git->git,
-                            .part = part};
+    struct file_change change = {.layer = merge->comparison->layer,
+                                 .path = xasprintf("%s/%s", merge->git->path, name),
+                                 .git = merge->git->git,
+                                 .part = part};
 
     vec_push(merge->list, change);
     return &merge->list->items[merge->list->count - 1];
@@ -163,14 +165,15 @@ static struct change *add_change(const struct merge *merge, const char *name, en
 static void add_ref(struct merge *merge, const char *name, const char *value, bool conflicts)
 {
     const char *old = refstore_value(&merge->host, name);
-    struct change *change = add_change(merge, name, PART_REF);
+    struct file_change *change = add_change(merge, name, PART_REF);
 
     change->old_mode = old ? REF_MODE : 0;
     change->new_mode = value ? REF_MODE : 0;
     text_printf(&change->contents, old ? "-%s\n" : "%s", old ?: "");
     text_printf(&change->contents, value ? "+%s\n" : "%s", value ?: "");
+    change->tip = git_ref_object_id(value ?: "");
     change->fate = conflicts ? FATE_CONFLICTS : FATE_APPLIES;
-    if (review_compare_protects(merge->judge->review, change->path, change->new_mode)) {
+    if (marks_protect(&merge->comparison->marks, change->path, change->new_mode)) {
         change->fate = FATE_PROTECTED;
         return;
     }
@@ -187,25 +190,26 @@ static bool is_written(const struct merge *merge, const char *name)
 static void compare(struct merge *merge, const char *name)
 {
     const char *box = refstore_value(&merge->box, name);
-    uint64_t host = review_digest_string(refstore_value(&merge->host, name));
+    uint64_t host = contents_digest_string(refstore_value(&merge->host, name));
     uint64_t first = at_start(merge, name, true) ?: at_start(merge, name, false);
 
-    if (!box_decides(merge, name) || review_digest_string(box) == first ||
+    if (!box_decides(merge, name) || contents_digest_string(box) == first ||
         (!box && first == UNKNOWN))
         return;
-    /* The box may have packed a value that the host set during the run, and may change again. */
-    if (merge->judge->sealing && review_digest_string(box) == host)
-        add_change(merge, name, PART_REF)->base.state = BASE_SAME;
     autofree char *path = xasprintf("%s/%s", merge->git->path, name);
-    const struct base *base = table_get_string(&merge->judge->bases, path);
-    if (merge->judge->sealing || review_digest_string(box) == host ||
+    /* The box may have packed a value that the host set during the run, and may change again. */
+    if (merge->comparison->sealing && contents_digest_string(box) == host)
+        base_list_add(merge->comparison->sealing, path, (struct base){.state = BASE_SAME});
+    const struct base *base = table_get_string(&merge->comparison->bases, path);
+    if (merge->comparison->sealing || contents_digest_string(box) == host ||
         (base && base->state == BASE_SAME))
         return;
     /* With no record, a ref that only the box's list has may be one that the host has deleted. */
-    bool conflicts = host != first ||
-                     (!merge->recorded && !host && !table_get_string(&merge->box.loose, name) &&
-                      review_base_is_recent(merge->judge->review, merge->host.list_file.st_ctim));
-    if (!conflicts || review_git_part(name, REF_MODE) != PART_SCRATCH)
+    bool conflicts =
+        host != first ||
+        (!merge->recorded && !host && !table_get_string(&merge->box.loose, name) &&
+         review_is_recent(merge->comparison->request.started, merge->host.list_file.st_ctim));
+    if (!conflicts || git_part_of(name, REF_MODE) != PART_SCRATCH)
         add_ref(merge, name, box, conflicts);
 }
 
@@ -230,13 +234,13 @@ static void find_clashes(struct merge *merge, const char *name)
 static void store_file(const struct merge *merge, const char *name, const struct stat *old,
                        struct text contents)
 {
-    struct change *change = add_change(merge, name, PART_REF_STORE);
+    struct file_change *change = add_change(merge, name, PART_REF_STORE);
 
     change->contents = contents;
     change->old_mode = old ? old->st_mode : 0;
     change->new_mode = contents.data ? REF_MODE : 0;
     if (old)
-        change_note_host(change, old);
+        file_change_note_host(change, old);
 }
 
 static void store_loose(const struct merge *merge, bool writing)
@@ -253,25 +257,19 @@ static void store_loose(const struct merge *merge, bool writing)
     }
 }
 
+static bool is_deleted(const char *name, const void *context)
+{
+    const struct merge *merge = context;
+
+    return table_get_string(&merge->moved, name) && !is_written(merge, name);
+}
+
 /* A ref leaves packed-refs first, or its older packed value would show for a moment. */
 static void store_in_files(const struct merge *merge)
 {
-    autofree char *lines = xstrdup(text_string(&merge->host.list));
     autotext struct text packed = {0};
-    bool dropping = false;
-    bool dropped = false;
+    bool dropped = git_refs_drop_packed(text_string(&merge->host.list), is_deleted, merge, &packed);
 
-    text_add(&packed, "");
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && *line;) {
-        const char *space = strchr(line, ' ');
-
-        if (*line != '^')
-            dropping = space && table_get_string(&merge->moved, space + 1) &&
-                       !is_written(merge, space + 1);
-        if (!dropping)
-            text_printf(&packed, "%s\n", line);
-        dropped |= dropping;
-    }
     if (!merge->clashes)
         store_loose(merge, true);
     if (dropped) {
@@ -334,7 +332,7 @@ static bool store_in_reftable(const struct merge *merge)
     /* A rerun makes the same table under the same name, and so leaves no stray one. */
     autofree char *name =
         xasprintf("reftable/0x%012" PRIx64 "-0x%012" PRIx64 "-%08x.ref", next, last,
-                  (unsigned)review_digest(REVIEW_DIGEST_START, table.data, table.length));
+                  (unsigned)hash_fnv1a(HASH_START, table.data, table.length));
     struct stat left = {0};
     (void)!fstatat(merge->git->host, name, &left, AT_SYMLINK_NOFOLLOW);
     store_file(merge, name, &left, table);
@@ -346,7 +344,7 @@ static bool store_in_reftable(const struct merge *merge)
 /* Refs that cannot be carried over stay in the review. */
 static void withhold(const struct merge *merge, size_t first, const char *name)
 {
-    struct change *change = add_change(merge, name, PART_REF);
+    struct file_change *change = add_change(merge, name, PART_REF);
 
     change->old_mode = change->new_mode = REF_MODE;
     while (first < merge->list->count)
@@ -384,20 +382,21 @@ static void merge_refs(struct merge *merge)
         withhold(merge, first, merge->box.is_reftable ? "reftable" : "refs");
 }
 
-void review_refs_compare(const struct judge *judge, const struct place *git, changes *list)
+void refs_compare(struct comparison *comparison, const struct place *git)
 {
-    autofree char *key = review_start_key(git->path, "refs", "");
-    struct merge merge = {.judge = judge,
+    file_changes *list = &comparison->changes;
+    autofree char *key = base_list_key(git->path, "refs", "");
+    struct merge merge = {.comparison = comparison,
                           .git = git,
                           .list = list,
                           .box = refstore_read(git->upper),
                           .host = read_host(git->host),
-                          .recorded = table_get_string(&judge->start, key)};
+                          .recorded = table_get_string(&comparison->start, key)};
     bool touched = merge.box.names.count > 0 || merge.box.whole || merge.box.unreadable;
 
     if (!merge.box.unreadable && !merge.host.unreadable)
         merge_refs(&merge);
-    else if (touched && !judge->sealing)
+    else if (touched && !comparison->sealing)
         withhold(&merge, list->count, merge.box.unreadable ?: merge.host.unreadable);
     refstore_free(&merge.box);
     refstore_free(&merge.host);

@@ -4,10 +4,10 @@
 #include "scanner/review/compare.h"
 
 /* Adds the refs of the git folder `path` to the text of REVIEW_START. Returns how many. */
-size_t review_refs_record(struct text *start, const char *path, int folder);
+size_t refs_record(struct text *start, const char *path, int folder);
 /*
  * Appends a PART_REF change for each ref that the box moved, and then the PART_REF_STORE changes
  * that carry those out, in an order that leaves a sound repository after each. While
- * sealing, it appends only the refs that both sides moved alike.
+ * sealing, it only notes in the base which refs both sides moved alike.
  */
-void review_refs_compare(const struct judge *judge, const struct place *git, changes *list);
+void refs_compare(struct comparison *comparison, const struct place *git);

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "formats/git/git_refs.h"
 #include "scanner/review/contents.h"
 
 enum {
@@ -15,7 +16,6 @@ enum {
     MAX_RECORD_BYTES = 512 << 20,
     MAX_TABLES = 1000,
     MAX_REFS = 1000000,
-    MAX_NAME = 1024,
 };
 
 static void give_up(struct refstore *store, const char *name)
@@ -24,21 +24,12 @@ static void give_up(struct refstore *store, const char *name)
         store->unreadable = xstrdup(name);
 }
 
-/* A name becomes a path, so it must stay beneath refs/. A reftable also holds HEAD and its like. */
-static bool is_ref_name(const struct refstore *store, const char *name)
-{
-    if (store->is_reftable && *name && !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_-")])
-        return true;
-    return string_after(name, "refs/") && strlen(name) < MAX_NAME && !strstr(name, "/.") &&
-           !strstr(name, "//") && !string_ends_with(name, "/") && !string_ends_with(name, ".lock");
-}
-
 /* Takes the ref's value. */
 static bool add(struct refstore *store, struct table *table, const char *name, struct ref ref)
 {
     struct ref *slot = table_get_string(table, name);
 
-    if (!is_ref_name(store, name) || store->names.count >= MAX_REFS) {
+    if (!git_ref_is_name(name, store->is_reftable) || store->names.count >= MAX_REFS) {
         free(ref.value);
         return false;
     }
@@ -60,7 +51,7 @@ static bool read_file(struct refstore *store, int folder, const char *name, size
     if (fd < 0 ? errno == ENOENT || errno == ENOTDIR
                : fstat(fd, info) == 0 && S_ISCHR(info->st_mode))
         return false;
-    if (review_read_dense(folder, name, limit, out))
+    if (contents_read(folder, name, limit, out))
         return true;
     give_up(store, name);
     return false;
@@ -68,12 +59,12 @@ static bool read_file(struct refstore *store, int folder, const char *name, size
 
 static void read_loose(struct refstore *store, int folder, const char *name)
 {
-    autodir DIR *entries = strlen(name) < MAX_NAME ? file_open_folder(folder, name) : NULL;
+    autodir DIR *entries = strlen(name) < GIT_REF_MAX_NAME ? file_open_folder(folder, name) : NULL;
     autotext struct text value = {0};
     struct ref ref = {0};
 
-    if (!entries && read_file(store, folder, name, MAX_NAME, &ref.file, &value)) {
-        ref.value = xstrdup(string_trim(value.data));
+    if (!entries && read_file(store, folder, name, GIT_REF_MAX_NAME, &ref.file, &value)) {
+        ref.value = git_ref_parse_loose(value.data);
         if (!add(store, &store->loose, name, ref))
             give_up(store, name);
     }
@@ -84,14 +75,11 @@ static void read_loose(struct refstore *store, int folder, const char *name)
     }
 }
 
-/* A line is "ID NAME". Others are comments, or say what the tag above them leads to. */
-static void read_packed(struct refstore *store, char *line)
+static bool add_packed(const char *name, const char *id, void *context)
 {
-    const char *id = strsep(&line, " ");
+    struct refstore *store = context;
 
-    if (line && *id != '#' &&
-        !add(store, &store->packed, line, (struct ref){xstrdup(id), store->list_file, 0}))
-        give_up(store, PACKED_REFS);
+    return add(store, &store->packed, name, (struct ref){xstrdup(id), store->list_file, 0});
 }
 
 /* In an upper layer, a table that is absent is one of the host's. */
@@ -126,28 +114,38 @@ static void read_table(struct refstore *store, int folder, const char *line, siz
     }
 }
 
-struct refstore refstore_read(int folder)
+static void read_tables(struct refstore *store, int folder)
 {
-    struct refstore store = {0};
+    autofree char *lines = xstrdup(text_string(&store->list));
     size_t budget = MAX_RECORD_BYTES;
     size_t tables = 0;
 
+    store->whole = true;
+    for (char *rest = lines, *line; !store->unreadable && (line = strsep(&rest, "\n"));) {
+        if (++tables > MAX_TABLES)
+            give_up(store, REFTABLE_LIST);
+        else if (*line)
+            read_table(store, folder, line, &budget);
+    }
+}
+
+/* git packs a ref before it deletes the loose file, so this order misses none. */
+static void read_files(struct refstore *store, int folder)
+{
+    read_loose(store, folder, "refs");
+    store->whole =
+        read_file(store, folder, PACKED_REFS, MAX_FILE_BYTES, &store->list_file, &store->list);
+    if (!git_refs_parse_packed(text_string(&store->list), add_packed, store))
+        give_up(store, PACKED_REFS);
+}
+
+struct refstore refstore_read(int folder)
+{
+    struct refstore store = {0};
+
     store.is_reftable =
         read_file(&store, folder, REFTABLE_LIST, MAX_FILE_BYTES, &store.list_file, &store.list);
-    /* git packs a ref before it deletes the loose file, so this order misses none. */
-    if (!store.is_reftable)
-        read_loose(&store, folder, "refs");
-    store.whole = store.is_reftable || read_file(&store, folder, PACKED_REFS, MAX_FILE_BYTES,
-                                                 &store.list_file, &store.list);
-    autofree char *lines = xstrdup(text_string(&store.list));
-    for (char *rest = lines, *line; !store.unreadable && (line = strsep(&rest, "\n"));) {
-        if (!store.is_reftable)
-            read_packed(&store, line);
-        else if (++tables > MAX_TABLES)
-            give_up(&store, REFTABLE_LIST);
-        else if (*line)
-            read_table(&store, folder, line, &budget);
-    }
+    (store.is_reftable ? read_tables : read_files)(&store, folder);
     return store;
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "scanner/review/staged.h"
 #include "scanner/review/refs.h"
+#include "scanner/review/staged.h"
 
 enum {
     /* A start lists this many names, the shallowest first, and as many again in git folders. */
@@ -28,21 +28,16 @@ struct listing {
     struct text text;
 };
 
-char *review_start_key(const char *git, const char *kind, const char *name)
-{
-    return xasprintf("%s//%s/%s", git, kind, name);
-}
-
 static void add_git(struct listing *listing, const char *path, int folder)
 {
-    autofree char *key = review_start_key(path, "index", "");
-    uint64_t digest = review_git_digest_index(folder, -1, REVIEW_FORMAT);
+    autofree char *key = base_list_key(path, "index", "");
+    uint64_t digest = staged_digest(folder, -1, REVIEW_FORMAT);
     struct stat info;
 
-    review_base_add(&listing->text, key, (struct base){BASE_KNOWN, 0, digest});
+    base_list_add(&listing->text, key, (struct base){BASE_KNOWN, 0, digest});
     if (digest && fstatat(folder, "index", &info, AT_SYMLINK_NOFOLLOW) == 0)
         listing->names += (size_t)info.st_size / INDEX_BYTES_PER_NAME;
-    listing->names += review_refs_record(&listing->text, path, folder);
+    listing->names += refs_record(&listing->text, path, folder);
 }
 
 /* These hold many names, and both sides rarely change them in one run. */
@@ -55,7 +50,7 @@ static bool is_bulk(struct folder folder)
 static void add_folder(struct listing *listing, struct folder folder)
 {
     const struct review_layer *layer = listing->layer;
-    size_t most = folder.git || review_git_is_place(folder.path, 0) ? 2 * MAX_NAMES : MAX_NAMES;
+    size_t most = folder.git || place_may_be_git(folder.path, 0) ? 2 * MAX_NAMES : MAX_NAMES;
     autodir DIR *entries =
         listing->names < most
             ? file_open_folder(layer->host, path_relative(folder.path, layer->root))
@@ -65,8 +60,8 @@ static void add_folder(struct listing *listing, struct folder folder)
 
     if (!entries || fstat(dirfd(entries), &info) < 0)
         return;
-    if ((folder.git == strlen(folder.path) || review_git_is_place(folder.path, folder.git)) &&
-        review_git_has_head(dirfd(entries))) {
+    if ((folder.git == strlen(folder.path) || place_may_be_git(folder.path, folder.git)) &&
+        place_has_head(dirfd(entries))) {
         folder.git = strlen(folder.path);
         add_git(listing, folder.path, dirfd(entries));
     }
@@ -74,7 +69,7 @@ static void add_folder(struct listing *listing, struct folder folder)
     while (whole && (errno = 0, entry = file_next_entry(entries))) {
         autofree char *path = path_join(folder.path, entry->d_name);
 
-        review_base_add(
+        base_list_add(
             &listing->text, path,
             (struct base){BASE_KNOWN, entry->d_type == DT_DIR ? 0 : DTTOIF(entry->d_type), 0});
         if (entry->d_type == DT_DIR)
@@ -82,16 +77,16 @@ static void add_folder(struct listing *listing, struct folder folder)
         whole = ++listing->names < most;
     }
     char state = whole && errno == 0 ? BASE_LISTED : BASE_KNOWN;
-    review_base_add(&listing->text, folder.path, (struct base){state, info.st_mode, info.st_ino});
+    base_list_add(&listing->text, folder.path, (struct base){state, info.st_mode, info.st_ino});
 }
 
-struct text review_start_list(const struct review *review)
+struct text start_list(const review_layers *all)
 {
     struct text text = {0};
 
-    vec_each (layer, &review->layers) {
+    vec_each (layer, all) {
         struct listing listing = {.layer = layer, .text = text};
-        size_t git = string_equal(layer->root, review->workspace) ? 0 : strlen(layer->root);
+        size_t git = layer->is_git ? strlen(layer->root) : 0;
 
         vec_push(&listing.queue, (struct folder){xstrdup(layer->root), git});
         for (size_t i = 0; i < listing.queue.count; i++) {
@@ -101,6 +96,6 @@ struct text review_start_list(const struct review *review)
         free(listing.queue.items);
         text = listing.text;
     }
-    review_base_end(&text);
+    base_list_end(&text);
     return text;
 }

@@ -2,22 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
-#include "init/overlay.h"
 #include "plan/protect.h"
+#include "plan/review_plan.h"
+#include "review/review_changes.h"
 #include "review/review_check.h"
-#include "scanner/review/walk.h"
-#include "scanner/review/start.h"
-#include "supervisor/box/box.h"
+#include "supervisor/ending.h"
 #include "supervisor/events/log.h"
 #include "supervisor/protect/stub.h"
-#include "supervisor/worker.h"
 
 enum {
     NAP_NS = 250000,
@@ -26,7 +23,6 @@ enum {
 
 static struct {
     struct review *review;
-    bool shifted;
     bool started;
 } run;
 
@@ -46,8 +42,7 @@ static void make_layer(struct mount *view)
     struct review *review = run.review;
     struct stat info;
 
-    vec_push(&review->layers, (struct review_layer){view->source, -1, -1});
-    view->layer = review_store_layer_path(review, &review->layers.items[review->layers.count - 1]);
+    view->layer = review_store_layer_path(review, review_store_add_layer(review, view->source));
     autoclose int folder = host_make_folder(view->layer);
     /* The upper folder is what the box sees as the top one. */
     if (folder < 0 || stat(view->source, &info) < 0 || mkdirat(folder, OVERLAY_UPPER, 0700) < 0 ||
@@ -56,7 +51,9 @@ static void make_layer(struct mount *view)
         die_errno("--review: cannot create %s", view->layer);
 }
 
-/* Even where the host has something now: nothing mounts a protection again if that goes, or comes.
+/*
+ * The stub is made even if the host has the path now. The host may remove it during the run, and
+ * nothing mounts a protection again on an overlay.
  */
 static void place_stub(const struct review_layer *layer, const struct protection *protection)
 {
@@ -73,15 +70,15 @@ static void place_stub(const struct review_layer *layer, const struct protection
         die_errno("--review: cannot write in %s", folder);
 }
 
-static void mark(enum review_mark_kind kind, const char *path)
+static void mark(enum mark_kind kind, const char *path)
 {
-    vec_push(&run.review->marks, (struct review_mark){(char)kind, xstrdup(path)});
+    vec_push(&run.review->marks, (struct mark){(char)kind, xstrdup(path)});
 }
 
-/* The host's renames do not reach the mounts on an overlay, so the guard need not watch them. */
-static void take_over_shields(struct plan *plan)
+/* The host's renames do not reach the mounts on an overlay, so those need no remounting. */
+static void take_over_protections(struct plan *plan)
 {
-    static const enum review_mark_kind marks[] = {
+    static const enum mark_kind marks[] = {
         [PROTECT_PIN] = MARK_PINNED,
         [PROTECT_RW_HOLE] = MARK_OPEN,
         [PROTECT_READ_ONLY] = MARK_PROTECTED,
@@ -136,7 +133,6 @@ void review_prepare(struct plan *plan)
         if (is_reviewed(view))
             review_check_view(plan, view->source);
     run.review = review_store_create(log_run(), workspace);
-    run.shifted = plan->identity->shifted;
     review_check_store(run.review->folder);
     vec_each (view, &plan->mounts)
         if (is_reviewed(view) && string_equal(view->source, workspace))
@@ -144,12 +140,10 @@ void review_prepare(struct plan *plan)
     vec_each (view, &plan->mounts)
         if (is_reviewed(view) && !view->layer)
             make_layer(view);
-    take_over_shields(plan);
+    take_over_protections(plan);
     review_store_save(run.review);
-    review_store_open_layers(run.review);
-    autotext struct text start = review_start_list(run.review);
-    if (!file_replace(run.review->folder, REVIEW_START, &start, 0600))
-        die_errno("--review: cannot write in %s", run.review->path);
+    /* The scanner lists the host while the box is built. */
+    review_changes_begin_start(run.review);
 }
 
 /* Files are stamped by a clock that lags by up to a tick, and no later edit may look earlier. */
@@ -157,7 +151,10 @@ void review_start(void)
 {
     struct timespec now;
 
-    for (int naps = 0; run.review && naps < MAX_NAPS; naps++) {
+    if (!run.review)
+        return;
+    review_changes_store_start(run.review);
+    for (int naps = 0; naps < MAX_NAPS; naps++) {
         struct timespec start = run.review->started;
 
         clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -168,22 +165,17 @@ void review_start(void)
     run.started = true;
 }
 
-static void seal(int out)
+static bool is_interrupted(uint64_t began)
 {
-    const struct review *review = run.review;
-    autotext struct text base = {0};
+    return ending_is_overdue(ENDING_INTERRUPTED, began);
+}
 
-    (void)out;
-    /* In the box's user namespace, no mode that the box set can keep its files from being read. */
-    if (!run.shifted)
-        box_enter();
-    changes list = review_scan(review, &base);
-    size_t count = changes_count(&list, false) + changes_count(&list, true);
+static void report_waiting(const struct review *review)
+{
+    size_t count = review_changes_count(review, false) + review_changes_count(review, true);
     char *next =
         (char[]){"look with `agentjail diff`, then `agentjail apply` or `agentjail discard`"};
-    /* On a full disk, the next `diff` or `apply` works the base out again. */
-    if (base.data)
-        file_replace(review->folder, REVIEW_BASE, &base, 0600);
+
     if (count == 0)
         review_store_set(review, REVIEW_EMPTY, true);
     else
@@ -194,20 +186,22 @@ static void seal(int out)
 
 void review_finish(void)
 {
-    const struct review *review = run.review;
-    autotext struct text none = {0};
+    struct review *review = run.review;
 
     if (!review)
         return;
     if (!run.started) {
+        scan_close(&review->scanner);
         review_store_remove(review);
         return;
     }
     review_store_tidy(review);
-    const char *failure = worker_run((struct worker_job){seal, UINT_MAX, true}, &none);
-    if (failure)
+    if (review_changes_find(review, is_interrupted))
+        report_waiting(review);
+    else
         report_with_fix(
             error_of("the changes of run %s are kept for review, but the scan of them stopped: %s",
-                     review->id, failure),
+                     review->id, review->scanner.error.what),
             "`agentjail diff` scans them again");
+    scan_close(&review->scanner);
 }

@@ -1,0 +1,15 @@
+/* What `diff`, `apply` and `discard` do to a review. Each reports on stderr, and dies on failure.
+ */
+#pragma once
+
+#include "review/review_store.h"
+
+/* Finds the changes for `diff`, and leaves the review unlocked. False if its run is still going. */
+bool review_inspect(struct review *review);
+/* Reports the changes that `apply` would withhold or refuse. */
+void review_report_obstacles(const struct review *review);
+
+/* Applies all that is not protected. With `force` it overwrites what the host has changed. */
+void review_accept(struct review *review, bool force);
+/* With `force` it also discards a review that is partly applied. */
+void review_discard(struct review *review, bool force);
