@@ -43,10 +43,10 @@ static void survive_closed_peers(void)
         die_errno("a helper cannot ignore SIGPIPE");
 }
 
-/* Last, so that every other stage can say why it failed. */
+/* This stage is last, so that every other one can report why it failed. */
 static void leave_terminal(void)
 {
-    /* Stdout is /dev/null. Merely closed, the number would go to a connection. */
+    /* Stdout is /dev/null. If stderr were only closed, a connection would get its number. */
     if (dup3(STDOUT_FILENO, STDERR_FILENO, 0) < 0)
         die_errno("a helper cannot give up stderr");
 }

@@ -1,4 +1,4 @@
-/* The jail of a helper that reads the box's bytes. */
+/* Confines a helper that reads the box's bytes. */
 #pragma once
 
 #include "seccomp-profiles/filter.h"

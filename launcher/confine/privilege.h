@@ -1,4 +1,4 @@
-/* Giving up capabilities. Users of this module link libcap. */
+/* Drops capabilities. Users of this module link libcap. */
 #pragma once
 
 /* Empties every capability set, the bounding set too, and sets no_new_privs; or dies. */

@@ -121,7 +121,7 @@ bool cgroup_create(struct cgroup *cgroup, int parent)
 
         random_fill(&unique, sizeof(unique));
         snprintf(cgroup->name, sizeof(cgroup->name), PREFIX "%0*" PRIx64, UNIQUE_DIGITS, unique);
-        /* Closed at first, so that no other user can take the lock. */
+        /* The mode is private at first, so that no other user can take the lock. */
         if (mkdirat(parent, cgroup->name, 0700) < 0)
             return false;
         autoclose int folder = open_locked(parent, cgroup->name);

@@ -45,7 +45,7 @@ static uid_t spare_id(void)
     return first == 0 && strtoul(at, NULL, 10) > SPARE_ID ? SPARE_ID : SMALL_SPARE_ID;
 }
 
-/* Taking one of these for "no such user" or "no home" would lose the user's own policy. */
+/* Mistaking one of these for "no such user" or "no home" would skip the user's policy. */
 static bool is_fault(int error)
 {
     return error == ENOMEM || error == EMFILE || error == ENFILE || error == EIO || error == ESPIPE;
@@ -94,7 +94,7 @@ const struct identity *identity_choose(const char *workspace)
         chosen = (struct identity){0, 0, spare, spare, true};
         return &chosen;
     }
-    /* Root's group opens files too. */
+    /* Root's group also grants access to files, so the box never gets it. */
     const struct passwd *user = look_up(uid);
     gid = user && user->pw_gid ? user->pw_gid : gid ? gid : uid;
     chosen = (struct identity){uid, gid, uid, gid, false};

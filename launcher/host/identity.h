@@ -1,7 +1,7 @@
 /*
  * Whom a box runs as. An ordinary user stays who they are. Root becomes the sudo user, else the
  * workspace's owner. If that is root too, the supervisor stays root and the box is "shifted": it
- * calls itself root, but is an unprivileged id on the host, and the paths that the user shows it
+ * calls itself root, but is an unprivileged id on the host, and the paths that the user adds to it
  * are idmapped mounts.
  */
 #pragma once
@@ -17,19 +17,19 @@ struct identity {
     bool shifted;
 };
 
-/* Decides, once. It changes nothing. */
+/* Decides the identity, once, and changes nothing yet. */
 const struct identity *identity_choose(const char *workspace);
-/* Gives up root, if that was decided, keeping only what identity_borrow() needs; or dies. */
+/* Drops root, if that was decided, and keeps only what identity_borrow() needs; or dies. */
 void identity_assume(void);
 /* Raises or lowers the capabilities that let a former root reach its own undumpable child. */
 void identity_borrow(bool raised);
-/* Gives those up too, and hides the process's memory. */
+/* Drops those capabilities too, and makes the process undumpable. */
 void identity_settle(void);
 
 /*
- * Brackets the supervisor's use of descriptors that came from the box (its home, its notes), so
+ * Brackets the supervisor's use of descriptors that came from the box (its home, its run_dir), so
  * that files are made as the box's user. It costs nothing unless the box is shifted.
  */
 void identity_as_box(bool inside);
-/* For a child that has joined the box's user namespace: becomes the box's user, or dies. */
+/* Makes a child that has joined the box's user namespace the box's user, or dies. */
 void identity_enter(void);

@@ -1,4 +1,4 @@
-/* The last step of a start. */
+/* Executes the command, which is the last step of a start. */
 #pragma once
 
 /* Becomes the command, or says why not and exits with 125, 126 or 127. */

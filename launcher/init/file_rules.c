@@ -1,7 +1,7 @@
 /*
  * Rights are granted to inodes, and pass down through mount points. So one rule on the box's own
  * root lets it read exactly what the plan shows, one more for each writable entry completes the
- * plan, and mounts that the guard makes later inherit from the folder above them.
+ * plan, and protections that are mounted later inherit from the folder above them.
  */
 #include "init/file_rules.h"
 
@@ -72,7 +72,7 @@ static void grant_plan(const struct landlock *rules, const struct plan *plan)
     }
 }
 
-/* Opening /dev/stdout opens a file of the host's afresh. It may be, in the same direction. */
+/* Opening /dev/stdout opens the host's file again. That is allowed in the same direction. */
 static void grant_streams(const struct landlock *rules)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {

@@ -1,6 +1,6 @@
 /*
- * Landlock, as a second wall. The mounts are the first: this one holds where a descriptor leads out
- * of them, or a read-only flag is lost.
+ * Landlock rules that repeat the mounts. They still hold if a descriptor leads out of the mounts,
+ * or if a read-only flag is lost.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 
 /* Whether file_rules_enforce() will enforce anything on this kernel. */
 bool file_rules_apply(const struct plan *plan);
-/* For init, in the finished root and with its streams settled: puts up the wall, or dies. */
+/* Init calls this in the finished root, once its streams are final. It dies on failure. */
 void file_rules_enforce(const struct plan *plan);

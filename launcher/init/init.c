@@ -29,7 +29,7 @@ static const struct init_tier *tier;
 static int control;
 static pid_t command;
 
-/* A supervisor that has gone has said why, or was killed. */
+/* If the supervisor has gone, it has reported why or was killed, so init exits in silence. */
 static struct init_message receive(struct fdpass_fds *fds)
 {
     struct init_message message;
@@ -56,7 +56,7 @@ static int receive_source(void)
     return receive_fd(INIT_SOURCE);
 }
 
-static void tell(enum init_type type, int value, const struct fdpass_fds *fds)
+static void send_message(enum init_type type, int value, const struct fdpass_fds *fds)
 {
     struct init_message message = {type, value, 0};
 
@@ -69,12 +69,12 @@ static void tell(enum init_type type, int value, const struct fdpass_fds *fds)
 
 static void on_stopped(int signal)
 {
-    tell(INIT_STOPPED, signal, NULL);
+    send_message(INIT_STOPPED, signal, NULL);
 }
 
 static void on_ended(int status)
 {
-    tell(INIT_ENDED, status, NULL);
+    send_message(INIT_ENDED, status, NULL);
     _exit(0);
 }
 
@@ -95,7 +95,7 @@ static void send_socket(int family, int reply)
     fdpass_send(reply, &cause, sizeof(cause), &(struct fdpass_fds){{fd}, fd >= 0});
 }
 
-static void obey(const struct plan *plan, char **argv)
+static void handle_message(const struct plan *plan, char **argv)
 {
     struct fdpass_fds fds;
     struct init_message message = receive(&fds);
@@ -129,7 +129,7 @@ static _Noreturn void serve(const struct plan *plan, char **argv)
             continue;
         }
         if (waiting[0].revents)
-            obey(plan, argv);
+            handle_message(plan, argv);
         if (waiting[1].revents)
             reap(waiting[1].fd);
     }
@@ -156,7 +156,7 @@ void init_main(const struct plan *plan, const struct init_tier *chosen, int cont
     process_close_others(&control, 1);
     receive(NULL);
     identity_enter();
-    /* A change of ids would have cleared both. */
+    /* These come after the change of ids, which would clear both. */
     if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0 ||
         prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         die_errno("the box's init cannot protect itself");
@@ -167,10 +167,10 @@ void init_main(const struct plan *plan, const struct init_tier *chosen, int cont
     int master = pty_start_session();
     process_retitle("agentjail-init");
 
-    /* The supervisor works on meanwhile. Init heeds no order until it has confined itself. */
-    struct fdpass_fds box_fds = {{rootfs.root, rootfs.home, rootfs.notes, master},
+    /* The supervisor continues meanwhile. Init reads no INIT_START until it has confined itself. */
+    struct fdpass_fds box_fds = {{rootfs.root, rootfs.home, rootfs.run_dir, master},
                                  3 + (master >= 0)};
-    tell(INIT_READY, (int)box_fds.count, &box_fds);
+    send_message(INIT_READY, (int)box_fds.count, &box_fds);
     fdpass_close_fds(&box_fds);
 
     file_rules_enforce(plan);

@@ -1,4 +1,4 @@
-/* The limits that need no cgroup, which init applies. */
+/* Init applies these limits, which need no cgroup. */
 #pragma once
 
 #include "policy/policy.h"
@@ -11,6 +11,7 @@ struct limits_tmpfs {
 
 struct limits_tmpfs limits_tmpfs(const struct policy *policy);
 /*
- * Applies --pids to the caller and all that it starts, or dies. Only in the box's user namespace.
+ * Applies --pids to the caller and its descendants, or dies. The caller must be in the box's user
+ * namespace.
  */
 void limits_cap_tasks(const struct policy *policy);

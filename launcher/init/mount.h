@@ -24,13 +24,13 @@ bool mount_look(int fd, struct mount_place *place);
 int mount_clone(int dir, const char *path);
 /* A new, detached file system. `options` is "key", "value", ..., NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes);
-/* Adds attributes, and stops the host's later mounts from appearing. `deep`: beneath it too. */
+/* Adds attributes and makes the mount private; with `deep`, the mounts beneath it too. */
 bool mount_restrict(int mount, unsigned attributes, bool deep);
-/* Adds attributes, beneath it too, and leaves propagation as it is. */
+/* Adds attributes to the mount and those beneath it, and leaves propagation as it is. */
 bool mount_add(int mount, unsigned attributes);
-/* Takes attributes from this mount alone. */
+/* Removes attributes from this mount alone. */
 bool mount_lift(int mount, unsigned attributes);
-/* Shows a detached copy's owners as the user namespace `users` would map them. */
+/* Idmaps a detached copy with the user namespace `users`. */
 bool mount_shift(int mount, int users);
-/* Mounts it on what is open at `target`. */
+/* Attaches `mount` at the place that is open at `target`. */
 bool mount_attach(int mount, int target);

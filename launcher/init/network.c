@@ -17,33 +17,34 @@ enum {
     SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC,
 };
 
-struct request {
+struct netlink_request {
     struct nlmsghdr header;
     char body[128];
 };
 
-static void append(struct request *request, const void *bytes, size_t length)
+static void append(struct netlink_request *request, const void *bytes, size_t length)
 {
     memcpy(request->body + request->header.nlmsg_len - NLMSG_HDRLEN, bytes, length);
     request->header.nlmsg_len += NLMSG_ALIGN(length);
 }
 
-static struct request begin(uint16_t type, uint16_t flags, const void *body, size_t length)
+static struct netlink_request begin(uint16_t type, uint16_t flags, const void *body, size_t length)
 {
-    struct request request = {
+    struct netlink_request request = {
         .header = {NLMSG_HDRLEN, type, NLM_F_REQUEST | NLM_F_ACK | flags, 0, 0}};
 
     append(&request, body, length);
     return request;
 }
 
-static void add_attribute(struct request *request, uint16_t type, const void *bytes, size_t length)
+static void add_attribute(struct netlink_request *request, uint16_t type, const void *bytes,
+                          size_t length)
 {
     append(request, &(struct rtattr){RTA_LENGTH(length), type}, sizeof(struct rtattr));
     append(request, bytes, length);
 }
 
-static bool submit(int netlink, const struct request *request)
+static bool submit(int netlink, const struct netlink_request *request)
 {
     struct {
         struct nlmsghdr header;
@@ -61,7 +62,7 @@ static bool raise_loopback(int netlink)
 {
     struct ifinfomsg link = {
         .ifi_index = LOOPBACK_INDEX, .ifi_flags = IFF_UP, .ifi_change = IFF_UP};
-    struct request request = begin(RTM_NEWLINK, 0, &link, sizeof(link));
+    struct netlink_request request = begin(RTM_NEWLINK, 0, &link, sizeof(link));
 
     return submit(netlink, &request);
 }
@@ -79,12 +80,13 @@ static bool claim_everything(int netlink, uint8_t family)
                           .rtm_protocol = RTPROT_BOOT,
                           .rtm_scope = RT_SCOPE_HOST,
                           .rtm_type = RTN_LOCAL};
-    struct request add_address = begin(RTM_NEWADDR, NLM_F_CREATE, &address, sizeof(address));
-    struct request add_route = begin(RTM_NEWROUTE, NLM_F_CREATE, &route, sizeof(route));
+    struct netlink_request add_address =
+        begin(RTM_NEWADDR, NLM_F_CREATE, &address, sizeof(address));
+    struct netlink_request add_route = begin(RTM_NEWROUTE, NLM_F_CREATE, &route, sizeof(route));
 
     add_attribute(&add_address, IFA_LOCAL, bytes, size);
     add_attribute(&add_route, RTA_OIF, &(int){LOOPBACK_INDEX}, sizeof(int));
-    /* Or IPv4 would take the destination for the source too. */
+    /* Without this, IPv4 would use the destination as the source address too. */
     if (family == AF_INET)
         add_attribute(&add_route, RTA_PREFSRC, bytes, size);
     return submit(netlink, &add_address) && submit(netlink, &add_route);
@@ -94,7 +96,7 @@ int network_socket(int family, int type)
 {
     autoclose int fd = socket(family, type | SOCKET_FLAGS, 0);
 
-    /* IPv6 takes no local route for an address of its own. */
+    /* IPv6 does not count a local route as an address that may be bound. */
     if (fd < 0 || (family == AF_INET6 &&
                    (setsockopt(fd, IPPROTO_IPV6, IPV6_FREEBIND, &(int){1}, sizeof(int)) < 0 ||
                     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)) < 0)))

@@ -1,4 +1,4 @@
-/* Puts protections up. Every step is by descriptor, so a name that changes misleads nothing. */
+/* Mounts the protections. Every step is by descriptor, so a rename cannot redirect it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -60,7 +60,7 @@ static int writable_copy(int fd)
     return copy >= 0 && mount_lift(copy, ATTRIBUTE_READ_ONLY) ? take_fd(&copy) : -1;
 }
 
-/* An empty folder that is open would tell git that its files were deleted. */
+/* git would take a readable empty folder to mean that its files were deleted. */
 static int closed_folder(void)
 {
     return mount_new("tmpfs", (const char *[]){"mode", "0", NULL}, ATTRIBUTE_READ_ONLY);
@@ -85,7 +85,7 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
     return sealed_copy(blank >= 0 ? blank : fd, 0);
 }
 
-static bool put_up(const struct protection *protection, int root)
+static bool mount_protection(const struct protection *protection, int root)
 {
     autoclose int fd = -1;
     struct mount_place place;
@@ -97,7 +97,7 @@ static bool put_up(const struct protection *protection, int root)
     autoclose int cover = cover_for(protection, root, fd, place.mode);
     if (cover >= 0 && mount_attach(cover, fd))
         return true;
-    /* The host has replaced it just now, and the guard will hear of that. */
+    /* The host has just replaced the file, and the supervisor will notice and try again. */
     return errno == ENOENT;
 }
 
@@ -108,10 +108,7 @@ void protect_mount(const struct plan *plan)
 
     if (root < 0)
         die_errno("cannot open the box's root");
-    vec_each (protection, &plan->protections->list) {
-        if (!put_up(protection, root)) {
-            autofree char *escaped = string_escaped(protection->path);
-            die_errno("cannot %s %s", verbs[protection->kind], escaped);
-        }
-    }
+    vec_each (protection, &plan->protections->list)
+        if (!mount_protection(protection, root))
+            die_errno("cannot %s %s", verbs[protection->kind], protection->path);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 /*
- * For init, in the finished root, while it is still in the caller's session. Starts a session of
- * its own. If the caller has a terminal, makes a pty from /dev/ptmx, as that session's terminal
- * and in place of the caller's on descriptors 0 to 2, and returns the master; otherwise -1.
+ * Starts a new session. Init calls it in the finished root. If the caller has a terminal, this
+ * makes a pty the session's terminal, puts it in place of the caller's on descriptors 0 to 2, and
+ * returns the master. Otherwise it returns -1.
  */
 int pty_start_session(void);
-/* For the command's process, just before exec: a process group of its own, in the foreground. */
+/* Gives the command a process group of its own, in the foreground. It comes just before exec. */
 void pty_enter(void);
-/* For init: the foreground process group, or -1 without a pty. */
+/* Returns the foreground process group, or -1 without a pty. */
 int pty_foreground(void);

@@ -16,7 +16,7 @@ void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope s
         kill(command, signal);
 }
 
-/* The supervisor looks over the workspace next, so nothing may be left that could still write. */
+/* The supervisor audits the workspace next, so no process may be left to write there. */
 static void end_everyone(void)
 {
     do

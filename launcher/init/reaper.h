@@ -1,4 +1,4 @@
-/* The duties of a pid 1 toward the command and all that descends from it. */
+/* Signals and reaps the command and its descendants, as pid 1. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,7 @@
 /* `foreground` is the terminal's process group, or -1. */
 void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope);
 /*
- * Reaps what has ended, without waiting, and calls `events` for what has become of the command.
- * When it has ended, every other process is killed and gone before that is told.
+ * Reaps the processes that have ended, without waiting, and calls `events` if the command has
+ * stopped or ended. Every other process is killed and reaped before `ended` is called.
  */
 void reaper_reap(pid_t command, const struct box_events *events);

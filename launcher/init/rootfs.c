@@ -32,7 +32,7 @@ struct builder {
     struct rootfs result;
     VEC(int) unsealed; /* to be made read-only once all is in place */
 
-    /* The entry at hand. */
+    /* The entry that is being placed. */
     const struct mount *mount;
     const struct mount *cover; /* the entry that it falls under; NULL for the root */
 };
@@ -49,7 +49,7 @@ static int must(const struct builder *builder, int result)
     return result;
 }
 
-/* Whether the entry lies in a folder that is read-only to the box and ours to fill. */
+/* Whether the entry lies in a folder that init fills and then makes read-only. */
 static bool is_in_sealed_folder(const struct builder *builder)
 {
     const struct mount *cover = builder->cover;
@@ -112,7 +112,7 @@ static int open_target(const struct builder *builder, bool folder)
 {
     const char *target = builder->mount->target;
 
-    /* In a view of the host, a link itself is covered: /etc/resolv.conf often is one. */
+    /* In a bind mount from the host, a symlink itself is covered: /etc/resolv.conf often is one. */
     if (!may_create(builder) || (builder->cover && string_equal(builder->cover->target, target)))
         return must(builder,
                     file_open_exact(builder->result.root, target + 1, O_PATH | O_NOFOLLOW, 0));
@@ -144,17 +144,25 @@ static int clone_source(const struct mount *mount)
     return copy;
 }
 
+bool rootfs_needs_idmap(const struct plan *plan, const struct mount *mount, mode_t mode)
+{
+    /* devtmpfs has no idmapped mounts. */
+    if (S_ISCHR(mode))
+        return false;
+    if (mount->kind == MOUNT_WRITE || path_within(mount->source, plan->home))
+        return true;
+    /* The box reads a public folder as any user would, so root's private files in it stay closed.
+     */
+    return !(mode & S_IROTH);
+}
+
 int rootfs_open_shifted(const struct plan *plan, const struct mount *mount, int users)
 {
     int copy = clone_source(mount);
     struct stat info;
 
-    /* What anyone may read is shown as to anyone, and root's own files in it stay closed. */
-    if (copy >= 0 && fstat(copy, &info) == 0 &&
-        (S_ISCHR(info.st_mode) || (mount->kind == MOUNT_READ && (info.st_mode & S_IROTH) &&
-                                   !path_within(mount->source, plan->home))))
-        return copy;
-    if (copy < 0 || !mount_shift(copy, users))
+    if (copy < 0 || fstat(copy, &info) < 0 ||
+        (rootfs_needs_idmap(plan, mount, info.st_mode) && !mount_shift(copy, users)))
         die_with_fix(error_of("cannot show root's %s to an unprivileged box: %s; that takes "
                               "CAP_SYS_ADMIN, and a file system with idmapped mounts",
                               mount->source, strerror(errno)),
@@ -200,7 +208,7 @@ static int place_view(const struct builder *builder)
 static void write_file(const struct builder *builder, int dir, const char *name)
 {
     const struct text *contents = &builder->mount->contents;
-    /* No tool may take a file that is left out for an empty one. */
+    /* Mode 0 keeps a tool from mistaking a file that is left out for an empty one. */
     mode_t mode = builder->mount->purpose == FOR_LEFT_OUT ? 0 : 0644;
     autoclose int fd = file_open_exact(dir, name, O_WRONLY | O_CREAT | O_EXCL, mode);
 
@@ -222,7 +230,7 @@ static int place_staged(struct builder *builder)
     else
         write_file(builder, builder->stage, name);
     if (string_equal(mount->target, PLAN_RUN_DIR))
-        builder->result.notes = must(builder, open_as(builder->stage, name, true));
+        builder->result.run_dir = must(builder, open_as(builder->stage, name, true));
 
     int copy = must(builder, mount_clone(builder->stage, name));
     attach(builder, copy, folder);
@@ -232,7 +240,7 @@ static int place_staged(struct builder *builder)
     return -1;
 }
 
-/* For an entry that is a plain file or link, and no mount. */
+/* Places an entry that is a plain file or a symlink, and needs no mount. */
 static void place_inode(const struct builder *builder)
 {
     const struct mount *mount = builder->mount;
@@ -306,7 +314,7 @@ static int place_dev(const struct builder *builder)
     return dev;
 }
 
-/* Returns what it placed, if that is still open. */
+/* Returns a descriptor of the new mount, or -1 if the caller has none to close. */
 static int place(struct builder *builder)
 {
     switch (builder->mount->kind) {

@@ -1,5 +1,5 @@
-/* Descriptors 0 to 2 are the only host objects that a box inherits. They must give no more. */
+/* Descriptors 0 to 2 are all that a box inherits from the host. They must lead to nothing else. */
 #pragma once
 
-/* For init, before it leaves the host's root. Dies if one would open a way to the host's files. */
+/* Init calls this before it leaves the host's root. It dies if one leads to the host's files. */
 void streams_confine(void);

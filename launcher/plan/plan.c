@@ -90,6 +90,17 @@ void plan_show_links(struct plan *plan, const char *path, enum mount_purpose pur
     add_links(plan, &walk, purpose);
 }
 
+enum plan_access plan_access(const struct mount *cover, enum mount_kind kind,
+                             enum mount_purpose purpose)
+{
+    if (!is_view(cover) || (kind == MOUNT_WRITE && cover->kind == MOUNT_READ))
+        return PLAN_WIDENS;
+    if (purpose != FOR_USER || kind == MOUNT_WRITE)
+        return PLAN_REDUNDANT;
+    /* An --ro in another one gets its own entry, since a git folder may yet be mounted between. */
+    return cover->kind == MOUNT_WRITE || cover->purpose == FOR_USER ? PLAN_NARROWS : PLAN_REDUNDANT;
+}
+
 bool plan_show(struct plan *plan, const char *path, enum mount_kind kind,
                enum mount_purpose purpose, const char *origin)
 {
@@ -99,18 +110,13 @@ bool plan_show(struct plan *plan, const char *path, enum mount_kind kind,
         errno = walk.error;
         return false;
     }
-    const struct mount *cover = plan_covering(plan, walk.path);
-    bool reachable = is_view(cover) && (kind == MOUNT_READ || cover->kind == MOUNT_WRITE);
-    /* An --ro in another one gets its own entry, since a git folder may yet be mounted between. */
-    bool needed = !reachable || (purpose == FOR_USER && cover->kind != kind) ||
-                  (purpose == FOR_USER && cover->purpose == FOR_USER && kind == MOUNT_READ);
-
-    if (!reachable && host_planted_link(&walk)) {
+    enum plan_access access = plan_access(plan_covering(plan, walk.path), kind, purpose);
+    if (access == PLAN_WIDENS && host_planted_link(&walk)) {
         errno = EXDEV;
         return false;
     }
     add_links(plan, &walk, purpose);
-    if (needed)
+    if (access != PLAN_REDUNDANT)
         plan_add(plan, kind, purpose, walk.path, walk.path, origin);
     return true;
 }

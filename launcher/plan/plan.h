@@ -98,11 +98,21 @@ struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpo
 /* Removes the entry at `index`, and keeps the order of the rest. */
 void plan_remove(struct plan *plan, size_t index);
 
+enum plan_access {
+    PLAN_WIDENS,    /* the box gains access, so no link that a box made may lead there */
+    PLAN_NARROWS,   /* the path becomes read-only, or stays so whatever is mounted above it */
+    PLAN_REDUNDANT, /* no entry is needed */
+};
+
+/* What a MOUNT_READ or MOUNT_WRITE entry would change under `cover`, which may be NULL. */
+enum plan_access plan_access(const struct mount *cover, enum mount_kind kind,
+                             enum mount_purpose purpose);
+
 /*
- * Shows the host's `path` at the same place, as MOUNT_READ or MOUNT_WRITE, with the symlinks that
- * lead to it. It adds nothing that is already seen that way, and only FOR_USER makes read-only what
- * is writable. False if the path is missing (errno says why), or if a link on the way lies where a
- * box can write and leads to something that the box does not see anyway (EXDEV).
+ * Bind-mounts the host's `path` at the same place, as MOUNT_READ or MOUNT_WRITE, with the symlinks
+ * that lead to it. It adds nothing that is already seen that way, and only FOR_USER makes read-only
+ * what is writable. False if the path is missing (errno says why), or if a link on the way lies
+ * where a box can write and leads to something that the box does not see anyway (EXDEV).
  */
 bool plan_show(struct plan *plan, const char *path, enum mount_kind kind,
                enum mount_purpose purpose, const char *origin);

@@ -32,7 +32,7 @@
 
 enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
-    /* For ports 443 and 80, so that most starts need not wait for init to make a socket. */
+    /* These are for ports 443 and 80, so most starts need not wait for init to make one. */
     SPARE_SOCKETS = 2,
     SETUP_MS = 60000,
     KILL_MS = 5000,
@@ -69,7 +69,7 @@ static int reap_killed(pid_t child)
 }
 
 /* Ends the run because `child` has died or is silent. One that exited has already said why. */
-static _Noreturn void lost(pid_t child, const char *who)
+static _Noreturn void die_of_lost(pid_t child, const char *who)
 {
     bool waited_too_long = errno == EAGAIN;
 
@@ -82,9 +82,9 @@ static _Noreturn void lost(pid_t child, const char *who)
     die("%s %s", who, waited_too_long ? "does not answer" : "has died");
 }
 
-static void order(struct init_message message, int fd)
+static void send_to_init(struct init_message message, int fd)
 {
-    /* If init has gone, that shows when its next message is due. */
+    /* If init has gone, the wait for its next message reports that. */
     if (!fdpass_send(box.control.fd, &message, sizeof(message),
                      &(struct fdpass_fds){{fd}, fd >= 0}) &&
         errno != EPIPE && errno != ECONNRESET)
@@ -132,7 +132,7 @@ static void spawn_init(const struct plan *plan, struct hook *hook)
     handle.control = box.control.fd = control[0];
     limit_group_admit(handle.init);
     map_ids(plan->identity);
-    order((struct init_message){.type = INIT_MAPPED}, -1);
+    send_to_init((struct init_message){.type = INIT_MAPPED}, -1);
 }
 
 /* The gateway needs these to confine itself, and exec would take them. */
@@ -193,7 +193,7 @@ static void send_source(const struct plan *plan, const struct mount *mount)
 {
     autoclose int source = rootfs_open_shifted(plan, mount, handle.users);
 
-    order((struct init_message){.type = INIT_SOURCE}, source);
+    send_to_init((struct init_message){.type = INIT_SOURCE}, source);
 }
 
 void box_spawn(const struct plan *plan, struct hook *hook)
@@ -222,7 +222,7 @@ const struct network *box_await_network(void)
     size_t next = 0;
 
     if (!receive(box.network.gateway, &made, sizeof(made), &fds, SETUP_MS))
-        lost(box.network.gateway_process, "the gateway");
+        die_of_lost(box.network.gateway_process, "the gateway");
     box.network.ipv6 = made.ipv6;
     box.net = fds.fds[next++];
     for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
@@ -241,23 +241,23 @@ pid_t box_init(void)
 
 void box_connect(void)
 {
-    order((struct init_message){.type = INIT_NETWORK}, box.net);
+    send_to_init((struct init_message){.type = INIT_NETWORK}, box.net);
 }
 
-static struct init_message hear(struct fdpass_fds *fds)
+static struct init_message receive_from_init(struct fdpass_fds *fds)
 {
     struct init_message message;
 
     /* Once the box runs, the loop has seen that a message is there. */
     if (!receive(box.control.fd, &message, sizeof(message), fds, box.events ? 0 : SETUP_MS))
-        lost(handle.init, "the box's init");
+        die_of_lost(handle.init, "the box's init");
     return message;
 }
 
 const struct box_fds *box_await_root(void)
 {
     struct fdpass_fds fds;
-    struct init_message ready = hear(&fds);
+    struct init_message ready = receive_from_init(&fds);
 
     if (fds.count != (size_t)ready.value)
         die_with_fix(error_of("there is no room for the box's descriptors"), "raise `ulimit -n`");
@@ -277,7 +277,7 @@ static void on_control(struct watch *watch, uint32_t events)
         box.events->ended(128 + SIGKILL);
         return;
     }
-    struct init_message message = hear(NULL);
+    struct init_message message = receive_from_init(NULL);
 
     if (message.type == INIT_STOPPED) {
         box.events->stopped(message.value);
@@ -294,7 +294,7 @@ void box_start(const struct box_events *events)
     box.control.urgent = true;
     if (!loop_watch(&box.control, EPOLLIN))
         die_errno("cannot watch the box's init");
-    order((struct init_message){.type = INIT_START}, -1);
+    send_to_init((struct init_message){.type = INIT_START}, -1);
 }
 
 const struct tier_operations *box_tier(void)
@@ -338,7 +338,7 @@ int box_socket(int family)
     if (tier_call_await(&call, &error))
         return call.result;
     if ((call.cause == EPIPE || call.cause == ECONNRESET) && !box.events)
-        lost(handle.init, "the box's init");
+        die_of_lost(handle.init, "the box's init");
     errno = call.cause;
     return -1;
 }

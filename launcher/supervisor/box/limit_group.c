@@ -44,7 +44,7 @@ static struct {
     struct cgroup limited;
     struct cgroup leaf;
     pid_t janitor;
-    int leash; /* the janitor sets to work when this closes */
+    int lifeline; /* the janitor cleans up when this closes */
 } group;
 
 static const struct controller {
@@ -113,7 +113,7 @@ static bool is_ours_alone(int folder)
     return alone;
 }
 
-/* A base that is at hand without systemd's help, or -1. */
+/* Returns a base that needs no help from systemd, or -1. */
 static int find_base(struct error *error)
 {
     autofree char *path = cgroup_path_of(getpid());
@@ -225,15 +225,12 @@ static bool clean_up(void)
              cgroup_remove(&group.leaf)));
 }
 
-/* It outlives a killed supervisor, and keeps the rights that a former root is about to give up. */
-static _Noreturn void be_janitor(int leash)
+/* The janitor outlives a killed supervisor, and keeps the rights that a former root gives up. */
+static _Noreturn void be_janitor(int lifeline)
 {
-    const int kept[] = {leash,
-                        group.base,
-                        group.limited.parent,
-                        group.limited.folder,
-                        group.leaf.parent,
-                        group.leaf.folder};
+    const int kept[] = {
+        lifeline,          group.base,       group.limited.parent, group.limited.folder,
+        group.leaf.parent, group.leaf.folder};
     sigset_t all;
     char nothing;
 
@@ -245,7 +242,7 @@ static _Noreturn void be_janitor(int leash)
     process_close_others(kept, ARRAY_LEN(kept));
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
-    fdpass_receive(leash, &nothing, 1, NULL);
+    fdpass_receive(lifeline, &nothing, 1, NULL);
     if (!clean_up())
         report_errno("cannot remove the cgroup %s", group.limited.name);
     _exit(0);
@@ -260,7 +257,7 @@ static bool start_janitor(void)
     if (group.janitor == 0)
         be_janitor(ends[1]);
     close(ends[1]);
-    group.leash = ends[0];
+    group.lifeline = ends[0];
     return group.janitor > 0;
 }
 
@@ -332,7 +329,7 @@ uint64_t limit_group_memory_kills(void)
 
     if (!group.limits || !file_read_exact(group.limited.folder, "memory.events", MAX_FILE, &events))
         return 0;
-    /* The second also counts kills for the whole machine's sake. */
+    /* oom_kill also counts kills for the whole machine's sake, and oom does not. */
     return count_of(&events, "\noom ") ? count_of(&events, "\noom_kill ") : 0;
 }
 
@@ -341,6 +338,6 @@ void limit_group_close(void)
     if (!group.limits || group.janitor <= 0)
         return;
     group.limits = NULL;
-    shutdown(group.leash, SHUT_WR);
+    shutdown(group.lifeline, SHUT_WR);
     process_wait(group.janitor);
 }

@@ -32,7 +32,7 @@ bool limit_scope_is_ours(const char *path)
     return string_after(path_name(path), PREFIX) && limit_scope_is_unit(path);
 }
 
-/* Not from PATH, which may lead into a workspace. */
+/* PATH is not searched, since it may lead into a workspace. */
 static const char *find_busctl(void)
 {
     static const char *const places[] = {"/usr/bin/busctl", "/bin/busctl",

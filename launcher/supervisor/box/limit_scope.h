@@ -1,4 +1,4 @@
-/* Getting a delegated cgroup from systemd. */
+/* Gets a delegated cgroup from systemd. */
 #pragma once
 
 #include "base/report.h"

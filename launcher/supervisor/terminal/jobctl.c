@@ -41,7 +41,7 @@ static bool is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-/* A command that stopped itself stays so, until it is wanted. */
+/* A command that stopped itself stays stopped until a key or a signal comes for it. */
 static void wake_command(void)
 {
     if (suspending)
@@ -53,7 +53,7 @@ static void wake_command(void)
     command_stopped = false;
 }
 
-/* A key that the raw terminal passed on would otherwise have signalled the caller's whole job. */
+/* A key goes to the caller's whole process group, as it would if the terminal were not raw. */
 static void raise_signal(int signal, bool from_key)
 {
     sigset_t only, before;
@@ -148,7 +148,7 @@ static void on_resize(int signal)
     pty_relay_resize();
 }
 
-/* The signals of the keyboard go where a terminal would send them. */
+/* INT and QUIT go to the foreground process group, as a terminal would send them. */
 static void forward(int signal)
 {
     if (signal == SIGINT && signals_came_from_kernel())

@@ -8,13 +8,13 @@
  * comes while no command runs goes to `stop`, as 128 plus its number.
  */
 void jobctl_catch_signals(void (*stop)(int status));
-/* Once the box has its root, with or without a pty. */
+/* Starts to relay the terminal, if the box has one. It comes once the box has its root. */
 void jobctl_start(const struct box_fds *box_fds);
-/* The command has stopped. */
+/* Handles a stop of the command. */
 void jobctl_stopped(int signal);
 /* Thaws the box if a suspension has begun, and stays awake. */
 void jobctl_cancel_suspension(void);
-/* The box is gone; see pty_relay_finish(). */
+/* Ends the relay once the box is gone; see pty_relay_finish(). */
 void jobctl_finish(bool cut_short);
 /*
  * The last step of a run. If Ctrl-C ended the command, this process dies of SIGINT too: a shell

@@ -30,7 +30,7 @@ enum {
     SUSPEND_MS = 1000, /* for the screen to take the last output */
 };
 
-struct buffer {
+struct chunk {
     char bytes[CHUNK + 1];
     size_t start, end;
 };
@@ -44,7 +44,7 @@ static enum {
     FINISHED
 } stage;
 static struct text held; /* messages for a pipe, which must not overtake the screen's queue */
-static struct buffer input, output;
+static struct chunk input, output;
 static struct timer retry = {.urgent = true};
 static uint64_t retry_ms = FIRST_RETRY_MS;
 static struct termios first_modes;
@@ -66,7 +66,7 @@ static struct {
     size_t matched;
 } cooked;
 
-static bool is_empty(const struct buffer *buffer)
+static bool is_empty(const struct chunk *buffer)
 {
     return buffer->start == buffer->end;
 }
@@ -97,7 +97,7 @@ static void stop_looking(void)
     tier_call_cancel(&probe);
 }
 
-/* The caller's terminal is gone, so the box's goes too; or the box is gone. */
+/* Closes the pty, because the caller's terminal or the box is gone. */
 static void hang_up(void)
 {
     host_tty_release();
@@ -174,9 +174,7 @@ static void grab(void)
     pty_relay_resize();
 }
 
-/*
- * Grabs or releases the terminal, as the pty's modes ask. True if it is wanted and not to be had.
- */
+/* Grabs or releases the terminal to match the pty's modes. True if a grab is not possible yet. */
 static bool follow_modes(void)
 {
     if (keyboard.fd < 0 || (alone && host_tty_grabbed()))
@@ -189,7 +187,7 @@ static bool follow_modes(void)
     return wanted && !host_tty_grabbed();
 }
 
-/* No event tells that a process has begun to read, nor that `fg` has raised a running job. */
+/* This polls: no event says that a process has begun to read, or that `fg` raised a running job. */
 static void look_again(void)
 {
     if (retry.next)

@@ -1,13 +1,13 @@
-/*
- * Carries bytes between the caller's terminal and the box's pty. Without a start, all is a no-op.
- */
+/* Carries bytes between the caller's terminal and the box's pty. Without a pty it does nothing. */
 #pragma once
 
 #include "supervisor/box/box.h"
 #include "supervisor/events/spool.h"
 
-/* Takes over the pty's master; or dies. `typed` is called whenever keys go to the box, and told if
- * they end in Ctrl-C. */
+/*
+ * Takes over the pty's master; or dies. `typed` is called whenever keys go to the box, and is told
+ * whether they end in Ctrl-C.
+ */
 void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt));
 void pty_relay_resize(void);
 /*

@@ -84,7 +84,7 @@ static void preload_if_needed(strings *variables)
     vec_push(variables, xstrdup("LD_PRELOAD=" GUEST_ROOT GUEST_PRELOAD));
 }
 
-struct launch {
+struct guest_launch {
     const struct guest_setup *setup;
     int packed;
     int terminal;
@@ -92,7 +92,7 @@ struct launch {
 
 static _Noreturn void become_command(const void *context)
 {
-    const struct launch *launch = context;
+    const struct guest_launch *launch = context;
     const struct guest_setup *setup = launch->setup;
     struct text bytes = {0};
 
@@ -141,8 +141,8 @@ struct launched launch_command(int link)
     take_streams(&setup, fds.fds + 1, launched.terminal);
     become_user(&setup);
 
-    launched.command =
-        process_spawn(become_command, &(struct launch){&setup, fds.fds[0], launched.terminal});
+    launched.command = process_spawn(become_command,
+                                     &(struct guest_launch){&setup, fds.fds[0], launched.terminal});
     if (launched.command < 0)
         die_errno("cannot start the command");
     fdpass_close_fds(&fds);

@@ -1,6 +1,6 @@
 /*
- * agentjail-guest: the first process inside gVisor, and the command's parent. It is no wall, and
- * nothing outside trusts it for more than an exit status.
+ * agentjail-guest is the first process inside gVisor, and the command's parent. It enforces
+ * nothing, and nothing outside trusts it for more than an exit status.
  */
 #include <errno.h>
 #include <poll.h>
@@ -16,46 +16,45 @@
 #include "proto/guest_proto.h"
 #include "tiers/guest/launch.h"
 
-static int link_to_proxy;
+static int link_to_shim;
 static bool told_of_stop;
 
-static void tell(enum init_type type, int value)
+static void send_message(enum init_type type, int value)
 {
-    struct init_message news = {type, value, 0};
+    struct init_message message = {type, value, 0};
 
-    if (!fdpass_send(link_to_proxy, &news, sizeof(news), NULL))
+    if (!fdpass_send(link_to_shim, &message, sizeof(message), NULL))
         _exit(EXIT_FAILED);
 }
 
 static void on_stopped(int signal)
 {
     told_of_stop = true;
-    tell(INIT_STOPPED, signal);
+    send_message(INIT_STOPPED, signal);
 }
 
 static void on_ended(int status)
 {
-    tell(INIT_ENDED, status);
+    send_message(INIT_ENDED, status);
 }
 
-static void connect_to_proxy(void)
+static void connect_to_shim(void)
 {
     struct sockaddr_un address = {AF_UNIX, GUEST_ROOT GUEST_LINK};
 
-    link_to_proxy = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (link_to_proxy < 0 ||
-        connect(link_to_proxy, (struct sockaddr *)&address, sizeof(address)) < 0)
+    link_to_shim = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (link_to_shim < 0 || connect(link_to_shim, (struct sockaddr *)&address, sizeof(address)) < 0)
         die_errno("the guest cannot reach agentjail");
 }
 
-static void obey(struct launched launched)
+static void handle_message(struct launched launched)
 {
-    struct init_message order;
+    struct init_message message;
 
-    if (fdpass_receive(link_to_proxy, &order, sizeof(order), NULL) != sizeof(order))
+    if (fdpass_receive(link_to_shim, &message, sizeof(message), NULL) != sizeof(message))
         _exit(EXIT_FAILED);
     reaper_signal(launched.command, launched.terminal < 0 ? -1 : tcgetpgrp(launched.terminal),
-                  order.value, (enum box_scope)order.scope);
+                  message.value, (enum box_scope)message.scope);
 }
 
 static void reap(int signals, pid_t command)
@@ -80,18 +79,18 @@ int main(void)
     /* gVisor does not shield its first process from signals. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    connect_to_proxy();
+    connect_to_shim();
 
     struct pollfd waiting[] = {
-        {link_to_proxy, POLLIN, 0},
+        {link_to_shim, POLLIN, 0},
         {signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0},
     };
-    struct launched launched = launch_command(link_to_proxy);
+    struct launched launched = launch_command(link_to_shim);
     for (;;) {
         if (waiting[1].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
             die_errno("the guest's init cannot wait");
         if (waiting[0].revents)
-            obey(launched);
+            handle_message(launched);
         reap(waiting[1].fd, launched.command);
     }
 }

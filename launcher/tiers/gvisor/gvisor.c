@@ -24,8 +24,8 @@
 static int runsc_users = -1;
 
 /*
- * Nothing would show that a false runsc had dropped the whole tier. So it must also be installed:
- * by someone else, or among the user's own programs.
+ * A false runsc could drop the whole tier unnoticed. So each step of its path must be installed:
+ * owned by someone else, or among the user's own programs.
  */
 static bool is_installed(const struct plan *plan, const struct path_step *step)
 {
@@ -33,18 +33,21 @@ static bool is_installed(const struct plan *plan, const struct path_step *step)
     const char *own =
         path_within(step->path, plan->home) ? path_relative(step->path, plan->home) : "";
 
-    if (S_ISDIR(step->info.st_mode) || string_equal(own, ".local/bin/runsc") ||
-        string_equal(own, "bin/runsc"))
+    if (S_ISDIR(step->info.st_mode))
         return true;
+    if (string_equal(own, ".local/bin/runsc") || string_equal(own, "bin/runsc"))
+        return true;
+    /* Root owns every installed file, so only the place can tell. */
     if (plan->identity->shifted)
         return view && view->kind == MOUNT_READ && view->purpose == FOR_SYSTEM;
-    return step->info.st_uid != plan->identity->uid &&
-           (step->target || access(step->path, W_OK) < 0);
+    if (step->info.st_uid == plan->identity->uid)
+        return false;
+    return S_ISLNK(step->info.st_mode) || access(step->path, W_OK) < 0;
 }
 
 static char *find_runsc(const struct plan *plan)
 {
-    autofree char *doubted = NULL;
+    autofree char *distrusted = NULL;
 
     vec_each (folder, host_search_path()) {
         autofree char *candidate = path_join(*folder, "runsc");
@@ -56,11 +59,11 @@ static char *find_runsc(const struct plan *plan)
             safe = safe && is_installed(plan, step);
         if (safe)
             return take_memory(&walk.path);
-        if (!doubted && !walk.missing && access(candidate, X_OK) == 0)
-            doubted = take_memory(&candidate);
+        if (!distrusted && !walk.missing && access(candidate, X_OK) == 0)
+            distrusted = take_memory(&candidate);
     }
-    die_with_fix(error_of("--tier gvisor: %s%s", doubted ?: "runsc is not on PATH",
-                          doubted ? " is not used, since a box could have written it" : ""),
+    die_with_fix(error_of("--tier gvisor: %s%s", distrusted ?: "runsc is not on PATH",
+                          distrusted ? " is not used, since a box could have written it" : ""),
                  "sudo apt install runsc, or see https://gvisor.dev/docs/user_guide/install/");
 }
 
@@ -109,7 +112,7 @@ static void confine(const struct plan *plan)
     int link[2];
     char byte;
 
-    /* What the guard mounts later must reach runsc's copy of the mounts too. */
+    /* Protections that are mounted later must reach runsc's copy of the mounts too. */
     if (mount(NULL, "/", NULL, MS_SHARED | MS_REC, NULL) < 0)
         die_errno("cannot share the box's mounts with runsc");
     fdpass_pair(link);
@@ -134,25 +137,25 @@ static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int sig
 {
     sigset_t all, before;
 
-    /* A signal that comes early waits for the proxy to pass it on. */
+    /* A signal that comes early waits for the shim to pass it on. */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    pid_t proxy = fork();
-    if (proxy < 0)
+    pid_t shim = fork();
+    if (shim < 0)
         die_errno("cannot start runsc");
-    if (proxy == 0)
+    if (shim == 0)
         gvisor_shim(plan, argv, runsc_users, stopped);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return proxy;
+    return shim;
 }
 
-static void pass_signal(pid_t proxy, int signal, enum box_scope scope)
+static void pass_signal(pid_t shim, int signal, enum box_scope scope)
 {
     /* A stop of the whole box must not depend on the guest. */
     if (scope == BOX_EVERYONE && (signal == SIGSTOP || signal == SIGCONT))
         kill(-1, signal);
-    if (proxy > 0 && signal != SIGSTOP)
-        gvisor_shim_signal(proxy, signal, scope);
+    if (shim > 0 && signal != SIGSTOP)
+        gvisor_shim_signal(shim, signal, scope);
 }
 
 /* gVisor uses the box's mounts, network and pty, so the supervisor works on those as usual. */

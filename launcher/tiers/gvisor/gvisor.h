@@ -1,9 +1,9 @@
 /*
- * The gVisor tier. Init's child is a proxy, which stands for the command. It starts runsc in a user
- * namespace of its own, so that even a captured gVisor cannot lift the box's mounts or change its
- * network. The first process inside gVisor is the guest's init, which starts the command.
+ * The gVisor tier. Init's child is a shim, which stands in for the command. It starts runsc in a
+ * user namespace of its own, so that even a captured gVisor cannot undo the box's mounts or change
+ * its network. The first process inside gVisor is the guest's init, which starts the command.
  *
- *     init -- proxy -- runsc -- [ guest's init -- command ]
+ *     init -- shim -- runsc -- [ guest's init -- command ]
  */
 #pragma once
 
@@ -17,8 +17,8 @@ extern const struct tier tier_gvisor;
 
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
-/* The proxy's whole life. `users` is the namespace for runsc. */
+/* The shim's main function. `users` is the user namespace for runsc. */
 _Noreturn void gvisor_shim(const struct plan *plan, char **argv, int users,
                            void (*stopped)(int signal));
-/* Has the proxy pass a signal on. */
-void gvisor_shim_signal(pid_t proxy, int signal, enum box_scope scope);
+/* Asks the shim to forward a signal to the guest. */
+void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope);

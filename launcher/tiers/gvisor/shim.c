@@ -29,10 +29,10 @@ enum {
     SCOPE_BITS = 2,
 };
 
-void gvisor_shim_signal(pid_t proxy, int signal, enum box_scope scope)
+void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope)
 {
     /* Real-time signals queue, so none is merged with another. */
-    sigqueue(proxy, SIGRTMIN, (union sigval){.sival_int = signal << SCOPE_BITS | (int)scope});
+    sigqueue(shim, SIGRTMIN, (union sigval){.sival_int = signal << SCOPE_BITS | (int)scope});
 }
 
 static int listen_for_guest(void)
@@ -191,48 +191,48 @@ static uint64_t ignored_signals(void)
     return ignored;
 }
 
-/* What does not come from init comes from the terminal, whose foreground the proxy is. */
+/* A signal that is not from init is from the terminal, since the shim is in its foreground. */
 static void pass_signal(int signals, int link, pid_t runsc)
 {
     struct signalfd_siginfo info;
 
     if (read(signals, &info, sizeof(info)) != sizeof(info))
         return;
-    struct init_message order = {INIT_SIGNAL, (int)info.ssi_signo, BOX_FOREGROUND};
-    if (order.value == SIGCHLD) {
+    struct init_message message = {INIT_SIGNAL, (int)info.ssi_signo, BOX_FOREGROUND};
+    if (message.value == SIGCHLD) {
         if (waitpid(runsc, NULL, WNOHANG) != 0)
             runsc_failed("while the command ran");
         return;
     }
-    if (order.value == SIGRTMIN) {
-        order.value = info.ssi_int >> SCOPE_BITS;
-        order.scope = info.ssi_int & ((1 << SCOPE_BITS) - 1);
+    if (message.value == SIGRTMIN) {
+        message.value = info.ssi_int >> SCOPE_BITS;
+        message.scope = info.ssi_int & ((1 << SCOPE_BITS) - 1);
     }
-    fdpass_send(link, &order, sizeof(order), NULL);
+    fdpass_send(link, &message, sizeof(message), NULL);
 }
 
-static void hear_guest(int link, void (*stopped)(int signal))
+static void receive_from_guest(int link, void (*stopped)(int signal))
 {
-    struct init_message news;
+    struct init_message message;
 
-    if (fdpass_receive(link, &news, sizeof(news), NULL) != sizeof(news))
+    if (fdpass_receive(link, &message, sizeof(message), NULL) != sizeof(message))
         runsc_failed("while the command ran");
-    if (news.type == INIT_STOPPED) {
+    if (message.type == INIT_STOPPED) {
         stopped(SIGTSTP);
-    } else if (news.type == INIT_ENDED) {
+    } else if (message.type == INIT_ENDED) {
         gvisor_streams_finish();
-        _exit(news.value);
+        _exit(message.value);
     }
 }
 
 static _Noreturn void serve(int link, pid_t runsc, void (*stopped)(int signal))
 {
-    const int heard[] = {SIGRTMIN, SIGCHLD, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH, SIGHUP};
+    const int handled[] = {SIGRTMIN, SIGCHLD, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH, SIGHUP};
     sigset_t set;
 
     sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_LEN(heard); i++)
-        sigaddset(&set, heard[i]);
+    for (size_t i = 0; i < ARRAY_LEN(handled); i++)
+        sigaddset(&set, handled[i]);
     struct pollfd waiting[] = {
         {link, POLLIN, 0},
         {gvisor_streams_pipe(STDOUT_FILENO), POLLIN, 0},
@@ -243,7 +243,7 @@ static _Noreturn void serve(int link, pid_t runsc, void (*stopped)(int signal))
         if (waiting[3].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
             die_errno("cannot wait for gVisor's guest");
         if (waiting[0].revents)
-            hear_guest(link, stopped);
+            receive_from_guest(link, stopped);
         for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
             if (waiting[fd].revents)
                 gvisor_streams_pump(fd);

@@ -1,5 +1,5 @@
 /*
- * The proxy's descriptors 0 to 2, made fit for gVisor. It keeps file offsets of its own, so it
+ * The shim's descriptors 0 to 2, made fit for gVisor. It keeps file offsets of its own, so it
  * would write over what others add to a file; and it turns on O_NONBLOCK, which the caller would
  * share.
  */
@@ -12,7 +12,7 @@
 void gvisor_streams_lend(struct guest_setup *setup, struct fdpass_fds *fds);
 /* The pipe whose contents belong in stream `fd`, or -1. */
 int gvisor_streams_pipe(int fd);
-/* Moves on what is waiting in that pipe, up to a limit. False if it had nothing. */
+/* Copies one chunk from that pipe to the stream. False if the pipe was empty. */
 bool gvisor_streams_pump(int fd);
-/* The guest has ended: moves on the rest, and puts the flags back. */
+/* Copies the rest once the guest has ended, and restores the flags. */
 void gvisor_streams_finish(void);

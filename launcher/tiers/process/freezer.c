@@ -12,8 +12,8 @@
 #include "base/file.h"
 
 enum {
-    MOST_PASSES = 16,
-    MOST_CHILDREN_TEXT = 1 << 20,
+    MAX_PASSES = 16,
+    MAX_CHILDREN_TEXT = 1 << 20,
     WITH_OFFSPRING = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE,
 };
 
@@ -31,7 +31,7 @@ static void add_children(int threads, const char *thread, pids *queue)
     autotext struct text list = {0};
     pid_t child;
 
-    file_read_exact(threads, path, MOST_CHILDREN_TEXT, &list);
+    file_read_exact(threads, path, MAX_CHILDREN_TEXT, &list);
     for (char *rest = list.data; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
         vec_push(queue, child);
 }
@@ -58,7 +58,7 @@ static bool seize_all(pid_t init)
 
 void freezer_seize(pid_t init)
 {
-    for (int pass = 0; pass < MOST_PASSES; pass++)
+    for (int pass = 0; pass < MAX_PASSES; pass++)
         if (!seize_all(init))
             break;
 }

@@ -16,91 +16,90 @@
 #include "base/file.h"
 
 enum {
-    MOST_STEPS = 4096, /* threads and descriptors that one search looks at */
-    MOST_FDS = 1024,
-    MOST_INFO = 64 * 1024,
+    MAX_STEPS = 4096, /* threads and descriptors that one probe looks at */
+    MAX_FDS = 1024,
+    MAX_INFO = 64 * 1024,
 };
 
-struct search {
+struct probe {
     dev_t terminal;
     int steps;
     int thread; /* its folder in /proc */
 };
 
-static bool is_terminal(struct search *search, long fd)
+static bool is_terminal(struct probe *probe, long fd)
 {
     char path[32], target[32];
     struct stat status;
 
-    if (++search->steps > MOST_STEPS)
+    if (++probe->steps > MAX_STEPS)
         return true;
     snprintf(path, sizeof(path), "fd/%ld", fd);
     /* The name comes first: stat() could stall on a file system that the box serves. */
-    if (readlinkat(search->thread, path, target, sizeof(target)) < 5 ||
+    if (readlinkat(probe->thread, path, target, sizeof(target)) < 5 ||
         memcmp(target, "/dev/", 5) != 0)
         return false;
-    return fstatat(search->thread, path, &status, 0) == 0 && S_ISCHR(status.st_mode) &&
-           (status.st_rdev == search->terminal || status.st_rdev == makedev(5, 0));
+    return fstatat(probe->thread, path, &status, 0) == 0 && S_ISCHR(status.st_mode) &&
+           (status.st_rdev == probe->terminal || status.st_rdev == makedev(5, 0));
 }
 
-static size_t read_memory(const struct search *search, unsigned long address, void *out,
-                          size_t size)
+static size_t read_memory(const struct probe *probe, unsigned long address, void *out, size_t size)
 {
-    autoclose int memory = file_open_exact(search->thread, "mem", O_RDONLY, 0);
+    autoclose int memory = file_open_exact(probe->thread, "mem", O_RDONLY, 0);
     ssize_t length = memory < 0 ? -1 : pread(memory, out, size, (off_t)address);
 
     return length < 0 ? 0 : (size_t)length;
 }
 
-static bool polls(struct search *search, unsigned long address, unsigned long count)
+static bool polls(struct probe *probe, unsigned long address, unsigned long count)
 {
-    struct pollfd fds[MOST_FDS];
-    size_t size = (count < MOST_FDS ? count : MOST_FDS) * sizeof(*fds);
+    struct pollfd fds[MAX_FDS];
+    size_t size = (count < MAX_FDS ? count : MAX_FDS) * sizeof(*fds);
 
-    count = read_memory(search, address, fds, size) / sizeof(*fds);
+    count = read_memory(probe, address, fds, size) / sizeof(*fds);
     for (size_t i = 0; i < count; i++)
-        if ((fds[i].events & (POLLIN | POLLRDNORM)) && is_terminal(search, fds[i].fd))
+        if ((fds[i].events & (POLLIN | POLLRDNORM)) && is_terminal(probe, fds[i].fd))
             return true;
     return false;
 }
 
-static bool selects(struct search *search, unsigned long count, unsigned long address)
+static bool selects(struct probe *probe, unsigned long count, unsigned long address)
 {
-    unsigned char set[MOST_FDS / CHAR_BIT] = {0};
+    unsigned char set[MAX_FDS / CHAR_BIT] = {0};
 
-    read_memory(search, address, set, sizeof(set));
-    for (unsigned fd = 0; fd < count && fd < MOST_FDS; fd++)
-        if ((set[fd / CHAR_BIT] >> (fd % CHAR_BIT) & 1) && is_terminal(search, fd))
+    read_memory(probe, address, set, sizeof(set));
+    for (unsigned fd = 0; fd < count && fd < MAX_FDS; fd++)
+        if ((set[fd / CHAR_BIT] >> (fd % CHAR_BIT) & 1) && is_terminal(probe, fd))
             return true;
     return false;
 }
 
-static bool epolls(struct search *search, unsigned long epoll)
+static bool epolls(struct probe *probe, unsigned long epoll)
 {
     autotext struct text info = {0};
     char path[32];
 
     snprintf(path, sizeof(path), "fdinfo/%lu", epoll);
-    if (!file_read_exact(search->thread, path, MOST_INFO, &info))
+    if (!file_read_exact(probe->thread, path, MAX_INFO, &info))
         return errno == EFBIG;
     /* Each watch is a line "tfd: FD events: HEX ...". */
     for (char *at = info.data; at && (at = strstr(at, "tfd:"));) {
         long fd = strtol(at + strlen("tfd:"), &at, 10);
         const char *events = string_after(at, " events:");
-        if (events && (strtoul(events, NULL, 16) & POLLIN) && is_terminal(search, fd))
+        if (events && (strtoul(events, NULL, 16) & POLLIN) && is_terminal(probe, fd))
             return true;
     }
     return false;
 }
 
-static bool thread_waits(struct search *search)
+static bool thread_waits(struct probe *probe)
 {
     autotext struct text call = {0};
     char *rest;
 
-    if (++search->steps > MOST_STEPS)
+    if (++probe->steps > MAX_STEPS)
         return true;
-    if (!file_read_exact(search->thread, "syscall", 1024, &call))
+    if (!file_read_exact(probe->thread, "syscall", 1024, &call))
         return errno == EACCES || errno == EPERM;
     if (!isdigit((unsigned char)*text_string(&call)))
         return false;
@@ -114,12 +113,12 @@ static bool thread_waits(struct search *search)
 #endif
     case SYS_ppoll:
     case SYS_restart_syscall: /* as a poll() goes on after a stop, with the same arguments */
-        return polls(search, first, second);
+        return polls(probe, first, second);
 #ifdef SYS_select
     case SYS_select:
 #endif
     case SYS_pselect6:
-        return selects(search, first, second);
+        return selects(probe, first, second);
 #ifdef SYS_epoll_wait
     case SYS_epoll_wait:
 #endif
@@ -127,21 +126,21 @@ static bool thread_waits(struct search *search)
     case SYS_epoll_pwait2:
 #endif
     case SYS_epoll_pwait:
-        return epolls(search, first);
+        return epolls(probe, first);
     default:
         return false;
     }
 }
 
-static bool process_waits(struct search *search, int proc, const char *pid)
+static bool process_waits(struct probe *probe, int proc, const char *pid)
 {
     autofree char *path = xasprintf("%s/task", pid);
     autodir DIR *threads = file_open_folder(proc, path);
 
     for (struct dirent *entry; threads && (entry = file_next_entry(threads));) {
         autoclose int thread = file_open_exact(dirfd(threads), entry->d_name, O_PATH, 0);
-        search->thread = thread;
-        if (thread >= 0 && thread_waits(search))
+        probe->thread = thread;
+        if (thread >= 0 && thread_waits(probe))
             return true;
     }
     return false;
@@ -149,14 +148,14 @@ static bool process_waits(struct search *search, int proc, const char *pid)
 
 static bool anyone_waits(dev_t terminal, int root)
 {
-    struct search search = {.terminal = terminal};
+    struct probe probe = {.terminal = terminal};
     autodir DIR *proc = file_open_folder(root, "proc");
 
     if (!proc)
         return true;
     for (struct dirent *entry; (entry = file_next_entry(proc));)
         if (isdigit((unsigned char)entry->d_name[0]) && !string_equal(entry->d_name, "1") &&
-            process_waits(&search, dirfd(proc), entry->d_name))
+            process_waits(&probe, dirfd(proc), entry->d_name))
             return true;
     return false;
 }
