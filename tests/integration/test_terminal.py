@@ -285,6 +285,22 @@ class Jobs(OnPty):
         self.until(lambda: states("python3") == ["S"], "it to go on")
 
     @not_with("--tier gvisor")  # the host cannot see the guest's processes
+    def test_ctrl_z_suspends_a_box_whose_terminal_has_stalled(self):
+        self.begin(f"{UNTIL_GO}; echo held-$((1+1)); exec sleep 100")
+        supervisor = os.tcgetpgrp(self.master)
+        termios.tcflow(self.slave, termios.TCOOFF)
+        self.write("go")
+        self.until(lambda: ["sleep", "100"] in (p.command for p in processes.running()), "the output")
+        os.kill(supervisor, signal.SIGTSTP)
+        stopped = lambda: next(p for p in processes.running() if p.pid == supervisor).status["State"][0] == "T"
+        self.until(stopped, "the suspension")
+        self.assertEqual(states("sleep"), ["t"])
+        termios.tcflow(self.slave, termios.TCOON)
+        self.expect(PROMPT)
+        self.type("fg\n")
+        self.expect("held-2")
+
+    @not_with("--tier gvisor")  # the host cannot see the guest's processes
     def test_a_box_that_stops_itself_does_not_stop_the_supervisor(self):
         self.begin("kill -STOP $$", setup="trap 'exit 7' TERM")
         self.until(lambda: "T" in states("bash"), "the stop")
