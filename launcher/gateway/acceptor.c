@@ -7,7 +7,7 @@
 #include "base/process.h"
 #include "base/relay/endpoint.h"
 #include "base/report.h"
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 
 enum {
     TAKES_PER_TURN = 16,

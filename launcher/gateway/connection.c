@@ -12,7 +12,7 @@
 #include "gateway/cache.h"
 #include "gateway/filters.h"
 #include "gateway/overflow.h"
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 
 enum {
     FIRST_BYTES_MS = 30000,

@@ -10,9 +10,9 @@
 #include "gateway/cache.h"
 #include "gateway/connection.h"
 #include "gateway/overflow.h"
+#include "gateway/parent.h"
 #include "gateway/resolver.h"
 #include "gateway/sniffer.h"
-#include "gateway/uplink.h"
 
 static bool finishing;
 static bool out_of_time;

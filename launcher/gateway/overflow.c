@@ -7,7 +7,7 @@
 
 #include "base/relay/pipe_pool.h"
 #include "base/report.h"
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 #include "proto/gateway_link.h"
 
 enum {

@@ -7,7 +7,7 @@
 #include "formats/net/dns.h"
 #include "gateway/acceptor.h"
 #include "gateway/cache.h"
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 
 enum {
     MAX_DATAGRAM_LOOKUPS = 256,

@@ -3,7 +3,7 @@
 #include "base/report.h"
 #include "formats/net/packet.h"
 #include "gateway/acceptor.h"
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 
 static const enum packet_kind packet_kinds[] = {
     [GATEWAY_SOCKET_RAW_TCP4] = PACKET_TCP4,

@@ -1,4 +1,4 @@
-#include "gateway/uplink.h"
+#include "gateway/parent.h"
 
 #include <unistd.h>
 
