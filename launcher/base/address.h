@@ -57,8 +57,9 @@ struct address address_unwrapped(struct address address);
 enum address_class address_classify(struct address address);
 
 /*
- * A fence is a network that a wider range does not take in: IPv4 as a whole, the IPv6 wrappings,
- * the slots, and all that is neither public nor private. False once `index` is past the last.
+ * A fence is a network that a rule for a wider range does not cover: IPv4 as a whole, the IPv6
+ * ranges that embed IPv4, the slots, and every range that is neither public nor private. Returns
+ * false once `index` is past the last.
  */
 bool address_fence(size_t index, struct address *network, unsigned *prefix);
 

@@ -19,7 +19,7 @@ enum {
     NO_PIDFD_POLL_MS = 5,
 };
 
-struct launch {
+struct child_launch {
     const struct child *child;
     int program; /* is executed if the child has no path */
     const int *fds;
@@ -44,7 +44,7 @@ static bool place_fds(const int *fds, int count)
 
 static void become(const void *context)
 {
-    const struct launch *launch = context;
+    const struct child_launch *launch = context;
     const struct child *child = launch->child;
     char *const *argv = (char *const *)child->argv;
     char *const *environment = child->environment ?: (char *[]){NULL};
@@ -68,7 +68,8 @@ static void become(const void *context)
 static pid_t start(const struct child *child, int program, const int *fds, size_t count)
 {
     int failure = 0;
-    pid_t pid = process_spawn(become, &(struct launch){child, program, fds, (int)count, &failure});
+    pid_t pid =
+        process_spawn(become, &(struct child_launch){child, program, fds, (int)count, &failure});
 
     if (!failure)
         return pid;

@@ -1,4 +1,4 @@
-/* The one spelling of a host name that rules, messages and the log use. */
+/* Normalises host names to the form that rules, messages and the log use. */
 #pragma once
 
 #include <stdbool.h>

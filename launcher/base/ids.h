@@ -1,4 +1,4 @@
-/* Small numbers that stand for objects in messages. Freed ones go first, so tables stay short. */
+/* Allocates small ids for objects in messages. Freed ids are reused first, so tables stay short. */
 #pragma once
 
 #include <stdint.h>

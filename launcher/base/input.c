@@ -12,8 +12,7 @@ enum {
     WRITER_SECONDS = 10,
 };
 
-/* With no data in the pipe, tee() tells an idle writer (EAGAIN) from none (0), and takes nothing.
- */
+/* On an empty pipe, tee() fails with EAGAIN if there is a writer, and returns 0 if not. */
 static bool has_writer(int fd)
 {
     int ends[2];

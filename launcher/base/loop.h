@@ -14,13 +14,13 @@
 struct watch {
     int fd;
     void (*ready)(struct watch *watch, uint32_t events);
-    uint32_t events; /* the loop's own; zero at first */
+    uint32_t events; /* private; zero at first */
     bool urgent;
 };
 
 struct timer {
     void (*fire)(struct timer *timer);
-    /* The loop's own; zero at first. */
+    /* Private; zero at first. */
     uint64_t due;
     struct timer *previous;
     struct timer *next;

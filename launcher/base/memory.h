@@ -23,7 +23,7 @@ char *xstrdup(const char *string) __attribute__((returns_nonnull));
 char *xstrndup(const char *string, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
-/* Names what to call instead, the first time. It should not return. */
+/* Sets a handler for the first failed allocation. It should not return. */
 void memory_on_exhaustion(void (*handler)(void));
 
 /* Each releases its target if it holds anything, empties it, and leaves errno alone. */

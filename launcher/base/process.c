@@ -27,7 +27,7 @@ static void disregard(int signal)
     (void)signal;
 }
 
-/* Were the child stopped before its exec, the caller could not wake to pass that on. */
+/* If SIGTSTP stopped the child before its exec, the parent would stay blocked in vfork(). */
 static _Noreturn void run_unstoppably(void (*become)(const void *context), const void *context)
 {
     if (signal(SIGTSTP, disregard) == SIG_IGN)

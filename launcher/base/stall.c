@@ -75,7 +75,7 @@ static void list_remotes(void)
         endmntent(table);
 }
 
-/* The child may never end, so it must hold no pipe of the caller's. No cache answers statfs(). */
+/* The child may hang for good, so it closes the caller's pipes. statfs() is never cached. */
 static _Noreturn void probe(const char *folder, int link)
 {
     struct statfs system;

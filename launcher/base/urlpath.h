@@ -1,9 +1,9 @@
-/* The one spelling of a URL's path that request rules are matched in. Pure functions. */
+/* Normalises a URL's path to the form that request rules match. Pure functions. */
 #pragma once
 
 #include "base/text.h"
 
-/* Decodes the escapes that need not be, upper-cases the rest, and escapes all but visible ASCII. */
+/* Decodes needless escapes, upper-cases the others, and escapes all but visible ASCII. */
 void urlpath_spell(const char *bytes, size_t length, struct text *out);
 /*
  * As urlpath_spell(), and resolves "." and "..". `bytes` start with a slash, and `out` is empty.

@@ -11,7 +11,7 @@
 
 enum {
     TAKES_PER_TURN = 16,
-    REST_MS = 5,
+    PAUSE_MS = 5,
 };
 
 union control {
@@ -19,27 +19,27 @@ union control {
     char space[CMSG_SPACE(sizeof(struct in6_pktinfo)) + CMSG_SPACE(sizeof(struct in_pktinfo))];
 };
 
-static struct acceptor *resting;
+static struct acceptor *paused;
 static bool active;
 static int reserve = -1;
 
-static void wake_resting(struct timer *timer)
+static void resume_paused(struct timer *timer)
 {
-    while (resting && loop_watch(&resting->watch, EPOLLIN))
-        resting = resting->next_resting;
-    if (resting)
-        loop_after(timer, REST_MS);
+    while (paused && loop_watch(&paused->watch, EPOLLIN))
+        paused = paused->next_paused;
+    if (paused)
+        loop_after(timer, PAUSE_MS);
 }
 
-static void rest(struct acceptor *acceptor)
+static void pause_socket(struct acceptor *acceptor)
 {
-    static struct timer timer = {.fire = wake_resting};
+    static struct timer timer = {.fire = resume_paused};
 
     loop_watch(&acceptor->watch, 0);
-    if (!resting)
-        loop_after(&timer, REST_MS);
-    acceptor->next_resting = resting;
-    resting = acceptor;
+    if (!paused)
+        loop_after(&timer, PAUSE_MS);
+    acceptor->next_paused = paused;
+    paused = acceptor;
 }
 
 static void on_ready(struct watch *watch, uint32_t events)
@@ -50,9 +50,9 @@ static void on_ready(struct watch *watch, uint32_t events)
     (void)events;
     active = true;
     for (int i = 0; i < TAKES_PER_TURN && result == ACCEPTOR_TOOK; i++)
-        result = uplink_is_congested() ? ACCEPTOR_LATER : acceptor->take(acceptor);
+        result = parent_is_congested() ? ACCEPTOR_LATER : acceptor->take(acceptor);
     if (result == ACCEPTOR_LATER)
-        rest(acceptor);
+        pause_socket(acceptor);
 }
 
 static bool fill_reserve(void)
@@ -83,13 +83,13 @@ bool acceptor_was_active(void)
 {
     bool was_active = active;
 
-    active = resting != NULL;
+    active = paused != NULL;
     return was_active || active;
 }
 
-bool acceptor_is_resting(void)
+bool acceptor_is_paused(void)
 {
-    return resting != NULL;
+    return paused != NULL;
 }
 
 static enum acceptor_result result_of_failure(void)
@@ -110,7 +110,7 @@ static enum acceptor_result accept_client(int listener, bool has_room,
         !address_from_socket(&dialled.any, &client->address, &client->port)) {
         release_fd(&client->fd);
     } else if (!has_room) {
-        uplink_refused(GATEWAY_REFUSED_TOO_MANY, client->address, client->port, NULL);
+        parent_refused(GATEWAY_REFUSED_TOO_MANY, client->address, client->port, NULL);
         endpoint_reset_on_close(client->fd);
         release_fd(&client->fd);
     }
@@ -142,7 +142,7 @@ void acceptor_want_destinations(int fd)
     if (setsockopt(fd, v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_RECVPKTINFO : IP_PKTINFO, &on,
                    sizeof(on)) < 0)
         die_errno("the gateway cannot learn where datagrams go");
-    /* To IPv6, a local route does not make an address fit to send from. */
+    /* IPv6 refuses a source address that is local only by a route, unless FREEBIND is set. */
     if (v6 && setsockopt(fd, IPPROTO_IPV6, IPV6_FREEBIND, &on, sizeof(on)) < 0)
         die_errno("the gateway cannot answer from every address");
 }

@@ -1,6 +1,6 @@
 /*
- * The sockets through which new work comes from the box. Each is served a little at a time, and
- * rests while the supervisor or the kernel cannot keep up.
+ * Reads the sockets on which connections and datagrams arrive from the box. Each socket gets a
+ * bounded share of a turn, and is paused while the supervisor or the kernel cannot keep up.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct acceptor {
     struct watch watch;
     enum gateway_socket kind;
     enum acceptor_result (*take)(struct acceptor *acceptor);
-    struct acceptor *next_resting;
+    struct acceptor *next_paused;
 };
 
 struct acceptor_client {
@@ -37,15 +37,15 @@ void acceptor_init(void);
 /* Calls `take` whenever `fd` is readable, for as long as the process lives; or dies. */
 void acceptor_add(int fd, enum gateway_socket kind,
                   enum acceptor_result (*take)(struct acceptor *acceptor));
-/* Whether any socket has had work since the last call, or still rests. */
+/* Whether any socket has had work since the last call, or is still paused. */
 bool acceptor_was_active(void);
-bool acceptor_is_resting(void);
+bool acceptor_is_paused(void);
 
-/* Accepts a client and tells what it dialled. One that there is no room for is reset and logged. */
+/* Accepts a client and returns what it dialled. Without room, the client is reset and logged. */
 enum acceptor_result acceptor_accept(struct acceptor *acceptor, bool has_room,
                                      struct acceptor_client *client);
 
-/* Makes a datagram socket tell destinations, and lets it answer from them; or dies. */
+/* Makes a datagram socket report destination addresses and reply from them; or dies. */
 void acceptor_want_destinations(int fd);
 /* `length` is that of the whole datagram, even if it did not fit. */
 enum acceptor_result acceptor_receive(struct acceptor *acceptor, void *bytes, size_t size,

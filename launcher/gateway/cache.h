@@ -1,4 +1,4 @@
-/* What the supervisor has permitted, remembered in tables of a fixed size. */
+/* Caches the supervisor's positive answers in tables of a fixed size. */
 #pragma once
 
 #include "proto/gateway_proto.h"

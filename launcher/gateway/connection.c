@@ -17,7 +17,7 @@
 enum {
     FIRST_BYTES_MS = 30000,
     REFUSED_MS = 2000,
-    /* How long the end of a run waits for a dial that has nothing to deliver, to have it logged. */
+    /* At exit, a dial with nothing to deliver gets this long to finish, so that it is logged. */
     IDLE_DIAL_MS = 100,
     FIRST_DRAIN_MS = 1,
     LONGEST_DRAIN_MS = 256,
@@ -30,12 +30,12 @@ enum stage {
     STAGE_RELAYING,
     STAGE_REFUSED,   /* relaying, with a deadline */
     STAGE_ABANDONED, /* closed, but for the answer to its DIAL */
-    STAGE_MOVED,     /* to an overflow */
+    STAGE_MOVED,     /* to an overflow process */
 };
 
-struct connection {
+struct gateway_connection {
     struct relay relay;
-    struct question question;
+    struct parent_question question;
     struct timer timer;
     struct address address;
     uint16_t port;
@@ -43,25 +43,25 @@ struct connection {
     enum stage stage;
     enum gateway_check check;
     char *name;
-    struct http_check *exchange; /* with GATEWAY_CHECK_HTTP */
-    struct name_finder *finder;  /* with GATEWAY_CHECK_NONE */
+    struct http_check *http;    /* with GATEWAY_CHECK_HTTP */
+    struct name_finder *finder; /* with GATEWAY_CHECK_NONE */
     struct overflow *overflow;
     unsigned drain_ms;
     bool connected; /* the supervisor expects a CLOSED */
     bool reported;
-    bool claimed; /* the supervisor has yet to answer a CLAIM */
+    bool awaits_name_verdict; /* for a host that `finder` found */
 };
 
 static struct ids connections;
 static size_t abandoned;
 static bool finishing;
 
-static void release(struct connection *connection)
+static void release(struct gateway_connection *connection)
 {
     abandoned -= connection->stage == STAGE_ABANDONED;
     loop_cancel(&connection->timer);
     ids_release(&connections, connection->id);
-    free(connection->exchange);
+    free(connection->http);
     if (connection->finder)
         name_finder_free(connection->finder);
     free(connection->finder);
@@ -69,75 +69,76 @@ static void release(struct connection *connection)
     free(connection);
 }
 
-static void destroy(struct connection *connection, bool reset)
+static void destroy(struct gateway_connection *connection, bool reset)
 {
     struct relay *relay = &connection->relay;
     bool lost = relay->server.watch.fd >= 0 && relay_would_lose(relay);
 
     if (connection->connected)
-        uplink_send(
+        parent_send(
             &(struct gateway_message){.type = GATEWAY_CLOSED,
                                       .status = lost ? GATEWAY_FAILED : GATEWAY_OK,
                                       .id = connection->id,
                                       .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
                                       .bytes_in = relay->in.delivered});
-    /* The server must not take a part for the whole. */
+    /* A reset keeps the server from taking a truncated upload for a complete one. */
     relay_close(relay, reset || lost);
     release(connection);
 }
 
-/* No server was reached. A client that is still there learns so from the reset. */
-static void report_undialled(const struct connection *connection)
+/* Reports bytes that reached no server, unless the client is still there to see the reset. */
+static void report_undialled(const struct gateway_connection *connection)
 {
     const struct relay *relay = &connection->relay;
 
     if ((finishing || relay->client.hung_up) && connection->check != GATEWAY_CHECK_TLS &&
         relay_would_lose(relay))
-        uplink_send(&(struct gateway_message){
+        parent_send(&(struct gateway_message){
             .type = GATEWAY_LOST, .address = connection->address, .port = connection->port});
 }
 
-static void report_once(struct connection *connection, enum gateway_refusal refusal,
+static void report_once(struct gateway_connection *connection, enum gateway_refusal refusal,
                         const char *name)
 {
     if (!connection->reported)
-        uplink_refused(refusal, connection->address, connection->port, name);
+        parent_refused(refusal, connection->address, connection->port, name);
     connection->reported = true;
 }
 
-static void refuse(struct connection *connection, enum gateway_refusal refusal, const char *name)
+static void refuse(struct gateway_connection *connection, enum gateway_refusal refusal,
+                   const char *name)
 {
     report_once(connection, refusal, name);
     destroy(connection, true);
 }
 
-static void report_verdict(struct connection *connection)
+static void report_verdict(struct gateway_connection *connection)
 {
-    const struct http_check *exchange = connection->exchange;
+    const struct http_check *http = connection->http;
 
-    if (exchange && exchange->verdict == HTTP_CHECK_NOT_HTTP)
+    if (http && http->verdict == HTTP_CHECK_NOT_HTTP)
         report_once(connection, GATEWAY_REFUSED_NOT_HTTP, NULL);
-    else if (exchange && exchange->verdict == HTTP_CHECK_WRONG_HOST)
-        report_once(connection, GATEWAY_REFUSED_WRONG_HOST, exchange->claimed);
+    else if (http && http->verdict == HTTP_CHECK_WRONG_HOST)
+        report_once(connection, GATEWAY_REFUSED_WRONG_HOST, http->named_host);
 }
 
-static void report_claim(struct connection *connection)
+static void report_name(struct gateway_connection *connection)
 {
     const struct name_finder *finder = connection->finder;
 
-    if (!finder || !finder->waiting || connection->claimed)
+    if (!finder || !finder->waiting || connection->awaits_name_verdict)
         return;
     struct gateway_message message = {
         .type = GATEWAY_CLAIM, .id = connection->id, .port = finder->port};
     string_copy(message.name, sizeof(message.name), finder->name);
-    uplink_send(&message);
-    connection->claimed = true;
+    parent_send(&message);
+    connection->awaits_name_verdict = true;
 }
 
-static void follow_relay(struct connection *connection, enum relay_state state)
+static void follow_relay(struct gateway_connection *connection, enum relay_state state)
 {
     report_verdict(connection);
-    report_claim(connection);
+    report_name(connection);
     if (state == RELAY_ENDED || state == RELAY_BROKEN) {
         destroy(connection, state == RELAY_BROKEN);
     } else if (state == RELAY_DRAINING) {
@@ -149,12 +150,12 @@ static void follow_relay(struct connection *connection, enum relay_state state)
     }
 }
 
-static void run_relay(struct connection *connection)
+static void run_relay(struct gateway_connection *connection)
 {
     follow_relay(connection, relay_run(&connection->relay));
 }
 
-static void start_relay(struct connection *connection)
+static void start_relay(struct gateway_connection *connection)
 {
     connection->stage = STAGE_RELAYING;
     loop_cancel(&connection->timer);
@@ -162,7 +163,7 @@ static void start_relay(struct connection *connection)
 }
 
 /* A ClientHello is of no use once its sender is dead. */
-static void limit_idle_dial(struct connection *connection)
+static void limit_idle_dial(struct gateway_connection *connection)
 {
     char byte;
 
@@ -172,11 +173,11 @@ static void limit_idle_dial(struct connection *connection)
         loop_after(&connection->timer, IDLE_DIAL_MS);
 }
 
-static void dial(struct connection *connection)
+static void dial(struct gateway_connection *connection)
 {
     connection->stage = STAGE_DIALLING;
     loop_cancel(&connection->timer);
-    uplink_send(&(struct gateway_message){.type = GATEWAY_DIAL,
+    parent_send(&(struct gateway_message){.type = GATEWAY_DIAL,
                                           .detail = connection->check,
                                           .id = connection->id,
                                           .address = connection->address,
@@ -186,7 +187,7 @@ static void dial(struct connection *connection)
 }
 
 /* The hello is only peeked at, so the socket is still as the client left it. */
-static void check_tls(struct connection *connection, bool out_of_time)
+static void check_tls(struct gateway_connection *connection, bool out_of_time)
 {
     static uint8_t bytes[SNI_LIMIT];
     struct endpoint *client = &connection->relay.client;
@@ -212,7 +213,7 @@ static void check_tls(struct connection *connection, bool out_of_time)
         dial(connection);
 }
 
-static void check_http(struct connection *connection, bool out_of_time)
+static void check_http(struct gateway_connection *connection, bool out_of_time)
 {
     struct half_relay *requests = &connection->relay.out;
 
@@ -220,7 +221,7 @@ static void check_http(struct connection *connection, bool out_of_time)
     report_verdict(connection);
     if (half_relay_has_output(requests))
         dial(connection);
-    else if (connection->exchange->verdict != HTTP_CHECK_PASSING)
+    else if (connection->http->verdict != HTTP_CHECK_PASSING)
         start_relay(connection);
     else if (out_of_time && requests->length > 0)
         refuse(connection, GATEWAY_REFUSED_NOT_HTTP, NULL);
@@ -228,7 +229,7 @@ static void check_http(struct connection *connection, bool out_of_time)
         destroy(connection, false);
 }
 
-static void advance(struct connection *connection, bool out_of_time)
+static void advance(struct gateway_connection *connection, bool out_of_time)
 {
     if (connection->stage == STAGE_RELAYING || connection->stage == STAGE_REFUSED)
         run_relay(connection);
@@ -240,7 +241,8 @@ static void advance(struct connection *connection, bool out_of_time)
 
 static void on_client(struct watch *watch, uint32_t events)
 {
-    struct connection *connection = CONTAINER_OF(watch, struct connection, relay.client.watch);
+    struct gateway_connection *connection =
+        CONTAINER_OF(watch, struct gateway_connection, relay.client.watch);
 
     endpoint_note(&connection->relay.client, events);
     advance(connection, false);
@@ -248,7 +250,8 @@ static void on_client(struct watch *watch, uint32_t events)
 
 static void on_server(struct watch *watch, uint32_t events)
 {
-    struct connection *connection = CONTAINER_OF(watch, struct connection, relay.server.watch);
+    struct gateway_connection *connection =
+        CONTAINER_OF(watch, struct gateway_connection, relay.server.watch);
 
     endpoint_note(&connection->relay.server, events);
     advance(connection, false);
@@ -256,7 +259,7 @@ static void on_server(struct watch *watch, uint32_t events)
 
 static void on_timer(struct timer *timer)
 {
-    struct connection *connection = CONTAINER_OF(timer, struct connection, timer);
+    struct gateway_connection *connection = CONTAINER_OF(timer, struct gateway_connection, timer);
 
     if (connection->stage == STAGE_REFUSED) {
         destroy(connection, false);
@@ -271,7 +274,7 @@ static void on_timer(struct timer *timer)
     }
 }
 
-static void follow_route(struct connection *connection, const struct gateway_message *route)
+static void follow_route(struct gateway_connection *connection, const struct gateway_message *route)
 {
     struct relay *relay = &connection->relay;
 
@@ -287,9 +290,9 @@ static void follow_route(struct connection *connection, const struct gateway_mes
     connection->name = xstrdup(route->name);
     const struct origin origin = {connection->name, connection->address, connection->port};
     if (connection->check == GATEWAY_CHECK_HTTP) {
-        connection->exchange = xcalloc(1, sizeof(*connection->exchange));
-        connection->exchange->origin = origin;
-        filters_check_http(relay, connection->exchange);
+        connection->http = xcalloc(1, sizeof(*connection->http));
+        connection->http->origin = origin;
+        filters_check_http(relay, connection->http);
     } else if (connection->check == GATEWAY_CHECK_NONE) {
         connection->finder = xcalloc(1, sizeof(*connection->finder));
         connection->finder->origin = origin;
@@ -305,18 +308,20 @@ static void follow_route(struct connection *connection, const struct gateway_mes
     }
 }
 
-static void compose_classify(struct question *question, struct gateway_message *message)
+static void compose_classify(struct parent_question *question, struct gateway_message *message)
 {
-    const struct connection *connection = CONTAINER_OF(question, struct connection, question);
+    const struct gateway_connection *connection =
+        CONTAINER_OF(question, struct gateway_connection, question);
 
     message->type = GATEWAY_CLASSIFY;
     message->address = connection->address;
     message->port = connection->port;
 }
 
-static void on_route(struct question *question, const struct gateway_message *route)
+static void on_route(struct parent_question *question, const struct gateway_message *route)
 {
-    struct connection *connection = CONTAINER_OF(question, struct connection, question);
+    struct gateway_connection *connection =
+        CONTAINER_OF(question, struct gateway_connection, question);
 
     cache_put_route(connection->address, connection->port, route);
     follow_route(connection, route);
@@ -331,11 +336,12 @@ static enum acceptor_result take_client(struct acceptor *acceptor)
     if (client.fd < 0)
         return result;
     overflow_note(client.fd);
-    struct connection *connection = xcalloc(1, sizeof(*connection));
+    struct gateway_connection *connection = xcalloc(1, sizeof(*connection));
     relay_init(&connection->relay);
     connection->relay.client.watch = (struct watch){.fd = client.fd, .ready = on_client};
     connection->relay.server.watch.ready = on_server;
-    connection->question = (struct question){.compose = compose_classify, .answered = on_route};
+    connection->question =
+        (struct parent_question){.compose = compose_classify, .answered = on_route};
     connection->timer.fire = on_timer;
     connection->address = client.address;
     connection->port = client.port;
@@ -346,7 +352,7 @@ static enum acceptor_result take_client(struct acceptor *acceptor)
     if (route)
         follow_route(connection, route);
     else
-        uplink_ask(&connection->question);
+        parent_ask(&connection->question);
     return result;
 }
 
@@ -354,7 +360,9 @@ void connection_add_listener(int fd)
 {
     int on = 1;
 
-    /* Clients inherit both. Inline, an urgent byte cannot be hidden from a check and then pass. */
+    /*
+     * Accepted sockets inherit both options. OOBINLINE keeps an urgent byte from passing unchecked.
+     */
     if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &on, sizeof(on)) < 0)
         die_errno("the gateway cannot set up a listener");
@@ -365,7 +373,7 @@ void connection_add_listener(int fd)
 
 void connection_connected(const struct gateway_message *message, int fd)
 {
-    struct connection *connection = ids_owner(&connections, message->id);
+    struct gateway_connection *connection = ids_owner(&connections, message->id);
     autoclose int server = fd;
 
     if (!connection ||
@@ -380,8 +388,8 @@ void connection_connected(const struct gateway_message *message, int fd)
             start_relay(connection);
         else
             refuse(connection, GATEWAY_REFUSED_TOO_MANY, NULL);
-    } else if (wanted && message->status == GATEWAY_DENIED && connection->exchange) {
-        http_check_deny(connection->exchange);
+    } else if (wanted && message->status == GATEWAY_DENIED && connection->http) {
+        http_check_deny(connection->http);
         half_relay_discard(&connection->relay.out);
         start_relay(connection);
     } else {
@@ -393,36 +401,38 @@ void connection_connected(const struct gateway_message *message, int fd)
 
 void connection_cut(uint32_t id)
 {
-    struct connection *connection = ids_owner(&connections, id);
+    struct gateway_connection *connection = ids_owner(&connections, id);
 
-    /* A CUT that crossed a CLOSED finds the id free, or with a successor that has no socket yet. */
+    /*
+     * If a CUT crossed a CLOSED, the id is free, or belongs to a new connection with no server yet.
+     */
     if (connection && connection->stage == STAGE_MOVED)
-        overflow_order(connection->overflow, GATEWAY_CUT, id);
+        overflow_send(connection->overflow, GATEWAY_CUT, id);
     else if (connection && connection->connected)
         destroy(connection, true);
 }
 
 void connection_cleared(uint32_t id)
 {
-    struct connection *connection = ids_owner(&connections, id);
+    struct gateway_connection *connection = ids_owner(&connections, id);
 
     if (connection && connection->stage == STAGE_MOVED) {
-        overflow_order(connection->overflow, GATEWAY_CLEARED, id);
-    } else if (connection && connection->claimed) {
-        connection->claimed = connection->finder->waiting = false;
+        overflow_send(connection->overflow, GATEWAY_CLEARED, id);
+    } else if (connection && connection->awaits_name_verdict) {
+        connection->awaits_name_verdict = connection->finder->waiting = false;
         run_relay(connection);
     }
 }
 
-static bool can_move(const struct connection *connection)
+static bool can_move(const struct gateway_connection *connection)
 {
     return connection && connection->stage == STAGE_RELAYING && relay_can_move(&connection->relay);
 }
 
-static void begin_as_annex(void)
+static void begin_as_overflow(void)
 {
     for (uint32_t id = 0; id < connections.owners.count; id++) {
-        struct connection *connection = ids_owner(&connections, id);
+        struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (can_move(connection) && relay_resume(&connection->relay))
             run_relay(connection);
@@ -433,7 +443,7 @@ static void begin_as_annex(void)
     }
 }
 
-static void obey_as_annex(const struct gateway_message *message, int fd)
+static void receive_as_overflow(const struct gateway_message *message, int fd)
 {
     release_fd(&fd);
     if (message->type == GATEWAY_CUT)
@@ -444,33 +454,34 @@ static void obey_as_annex(const struct gateway_message *message, int fd)
         connection_finish_all();
 }
 
-static void on_closed_in_annex(const struct gateway_message *message)
+static void on_closed_in_overflow(const struct gateway_message *message)
 {
-    struct connection *connection = ids_owner(&connections, message->id);
+    struct gateway_connection *connection = ids_owner(&connections, message->id);
 
     if (!connection || connection->stage != STAGE_MOVED)
         die("an overflow process of the gateway closed a connection that it never had");
-    uplink_send(message);
+    parent_send(message);
     release(connection);
 }
 
 void connection_make_room(void)
 {
-    static const struct overflow_roles roles = {begin_as_annex, obey_as_annex, on_closed_in_annex};
+    static const struct overflow_callbacks callbacks = {begin_as_overflow, receive_as_overflow,
+                                                        on_closed_in_overflow};
     struct overflow *overflow = overflow_wanted();
     overflow_fds fds = {0};
 
     for (uint32_t id = 0; overflow && id < connections.owners.count; id++) {
-        const struct connection *connection = ids_owner(&connections, id);
+        const struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (can_move(connection)) {
             vec_push(&fds, connection->relay.client.watch.fd);
             vec_push(&fds, connection->relay.server.watch.fd);
         }
     }
-    bool moved = overflow && overflow_open(overflow, &fds, &roles);
+    bool moved = overflow && overflow_open(overflow, &fds, &callbacks);
     for (uint32_t id = 0; moved && id < connections.owners.count; id++) {
-        struct connection *connection = ids_owner(&connections, id);
+        struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (can_move(connection)) {
             loop_cancel(&connection->timer);
@@ -489,7 +500,7 @@ static void look_for_progress(struct timer *timer)
     uint64_t sent = 0;
 
     for (uint32_t id = 0; id < connections.owners.count; id++) {
-        struct connection *connection = ids_owner(&connections, id);
+        struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (connection && connection->stage == STAGE_RELAYING) {
             sent += relay_sent(&connection->relay);
@@ -497,7 +508,7 @@ static void look_for_progress(struct timer *timer)
         }
     }
     if (sent != before)
-        uplink_send(&(struct gateway_message){.type = GATEWAY_PROGRESS});
+        parent_send(&(struct gateway_message){.type = GATEWAY_PROGRESS});
     before = sent;
     loop_after(timer, GATEWAY_PROGRESS_MS);
 }
@@ -509,7 +520,7 @@ void connection_finish_all(void)
     finishing = true;
     loop_after(&progress, GATEWAY_PROGRESS_MS);
     for (uint32_t id = 0; id < connections.owners.count; id++) {
-        struct connection *connection = ids_owner(&connections, id);
+        struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (!connection || connection->stage == STAGE_CLASSIFYING)
             continue;
@@ -524,7 +535,7 @@ void connection_finish_all(void)
 void connection_cut_all(void)
 {
     for (uint32_t id = 0; id < connections.owners.count; id++) {
-        const struct connection *connection = ids_owner(&connections, id);
+        const struct gateway_connection *connection = ids_owner(&connections, id);
 
         if (connection && connection->stage == STAGE_DIALLING)
             report_undialled(connection);

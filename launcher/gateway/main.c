@@ -64,24 +64,24 @@ static void on_message(const struct gateway_message *message, int fd)
 static void turn(void)
 {
     overflow_flush_all();
-    uplink_flush();
+    parent_flush();
     loop_turn();
 }
 
-static void on_glance(struct timer *timer)
+static void on_wake(struct timer *timer)
 {
     (void)timer;
 }
 
 static bool has_work(void)
 {
-    return connection_any_open() || uplink_awaits_answers();
+    return connection_any_open() || parent_awaits_answers();
 }
 
-/* Serves until a turn that began with nothing to do has also found nothing new. */
+/* Runs the loop until a turn starts with no work and finds no new work. */
 static void finish(void)
 {
-    static struct timer glance = {.fire = on_glance};
+    static struct timer wake = {.fire = on_wake};
 
     connection_finish_all();
     overflow_finish_all();
@@ -89,14 +89,14 @@ static void finish(void)
         bool idle = !has_work();
 
         if (idle)
-            loop_after(&glance, acceptor_is_resting() ? 1 : 0);
+            loop_after(&wake, acceptor_is_paused() ? 1 : 0);
         turn();
         settled = !acceptor_was_active() && idle && !has_work();
     }
     connection_cut_all();
     while (overflow_any_open())
         turn();
-    for (uplink_flush(); !uplink_is_flushed(); uplink_flush())
+    for (parent_flush(); !parent_is_flushed(); parent_flush())
         loop_turn();
 }
 
@@ -108,10 +108,10 @@ int main(void)
         die("agentjail-gateway is a part of agentjail, and is not run by hand");
     loop_init();
     acceptor_init();
-    uplink_open(HELPER_FD, on_message);
+    parent_open(HELPER_FD, on_message);
     confine_helper(overflow_init() ? &filter_crowded : &filter_gateway);
 
-    uplink_send(&(struct gateway_message){.type = GATEWAY_READY});
+    parent_send(&(struct gateway_message){.type = GATEWAY_READY});
     while (!finishing) {
         connection_make_room();
         turn();

@@ -11,17 +11,17 @@
 #include "proto/gateway_link.h"
 
 enum {
-    MAX_ANNEXES = 16,
+    MAX_OVERFLOWS = 16,
     AMPLE_DESCRIPTORS = 2 * GATEWAY_MAX_CONNECTIONS + 4096, /* the rest are for listeners */
 };
 
 struct overflow {
     struct gateway_link link;
-    const struct overflow_roles *roles;
+    const struct overflow_callbacks *callbacks;
     size_t connections;
 };
 
-static struct overflow overflowes[MAX_ANNEXES];
+static struct overflow overflows[MAX_OVERFLOWS];
 static int descriptor_limit; /* zero where it is ample */
 static bool crowded;
 
@@ -46,9 +46,9 @@ struct overflow *overflow_wanted(void)
     bool wanted = crowded;
 
     crowded = false;
-    for (size_t i = 0; wanted && i < MAX_ANNEXES; i++)
-        if (overflowes[i].connections == 0)
-            return &overflowes[i];
+    for (size_t i = 0; wanted && i < MAX_OVERFLOWS; i++)
+        if (overflows[i].connections == 0)
+            return &overflows[i];
     return NULL;
 }
 
@@ -63,18 +63,19 @@ static void close_all_but(const overflow_fds *fds, int socket)
             close(fd);
 }
 
-/* It ends when the gateway closes its end of `socket`. */
-static _Noreturn void become_annex(struct overflow *overflow, const overflow_fds *fds, int socket)
+/* The process exits when the gateway closes its end of `socket`. */
+static _Noreturn void become_overflow(struct overflow *overflow, const overflow_fds *fds,
+                                      int socket)
 {
     close_all_but(fds, socket);
     loop_init();
     pipe_pool_forget_all();
     if (write(socket, "", 1) != 1)
         _exit(EXIT_FAILED);
-    uplink_open(socket, overflow->roles->ordered);
-    overflow->roles->begin();
+    parent_open(socket, overflow->callbacks->received);
+    overflow->callbacks->begin();
     for (;;) {
-        uplink_flush();
+        parent_flush();
         loop_turn();
     }
 }
@@ -85,10 +86,10 @@ static void on_message(struct gateway_link *link, const struct gateway_message *
 
     release_fd(&fd);
     if (message->type != GATEWAY_CLOSED) {
-        uplink_send(message);
+        parent_send(message);
         return;
     }
-    overflow->roles->closed(message);
+    overflow->callbacks->closed(message);
     if (--overflow->connections == 0)
         msgq_close(&link->queue);
 }
@@ -100,7 +101,7 @@ static void on_end(struct gateway_link *link)
 }
 
 bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
-                   const struct overflow_roles *roles)
+                   const struct overflow_callbacks *callbacks)
 {
     int ends[2];
     char byte;
@@ -108,12 +109,12 @@ bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
     if (fds->count < (size_t)descriptor_limit / 4 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
         return false;
-    *overflow =
-        (struct overflow){.link = {.received = on_message, .ended = on_end}, .roles = roles};
+    *overflow = (struct overflow){.link = {.received = on_message, .ended = on_end},
+                                  .callbacks = callbacks};
     /* The C library's fork() makes other calls too, which differ from one library to the next. */
     long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0)
-        become_annex(overflow, fds, ends[1]);
+        become_overflow(overflow, fds, ends[1]);
     close(ends[1]);
     /* Until the child has let go of our other sockets, closing one would leave it in the loop. */
     if (child < 0 || read(ends[0], &byte, 1) != 1) {
@@ -125,28 +126,28 @@ bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
     return true;
 }
 
-void overflow_order(struct overflow *overflow, enum gateway_type type, uint32_t id)
+void overflow_send(struct overflow *overflow, enum gateway_type type, uint32_t id)
 {
     gateway_link_send(&overflow->link, &(struct gateway_message){.type = type, .id = id}, -1);
 }
 
 void overflow_finish_all(void)
 {
-    for (size_t i = 0; i < MAX_ANNEXES; i++)
-        gateway_link_send(&overflowes[i].link, &(struct gateway_message){.type = GATEWAY_FINISH},
+    for (size_t i = 0; i < MAX_OVERFLOWS; i++)
+        gateway_link_send(&overflows[i].link, &(struct gateway_message){.type = GATEWAY_FINISH},
                           -1);
 }
 
 void overflow_flush_all(void)
 {
-    for (size_t i = 0; i < MAX_ANNEXES; i++)
-        msgq_flush(&overflowes[i].link.queue);
+    for (size_t i = 0; i < MAX_OVERFLOWS; i++)
+        msgq_flush(&overflows[i].link.queue);
 }
 
 bool overflow_any_open(void)
 {
-    for (size_t i = 0; i < MAX_ANNEXES; i++)
-        if (overflowes[i].connections > 0)
+    for (size_t i = 0; i < MAX_OVERFLOWS; i++)
+        if (overflows[i].connections > 0)
             return true;
     return false;
 }

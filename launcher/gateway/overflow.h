@@ -1,8 +1,7 @@
 /*
  * A connection takes two descriptors, and some machines allow a process too few for
- * GATEWAY_MAX_CONNECTIONS. Only there, a gateway that is filling up forks, and leaves the
- * connections that it already relays to the child: an overflow. The supervisor still talks to the
- * gateway alone.
+ * GATEWAY_MAX_CONNECTIONS. On those, a gateway that is running out forks an overflow process, which
+ * takes over the established connections. The supervisor still talks only to the gateway.
  */
 #pragma once
 
@@ -13,27 +12,26 @@ typedef VEC(int) overflow_fds;
 
 struct overflow;
 
-struct overflow_roles {
-    /* In the overflow, once: it has an empty event loop, and only the descriptors that it was left.
-     */
+struct overflow_callbacks {
+    /* Runs once in the overflow process, which has an empty loop and only the given descriptors. */
     void (*begin)(void);
-    /* In the overflow, for GATEWAY_CUT, GATEWAY_CLEARED and GATEWAY_FINISH. */
-    void (*ordered)(const struct gateway_message *message, int fd);
-    /* In the gateway, for each GATEWAY_CLOSED. */
+    /* Runs in the overflow process for each message from the gateway. */
+    void (*received)(const struct gateway_message *message, int fd);
+    /* Runs in the gateway for each GATEWAY_CLOSED. */
     void (*closed)(const struct gateway_message *message);
 };
 
-/* Call before confinement. Returns whether overflowes may be needed on this machine. */
+/* Call before confinement. Returns whether overflows may be needed on this machine. */
 bool overflow_init(void);
-/* Tells of each new descriptor, whose number shows how full the table is. */
+/* Call it for each new descriptor, whose number shows how full the table is. */
 void overflow_note(int fd);
-/* NULL unless the table has been nearly full since the last call, and a place is free. */
+/* Returns a free slot if the table has been nearly full since the last call, or else NULL. */
 struct overflow *overflow_wanted(void);
 /* Forks, unless that fails or `fds`, two for each connection, are too few to be worth it. */
 bool overflow_open(struct overflow *overflow, const overflow_fds *fds,
-                   const struct overflow_roles *roles);
+                   const struct overflow_callbacks *callbacks);
 
-void overflow_order(struct overflow *overflow, enum gateway_type type, uint32_t id);
+void overflow_send(struct overflow *overflow, enum gateway_type type, uint32_t id);
 void overflow_finish_all(void);
 /* Call before each loop_turn(). */
 void overflow_flush_all(void);

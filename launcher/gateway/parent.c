@@ -6,28 +6,28 @@
 #include "base/text.h"
 #include "proto/gateway_link.h"
 
-static struct gateway_link supervisor;
+static struct gateway_link parent;
 static void (*pass_on)(const struct gateway_message *message, int fd);
 static struct ids asked;
-/* Questions that wait for one of the GATEWAY_MAX_QUESTIONS places. */
-static struct question *first_waiting;
-static struct question **after_waiting = &first_waiting;
+/* These questions wait while GATEWAY_MAX_QUESTIONS others are unanswered. */
+static struct parent_question *first_waiting;
+static struct parent_question **after_waiting = &first_waiting;
 
 static void ask_waiting(void)
 {
     while (first_waiting && ids_in_use(&asked) < GATEWAY_MAX_QUESTIONS) {
-        struct question *question = first_waiting;
+        struct parent_question *question = first_waiting;
         struct gateway_message message = {.id = ids_take(&asked, question)};
 
         first_waiting = question->next;
         if (!first_waiting)
             after_waiting = &first_waiting;
         question->compose(question, &message);
-        uplink_send(&message);
+        parent_send(&message);
     }
 }
 
-void uplink_ask(struct question *question)
+void parent_ask(struct parent_question *question)
 {
     question->next = NULL;
     *after_waiting = question;
@@ -42,7 +42,7 @@ static void on_message(struct gateway_link *link, const struct gateway_message *
         pass_on(message, fd);
         return;
     }
-    struct question *question = ids_owner(&asked, message->id);
+    struct parent_question *question = ids_owner(&asked, message->id);
     release_fd(&fd);
     if (!question)
         return;
@@ -57,44 +57,44 @@ static void on_end(struct gateway_link *link)
     _exit(0);
 }
 
-void uplink_open(int socket, void (*received)(const struct gateway_message *message, int fd))
+void parent_open(int socket, void (*received)(const struct gateway_message *message, int fd))
 {
     pass_on = received;
-    supervisor = (struct gateway_link){.received = on_message, .ended = on_end};
-    gateway_link_open(&supervisor, socket);
+    parent = (struct gateway_link){.received = on_message, .ended = on_end};
+    gateway_link_open(&parent, socket);
 }
 
-void uplink_flush(void)
+void parent_flush(void)
 {
-    msgq_flush(&supervisor.queue);
+    msgq_flush(&parent.queue);
 }
 
-void uplink_send(const struct gateway_message *message)
+void parent_send(const struct gateway_message *message)
 {
-    gateway_link_send(&supervisor, message, -1);
+    gateway_link_send(&parent, message, -1);
 }
 
-void uplink_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
+void parent_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
                     const char *name)
 {
     struct gateway_message message = {
         .type = GATEWAY_REFUSED, .detail = refusal, .address = address, .port = port};
 
     string_copy(message.name, sizeof(message.name), name ? name : "");
-    uplink_send(&message);
+    parent_send(&message);
 }
 
-bool uplink_is_congested(void)
+bool parent_is_congested(void)
 {
-    return msgq_backlog(&supervisor.queue) >= MSGQ_CONGESTED;
+    return msgq_backlog(&parent.queue) >= MSGQ_CONGESTED;
 }
 
-bool uplink_is_flushed(void)
+bool parent_is_flushed(void)
 {
-    return msgq_backlog(&supervisor.queue) == 0;
+    return msgq_backlog(&parent.queue) == 0;
 }
 
-bool uplink_awaits_answers(void)
+bool parent_awaits_answers(void)
 {
     return ids_in_use(&asked) > 0;
 }

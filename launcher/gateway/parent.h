@@ -1,28 +1,28 @@
-/* The gateway's end of its conversation with the supervisor. */
+/* The gateway's link to the supervisor. In an overflow process it leads to the gateway. */
 #pragma once
 
 #include "proto/gateway_proto.h"
 
-/* A LOOKUP or CLASSIFY. It cannot be withdrawn: its owner keeps it until it is answered. */
-struct question {
-    /* Fills in all but the id. It is called when the question's turn has come. */
-    void (*compose)(struct question *question, struct gateway_message *message);
-    void (*answered)(struct question *question, const struct gateway_message *answer);
-    struct question *next; /* the uplink's own */
+/* A LOOKUP or CLASSIFY message. It cannot be cancelled, so keep it until it is answered. */
+struct parent_question {
+    /* Fills in every field but the id, just before the question is sent. */
+    void (*compose)(struct parent_question *question, struct gateway_message *message);
+    void (*answered)(struct parent_question *question, const struct gateway_message *answer);
+    struct parent_question *next; /* private */
 };
 
 /* `received` gets every message but answers, and owns `fd`. The process ends with the link. */
-void uplink_open(int socket, void (*received)(const struct gateway_message *message, int fd));
+void parent_open(int socket, void (*received)(const struct gateway_message *message, int fd));
 /* Call before each loop_turn(). */
-void uplink_flush(void);
+void parent_flush(void);
 
-void uplink_send(const struct gateway_message *message);
-void uplink_ask(struct question *question);
+void parent_send(const struct gateway_message *message);
+void parent_ask(struct parent_question *question);
 /* `name` may be NULL. */
-void uplink_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
+void parent_refused(enum gateway_refusal refusal, struct address address, uint16_t port,
                     const char *name);
 
 /* Whether the supervisor is so far behind that no new work should be taken on. */
-bool uplink_is_congested(void);
-bool uplink_is_flushed(void);
-bool uplink_awaits_answers(void);
+bool parent_is_congested(void);
+bool parent_is_flushed(void);
+bool parent_awaits_answers(void);

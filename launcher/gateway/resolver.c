@@ -19,7 +19,7 @@ enum {
 };
 
 struct lookup {
-    struct question question;
+    struct parent_question question;
     struct dns_query query;
     void (*reply)(struct lookup *lookup, const uint8_t *bytes, size_t length);
 };
@@ -30,20 +30,20 @@ struct datagram_lookup {
     struct acceptor_datagram datagram;
 };
 
-/* A client over TCP. It has one lookup at a time, and is neither watched nor timed during it. */
-struct stream {
+/* A TCP client has one lookup at a time, and is neither watched nor timed during it. */
+struct tcp_client {
     struct lookup lookup;
     struct watch watch;
     struct timer deadline;
-    struct stream **place; /* in `streams` */
-    uint64_t heard;
+    struct tcp_client **slot; /* in `streams` */
+    uint64_t idle_since;
     unsigned queries;
     size_t have;
     uint8_t bytes[LENGTH_SIZE + DNS_QUERY_LIMIT];
 };
 
 static size_t datagram_lookups;
-static struct stream *streams[MAX_STREAMS];
+static struct tcp_client *streams[MAX_STREAMS];
 
 static void reply_with(struct lookup *lookup, const struct dns_answer *answer)
 {
@@ -52,7 +52,7 @@ static void reply_with(struct lookup *lookup, const struct dns_answer *answer)
     lookup->reply(lookup, bytes, dns_reply(&lookup->query, answer, bytes));
 }
 
-static void reply_from_wire(struct lookup *lookup, const struct gateway_message *message)
+static void reply_from_message(struct lookup *lookup, const struct gateway_message *message)
 {
     struct dns_answer answer = {.code = DNS_NOERROR, .v4 = message->address};
     int slot = address_slot(message->address);
@@ -67,7 +67,7 @@ static void reply_from_wire(struct lookup *lookup, const struct gateway_message 
     reply_with(lookup, &answer);
 }
 
-static void compose(struct question *question, struct gateway_message *message)
+static void compose(struct parent_question *question, struct gateway_message *message)
 {
     const struct dns_query *query = &CONTAINER_OF(question, struct lookup, question)->query;
 
@@ -77,13 +77,13 @@ static void compose(struct question *question, struct gateway_message *message)
     string_copy(message->name, sizeof(message->name), query->name);
 }
 
-static void on_answer(struct question *question, const struct gateway_message *message)
+static void on_answer(struct parent_question *question, const struct gateway_message *message)
 {
     struct lookup *lookup = CONTAINER_OF(question, struct lookup, question);
 
     if (lookup->query.is_hostname)
         cache_put_answer(lookup->query.name, message);
-    reply_from_wire(lookup, message);
+    reply_from_message(lookup, message);
 }
 
 /* Calls the lookup's `reply` once, now or later. */
@@ -96,10 +96,10 @@ static void look_up(struct lookup *lookup)
     if (dns_answer_locally(&lookup->query, &answer)) {
         reply_with(lookup, &answer);
     } else if (known) {
-        reply_from_wire(lookup, known);
+        reply_from_message(lookup, known);
     } else {
-        lookup->question = (struct question){.compose = compose, .answered = on_answer};
-        uplink_ask(&lookup->question);
+        lookup->question = (struct parent_question){.compose = compose, .answered = on_answer};
+        parent_ask(&lookup->question);
     }
 }
 
@@ -138,23 +138,23 @@ void resolver_add_udp(int fd)
     acceptor_add(fd, GATEWAY_SOCKET_DNS_UDP, take_datagram);
 }
 
-static void close_stream(struct stream *stream)
+static void close_stream(struct tcp_client *stream)
 {
     loop_cancel(&stream->deadline);
     loop_close_unshared(&stream->watch);
-    *stream->place = NULL;
+    *stream->slot = NULL;
     free(stream);
 }
 
 static void on_stream_deadline(struct timer *timer)
 {
-    close_stream(CONTAINER_OF(timer, struct stream, deadline));
+    close_stream(CONTAINER_OF(timer, struct tcp_client, deadline));
 }
 
-static void await_query(struct stream *stream)
+static void await_query(struct tcp_client *stream)
 {
     stream->have = 0;
-    stream->heard = loop_now();
+    stream->idle_since = loop_now();
     loop_after(&stream->deadline, STREAM_QUERY_MS);
     if (stream->queries++ == MAX_STREAM_QUERIES || !loop_watch(&stream->watch, EPOLLIN))
         close_stream(stream);
@@ -162,7 +162,7 @@ static void await_query(struct stream *stream)
 
 static void reply_to_stream(struct lookup *lookup, const uint8_t *bytes, size_t length)
 {
-    struct stream *stream = CONTAINER_OF(lookup, struct stream, lookup);
+    struct tcp_client *stream = CONTAINER_OF(lookup, struct tcp_client, lookup);
     uint8_t prefix[LENGTH_SIZE] = {(uint8_t)(length >> 8), (uint8_t)length};
     struct iovec parts[] = {{prefix, sizeof(prefix)}, {(void *)bytes, length}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LEN(parts)};
@@ -175,7 +175,7 @@ static void reply_to_stream(struct lookup *lookup, const uint8_t *bytes, size_t 
         close_stream(stream);
 }
 
-static size_t wanted(const struct stream *stream)
+static size_t wanted(const struct tcp_client *stream)
 {
     if (stream->have < LENGTH_SIZE)
         return LENGTH_SIZE;
@@ -188,7 +188,7 @@ enum progress {
     QUERY_NEVER,
 };
 
-static enum progress read_query(struct stream *stream)
+static enum progress read_query(struct tcp_client *stream)
 {
     while (stream->have < wanted(stream)) {
         if (wanted(stream) > sizeof(stream->bytes))
@@ -206,7 +206,7 @@ static enum progress read_query(struct stream *stream)
 
 static void on_stream_ready(struct watch *watch, uint32_t events)
 {
-    struct stream *stream = CONTAINER_OF(watch, struct stream, watch);
+    struct tcp_client *stream = CONTAINER_OF(watch, struct tcp_client, watch);
 
     (void)events;
     switch (read_query(stream)) {
@@ -223,17 +223,17 @@ static void on_stream_ready(struct watch *watch, uint32_t events)
     }
 }
 
-/* A free place, or else that of the client which has been silent for longest. It may be NULL. */
-static struct stream **find_place(void)
+/* Returns a free slot, or else that of the client that has been idle longest, or NULL. */
+static struct tcp_client **find_slot(void)
 {
-    struct stream **oldest = NULL;
+    struct tcp_client **oldest = NULL;
 
-    for (struct stream **place = streams; place < streams + MAX_STREAMS; place++) {
-        if (!*place)
-            return place;
-        if ((*place)->watch.events && (*place)->heard + STREAM_GRACE_MS <= loop_now() &&
-            (!oldest || (*place)->heard < (*oldest)->heard))
-            oldest = place;
+    for (struct tcp_client **slot = streams; slot < streams + MAX_STREAMS; slot++) {
+        if (!*slot)
+            return slot;
+        if ((*slot)->watch.events && (*slot)->idle_since + STREAM_GRACE_MS <= loop_now() &&
+            (!oldest || (*slot)->idle_since < (*oldest)->idle_since))
+            oldest = slot;
     }
     return oldest;
 }
@@ -241,21 +241,21 @@ static struct stream **find_place(void)
 static enum acceptor_result take_stream(struct acceptor *acceptor)
 {
     struct acceptor_client client;
-    struct stream **place = find_place();
+    struct tcp_client **slot = find_slot();
 
-    if (!place)
+    if (!slot)
         return ACCEPTOR_LATER;
     enum acceptor_result result = acceptor_accept(acceptor, true, &client);
     if (client.fd >= 0) {
-        struct stream *stream = xcalloc(1, sizeof(*stream));
+        struct tcp_client *stream = xcalloc(1, sizeof(*stream));
 
         stream->lookup.reply = reply_to_stream;
         stream->watch = (struct watch){.fd = client.fd, .ready = on_stream_ready};
         stream->deadline.fire = on_stream_deadline;
-        if (*place)
-            close_stream(*place);
-        *place = stream;
-        stream->place = place;
+        if (*slot)
+            close_stream(*slot);
+        *slot = stream;
+        stream->slot = slot;
         await_query(stream);
     }
     return result;

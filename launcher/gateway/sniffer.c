@@ -26,7 +26,7 @@ static enum acceptor_result take_packet(struct acceptor *acceptor)
     if (address_from_socket(&datagram.source.any, &source, NULL) &&
         packet_parse(packet_kinds[acceptor->kind], packet, length, source, datagram.destination,
                      &attempt))
-        uplink_refused(attempt.udp ? GATEWAY_REFUSED_UDP : GATEWAY_REFUSED_TCP, attempt.address,
+        parent_refused(attempt.udp ? GATEWAY_REFUSED_UDP : GATEWAY_REFUSED_TCP, attempt.address,
                        attempt.port, NULL);
     return result;
 }

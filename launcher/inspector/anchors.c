@@ -45,7 +45,7 @@ const certificates *anchors_all(void)
     return &all;
 }
 
-/* With `issuer` NULL, all that are left. */
+/* Adds the certificates that may belong to `issuer`; if that is NULL, all that are left. */
 static void store_anchors(X509_STORE *store, const X509_NAME *issuer)
 {
     const uint8_t *name = NULL;

@@ -31,7 +31,7 @@ static bool names_credential(struct http_span name)
     return false;
 }
 
-/* The secret whose placeholder is all of `span`, as a set. */
+/* Returns the mask of the secret whose placeholder equals `span`, or 0. */
 static uint64_t exactly(struct http_span span)
 {
     uint64_t found = vault_find(span);
@@ -56,7 +56,7 @@ static bool skip_word(struct http_span *rest, const char *end)
     return true;
 }
 
-/* TOKEN, Scheme TOKEN, or Scheme name="TOKEN". */
+/* Matches a placeholder in the forms TOKEN, Scheme TOKEN and Scheme name="TOKEN". */
 static uint64_t sole_token(struct http_span value)
 {
     uint64_t found = exactly(value);
@@ -90,7 +90,7 @@ static bool decode_basic(struct http_span value, struct http_span *encoded, stru
         return false;
     while (http_span_skip(encoded, " "))
         continue;
-    /* Decoders differ on what follows anything else, and some stop there. */
+    /* Servers decode other characters differently, and some stop at the first one. */
     for (size_t i = 0; i < encoded->length; i++)
         if (!isalnum((unsigned char)encoded->at[i]) && !strchr("+/=", encoded->at[i]))
             return false;
@@ -152,25 +152,26 @@ struct auth_headers auth_headers_survey(const struct http_head *request)
     return found;
 }
 
-void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo)
+void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out,
+                       replacements *undo)
 {
     autobuffer struct buffer login = {0};
     autobuffer struct buffer filled = {0};
     autobuffer struct buffer recoded = {0};
     struct http_span encoded;
-    swaps inward = {0};
+    replacements insertions = {0};
 
     if (!http_span_is(field.name, "content-length"))
-        vault_list_inward(secrets, &inward);
-    if (inward.count > 0 && decode_basic(field.value, &encoded, &login) &&
+        vault_list_insertions(secrets, &insertions);
+    if (insertions.count > 0 && decode_basic(field.value, &encoded, &login) &&
         (vault_find(buffer_span(&login)) & secrets)) {
-        redact_apply(&inward, buffer_span(&login), REDACT_LAST, &filled);
+        redact_apply(&insertions, buffer_span(&login), REDACT_LAST, &filled);
         buffer_add_base64(&recoded, buffer_span(&filled));
         buffer_add_string(out, "Basic ");
         buffer_add(out, buffer_span(&recoded));
         redact_add(undo, buffer_span(&recoded), encoded, 0);
     } else {
-        redact_apply(&inward, field.value, REDACT_LAST, out);
+        redact_apply(&insertions, field.value, REDACT_LAST, out);
     }
-    free(inward.items);
+    free(insertions.items);
 }

@@ -12,6 +12,7 @@ struct auth_headers {
 struct auth_headers auth_headers_survey(const struct http_head *request);
 /*
  * Adds a field's value to `out`, with the values of `secrets` for their placeholders. If that meant
- * encoding Basic credentials anew, the swap that undoes it is added to `undo`.
+ * encoding Basic credentials anew, the replacement that undoes it is added to `undo`.
  */
-void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out, swaps *undo);
+void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer *out,
+                       replacements *undo);

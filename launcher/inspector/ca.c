@@ -12,7 +12,7 @@
 
 enum {
     DAY = 24 * 60 * 60,
-    AUTHORITY_DAYS = 3650,
+    CA_DAYS = 3650,
     LEAF_DAYS = 365, /* some clients refuse more than 398 */
     MAX_CACHED = 256,
     POINT_SIZE = 65,
@@ -24,8 +24,8 @@ struct extension {
     const char *value;
 };
 
-static EVP_PKEY *authority_key;
-static X509 *authority;
+static EVP_PKEY *ca_key;
+static X509 *ca_certificate;
 static struct http_span der;
 static EVP_PKEY *leaf_key;
 static struct table leaves;
@@ -70,18 +70,18 @@ static bool issue(X509 *certificate, const char *role, long days, const struct e
     bool going = X509_set_version(certificate, X509_VERSION_3) &&
                  ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), random_number()) &&
                  set_name(certificate, role) &&
-                 X509_set_issuer_name(certificate, X509_get_subject_name(authority)) &&
+                 X509_set_issuer_name(certificate, X509_get_subject_name(ca_certificate)) &&
                  X509_gmtime_adj(X509_getm_notBefore(certificate), -DAY) &&
                  X509_gmtime_adj(X509_getm_notAfter(certificate), days * DAY);
 
-    X509V3_set_ctx(&context, authority, certificate, NULL, NULL, 0);
+    X509V3_set_ctx(&context, ca_certificate, certificate, NULL, NULL, 0);
     for (; going && list->nid; list++) {
         X509_EXTENSION *extension = X509V3_EXT_nconf_nid(NULL, &context, list->nid, list->value);
 
         going = extension && X509_add_ext(certificate, extension, -1);
         X509_EXTENSION_free(extension);
     }
-    return going && X509_sign(certificate, authority_key, EVP_sha256()) > 0;
+    return going && X509_sign(certificate, ca_key, EVP_sha256()) > 0;
 }
 
 void ca_create(void)
@@ -95,11 +95,11 @@ void ca_create(void)
     uint8_t *bytes = NULL;
     int length = 0;
 
-    authority_key = EVP_EC_gen("P-256");
-    authority = X509_new();
-    if (authority_key && authority && set_public_key(authority, authority_key) &&
-        issue(authority, "CA", AUTHORITY_DAYS, extensions))
-        length = i2d_X509(authority, &bytes);
+    ca_key = EVP_EC_gen("P-256");
+    ca_certificate = X509_new();
+    if (ca_key && ca_certificate && set_public_key(ca_certificate, ca_key) &&
+        issue(ca_certificate, "CA", CA_DAYS, extensions))
+        length = i2d_X509(ca_certificate, &bytes);
     if (length <= 0)
         die("the inspector cannot create a certificate authority");
     der = (struct http_span){(const char *)bytes, (size_t)length};
@@ -163,7 +163,7 @@ static char *subject_of(const struct origin *origin)
     return xasprintf("IP:%s", address.text);
 }
 
-bool ca_vouch(SSL *tls, const struct origin *origin)
+bool ca_use_leaf(SSL *tls, const struct origin *origin)
 {
     autofree char *subject = subject_of(origin);
     X509 *leaf = table_get(&leaves, subject, strlen(subject));

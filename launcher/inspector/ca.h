@@ -5,10 +5,10 @@
 
 #include "formats/net/origin.h"
 
-/* Or dies. */
+/* Generates the key and the certificate, or dies. */
 void ca_create(void);
 struct http_span ca_der(void);
 /* The caller owns the result. */
 char *ca_pem(void);
 /* Gives `tls` a certificate for `origin`, and its key. */
-bool ca_vouch(SSL *tls, const struct origin *origin);
+bool ca_use_leaf(SSL *tls, const struct origin *origin);

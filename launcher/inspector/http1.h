@@ -13,7 +13,7 @@
 
 enum request_stage {
     REQUEST_HEAD,
-    REQUEST_JUDGING, /* the head is still in the client's queue */
+    REQUEST_AWAITING_VERDICT, /* the head is still in the client's queue */
     REQUEST_BODY,
     REQUEST_SENT,
     REQUEST_RAW, /* a WebSocket */
@@ -45,9 +45,9 @@ struct http1 {
     bool adds_chunks;          /* the body goes to the client in chunks of our own */
     bool was_answered;         /* an earlier request got a response */
 
-    uint64_t guarded;   /* the secrets that responses are cleared of */
+    uint64_t guarded;   /* the secrets to redact from responses */
     bool carried_value; /* a request has been sent with one */
-    swaps undo;         /* for this request's Basic credentials */
+    replacements undo;  /* for this request's Basic credentials */
     struct buffer held; /* content that could be the beginning of a secret */
 
     bool closing; /* the server gets nothing new, and the client's bytes are dropped */

@@ -44,22 +44,22 @@ static void start(struct fdpass_fds *fds)
     supervisor_send(&(struct inspector_message){.type = INSPECTOR_READY, .texts = {certificate}});
 }
 
-static void on_parcel(const struct inspector_message *parcel, struct fdpass_fds *fds)
+static void on_message(const struct inspector_message *message, struct fdpass_fds *fds)
 {
-    if (parcel->type == INSPECTOR_START && fds->count > 0)
+    if (message->type == INSPECTOR_START && fds->count > 0)
         start(fds);
-    else if (parcel->type == INSPECTOR_SECRET && parcel->id < INSPECTOR_SECRETS)
-        vault_set(parcel->id, parcel->texts[0], parcel->texts[1]);
-    else if (parcel->type == INSPECTOR_CONNECTION)
-        session_open(parcel, fds);
-    else if (parcel->type == INSPECTOR_VERDICT)
-        session_judged(parcel);
-    else if (parcel->type == INSPECTOR_CUT)
-        session_cut(parcel->id);
-    else if (parcel->type == INSPECTOR_FINISH)
+    else if (message->type == INSPECTOR_SECRET && message->id < INSPECTOR_SECRETS)
+        vault_set(message->id, message->texts[0], message->texts[1]);
+    else if (message->type == INSPECTOR_CONNECTION)
+        session_open(message, fds);
+    else if (message->type == INSPECTOR_VERDICT)
+        session_apply_verdict(message);
+    else if (message->type == INSPECTOR_CUT)
+        session_cut(message->id);
+    else if (message->type == INSPECTOR_FINISH)
         session_finish_all();
     else
-        die("the inspector got a message of the unexpected type %d", parcel->type);
+        die("the inspector got a message of the unexpected type %d", message->type);
 }
 
 int main(void)
@@ -76,7 +76,7 @@ int main(void)
     if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL))
         die("the inspector cannot start OpenSSL");
     loop_init();
-    supervisor_open(on_parcel);
+    supervisor_open(on_message);
     if (unshare(CLONE_NEWUSER) < 0)
         die_errno("the inspector cannot create a user namespace");
     confine_helper(&filter_inspector);

@@ -26,8 +26,7 @@ static const char *next_match(const char *at, const char *end, const char *from)
     return found ? found : end;
 }
 
-/* Where the run of bytes begins that ends at `end`, and that could all be in a token like `from`.
- */
+/* Returns the start of the longest suffix whose bytes could all occur in a token like `from`. */
 static const char *last_run(const char *start, const char *end, const char *from)
 {
     while (
@@ -38,21 +37,21 @@ static const char *last_run(const char *start, const char *end, const char *from
 }
 
 /*
- * Where the first match that `end` may have cut short begins, or `end`. The box sees how much is
- * held back. Were that decided by every byte, a box that can have its own text served could guess
- * a value one byte at a time.
+ * Returns the start of the first match that `end` may have cut short, or else `end`. Only the first
+ * bytes are compared, because the box sees how much is buffered. If all were compared, a box that
+ * can make the server echo its text could guess a secret one byte at a time.
  */
-static const char *first_partial(const swaps *list, const char *start, const char *end)
+static const char *first_partial(const replacements *list, const char *start, const char *end)
 {
     const char *first = end;
 
-    vec_each (swap, list) {
-        size_t longest = strlen(swap->from) - 1;
+    vec_each (replacement, list) {
+        size_t longest = strlen(replacement->from) - 1;
         const char *earliest = (size_t)(end - start) > longest ? end - longest : start;
-        const char *at = last_run(earliest, end, swap->from);
+        const char *at = last_run(earliest, end, replacement->from);
 
         while (at < first &&
-               memcmp(at, swap->from,
+               memcmp(at, replacement->from,
                       end - at < COMPARED_BYTES ? (size_t)(end - at) : COMPARED_BYTES) != 0)
             at++;
         first = at < first ? at : first;
@@ -60,7 +59,8 @@ static const char *first_partial(const swaps *list, const char *start, const cha
     return first;
 }
 
-size_t redact_apply(const swaps *list, struct http_span bytes, unsigned flags, struct buffer *out)
+size_t redact_apply(const replacements *list, struct http_span bytes, unsigned flags,
+                    struct buffer *out)
 {
     autofree const char **matches = xcalloc(list->count + 1, sizeof(*matches));
     const char *at = bytes.at;
@@ -68,18 +68,18 @@ size_t redact_apply(const swaps *list, struct http_span bytes, unsigned flags, s
     const char *stop = flags & REDACT_LAST ? end : first_partial(list, at, end);
 
     for (;;) {
-        const struct swap *best = NULL;
+        const struct replacement *best = NULL;
         const char *first = stop;
 
-        vec_each (swap, list) {
-            size_t i = (size_t)(swap - list->items);
+        vec_each (replacement, list) {
+            size_t i = (size_t)(replacement - list->items);
 
             if (!matches[i] || matches[i] < at)
-                matches[i] = next_match(at, end, swap->from);
+                matches[i] = next_match(at, end, replacement->from);
             if (matches[i] < first ||
-                (best && matches[i] == first && strlen(swap->from) > strlen(best->from))) {
+                (best && matches[i] == first && strlen(replacement->from) > strlen(best->from))) {
                 first = matches[i];
-                best = swap;
+                best = replacement;
             }
         }
         buffer_add(out, (struct http_span){at, (size_t)(first - at)});
@@ -93,27 +93,29 @@ size_t redact_apply(const swaps *list, struct http_span bytes, unsigned flags, s
     }
 }
 
-bool redact_resizes(const swaps *list)
+bool redact_resizes(const replacements *list)
 {
-    vec_each (swap, list)
-        if (strlen(swap->from) != strlen(swap->to))
+    vec_each (replacement, list)
+        if (strlen(replacement->from) != strlen(replacement->to))
             return true;
     return false;
 }
 
-void redact_add(swaps *list, struct http_span from, struct http_span to, unsigned flags)
+void redact_add(replacements *list, struct http_span from, struct http_span to, unsigned flags)
 {
     autobuffer struct buffer fitted = {0};
 
-    vec_each (swap, list)
-        if (strlen(swap->from) == from.length && memcmp(swap->from, from.at, from.length) == 0)
+    vec_each (replacement, list)
+        if (strlen(replacement->from) == from.length &&
+            memcmp(replacement->from, from.at, from.length) == 0)
             return;
     add_fitted(&fitted, to, flags & REDACT_KEEP_LENGTH ? from.length : to.length);
     to = buffer_span(&fitted);
-    vec_push(list, (struct swap){xstrndup(from.at, from.length), xstrndup(to.at, to.length)});
+    vec_push(list,
+             (struct replacement){xstrndup(from.at, from.length), xstrndup(to.at, to.length)});
 }
 
-/* The characters that depend on `string` alone, when `offset` bytes precede it. */
+/* Returns the Base64 characters that depend only on `string`, when `offset` bytes precede it. */
 static struct http_span encode_at(size_t offset, const char *string, struct buffer *out)
 {
     autobuffer struct buffer shifted = {0};
@@ -125,7 +127,7 @@ static struct http_span encode_at(size_t offset, const char *string, struct buff
     return (struct http_span){out->data + first, buffer_length(&shifted) * 8 / 6 - first};
 }
 
-static void add_backslashed(swaps *list, const char *value, const char *placeholder,
+static void add_backslashed(replacements *list, const char *value, const char *placeholder,
                             const char *special)
 {
     autobuffer struct buffer form = {0};
@@ -138,7 +140,7 @@ static void add_backslashed(swaps *list, const char *value, const char *placehol
     redact_add(list, buffer_span(&form), http_span_of(placeholder), REDACT_KEEP_LENGTH);
 }
 
-static void add_percent_encoded(swaps *list, const char *value, const char *placeholder)
+static void add_percent_encoded(replacements *list, const char *value, const char *placeholder)
 {
     autobuffer struct buffer form = {0};
 
@@ -151,7 +153,7 @@ static void add_percent_encoded(swaps *list, const char *value, const char *plac
     redact_add(list, buffer_span(&form), http_span_of(placeholder), REDACT_KEEP_LENGTH);
 }
 
-void redact_add_forms(swaps *list, const char *value, const char *placeholder)
+void redact_add_forms(replacements *list, const char *value, const char *placeholder)
 {
     redact_add(list, http_span_of(value), http_span_of(placeholder), 0);
     add_backslashed(list, value, placeholder, "\"\\");
@@ -168,13 +170,13 @@ void redact_add_forms(swaps *list, const char *value, const char *placeholder)
     }
 }
 
-void redact_wipe(swaps *list)
+void redact_wipe(replacements *list)
 {
-    vec_each (swap, list) {
-        explicit_bzero(swap->from, strlen(swap->from));
-        free(swap->from);
-        free(swap->to);
+    vec_each (replacement, list) {
+        explicit_bzero(replacement->from, strlen(replacement->from));
+        free(replacement->from);
+        free(replacement->to);
     }
     free(list->items);
-    *list = (swaps){0};
+    *list = (replacements){0};
 }

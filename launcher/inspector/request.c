@@ -36,7 +36,7 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
 {
     struct auth_headers credentials = auth_headers_survey(head);
 
-    http1->request = REQUEST_JUDGING;
+    http1->request = REQUEST_AWAITING_VERDICT;
     http1->empty_lines = 0;
     supervisor_send(&(struct inspector_message){
         .type = INSPECTOR_REQUEST,
@@ -54,7 +54,7 @@ static void examine(struct http1 *http1, const struct http_head *head)
     const struct stream *server = &http1->server;
     autofree char *method = xstrndup(head->method.at, head->method.length);
     autotarget struct target target = {0};
-    char claimed[HOSTNAME_SIZE];
+    char named_host[HOSTNAME_SIZE];
     const char *detail;
     struct body body;
 
@@ -68,8 +68,8 @@ static void examine(struct http1 *http1, const struct http_head *head)
     http1->asks_websocket = body.state == BODY_DONE && http_names_websocket(head);
     if (head->method.length > INSPECTOR_METHOD_LIMIT || target.path.length > INSPECTOR_PATH_LIMIT) {
         refuse(http1, INSPECTOR_TOO_LONG, NULL, NULL, NULL);
-    } else if (!origin_matches(&http1->origin, head, claimed)) {
-        refuse(http1, INSPECTOR_WRONG_HOST, method, target.path.data, claimed);
+    } else if (!origin_matches(&http1->origin, head, named_host)) {
+        refuse(http1, INSPECTOR_WRONG_HOST, method, target.path.data, named_host);
     } else if (!server->established) {
         enum inspector_fault fault = tls_server_fault(server->tls, server->error, &detail);
         refuse(http1, fault, method, target.path.data, detail);
@@ -86,7 +86,7 @@ static void end_early(struct http1 *http1)
 
     if (fault != INSPECTOR_NO_FAULT)
         report(http1, fault, 0, NULL, NULL, NULL);
-    http1_close(http1, !http1->client.cut);
+    http1_close(http1, !http1->client.truncated);
 }
 
 static bool take_head(struct http1 *http1)
@@ -119,14 +119,14 @@ static bool is_withheld(const struct http1 *http1, struct http_span name)
     /* Any other protocol, h2c above all, would carry requests unseen. */
     if (http_span_is(name, "upgrade"))
         return !http1->asks_websocket;
-    /* A secret could not be found in what is compressed. */
+    /* A secret cannot be redacted from a compressed response. */
     return http1->guarded && (http_span_is(name, "accept-encoding") ||
                               http_span_is(name, "sec-websocket-extensions"));
 }
 
 /*
- * Many servers leave a body unread where they expect none, and would then take it for a request
- * that nobody has judged. They get no next request.
+ * Many servers do not read a body where they expect none, and would parse it as an unchecked
+ * request. Such a request therefore closes the connection.
  */
 static bool must_be_last(const struct http1 *http1, const struct http_head *head)
 {
@@ -162,7 +162,7 @@ static void send_head(struct http1 *http1, const struct http_head *head,
     stream_write(&http1->server, buffer_span(&out));
 }
 
-void request_judged(struct http1 *http1, const struct inspector_message *verdict)
+void request_apply_verdict(struct http1 *http1, const struct inspector_message *verdict)
 {
     struct http_span bytes = buffer_span(&http1->client.in);
     struct http_head head;
@@ -273,7 +273,7 @@ static bool step(struct http1 *http1)
     }
 }
 
-bool request_is_spent(const struct http1 *http1)
+bool request_is_forwarded(const struct http1 *http1)
 {
     return http1->request == REQUEST_SENT ||
            (http1->request == REQUEST_RAW && buffer_length(&http1->client.in) == 0);
@@ -287,7 +287,7 @@ bool request_advance(struct http1 *http1)
 
     while (step(http1))
         moved = true;
-    if (client->ended && buffer_length(&client->in) == 0 && request_is_spent(http1))
-        stream_shut(&http1->server, !client->cut);
+    if (client->ended && buffer_length(&client->in) == 0 && request_is_forwarded(http1))
+        stream_shut(&http1->server, !client->truncated);
     return moved || buffer_length(&client->in) != before;
 }

@@ -1,4 +1,4 @@
-/* The way from the client to the server. */
+/* Reads requests from the client, asks the supervisor about each, and forwards it. */
 #pragma once
 
 #include "inspector/http1.h"
@@ -6,6 +6,6 @@
 /* Returns whether anything moved. */
 bool request_advance(struct http1 *http1);
 /* Sends or refuses the request that was waiting for `verdict`. */
-void request_judged(struct http1 *http1, const struct inspector_message *verdict);
-/* Whether nothing that the client has sent so far still has to go on. */
-bool request_is_spent(const struct http1 *http1);
+void request_apply_verdict(struct http1 *http1, const struct inspector_message *verdict);
+/* Whether all that the client has sent so far has been forwarded. */
+bool request_is_forwarded(const struct http1 *http1);

@@ -1,7 +1,7 @@
 /*
- * From a host without secrets a response passes as it came. From one with secrets, every byte is
- * searched for them. A value may straddle chunks, so chunks are taken apart and made anew; and
- * where a placeholder is not as long as its value, a body of known length is sent in chunks too.
+ * A response from a host without secrets passes unchanged. From a host with secrets, every byte is
+ * searched for them. A secret may span chunks, so the body is chunked anew. If a placeholder and
+ * its secret differ in length, a body with a Content-Length is sent in chunks too.
  */
 #include "inspector/response.h"
 
@@ -18,26 +18,26 @@ enum {
     FRAME_LENGTH_64 = 127,
 };
 
-#define autoswaps __attribute__((cleanup(release_list)))
+#define autoreplacements __attribute__((cleanup(release_list)))
 
-static void release_list(swaps *list)
+static void release_list(replacements *list)
 {
     free(list->items);
 }
 
-static swaps outward(const struct http1 *http1)
+static replacements redactions_of(const struct http1 *http1)
 {
-    swaps list = {0};
+    replacements list = {0};
 
-    vault_list_outward(http1->guarded, &list);
-    vec_each (swap, &http1->undo)
-        vec_push(&list, *swap);
+    vault_list_redactions(http1->guarded, &list);
+    vec_each (replacement, &http1->undo)
+        vec_push(&list, *replacement);
     return list;
 }
 
 static void send_lines(struct http1 *http1, struct http_span lines)
 {
-    autoswaps swaps list = outward(http1);
+    autoreplacements replacements list = redactions_of(http1);
     autobuffer struct buffer cleared = {0};
 
     redact_apply(&list, lines, REDACT_LAST, &cleared);
@@ -47,7 +47,7 @@ static void send_lines(struct http1 *http1, struct http_span lines)
 static void send_content(struct http1 *http1, struct http_span content, bool last)
 {
     static struct buffer cleared;
-    autoswaps swaps list = outward(http1);
+    autoreplacements replacements list = redactions_of(http1);
     struct buffer *held = &http1->held;
     unsigned flags = (last ? REDACT_LAST : 0) | (http1->adds_chunks ? 0 : REDACT_KEEP_LENGTH);
     char size[sizeof("ffffffffffffffff\r\n")];
@@ -89,7 +89,7 @@ static bool is_compressed(const struct http_head *head, const struct body *body)
 
 static void send_head(struct http1 *http1, struct http_head *head)
 {
-    autoswaps swaps list = outward(http1);
+    autoreplacements replacements list = redactions_of(http1);
     autobuffer struct buffer copy = {0};
     enum body_state state = http1->response_body.state;
     bool reframes = state == BODY_COUNTED && http1->takes_chunks && head->minor_version == 1 &&
@@ -130,7 +130,7 @@ static bool take_head(struct http1 *http1)
 
     if (result == HTTP_INCOMPLETE && !http1->server.ended)
         return false;
-    /* A kept connection that closed under a request is one that clients know to try again. */
+    /* Clients retry a request by themselves when a keep-alive connection closes under it. */
     if (bytes.length == 0 && http1->was_answered)
         http1_close(http1, false);
     else if (bytes.length == 0)
@@ -167,7 +167,7 @@ static void end_with_server(struct http1 *http1, bool complete)
 {
     if (complete && http1->guarded)
         send_content(http1, http_span_of(""), true);
-    http1_close(http1, complete && !http1->server.cut);
+    http1_close(http1, complete && !http1->server.truncated);
 }
 
 static bool pass_piece(struct http1 *http1)
@@ -220,12 +220,12 @@ static bool take_frame_header(struct http1 *http1)
     return true;
 }
 
-/* Between requests a server has nothing to say but goodbye. */
+/* If a server sends anything or closes between requests, the connection is closed. */
 static bool follow_idle_server(struct http1 *http1)
 {
     const struct stream *server = &http1->server;
 
-    if (http1->closing || !server->established || http1->request == REQUEST_JUDGING ||
+    if (http1->closing || !server->established || http1->request == REQUEST_AWAITING_VERDICT ||
         (!server->ended && buffer_length(&server->in) == 0))
         return false;
     http1_close(http1, true);

@@ -1,4 +1,4 @@
-/* The way from the server to the client. */
+/* Forwards the server's responses to the client, and redacts secrets in them. */
 #pragma once
 
 #include "inspector/http1.h"

@@ -12,14 +12,14 @@
 enum {
     ROUNDS_PER_TURN = 8,
     HANDSHAKE_MS = 30000,
-    /* How long a client that is done for, or that has gone, may keep an idle connection. */
+    /* How long an idle connection stays open after its client has been refused or has gone. */
     LINGER_MS = 10000,
-    /* How many times that, if the server has yet to take some of the client's bytes. */
+    /* How many such periods to wait if the server has not yet read all of the client's bytes. */
     MAX_STALLS = 12,
     DRAIN_MS = 20,
 };
 
-struct session {
+struct inspector_session {
     struct http1 http1;
     struct timer resume;
     struct timer handshake;
@@ -31,22 +31,22 @@ struct session {
     char name[HOSTNAME_SIZE];
 };
 
-static VEC(struct session *) sessions; /* by id */
+static VEC(struct inspector_session *) sessions; /* by id */
 
 static bool holds_requests(const struct http1 *http1)
 {
     return !http1->closing &&
-           (buffer_length(&http1->client.in) > 0 || endpoint_has_unread(&http1->client.end));
+           (buffer_length(&http1->client.in) > 0 || endpoint_has_unread(&http1->client.endpoint));
 }
 
-static void destroy(struct session *session, enum inspector_fault fault)
+static void destroy(struct inspector_session *session, enum inspector_fault fault)
 {
     struct http1 *http1 = &session->http1;
     uint32_t id = http1->id;
     bool lost = !fault && holds_requests(http1);
 
     http1_free(http1);
-    if (lost || stream_lost_output(&http1->server))
+    if (lost || http1->server.lost)
         fault = INSPECTOR_UNDELIVERED;
     supervisor_send(&(struct inspector_message){
         .type = INSPECTOR_CLOSED, .id = id, .fault = fault, .sent = stream_sent(&http1->server)});
@@ -70,37 +70,37 @@ static bool turn(struct http1 *http1)
 }
 
 /* Whether nothing is left but to deliver what was written to the server. */
-static bool is_spent(const struct session *session)
+static bool only_delivery_remains(const struct inspector_session *session)
 {
     const struct http1 *http1 = &session->http1;
 
     if (http1->closing)
         return http1->client.ended && stream_is_flushed(&http1->client);
-    return session->client_is_gone && http1->client.ended && request_is_spent(http1) &&
+    return session->client_is_gone && http1->client.ended && request_is_forwarded(http1) &&
            buffer_length(&http1->client.in) == 0;
 }
 
-static void run(struct session *session)
+static void run(struct inspector_session *session)
 {
     struct http1 *http1 = &session->http1;
     int rounds = 0;
 
     while (rounds < ROUNDS_PER_TURN && turn(http1))
         rounds++;
-    session->client_is_gone |= http1->client.end.broken;
-    bool done_with_server = http1->closing || is_spent(session);
+    session->client_is_gone |= http1->client.endpoint.broken;
+    bool done_with_server = http1->closing || only_delivery_remains(session);
     bool draining = done_with_server && !stream_is_drained(&http1->server);
     if (done_with_server && !draining)
         stream_close(&http1->server);
-    if (is_spent(session) && !draining) {
+    if (only_delivery_remains(session) && !draining) {
         destroy(session, INSPECTOR_NO_FAULT);
         return;
     }
     if (rounds == ROUNDS_PER_TURN || draining) {
         loop_after(&session->resume, rounds == ROUNDS_PER_TURN ? 0 : DRAIN_MS);
     } else if (http1->response == RESPONSE_NONE) {
-        stream_rest(&http1->client);
-        stream_rest(&http1->server);
+        stream_free_idle_buffers(&http1->client);
+        stream_free_idle_buffers(&http1->server);
     }
     if (http1->client.established && http1->server.established)
         loop_cancel(&session->handshake);
@@ -113,30 +113,32 @@ static void run(struct session *session)
 
 static void on_client(struct watch *watch, uint32_t events)
 {
-    struct session *session = CONTAINER_OF(watch, struct session, http1.client.end.watch);
+    struct inspector_session *session =
+        CONTAINER_OF(watch, struct inspector_session, http1.client.endpoint.watch);
 
-    endpoint_note(&session->http1.client.end, events);
-    /* Once our own side is shut, this says no more than that the client's is too. */
+    endpoint_note(&session->http1.client.endpoint, events);
+    /* EPOLLHUP means that both directions are shut down, or that the client has closed. */
     session->client_is_gone |= (events & EPOLLHUP) != 0;
     run(session);
 }
 
 static void on_server(struct watch *watch, uint32_t events)
 {
-    struct session *session = CONTAINER_OF(watch, struct session, http1.server.end.watch);
+    struct inspector_session *session =
+        CONTAINER_OF(watch, struct inspector_session, http1.server.endpoint.watch);
 
-    endpoint_note(&session->http1.server.end, events);
+    endpoint_note(&session->http1.server.endpoint, events);
     run(session);
 }
 
 static void on_resume(struct timer *timer)
 {
-    run(CONTAINER_OF(timer, struct session, resume));
+    run(CONTAINER_OF(timer, struct inspector_session, resume));
 }
 
 static void on_slow_handshake(struct timer *timer)
 {
-    struct session *session = CONTAINER_OF(timer, struct session, handshake);
+    struct inspector_session *session = CONTAINER_OF(timer, struct inspector_session, handshake);
 
     if (session->http1.client.established)
         session->http1.server.ended = true;
@@ -147,7 +149,7 @@ static void on_slow_handshake(struct timer *timer)
 
 static void on_linger_over(struct timer *timer)
 {
-    struct session *session = CONTAINER_OF(timer, struct session, linger);
+    struct inspector_session *session = CONTAINER_OF(timer, struct inspector_session, linger);
     const struct http1 *http1 = &session->http1;
     uint64_t sent = stream_sent(&http1->server);
 
@@ -170,25 +172,25 @@ static bool open_streams(struct http1 *http1, bool tls, struct fdpass_fds *fds)
     return has_client && has_server && (!tls || (inner && outer));
 }
 
-void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds)
+void session_open(const struct inspector_message *message, struct fdpass_fds *fds)
 {
     if (fds->count != 2) {
         supervisor_send(&(struct inspector_message){
-            .type = INSPECTOR_CLOSED, .id = parcel->id, .fault = INSPECTOR_NO_ROOM});
+            .type = INSPECTOR_CLOSED, .id = message->id, .fault = INSPECTOR_NO_ROOM});
         return;
     }
-    struct session *session = xcalloc(1, sizeof(*session));
-    string_copy(session->name, sizeof(session->name), parcel->texts[0]);
-    session->http1.id = parcel->id;
-    session->http1.origin = (struct origin){session->name, parcel->address, parcel->port};
+    struct inspector_session *session = xcalloc(1, sizeof(*session));
+    string_copy(session->name, sizeof(session->name), message->texts[0]);
+    session->http1.id = message->id;
+    session->http1.origin = (struct origin){session->name, message->address, message->port};
     session->resume.fire = on_resume;
     session->handshake.fire = on_slow_handshake;
     session->linger.fire = on_linger_over;
-    while (sessions.count <= parcel->id)
+    while (sessions.count <= message->id)
         vec_push(&sessions, NULL);
-    sessions.items[parcel->id] = session;
+    sessions.items[message->id] = session;
 
-    if (!open_streams(&session->http1, parcel->flags & INSPECTOR_TLS, fds)) {
+    if (!open_streams(&session->http1, message->flags & INSPECTOR_TLS, fds)) {
         destroy(session, INSPECTOR_NO_ROOM);
         return;
     }
@@ -196,17 +198,17 @@ void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds
     run(session);
 }
 
-static struct session *find(uint32_t id)
+static struct inspector_session *find(uint32_t id)
 {
     return id < sessions.count ? sessions.items[id] : NULL;
 }
 
-void session_judged(const struct inspector_message *verdict)
+void session_apply_verdict(const struct inspector_message *verdict)
 {
-    struct session *session = find(verdict->id);
+    struct inspector_session *session = find(verdict->id);
 
-    if (session && session->http1.request == REQUEST_JUDGING) {
-        request_judged(&session->http1, verdict);
+    if (session && session->http1.request == REQUEST_AWAITING_VERDICT) {
+        request_apply_verdict(&session->http1, verdict);
         run(session);
     }
 }
@@ -226,8 +228,8 @@ static void look_for_progress(struct timer *timer)
         if (!*session)
             continue;
         sent += stream_sent(&(*session)->http1.server);
-        /* For the reason that relay_nudge() has. */
-        (*session)->http1.server.end.writable = true;
+        /* The kernel may have room without an event; see relay_nudge(). */
+        (*session)->http1.server.endpoint.writable = true;
         run(*session);
     }
     if (sent != before)

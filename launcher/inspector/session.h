@@ -5,9 +5,9 @@
 #include "proto/inspector_proto.h"
 
 /* Handles INSPECTOR_CONNECTION, and takes its descriptors. */
-void session_open(const struct inspector_message *parcel, struct fdpass_fds *fds);
+void session_open(const struct inspector_message *message, struct fdpass_fds *fds);
 /* Handles INSPECTOR_VERDICT. */
-void session_judged(const struct inspector_message *verdict);
+void session_apply_verdict(const struct inspector_message *verdict);
 /* These handle INSPECTOR_CUT and INSPECTOR_FINISH. */
 void session_cut(uint32_t id);
 void session_finish_all(void);

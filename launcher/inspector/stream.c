@@ -8,16 +8,17 @@ enum {
     /* Smaller pieces are gathered, so that a chunk's framing is no record of its own. */
     WORTH_A_RECORD = 2048,
     FULL = 128 * 1024,
-    /* Only a peer that provokes TLS messages and reads none gets this far. */
+    /* The output reaches this size only if a peer provokes TLS messages and reads none. */
     FLOODED = 8 << 20,
 };
 
 static ssize_t receive(struct stream *stream, char *bytes, size_t size)
 {
-    ssize_t count =
-        stream->end.readable && !stream->dry ? endpoint_receive(&stream->end, bytes, size, 0) : -1;
+    ssize_t count = stream->endpoint.readable && !stream->socket_ended
+                        ? endpoint_receive(&stream->endpoint, bytes, size, 0)
+                        : -1;
 
-    stream->dry |= count == 0;
+    stream->socket_ended |= count == 0;
     return count;
 }
 
@@ -39,7 +40,7 @@ static int bio_write(BIO *bio, const char *bytes, int length)
 
     if (buffer_length(&stream->out) > FLOODED)
         return -1;
-    if (!stream->end.broken && !stream->shut)
+    if (!stream->endpoint.broken && !stream->shut)
         buffer_add(&stream->out, (struct http_span){bytes, (size_t)length});
     return length;
 }
@@ -75,40 +76,40 @@ bool stream_open(struct stream *stream, int fd, SSL *tls,
 {
     stream->tls = tls;
     stream->established = !tls;
-    stream->end.watch.ready = ready;
-    return endpoint_open(&stream->end, fd) && (!tls || attach_tls(stream));
+    stream->endpoint.watch.ready = ready;
+    return endpoint_open(&stream->endpoint, fd) && (!tls || attach_tls(stream));
 }
 
 void stream_close(struct stream *stream)
 {
-    size_t unsent = endpoint_unsent(&stream->end);
+    size_t unsent = endpoint_unsent(&stream->endpoint);
 
     if (unsent > 0) {
         stream->written -= unsent;
         stream->lost = true;
-        endpoint_reset_on_close(stream->end.watch.fd);
+        endpoint_reset_on_close(stream->endpoint.watch.fd);
     }
     SSL_free(stream->tls);
     stream->tls = NULL;
-    loop_close(&stream->end.watch);
+    loop_close(&stream->endpoint.watch);
     buffer_free(&stream->in);
     buffer_free(&stream->out);
     buffer_wipe(&stream->staged);
-    stream->ended = stream->end.broken = true;
+    stream->ended = stream->endpoint.broken = true;
 }
 
-/* Takes note of why an OpenSSL call gave `result`. */
-static void note_halt(struct stream *stream, int result)
+/* Records why an OpenSSL call returned `result`. */
+static void note_tls_result(struct stream *stream, int result)
 {
     int why = SSL_get_error(stream->tls, result);
 
     if (why == SSL_ERROR_WANT_READ) {
-        stream->starved = true;
-        stream->ended = stream->cut = stream->dry;
+        stream->wants_read = true;
+        stream->ended = stream->truncated = stream->socket_ended;
     } else {
         stream->ended = true;
-        stream->cut = why != SSL_ERROR_ZERO_RETURN;
-        stream->shutting |= stream->cut;
+        stream->truncated = why != SSL_ERROR_ZERO_RETURN;
+        stream->shutting |= stream->truncated;
         stream->error = ERR_peek_error();
     }
     ERR_clear_error();
@@ -121,16 +122,16 @@ static bool read_once(struct stream *stream)
     ssize_t count;
 
     if (stream->tls) {
-        stream->starved = false;
+        stream->wants_read = false;
         count = SSL_read(stream->tls, room, (int)size);
         if (count <= 0)
-            note_halt(stream, (int)count);
+            note_tls_result(stream, (int)count);
         stream->established |= count > 0 || (!stream->error && SSL_is_init_finished(stream->tls));
     } else {
         count = receive(stream, room, size);
-        stream->starved = count < 0;
-        stream->ended = stream->dry;
-        stream->cut = stream->end.reset;
+        stream->wants_read = count < 0;
+        stream->ended = stream->socket_ended;
+        stream->truncated = stream->endpoint.reset;
     }
     stream->in.end += count > 0 ? (size_t)count : 0;
     return count > 0;
@@ -140,7 +141,7 @@ bool stream_fill(struct stream *stream)
 {
     bool moved = false;
 
-    while (!stream->ended && (!stream->starved || stream->end.readable) &&
+    while (!stream->ended && (!stream->wants_read || stream->endpoint.readable) &&
            buffer_length(&stream->in) < HTTP_HEAD_LIMIT) {
         moved = true;
         if (!read_once(stream))
@@ -157,7 +158,7 @@ static bool encrypt(struct stream *stream, struct http_span bytes)
     if (result > 0)
         return true;
     bool later = SSL_get_error(stream->tls, result) == SSL_ERROR_WANT_READ && !stream->ended;
-    stream->end.broken |= !later;
+    stream->endpoint.broken |= !later;
     ERR_clear_error();
     return !later;
 }
@@ -172,7 +173,7 @@ static bool encrypt_staged(struct stream *stream)
 
 void stream_write(struct stream *stream, struct http_span bytes)
 {
-    if (stream->end.broken || stream->shutting)
+    if (stream->endpoint.broken || stream->shutting)
         return;
     if (!stream->tls)
         buffer_add(&stream->out, bytes);
@@ -185,22 +186,23 @@ bool stream_flush(struct stream *stream)
     struct buffer *out = &stream->out;
     bool moved = false;
 
-    if (!stream->end.broken)
+    if (!stream->endpoint.broken)
         encrypt_staged(stream);
-    while (buffer_length(out) > 0 && stream->end.writable && !stream->end.broken) {
+    while (buffer_length(out) > 0 && stream->endpoint.writable && !stream->endpoint.broken) {
         ssize_t count =
-            send(stream->end.watch.fd, buffer_span(out).at, buffer_length(out), MSG_NOSIGNAL);
+            send(stream->endpoint.watch.fd, buffer_span(out).at, buffer_length(out), MSG_NOSIGNAL);
 
         if (count > 0) {
             buffer_drop(out, (size_t)count);
             stream->written += (size_t)count;
         } else {
-            endpoint_write_failed(&stream->end);
+            endpoint_write_failed(&stream->endpoint);
         }
-        moved |= count > 0 || stream->end.broken;
+        moved |= count > 0 || stream->endpoint.broken;
     }
-    if (stream->shutting && !stream->shut && !stream->end.broken && stream_is_flushed(stream)) {
-        endpoint_shut(&stream->end);
+    if (stream->shutting && !stream->shut && !stream->endpoint.broken &&
+        stream_is_flushed(stream)) {
+        endpoint_shut(&stream->endpoint);
         stream->shut = true;
     }
     return moved;
@@ -209,7 +211,7 @@ bool stream_flush(struct stream *stream)
 void stream_shut(struct stream *stream, bool in_order)
 {
     if (in_order && stream->tls && stream->established && !stream->shutting &&
-        !stream->end.broken && encrypt_staged(stream)) {
+        !stream->endpoint.broken && encrypt_staged(stream)) {
         SSL_shutdown(stream->tls);
         ERR_clear_error();
     }
@@ -218,7 +220,8 @@ void stream_shut(struct stream *stream, bool in_order)
 
 static size_t backlog(const struct stream *stream)
 {
-    return stream->end.broken ? 0 : buffer_length(&stream->out) + buffer_length(&stream->staged);
+    return stream->endpoint.broken ? 0
+                                   : buffer_length(&stream->out) + buffer_length(&stream->staged);
 }
 
 bool stream_is_full(const struct stream *stream)
@@ -233,20 +236,15 @@ bool stream_is_flushed(const struct stream *stream)
 
 bool stream_is_drained(const struct stream *stream)
 {
-    return stream_is_flushed(stream) && !endpoint_has_unsent(&stream->end);
+    return stream_is_flushed(stream) && !endpoint_has_unsent(&stream->endpoint);
 }
 
 uint64_t stream_sent(const struct stream *stream)
 {
-    return stream->written - endpoint_unsent(&stream->end);
+    return stream->written - endpoint_unsent(&stream->endpoint);
 }
 
-bool stream_lost_output(const struct stream *stream)
-{
-    return stream->lost;
-}
-
-void stream_rest(struct stream *stream)
+void stream_free_idle_buffers(struct stream *stream)
 {
     if (buffer_length(&stream->in) == 0)
         buffer_free(&stream->in);

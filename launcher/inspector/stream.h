@@ -10,21 +10,21 @@
 #include "inspector/buffer.h"
 
 struct stream {
-    struct endpoint end;
+    struct endpoint endpoint;
     SSL *tls;
     struct buffer in;    /* the reader drops what it has used */
     bool established;    /* the handshake is over, or there is none */
     bool ended;          /* nothing will be added to `in` */
-    bool cut;            /* and the peer did not say so itself */
+    bool truncated;      /* it ended without an orderly close */
     unsigned long error; /* OpenSSL's, if that is what ended it */
+    bool lost;           /* stream_close() dropped output that the kernel had not sent */
 
-    /* The stream's own. */
+    /* Private. */
     struct buffer staged; /* not yet encrypted */
     struct buffer out;
     uint64_t written;
-    bool lost;
-    bool starved; /* OpenSSL holds no whole record */
-    bool dry;     /* the socket has ended */
+    bool wants_read;   /* OpenSSL holds no whole record */
+    bool socket_ended; /* the socket has ended */
     bool shutting;
     bool shut;
 };
@@ -35,13 +35,14 @@ struct stream {
 bool stream_open(struct stream *stream, int fd, SSL *tls,
                  void (*ready)(struct watch *watch, uint32_t events));
 /*
- * It may be called again. The stream then counts as ended and broken. If output is left over, the
- * peer gets a reset, so that it does not take a part for the whole.
+ * Marks the stream ended and broken, and may be called again. If output is left over, the peer gets
+ * a reset, so that it does not take truncated data for complete.
  */
 void stream_close(struct stream *stream);
 
 /*
- * Reads, and shakes hands, until `in` could hold a whole head. These tell whether anything moved.
+ * stream_fill() handshakes and reads until `in` could hold a whole head. Both return whether
+ * anything moved.
  */
 bool stream_fill(struct stream *stream);
 bool stream_flush(struct stream *stream);
@@ -53,8 +54,7 @@ bool stream_is_full(const struct stream *stream);
 bool stream_is_flushed(const struct stream *stream);
 /* Whether the kernel has no more to send either. No event tells when that comes true. */
 bool stream_is_drained(const struct stream *stream);
-/* How many bytes the kernel has sent, and whether stream_close() dropped any. */
+/* How many bytes the kernel has sent. */
 uint64_t stream_sent(const struct stream *stream);
-bool stream_lost_output(const struct stream *stream);
 /* Frees the queues that are empty. */
-void stream_rest(struct stream *stream);
+void stream_free_idle_buffers(struct stream *stream);

@@ -59,7 +59,7 @@ SSL *tls_toward_client(const struct origin *origin)
         SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     }
     SSL *tls = context ? SSL_new(context) : NULL;
-    if (!tls || !ca_vouch(tls, origin)) {
+    if (!tls || !ca_use_leaf(tls, origin)) {
         SSL_free(tls);
         return NULL;
     }

@@ -10,6 +10,6 @@
 SSL *tls_toward_client(const struct origin *origin);
 SSL *tls_toward_server(const struct origin *origin);
 
-/* What a failed handshake, whose first OpenSSL error was `error`, amounts to. */
+/* These classify a failed handshake by OpenSSL's first error. */
 enum inspector_fault tls_client_fault(unsigned long error);
 enum inspector_fault tls_server_fault(const SSL *tls, unsigned long error, const char **detail);

@@ -10,18 +10,19 @@ enum {
     KEPT_VALUES = 4,
 };
 
-static struct secret {
+static struct vault_entry {
     char *placeholder;
     bool withdrawn;
-    swaps values[KEPT_VALUES]; /* newest first; the first swap of each is from the plain value */
+    replacements values[KEPT_VALUES]; /* newest first; the first replacement of each is from the
+                                         plain value */
 } vault[INSPECTOR_SECRETS];
 
 static unsigned used;
 
 void vault_set(unsigned id, const char *placeholder, const char *value)
 {
-    struct secret *secret = &vault[id];
-    swaps *newest = &secret->values[0];
+    struct vault_entry *secret = &vault[id];
+    replacements *newest = &secret->values[0];
 
     used = id < used ? used : id + 1;
     if (!secret->placeholder)
@@ -31,7 +32,7 @@ void vault_set(unsigned id, const char *placeholder, const char *value)
         return;
     redact_wipe(&secret->values[KEPT_VALUES - 1]);
     memmove(newest + 1, newest, (KEPT_VALUES - 1) * sizeof(*newest));
-    *newest = (swaps){0};
+    *newest = (replacements){0};
     redact_add_forms(newest, value, secret->placeholder);
 }
 
@@ -53,22 +54,23 @@ uint64_t vault_find(struct http_span bytes)
     return found;
 }
 
-void vault_list_inward(uint64_t secrets, swaps *list)
+void vault_list_insertions(uint64_t secrets, replacements *list)
 {
     for (unsigned id = 0; id < used; id++) {
-        const struct secret *secret = &vault[id];
+        const struct vault_entry *secret = &vault[id];
 
         if (secrets >> id & 1 && secret->placeholder && !secret->withdrawn)
-            vec_push(list, (struct swap){secret->placeholder, secret->values[0].items[0].from});
+            vec_push(list,
+                     (struct replacement){secret->placeholder, secret->values[0].items[0].from});
     }
 }
 
-void vault_list_outward(uint64_t secrets, swaps *list)
+void vault_list_redactions(uint64_t secrets, replacements *list)
 {
     for (unsigned id = 0; id < used; id++)
         for (size_t age = 0; age < KEPT_VALUES && secrets >> id & 1; age++)
-            vec_each (swap, &vault[id].values[age])
-                vec_push(list, *swap);
+            vec_each (replacement, &vault[id].values[age])
+                vec_push(list, *replacement);
 }
 
 void vault_wipe(void)

@@ -11,10 +11,11 @@ const char *vault_placeholder(unsigned id);
 uint64_t vault_find(struct http_span bytes);
 
 /*
- * These add to `list` what puts present values in, and what takes present and recent values out.
- * The strings are borrowed until the next vault_set(), so free only the list's `items`.
+ * The first adds replacements from placeholders to current values; the second, from current and
+ * recent values to placeholders. The strings are borrowed until the next vault_set(), so free only
+ * the list's `items`.
  */
-void vault_list_inward(uint64_t secrets, swaps *list);
-void vault_list_outward(uint64_t secrets, swaps *list);
+void vault_list_insertions(uint64_t secrets, replacements *list);
+void vault_list_redactions(uint64_t secrets, replacements *list);
 
 void vault_wipe(void);

@@ -27,30 +27,35 @@ enum {
 
 enum gateway_type {
     /* From the gateway. */
-    GATEWAY_READY = 1, /* It is confined. Sent once, first. */
-    GATEWAY_LOOKUP, /* id, name. port: the query type. detail: 1 if it is no host name, escaped. */
+    GATEWAY_READY = 1, /* The gateway is confined. It sends this once, first. */
+    /* id, name. port: the query type. detail: 1 if the name is escaped, being no host name. */
+    GATEWAY_LOOKUP,
     GATEWAY_CLASSIFY, /* id, address, port: what the box dialled. A refusal is logged. */
-    GATEWAY_DIAL,    /* id, address, port. detail: the gateway_check that the first bytes passed. */
-    GATEWAY_REFUSED, /* address, port. detail: a gateway_refusal. name: the name given, or empty. */
-    GATEWAY_CLOSED,  /* id, bytes_out, bytes_in: once for each connection that got a socket.
-                     status: GATEWAY_FAILED if some of what the box sent did not leave. */
-    GATEWAY_CLAIM, /* id, name, port or 0: the host that an unchecked connection names, or empty if
-                   that is unreadable. The answer is CLEARED or CUT. */
-    GATEWAY_LOST,  /* address, port: the box sent bytes and left, and the dial did not succeed. */
-    GATEWAY_PROGRESS, /* After FINISH: more bytes have left. */
+    GATEWAY_DIAL,     /* id, address, port. detail: the gateway_check that the bytes passed. */
+    GATEWAY_REFUSED,  /* address, port. detail: a gateway_refusal. name: the one given, if any. */
+    /*
+     * id, bytes_out, bytes_in. It is sent once for each connection that got a socket. The status is
+     * GATEWAY_FAILED if some of the box's bytes were not delivered.
+     */
+    GATEWAY_CLOSED,
+    /*
+     * id, name, port or 0: the host that an unchecked connection names, or an empty name if that is
+     * unreadable. The answer is CLEARED or CUT.
+     */
+    GATEWAY_CLAIM,
+    GATEWAY_LOST,     /* address, port: the box sent bytes and left, and the dial failed. */
+    GATEWAY_PROGRESS, /* After FINISH: more bytes were delivered. */
 
     /* From the supervisor. */
-    GATEWAY_SOCKET, /* A non-blocking socket of the box's network. detail: a gateway_socket. */
-    GATEWAY_ANSWER, /* To LOOKUP: id, status, address (IPv4). detail: 1 if its slot has IPv6. */
-    GATEWAY_ROUTE,  /* To CLASSIFY: id, status, name (empty for an address). detail: gateway_check.
-                     */
-    GATEWAY_CONNECTED, /* To DIAL: id, status, and with GATEWAY_OK a connected non-blocking socket.
-                        */
+    GATEWAY_SOCKET,    /* A non-blocking socket of the box's network. detail: a gateway_socket. */
+    GATEWAY_ANSWER,    /* To LOOKUP: id, status, IPv4 address. detail: 1 if its slot has IPv6. */
+    GATEWAY_ROUTE,     /* To CLASSIFY: id, status, name if any. detail: a gateway_check. */
+    GATEWAY_CONNECTED, /* To DIAL: id, status. With GATEWAY_OK, a non-blocking socket. */
     GATEWAY_CLEARED,   /* To CLAIM: id. */
-    GATEWAY_FORGET,    /* The policy has changed: drop cached routes. */
+    GATEWAY_FORGET,    /* The policy has changed: drop the cache. */
     GATEWAY_CUT,       /* id: end this connection now. */
-    GATEWAY_FINISH,  /* The box has ended: report what is waiting, deliver what the box had already
-                     sent, close every connection, and exit with status 0. */
+    /* The box has ended: deliver what it had sent, close every connection, and exit with 0. */
+    GATEWAY_FINISH,
     GATEWAY_GIVE_UP, /* After FINISH: deliver no more, report what is lost, and exit. */
     GATEWAY_TYPE_END,
 };

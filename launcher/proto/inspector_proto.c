@@ -8,13 +8,13 @@ enum {
     TEXT_LIMIT = (INSPECTOR_LIMIT - HEAD_SIZE) / INSPECTOR_TEXTS - 1,
 };
 
-size_t inspector_encode(const struct inspector_message *parcel, char bytes[INSPECTOR_LIMIT])
+size_t inspector_encode(const struct inspector_message *message, char bytes[INSPECTOR_LIMIT])
 {
-    char *at = mempcpy(bytes, parcel, HEAD_SIZE);
+    char *at = mempcpy(bytes, message, HEAD_SIZE);
 
     for (size_t i = 0; i < INSPECTOR_TEXTS; i++) {
-        if (parcel->texts[i])
-            at = mempcpy(at, parcel->texts[i], strnlen(parcel->texts[i], TEXT_LIMIT));
+        if (message->texts[i])
+            at = mempcpy(at, message->texts[i], strnlen(message->texts[i], TEXT_LIMIT));
         *at++ = '\0';
     }
     return (size_t)(at - bytes);
@@ -30,20 +30,20 @@ void inspector_send(struct msgq *queue, const struct inspector_message *message,
     explicit_bzero(bytes, length);
 }
 
-bool inspector_decode(const char *bytes, size_t length, struct inspector_message *parcel)
+bool inspector_decode(const char *bytes, size_t length, struct inspector_message *message)
 {
     size_t used = HEAD_SIZE;
 
     if (length < HEAD_SIZE)
         return false;
-    memcpy(parcel, bytes, HEAD_SIZE);
+    memcpy(message, bytes, HEAD_SIZE);
     for (size_t i = 0; i < INSPECTOR_TEXTS; i++) {
         if (used >= length)
             return false;
-        parcel->texts[i] = bytes + used;
+        message->texts[i] = bytes + used;
         used += strnlen(bytes + used, length - used) + 1;
     }
-    return used == length && parcel->fault < INSPECTOR_FAULT_END;
+    return used == length && message->fault < INSPECTOR_FAULT_END;
 }
 
 const char *inspector_fault_text(enum inspector_fault fault)

@@ -20,34 +20,37 @@ enum {
 
 enum inspector_type {
     /* From the supervisor. */
-    INSPECTOR_START = 1,  /* Descriptors: trusted certificates as PEM; then, for Java, a truststore
-                          and an empty file for its successor. Sent once. */
-    INSPECTOR_SECRET,     /* id. texts: the placeholder, and the value or nothing. */
-    INSPECTOR_CONNECTION, /* id, address, port, INSPECTOR_TLS. text: the name or nothing.
-                          Descriptors: the client and the server. */
-    INSPECTOR_VERDICT,    /* id. To pass: secrets to put in, guarded, INSPECTOR_RULED. To refuse:
-                          status,    and as text the explanation. */
-    INSPECTOR_CUT,        /* id: end this connection now. */
-    INSPECTOR_FINISH,     /* The box has ended: report progress from now on. */
+    /*
+     * It is sent once. Descriptors: the trusted certificates as PEM; then, for Java, a truststore
+     * and an empty file for the extended copy.
+     */
+    INSPECTOR_START = 1,
+    INSPECTOR_SECRET, /* id. texts: the placeholder, and the value or nothing. */
+    /* id, address, port, INSPECTOR_TLS. text: the name, if any. Descriptors: client, server. */
+    INSPECTOR_CONNECTION,
+    /* id. To allow: secrets to insert, guarded, INSPECTOR_RULED. To refuse: status, and a text. */
+    INSPECTOR_VERDICT,
+    INSPECTOR_CUT,    /* id: end this connection now. */
+    INSPECTOR_FINISH, /* The box has ended: report progress from now on. */
 
     /* From the inspector. */
-    INSPECTOR_READY,    /* text: the CA's certificate. Sent once, first. */
-    INSPECTOR_REQUEST,  /* id, secrets, credentials, INSPECTOR_FOREIGN, INSPECTOR_AMBIGUOUS. texts:
-                        the  method, the normalised path and the loosened one. */
+    INSPECTOR_READY, /* text: the CA's certificate. It is sent once, first. */
+    /*
+     * id, secrets, credentials, INSPECTOR_FOREIGN, INSPECTOR_AMBIGUOUS. texts: the method, the
+     * normalised path and the loosened path.
+     */
+    INSPECTOR_REQUEST,
     INSPECTOR_RESPONSE, /* id, status; and a fault if the server's own response was withheld. */
-    INSPECTOR_REFUSED,  /* id, fault, status or 0. texts: the method, the path and a detail, if
-                         * known.
-                         */
+    INSPECTOR_REFUSED,  /* id, fault, status or 0. texts, if known: method, path, detail. */
     INSPECTOR_CLOSED,   /* id, sent; and INSPECTOR_UNDELIVERED or INSPECTOR_NO_ROOM as the fault. */
-    INSPECTOR_PROGRESS, /* After FINISH: more bytes have left. */
+    INSPECTOR_PROGRESS, /* After FINISH: more bytes were delivered. */
 };
 
 enum inspector_flag {
     INSPECTOR_TLS = 1 << 0,
     INSPECTOR_FOREIGN = 1 << 1,   /* it has a credential that is no placeholder */
     INSPECTOR_AMBIGUOUS = 1 << 2, /* a server might act on another method or path */
-    INSPECTOR_RULED =
-        1 << 3, /* rules judged the path, so the server must get it as it was judged */
+    INSPECTOR_RULED = 1 << 3,     /* the server must get the path as the rules saw it */
 };
 
 enum inspector_fault {
@@ -70,7 +73,7 @@ enum inspector_fault {
 struct inspector_message {
     uint64_t secrets;     /* those whose placeholders are in the request's head */
     uint64_t credentials; /* those of them that stand as its credentials */
-    uint64_t guarded;     /* those that the response must be cleared of */
+    uint64_t guarded;     /* those to redact from the response */
     uint64_t sent;        /* bytes that left for the server */
     struct address address;
     uint32_t id;
@@ -83,11 +86,11 @@ struct inspector_message {
 };
 
 /* Returns the length. Texts that are too long are cut short. */
-size_t inspector_encode(const struct inspector_message *parcel, char bytes[INSPECTOR_LIMIT]);
+size_t inspector_encode(const struct inspector_message *message, char bytes[INSPECTOR_LIMIT]);
 /* Encodes the message, queues it with msgq_send(), and leaves no other copy. */
 void inspector_send(struct msgq *queue, const struct inspector_message *message,
                     struct fdpass_fds *fds);
 /* The texts point into `bytes`. False for what inspector_encode() could not have written. */
-bool inspector_decode(const char *bytes, size_t length, struct inspector_message *parcel);
+bool inspector_decode(const char *bytes, size_t length, struct inspector_message *message);
 /* Why a request was refused, as the box and the log are told. */
 const char *inspector_fault_text(enum inspector_fault fault);

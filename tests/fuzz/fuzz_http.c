@@ -9,17 +9,17 @@
 
 static const struct http_check fresh = {.origin = {.name = "a.example", .port = 80}};
 
-static void vet(struct http_check *exchange, enum http_check_side side, struct text *held,
-                bool ended, struct text *passed)
+static void vet(struct http_check *check, enum http_check_side side, struct text *held, bool ended,
+                struct text *passed)
 {
     /* A copy of just this size, so that a read past the end is seen. */
     autofree char *bytes =
         memcpy(xcalloc(held->length + !held->length, 1), text_string(held), held->length);
     size_t length = held->length;
-    size_t count = http_check_vet(exchange, side, bytes, &length, ended);
+    size_t count = http_check_vet(check, side, bytes, &length, ended);
 
     require(count <= length && length <= held->length);
-    require(exchange->waiting || length - count < HTTP_HEAD_LIMIT);
+    require(check->waiting || length - count < HTTP_HEAD_LIMIT);
     text_add_bytes(passed, bytes, count);
     text_clear(held);
     text_add_bytes(held, bytes + count, length - count);
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct reader input = reader_over(data, size);
     size_t step = reader_number(&input, 1) ?: size;
-    struct http_check exchange = fresh;
+    struct http_check check = fresh;
     struct text held[2] = {{0}};
     struct text passed[2] = {{0}};
 
@@ -49,12 +49,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         count = turn ? (size_t)(turn - input.at) : count;
         text_add_bytes(&held[side], reader_take(&input, count + (turn != NULL)), count);
-        vet(&exchange, side, &held[side], false, &passed[side]);
+        vet(&check, side, &held[side], false, &passed[side]);
         side ^= turn != NULL;
     }
     for (int side = 0; side < 2; side++)
-        vet(&exchange, side, &held[side], true, &passed[side]);
-    require(fuzz_is_printable(exchange.claimed));
+        vet(&check, side, &held[side], true, &passed[side]);
+    require(fuzz_is_printable(check.named_host));
     check_again(&passed[HTTP_CHECK_REQUESTS]);
     for (int side = 0; side < 2; side++) {
         text_free(&held[side]);

@@ -13,16 +13,16 @@
 
 static struct inspector_message verdict;
 
-void __wrap_supervisor_send(const struct inspector_message *parcel)
+void __wrap_supervisor_send(const struct inspector_message *message)
 {
     for (size_t i = 0; i < INSPECTOR_TEXTS; i++)
-        require(!parcel->texts[i] || fuzz_is_printable(parcel->texts[i]));
-    if (parcel->type != INSPECTOR_REQUEST)
+        require(!message->texts[i] || fuzz_is_printable(message->texts[i]));
+    if (message->type != INSPECTOR_REQUEST)
         return;
     for (size_t i = 0; i < 2; i++)
-        require(parcel->texts[i] && *parcel->texts[i]);
-    verdict = (struct inspector_message){.status = parcel->flags ? 403 : 0,
-                                         .secrets = parcel->secrets,
+        require(message->texts[i] && *message->texts[i]);
+    verdict = (struct inspector_message){.status = message->flags ? 403 : 0,
+                                         .secrets = message->secrets,
                                          .guarded = 3,
                                          .flags = INSPECTOR_RULED,
                                          .texts = {"no"}};
@@ -48,8 +48,8 @@ static bool run(struct http1 *http1, struct text *to_client)
 
     for (bool moved = true; moved;) {
         moved = request_advance(http1);
-        if (http1->request == REQUEST_JUDGING)
-            request_judged(http1, &verdict);
+        if (http1->request == REQUEST_AWAITING_VERDICT)
+            request_apply_verdict(http1, &verdict);
         moved |= response_advance(http1);
         raw |= http1->response == RESPONSE_FRAMES;
         drain(&http1->client, to_client);
@@ -63,8 +63,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct reader input = reader_over(data, size);
     size_t step = reader_number(&input, 1) ?: size;
     struct http1 http1 = {.origin = {.name = "a.example", .port = 443},
-                          .client = {.end.watch.fd = -1, .established = true},
-                          .server = {.end.watch.fd = -1, .established = true}};
+                          .client = {.endpoint.watch.fd = -1, .established = true},
+                          .server = {.endpoint.watch.fd = -1, .established = true}};
     struct stream *sides[] = {&http1.client, &http1.server};
     autotext struct text to_client = {0};
     autotext struct text from_client = {0};

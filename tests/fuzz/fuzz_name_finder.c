@@ -9,10 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     for (size_t at = 0; at < size; at += step) {
         size_t length = size - at < step ? size - at : step;
-        size_t claims = 0;
+        size_t reports = 0;
 
         while (!name_finder_vet(&finder, (const char *)data + at, length, at + length == size)) {
-            require(fuzz_is_printable(finder.name) && ++claims <= length + 1);
+            require(fuzz_is_printable(finder.name) && ++reports <= length + 1);
             finder.waiting = false;
         }
         require(finder.held.length <= HTTP_HEAD_LIMIT);

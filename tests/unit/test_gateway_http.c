@@ -13,13 +13,13 @@
 #define STRAY GET "Host: b.example\r\n\r\n"
 #define WEBSOCKET GET HOST "Connection: upgrade\r\nUpgrade: websocket\r\n\r\n"
 
-static struct http_check exchange;
+static struct http_check check;
 static struct text held[2];
 static struct text passed;
 
 static void begin(void)
 {
-    exchange = (struct http_check){.origin = {.name = "a.example", .port = 80}};
+    check = (struct http_check){.origin = {.name = "a.example", .port = 80}};
     text_clear(&held[HTTP_CHECK_REQUESTS]);
     text_clear(&held[HTTP_CHECK_RESPONSES]);
 }
@@ -37,7 +37,7 @@ static const char *offer_by(enum http_check_side side, const char *bytes, size_t
 
         text_add_bytes(rest, bytes, count);
         bytes += count;
-        count = http_check_vet(&exchange, side, rest->data, &rest->length, false);
+        count = http_check_vet(&check, side, rest->data, &rest->length, false);
         text_add_bytes(&passed, rest->data, count);
         memmove(rest->data, rest->data + count, rest->length -= count);
     } while (*bytes);
@@ -63,7 +63,7 @@ Test(http, honest_requests_pass_however_they_are_cut)
     for (size_t step = 1; step < sizeof(all); step++) {
         begin();
         cr_assert_str_eq(offer_by(HTTP_CHECK_REQUESTS, all, step), all, "by %zu", step);
-        cr_assert_eq(exchange.verdict, HTTP_CHECK_PASSING);
+        cr_assert_eq(check.verdict, HTTP_CHECK_PASSING);
     }
 }
 
@@ -83,7 +83,7 @@ Test(http, every_request_must_name_the_origin)
         begin();
         cr_expect_str_eq(request(GOOD), GOOD);
         cr_expect_str_empty(request(cases[i]), "%s", cases[i]);
-        cr_expect_eq(exchange.verdict, HTTP_CHECK_WRONG_HOST, "%s", cases[i]);
+        cr_expect_eq(check.verdict, HTTP_CHECK_WRONG_HOST, "%s", cases[i]);
         cr_expect_str_empty(request(GOOD));
     }
 }
@@ -113,7 +113,7 @@ Test(http, what_servers_could_read_differently_is_refused)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         begin();
         cr_expect_str_empty(request(cases[i]), "%s", cases[i]);
-        cr_expect_eq(exchange.verdict, HTTP_CHECK_NOT_HTTP, "%s", cases[i]);
+        cr_expect_eq(check.verdict, HTTP_CHECK_NOT_HTTP, "%s", cases[i]);
     }
 }
 
@@ -124,21 +124,21 @@ Test(http, an_endless_head_is_refused)
     request(GET HOST);
     for (int i = 0; i < 60; i++)
         request(line);
-    cr_expect_eq(exchange.verdict, HTTP_CHECK_PASSING);
+    cr_expect_eq(check.verdict, HTTP_CHECK_PASSING);
     for (int i = 0; i < 10; i++)
         request(line);
-    cr_expect_eq(exchange.verdict, HTTP_CHECK_NOT_HTTP);
+    cr_expect_eq(check.verdict, HTTP_CHECK_NOT_HTTP);
 }
 
 Test(http, a_refusal_is_explained_after_the_earlier_responses)
 {
     request("HEAD / HTTP/1.1\r\n" HOST "\r\n" GOOD STRAY);
-    cr_expect_str_eq(exchange.claimed, "b.example");
+    cr_expect_str_eq(check.named_host, "b.example");
     respond("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nHTTP/1.1 100 Go\r\n\r\n");
     respond("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\na");
-    cr_expect_null(http_check_explanation(&exchange));
+    cr_expect_null(http_check_explanation(&check));
     respond("b");
-    cr_expect(string_after(http_check_explanation(&exchange), "HTTP/1.1 403"));
+    cr_expect(string_after(http_check_explanation(&check), "HTTP/1.1 403"));
 }
 
 Test(http, only_an_accepted_websocket_lifts_the_check)
@@ -151,7 +151,7 @@ Test(http, only_an_accepted_websocket_lifts_the_check)
     cr_expect_str_eq(request(WEBSOCKET STRAY), WEBSOCKET);
     respond("HTTP/1.1 426 No\r\nContent-Length: 0\r\n\r\n");
     cr_expect_str_empty(request(""));
-    cr_expect_eq(exchange.verdict, HTTP_CHECK_WRONG_HOST);
+    cr_expect_eq(check.verdict, HTTP_CHECK_WRONG_HOST);
 }
 
 Test(http, the_server_never_hears_of_other_upgrades)
@@ -164,8 +164,8 @@ Test(http, the_server_never_hears_of_other_upgrades)
 Test(http, only_content_may_pass_unread)
 {
     request(CHUNKED "100000\r\nab");
-    cr_assert_eq(http_check_unread_ahead(&exchange, HTTP_CHECK_REQUESTS), 0x100000 - 2);
-    http_check_skip(&exchange, HTTP_CHECK_REQUESTS, 0x100000 - 2);
-    cr_expect_eq(http_check_unread_ahead(&exchange, HTTP_CHECK_REQUESTS), 0);
+    cr_assert_eq(http_check_unread_ahead(&check, HTTP_CHECK_REQUESTS), 0x100000 - 2);
+    http_check_skip(&check, HTTP_CHECK_REQUESTS, 0x100000 - 2);
+    cr_expect_eq(http_check_unread_ahead(&check, HTTP_CHECK_REQUESTS), 0);
     cr_expect_str_eq(request("\r\n0\r\n\r\n" STRAY), "\r\n0\r\n\r\n");
 }

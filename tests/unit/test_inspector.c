@@ -144,7 +144,7 @@ Test(secrets, anything_beside_it_is_foreign)
 static void expect_filled(const char *value, uint64_t secrets, const char *expected)
 {
     autobuffer struct buffer out = {0};
-    swaps undo = {0};
+    replacements undo = {0};
 
     auth_headers_fill((struct http_field){http_span_of("A"), http_span_of(value)}, secrets, &out,
                       &undo);
@@ -166,9 +166,9 @@ static struct buffer cleared(const char *reply, size_t step, unsigned flags)
 {
     autobuffer struct buffer held = {0};
     struct buffer out = {0};
-    swaps list = {0};
+    replacements list = {0};
 
-    vault_list_outward(3, &list);
+    vault_list_redactions(3, &list);
     for (size_t count; (count = strnlen(reply, step)) > 0;) {
         buffer_add(&held, (struct http_span){reply, count});
         reply += count;
@@ -217,9 +217,9 @@ Test(secrets, encoded_and_retired_values_leave_too)
 Test(secrets, only_a_possible_beginning_is_held_back)
 {
     autobuffer struct buffer out = {0};
-    swaps list = {0};
+    replacements list = {0};
 
-    vault_list_outward(2, &list);
+    vault_list_redactions(2, &list);
     cr_expect_eq(redact_apply(&list, http_span_of("data: tok_\n\n"), 0, &out), 12);
     cr_expect_eq(redact_apply(&list, http_span_of("data: tok_"), 0, &out), 6);
     free(list.items);
@@ -228,9 +228,9 @@ Test(secrets, only_a_possible_beginning_is_held_back)
 Test(secrets, what_is_held_back_does_not_tell_a_good_guess_from_a_bad_one)
 {
     autobuffer struct buffer out = {0};
-    swaps list = {0};
+    replacements list = {0};
 
-    vault_list_outward(1, &list);
+    vault_list_redactions(1, &list);
     cr_expect_eq(redact_apply(&list, http_span_of("guess: key_a-val"), 0, &out), 7);
     cr_expect_eq(redact_apply(&list, http_span_of("guess: key_a-vax"), 0, &out), 7);
     cr_expect_eq(redact_apply(&list, http_span_of("guess: key_Z+9/="), 0, &out), 7);
@@ -238,17 +238,17 @@ Test(secrets, what_is_held_back_does_not_tell_a_good_guess_from_a_bad_one)
     free(list.items);
 }
 
-Test(parcel, only_a_whole_one_is_taken)
+Test(message, only_a_whole_one_is_taken)
 {
-    struct inspector_message parcel = {
+    struct inspector_message message = {
         .type = INSPECTOR_REQUEST, .id = 7, .texts = {"GET", NULL, "/"}};
     char bytes[INSPECTOR_LIMIT] = {0};
-    size_t length = inspector_encode(&parcel, bytes);
+    size_t length = inspector_encode(&message, bytes);
 
     for (size_t cut = 0; cut <= length + 1; cut++)
-        cr_expect_eq(inspector_decode(bytes, cut, &parcel), cut == length);
-    cr_assert(inspector_decode(bytes, length, &parcel));
-    cr_expect_eq(parcel.id, 7);
-    cr_expect_str_empty(parcel.texts[1]);
-    cr_expect_str_eq(parcel.texts[2], "/");
+        cr_expect_eq(inspector_decode(bytes, cut, &message), cut == length);
+    cr_assert(inspector_decode(bytes, length, &message));
+    cr_expect_eq(message.id, 7);
+    cr_expect_str_empty(message.texts[1]);
+    cr_expect_str_eq(message.texts[2], "/");
 }

@@ -1,4 +1,4 @@
-/* One TCP socket of a relay. It is watched by edges, so what each event said is kept here. */
+/* One TCP socket of a relay. Its watch is edge-triggered, so its readiness is recorded here. */
 #pragma once
 
 #include <sys/types.h>
@@ -19,7 +19,7 @@ struct endpoint {
 /* Takes `fd`. False if it cannot be watched. The watch's callback must call endpoint_note(). */
 bool endpoint_open(struct endpoint *endpoint, int fd);
 void endpoint_note(struct endpoint *endpoint, uint32_t events);
-/* Asks for another event, behind all others, if there is more to read. */
+/* Requests another event, after all pending ones, if there is more to read. */
 void endpoint_yield(struct endpoint *endpoint);
 
 /* As recv(), but any failure other than EAGAIN is noted and gives 0. */

@@ -68,7 +68,7 @@ static bool write_all(struct half_relay *half)
     return !half_relay_has_output(half);
 }
 
-/* False if copying must do instead. */
+/* Returns false if the bytes must be copied instead. */
 static bool read_by_splice(struct half_relay *half)
 {
     if (!half->bulk || half->discarding || half->length > 0)
@@ -114,8 +114,8 @@ static void read_by_copy(struct half_relay *half)
     vet(half);
 }
 
-/* Leaves the shared buffer to the next half. */
-static void set_aside(struct half_relay *half)
+/* Moves unwritten bytes out of the shared buffer, which the next half relay will use. */
+static void keep_leftover(struct half_relay *half)
 {
     if (half->length == 0) {
         release_memory(&half->storage);
@@ -143,7 +143,7 @@ void half_relay_pump(struct half_relay *half)
         if (!read_by_splice(half))
             read_by_copy(half);
     }
-    set_aside(half);
+    keep_leftover(half);
 }
 
 static void empty(struct half_relay *half)

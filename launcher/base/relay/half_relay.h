@@ -52,7 +52,7 @@ struct half_relay {
     uint64_t dropped;
     bool concluded;
 
-    /* The half's own. */
+    /* Private. */
     char *bytes; /* read and not yet written; the first `cleared` may pass */
     size_t length;
     size_t cleared;

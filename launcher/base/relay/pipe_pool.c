@@ -8,7 +8,7 @@
 
 enum {
     /* Pipes count against a quota that all of the user's programs share, 64 MiB by default. */
-    MAX_CONDUITS = 4,
+    MAX_PIPES = 4,
 };
 
 static struct pooled_pipe *idle;
@@ -22,7 +22,7 @@ struct pooled_pipe *pipe_pool_borrow(void)
         idle = pooled_pipe->next;
         return pooled_pipe;
     }
-    if (count == MAX_CONDUITS)
+    if (count == MAX_PIPES)
         return NULL;
     pooled_pipe = xcalloc(1, sizeof(*pooled_pipe));
     if (pipe2(pooled_pipe->fds, O_NONBLOCK | O_CLOEXEC) < 0) {

@@ -7,7 +7,7 @@ enum {
 
 struct pooled_pipe {
     int fds[2];
-    struct pooled_pipe *next; /* the pool's own */
+    struct pooled_pipe *next; /* private */
 };
 
 /* An empty pipe, or NULL if none can be had. */

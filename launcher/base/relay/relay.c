@@ -2,12 +2,12 @@
 
 enum {
     /*
-     * A peer whose bytes have nowhere to go may need to finish writing before it reads what is
-     * still due to it. This is how much it may write in vain.
+     * A peer may have to finish writing before it reads its remaining input. If the other side is
+     * gone, up to this many of its bytes are read and dropped.
      */
     MAX_DROPPED = 1 << 20,
-    /* A goodbye that crosses the server's own, such as a TLS alert, is no loss. */
-    MAX_GOODBYE = 128,
+    /* A short final message that crosses the server's close, such as a TLS alert, is not a loss. */
+    MAX_FINAL_MESSAGE = 128,
 };
 
 void relay_init(struct relay *relay)
@@ -50,7 +50,7 @@ static void pump_both(struct relay *relay)
         pump(&relay->out);
 }
 
-static void wind_up_refusal(struct relay *relay)
+static void finish_refusal(struct relay *relay)
 {
     const char *explanation = refusal_of(relay).explanation;
 
@@ -68,15 +68,15 @@ static void pass_end_on(struct half_relay *half)
         half_relay_shut(half);
 }
 
-/* A reset throws away what the kernel has not sent yet, so it waits for the last words. */
-static enum relay_state after_break(const struct half_relay *last_words,
-                                    const struct half_relay *in_vain)
+/* A reset discards unsent bytes, so it is delayed until the surviving peer has got them all. */
+static enum relay_state after_break(const struct half_relay *remaining,
+                                    const struct half_relay *undeliverable)
 {
-    if (last_words->to->broken || in_vain->dropped > MAX_DROPPED)
+    if (remaining->to->broken || undeliverable->dropped > MAX_DROPPED)
         return RELAY_BROKEN;
-    if (!half_relay_is_done(last_words))
+    if (!half_relay_is_done(remaining))
         return RELAY_OPEN;
-    return endpoint_has_unsent(last_words->to) ? RELAY_DRAINING : RELAY_BROKEN;
+    return endpoint_has_unsent(remaining->to) ? RELAY_DRAINING : RELAY_BROKEN;
 }
 
 enum relay_state relay_run(struct relay *relay)
@@ -84,7 +84,7 @@ enum relay_state relay_run(struct relay *relay)
     pump_both(relay);
     bool refused = refusal_of(relay).refused;
     if (refused)
-        wind_up_refusal(relay);
+        finish_refusal(relay);
     bool broken = relay->client.broken || relay->server.broken;
     bool both_done = !broken && half_relay_is_done(&relay->out) && half_relay_is_done(&relay->in);
     if (both_done && !endpoint_has_unsent(&relay->server))
@@ -133,7 +133,7 @@ bool relay_would_lose(const struct relay *relay)
         return false;
     /* A client that is still writing learns of the break by itself. */
     if (relay->server.broken)
-        return (relay->client_is_dead || out->ended) && out->dropped > MAX_GOODBYE;
+        return (relay->client_is_dead || out->ended) && out->dropped > MAX_FINAL_MESSAGE;
     return !half_relay_is_done(out) &&
            (out->length > 0 || out->piped > 0 || endpoint_has_unread(&relay->client));
 }

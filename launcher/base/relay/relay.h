@@ -8,8 +8,8 @@
 
 enum relay_state {
     RELAY_OPEN,
-    RELAY_DRAINING, /* over but for bytes in the kernel, whose leaving causes no event */
-    RELAY_REFUSED,  /* all is said, and the client may have a moment to close first */
+    RELAY_DRAINING, /* finished but for unsent bytes in the kernel, which cause no event */
+    RELAY_REFUSED,  /* the refusal is sent, and the client gets a moment to close first */
     RELAY_ENDED,
     RELAY_BROKEN,
 };
@@ -26,7 +26,7 @@ struct relay {
 void relay_init(struct relay *relay);
 /* Moves what can be moved. Call it after every event of either end. */
 enum relay_state relay_run(struct relay *relay);
-/* From now on only what the client has already sent matters. */
+/* Call it when the client has died. Only the bytes that it had already sent are still relayed. */
 void relay_client_died(struct relay *relay);
 /*
  * As relay_run(), and writes even without an event. The kernel gives none until a third of a send
@@ -39,9 +39,9 @@ uint64_t relay_sent(const struct relay *relay);
 bool relay_would_lose(const struct relay *relay);
 /* Whether a forked child could carry on with it, given only its two sockets. */
 bool relay_can_move(const struct relay *relay);
-/* In such a child: adds the sockets to its loop. False if they cannot be watched. */
+/* In the forked child, adds the sockets to its loop. False if they cannot be watched. */
 bool relay_resume(struct relay *relay);
-/* In its parent: lets go of the sockets, and frees what is held. */
+/* In the parent, closes this process's copies of the sockets and frees the buffers. */
 void relay_leave(struct relay *relay);
 /* Closes the sockets and frees what is held. It may be called again. */
 void relay_close(struct relay *relay, bool reset);

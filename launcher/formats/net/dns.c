@@ -126,7 +126,7 @@ bool dns_answer_locally(const struct dns_query *query, struct dns_answer *answer
         answer->has_v6 = address_parse("::1", &answer->v6);
         return true;
     }
-    /* Not all of .arpa: home networks name their machines under home.arpa. */
+    /* The rest of .arpa is for the policy, because home networks use names under home.arpa. */
     answer->code = DNS_NXDOMAIN;
     return is_within(query, ".in-addr.arpa") || is_within(query, ".ip6.arpa");
 }

@@ -26,10 +26,10 @@ enum http_check_verdict {
 struct http_check {
     struct origin origin;
     enum http_check_verdict verdict;
-    char claimed[HOSTNAME_SIZE]; /* with HTTP_CHECK_WRONG_HOST */
-    bool waiting;                /* the next request cannot be judged before a response has come */
+    char named_host[HOSTNAME_SIZE]; /* with HTTP_CHECK_WRONG_HOST */
+    bool waiting; /* the next request cannot be judged before a response has come */
 
-    /* The exchange's own. */
+    /* Private. */
     struct body bodies[2];
     uint64_t unanswered;
     uint64_t head_requests; /* a bit for each unanswered request, the oldest lowest */
@@ -45,19 +45,22 @@ struct http_check {
  * `waiting` has ended; unless `waiting`, it is shorter than HTTP_HEAD_LIMIT. Bytes that must never
  * pass are cut out, which lowers `length`. `ended` says that no more will come.
  */
-size_t http_check_vet(struct http_check *exchange, enum http_check_side side, char *bytes,
+size_t http_check_vet(struct http_check *check, enum http_check_side side, char *bytes,
                       size_t *length, bool ended);
 
-/* How many of a side's next bytes may pass unread, and the report that some did. */
-uint64_t http_check_unread_ahead(const struct http_check *exchange, enum http_check_side side);
-void http_check_skip(struct http_check *exchange, enum http_check_side side, uint64_t count);
+/*
+ * The first returns how many of a side's next bytes may pass unread; the second counts those that
+ * did.
+ */
+uint64_t http_check_unread_ahead(const struct http_check *check, enum http_check_side side);
+void http_check_skip(struct http_check *check, enum http_check_side side, uint64_t count);
 
 /* Refuses a connection of which nothing has reached the server. */
-void http_check_deny(struct http_check *exchange);
+void http_check_deny(struct http_check *check);
 /* Says that no more responses will be offered. */
-void http_check_lose_track(struct http_check *exchange);
+void http_check_lose_track(struct http_check *check);
 
-/* After a refusal: the response to send once all earlier ones have passed, and until then NULL. */
-const char *http_check_explanation(const struct http_check *exchange);
-/* After a refusal: whether the server must see the end of its input, or it might never finish. */
-bool http_check_needs_end(const struct http_check *exchange);
+/* After a refusal, returns the response to send; NULL until all earlier responses have passed. */
+const char *http_check_explanation(const struct http_check *check);
+/* After a refusal, returns whether the server needs an end of input in order to finish. */
+bool http_check_needs_end(const struct http_check *check);

@@ -1,4 +1,4 @@
-/* A host name as the box gave it, in the form that a wire message can carry. */
+/* Converts a host name that the box sent to printable text for a message to the supervisor. */
 #pragma once
 
 #include "base/hostname.h"

@@ -12,14 +12,14 @@
 
 #define TLS_HANDSHAKE "\x16\x03"
 
-static void claim_unreadable(struct name_finder *finder)
+static void report_unreadable(struct name_finder *finder)
 {
     finder->name[0] = '\0';
     finder->port = 0;
     finder->waiting = true;
 }
 
-static void claim(struct name_finder *finder, const char *name, uint16_t port)
+static void report_name(struct name_finder *finder, const char *name, uint16_t port)
 {
     struct address address;
     bool is_origin =
@@ -34,7 +34,7 @@ static void claim(struct name_finder *finder, const char *name, uint16_t port)
     finder->waiting = true;
 }
 
-static void claim_authority(struct name_finder *finder, struct http_span rest, uint64_t port)
+static void report_authority(struct name_finder *finder, struct http_span rest, uint64_t port)
 {
     const char *at = memrchr(rest.at, '@', rest.length);
     char name[HOSTNAME_SIZE] = "";
@@ -57,9 +57,9 @@ static void claim_authority(struct name_finder *finder, struct http_span rest, u
     }
     http_span_skip(&rest, ":");
     if (valid && (rest.length == 0 || (http_span_number(rest, 10, &port) && port <= UINT16_MAX)))
-        claim(finder, name, (uint16_t)port);
+        report_name(finder, name, (uint16_t)port);
     else
-        claim_unreadable(finder);
+        report_unreadable(finder);
 }
 
 static struct http_span take_last_word(struct http_span *line)
@@ -79,7 +79,7 @@ static struct http_span tail(struct http_span span, size_t length)
     return span.length > length ? (struct http_span){span.at + span.length - length, length} : span;
 }
 
-/* It is read from its end, since a body without a final line break may come before it. */
+/* The line is parsed from its end, because a body without a final line break may precede it. */
 static bool take_request_line(struct name_finder *finder, struct http_span line)
 {
     struct http_span version = take_last_word(&line);
@@ -96,12 +96,12 @@ static bool take_request_line(struct name_finder *finder, struct http_span line)
     /* HTTP/2 compresses its names. On other ports it is gRPC, which must keep working. */
     if ((finder->truncated && method.length == 0) ||
         (http_span_is(version, "HTTP/2.0") && finder->origin.port == 80))
-        claim_unreadable(finder);
+        report_unreadable(finder);
     else if (http_span_skip(&rest, "://"))
-        claim_authority(finder, http_span_until(&rest, "/?#"),
-                        http_span_is(scheme, "https") ? 443 : 80);
+        report_authority(finder, http_span_until(&rest, "/?#"),
+                         http_span_is(scheme, "https") ? 443 : 80);
     else if (finder->tunnels && scheme.length > 0)
-        claim_authority(finder, target, 443);
+        report_authority(finder, target, 443);
     return true;
 }
 
@@ -117,12 +117,12 @@ static void take_field(struct name_finder *finder, struct http_span line)
         return;
     struct http_span value = take_last_word(&line);
     if (finder->truncated || take_last_word(&line).length > 0)
-        claim_unreadable(finder);
+        report_unreadable(finder);
     else if (value.length > 0)
-        claim_authority(finder, value, 0);
+        report_authority(finder, value, 0);
 }
 
-static enum name_finder_stage resting_stage(const struct name_finder *finder)
+static enum name_finder_stage idle_stage(const struct name_finder *finder)
 {
     return finder->is_http ? NAME_FINDER_BODY : NAME_FINDER_OFF;
 }
@@ -143,7 +143,7 @@ static void take_line(struct name_finder *finder, struct http_span line)
         finder->in_host = false;
         finder->stage = NAME_FINDER_FIELDS;
     } else if (!in_fields) {
-        finder->stage = resting_stage(finder);
+        finder->stage = idle_stage(finder);
     }
 }
 
@@ -179,11 +179,11 @@ static size_t scan_hello(struct name_finder *finder, struct http_span bytes)
     if (result == SNI_INCOMPLETE)
         return bytes.length;
     if (result == SNI_NAMED)
-        claim(finder, name, 0);
+        report_name(finder, name, 0);
     else if (result != SNI_NAMELESS && string_after(held->data, TLS_HANDSHAKE))
-        claim_unreadable(finder);
+        report_unreadable(finder);
     text_free(held);
-    finder->stage = resting_stage(finder);
+    finder->stage = idle_stage(finder);
     return 0;
 }
 
@@ -193,7 +193,7 @@ static size_t scan_start(struct name_finder *finder, unsigned char first)
         return 1;
     finder->stage = first == TLS_HANDSHAKE[0] ? NAME_FINDER_HELLO
                     : isgraph(first)          ? NAME_FINDER_FIRST_LINE
-                                              : resting_stage(finder);
+                                              : idle_stage(finder);
     return 0;
 }
 

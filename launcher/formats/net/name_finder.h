@@ -1,9 +1,8 @@
 /*
- * Finds the hosts that a client names on a connection whose bytes need pass no check: in a
- * ClientHello, a Host header, an absolute URL or a CONNECT. It does no I/O.
- *
- * Any protocol must work on such a connection, so nothing is held back to wait for more. Only the
- * bytes that complete a name wait, until the supervisor has cleared that name.
+ * Finds the hosts that a client names on an unchecked connection: in a ClientHello, a Host header,
+ * an absolute URL or a CONNECT. It does no I/O. Any protocol must work on such a connection, so no
+ * bytes are buffered to wait for more. Only the bytes that complete a name are delayed, until the
+ * supervisor has allowed that name.
  */
 #pragma once
 
@@ -23,12 +22,12 @@ enum name_finder_stage {
 struct name_finder {
     struct origin origin;
     enum name_finder_stage stage;
-    bool waiting; /* set with each new claim; the caller clears it to go on */
-    /* The claim: a normalised name or an address; or empty, if it could not be read. */
+    bool waiting; /* set for each new name; the caller clears it to go on */
+    /* The last normalised name or address that was found; empty if it was unreadable. */
     char name[HOSTNAME_SIZE];
     uint16_t port; /* 0 if none was given */
 
-    /* The finder's own. */
+    /* Private. */
     struct text held; /* a copy of the unfinished line or hello */
     size_t scanned;   /* of the bytes on offer */
     bool truncated;

@@ -24,22 +24,22 @@ static bool take_host(const struct origin *origin, struct http_span *rest, char 
 }
 
 static bool authority_matches(const struct origin *origin, struct http_span authority,
-                              char claimed[HOSTNAME_SIZE])
+                              char named_host[HOSTNAME_SIZE])
 {
     struct http_span rest = authority;
     uint64_t port;
 
-    if (!take_host(origin, &rest, claimed))
+    if (!take_host(origin, &rest, named_host))
         return false;
     if (rest.length == 0 ||
         (http_span_skip(&rest, ":") && http_span_number(rest, 10, &port) && port == origin->port))
         return true;
-    name_escape(authority.at, authority.length, claimed);
+    name_escape(authority.at, authority.length, named_host);
     return false;
 }
 
 static bool target_matches(const struct origin *origin, struct http_span target,
-                           char claimed[HOSTNAME_SIZE])
+                           char named_host[HOSTNAME_SIZE])
 {
     if (target.at[0] == '/' || http_span_is(target, "*"))
         return true;
@@ -50,11 +50,11 @@ static bool target_matches(const struct origin *origin, struct http_span target,
 
     /* What precedes an @ may be a password, and must stay out of the log. */
     struct http_span authority = http_span_until(&target, "/?@");
-    return !http_span_skip(&target, "@") && authority_matches(origin, authority, claimed);
+    return !http_span_skip(&target, "@") && authority_matches(origin, authority, named_host);
 }
 
 bool origin_matches(const struct origin *origin, const struct http_head *request,
-                    char claimed[HOSTNAME_SIZE])
+                    char named_host[HOSTNAME_SIZE])
 {
     struct http_field field;
     size_t hosts = 0;
@@ -62,10 +62,10 @@ bool origin_matches(const struct origin *origin, const struct http_head *request
     for (struct http_span rest = request->fields; http_next_field(&rest, &field);) {
         if (!http_span_is(field.name, "host"))
             continue;
-        if (!authority_matches(origin, field.value, claimed))
+        if (!authority_matches(origin, field.value, named_host))
             return false;
         hosts++;
     }
-    claimed[0] = '\0';
-    return hosts == 1 && target_matches(origin, request->target, claimed);
+    named_host[0] = '\0';
+    return hosts == 1 && target_matches(origin, request->target, named_host);
 }

@@ -15,7 +15,7 @@ struct origin {
 const char *origin_host(const struct origin *origin);
 /*
  * True if there is exactly one Host, and both it and an absolute target name `origin`. Otherwise
- * `claimed` gets what was named instead, printable, or is left empty.
+ * `named_host` gets what was named instead, printable, or is left empty.
  */
 bool origin_matches(const struct origin *origin, const struct http_head *request,
-                    char claimed[HOSTNAME_SIZE]);
+                    char named_host[HOSTNAME_SIZE]);

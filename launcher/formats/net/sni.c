@@ -52,7 +52,7 @@ static enum sni_result read_hello(struct reader hello, char name[HOSTNAME_SIZE])
     return result;
 }
 
-/* Judges as much of a record's header as has come, so that other protocols are told at once. */
+/* Checks even a partial record header, so that other protocols are recognised at once. */
 static bool may_be_handshake(struct reader record)
 {
     if (reader_number(&record, 1) != RECORD_HANDSHAKE)
@@ -85,7 +85,10 @@ enum sni_result sni_parse(const void *bytes, size_t length, char name[HOSTNAME_S
         size_t size = reader_number(&message, 3);
         if (message.failed)
             continue;
-        /* A client has nothing to add before the server has spoken, least of all a second hello. */
+        /*
+         * A client sends nothing more before the server answers. Extra bytes could be a second
+         * hello.
+         */
         if (size > SNI_LIMIT - MESSAGE_HEADER_SIZE || message.left > size)
             break;
         if (message.left == size)

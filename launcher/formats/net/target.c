@@ -5,7 +5,7 @@
 
 #include "base/urlpath.h"
 
-/* To CGI and its heirs, "-", "_" and "." are all one character. */
+/* CGI and the frameworks that follow it treat "-", "_" and "." as the same character. */
 static bool is_like(struct http_span name, const char *word)
 {
     if (name.length != strlen(word))
@@ -17,7 +17,7 @@ static bool is_like(struct http_span name, const char *word)
     return true;
 }
 
-/* Frameworks let these stand in for the request line. */
+/* Web frameworks let these headers, or a query parameter, override the method or the path. */
 static bool has_override(const struct http_head *request, struct http_span query)
 {
     static const char *const fields[] = {"x-http-method-override", "x-http-method",

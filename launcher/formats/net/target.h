@@ -1,4 +1,4 @@
-/* What a request asks for, in the terms that rules judge. Pure functions. */
+/* Extracts a request's path in the forms that request rules match. Pure functions. */
 #pragma once
 
 #include "base/text.h"
