@@ -101,14 +101,14 @@ static void complete_subcommand(const struct subcommand *command, char **words, 
     for (size_t at = 1; at <= last; at++) {
         const char *equals = strchr(words[at], '=');
 
-        flag = commands_find_flag(command, words[at]);
+        flag = parser_find_flag(command, words[at]);
         if (flag && flag->value && (equals ? at == last : ++at == last)) {
             complete_value(flag->flag, flag->value, equals ? equals + 1 : typed);
             return;
         }
         operands += at < last && !flag && *words[at] != '-';
     }
-    const struct parameter *operand = commands_find_operand(command, operands);
+    const struct parameter *operand = parser_find_operand(command, operands);
     if (operand && operand->kind == PARAMETER_RUN_OPTIONS)
         complete_run(words, 1, last);
     else

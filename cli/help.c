@@ -28,11 +28,11 @@ static void print_options(const char *title, unsigned flags)
 
 static void print_subcommand(const struct subcommand *command)
 {
-    autofree char *usage = commands_usage(command);
+    autofree char *usage = parser_usage(command);
 
     printf("Usage: %s\n  %s\n\n", usage, command->help);
     for (const struct parameter *parameter = command->parameters; parameter->help; parameter++) {
-        autofree char *spelling = commands_spelling(parameter);
+        autofree char *spelling = parser_spelling(parameter);
         autofree char *lead =
             parameter->short_flag ? xasprintf("%s, ", parameter->short_flag) : NULL;
 

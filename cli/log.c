@@ -23,14 +23,22 @@ static void flush(void)
     text_clear(&out);
 }
 
+static bool is_safe_to_print(const char *bytes, size_t length)
+{
+    size_t ascii = 0;
+
+    while (ascii < length && bytes[ascii] >= ' ' && bytes[ascii] <= '~')
+        ascii++;
+    autofree char *rest = xstrndup(bytes + ascii, length - ascii);
+    autofree char *escaped = string_escaped(rest);
+    return string_equal(escaped, rest);
+}
+
 /* A line is copied as it is, unless it has a control character, which agentjail never writes. */
 static void add_json(const struct log_reader *reader)
 {
-    autofree char *line = xstrndup(reader->line, reader->length);
-    autofree char *safe = string_escaped(line);
-
-    if (string_equal(safe, line))
-        text_add(&out, line);
+    if (is_safe_to_print(reader->line, reader->length))
+        text_add_bytes(&out, reader->line, reader->length);
     else
         jsontext_add(&out, reader->entry.tree, JSON_COMPACT);
     text_add(&out, "\n");

@@ -132,7 +132,7 @@ static void describe_change(struct log_row *row, const struct entry *entry)
     row->style = STYLE_WARNING;
 }
 
-/* Any other event, such as one of a later release, shows its fields. */
+/* An unknown event, such as one from a later release, is shown field by field. */
 static void describe_fields(struct log_row *row, const struct entry *entry)
 {
     static const char *const shown[] = {"time", "run", "event", "verdict", "count"};

@@ -36,7 +36,7 @@ static int dispatch(char **words)
         command_help(command);
         return 0;
     }
-    if (!commands_parse(command, words + 1, &args, &error))
+    if (!parser_parse(command, words + 1, &args, &error))
         die_error(&error);
     return command->run(&args);
 }

@@ -1,12 +1,11 @@
-/* What `watch` knows about a run, and how that looks. Everything shown is printable ASCII. */
+/* Holds and draws what `watch` knows about a run. All of its output is printable ASCII. */
 #pragma once
 
 #include <jansson.h>
 
 #include "base/text.h"
 
-/* Lists of the run's messages, oldest first. See supervisor/events/activity.h and
- * supervisor/egress/ask.h. */
+/* The lists hold the run's messages, oldest first. See proto/control_proto.h. */
 struct view {
     const char *run;
     json_t *status; /* NULL until the run has answered */

@@ -55,12 +55,12 @@ static void take_error(char *printed, struct error *error)
     static const char fix_label[] = "\n  fix: ";
     char *fix = strstr(printed, fix_label);
 
-    if (fix) {
-        string_copy(error->fix, sizeof(error->fix), string_trim(fix + strlen(fix_label)));
+    if (fix)
         *fix = '\0';
-    }
     printed = string_trim(printed);
-    string_copy(error->what, sizeof(error->what), string_after(printed, "agentjail: ") ?: printed);
+    error_set(error, "%s", string_after(printed, "agentjail: ") ?: printed);
+    if (fix)
+        string_copy(error->fix, sizeof(error->fix), string_trim(fix + strlen(fix_label)));
 }
 
 /* The caller's variables, with a state and a configuration folder that are empty. */

@@ -5,6 +5,7 @@ UNIT_ARCHIVES += $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
 # Criterion finds its tests in sections that nothing refers to.
 $(O)/tests/test_%: $(O)/obj/tests/unit/test_%.o $(UNIT_ARCHIVES)
 	$(call link,criterion $(LAUNCHER_PACKAGES) $(UNIT_PACKAGES)) -pthread -Wl,--no-gc-sections
+$(O)/tests/test_cli: $(O)/obj/cli/parser.o
 
 check-unit: all $(UNIT_TESTS)
 	@AGENTJAIL_BUILD='$(abspath $(O))' tests/unit/run $(UNIT_TESTS)

@@ -80,6 +80,7 @@ bool tool_run_keygen(const char **argv, const char *input, struct text *said)
 
 void tool_digest_start(void)
 {
+    static char buffer[64 << 10];
     autofree char *program = find("sha256sum");
     struct child child = {.path = program, .argv = (const char *[]){"sha256sum", NULL}};
     int ends[2];
@@ -91,6 +92,7 @@ void tool_digest_start(void)
         !(digester_socket = fdopen(ends[0], "w")))
         die_errno("cannot start %s", program);
     close(ends[1]);
+    setvbuf(digester_socket, buffer, _IOFBF, sizeof(buffer));
 }
 
 void tool_digest_add(const char *bytes, size_t length)

@@ -88,7 +88,7 @@ static bool read_more(struct log_reader *reader)
     return true;
 }
 
-/* The length of the next line with its break; 0 at the end. One that is too long comes in parts. */
+/* Returns the next line's length with its break, or 0 at the end. A very long line is split. */
 static size_t find_line(struct log_reader *reader)
 {
     for (size_t searched = 0;;) {
@@ -105,8 +105,8 @@ static size_t find_line(struct log_reader *reader)
     }
 }
 
-/* It looks at the bytes, so that another run's torn line is not taken for damage to this one. */
-static bool is_foreign(const struct log_reader *reader)
+/* This checks the raw bytes, so that another run's torn line does not count as damage. */
+static bool is_of_another_run(const struct log_reader *reader)
 {
     static const char key[] = "\"run\":";
 
@@ -143,7 +143,7 @@ bool log_reader_next(struct log_reader *reader)
         reader->length = size - (reader->line[size - 1] == '\n');
         reader->start += size;
         reader->line_number++;
-        if (is_foreign(reader))
+        if (is_of_another_run(reader))
             continue;
         if (reader->on_bytes)
             reader->on_bytes(reader->line, size);

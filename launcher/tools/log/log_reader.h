@@ -3,7 +3,7 @@
 
 #include "tools/log/log_entry.h"
 
-/* Zero it, set what is wanted of the first group, and open it. */
+/* The caller zeroes it, sets fields of the first group, opens it, and reads the second group. */
 struct log_reader {
     const char *path;
     const char *run; /* NULL for every run in the file */

@@ -163,7 +163,7 @@ static _Noreturn void refuse(struct error error, const strings *rows, const char
 }
 
 /* JSON cannot hold bytes that are not UTF-8, so a record has those escaped. */
-static bool is_same_place(const char *recorded, const char *workspace)
+static bool is_same_workspace(const char *recorded, const char *workspace)
 {
     autofree char *first = string_escaped(recorded ?: "");
     autofree char *second = string_escaped(workspace);
@@ -180,7 +180,7 @@ static const struct run_record *pick_newest(const run_records *candidates, const
 
     vec_each (run, candidates) {
         const struct run_record **best =
-            is_same_place(run->workspace, workspace) ? &newest : &elsewhere;
+            is_same_workspace(run->workspace, workspace) ? &newest : &elsewhere;
         if (run->workspace && (!*best || run->started >= (*best)->started))
             *best = run;
     }

@@ -1,4 +1,4 @@
-/* Which run a subcommand means by RUN. What these return lasts as long as the process. */
+/* Finds the run that a subcommand means by RUN. The results last as long as the process. */
 #pragma once
 
 #include <stdint.h>

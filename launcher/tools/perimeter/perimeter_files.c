@@ -8,7 +8,7 @@
 #include "plan/protect.h"
 #include "tools/perimeter/perimeter.h"
 
-static const char *view_risk(const struct plan *plan, const struct mount *mount)
+static const char *mount_risk(const struct plan *plan, const struct mount *mount)
 {
     struct stat info;
 
@@ -65,7 +65,7 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
     switch (mount->kind) {
     case MOUNT_WRITE:
         fact.routine = false;
-        fact.risk = view_risk(plan, mount);
+        fact.risk = mount_risk(plan, mount);
         if (plan->policy->review && mount->purpose == FOR_WORKSPACE)
             fact.detail = "held for review";
         if (string_equal(mount->target, plan->policy->workspace) && !fact.origin)
@@ -73,7 +73,7 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         perimeter_add(perimeter, SECTION_WRITABLE, fact);
         break;
     case MOUNT_READ:
-        fact.risk = view_risk(plan, mount);
+        fact.risk = mount_risk(plan, mount);
         perimeter_add(perimeter, SECTION_READABLE, fact);
         break;
     case MOUNT_TEXT:
@@ -88,7 +88,7 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         fact.detail = "fresh";
         perimeter_add(perimeter, SECTION_PRIVATE, fact);
         break;
-    case MOUNT_LINK: /* these show nothing by themselves */
+    case MOUNT_LINK: /* these expose no file by themselves */
     case MOUNT_PIN:
         break;
     }
