@@ -106,6 +106,12 @@ class Showing(WithLogs):
         self.assertIn("not on the allowlist", plain)
         self.assertLessEqual(max(map(len, plain.splitlines())), 80)
 
+    def test_the_exit_row_says_what_was_lost(self):
+        path = self.make_log("a")
+        self.assertNotIn("lost", self.shown())
+        self.write(path, path.read_text().replace('"status"', '"lost_output": 77, "status"'))
+        self.assertIn("bytes of output lost: 77", self.shown())
+
     def test_names_cannot_steer_the_terminal(self):
         name = "a\x1b[2J\x9b\u202e\n\x7f"
         fields = dict.fromkeys(("host", "reason", "path", "comm", "suggest", "name", name), name) | {"verdict": "deny"}
