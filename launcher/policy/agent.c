@@ -42,13 +42,18 @@ void agent_scan_close(void)
     scan_close(&scan);
 }
 
+bool agent_is_command(const struct policy *policy)
+{
+    return policy->command && string_equal(path_name(*policy->command), policy->profile);
+}
+
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error)
 {
     strings words = {0};
     const char *rest = line->value;
 
     (void)error;
-    if (!policy->command || !string_equal(path_name(*policy->command), policy->profile))
+    if (!agent_is_command(policy))
         return true;
     vec_push(&words, *policy->command);
     for (size_t length; *(rest += strspn(rest, BLANKS)); rest += length) {

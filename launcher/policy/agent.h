@@ -4,9 +4,11 @@
 #include "policy/policy.h"
 #include "proto/settings_proto.h"
 
+/* Whether the command has the profile's name, and so is the agent itself. */
+bool agent_is_command(const struct policy *policy);
 /* Puts words after the command's name, if that is the profile's. */
 bool agent_arguments(struct policy *policy, const struct line *line, struct error *error);
-/* Watches each file of the workspace that a word in the line's file is the path of. */
+/* Watches each workspace file whose path is a word in the file that the line names. */
 bool agent_watch_named(struct policy *policy, const struct line *line, struct error *error);
 /* Only checks the line, which the private home reads with agent_read_default(). */
 bool agent_json_default(struct policy *policy, const struct line *line, struct error *error);

@@ -29,7 +29,7 @@ static bool apply_lines(struct policy *policy, const lines *preset, const struct
         if (!line.option->apply || string_equal(line.option->name, "rw"))
             return error_set(error, "%s: a preset cannot set \"%s\"", line.origin,
                              line.option->name);
-        /* Of a running box, only the rules can change. */
+        /* In a running box, only the rules can change. */
         if (line.option->apply != values_rule && policy->settled)
             continue;
         if (!is_allow(line.option) && !is_allow(caller->option))
@@ -97,7 +97,7 @@ static bool apply_preset(struct policy *policy, const char *name, const struct l
     return applied;
 }
 
-/* A preset of the user's would take the place of the one that the machine's policy denies. */
+/* A user's preset must not replace one that the machine's policy denies. */
 static bool check_preset(const struct line *line, char *name, struct error *error)
 {
     if (line->layer != LAYER_SYSTEM || line->option->detail != RULE_DENY)

@@ -1,10 +1,11 @@
 /*
- * Each sandbox-key line is a switch, which the last source that has one of its keys sets. The
- * sandbox is on if any switch is.
+ * Each sandbox-key line is a toggle. The last source that has one of its keys sets it, and the
+ * sandbox is on if any toggle is on.
  *
  * A file that a project or a box could have written counts only if the user approved its claim:
  * its name, with what it says of those keys. So other edits to the file do not end the approval.
- * Every switch is also kept as it would be with all claims approved, to tell when trust matters.
+ * Each toggle also keeps the state that it would have with all claims approved, so that a message
+ * can say when `agentjail trust` would change the outcome.
  */
 #include "policy/inner_sandbox.h"
 
@@ -40,7 +41,7 @@ struct clauses {
     strings words[CLAUSES];
 };
 
-struct state {
+struct toggle_state {
     bool on;
     bool by_project;
     const char *source; /* for messages */
@@ -49,11 +50,11 @@ struct state {
 struct toggle {
     struct clauses line;
     const char *word; /* of an inner-sandbox line, which has no keys */
-    struct state trusted;
-    struct state claimed;
+    struct toggle_state trusted;
+    struct toggle_state claimed;
 };
 
-struct search {
+struct sandbox_search {
     struct policy *policy;
     VEC(struct toggle) toggles;
     settings known; /* every value so far that is not a project's, for {KEY} */
@@ -107,7 +108,7 @@ bool inner_sandbox_check(struct policy *policy, const struct line *line, struct 
 static strings find_options(const struct policy *policy, const strings *names, bool take_value)
 {
     /* Short options are too common to be told from those of a wrapper, such as a shell. */
-    bool is_agent = policy->command && string_equal(path_name(*policy->command), policy->profile);
+    bool is_agent = agent_is_command(policy);
     strings found = {0};
 
     for (char **word = policy->command; word && *word; word++) {
@@ -139,7 +140,7 @@ static bool is_excluded(const struct policy *policy, const char *condition)
 }
 
 /* Fills in {} and each {KEY}, innermost first. NULL if a key has no value. */
-static char *expand(const struct search *search, const char *template, const char *argument)
+static char *expand(const struct sandbox_search *search, const char *template, const char *argument)
 {
     autofree char *text = xstrdup(template);
 
@@ -174,7 +175,7 @@ static bool mentions(const settings *list, const char *word)
     return false;
 }
 
-/* The key by which one source sets a switch, or NULL if it leaves it alone. */
+/* The key by which one source sets a toggle, or NULL if it leaves it alone. */
 static const char *find_key(const struct toggle *toggle, const settings *list, bool *on)
 {
     const strings *words = toggle->line.words;
@@ -194,11 +195,11 @@ static const char *find_key(const struct toggle *toggle, const settings *list, b
     return found;
 }
 
-static void add_source(struct search *search, const settings *list, const char *name,
+static void add_source(struct sandbox_search *search, const settings *list, const char *name,
                        bool by_project)
 {
     struct policy *policy = search->policy;
-    struct state state = {.by_project = by_project};
+    struct toggle_state state = {.by_project = by_project};
 
     state.source = vec_push(&search->names, string_escaped(name));
     vec_each (toggle, &search->toggles) {
@@ -234,8 +235,8 @@ enum author {
     AUTHOR_COMMAND_LINE, /* the user named it for this run, as with --policy */
 };
 
-/* Collects the first part of each key that a line reads, whether as a switch or as {KEY}. */
-static void add_keywords(struct search *search, const struct line *line)
+/* Collects the first part of each key that a line reads, whether as a toggle or as {KEY}. */
+static void add_keywords(struct sandbox_search *search, const struct line *line)
 {
     __attribute__((cleanup(clauses_free))) struct clauses clauses = split(line->value);
 
@@ -248,7 +249,7 @@ static void add_keywords(struct search *search, const struct line *line)
 }
 
 /* Most settings say nothing of a sandbox, and then a start needs no scanner. */
-static bool may_matter(const struct search *search, const char *text, const char *word)
+static bool may_matter(const struct sandbox_search *search, const char *text, const char *word)
 {
     vec_each (keyword, &search->keywords)
         if (strstr(text, *keyword))
@@ -265,7 +266,8 @@ static enum settings_format format_of(const char *path, bool comments)
                                                         : SETTINGS_FORMAT_JSON;
 }
 
-static void add_file(struct search *search, const char *path, bool comments, enum author author)
+static void add_file(struct sandbox_search *search, const char *path, bool comments,
+                     enum author author)
 {
     struct policy *policy = search->policy;
     const char *word = search->toggles.count ? search->toggles.items[0].word : NULL;
@@ -296,7 +298,8 @@ static void add_file(struct search *search, const char *path, bool comments, enu
 }
 
 /* The agent may have saved a setting in its kept home since the real file was copied there. */
-static void add_kept_copy(struct search *search, const char *name, const char *real, bool comments)
+static void add_kept_copy(struct sandbox_search *search, const char *name, const char *real,
+                          bool comments)
 {
     const struct policy *policy = search->policy;
     autofree char *state = places_workspace_state(policy->workspace);
@@ -311,7 +314,8 @@ static void add_kept_copy(struct search *search, const char *name, const char *r
 }
 
 /* A project's file is read at the workspace's top, and in each folder down to `folder`. */
-static void add_files(struct search *search, const char *name, const char *folder, bool comments)
+static void add_files(struct sandbox_search *search, const char *name, const char *folder,
+                      bool comments)
 {
     const struct policy *policy = search->policy;
     bool relative = !strchr("/~$", *name);
@@ -349,7 +353,7 @@ static void parse_inline(char *text, bool is_json, settings *list)
         settings_add(list, string_trim(key), string_trim(value));
 }
 
-static void add_line(struct search *search, const struct line *line)
+static void add_line(struct sandbox_search *search, const struct line *line)
 {
     const struct policy *policy = search->policy;
     __attribute__((cleanup(clauses_free))) struct clauses clauses = split(line->value);
@@ -382,13 +386,14 @@ static void add_line(struct search *search, const struct line *line)
     }
 }
 
-/* An inner-sandbox line is a switch with one source of its own. */
-static void add_word_line(struct search *search, const struct line *line)
+/* An inner-sandbox line is a toggle with one source of its own. */
+static void add_word_line(struct sandbox_search *search, const struct line *line)
 {
     autofree char *word = xstrdup(line->value);
     char *joiner = strstr(word, " in ");
     struct toggle toggle = {0};
-    struct search own = {.policy = search->policy, .toggles = {&toggle, 1}, .names = search->names};
+    struct sandbox_search own = {
+        .policy = search->policy, .toggles = {&toggle, 1}, .names = search->names};
 
     if (joiner) {
         *joiner = '\0';
@@ -398,19 +403,20 @@ static void add_word_line(struct search *search, const struct line *line)
     }
     for (char **at = own.policy->command; !joiner && at && *at; at++)
         if (string_after(*at, word) && strchr("=", (*at)[strlen(word)]))
-            toggle.trusted = toggle.claimed = (struct state){true, false, "its command line"};
+            toggle.trusted = toggle.claimed =
+                (struct toggle_state){true, false, "its command line"};
     search->names = own.names;
     settings_free(&own.known);
     vec_push(&search->toggles, toggle);
 }
 
-/* The state of a switch that is on, or else of one that a project turned off. */
-static struct state decide(const struct search *search, bool with_claims)
+/* The state of a toggle that is on, or else of one that a project turned off. */
+static struct toggle_state decide(const struct sandbox_search *search, bool with_claims)
 {
-    struct state result = {0};
+    struct toggle_state result = {0};
 
     vec_each (toggle, &search->toggles) {
-        struct state state = with_claims ? toggle->claimed : toggle->trusted;
+        struct toggle_state state = with_claims ? toggle->claimed : toggle->trusted;
 
         if (!result.on && (state.on || state.by_project))
             result = state;
@@ -418,8 +424,8 @@ static struct state decide(const struct search *search, bool with_claims)
     return result;
 }
 
-static void describe(const struct search *search, struct state trusted, struct state claimed,
-                     struct error *notice)
+static void describe(const struct sandbox_search *search, struct toggle_state trusted,
+                     struct toggle_state claimed, struct error *notice)
 {
     const char *trust = search->policy->workspace_named ? " --workspace DIR" : "";
 
@@ -450,7 +456,7 @@ static void describe(const struct search *search, struct state trusted, struct s
 
 void inner_sandbox_settle(struct policy *policy)
 {
-    struct search search = {.policy = policy};
+    struct sandbox_search search = {.policy = policy};
     size_t first = 0;
 
     for (size_t i = 0; i < policy->lines.count; i++) {
@@ -475,7 +481,7 @@ void inner_sandbox_settle(struct policy *policy)
         else
             add_line(&search, line);
     }
-    struct state trusted = decide(&search, false);
+    struct toggle_state trusted = decide(&search, false);
     describe(&search, trusted, decide(&search, true), &policy->sandbox_notice);
     if (trusted.on) {
         free(policy->seccomp);

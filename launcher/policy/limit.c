@@ -14,7 +14,7 @@ enum {
 };
 
 static const struct scale {
-    uint64_t plain; /* the worth of a number with no unit */
+    uint64_t plain; /* what a number with no unit is multiplied by */
     bool is_size;
     uint64_t least;
     uint64_t most;
@@ -53,7 +53,7 @@ static bool take_decimal(const char **at, struct decimal *number)
 }
 
 /* G, GB, Gi and GiB all mean 2^30, as in Docker. Zero if `unit` is no such thing. */
-static uint64_t worth_of(const char *unit)
+static uint64_t unit_size(const char *unit)
 {
     static const char *const endings[] = {"", "b", "i", "ib"};
     static const char prefixes[] = "kmgt";
@@ -65,17 +65,17 @@ static uint64_t worth_of(const char *unit)
     return strcasecmp(unit, "b") == 0;
 }
 
-static bool measure(const struct scale *scale, const char *text, uint64_t *amount)
+static bool parse_amount(const struct scale *scale, const char *text, uint64_t *amount)
 {
     struct decimal number;
 
     if (!take_decimal(&text, &number))
         return false;
     text += strspn(text, " \t");
-    uint64_t worth = !*text ? scale->plain : scale->is_size ? worth_of(text) : 0;
-    if (!worth || number.whole > scale->most / worth || (worth == 1 && number.fraction))
+    uint64_t factor = !*text ? scale->plain : scale->is_size ? unit_size(text) : 0;
+    if (!factor || number.whole > scale->most / factor || (factor == 1 && number.fraction))
         return false;
-    uint64_t total = number.whole * worth + number.fraction * worth / number.parts;
+    uint64_t total = number.whole * factor + number.fraction * factor / number.parts;
     if (total < scale->least || total > scale->most)
         return false;
     *amount = total;
@@ -96,7 +96,7 @@ bool limit_parse(enum limit_kind kind, const char *name, const char *text, uint6
     if (kind == LIMIT_TIMEOUT)
         return duration_parse(trimmed, amount, &cause) ||
                error_set_because(error, &cause, "%s", name);
-    return measure(&scales[kind], trimmed, amount) ||
+    return parse_amount(&scales[kind], trimmed, amount) ||
            error_set(error, "%s takes %s, or none; not \"%.40s\"", name, scales[kind].expected,
                      text);
 }

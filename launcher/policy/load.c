@@ -36,7 +36,7 @@ static _Noreturn void die_at(const struct line *line, const struct error *cause)
     die_error(&error);
 }
 
-/* Reads a file into `out`, with the files that its "policy" lines name in their places. */
+/* Reads a file into `out`. The lines of a file that a "policy" line names follow that line. */
 static void read_file(struct policy *policy, const char *path, enum layer layer, lines *out,
                       const struct line *named_by)
 {

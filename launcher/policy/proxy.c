@@ -46,7 +46,7 @@ static char *split_port(char *text, uint16_t *port)
     return text;
 }
 
-static void spell(char *out, size_t size, const char *host, uint16_t port)
+static void format_endpoint(char *out, size_t size, const char *host, uint16_t port)
 {
     bool v6 = strchr(host, ':');
 
@@ -79,7 +79,7 @@ bool proxy_parse(const char *url, struct proxy *proxy, struct error *error)
         return error_set(error, "expected a proxy as http://[USER:PASSWORD@]HOST:PORT");
     if (proxy->port == 0)
         proxy->port = DEFAULT_PORT;
-    spell(proxy->label, sizeof(proxy->label), proxy->host, proxy->port);
+    format_endpoint(proxy->label, sizeof(proxy->label), proxy->host, proxy->port);
     if (at)
         proxy->credentials = basic_credentials(rest, (size_t)(at - rest));
     return !at || proxy->credentials || error_set(error, "a proxy's login cannot hold %%00");
@@ -130,7 +130,8 @@ char *proxy_request(const struct proxy *proxy, struct destination to)
     char target[sizeof(proxy->label)];
     struct text request = {0};
 
-    spell(target, sizeof(target), to.name ? to.name : address_format(to.address).text, to.port);
+    format_endpoint(target, sizeof(target), to.name ? to.name : address_format(to.address).text,
+                    to.port);
     text_printf(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", target, target);
     if (proxy->credentials)
         text_printf(&request, "Proxy-Authorization: Basic %s\r\n", proxy->credentials);

@@ -241,7 +241,7 @@ static bool parse_path(struct rule *rule, const char *path, struct error *error)
     return true;
 }
 
-static bool settle_ports(struct rule *rule, struct error *error)
+static bool set_default_ports(struct rule *rule, struct error *error)
 {
     if (rule->ports.count > 0)
         return true;
@@ -265,7 +265,7 @@ static bool settle_ports(struct rule *rule, struct error *error)
     return true;
 }
 
-static bool settle_network(struct rule *rule, struct error *error)
+static bool check_network(struct rule *rule, struct error *error)
 {
     if (rule->target != RULE_NETWORK)
         return true;
@@ -291,7 +291,7 @@ static bool settle_network(struct rule *rule, struct error *error)
            error_set(error, "no connection can be made to this address");
 }
 
-static void spell_host(const struct rule *rule, struct text *text)
+static void format_host(const struct rule *rule, struct text *text)
 {
     if (rule->target != RULE_NETWORK) {
         const char *lead = rule->target == RULE_SUBDOMAINS ? "*." : "";
@@ -306,14 +306,14 @@ static void spell_host(const struct rule *rule, struct text *text)
         text_printf(text, "/%u", rule->prefix - (v4 ? ADDRESS_V4_PREFIX : 0));
 }
 
-static char *spell(const struct rule *rule, bool with_ports)
+static char *format_rule(const struct rule *rule, bool with_ports)
 {
     struct text text = {0};
 
     if (rule->methods)
         text_printf(&text, "%s ", rule->methods);
     text_add(&text, schemes[rule->scheme]);
-    spell_host(rule, &text);
+    format_host(rule, &text);
     for (size_t i = 0; with_ports && i < rule->ports.count; i++) {
         struct port_range range = rule->ports.items[i];
         text_printf(&text, "%c%u", i ? ',' : ':', range.first);
@@ -364,11 +364,11 @@ static bool parse(struct rule *rule, char *rest, struct error *error)
     }
     if (*rest && *rest != '/')
         return error_set(error, "expected \":PORT\" after the address");
-    if (!parse_path(rule, rest, error) || !settle_network(rule, error) ||
-        !settle_ports(rule, error))
+    if (!parse_path(rule, rest, error) || !check_network(rule, error) ||
+        !set_default_ports(rule, error))
         return false;
     bool like_prefix = rule->target == RULE_NETWORK && rule->path && is_prefix(rule->path + 1);
-    rule->text = spell(rule, has_ports || like_prefix);
+    rule->text = format_rule(rule, has_ports || like_prefix);
     return true;
 }
 
@@ -430,7 +430,7 @@ static bool pattern_matches(const char *pattern, const char *path)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-static char *folded(const char *path, const char *stops)
+static char *lower_cased(const char *path, const char *stops)
 {
     char *copy = xstrndup(path, strcspn(path, stops));
 
@@ -441,8 +441,8 @@ static char *folded(const char *path, const char *stops)
 /* As a server sees it that ignores case and a final slash, and ends a path at any of `stops`. */
 static bool loosely_matches(const struct rule *rule, const char *loosened, const char *stops)
 {
-    autofree char *pattern = folded(rule->loosened, stops);
-    autofree char *path = folded(loosened, stops);
+    autofree char *pattern = lower_cased(rule->loosened, stops);
+    autofree char *path = lower_cased(loosened, stops);
     autofree char *twin =
         string_ends_with(path, "/") ? xstrndup(path, strlen(path) - 1) : xasprintf("%s/", path);
 

@@ -67,7 +67,7 @@ static void release_list(void *list)
 }
 
 void ruleset_remove(struct ruleset *set,
-                    bool (*doomed)(const struct rule *rule, const void *context),
+                    bool (*should_remove)(const struct rule *rule, const void *context),
                     const void *context)
 {
     autolist rule_list old = set->rules;
@@ -75,7 +75,7 @@ void ruleset_remove(struct ruleset *set,
     table_free(&set->index, release_list);
     *set = (struct ruleset){0};
     vec_each (rule, &old) {
-        if (!doomed || doomed(*rule, context))
+        if (!should_remove || should_remove(*rule, context))
             rule_free(*rule);
         else
             index_rule(set, *rule);
@@ -155,11 +155,35 @@ static ports allowed_ports(const rule_list *rules)
     return allowed;
 }
 
+static bool is_by_name(const struct rule *rule)
+{
+    return rule->target != RULE_NETWORK && rule->target != RULE_LOCALHOST;
+}
+
+/* Of the rules that match a connection, the first of the highest rank says how it is checked. */
+enum check_rank {
+    RANK_NONE,    /* a denial of the whole connection */
+    RANK_BY_PORT, /* a plain host */
+    RANK_SCHEME,  /* http:// or https:// */
+    RANK_TCP,     /* tcp://, by which the user asks for no check */
+    RANK_REQUEST, /* a rule with a path, which cannot hold unless the requests are read */
+};
+
+static enum check_rank check_rank(const struct rule *rule)
+{
+    if (rule && rule->path)
+        return RANK_REQUEST;
+    if (!rule || !rule_allows(rule))
+        return RANK_NONE;
+    if (rule->scheme == RULE_TCP)
+        return RANK_TCP;
+    return rule->scheme == RULE_BY_PORT ? RANK_BY_PORT : RANK_SCHEME;
+}
+
 static enum gateway_check check_of(const struct rule *rule, uint16_t port)
 {
-    bool by_name = rule->target != RULE_NETWORK && rule->target != RULE_LOCALHOST;
 
-    if (rule->scheme == RULE_TCP || (!by_name && !rule->path))
+    if (rule->scheme == RULE_TCP || (!is_by_name(rule) && !rule->path))
         return GATEWAY_CHECK_NONE;
     /* A rule about requests that names no port holds on both web ports. */
     if (rule->scheme == RULE_BY_PORT || (rule->effect == RULE_DENY && port == 80))
@@ -206,12 +230,7 @@ static struct verdict decide(const rule_list *rules, uint16_t port,
         if (rule_allows(rule) && !verdict.rule)
             verdict.rule = rule;
         verdict.private_too |= rule->effect == RULE_ALLOW_PRIVATE;
-        /* Request rules set the check. Failing those, tcp:// lifts it, as its writer meant. */
-        if (rule->path ? !verdict.per_request
-                       : !verdict.per_request && rule_allows(rule) &&
-                             (!checker ||
-                              (checker->scheme == RULE_BY_PORT && rule->scheme != RULE_BY_PORT) ||
-                              rule->scheme == RULE_TCP))
+        if (check_rank(rule) > check_rank(checker))
             checker = rule;
         verdict.per_request |= rule->path != NULL;
     }
@@ -257,9 +276,9 @@ const struct rule *ruleset_name_denial(const struct ruleset *set, const char *na
 
     vec_each (item, rules) {
         const struct rule *rule = *item;
-        bool by_name = rule->target != RULE_NETWORK && rule->target != RULE_LOCALHOST;
 
-        if (rule->effect == RULE_DENY && by_name && (!name || ports_contain(&rule->ports, port)))
+        if (rule->effect == RULE_DENY && is_by_name(rule) &&
+            (!name || ports_contain(&rule->ports, port)))
             return rule;
     }
     return NULL;
@@ -282,21 +301,21 @@ bool ruleset_each_network(const struct ruleset *set,
         unsigned prefix;
     } fence;
     VEC(struct network) networks = {0};
-    bool going = true;
+    bool accepted = true;
 
     vec_each (rule, &set->rules)
         if ((*rule)->target == RULE_NETWORK)
             vec_push(&networks, (struct network){(*rule)->network, (*rule)->prefix});
     for (size_t i = 0; networks.count > 0 && address_fence(i, &fence.address, &fence.prefix); i++)
         vec_push(&networks, fence);
-    for (size_t i = 0; i < networks.count && going; i++) {
+    for (size_t i = 0; i < networks.count && accepted; i++) {
         struct network network = networks.items[i];
         autolist rule_list rules = for_network(set, network.address, network.prefix);
         ports allowed = allowed_ports(&rules);
 
-        going = entry(network.address, network.prefix, &allowed, context);
+        accepted = entry(network.address, network.prefix, &allowed, context);
         ports_free(&allowed);
     }
     free(networks.items);
-    return going;
+    return accepted;
 }

@@ -28,7 +28,7 @@ struct destination {
 struct verdict {
     bool allowed;
     bool private_too; /* the name may resolve to a private range */
-    bool per_request; /* request rules apply, so each request must be read and judged */
+    bool per_request; /* request rules apply, so each request must be read and decided */
     bool muted;       /* a refusal is expected, and not worth the user's attention */
     enum gateway_check check;
     const struct rule *rule; /* the one that allowed or denied; NULL if none matched */
@@ -36,9 +36,9 @@ struct verdict {
 
 /* Takes `rule`. False, and the rule is freed, past RULESET_MAX_RULES. */
 bool ruleset_add(struct ruleset *set, struct rule *rule, struct error *error);
-/* Frees the rules for which `doomed` is true. */
+/* Frees the rules for which `should_remove` is true. */
 void ruleset_remove(struct ruleset *set,
-                    bool (*doomed)(const struct rule *rule, const void *context),
+                    bool (*should_remove)(const struct rule *rule, const void *context),
                     const void *context);
 void ruleset_free(struct ruleset *set);
 

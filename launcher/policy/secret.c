@@ -11,7 +11,6 @@
 #include "host/host.h"
 #include "host/places.h"
 
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define BLANKS " \t"
 
 enum {
@@ -49,8 +48,8 @@ static struct secret *add(struct policy *policy, const char *name)
 }
 
 /* Splits at `mark`. The error quotes nothing, since a value may have been typed by mistake. */
-static struct secret *named_in(struct policy *policy, const struct line *line, char mark,
-                               const char **rest, struct error *error)
+static struct secret *parse_name(struct policy *policy, const struct line *line, char mark,
+                                 const char **rest, struct error *error)
 {
     size_t length = strspn(line->value, NAME_LETTERS);
     const char *after = line->value + length + strspn(line->value + length, BLANKS);
@@ -114,7 +113,7 @@ bool secret_declare(struct policy *policy, const struct line *line, struct error
 {
     __attribute__((cleanup(strings_free))) strings hosts = {0};
     const char *list;
-    struct secret *secret = named_in(policy, line, '@', &list, error);
+    struct secret *secret = parse_name(policy, line, '@', &list, error);
 
     if (!secret || !rule_split(list, &hosts, error))
         return false;
@@ -143,13 +142,13 @@ static struct secret *setting_for(struct policy *policy, const struct line *line
                                   struct error *error)
 {
     const char *rest;
-    struct secret *secret = named_in(policy, line, '=', &rest, error);
+    struct secret *secret = parse_name(policy, line, '=', &rest, error);
 
     if (!secret)
         return NULL;
-    if (line->layer >= LAYER_FILE && !secret->stray)
-        secret->stray = xasprintf("%s: %s is set for %s, which is no secret of this run",
-                                  line->origin, line->option->name, secret->name);
+    if (line->layer >= LAYER_FILE && !secret->undeclared)
+        secret->undeclared = xasprintf("%s: %s is set for %s, which is no secret of this run",
+                                       line->origin, line->option->name, secret->name);
     *setting = line->layer == LAYER_COMMAND_LINE ? xstrdup(rest) : unquoted(rest);
     return secret;
 }
@@ -241,8 +240,12 @@ static bool is_wanted(const struct policy *policy, const struct secret *secret)
 {
     const char *value = getenv(secret->name);
 
-    if (!secret->origin || secret->required || secret->source != SECRET_VARIABLE)
-        return secret->origin != NULL;
+    /* Lines said how to get it, but none declared it. */
+    if (!secret->origin)
+        return false;
+    if (secret->required || secret->source != SECRET_VARIABLE)
+        return true;
+    /* A profile's secret applies if its variable is set, unless the user passes that by name. */
     return value && *value && !named_by_user(policy, secret->name);
 }
 
@@ -283,8 +286,8 @@ static bool add_variable_hosts(const struct policy *policy, struct secret *secre
     return true;
 }
 
-static void protection(struct policy *policy, enum path_kind kind, const char *path,
-                       const char *origin)
+static void add_protection(struct policy *policy, enum path_kind kind, const char *path,
+                           const char *origin)
 {
     autofree char *real = host_resolve(path, HOST_ANY);
     struct stat info;
@@ -312,12 +315,12 @@ static void protect_scripts(struct policy *policy, const char *command)
         for (char *rest = copy, *word; (word = strsep(&rest, ends[i]));) {
             autofree char *path = *word ? places_expand(word, places_home()) : NULL;
             if (path)
-                protection(policy, PATH_PROTECT, path, "a secret's command");
+                add_protection(policy, PATH_PROTECT, path, "a secret's command");
         }
     }
 }
 
-static bool take_effect(struct policy *policy, struct secret *secret, struct error *error)
+static bool activate(struct policy *policy, struct secret *secret, struct error *error)
 {
     vec_each (host, &secret->hosts.rules)
         if (secret->source != SECRET_DISCOVERED && !allow_host(policy, *host, error))
@@ -337,7 +340,7 @@ static void discard(struct secret *secret)
     free(secret->from);
     free(secret->revoke);
     strings_free(&secret->host_variables);
-    free(secret->stray);
+    free(secret->undeclared);
     free(secret);
 }
 
@@ -346,14 +349,14 @@ bool secret_settle(struct policy *policy, struct error *error)
     size_t kept = 0;
 
     vec_each (secret, &policy->secrets)
-        if ((*secret)->stray && !(*secret)->origin)
-            return error_set_with_fix(error, error_of("%s", (*secret)->stray),
+        if ((*secret)->undeclared && !(*secret)->origin)
+            return error_set_with_fix(error, error_of("%s", (*secret)->undeclared),
                                       "add --secret %s@HOST", (*secret)->name);
     vec_each (item, &policy->secrets) {
         struct secret *secret = *item;
 
         if (secret->source == SECRET_FILE)
-            protection(policy, PATH_HIDE, secret->from, "a secret's file");
+            add_protection(policy, PATH_HIDE, secret->from, "a secret's file");
         if (is_wanted(policy, secret))
             policy->secrets.items[kept++] = secret;
         else
@@ -361,7 +364,7 @@ bool secret_settle(struct policy *policy, struct error *error)
     }
     policy->secrets.count = kept;
     vec_each (secret, &policy->secrets)
-        if (!take_effect(policy, *secret, error))
+        if (!activate(policy, *secret, error))
             return false;
     return true;
 }

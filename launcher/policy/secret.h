@@ -29,8 +29,8 @@ struct secret {
 
     /* Until secret_settle(). */
     strings host_variables;
-    bool required; /* something other than a profile declared it */
-    char *stray;   /* the complaint about a setting, in case nothing declares the secret */
+    bool required;    /* something other than a profile declared it */
+    char *undeclared; /* the error for a setting, in case no line declares the secret */
 };
 
 /* For the table of options. */
@@ -41,7 +41,7 @@ value_parser secret_set_revoke;
 
 /*
  * Once every line is applied: keeps only the secrets that the run will have, allows their hosts,
- * hides their files, and gives their variables a stand-in for the placeholder.
+ * hides their files, and reserves their variables for the placeholders.
  */
 bool secret_settle(struct policy *policy, struct error *error);
 

@@ -82,7 +82,7 @@ static bool is_token_body(const char *body)
     return false;
 }
 
-/* The part that says what kind of token it is, which clients and scanners go by. */
+/* The prefix tells clients and secret scanners what kind of token it is. */
 static size_t prefix_length(const char *value)
 {
     static const char *const unmarked[] = {"AIza", "AKIA", "ASIA", "eyJ", "ya29."};

@@ -6,7 +6,7 @@
 enum {
     SECRET_VALUE_LIMIT = 8000,
     SECRET_VALUE_ROOM = SECRET_VALUE_LIMIT + 64, /* for one as it is read, with blanks around it */
-    /* Anything shorter turns up by chance, so only replies are searched for it. */
+    /* A shorter value can occur by chance, so only replies are searched for it. */
     SECRET_VALUE_DISTINCT = 8,
 };
 
@@ -16,7 +16,7 @@ void secret_value_wipe(char **value);
 
 /* Whether `length` bytes can be a value. `error` continues "the value ...", and never shows it. */
 bool secret_value_check(const char *value, size_t length, struct error *error);
-/* The same for what a file or a command gave, which loses its blanks and line ends in place. */
+/* The same for the output of a file or a command. It trims blanks and line ends in place. */
 bool secret_value_tidy(char *bytes, size_t length, struct error *error);
 
 /*
@@ -29,7 +29,6 @@ bool secret_value_fits(const char *value, const char *placeholder);
 /* A copy of `text` with the placeholder wherever the value was, or NULL if it was nowhere. */
 char *secret_value_replace(const char *text, const char *value, const char *placeholder);
 
-/* For logins, where OpenSSL is not linked. The caller owns each. Decoding skips what is no digit.
- */
+/* Base64 without OpenSSL. The caller owns each result. Decoding skips other characters. */
 char *secret_value_to_base64(const char *bytes, size_t length);
 char *secret_value_from_base64(const char *encoded);

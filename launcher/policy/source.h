@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
-/* A file that cannot be looked for counts as there, so that it is an error and not left out. */
+/* True also if the lookup fails, so that an unreadable file is an error and is not skipped. */
 bool source_may_exist(const char *path);
 
 /* Appends the lines of `contents`. `name` is what their origins call the file. */

@@ -14,8 +14,6 @@
 #include "policy/proxy.h"
 #include "policy/syntax.h"
 
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
 enum {
     MAX_PUBLISHED = 256,
     MAX_LOG_DAYS = 36500,
@@ -154,7 +152,7 @@ static bool is_pattern(const struct line *line, const char *path)
     return found.count > 0;
 }
 
-/* What to do about a path that looks as if it was meant otherwise; or NULL. */
+/* Returns the fix for a path that looks like a pattern, a list or a typing slip; or NULL. */
 static const char *advice_on(const struct policy *policy, const struct line *line, const char *path)
 {
     const char *written = line->value;

@@ -3,6 +3,8 @@
 
 #include "policy/policy.h"
 
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
 /* These store into the field whose offset is the option's `detail`. */
 value_parser values_switch; /* bool */
 value_parser values_choice; /* int: the value's position in the option's `argument` */
@@ -24,7 +26,7 @@ value_parser values_preset_only; /* refuses its line, which only a preset may ha
 char *values_expand(const struct policy *policy, const struct line *line, const char *path,
                     struct error *error);
 
-/* Appends the words of a list that blanks or commas divide. */
+/* Appends the words of a list that is separated by blanks or commas. */
 void values_split_words(const char *list, strings *words);
 /* Fills `found` with the sorted paths that match an absolute shell pattern. */
 void values_find_matches(const char *pattern, strings *found);

@@ -174,3 +174,24 @@ class OwnProfile(SandboxCase):
         self.expect(".mine.json", {ON: False})
         self.trust()
         self.assertTrue(self.nests())
+
+
+class Scanner(SandboxCase):
+    name = "claude"
+
+    def scanners(self):
+        done = self.call("strace", "-f", "-e", "trace=execve,execveat", self.binary, "explain", "--", "claude")
+        self.assertIn("seccomp", done.stdout.lower())
+        return done.stderr.count('["agentjail-scanner"')
+
+    def test_one_starts_only_for_files_that_may_matter(self):
+        self.need_programs("strace")
+        usual = self.scanners()
+        self.write("~/.claude/settings.json", '{"theme": "dark"}')
+        self.assertEqual(self.scanners(), usual)
+        self.write("~/.claude/settings.json", OFF)
+        self.write(".claude/settings.json", ON)
+        self.assertEqual(self.scanners(), usual + 1)
+
+    def test_a_key_that_is_spelt_with_an_escape_counts(self):
+        self.expect("~/.claude/settings.json", {'{"s\\u0061ndbox": {"enabled": true}}': True, '{"s\\u0061ndbox": {}}': False})

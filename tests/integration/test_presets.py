@@ -350,6 +350,18 @@ class Others(PresetCase):
         self.assertEqual([allowed(mirrored) for mirrored in ("*,!central", "central-old", "external:http:*")], [2, 2, 2])
         self.assertEqual(allowed("dummy", "http://0.0.0.0/"), 1)  # the usual way to lift Maven's ban on HTTP
 
+    def test_broken_xml_is_an_error_with_its_line(self):
+        self.write("~/.m2/settings.xml", f"<settings>\n<password>{TOKEN}</settings>")
+        done = self.assert_stops(["--allow", "@maven"], "~/.m2/settings.xml: line 2: mismatched tag")
+        self.assertNotIn(TOKEN, done.stderr)
+
+    def test_the_discovery_helper_starts_with_no_arguments_or_variables(self):
+        self.need_programs("strace")
+        self.env["npm_config_registry"] = f"https://dev:{TOKEN}@mirror.test"
+        done = self.call("strace", "-fv", "-e", "trace=execve", self.binary, "explain", "--allow", "@npm")
+        self.assertIn('["agentjail-registries"], []', done.stderr)
+        self.assertIn("NPM_REGISTRY_LOGIN", done.stdout)
+
     def use_apt_sources(self, name, text):
         self.need_programs("apt-get")
         for source in self.path("/etc/apt").glob("sources.list.d/*"):

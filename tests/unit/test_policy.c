@@ -5,6 +5,7 @@
 #include "host/places.h"
 #include "policy/apply.h"
 #include "policy/options.h"
+#include "policy/secret.h"
 #include "policy/source.h"
 #include "policy/syntax.h"
 #include "tests/unit/seeded.h"
@@ -187,4 +188,59 @@ Test(options, each_is_found_by_its_name_and_suggested_for_a_typo)
         cr_expect_eq(options_find(option->name), option, "%s is listed twice", option->name);
         cr_expect_str_eq(options_nearest(typo), option->name);
     }
+}
+
+Test(policy, the_older_names_of_keys_mean_the_same)
+{
+    static const char *const pairs[][2] = {{"copy", "mixed"},
+                                           {"located-at", "moved"},
+                                           {"write", "seed"},
+                                           {"protect-if-exists", "guard"}};
+
+    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
+        const struct option_spec *plain = options_find(pairs[i][0]);
+        const struct option_spec *older = options_find(pairs[i][1]);
+
+        cr_assert(plain && older, "%s", pairs[i][0]);
+        cr_expect(plain->apply == older->apply && plain->detail == older->detail &&
+                      plain->flags == older->flags,
+                  "%s", pairs[i][0]);
+    }
+}
+
+Test(policy, the_rule_of_the_highest_rank_sets_the_check)
+{
+    static const struct {
+        const char *file;
+        enum gateway_check check;
+    } cases[] = {
+        {"allow = a.test:81", GATEWAY_CHECK_NONE},
+        {"allow = a.test:81, https://a.test:81", GATEWAY_CHECK_TLS},
+        {"allow = http://a.test:81, https://a.test:81", GATEWAY_CHECK_HTTP},
+        {"allow = https://a.test:81, tcp://a.test:81, http://a.test:81", GATEWAY_CHECK_NONE},
+        {"allow = tcp://a.test:81, GET https://a.test:81/x", GATEWAY_CHECK_TLS},
+        {"deny = POST https://a.test:81/x\nallow = tcp://a.test:81", GATEWAY_CHECK_TLS},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        cr_assert(apply(cases[i].file), "%s", error.what);
+        struct destination to = {.name = "a.test", .port = 81};
+        cr_expect_eq(ruleset_decide(&policy.rules, to).check, cases[i].check, "%s", cases[i].file);
+        ruleset_free(&policy.rules);
+    }
+}
+
+Test(policy, a_profiles_secret_needs_its_variable_and_yields_to_env)
+{
+    setenv("PRESENT", "value", 1);
+    setenv("PASSED", "value", 1);
+    static const char *const declared[] = {"PRESENT@a.test", "PASSED@a.test", "UNSET@a.test"};
+    for (size_t i = 0; i < ARRAY_LEN(declared); i++) {
+        struct line line = {options_find("secret"), xstrdup(declared[i]), xstrdup("p"),
+                            LAYER_PROFILE};
+        cr_assert(policy_apply(&policy, line, &error));
+    }
+    cr_assert(apply("env = PASSED\nsecret = OWN@a.test") && secret_settle(&policy, &error));
+    cr_expect(secret_find(&policy, "PRESENT") && secret_find(&policy, "OWN"));
+    cr_expect_eq(policy.secrets.count, 2);
 }
