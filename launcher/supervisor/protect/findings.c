@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "host/places.h"
 #include "supervisor/events/log.h"
+#include "supervisor/terminal/pty_relay.h"
 
 enum {
     MAX_KEPT = 10000,
@@ -64,9 +65,11 @@ void findings_print(const char *workspace)
     columns_to_lines(&table, &rows);
     if (findings.count > count)
         vec_push(&rows, xasprintf("and %zu more, in %s", findings.count - count, log_path()));
-    if (count > 0)
+    if (count > 0) {
+        pty_relay_prepare_findings();
         report_rows(
             error_of("check %s before you work outside the box", count == 1 ? "this" : "these"),
             &rows);
+    }
     strings_free(&rows);
 }
