@@ -50,7 +50,7 @@ static void keep_only_reading_capability(void)
  * Stands in for openat2(), whose flags a filter cannot see. Before version 3, Landlock would not
  * stop its O_TRUNC either.
  */
-static int open_step_by_step(int dir, const char *path, int flags, mode_t mode)
+int confine_open_exact(int dir, const char *path, int flags, mode_t mode)
 {
     autofree char *copy = xstrdup(path);
     autoclose int folder = *path == '/' ? openat(dir, "/", O_PATH | O_CLOEXEC) : -1;
@@ -63,12 +63,14 @@ static int open_step_by_step(int dir, const char *path, int flags, mode_t mode)
     for (;;) {
         int from = folder >= 0 ? folder : dir;
         char *rest = name + strcspn(name, "/");
+        int wanted = flags;
 
+        /* A final slash also asks for a folder, and overrides O_NOFOLLOW. */
         if (*rest) {
             *rest++ = '\0';
             rest += strspn(rest, "/");
+            wanted = (*rest ? O_PATH : flags & ~O_NOFOLLOW) | O_DIRECTORY;
         }
-        int wanted = *rest ? O_PATH | O_DIRECTORY : flags;
         autoclose int fd =
             openat(from, *name || !*path ? name : ".", wanted | O_NOFOLLOW | O_CLOEXEC);
         /* O_DIRECTORY reports a symlink as ENOTDIR, and O_PATH opens the link itself. */
@@ -100,7 +102,7 @@ void confine_scanner(bool as_owner)
     /* Stdout is /dev/null. */
     if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
         die_errno("the scanner cannot give up stderr");
-    file_set_exact_opener(open_step_by_step);
+    file_set_exact_opener(confine_open_exact);
     filter_apply(&filter_scanner);
 }
 

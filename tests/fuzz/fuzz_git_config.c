@@ -1,21 +1,32 @@
-/* git's configuration, which reads the same once it is written out again, and its pointer files. */
+/*
+ * git's config, which reads the same once it is written out again. Its includes, the scripts in its
+ * command lines and a pointer file with the same bytes all give absolute paths.
+ */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/git/git_config.h"
-#include "host/host.h"
-#include "scanner/git.h"
+#include "scanner/git_load.h"
+#include "scanner/git_repository.h"
 #include "scanner/git_script.h"
+#include "scanner/reply.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct text *file;
 
-bool __wrap_host_read(const char *path, enum host_trust trust, size_t limit, struct text *out)
+/* Every file has the same contents, so an include includes itself. */
+bool __wrap_scope_read(const char *path, size_t limit, struct text *out)
 {
     (void)path;
-    (void)trust;
-    text_add_bytes(out, file->data, file->length);
+    errno = EFBIG;
+    if (file->length <= limit)
+        text_add_bytes(out, file->data, file->length);
     return file->length <= limit;
+}
+
+char *__wrap_reply_ask(const struct scanner_question *question)
+{
+    return *question->subject == 'a' ? xstrdup("/home/a") : NULL;
 }
 
 static void check_script(const char *path, bool runs, void *context)
@@ -66,6 +77,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     file = &contents;
     git_config_parse((const char *)data, size, &config);
     check_settings(&config);
+
+    autoconfig struct git_config loaded = {0};
+    git_config_load(&loaded, "/nonexistent/config", NULL);
+    vec_each (path, &loaded.files)
+        require(**path == '/');
 
     autofree char *folder = git_read_pointer("/nonexistent", ".git", "gitdir: ");
     require(!folder || folder[0] == '/');

@@ -121,6 +121,15 @@ SEEDS = {
     "git_config": [
         b'[core]\n\tbare\n\thooksPath = "a\\tb" ; c\n[url "https://a:b@c/\\""]\ninsteadOf = **/[a-c]?\\\n d\n[A.b]c=1',
         b"gitdir: ../a/.git/worktrees/b\r\n",
+        b'[include]path=~a/b\n[includeIf "gitdir:c"]path=:(optional)%(prefix)/d',
+        b"[alias]a=!cd b && X=c sh -c '$HOME/d `e`/f' | python3 -m g",
+    ],
+    "records": [
+        b"g\0\0\0\x0b\1\0\0\0\0\0\0\3/a\0",
+        b"l\0\0\0\x0b\0\0\0\3/a\0\0\0\0\0",
+        b"f\0\0\0\x11\1\0\0\0\0\0\0\3/a\0\0\0\0\2b\0",
+        b"u\0\0\0\x0f" + b"\0\0\0\1\0" * 3,
+        b"\0\0\0\0\x08" + bytes(8),
     ],
     "git_index": [index(2), index(3), index(4)],
     "reftable": [

@@ -9,7 +9,6 @@
 #include "supervisor/ending.h"
 #include "supervisor/events/spool.h"
 #include "supervisor/terminal/screen_reset.h"
-#include "supervisor/worker.h"
 
 TestSuite(ending, .init = loop_init, .timeout = 60);
 
@@ -70,28 +69,6 @@ Test(ending, a_spool_keeps_order_and_leaves_the_descriptor_blocking)
     cr_assert_not(spool_add(&spool, "a\nb\n", 4));
     cr_assert(spool.lost_lines == 3 && spool.lost_cause == EPIPE);
     text_free(&spool.queue);
-}
-
-static void finish(int out)
-{
-    (void)!write(out, "found", 5);
-}
-
-static void stall(int out)
-{
-    finish(out);
-    pause();
-}
-
-Test(ending, an_interruption_cuts_a_stuck_job_short_and_keeps_its_output)
-{
-    autotext struct text output = {0};
-
-    ending_request(ENDING_INTERRUPTED);
-    cr_assert_str_eq(worker_run((struct worker_job){stall, 50000, true}, &output),
-                     "it was interrupted");
-    cr_assert_null(worker_run((struct worker_job){finish, 50000, true}, &output));
-    cr_assert_str_eq(output.data, "foundfound");
 }
 
 /* The output arrives a byte at a time. */

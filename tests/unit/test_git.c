@@ -186,6 +186,55 @@ Test(git, globs)
     cr_expect(git_glob("/A/[b-d]", "/a/C", true) && !git_glob("/A", "/a", false));
 }
 
+/* git matches a remote's URL against each condition, and lists the files of those that hold. */
+Test(git, globs_match_as_git_matches)
+{
+    static const char *const parts[] = {"a", "b", "ab", "A"};
+    static const char *const globs[] = {"a", "b",     "*",    "**",  "a*", "*b",
+                                        "?", "[a-b]", "[!a]", "a**", "??"};
+    enum {
+        PATTERNS = 60
+    };
+    char patterns[PATTERNS][32];
+    unsigned matches = 0;
+    autotext struct text conditions = {0};
+
+    for (int i = 0; i < PATTERNS; i++) {
+        autofree char *name = xasprintf("%d", i);
+        autofree char *setting = xasprintf("[match]n=%d\n", i);
+        autotext struct text pattern = {0};
+
+        for (unsigned left = 1 + seeded_below(3); left > 0; left--)
+            text_printf(&pattern, "/%s", PICK(globs));
+        string_copy(patterns[i], sizeof(patterns[i]), pattern.data + 1);
+        text_printf(&conditions, "[includeIf \"hasconfig:remote.*.url:%s\"]path=%d\n", patterns[i],
+                    i);
+        put(name, setting);
+    }
+    for (int round = 0; round < 30; round++) {
+        autotext struct text path = {0};
+        autotext struct text ours = {0};
+        autotext struct text theirs = {0};
+
+        for (unsigned left = 1 + seeded_below(4); left > 0; left--)
+            text_printf(&path, "/%s", PICK(parts));
+        autofree char *config =
+            xasprintf("[match]n=none\n[remote \"o\"]url=%s\n%s", path.data + 1, conditions.data);
+        put(".gitconfig", config);
+        text_add(&ours, "none\n");
+        for (int i = 0; i < PATTERNS; i++) {
+            if (git_glob(patterns[i], path.data + 1, false)) {
+                text_printf(&ours, "%d\n", i);
+                matches++;
+            }
+        }
+        cr_assert(shell("exec git config --get-all match.n", &theirs));
+        cr_assert_str_eq(ours.data, theirs.data, "%s\nours: %s\ngit's: %s", config, ours.data,
+                         theirs.data);
+    }
+    cr_assert_gt(matches, 50);
+}
+
 static size_t id_size;
 
 /* As `git ls-files --stage -t` prints it. */
@@ -220,6 +269,35 @@ Test(git, every_form_of_index)
 
         id_size = form < 3 ? 20 : 32;
         make_index(2 + form % 3, &bytes, &theirs);
+        cr_assert(git_index_parse(bytes.data, bytes.length, id_size, list_entry, &ours));
+        cr_assert_str_eq(ours.data, theirs.data);
+    }
+}
+
+Test(git, random_indexes_are_read_as_git_reads_them)
+{
+    static const char *const pieces[] = {"a", "ab", "/d", "-", " ", "\xc3\xa9", "0123456789abcdef"};
+    static const char *const modes[] = {"100644", "100755", "120000", "160000"};
+
+    for (int round = 0; round < 12; round++) {
+        autotext struct text entries = {0};
+        autotext struct text bytes = {0};
+        autotext struct text theirs = {0};
+        autotext struct text ours = {0};
+
+        id_size = round % 2 ? 20 : 32;
+        for (int i = 0; i < 60; i++) {
+            autofree char *name = seeded_join(pieces, ARRAY_LEN(pieces), 30);
+            text_printf(&entries, "%s %0*x\tf%s.\n", PICK(modes), (int)id_size * 2,
+                        1 + seeded_below(1 << 30), name);
+        }
+        put("entries", entries.data);
+        autofree char *script =
+            xasprintf("rm -rf r; git init -q --template= --object-format=%s r; cd r;"
+                      "git -c index.version=%d update-index --index-info <../entries;"
+                      "git -c core.quotePath=false ls-files --stage -t",
+                      id_size == 20 ? "sha1" : "sha256", round % 4 < 2 ? 2 : 4);
+        cr_assert(shell(script, &theirs) && file_read(AT_FDCWD, "r/.git/index", 1 << 20, &bytes));
         cr_assert(git_index_parse(bytes.data, bytes.length, id_size, list_entry, &ours));
         cr_assert_str_eq(ours.data, theirs.data);
     }
