@@ -15,6 +15,7 @@
 #include "plan/git_user.h"
 #include "plan/home.h"
 #include "plan/protect_plan.h"
+#include "plan/review_plan.h"
 #include "plan/ssh_agent.h"
 #include "plan/survey.h"
 #include "plan/system.h"
@@ -191,6 +192,7 @@ struct plan *layout_plan(struct layout_inputs inputs)
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);
+    review_plan(plan);
     plan_filters(plan);
     plan_set(plan, "AGENTJAIL_RUN", plan->run_id, NULL);
     return plan;

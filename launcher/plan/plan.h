@@ -44,7 +44,7 @@ struct mount {
     enum mount_purpose purpose;
     char *target; /* in the box: no symlink on the way */
     char *source; /* canonical: it is opened with no symlink followed */
-    char *layer;  /* under --review, the host folder that takes the writes; see overlay.h */
+    char *layer;  /* under --review, the host folder that takes the writes; see review_plan.h */
     struct text contents;
     const char *origin; /* the policy line's, or NULL */
 };
@@ -85,6 +85,7 @@ struct plan {
     strings ca_files;                /* what the CA variables name, apart from inspection */
     bool names_run_ca;               /* the CA variables name the run's bundle instead */
     struct protections *protections; /* see protect.h */
+    struct review_plan *review;      /* see review_plan.h; NULL without --review */
     const struct plan_tier *tier;
     const struct sock_fprog *filter;
     /* From --seccomp FILE, or NULL. It binds the command alone, on top of `filter`. */

@@ -1,7 +1,27 @@
 /* The part of a plan that makes the workspace copy-on-write under --review. */
 #pragma once
 
+#include "plan/protect.h"
+#include "proto/file_change.h"
+
 /* What the folder `mount->layer` holds. */
 #define OVERLAY_UPPER "upper"  /* what the box wrote */
 #define OVERLAY_WORK "work"    /* the kernel's own */
 #define OVERLAY_STUBS "absent" /* seen where the host has nothing, so that none go there */
+
+struct layer_stub {
+    char *path; /* in a layer's OVERLAY_STUBS */
+    enum stub kind;
+};
+
+/* What the run must put in the review's folder before the box is built. */
+struct review_plan {
+    strings roots; /* of the layers, in the order of their numbers; the workspace is first */
+    mark_list marks;
+    VEC(struct layer_stub) stubs;
+};
+
+/* The canonical folder that holds every review. */
+const char *review_plan_store(void);
+/* Gives the workspace's mounts their layers, once all else is planned. `explain` gets none. */
+void review_plan(struct plan *plan);

@@ -170,7 +170,7 @@ static void add_differences(struct text *hunks, const struct side *before, const
         .limit = MAX_HUNK_BYTES,
         .milliseconds = DIFF_LIMIT_MS,
     };
-    int status = review_program_run(diff, REACH_LIBRARIES, &error);
+    int status = review_program_run(diff, READS_LIBRARIES, &error);
     const char *start = strstr(text_string(&output), "\n@@ ");
 
     if (status != 1 || !start)

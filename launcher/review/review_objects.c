@@ -104,7 +104,7 @@ static bool has_all(const struct review *review, const char *program, const char
                                                    .input = text_string(tips),
                                                    .input_length = tips->length,
                                                    .milliseconds = GIT_LIMIT_MS},
-                                    REACH_EVERYTHING, &error);
+                                    READS_EVERYTHING, &error);
 
     strings_free(&environment);
     if (status < 0)

@@ -24,7 +24,7 @@ static void grant(const struct landlock *rules, const char *path, uint64_t right
         landlock_grant(rules, fd, rights);
 }
 
-static int make_ruleset(const char *program, enum program_reach reach)
+static int make_ruleset(const char *program, enum program_reads reads)
 {
     static const char *const libraries[] = {
         "/usr",
@@ -45,7 +45,7 @@ static int make_ruleset(const char *program, enum program_reach reach)
     grant(&rules, program, READ_AND_RUN);
     grant(&rules, beside, READ_AND_RUN);
     grant(&rules, "/dev/null", LANDLOCK_READ_FILE | LANDLOCK_WRITE_FILE);
-    if (reach == REACH_EVERYTHING)
+    if (reads == READS_EVERYTHING)
         grant(&rules, "/", READ_AND_RUN | LANDLOCK_READ_FOLDER);
     /* The child places its own descriptors before it is confined, so this one must lie above them.
      */
@@ -67,9 +67,9 @@ static bool confine(const void *context)
            prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter_reader, 0L, 0L) == 0;
 }
 
-int review_program_run(struct child child, enum program_reach reach, struct error *error)
+int review_program_run(struct child child, enum program_reads reads, struct error *error)
 {
-    autoclose int ruleset = landlock_abi() > 0 ? make_ruleset(child.path, reach) : -1;
+    autoclose int ruleset = landlock_abi() > 0 ? make_ruleset(child.path, reads) : -1;
 
     child.detached = true;
     child.prepare = confine;

@@ -4,10 +4,10 @@
 #include "base/child.h"
 
 /* What the program may read, besides the descriptors that it is given. */
-enum program_reach {
-    REACH_LIBRARIES,  /* itself and the system's libraries; for one whose output is used */
-    REACH_EVERYTHING, /* only for one whose output is discarded */
+enum program_reads {
+    READS_LIBRARIES,  /* itself and the system's libraries; for one whose output is used */
+    READS_EVERYTHING, /* only for one whose output is discarded */
 };
 
 /* As child_run(), under Landlock and a filter that lets it change nothing and dial nothing. */
-int review_program_run(struct child child, enum program_reach reach, struct error *error);
+int review_program_run(struct child child, enum program_reads reads, struct error *error);

@@ -12,7 +12,6 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "host/host.h"
-#include "host/places.h"
 #include "plan/review_plan.h"
 
 #define RECORD "record"
@@ -25,22 +24,12 @@ enum {
     ABANDONED_SECONDS = 600,
 };
 
-static const char *store_path(void)
-{
-    static char *path;
-
-    if (!path) {
-        autofree char *spelled = path_join(places_state(), "reviews");
-        path = path_canonical(spelled);
-    }
-    return path;
-}
-
 static struct review *new_review(const char *id)
 {
     struct review *review = xcalloc(1, sizeof(*review));
 
-    *review = (struct review){.id = xstrdup(id), .path = path_join(store_path(), id), .folder = -1};
+    *review = (struct review){
+        .id = xstrdup(id), .path = path_join(review_plan_store(), id), .folder = -1};
     return review;
 }
 
@@ -158,11 +147,11 @@ static struct review *load(int store, const char *name)
 
 reviews review_store_list(void)
 {
-    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
+    autodir DIR *store = host_list(review_plan_store(), HOST_CONTAINED);
     reviews found = {0};
 
     if (!store && errno != ENOENT)
-        die_errno("cannot list the reviews in %s", store_path());
+        die_errno("cannot list the reviews in %s", review_plan_store());
     for (const struct dirent *entry; store && (entry = file_next_entry(store));) {
         struct review *review = load(dirfd(store), entry->d_name);
         if (review)
@@ -248,7 +237,7 @@ static bool is_debris(int store, const char *name)
 void review_store_tidy(const struct review *latest)
 {
     static reviews all;
-    autodir DIR *store = host_list(store_path(), HOST_CONTAINED);
+    autodir DIR *store = host_list(review_plan_store(), HOST_CONTAINED);
 
     for (const struct dirent *entry; store && (entry = file_next_entry(store));) {
         autoclose int folder = is_debris(dirfd(store), entry->d_name)

@@ -5,12 +5,9 @@
 
 #include "plan/plan.h"
 
-/*
- * With the log open, and before remount_prepare(): makes the review, gives the workspace's views
- * their layers, and takes over the protections there from the guard; or dies.
- */
-void review_prepare(struct plan *plan);
-/* Just before the command starts. */
+/* Makes the review's folder as the plan describes it, and starts to list the host; or dies. */
+void review_prepare(const struct plan *plan);
+/* Just before the command starts: stores that list, or dies. */
 void review_start(void);
 /* The box has ended: records the review's base, and says what waits. */
 void review_finish(void);
