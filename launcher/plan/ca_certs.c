@@ -258,7 +258,7 @@ static void add_file(struct gathering *gathering, const char *path)
     add_certificates(pem, text_string(&contents), &gathering->seen, trusted);
 }
 
-/* Half of a folder of CAs is links, named for a hash, to the other half. */
+/* A folder of CAs has a symlink, named for a hash, to each of its files. Those are skipped. */
 static bool links_to_sibling(DIR *folder, const struct dirent *entry)
 {
     char target[PATH_MAX];

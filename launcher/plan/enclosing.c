@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "plan/survey.h"
 
-/* A read-only view in the workspace or its git folders protects, so it must stay. */
+/* A read-only bind mount in the workspace or its git folders is a protection, so it must stay. */
 static bool is_in_project(const struct plan *plan, const char *path)
 {
     vec_each (view, &plan->mounts)
@@ -23,8 +23,7 @@ static bool reveals(const struct plan *plan, const struct mount *mount, const ch
            (path_within(folder, mount->source) && !string_equal(mount->source, mount->target));
 }
 
-/* By renaming a folder above it, the box could move the hidden one from under the next run's line.
- */
+/* If the box could rename a folder above the hidden one, the next run's `hide` would miss it. */
 static void pin_above(struct plan *plan, const char *path)
 {
     autofree char *parent = path_parent(path);
@@ -52,9 +51,8 @@ static void hide(struct plan *plan, const char *folder, const char *origin)
         plan_add(plan, MOUNT_EMPTY, FOR_HIDDEN, folder, NULL, origin);
     }
     if (had_git && !plan_shows(plan, git)) {
-        autofree char *name = string_escaped(git);
         report_with_fix(
-            error_of("git will not work in the box: %s is in a hidden folder (%s)", name, origin),
+            error_of("git will not work in the box: %s is in a hidden folder (%s)", git, origin),
             "hide less, or drop the --ro or --rw that holds it");
     }
 }

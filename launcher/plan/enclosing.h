@@ -3,5 +3,5 @@
 
 #include "plan/plan.h"
 
-/* After the last view: removes the views in each such folder that a line hides, and covers it. */
+/* Removes the bind mounts from each such folder, and covers it. Call it after the last is added. */
 void enclosing_hide(struct plan *plan);

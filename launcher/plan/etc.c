@@ -19,7 +19,7 @@ enum {
     MAX_SSH_PART = 1 << 18,
 };
 
-/* A file that the host lacks has no place to be mounted, and the C library has its defaults. */
+/* If the host lacks the file there is no mount point, and the C library uses its defaults. */
 static void replace(struct plan *plan, const char *name, char *contents)
 {
     autofree char *owned = contents;
@@ -73,7 +73,7 @@ static void plan_names(struct plan *plan)
                       strchr(host, '.') ? "search .\n" : ""));
 }
 
-/* Root's files look like nobody's in the box, and ssh refuses to include those. */
+/* In the box root's files belong to nobody, and ssh refuses to include them. So it gets copies. */
 static void plan_ssh(struct plan *plan)
 {
     autodir DIR *folder = file_open_folder(AT_FDCWD, SSH_PARTS);

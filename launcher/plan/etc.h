@@ -3,5 +3,5 @@
 
 #include "plan/plan.h"
 
-/* It comes after the environment, whose USER, HOME and SHELL it writes down. */
+/* Call it after environment_plan(), since /etc/passwd repeats LOGNAME, HOME and SHELL. */
 void etc_plan(struct plan *plan);

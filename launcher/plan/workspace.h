@@ -1,4 +1,4 @@
-/* Which folder is the project. */
+/* Finds the workspace, and refuses a folder that is unfit to be one. */
 #pragma once
 
 /*
@@ -6,7 +6,7 @@
  * canonical, and the caller owns it.
  */
 char *workspace_find(const char *named);
-/* The same, for when the user is settled: a work tree that takes in the home is no project. */
+/* The same, but it ignores a work tree that contains the home. Call it once root is dropped. */
 char *workspace_default(void);
 /* Dies unless `workspace` is fit to be writable in a box. */
 void workspace_check(const char *workspace);

@@ -23,7 +23,7 @@ static char *file_of(const struct policy *policy)
     return path_join(folder, "placeholders");
 }
 
-/* Those kept for `name`, or for every name if it is NULL. */
+/* Returns the placeholders that are stored for `name`, or for every name if it is NULL. */
 static strings recall(const struct policy *policy, const char *name)
 {
     autofree char *path = file_of(policy);
@@ -42,7 +42,7 @@ static strings recall(const struct policy *policy, const char *name)
     return found;
 }
 
-/* If this fails, the next run merely has a new one. */
+/* A failure is ignored: the next run then draws a new placeholder. */
 static void remember(const struct policy *policy, const char *name, const char *placeholder)
 {
     autofree char *path = file_of(policy);
