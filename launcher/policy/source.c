@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/input.h"
 #include "base/path.h"
+#include "base/policy_syntax.h"
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
 #include "policy/options.h"
-#include "policy/syntax.h"
 
 enum {
     USUAL_SIZE = 8192, /* so that one read takes a whole file */

@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/policy_syntax.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "policy/syntax.h"
 
 bool trust_read(const char *workspace, struct text *contents, struct error *error)
 {

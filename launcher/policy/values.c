@@ -8,11 +8,11 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/policy_syntax.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/proxy.h"
-#include "policy/syntax.h"
 
 enum {
     MAX_PUBLISHED = 256,

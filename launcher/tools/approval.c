@@ -6,13 +6,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/policy_syntax.h"
 #include "base/table.h"
 #include "host/host.h"
 #include "policy/apply.h"
 #include "policy/load.h"
 #include "policy/options.h"
 #include "policy/source.h"
-#include "policy/syntax.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 

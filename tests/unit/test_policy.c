@@ -2,12 +2,12 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "base/policy_syntax.h"
 #include "host/places.h"
 #include "policy/apply.h"
 #include "policy/options.h"
 #include "policy/secret.h"
 #include "policy/source.h"
-#include "policy/syntax.h"
 #include "tests/unit/seeded.h"
 
 static struct policy policy;

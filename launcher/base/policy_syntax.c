@@ -1,4 +1,4 @@
-#include "policy/syntax.h"
+#include "base/policy_syntax.h"
 
 #include <ctype.h>
 #include <stdlib.h>
