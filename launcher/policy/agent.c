@@ -7,40 +7,9 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "host/scan.h"
+#include "policy/untrusted.h"
 
 #define BLANKS " \t"
-
-enum {
-    SCAN_LIMIT_MS = 30000,
-    SCAN_LIMIT_BYTES = 64 << 20,
-};
-
-static struct scan scan;
-
-bool agent_scan_settings(struct settings_request request, const char *name, settings *list)
-{
-    autotext struct text records = {0};
-    struct settings_result result;
-
-    record_add(&records, &settings_request_record, &request);
-    if (!scan_run(&scan, &(struct scan_job){.type = SCANNER_SETTINGS,
-                                            .request = &records,
-                                            .limit_ms = SCAN_LIMIT_MS,
-                                            .limit_bytes = SCAN_LIMIT_BYTES}))
-        die_because(&scan.error, "cannot read %s", name);
-    struct reader reply = scan_reply(&scan);
-    for (struct setting setting; record_take(&reply, &setting_record, &setting);)
-        settings_add(list, setting.key, setting.value);
-    if (!record_take(&reply, &settings_result_record, &result) || !record_all_taken(&reply))
-        die("cannot read %s: the scanner's reply is malformed", name);
-    return result.valid;
-}
-
-void agent_scan_close(void)
-{
-    scan_close(&scan);
-}
 
 bool agent_is_command(const struct policy *policy)
 {
@@ -100,8 +69,8 @@ static void watch_named(struct policy *policy, const struct line *line, const ch
             report("%s is too large to read, so the scripts that it names are not watched", file);
         return;
     }
-    agent_scan_settings((struct settings_request){SETTINGS_FORMAT_PATHS, text_string(&contents)},
-                        file, &words);
+    untrusted_settings((struct settings_request){SETTINGS_FORMAT_PATHS, text_string(&contents)},
+                       file, &words);
     for (size_t i = 0; i < words.count && i < SETTINGS_MAX_PATHS; i++) {
         autofree char *path = named_path(policy, folder, words.items[i].value);
 

@@ -17,6 +17,7 @@
 #include "host/places.h"
 #include "policy/agent.h"
 #include "policy/trust.h"
+#include "policy/untrusted.h"
 #include "policy/values.h"
 
 #define autostrings __attribute__((cleanup(strings_free)))
@@ -283,7 +284,7 @@ static void add_file(struct sandbox_search *search, const char *path, bool comme
         return;
     }
     struct settings_request request = {format_of(path, comments), text_string(&contents)};
-    if (may_matter(search, request.text, word) && !agent_scan_settings(request, name, &list)) {
+    if (may_matter(search, request.text, word) && !untrusted_settings(request, name, &list)) {
         if (word)
             settings_add(&list, "", request.text);
         else if (strcasestr(request.text, "sandbox"))
@@ -343,7 +344,7 @@ static void parse_inline(char *text, bool is_json, settings *list)
     char *value = text;
 
     if (strpbrk(text, "{[\n\\#")) {
-        agent_scan_settings(request, "the agent's command line", list);
+        untrusted_settings(request, "the agent's command line", list);
         return;
     }
     for (char *quote = text; (quote = strpbrk(quote, "\"'"));)

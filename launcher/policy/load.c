@@ -11,13 +11,13 @@
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
-#include "policy/agent.h"
 #include "policy/apply.h"
 #include "policy/inner_sandbox.h"
 #include "policy/options.h"
 #include "policy/secret.h"
 #include "policy/source.h"
 #include "policy/trust.h"
+#include "policy/untrusted.h"
 #include "policy/values.h"
 
 enum {
@@ -96,9 +96,10 @@ static void read_project(struct policy *policy, lines *out)
             die_error(&error);
         return;
     }
-    if (!source_parse(&contents, TRUST_FILE, LAYER_PROJECT, &all, &error))
-        die_error(&error);
     bool trusted = trust_covers(policy->workspace, &contents);
+    if (!(trusted ? source_parse : source_parse_untrusted)(&contents, TRUST_FILE, LAYER_PROJECT,
+                                                           &all, &error))
+        die_error(&error);
     vec_each (line, &all) {
         if (trusted && !trust_permits(line, &error))
             die_error(&error);
@@ -230,7 +231,7 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
-    agent_scan_close();
+    untrusted_close();
     return policy;
 }
 
@@ -251,7 +252,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
-    agent_scan_close();
+    untrusted_close();
     if (!secret_settle(policy, &error))
         die_error(&error);
     if (policy->offline)

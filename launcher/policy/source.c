@@ -13,6 +13,7 @@
 #include "host/install.h"
 #include "host/places.h"
 #include "policy/options.h"
+#include "policy/untrusted.h"
 
 enum {
     USUAL_SIZE = 8192, /* so that one read takes a whole file */
@@ -23,16 +24,12 @@ bool source_may_exist(const char *path)
     return path_exists(path) || (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
 }
 
-bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
-                  struct error *error)
+static bool add_lines(const syntax_lines *parsed, const char *name, enum layer layer, lines *out,
+                      struct error *error)
 {
-    __attribute__((cleanup(syntax_free))) syntax_lines parsed = {0};
     struct error cause;
-    unsigned number;
 
-    if (!syntax_parse(text_string(contents), contents->length, &parsed, &number, &cause))
-        return error_set_because(error, &cause, "%s:%u", name, number);
-    vec_each (item, &parsed) {
+    vec_each (item, parsed) {
         const struct option_spec *option = options_find(item->key);
 
         if (!option && strchr(item->key, '.'))
@@ -54,6 +51,26 @@ bool source_parse(const struct text *contents, const char *name, enum layer laye
                                     xasprintf("%s:%u", name, item->number), layer});
     }
     return true;
+}
+
+bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
+                  struct error *error)
+{
+    __attribute__((cleanup(syntax_free))) syntax_lines parsed = {0};
+    unsigned number;
+
+    if (!syntax_parse(text_string(contents), contents->length, &parsed, &number, error))
+        return error_set_because(error, error, "%s:%u", name, number);
+    return add_lines(&parsed, name, layer, out, error);
+}
+
+bool source_parse_untrusted(const struct text *contents, const char *name, enum layer layer,
+                            lines *out, struct error *error)
+{
+    __attribute__((cleanup(syntax_free))) syntax_lines parsed = {0};
+
+    return untrusted_policy(contents, name, &parsed, error) &&
+           add_lines(&parsed, name, layer, out, error);
 }
 
 bool source_read(struct policy *policy, const char *path, enum layer layer, lines *out,

@@ -10,6 +10,9 @@ bool source_may_exist(const char *path);
 /* Appends the lines of `contents`. `name` is what their origins call the file. */
 bool source_parse(const struct text *contents, const char *name, enum layer layer, lines *out,
                   struct error *error);
+/* The same, but the scanner decodes the bytes and splits them into keys and values. */
+bool source_parse_untrusted(const struct text *contents, const char *name, enum layer layer,
+                            lines *out, struct error *error);
 /* As source_parse(), for the file at `path`, which is added to the policy's `files`. */
 bool source_read(struct policy *policy, const char *path, enum layer layer, lines *out,
                  struct error *error);

@@ -1,9 +1,11 @@
 /*
- * The scanner's job SCANNER_SETTINGS. The request is one settings_request, with no descriptors. The
- * reply is any number of struct setting, and then one settings_result.
+ * The scanner's job SCANNER_SETTINGS, which takes no descriptors. A settings_request gets any
+ * number of struct setting, and a settings_policy gets any number of struct syntax_line. Each reply
+ * ends with one settings_result.
  */
 #pragma once
 
+#include "base/policy_syntax.h"
 #include "base/settings.h"
 #include "proto/record.h"
 
@@ -24,8 +26,14 @@ struct settings_request {
     const char *text;
 };
 
+/* A project's policy file that the user has not approved. */
+struct settings_policy {
+    struct text bytes;
+};
+
 struct settings_result {
-    bool valid; /* only JSON can be invalid */
+    const char *error; /* NULL if the text was valid */
+    unsigned line;     /* of an error in a policy file */
 };
 
 static const struct record_type settings_request_record = {
@@ -40,5 +48,17 @@ static const struct record_type setting_record = {
 };
 static const struct record_type settings_result_record = {
     62,
-    {FIELD_NUMBER(struct settings_result, valid, true)},
+    {FIELD_TEXT_OR_NULL(struct settings_result, error, ERROR_TEXT_SIZE),
+     FIELD_NUMBER(struct settings_result, line, UINT32_MAX)},
+};
+static const struct record_type settings_policy_record = {
+    63,
+    {FIELD_BYTES(struct settings_policy, bytes, SYNTAX_MAX_FILE)},
+};
+static const struct record_type syntax_line_record = {
+    64,
+    {FIELD_NUMBER(struct syntax_line, number, UINT32_MAX),
+     FIELD_TEXT(struct syntax_line, key, 2ULL * SYNTAX_MAX_FILE), /* UTF-16 may grow as UTF-8 */
+     FIELD_TEXT(struct syntax_line, value, 2ULL * SYNTAX_MAX_FILE),
+     FIELD_NUMBER(struct syntax_line, alone, true)},
 };

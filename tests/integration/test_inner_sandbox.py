@@ -193,5 +193,13 @@ class Scanner(SandboxCase):
         self.write(".claude/settings.json", ON)
         self.assertEqual(self.scanners(), usual + 1)
 
+    def test_a_projects_policy_goes_to_the_scanner_until_it_is_trusted(self):
+        self.need_programs("strace")
+        usual = self.scanners()
+        self.write(".agentjail.conf", "deny = other.test\nquiet\n")
+        self.assertEqual(self.scanners(), usual + 1)
+        self.trust()
+        self.assertEqual(self.scanners(), usual)
+
     def test_a_key_that_is_spelt_with_an_escape_counts(self):
         self.expect("~/.claude/settings.json", {'{"s\\u0061ndbox": {"enabled": true}}': True, '{"s\\u0061ndbox": {}}': False})
