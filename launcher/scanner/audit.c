@@ -49,6 +49,7 @@ void audit_baseline_job(struct reader *request, const struct fdpass_fds *fds)
     vec_each (watched, &scope.items[SCOPE_WATCHED])
         if (!scope_protection(*watched))
             snapshot_take_tree(*watched);
+    snapshot_forget_listing();
     audit_index_begin();
 }
 

@@ -16,17 +16,13 @@
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
                                              const struct fdpass_fds *fds) = {
-    [SCANNER_LOCATE] = git_locate_job,
-    [SCANNER_SURVEY] = git_survey_job,
-    [SCANNER_BASELINE] = audit_baseline_job,
-    [SCANNER_AUDIT] = audit_job,
+    [SCANNER_LOCATE] = git_locate_job,         [SCANNER_SURVEY] = git_survey_job,
+    [SCANNER_BASELINE] = audit_baseline_job,   [SCANNER_AUDIT] = audit_job,
 
-    [SCANNER_REVIEW_START] = review_job_start,
-    [SCANNER_REVIEW_COMPARE] = review_job_compare,
+    [SCANNER_REVIEW_START] = review_job_start, [SCANNER_REVIEW_COMPARE] = review_job_compare,
     [SCANNER_REVIEW_READ] = review_job_read,
 
-    [SCANNER_LOGIN] = home_jobs_login,
-    [SCANNER_HOME_FILE] = home_jobs_file,
+    [SCANNER_LOGIN] = home_jobs_login,         [SCANNER_HOME_FILE] = home_jobs_file,
 
     [SCANNER_SETTINGS] = settings_job,
 };
@@ -73,6 +69,9 @@ int main(int argc, char **argv)
         if (!record_all_taken(&records))
             die("the scanner got a malformed request");
         reply_end(NULL);
+        /* No job follows this one, so the process can end while agentjail tidies up. */
+        if (request.job == SCANNER_AUDIT)
+            break;
     }
     _exit(0);
 }

@@ -21,9 +21,9 @@ bool snapshot_is_late(void);
 /* Whether `now` is certainly the same file as `old`, with the same contents. */
 bool snapshot_is_untouched(const struct stat *old, const struct stat *now);
 
-/* Notes one path, if it exists, keeping at most `limit` bytes of it. */
+/* Records one path, if it exists, keeping at most `limit` bytes of it. */
 void snapshot_take(const char *path, size_t limit);
-/* What was noted, or NULL. */
+/* What was recorded, or NULL. */
 const struct snapshot *snapshot_of(const char *path);
 /*
  * "created", "changed" or "removed"; NULL if it is as it was. Sockets and folders count as absent.
@@ -31,10 +31,12 @@ const struct snapshot *snapshot_of(const char *path);
 const char *snapshot_change(const char *path);
 
 /*
- * Notes a path and all beneath it, with the writable files that its symlinks lead to. A star in
+ * Records a path and all beneath it, with the writable files that its symlinks lead to. A star in
  * the last component makes that an fnmatch pattern.
  */
 void snapshot_take_tree(const char *path);
+/* Call this after the last tree is taken, so that patterns are matched afresh at the end. */
+void snapshot_forget_listing(void);
 /* Adds a finding for each file there that has changed; without a snapshot, by its time. */
 void snapshot_compare_tree(const char *path);
 /* For a folder that cannot be listed: adds a finding if it was left so, with its files in reach. */
