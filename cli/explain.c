@@ -168,7 +168,8 @@ int command_explain(const struct args *args)
 
     arguments = policy_split_arguments(args->rest.items);
     const struct policy *policy = session_policy(&arguments);
-    struct plan *plan = layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
+    const struct plan *plan =
+        layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
     describe_plan(plan, &perimeter);
     (args->json ? print_json : print_text)(&perimeter);
     return 0;

@@ -154,7 +154,7 @@ static void plan_seeds(struct plan *plan)
     }
 }
 
-struct plan *layout_plan(struct layout_inputs inputs)
+const struct plan *layout_plan(struct layout_inputs inputs)
 {
     const struct policy *policy = inputs.policy;
     struct plan *plan = xcalloc(1, sizeof(*plan));

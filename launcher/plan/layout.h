@@ -10,4 +10,4 @@ struct layout_inputs {
 };
 
 /* Returns the whole plan, which nothing changes afterwards; or dies. */
-struct plan *layout_plan(struct layout_inputs inputs);
+const struct plan *layout_plan(struct layout_inputs inputs);

@@ -47,7 +47,7 @@ enum {
 
 static struct {
     struct policy *policy;
-    struct plan *plan;
+    const struct plan *plan;
     struct hook *hook;
     const struct network *network;
     const struct box_fds *box_fds;

@@ -342,10 +342,3 @@ int box_socket(int family)
     errno = call.cause;
     return -1;
 }
-
-void box_enter(void)
-{
-    operations_join_users();
-    if (setns(handle.mounts, CLONE_NEWNS) < 0)
-        die_errno("cannot join the box's mount namespace");
-}

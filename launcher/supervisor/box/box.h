@@ -32,5 +32,3 @@ void box_await_killed(void);
 int box_socket(int family);
 /* The same without waiting, for a box that runs. The socket is the call's result. */
 void box_socket_start(int family, struct tier_call *call);
-/* Joins the user and mount namespaces, with every capability there; or dies. Only for a child. */
-void box_enter(void);
