@@ -370,6 +370,19 @@ class Programs(Case):
                 self.assertRegex(self.tmux("capture-pane", "-pe"), r"\Akept\n+agentjail: check this [^\x1b\x0e]*\Z")
                 self.assertEqual(self.flags(), first)
 
+    def test_findings_are_legible_through_a_pipe(self):
+        self.write("s.sh", rf"rm -rf sub; {PLANT}; printf 'kept\n\e[8m\e(0' >&$1")
+        # tail prints nothing until the end, so only a reset that is in the pipe can come in time.
+        for number, line in enumerate(("1 2>&1 | tail", "2 2>&1 | tail", "1 2>&1 >/dev/tty | tail")):
+            with self.subTest(line):
+                self.step([f"clear; $AJ -- bash s.sh {line}; echo done-$(({number}))", "Enter"], f"done-{number}")
+                self.assertRegex(self.tmux("capture-pane", "-pe"), r"\Akept\n+agentjail: check this [^\x1b\x0e]*\Z")
+
+    def test_a_pipe_gets_no_reset_without_findings(self):
+        self.step(["$AJ -- sh -c 'echo plain; nosuch' 2>&1 | cat >seen; echo done-$?", "Enter"], "done-0")
+        self.assertIn("plain\n", self.read("seen"))
+        self.assertNotIn("\x1b", self.read("seen"))
+
     def test_the_reset_leaves_ordinary_output_in_place(self):
         self.write("s.sh", rf"{PLANT}; printf 'one\n\e[31mtwo\e[0m\nthree'")
         self.step([r"printf '\e[?1049h\e[?1049l'; clear; $AJ -- bash s.sh; echo done-$?", "Enter"], "done-0")
