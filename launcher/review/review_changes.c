@@ -204,6 +204,8 @@ static bool is_worth_a_line(const file_changes *list, const struct file_change *
     bool old_folder = S_ISDIR(change->old_mode);
     bool new_folder = S_ISDIR(change->new_mode);
 
+    if (change->part == PART_REF_STORE)
+        return change->fate != FATE_APPLIES;
     if (change->part > PART_REF)
         return change->fate == FATE_CONFLICTS;
     if (old_folder == new_folder || (change->old_mode && change->new_mode))

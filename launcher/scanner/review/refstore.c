@@ -122,7 +122,7 @@ static void read_tables(struct refstore *store, int folder)
 
     store->whole = true;
     for (char *rest = lines, *line; !store->unreadable && (line = strsep(&rest, "\n"));) {
-        if (++tables > MAX_TABLES)
+        if (++tables > MAX_TABLES || *line == '.' || strlen(line) > NAME_MAX)
             give_up(store, REFTABLE_LIST);
         else if (*line)
             read_table(store, folder, line, &budget);
