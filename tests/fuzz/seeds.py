@@ -132,6 +132,17 @@ SEEDS = {
         b"\0\0\0\0\x08" + bytes(8),
     ],
     "git_index": [index(2), index(3), index(4)],
+    "git_refs": [
+        b"# pack-refs with: peeled \n" + b"a" * 40 + b" refs/tags/v1\n^" + b"b" * 40 + b"\n" + b"c" * 40 + b" refs/heads/ab\n",
+        b"ref: refs/heads/main\n",
+    ],
+    "base_list": [b"b 100644 1f /w/a\0l 40755 2 /w\0= 0 0 /w/.git//index/\0! 0 0 /w/a\0end\0"],
+    "review_changes": [
+        b"\0\0\x81\xa4/w/file",
+        b"\3\7\x81\xa4/w/.git/refs/heads/main",
+        b"\5\7\x81\xa4/w/.git/index",
+        b"\1\7\x81\xed/w/.git/hooks/pre-commit",
+    ],
     "reftable": [
         # From `git init --ref-format=reftable` and one commit.
         bytes.fromhex(

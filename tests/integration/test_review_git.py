@@ -1,6 +1,8 @@
 """A review's refs and index, with each of git's ways to store them."""
 
 import itertools
+import os
+import random
 import signal
 
 from test_review import ReviewCase
@@ -33,6 +35,30 @@ class Refs:
                 self.succeeds("apply")
                 self.assertEqual(self.host(REFS), "main=box new/a=box new/host=one v1=note")
                 self.assertEqual(self.host(f"{PACK}; git describe; git reflog -1 --format=%gs main"), "v1\ncommit: box")
+
+    def test_random_refs_end_up_as_git_left_them(self):
+        rng = random.Random(os.environ.get("AGENTJAIL_TEST_SEED", "0"))
+        names = "heads/a heads/a/b heads/é tags/t tags/t/u remotes/o/x notes/n".split()
+        steps = (
+            "git update-ref refs/{0} HEAD",
+            "git update-ref -d refs/{0}",
+            "git update-ref --no-deref -d refs/{0}",
+            "git symbolic-ref refs/remotes/o/HEAD refs/heads/main",
+            "git tag -f -m note annotated",
+            COMMIT("more"),
+            PACK,
+        )
+        listing = "git for-each-ref --format='%(refname) %(objectname) %(symref)' | xargs"
+
+        def script():
+            # git refuses some steps, such as a/b beside a.
+            return "{ " + "".join(rng.choice(steps).format(rng.choice(names)) + " || true; " for _ in range(15)) + "} >&2"
+
+        for _ in range(3):
+            self.host(script())
+            inside = self.review(f"{script()}; {listing}").stdout
+            self.succeeds("apply")
+            self.assertEqual(self.host(listing), inside.strip())
 
     def test_force_overwrites_only_the_refs_in_conflict(self):
         self.meanwhile(f"{COMMIT('box')}; git branch a; {PACK}", f"{COMMIT('host')}; git branch other; git branch a/b; {PACK}")
@@ -129,6 +155,10 @@ class Reftable(Refs, ReviewCase):
         super().setUp()
         self.use_recent_git()
         self.new_repository()
+
+    def test_a_damaged_list_of_tables_withholds_only_the_refs(self):
+        self.review("echo two >file; echo .. >>.git/reftable/tables.list")
+        self.assertEqual(self.fates(), {"file": "applies", ".git/reftable/tables.list": "protected"})
 
     def test_many_refs_with_sha256(self):
         self.options += " --object-format=sha256"
