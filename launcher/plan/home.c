@@ -211,7 +211,6 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
         if (treatment(plan, item) != kind)
             continue;
         autofree char *place = exposure_place(plan, "/", item->path);
-        autofree char *parent = path_parent(place);
         autofree char *real = policy_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
