@@ -1,8 +1,10 @@
 #include "scanner/scope.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -52,7 +54,17 @@ const struct protection *scope_protection(const char *path)
 
 bool scope_read(const char *path, size_t limit, struct text *out)
 {
-    return !path_stalls(path) && file_read(AT_FDCWD, path, limit, out);
+    if (!path_stalls(path) && file_read(AT_FDCWD, path, limit, out))
+        return true;
+    if (errno != EACCES)
+        return false;
+    /* Landlock does not affect access(), so this finds a file that only the scanner cannot read. */
+    autofree char *real = path_canonical(path);
+    if (scope_writes(real) && access(real, R_OK) == 0)
+        die_with_fix(error_of("the scanner is not allowed to read %s", real),
+                     "move the workspace to an ordinary folder, such as one in your home");
+    errno = EACCES;
+    return false;
 }
 
 DIR *scope_list(const char *path)

@@ -189,3 +189,21 @@ Test(scanner, a_reply_is_cut_off_at_its_limit_and_what_arrived_is_kept)
     struct reader reply = scan_reply(&scan);
     cr_expect(record_take(&reply, &git_path_record, &found));
 }
+
+Test(scanner, a_writable_file_that_landlock_closes_is_not_taken_for_absent)
+{
+    autoscan struct scan scan = {0};
+    autotext struct text request = {0};
+
+    if (landlock_abi() == 0)
+        cr_skip_test("the kernel has no Landlock");
+    scope_add(&request, SCOPE_WORKSPACE, scratch);
+    scope_add(&request, SCOPE_VARIABLE, "HOME=/nonexistent");
+    scope_add(&request, SCOPE_VARIABLE, "GIT_CONFIG_GLOBAL=/dev/null");
+    struct scan_job job = {
+        .type = SCANNER_SURVEY, .request = &request, .limit_ms = LONG_MS, .limit_bytes = PLENTY};
+    cr_assert(scan_run(&scan, &job));
+    scope_add(&request, SCOPE_WRITABLE, "/dev/null");
+    cr_assert_not(scan_run(&scan, &job));
+    cr_expect_str_eq(scan.error.what, "the scanner is not allowed to read /dev/null");
+}
