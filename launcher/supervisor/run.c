@@ -27,7 +27,7 @@
 #include "supervisor/ending.h"
 #include "supervisor/events/log.h"
 #include "supervisor/events/messages.h"
-#include "supervisor/events/refusals.h"
+#include "supervisor/events/fold.h"
 #include "supervisor/home/home_fill.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"

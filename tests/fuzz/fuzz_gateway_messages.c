@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/names.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/loop.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/desktop.h"
 #include "supervisor/events/log.h"
 

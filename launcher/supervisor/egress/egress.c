@@ -6,7 +6,7 @@
 #include "supervisor/box/run_dir.h"
 #include "supervisor/control.h"
 #include "supervisor/egress/ask.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/drain.h"
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/listeners.h"

@@ -2,7 +2,7 @@
 
 #include "base/loop.h"
 #include "supervisor/egress/ask.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/names.h"
 
 static struct hook *hook;

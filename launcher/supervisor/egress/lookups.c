@@ -4,7 +4,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/events/log.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "supervisor/egress/ask.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/resolve.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 #include "supervisor/events/log.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 
 enum {
     MOST_LINES = 10000,

@@ -1,4 +1,4 @@
-#include "supervisor/events/refusals.h"
+#include "supervisor/events/fold.h"
 
 #include "base/loop.h"
 #include "base/table.h"

@@ -1,4 +1,4 @@
-#include "supervisor/egress/decide.h"
+#include "policy/decide.h"
 
 #include <string.h>
 

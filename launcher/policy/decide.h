@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "supervisor/events/refusals.h"
+#include "supervisor/events/fold.h"
 
 /* The verdict on a connection, or with port 0 on a lookup. A slot with no name is refused. */
 struct verdict decide_destination(const struct policy *policy, struct destination to);
