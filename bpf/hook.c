@@ -15,6 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/process.h"
 #include "bpf/protocol.h"
 #include "bpf/ring.h"
@@ -31,15 +32,17 @@ enum {
 #define INITIAL_USER_NAMESPACE 0xeffffffdU
 
 struct hook {
-    pid_t loader; /* 0 for the system's helper */
+    pid_t loader; /* 0 for the system's agentjail-bpfd */
     int socket;
     bool opened;          /* the reply to OPEN has been read */
     struct error failure; /* why the conversation ended, if it has */
     struct fdpass_fds fds;
     struct ring ring;
     const struct map_state *state;
-    uint64_t lost; /* as last reported */
-    bool loader_updates;
+    uint64_t lost;                      /* as last reported */
+    bool loader_updates;                /* the kernel refuses our own bpf() calls */
+    VEC(struct protocol_entry) updates; /* for the loader, which gets one at a time */
+    size_t updates_done;
     VEC(ports) sets; /* the port sets in the kernel, by number */
 };
 
@@ -63,7 +66,7 @@ static bool may_load(void)
            namespace.st_ino == INITIAL_USER_NAMESPACE;
 }
 
-static void set_patience(int socket, int direction, time_t seconds)
+static void set_timeout(int socket, int direction, time_t seconds)
 {
     struct timeval limit = {.tv_sec = seconds};
 
@@ -89,9 +92,7 @@ static bool receive_reply(struct hook *hook, struct fdpass_fds *fds, size_t expe
     if (hook->failure.what[0])
         return false;
     ssize_t length = fdpass_receive(hook->socket, &reply, sizeof(reply), fds);
-    /*
-     * A helper that turns us away leaves our request unread, and its reason comes after that news.
-     */
+    /* A daemon that rejects us leaves our request unread. Its reason follows the ECONNRESET. */
     if (length < 0 && errno == ECONNRESET)
         length = fdpass_receive(hook->socket, &reply, sizeof(reply), fds);
     if (length != sizeof(reply))
@@ -110,7 +111,7 @@ static int start_loader(pid_t *loader, struct error *error)
 {
     autofree char *path = xasprintf("%s/agentjail-bpfd", install_helpers());
     autoclose int program = host_open(path, O_PATH, HOST_CONTAINED);
-    char *argv[] = {(char[]){"agentjail-bpfd"}, (char[]){PROTOCOL_PRIVATE}, NULL};
+    const char *argv[] = {"agentjail-bpfd", PROTOCOL_PRIVATE, NULL};
     int ends[2];
 
     if (program < 0) {
@@ -122,12 +123,8 @@ static int start_loader(pid_t *loader, struct error *error)
     autoclose int ours = ends[0];
     autoclose int theirs = ends[1];
 
-    *loader = fork();
-    if (*loader == 0) {
-        /* It must outlast any signal to the launcher's terminal or process group, to clean up. */
-        setsid();
-        process_exec(program, argv, theirs);
-    }
+    /* The loader is detached, so that it outlasts a signal from the terminal and cleans up. */
+    *loader = child_start_helper(program, argv, theirs);
     if (*loader < 0) {
         error_set(error, "cannot start agentjail-bpfd: %s", strerror(errno));
         return -1;
@@ -135,7 +132,7 @@ static int start_loader(pid_t *loader, struct error *error)
     return take_fd(&ours);
 }
 
-static int reach_helper(struct error *error)
+static int connect_to_bpfd(struct error *error)
 {
     static const struct sockaddr_un address = {AF_UNIX, PROTOCOL_SOCKET};
 
@@ -145,7 +142,7 @@ static int reach_helper(struct error *error)
 
         if (helper < 0)
             die_errno("cannot create a socket");
-        set_patience(helper, SO_SNDTIMEO, REPLY_SECONDS);
+        set_timeout(helper, SO_SNDTIMEO, REPLY_SECONDS);
         if (connect(helper, (const struct sockaddr *)&address, sizeof(address)) == 0)
             return take_fd(&helper);
     }
@@ -161,7 +158,7 @@ static int reach_helper(struct error *error)
 struct hook *hook_open(uid_t owner, struct error *error)
 {
     pid_t loader = 0;
-    int socket = may_load() ? start_loader(&loader, error) : reach_helper(error);
+    int socket = may_load() ? start_loader(&loader, error) : connect_to_bpfd(error);
 
     if (socket < 0)
         return NULL;
@@ -170,7 +167,7 @@ struct hook *hook_open(uid_t owner, struct error *error)
                                        .owner = owner == getuid() ? PROTOCOL_CALLER : owner};
     hook->loader = loader;
     hook->socket = socket;
-    set_patience(socket, SO_RCVTIMEO, REPLY_SECONDS);
+    set_timeout(socket, SO_RCVTIMEO, REPLY_SECONDS);
     send_request(hook, request, NULL);
     return hook;
 }
@@ -238,10 +235,37 @@ bool hook_attach(struct hook *hook, pid_t init, int box_socket, struct error *er
     return true;
 }
 
-static bool update(struct hook *hook, struct protocol_entry entry)
+bool hook_is_busy(const struct hook *hook)
+{
+    return hook->updates.count > 0;
+}
+
+int hook_reply_fd(const struct hook *hook)
+{
+    return hook->socket;
+}
+
+static void send_update(const struct hook *hook)
+{
+    struct protocol_entry entry = hook->updates.items[hook->updates_done];
+
+    send_request(hook, (struct protocol_request){.type = PROTOCOL_UPDATE, .entry = entry}, NULL);
+}
+
+bool hook_take_reply(struct hook *hook, struct error *error)
 {
     struct fdpass_fds none;
+    bool updated = receive_reply(hook, &none, 0);
 
+    if (updated && ++hook->updates_done < hook->updates.count)
+        send_update(hook);
+    else
+        hook->updates.count = hook->updates_done = 0;
+    return updated || error_set(error, "%s", hook->failure.what);
+}
+
+static bool update(struct hook *hook, struct protocol_entry entry)
+{
     if (!hook->loader_updates) {
         union bpf_attr attributes;
 
@@ -255,11 +279,14 @@ static bool update(struct hook *hook, struct protocol_entry entry)
             return false;
         hook->loader_updates = true;
     }
-    send_request(hook, (struct protocol_request){.type = PROTOCOL_UPDATE, .entry = entry}, NULL);
-    if (receive_reply(hook, &none, 0))
-        return true;
-    errno = EIO;
-    return false;
+    if (hook->failure.what[0]) {
+        errno = EIO;
+        return false;
+    }
+    vec_push(&hook->updates, entry);
+    if (hook->updates.count == 1)
+        send_update(hook);
+    return true;
 }
 
 /* Covers the range with the fewest aligned blocks. */
@@ -340,13 +367,13 @@ uint64_t hook_drain(struct hook *hook, void (*refused)(const struct hook_refusal
 }
 
 /* The loader's end closes when it exits. One that takes longer finishes on its own. */
-static void dismiss_loader(const struct hook *hook)
+static void stop_loader(const struct hook *hook)
 {
     struct protocol_reply unread;
     ssize_t length;
 
     shutdown(hook->socket, SHUT_WR);
-    set_patience(hook->socket, SO_RCVTIMEO, CLOSE_SECONDS);
+    set_timeout(hook->socket, SO_RCVTIMEO, CLOSE_SECONDS);
     while ((length = fdpass_receive(hook->socket, &unread, sizeof(unread), NULL)) > 0)
         continue;
     if (hook->loader > 0 && (length == 0 || errno == ECONNRESET))
@@ -362,10 +389,11 @@ void hook_close(struct hook *hook)
         ring_unmap(&hook->ring);
     }
     fdpass_close_fds(&hook->fds);
-    dismiss_loader(hook);
+    stop_loader(hook);
     close(hook->socket);
     vec_each (set, &hook->sets)
         ports_free(set);
     free(hook->sets.items);
+    free(hook->updates.items);
     free(hook);
 }

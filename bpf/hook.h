@@ -53,6 +53,15 @@ bool hook_attach(struct hook *hook, pid_t init, int box_socket, struct error *er
  */
 bool hook_set(struct hook *hook, struct address network, unsigned prefix, const ports *permitted);
 
+/*
+ * Before Linux 5.19 only the loader may write the maps, so hook_set() only queues its writes. While
+ * the hook is busy, call hook_take_reply(), which waits unless hook_reply_fd() is readable.
+ */
+bool hook_is_busy(const struct hook *hook);
+int hook_reply_fd(const struct hook *hook);
+/* After a failure, the rest of the queue is dropped and every hook_set() fails. */
+bool hook_take_reply(struct hook *hook, struct error *error);
+
 /* A descriptor that is readable while refusals are waiting. */
 int hook_fd(const struct hook *hook);
 /* Passes on the waiting refusals. Returns how many more were lost to a full buffer. */

@@ -1,12 +1,9 @@
 #include "policy/decide.h"
 
-#include <string.h>
-
 #include "base/text.h"
-#include "supervisor/events/summary.h"
-#include "supervisor/inspect/inspect.h"
+#include "policy/secret.h"
 
-static bool is_loopback(struct destination to)
+bool decide_is_loopback(struct destination to)
 {
     return !to.name && address_classify(to.address) == ADDRESS_LOOPBACK &&
            address_equal(to.address, address_unwrapped(to.address));
@@ -16,7 +13,7 @@ static bool can_be_dialled(struct destination to)
 {
     enum address_class class = address_classify(to.address);
 
-    return is_loopback(to) ||
+    return decide_is_loopback(to) ||
            (class != ADDRESS_LOOPBACK && class != ADDRESS_UNROUTABLE && class != ADDRESS_IN_BOX);
 }
 
@@ -25,6 +22,39 @@ static bool is_no_name(const char *name)
 {
     return rule_name_is_numeric(name) || string_equal(name, "localhost") ||
            string_ends_with(name, ".localhost");
+}
+
+bool decide_secret_guards(const struct ruleset *hosts, struct destination to)
+{
+    to.port = to.name ? 0 : to.port;
+    return ruleset_decide(hosts, to).allowed;
+}
+
+enum gateway_check decide_secret_check(const struct ruleset *hosts, struct destination to)
+{
+    struct verdict verdict = ruleset_decide(hosts, to);
+
+    if (!verdict.allowed)
+        return GATEWAY_CHECK_NONE;
+    return verdict.rule->scheme == RULE_HTTP ? GATEWAY_CHECK_HTTP : GATEWAY_CHECK_TLS;
+}
+
+/* A secret's host is always inspected, whatever other rule, such as tcp://, allows the port. */
+static void mark_inspected(const struct policy *policy, struct destination to,
+                           struct verdict *verdict)
+{
+    enum gateway_check demanded = GATEWAY_CHECK_NONE;
+    bool inspected = policy->inspect;
+
+    vec_each (secret, &policy->secrets) {
+        if (demanded != GATEWAY_CHECK_TLS)
+            demanded = decide_secret_check(&(*secret)->hosts, to) ?: demanded;
+        inspected = inspected || decide_secret_guards(&(*secret)->hosts, to);
+    }
+    if (demanded != GATEWAY_CHECK_NONE)
+        verdict->check = demanded;
+    if (inspected && verdict->check != GATEWAY_CHECK_NONE)
+        verdict->per_request = true;
 }
 
 struct verdict decide_destination(const struct policy *policy, struct destination to)
@@ -39,7 +69,7 @@ struct verdict decide_destination(const struct policy *policy, struct destinatio
             return (struct verdict){.rule = denial, .muted = verdict.muted};
     }
     if (verdict.allowed)
-        inspect_claim(policy, to, &verdict);
+        mark_inspected(policy, to, &verdict);
     return verdict;
 }
 
@@ -86,6 +116,41 @@ const struct rule *decide_claim(const struct policy *policy, struct destination 
     return denial_of(policy, claimed, port ?: to.port) ?: denial_of(policy, claimed, to.port);
 }
 
+static void check_credentials(const struct request_facts *facts, struct request_verdict *verdict)
+{
+    uint64_t misplaced = facts->carried & ~facts->usable;
+    uint64_t of_other_hosts = misplaced & ~facts->guarding;
+
+    if ((facts->foreign && !facts->shared) || of_other_hosts) {
+        verdict->outcome = REQUEST_FOREIGN_CREDENTIAL;
+        verdict->secrets = facts->guarding;
+    } else if (misplaced) {
+        verdict->outcome = REQUEST_MISPLACED_SECRET;
+        verdict->secrets = misplaced;
+    }
+}
+
+struct request_verdict decide_request(const struct ruleset *rules,
+                                      const struct request_facts *facts)
+{
+    struct verdict by_rules = ruleset_decide_request(rules, facts->to, &facts->request);
+    struct request_verdict verdict = {.ruled = ruleset_decide(rules, facts->to).per_request};
+
+    if (!by_rules.allowed && by_rules.rule) {
+        verdict.outcome = REQUEST_DENIED;
+        verdict.rule = by_rules.rule;
+        verdict.muted = by_rules.muted;
+    } else if (verdict.ruled && facts->ambiguous) {
+        verdict.outcome = REQUEST_AMBIGUOUS;
+    } else if (!by_rules.allowed && !facts->granted) {
+        verdict.outcome = REQUEST_UNLISTED;
+        verdict.muted = by_rules.muted;
+    } else if (facts->guarding) {
+        check_credentials(facts, &verdict);
+    }
+    return verdict;
+}
+
 char *decide_subject(struct destination to)
 {
     const char *host = decide_host(to);
@@ -107,13 +172,22 @@ char *decide_rule_for(struct destination to)
     return decide_subject(to);
 }
 
-bool decide_asks(const struct policy *policy, struct destination to, const struct verdict *verdict)
+enum outcome decide_outcome(const struct policy *policy, struct destination to,
+                            const struct verdict *verdict)
 {
-    bool open = policy->ask && !policy->offline && !verdict->allowed && !verdict->rule &&
-                !verdict->muted && !is_loopback(to);
-    autofree char *rule = open ? decide_rule_for(to) : NULL;
-
-    return rule != NULL;
+    if (verdict->allowed)
+        return OUTCOME_ALLOWED;
+    if (verdict->rule)
+        return OUTCOME_DENIED;
+    if (policy->offline)
+        return OUTCOME_OFFLINE;
+    if (!to.name && address_classify(to.address) == ADDRESS_LINK_LOCAL)
+        return OUTCOME_LINK_LOCAL;
+    if (!policy->ask || verdict->muted || decide_is_loopback(to))
+        return OUTCOME_UNLISTED;
+    /* The user is asked only about what a rule could allow. */
+    autofree char *rule = decide_rule_for(to);
+    return rule ? OUTCOME_ASK : OUTCOME_UNLISTED;
 }
 
 struct verdict decide_granted(const struct policy *policy, struct destination to)
@@ -122,7 +196,7 @@ struct verdict decide_granted(const struct policy *policy, struct destination to
                               .per_request = ruleset_decide(&policy->rules, to).per_request,
                               .check = decide_usual_check(to)};
 
-    inspect_claim(policy, to, &verdict);
+    mark_inspected(policy, to, &verdict);
     return verdict;
 }
 
@@ -143,99 +217,5 @@ void decide_add_asked_ports(const struct policy *policy, ports *set)
 
 const char *decide_host(struct destination to)
 {
-    return is_loopback(to) ? "localhost" : to.name;
-}
-
-static const char *reason_for(const struct policy *policy, struct destination to,
-                              const struct verdict *verdict)
-{
-    if (verdict->allowed)
-        return "not yet allowed at the time";
-    if (verdict->rule)
-        return "denied by a rule";
-    if (policy->offline)
-        return "the run is --offline";
-    if (!to.name && address_classify(to.address) == ADDRESS_LINK_LOCAL)
-        return "a link-local or metadata address";
-    return "not on the allowlist";
-}
-
-void decide_refuse(const struct policy *policy, struct destination to, struct refusal known)
-{
-    struct verdict verdict = decide_destination(policy, to);
-    bool fixable = !known.udp && !verdict.rule && !policy->offline;
-    autofree char *fix = fixable ? decide_rule_for(to) : NULL;
-
-    known.host = decide_host(to);
-    known.address = to.name ? NULL : &to.address;
-    known.port = to.port;
-    known.rule = verdict.allowed ? NULL : verdict.rule;
-    /* The box's own loopback only gets here where a listener for other addresses covers it. */
-    known.muted = verdict.muted || (is_loopback(to) && !verdict.rule);
-    if (!known.reason)
-        known.reason = known.udp ? "UDP never leaves the box" : reason_for(policy, to, &verdict);
-    known.option = "allow";
-    known.fix = fix;
-    refusals_add(&known);
-}
-
-void decide_refuse_bytes(const struct policy *policy, struct destination to,
-                         enum gateway_refusal why, const char *claimed)
-{
-    static const char *const reasons[GATEWAY_REFUSAL_END] = {
-        [GATEWAY_REFUSED_NOT_TLS] = "not TLS",
-        [GATEWAY_REFUSED_WRONG_SNI] = "SNI is not the name dialled",
-        [GATEWAY_REFUSED_NOT_HTTP] = "not plain, well-formed HTTP",
-        [GATEWAY_REFUSED_WRONG_HOST] = "Host is not the name dialled",
-        [GATEWAY_REFUSED_TOO_MANY] = "too many open connections",
-    };
-    struct verdict verdict = decide_destination(policy, to);
-    autofree char *dialled = decide_subject(to);
-    bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request;
-    autofree char *fix = fixable ? xasprintf("tcp://%s", dialled) : NULL;
-    struct refusal refusal = {.host = decide_host(to),
-                              .address = to.name ? NULL : &to.address,
-                              .port = to.port,
-                              .muted = verdict.muted,
-                              .reason = reasons[why],
-                              .option = "allow",
-                              .fix = fix};
-
-    if (why == GATEWAY_REFUSED_TOO_MANY)
-        summary_add_dropped(dialled, reasons[why]);
-    if (*claimed) {
-        *strrchr(dialled, ':') = '\0';
-        refusal.via = dialled;
-        refusal.host = claimed;
-    }
-    refusals_add(&refusal);
-}
-
-void decide_refuse_claim(struct destination to, const char *claimed, const struct rule *denial)
-{
-    autofree char *dialled = decide_subject(to);
-
-    *strrchr(dialled, ':') = '\0';
-    refusals_add(&(struct refusal){
-        .host = *claimed ? claimed : decide_host(to),
-        .address = to.name ? NULL : &to.address,
-        .port = to.port,
-        .via = *claimed ? dialled : NULL,
-        .reason = *claimed ? "denied by a rule" : "its host is unreadable, and may be a denied one",
-        .rule = denial});
-}
-
-void decide_refuse_resolved(struct destination to, struct address address,
-                            const struct objection *objection, bool muted)
-{
-    autofree char *fix = objection->only_private ? decide_rule_for(to) : NULL;
-
-    refusals_add(&(struct refusal){.host = to.name,
-                                   .address = &address,
-                                   .port = to.port,
-                                   .muted = muted,
-                                   .reason = objection->reason,
-                                   .rule = objection->rule,
-                                   .option = "allow-private",
-                                   .fix = fix});
+    return decide_is_loopback(to) ? "localhost" : to.name;
 }

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,9 +14,9 @@
 #include "host/places.h"
 #include "proto/control_proto.h"
 #include "supervisor/egress/ask.h"
+#include "supervisor/egress/live_rules.h"
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
-#include "supervisor/run.h"
 
 #ifndef SO_NETNS_COOKIE
 #define SO_NETNS_COOKIE 71
@@ -27,7 +25,7 @@
 enum {
     MAX_CLIENTS = 32,
     REQUEST_MS = 10000,
-    REST_MS = 100,
+    RETRY_MS = 100,
     /* A watcher that is this far behind misses activity, and then questions too. */
     BUSY_BYTES = 256 << 10,
     STUCK_BYTES = 1 << 20,
@@ -39,12 +37,13 @@ struct client {
     struct timer turn; /* serves a request that is not urgent */
     struct text request;
     struct text output;
+    struct live_change change;
     bool served;
     bool watching;
 };
 
 static const struct policy *policy;
-static bool (*apply_change)(const char *option, const char *rules, struct error *error);
+static void (*stop_run)(int status);
 static struct watch listener = {.fd = -1};
 static int folder = -1;
 static char *name;
@@ -56,21 +55,11 @@ static void queue(struct client *client, const char *text)
     loop_watch(&client->watch, EPOLLIN | EPOLLOUT);
 }
 
-static void broadcast(const struct text *line, size_t limit)
+static void broadcast(const struct text *line, bool optional)
 {
     vec_each (client, &clients)
-        if ((*client)->watching && (*client)->output.length < limit)
+        if ((*client)->watching && (*client)->output.length < (optional ? BUSY_BYTES : STUCK_BYTES))
             queue(*client, line->data);
-}
-
-static void on_activity(const struct text *line)
-{
-    broadcast(line, BUSY_BYTES);
-}
-
-static void on_question(const struct text *line)
-{
-    broadcast(line, STUCK_BYTES);
 }
 
 static void update_listeners(void)
@@ -79,8 +68,7 @@ static void update_listeners(void)
 
     vec_each (client, &clients)
         any |= (*client)->watching;
-    activity_listen(any ? on_activity : NULL);
-    ask_listen(any ? on_question : NULL);
+    activity_listen(any ? broadcast : NULL);
 }
 
 static void drop(struct client *client)
@@ -99,41 +87,12 @@ static void drop(struct client *client)
 
 static void add_status(struct text *reply)
 {
-    log_string(reply, "workspace", policy->workspace);
-    log_string(reply, "profile", policy->profile);
-    log_string(reply, "log", log_path());
-    log_flag(reply, "ask", policy->ask);
-    log_number(reply, "held", ask_held_count());
-    text_add(reply, ",\"command\":[");
-    for (char **word = policy->command; *word; word++) {
-        text_add(reply, word == policy->command ? "" : ",");
-        text_add_json(reply, *word);
-    }
-    text_add(reply, "]");
-}
-
-static bool carry_out(const char *verb, const char *argument, struct text *reply,
-                      struct error *error)
-{
-    uint64_t id;
-
-    if (string_equal(verb, "allow") || string_equal(verb, "allow-private") ||
-        string_equal(verb, "deny"))
-        return apply_change(verb, argument, error);
-    if (string_equal(verb, "once") || string_equal(verb, "no"))
-        return (string_to_number(argument, UINT32_MAX, &id) &&
-                ask_answer((unsigned)id, string_equal(verb, "once"))) ||
-               error_set(error, "that connection is no longer held");
-    if (string_equal(verb, "stop")) {
-        if (!policy->quiet)
-            report("ending the box, as `agentjail stop` asked");
-        run_stop(128 + SIGTERM);
-    } else if (string_equal(verb, "status") || string_equal(verb, "watch")) {
-        add_status(reply);
-    } else {
-        return error_set(error, "the run does not know the request \"%.40s\"", verb);
-    }
-    return true;
+    field_string(reply, "workspace", policy->workspace);
+    field_string(reply, "profile", policy->profile);
+    field_string(reply, "log", log_path());
+    field_flag(reply, "ask", policy->ask);
+    field_number(reply, "held", ask_held_count());
+    field_strings(reply, "command", policy->command);
 }
 
 /* A client does not wait for a suspended run, so nobody may be left to read the reply. */
@@ -142,29 +101,68 @@ static bool has_left(const struct client *client)
     return poll(&(struct pollfd){.fd = client->watch.fd}, 1, 0) > 0;
 }
 
-static void serve(struct client *client)
+static void send_reply(struct client *client, const struct error *failure)
 {
-    char *line = client->request.data;
-    const char *verb = strsep(&line, " ");
+    const char *verb = client->request.data;
     autotext struct text reply = {0};
-    struct error error;
 
+    client->served = true;
+    client->watching = string_equal(verb, "watch");
     text_printf(&reply, "{\"run\":\"%s\"", log_run());
-    if (!carry_out(verb, line ? line : "", &reply, &error)) {
-        log_string(&reply, "error", error.what);
-        log_string(&reply, "fix", error.fix);
+    if (failure) {
+        field_string(&reply, "error", failure->what);
+        field_string(&reply, "fix", failure->fix);
         if (has_left(client))
-            report_because(&error, "`agentjail %.40s` failed", verb);
+            report_because(failure, "`agentjail %.40s` failed", verb);
     }
+    if (client->watching || string_equal(verb, "status"))
+        add_status(&reply);
     text_add(&reply, "}\n");
-    if (string_equal(verb, "watch")) {
+    if (client->watching) {
         activity_replay(&reply);
         ask_replay(&reply);
-        client->watching = true;
         update_listeners();
     }
-    client->served = true;
     queue(client, reply.data);
+}
+
+static void on_changed(struct live_change *change, const struct error *failure)
+{
+    send_reply(CONTAINER_OF(change, struct client, change), failure);
+}
+
+static bool carry_out(const char *verb, const char *argument, struct error *error)
+{
+    uint64_t id;
+
+    if (string_equal(verb, "once") || string_equal(verb, "no"))
+        return (string_to_number(argument, UINT32_MAX, &id) &&
+                ask_answer((unsigned)id, string_equal(verb, "once"))) ||
+               error_set(error, "that connection is no longer held");
+    if (string_equal(verb, "stop")) {
+        if (!policy->quiet)
+            report("ending the box, as `agentjail stop` asked");
+        stop_run(128 + SIGTERM);
+        return true;
+    }
+    return string_equal(verb, "status") || string_equal(verb, "watch") ||
+           error_set(error, "the run does not know the request \"%.40s\"", verb);
+}
+
+static void serve(struct client *client)
+{
+    char *argument = client->request.data;
+    const char *verb = strsep(&argument, " ");
+    struct error error;
+
+    if (string_equal(verb, "allow") || string_equal(verb, "allow-private") ||
+        string_equal(verb, "deny")) {
+        /* The client is out of the loop until its reply, so nothing frees it meanwhile. */
+        client->change = (struct live_change){verb, argument ?: "", on_changed};
+        live_rules_submit(&client->change);
+    } else {
+        send_reply(client, carry_out(verb, argument ?: "", &error) ? NULL : &error);
+    }
 }
 
 static void on_turn(struct timer *timer)
@@ -172,7 +170,7 @@ static void on_turn(struct timer *timer)
     serve(CONTAINER_OF(timer, struct client, turn));
 }
 
-/* Only these two are safe inside another handler's wait, or once the loop has ended. */
+/* Only status and stop are safe to serve during the waits of a start or an exit. */
 static void take_request(struct client *client)
 {
     const char *line = client->request.data;
@@ -250,23 +248,23 @@ static bool is_owner(int client)
            network_of(client, &theirs) && ours == theirs;
 }
 
-static void on_rested(struct timer *timer)
+static void on_retry(struct timer *timer)
 {
     (void)timer;
     if (listener.fd >= 0)
         loop_watch(&listener, EPOLLIN);
 }
 
-static void on_knock(struct watch *watch, uint32_t events)
+static void on_accept(struct watch *watch, uint32_t events)
 {
-    static struct timer rest = {.fire = on_rested, .urgent = true};
+    static struct timer retry = {.fire = on_retry, .urgent = true};
     bool full = clients.count == MAX_CLIENTS;
     autoclose int fd = full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     (void)events;
     if (fd < 0) {
         loop_watch(watch, 0);
-        loop_after(&rest, REST_MS);
+        loop_after(&retry, RETRY_MS);
     }
     if (fd < 0 || !is_owner(fd))
         return;
@@ -296,20 +294,19 @@ static bool start_listening(void)
     struct sockaddr_un address = control_address(folder, places_runtime(), name);
 
     listener = (struct watch){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                              .ready = on_knock,
+                              .ready = on_accept,
                               .urgent = true};
     return listener.fd >= 0 &&
            bind(listener.fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
            listen(listener.fd, SOMAXCONN) == 0 && loop_watch(&listener, EPOLLIN);
 }
 
-void control_open(const struct policy *run_policy,
-                  bool (*change)(const char *option, const char *rules, struct error *error))
+void control_open(const struct policy *run_policy, void (*stop)(int status))
 {
     autofree char *suffix = control_suffix(run_policy->workspace);
 
     policy = run_policy;
-    apply_change = change;
+    stop_run = stop;
     name = xasprintf("%s%s", log_run(), suffix);
     if (open_folder() && start_listening())
         return;
@@ -334,7 +331,6 @@ void control_close(void)
         loop_cancel(&(*client)->turn);
     }
     activity_listen(NULL);
-    ask_listen(NULL);
     if (listener.fd < 0)
         return;
     unlinkat(folder, name, 0);

@@ -3,7 +3,9 @@
 
 #include "policy/policy.h"
 
-/* If it cannot, it says so and the run goes on, unless it needs answers to --ask. */
-void control_open(const struct policy *policy,
-                  bool (*change)(const char *option, const char *rules, struct error *error));
+/*
+ * `stop` gets the exit status that a stop request stands for. If the socket cannot be made, the
+ * user is told and the run goes on, unless it needs answers to --ask.
+ */
+void control_open(const struct policy *policy, void (*stop)(int status));
 void control_close(void);

@@ -25,9 +25,10 @@
 #include "supervisor/control.h"
 #include "supervisor/egress/egress.h"
 #include "supervisor/ending.h"
+#include "supervisor/events/fold.h"
 #include "supervisor/events/log.h"
 #include "supervisor/events/messages.h"
-#include "supervisor/events/fold.h"
+#include "supervisor/events/summary.h"
 #include "supervisor/home/home_fill.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"
@@ -131,7 +132,7 @@ static void summarize(void)
         return;
     if (!run.policy->quiet)
         toolchain_explain_status(run.plan, run.status);
-    if (egress_summarize() && run.policy->fail_on_deny && run.status == 0)
+    if (summary_report(log_run(), run.policy->quiet) && run.policy->fail_on_deny && run.status == 0)
         run.status = EXIT_DENIED;
 }
 
@@ -197,6 +198,11 @@ static void open_egress(void)
     egress_open(run.policy, run.network);
 }
 
+static void open_control(void)
+{
+    control_open(run.policy, run_stop);
+}
+
 static void enter_root(void)
 {
     run.box_fds = box_await_root();
@@ -219,11 +225,6 @@ static void report_limits(void)
     limit_watch_finish(run.status);
 }
 
-static void attach_inspector(void)
-{
-    inspect_attach(run.box_fds);
-}
-
 static void start_egress(void)
 {
     egress_start(run.hook, run.box_fds);
@@ -233,7 +234,7 @@ static void finish_egress(void)
 {
     if (!run.aborted)
         egress_finish();
-    refusals_flush();
+    fold_flush();
 }
 
 static void start_command(void)
@@ -275,10 +276,11 @@ static const struct {
     {record_start, NULL},
     {secrets_start, secrets_revoke},
     {open_egress, NULL},
+    {open_control, NULL},
     {enter_root, NULL},
     {start_login, login_finish},
     {start_guard, report_limits},
-    {attach_inspector, inspect_link_finish},
+    {inspect_attach, inspect_link_finish},
     {start_egress, finish_egress},
     {review_start, NULL},
     {start_command, NULL},

@@ -5,12 +5,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "policy/decide.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/lookups.h"
-#include "supervisor/egress/names.h"
 #include "supervisor/egress/outbound.h"
 #include "supervisor/egress/resolve.h"
+#include "supervisor/events/spool.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct policy policy;
@@ -22,9 +21,9 @@ bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
     return true;
 }
 
-bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
+void __wrap_logfile_commit(void *file, const char *bytes, size_t length, struct receipt *receipt)
 {
-    return __wrap_logfile_append(file, bytes, length);
+    receipt->done(receipt, __wrap_logfile_append(file, bytes, length));
 }
 
 void __wrap_gateway_link_send(struct gateway_link *link, const struct gateway_message *message,
@@ -55,10 +54,8 @@ void __wrap_dial_start(struct dial *dial, const struct address *addresses, size_
 
 static void serve(const struct gateway_message *message)
 {
-    struct destination to = names_destination(message->address, message->port);
-
     if (message->type == GATEWAY_LOOKUP)
-        lookups_answer(&policy, message, &(struct gateway_message){0});
+        lookups_answer(message);
     else if (message->type == GATEWAY_CLASSIFY)
         outbound_classify(message);
     else if (message->type == GATEWAY_DIAL)
@@ -69,10 +66,8 @@ static void serve(const struct gateway_message *message)
         outbound_claim(message);
     else if (message->type == GATEWAY_LOST)
         outbound_lost(message);
-    else if (message->detail <= GATEWAY_REFUSED_UDP)
-        decide_refuse(&policy, to, (struct refusal){.udp = message->detail == GATEWAY_REFUSED_UDP});
-    else if (message->detail < GATEWAY_REFUSAL_END)
-        decide_refuse_bytes(&policy, to, message->detail, message->name);
+    else
+        outbound_refused(message);
 }
 
 /* A message is its fixed fields, and its name up to a line break. */
@@ -86,6 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                        "a.example *.wild.example 203.0.113.0/24:22 localhost:5432");
         fuzz_add_rules(&policy.rules, RULE_DENY, "no.wild.example");
         outbound_init(&policy, NULL);
+        lookups_init(&policy, NULL, true);
     }
     while ((fields = reader_take(&input, offsetof(struct gateway_message, name)))) {
         autofree char *name = fuzz_take_string(&input, '\n');

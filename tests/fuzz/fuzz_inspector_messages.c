@@ -16,11 +16,6 @@ bool __wrap_logfile_append(void *file, const char *bytes, size_t length)
     return true;
 }
 
-bool __wrap_logfile_commit(void *file, const char *bytes, size_t length)
-{
-    return __wrap_logfile_append(file, bytes, length);
-}
-
 void __wrap_inspect_link_send(const struct inspector_message *verdict)
 {
     require(verdict->type == INSPECTOR_VERDICT && verdict->id == asked.id && verdict->secrets == 0);

@@ -54,20 +54,19 @@ Test(ending, a_spool_keeps_order_and_leaves_the_descriptor_blocking)
     struct spool spool = {.stream = nonblocking_open(ends[1])};
     for (int i = 0; i < 50000; i++)
         text_printf(&sent, "%d\n", i);
-    cr_assert(spool_add(&spool, sent.data, sent.length) && spool_add(&spool, "late\n", 5));
-    spool_retract(&spool, 5);
+    cr_assert(spool_add(&spool, sent.data, sent.length));
     cr_assert(!spool_is_empty(&spool) && !(fcntl(ends[1], F_GETFL) & O_NONBLOCK));
     while (received.length < sent.length) {
         text_add_bytes(&received, bytes, (size_t)read(ends[0], bytes, sizeof(bytes)));
         loop_turn_urgent(-1, 0, 0);
     }
     cr_assert(strcmp(received.data, sent.data) == 0 && spool_is_empty(&spool));
-    cr_assert_eq(spool.lost_lines, 1);
+    cr_assert_eq(spool.lost_lines, 0);
 
     signal(SIGPIPE, SIG_IGN);
     close(ends[0]);
     cr_assert_not(spool_add(&spool, "a\nb\n", 4));
-    cr_assert(spool.lost_lines == 3 && spool.lost_cause == EPIPE);
+    cr_assert(spool.lost_lines == 2 && spool.lost_cause == EPIPE);
     text_free(&spool.queue);
 }
 

@@ -356,7 +356,10 @@ static bool attach_and_permit_as_nobody(void)
 static bool do_so_without_the_bpf_call(void)
 {
     filter_apply(&filter_default);
-    return attach_and_permit_as_nobody();
+    bool working = attach_and_permit_as_nobody() && hook_is_busy(hook);
+    while (working && hook_is_busy(hook))
+        working = hook_take_reply(hook, &error);
+    return working;
 }
 
 static void expect_working_hook(bool (*steps)(void))

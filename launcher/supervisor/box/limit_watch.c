@@ -5,7 +5,7 @@
 #include "base/loop.h"
 #include "supervisor/box/limit_group.h"
 #include "supervisor/ending.h"
-#include "supervisor/events/log.h"
+#include "supervisor/events/emit.h"
 
 static const struct limit *limits;
 static struct timer deadline = {.urgent = true};
@@ -30,13 +30,13 @@ void limit_watch_start(const struct policy *policy, void (*stop)(int status))
 
 static void log_limit(const char *name, enum limit_kind kind, uint64_t killed)
 {
-    struct text line = log_begin("limit");
+    struct event event = {.kind = EVENT_LIMIT};
 
-    log_string(&line, "name", name);
-    log_string(&line, "value", limits[kind].written);
+    field_string(&event.fields, "name", name);
+    field_string(&event.fields, "value", limits[kind].written);
     if (killed)
-        log_number(&line, "killed", killed);
-    log_end(&line);
+        field_number(&event.fields, "killed", killed);
+    event_emit(&event);
 }
 
 void limit_watch_finish(int status)

@@ -19,9 +19,9 @@ enum {
 };
 
 static const struct policy *policy;
-static int notes = -1;
-static uint64_t written_additions;
-static uint64_t written_novelties;
+static int run_dir = -1;
+static bool stale;    /* `denied` is out of date */
+static bool has_news; /* it lacks a line, and not only a count */
 static unsigned writes_in_period;
 
 static void add_rules(struct text *text, const char *heading, bool allowing)
@@ -87,23 +87,23 @@ static struct text readme(void)
 
 static bool create(const char *name, const struct text *contents)
 {
-    autoclose int fd = file_open_exact(notes, name, O_WRONLY | O_CREAT | O_EXCL, MODE);
+    autoclose int fd = file_open_exact(run_dir, name, O_WRONLY | O_CREAT | O_EXCL, MODE);
 
     return fd >= 0 && file_write_all(fd, contents->data, contents->length);
 }
 
-/* The notes are a courtesy, so a running box does not end for want of them. */
+/* These files only inform the box, so a failure to update one does not end the run. */
 static void replace(const char *name, const struct text *contents)
 {
     identity_as_box(true);
-    file_replace(notes, name, contents, MODE);
+    file_replace(run_dir, name, contents, MODE);
     identity_as_box(false);
 }
 
 void run_dir_start(const struct policy *run_policy, int folder)
 {
     policy = run_policy;
-    notes = folder;
+    run_dir = folder;
 
     autotext struct text text = readme();
     identity_as_box(true);
@@ -120,14 +120,19 @@ void run_dir_policy_changed(void)
     replace("README", &text);
 }
 
+void run_dir_take(const struct event *event)
+{
+    stale |= event->refused || event->kind == EVENT_TROUBLE;
+    has_news |= summary_last_was_new();
+}
+
 static void write_denied(void)
 {
     autotext struct text text = {0};
 
     summary_describe_latest(&text);
     replace("denied", &text);
-    written_additions = summary_additions();
-    written_novelties = summary_novelties();
+    stale = has_news = false;
     writes_in_period++;
 }
 
@@ -135,7 +140,7 @@ static void on_period(struct timer *timer)
 {
     (void)timer;
     writes_in_period = 0;
-    if (written_additions != summary_additions())
+    if (stale)
         write_denied();
 }
 
@@ -143,9 +148,9 @@ void run_dir_flush(void)
 {
     static struct timer period = {.fire = on_period};
 
-    if (notes < 0 || written_additions == summary_additions())
+    if (run_dir < 0 || !stale)
         return;
-    if (written_novelties != summary_novelties() && writes_in_period < WRITES_PER_PERIOD)
+    if (has_news && writes_in_period < WRITES_PER_PERIOD)
         write_denied();
     if (!period.next)
         loop_after(&period, PERIOD_MS);

@@ -5,6 +5,7 @@
 #include "base/loop.h"
 #include "policy/decide.h"
 #include "supervisor/egress/desktop.h"
+#include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
 
 #define DECLINED "the user said no"
@@ -19,7 +20,6 @@ struct question {
 
 static const struct policy *policy;
 static void (*settle)(unsigned question, const char *refusal);
-static void (*tell)(const struct text *line);
 static VEC(struct question *) questions;
 static strings declined;
 
@@ -30,22 +30,17 @@ void ask_init(const struct policy *run_policy,
     settle = settled;
 }
 
-void ask_listen(void (*listener)(const struct text *line))
-{
-    tell = listener;
-}
-
 static void add_question(struct text *out, const struct question *question)
 {
     autotext struct text line = log_begin(question->held ? "held" : "missed");
     autofree char *rule = decide_rule_for(question->to);
     uint64_t now = loop_now();
 
-    log_number(&line, "id", question->id);
-    log_string(&line, "subject", question->subject);
-    log_string(&line, "rule", rule);
-    log_number(&line, "milliseconds",
-               question->deadline.due > now ? question->deadline.due - now : 0);
+    field_number(&line, "id", question->id);
+    field_string(&line, "subject", question->subject);
+    field_string(&line, "rule", rule);
+    field_number(&line, "milliseconds",
+                 question->deadline.due > now ? question->deadline.due - now : 0);
     text_printf(out, "%s}\n", line.data);
 }
 
@@ -54,10 +49,9 @@ static void drop(struct question *question)
     autotext struct text line = log_begin("settled");
     size_t kept = 0;
 
-    log_number(&line, "id", question->id);
+    field_number(&line, "id", question->id);
     text_add(&line, "}\n");
-    if (tell)
-        tell(&line);
+    activity_send(&line);
     vec_each (other, &questions)
         if (*other != question)
             questions.items[kept++] = *other;
@@ -91,9 +85,7 @@ static void call_attention(const struct question *question)
 
     desktop_notify("A box asks to connect", body);
     add_question(&line, question);
-    if (tell)
-        tell(&line);
-    else if (!hinted && !policy->quiet)
+    if (!activity_send(&line) && !hinted && !policy->quiet)
         report("%s", body);
     hinted = true;
 }
@@ -133,14 +125,20 @@ unsigned ask_about(struct destination to, const char **refusal)
     return *refusal ? 0 : open_question(to, true);
 }
 
+static bool is_undecided(struct destination to)
+{
+    struct verdict verdict = decide_destination(policy, to);
+
+    return decide_outcome(policy, to, &verdict) == OUTCOME_ASK;
+}
+
 void ask_about_missed(struct destination to)
 {
     if (!policy->ask || questions.count - ask_held_count() >= ASK_MAX_MISSED)
         return;
-    struct verdict verdict = decide_destination(policy, to);
     autofree char *subject = decide_subject(to);
 
-    if (decide_asks(policy, to, &verdict) && !find(subject) && !strings_contain(&declined, subject))
+    if (is_undecided(to) && !find(subject) && !strings_contain(&declined, subject))
         open_question(to, false);
 }
 
@@ -159,13 +157,9 @@ bool ask_answer(unsigned id, bool once)
 
 void ask_policy_changed(void)
 {
-    for (size_t i = questions.count; i-- > 0;) {
-        struct destination to = questions.items[i]->to;
-        struct verdict verdict = decide_destination(policy, to);
-
-        if (!decide_asks(policy, to, &verdict))
+    for (size_t i = questions.count; i-- > 0;)
+        if (!is_undecided(questions.items[i]->to))
             drop(questions.items[i]);
-    }
 }
 
 void ask_replay(struct text *out)

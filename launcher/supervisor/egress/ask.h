@@ -1,4 +1,7 @@
-/* --ask: the questions that held connections wait on. Like connections share one question. */
+/*
+ * --ask: the questions that held connections wait on. Connections to one host and port share a
+ * question. Each question and its end become a line of JSON for `watch`.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -14,8 +17,6 @@ enum {
 
 /* Calls back, with a `refusal` of NULL for "this once", when a question is settled. */
 void ask_init(const struct policy *policy, void (*settled)(unsigned question, const char *refusal));
-/* Each question and its end become a line of JSON for `listener`, which may be NULL. */
-void ask_listen(void (*listener)(const struct text *line));
 
 /* The question for `to`, or else 0 and the reason for a refusal. */
 unsigned ask_about(struct destination to, const char **refusal);

@@ -7,7 +7,7 @@
 
 enum {
     HEAD_START_MS = 250,
-    PATIENCE_MS = 30000,
+    TIMEOUT_MS = 30000,
 };
 
 void dial_cancel(struct dial *dial)
@@ -16,6 +16,7 @@ void dial_cancel(struct dial *dial)
     for (size_t i = 0; i < dial->started; i++)
         loop_close(&dial->attempts[i].watch);
     dial->count = dial->started = dial->pending = 0;
+    dial->paused = false;
 }
 
 static void end(struct dial *dial, int fd, int cause)
@@ -24,7 +25,7 @@ static void end(struct dial *dial, int fd, int cause)
     dial->done(dial, fd, cause);
 }
 
-/* That one family has no route says less than what the other met. */
+/* A missing route for one family tells the user less than any error of the other family. */
 static void note_failure(struct dial *dial, int cause)
 {
     if (!dial->cause || (cause != ENETUNREACH && cause != EAFNOSUPPORT && cause != EADDRNOTAVAIL))
@@ -36,9 +37,7 @@ static bool begin(struct dial *dial, struct dial_attempt *attempt)
     union socket_address peer;
     socklen_t length = address_to_socket(attempt->address, dial->port, &peer);
     int on = 1;
-    int fd = dial->make_socket
-                 ? dial->make_socket(peer.any.sa_family)
-                 : socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     attempt->watch.fd = fd;
     if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0 &&
@@ -52,23 +51,29 @@ static bool begin(struct dial *dial, struct dial_attempt *attempt)
 
 static void try_next(struct dial *dial)
 {
-    while (dial->started < dial->count) {
-        struct dial_attempt *attempt = &dial->attempts[dial->started++];
-
-        dial->reached = attempt->address;
-        if (dial->may_try && !dial->may_try(dial, attempt->address)) {
-            end(dial, -1, ECANCELED);
-            return;
-        }
-        if (begin(dial, attempt)) {
-            dial->pending++;
-            break;
-        }
-    }
-    if (dial->pending == 0)
+    if (dial->paused)
+        return;
+    if (dial->started < dial->count) {
+        loop_cancel(&dial->timer);
+        dial->paused = true;
+        dial->reached = dial->attempts[dial->started].address;
+        (dial->before_try ?: dial_proceed)(dial);
+    } else if (dial->pending > 0) {
+        loop_after(&dial->timer, TIMEOUT_MS);
+    } else {
         end(dial, -1, dial->cause);
-    else
-        loop_after(&dial->timer, dial->started < dial->count ? HEAD_START_MS : PATIENCE_MS);
+    }
+}
+
+void dial_proceed(struct dial *dial)
+{
+    dial->paused = false;
+    if (!begin(dial, &dial->attempts[dial->started++])) {
+        try_next(dial);
+        return;
+    }
+    dial->pending++;
+    loop_after(&dial->timer, dial->started < dial->count ? HEAD_START_MS : TIMEOUT_MS);
 }
 
 static void on_timer(struct timer *timer)

@@ -14,16 +14,14 @@ struct dial_attempt {
     struct address address;
 };
 
-/* The caller's, until `done` is called or it is cancelled. Zero it, and set the first three. */
+/* The caller's, until `done` is called or it is cancelled. Zero it, and set the first two. */
 struct dial {
     /* Gets a connected non-blocking socket to own, or -1 and an errno. It may free the dial. */
     void (*done)(struct dial *dial, int fd, int cause);
-    /* Asked before each attempt, unless NULL. False ends the dial with ECANCELED. */
-    bool (*may_try)(struct dial *dial, struct address address);
-    /* Makes a non-blocking TCP socket. NULL stands for one of the host's network. */
-    int (*make_socket)(int family);
+    /* Unless NULL, this is called before each attempt, which then waits for dial_proceed(). */
+    void (*before_try)(struct dial *dial);
 
-    struct address reached; /* or the last that was tried */
+    struct address reached; /* or the last that was tried, or is about to be */
 
     /* The dial's own. */
     struct dial_attempt attempts[DIAL_MAX_ADDRESSES];
@@ -31,12 +29,14 @@ struct dial {
     size_t count;
     size_t started;
     size_t pending;
+    bool paused;
     uint16_t port;
     int cause;
 };
 
 /* `addresses` are in order of preference. Calls `done` once, perhaps before it returns. */
 void dial_start(struct dial *dial, const struct address *addresses, size_t count, uint16_t port);
+void dial_proceed(struct dial *dial);
 /* Harmless for a dial that is not under way. */
 void dial_cancel(struct dial *dial);
 

@@ -4,20 +4,13 @@
 
 #include "proto/gateway_link.h"
 #include "supervisor/box/run_dir.h"
-#include "supervisor/control.h"
-#include "supervisor/egress/ask.h"
-#include "policy/decide.h"
 #include "supervisor/egress/drain.h"
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/listeners.h"
 #include "supervisor/egress/live_rules.h"
 #include "supervisor/egress/lookups.h"
-#include "supervisor/egress/names.h"
 #include "supervisor/egress/outbound.h"
 #include "supervisor/egress/publish.h"
-#include "supervisor/egress/upstream.h"
-#include "supervisor/events/log.h"
-#include "supervisor/events/summary.h"
 #include "supervisor/inspect/inspect.h"
 
 enum {
@@ -26,33 +19,8 @@ enum {
 
 static struct policy *policy;
 static struct gateway_link gateway;
-static bool has_ipv6;
 static bool ready;
 static bool finishing;
-
-static void answer_lookup(const struct gateway_message *question)
-{
-    struct gateway_message answer = {
-        .type = GATEWAY_ANSWER, .id = question->id, .detail = has_ipv6};
-
-    lookups_answer(policy, question, &answer);
-    gateway_link_send(&gateway, &answer, -1);
-}
-
-static bool take_refusal(const struct gateway_message *message)
-{
-    struct destination to = names_destination(message->address, message->port);
-
-    if (message->detail >= GATEWAY_REFUSAL_END)
-        return false;
-    if (message->detail == GATEWAY_REFUSED_TCP || message->detail == GATEWAY_REFUSED_UDP)
-        decide_refuse(policy, to, (struct refusal){.udp = message->detail == GATEWAY_REFUSED_UDP});
-    else
-        decide_refuse_bytes(policy, to, message->detail, message->name);
-    if (message->detail == GATEWAY_REFUSED_TCP)
-        ask_about_missed(to);
-    return true;
-}
 
 static bool serve(const struct gateway_message *message)
 {
@@ -60,14 +28,14 @@ static bool serve(const struct gateway_message *message)
         return ready = message->type == GATEWAY_READY;
     switch (message->type) {
     case GATEWAY_LOOKUP:
-        answer_lookup(message);
+        lookups_answer(message);
         return true;
     case GATEWAY_CLASSIFY:
         return outbound_classify(message);
     case GATEWAY_DIAL:
         return outbound_dial(message);
     case GATEWAY_REFUSED:
-        return take_refusal(message);
+        return outbound_refused(message);
     case GATEWAY_CLOSED:
         return outbound_closed(message);
     case GATEWAY_CLAIM:
@@ -122,50 +90,25 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* A bad proxy variable matters only to a run that can connect somewhere. */
-static bool prepare_ways_out(struct error *error)
-{
-    bool leaves = policy->ask;
-
-    vec_each (rule, &policy->rules.rules)
-        leaves |= rule_allows(*rule) && (*rule)->target != RULE_LOCALHOST;
-    return (!leaves || upstream_prepare(policy, error)) && listeners_open(policy, error);
-}
-
-static bool change_policy(const char *option, const char *rules, struct error *error)
-{
-    if (finishing)
-        return error_set(error, "the run has ended");
-    if (!live_rules_apply(policy, option, rules, prepare_ways_out, error))
-        return false;
-    inspect_policy_changed();
-    hookmaps_policy_changed(policy);
-    gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
-    outbound_policy_changed();
-    run_dir_policy_changed();
-    egress_flush();
-    return true;
-}
-
 void egress_open(struct policy *run_policy, const struct network *network)
 {
     struct error error;
 
     policy = run_policy;
-    has_ipv6 = network->ipv6;
     raise_descriptor_limit();
     gateway = (struct gateway_link){.received = on_message, .ended = on_end};
     gateway_link_open(&gateway, network->gateway);
     outbound_init(policy, &gateway);
+    lookups_init(policy, &gateway, network->ipv6);
     for (int kind = 0; kind < NETWORK_SOCKET_KINDS; kind++)
         if (network->sockets[kind] >= 0)
             send_socket(kind, network->sockets[kind]);
-    listeners_init(has_ipv6, send_listener);
-    if (!prepare_ways_out(&error))
+    listeners_init(network->ipv6, send_listener);
+    if (!outbound_prepare(&error))
         die_error(&error);
+    listeners_open(policy);
     msgq_flush(&gateway.queue);
-    publish_open(policy, has_ipv6);
-    control_open(policy, change_policy);
+    publish_open(policy);
 }
 
 static void on_overdue(struct timer *timer)
@@ -185,6 +128,7 @@ void egress_start(struct hook *hook, const struct box_fds *box_fds)
     for (egress_flush(); !ready || msgq_backlog(&gateway.queue) > 0; egress_flush())
         loop_turn();
     loop_cancel(&deadline);
+    live_rules_start(policy);
 }
 
 void egress_flush(void)
@@ -212,6 +156,7 @@ static void give_up(void)
 void egress_finish(void)
 {
     finishing = true;
+    live_rules_finish();
     hookmaps_finish();
     outbound_release_held();
     gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
@@ -221,12 +166,4 @@ void egress_finish(void)
         give_up();
     inspect_finish();
     outbound_finish();
-}
-
-bool egress_summarize(void)
-{
-    summary_report_troubles();
-    if (summary_any() && !policy->quiet)
-        summary_report_refusals(log_run());
-    return summary_any();
 }

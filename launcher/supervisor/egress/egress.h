@@ -11,7 +11,3 @@ void egress_start(struct hook *hook, const struct box_fds *box_fds);
 void egress_flush(void);
 /* The box has ended: delivers what it had sent, and ends the helpers. It runs the event loop. */
 void egress_finish(void);
-/*
- * Prints the refusals, unless the policy is quiet. Returns whether any counts for --fail-on-deny.
- */
-bool egress_summarize(void);

@@ -1,13 +1,20 @@
-/* Keeps the hook's maps in step with the policy, and records its refusals. Idle without a hook. */
+/* Keeps the hook's maps in step with the policy, and emits its refusals. Idle without a hook. */
 #pragma once
 
 #include "bpf/hook.h"
 #include "policy/policy.h"
 
-/* Each dies if a map cannot be written. `hook` may be NULL. */
+/* Fills the maps; or dies. `hook` may be NULL. */
 void hookmaps_start(const struct policy *policy, struct hook *hook);
-/* Call before the box is told the slot. */
-void hookmaps_add_name(const struct policy *policy, unsigned slot);
-void hookmaps_policy_changed(const struct policy *policy);
-/* Takes the last refusals, and leaves the hook alone from then on. */
+/* These write one name's ports, or all of the policy. A write may still be under way afterwards. */
+bool hookmaps_add_name(unsigned slot, struct error *error);
+bool hookmaps_update(struct error *error);
+
+struct hookmaps_wait {
+    void (*done)(struct hookmaps_wait *wait, const struct error *failure);
+};
+
+/* Calls `done` once the writes so far have reached the kernel: usually before it returns. */
+void hookmaps_await(struct hookmaps_wait *wait);
+/* Takes the last refusals, forgets those who wait, and leaves the hook alone from then on. */
 void hookmaps_finish(void);

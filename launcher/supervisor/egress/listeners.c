@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "supervisor/box/box.h"
 #include "policy/decide.h"
+#include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
 
@@ -16,19 +16,29 @@ enum {
     MAX_PORTS_PER_ADDRESS = 64,
 };
 
-struct port {
+struct box_port {
     uint16_t number;
-    const char *wanted_by; /* the last rule's text; valid during listeners_open() */
+    const char *wanted_by; /* the last rule's text; valid until listeners_settle() */
     bool wanted_whole;
     bool whole;
     VEC(struct address) addresses;
     size_t bound; /* how many of `addresses` have their listener */
 };
 
+/* A listener that the rules need and that the gateway does not have yet. */
+struct planned {
+    struct box_port *port;
+    const struct address *address; /* NULL for every address of both families */
+    int fd;
+};
+
+static VEC(struct planned) planned;
+static size_t planned_bound;
+static size_t planned_handed;
 static bool has_ipv6;
 static void (*hand_over)(int fd);
 static struct table by_number;
-static VEC(struct port *) known;
+static VEC(struct box_port *) known;
 static size_t open_count;
 
 void listeners_init(bool ipv6, void (*opened)(int fd))
@@ -37,9 +47,9 @@ void listeners_init(bool ipv6, void (*opened)(int fd))
     hand_over = opened;
 }
 
-static struct port *port_for(uint16_t number)
+static struct box_port *port_for(uint16_t number)
 {
-    struct port *port = table_get(&by_number, &number, sizeof(number));
+    struct box_port *port = table_get(&by_number, &number, sizeof(number));
 
     if (!port) {
         port = xcalloc(1, sizeof(*port));
@@ -50,7 +60,7 @@ static struct port *port_for(uint16_t number)
     return port;
 }
 
-static void want_address(struct port *port, struct address address)
+static void want_address(struct box_port *port, struct address address)
 {
     if (!has_ipv6 && !address_is_v4(address))
         return;
@@ -64,7 +74,7 @@ static void want_address(struct port *port, struct address address)
         vec_push(&port->addresses, address);
 }
 
-static void want_own_addresses(struct port *port, const struct rule *rule)
+static void want_own_addresses(struct box_port *port, const struct rule *rule)
 {
     unsigned slot = rule->target == RULE_NAME ? names_slot(rule->name) : 0;
 
@@ -109,13 +119,12 @@ static bool want_rule(const struct rule *rule, struct error *error)
                          rule->origin, rule->text);
     vec_each (range, &rule->ports) {
         for (unsigned number = range->first; number <= range->last; number++) {
-            struct port *port = number == DNS_PORT ? NULL : port_for((uint16_t)number);
+            struct box_port *port = number == DNS_PORT ? NULL : port_for((uint16_t)number);
 
             if (!port || port->whole || port->wanted_whole)
                 continue;
             port->wanted_by = rule->text;
-            if (number < LISTENERS_FIRST_SHARED_PORT ||
-                (count > MAX_PORTS_PER_ADDRESS && port->bound == 0))
+            if (number < FIRST_SHARED_PORT || (count > MAX_PORTS_PER_ADDRESS && port->bound == 0))
                 port->wanted_whole = true;
             else
                 want_own_addresses(port, rule);
@@ -124,7 +133,7 @@ static bool want_rule(const struct rule *rule, struct error *error)
     return known.count <= LISTENERS_MAX || too_many(rule->text, error);
 }
 
-static bool explain_failure(const struct port *port, struct error *error)
+static bool explain_failure(const struct box_port *port, struct error *error)
 {
     if (errno != EADDRINUSE)
         return error_set(error, "cannot listen on port %u in the box, for \"%s\": %s", port->number,
@@ -141,34 +150,62 @@ static bool explain_failure(const struct port *port, struct error *error)
                               "stop that program, or move it to another port");
 }
 
-/* With `address` NULL, for every address of both families. */
-static bool listen_on(const struct port *port, const struct address *address, struct error *error)
+static socklen_t next_address(union socket_address *local)
 {
+    const struct planned *next = &planned.items[planned_bound];
     struct address any = has_ipv6 ? (struct address){{0}} : address_from_v4(&(uint32_t){0});
+
+    return address_to_socket(next->address ? *next->address : any, next->port->number, local);
+}
+
+int listeners_next_family(void)
+{
     union socket_address local;
-    socklen_t length = address_to_socket(address ? *address : any, port->number, &local);
+
+    if (planned_bound == planned.count)
+        return AF_UNSPEC;
+    next_address(&local);
+    return local.any.sa_family;
+}
+
+bool listeners_bind(int socket, struct error *error)
+{
+    struct planned *next = &planned.items[planned_bound];
+    autoclose int fd = socket;
+    union socket_address local;
+    socklen_t length = next_address(&local);
     int on = 1;
 
-    if (open_count == LISTENERS_MAX)
-        return too_many(port->wanted_by, error);
-    autoclose int fd = box_socket(local.any.sa_family);
     /* A local route is enough to bind an IPv4 address, but not an IPv6 one. */
-    if (fd < 0 || (address && setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &on, sizeof(on)) < 0) ||
+    if (fd < 0 || (next->address && setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &on, sizeof(on)) < 0) ||
         bind(fd, &local.any, length) < 0 || listen(fd, SOMAXCONN) < 0)
-        return explain_failure(port, error);
-    open_count++;
-    hand_over(take_fd(&fd));
+        return explain_failure(next->port, error);
+    next->fd = take_fd(&fd);
+    planned_bound++;
     return true;
 }
 
-static bool open_port(struct port *port, struct error *error)
+static bool plan_port(struct box_port *port, struct error *error)
 {
     if (port->wanted_whole)
-        return port->whole = listen_on(port, NULL, error);
-    for (; port->bound < port->addresses.count; port->bound++)
-        if (!listen_on(port, &port->addresses.items[port->bound], error))
-            return false;
-    return true;
+        vec_push(&planned, (struct planned){port, NULL, -1});
+    for (size_t i = port->bound; !port->wanted_whole && i < port->addresses.count; i++)
+        vec_push(&planned, (struct planned){port, &port->addresses.items[i], -1});
+    return open_count + planned.count <= LISTENERS_MAX || too_many(port->wanted_by, error);
+}
+
+static void hand_over_bound(void)
+{
+    for (; planned_handed < planned_bound; planned_handed++) {
+        struct planned *listener = &planned.items[planned_handed];
+
+        if (listener->address)
+            listener->port->bound++;
+        else
+            listener->port->whole = true;
+        open_count++;
+        hand_over(take_fd(&listener->fd));
+    }
 }
 
 static void want_asked_ports(const struct policy *policy)
@@ -177,7 +214,7 @@ static void want_asked_ports(const struct policy *policy)
 
     decide_add_asked_ports(policy, &asked);
     vec_each (range, &asked) {
-        struct port *port = port_for(range->first);
+        struct box_port *port = port_for(range->first);
         port->wanted_by = "--ask";
         port->wanted_whole = !port->whole;
     }
@@ -186,7 +223,8 @@ static void want_asked_ports(const struct policy *policy)
 
 static bool leaves_room(const struct publication *publication, struct error *error)
 {
-    const struct port *port = table_get(&by_number, &publication->port, sizeof(publication->port));
+    const struct box_port *port =
+        table_get(&by_number, &publication->port, sizeof(publication->port));
     bool taken = port && port->wanted_whole;
 
     for (size_t i = 0; port && i < port->addresses.count; i++)
@@ -200,14 +238,15 @@ static bool leaves_room(const struct publication *publication, struct error *err
                publication->host_port);
 }
 
-/* So that a refused change leaves nothing for the next one to trip over. */
-static void forget_wishes(void)
+/* Forgets what was wanted and not opened, so that a failed change does not affect the next. */
+static void forget_plan(void)
 {
     size_t kept = 0;
 
+    planned.count = planned_bound = planned_handed = 0;
     table_free(&by_number, NULL);
     for (size_t i = 0; i < known.count; i++) {
-        struct port *port = known.items[i];
+        struct box_port *port = known.items[i];
 
         port->wanted_whole = false;
         port->addresses.count = port->bound;
@@ -222,7 +261,7 @@ static void forget_wishes(void)
     known.count = kept;
 }
 
-bool listeners_open(const struct policy *policy, struct error *error)
+bool listeners_plan(const struct policy *policy, struct error *error)
 {
     bool going = true;
 
@@ -232,7 +271,27 @@ bool listeners_open(const struct policy *policy, struct error *error)
     vec_each (publication, &policy->published)
         going = going && leaves_room(publication, error);
     vec_each (port, &known)
-        going = going && open_port(*port, error);
-    forget_wishes();
+        going = going && plan_port(*port, error);
     return going;
+}
+
+void listeners_settle(bool keep)
+{
+    if (keep)
+        hand_over_bound();
+    vec_each (listener, &planned)
+        release_fd(&listener->fd);
+    forget_plan();
+}
+
+void listeners_open(const struct policy *policy)
+{
+    struct error error;
+
+    if (!listeners_plan(policy, &error))
+        die_error(&error);
+    for (int family; (family = listeners_next_family()) != AF_UNSPEC; hand_over_bound())
+        if (!listeners_bind(box_socket(family), &error))
+            die_error(&error);
+    listeners_settle(true);
 }

@@ -10,10 +10,21 @@
 
 enum {
     LISTENERS_MAX = 4096,
-    LISTENERS_FIRST_SHARED_PORT = 1024,
 };
 
 /* `opened` gets each listener, and owns it. */
 void listeners_init(bool ipv6, void (*opened)(int fd));
-/* Opens those that the rules need and that are not open yet. After a failure, some may be. */
-bool listeners_open(const struct policy *policy, struct error *error);
+/* For the start of a run: opens the listeners that the rules need; or dies. */
+void listeners_open(const struct policy *policy);
+
+/* A live change takes these steps instead, and ends with listeners_settle() even if one fails. */
+
+/* Works out which listeners the rules still need. */
+bool listeners_plan(const struct policy *policy, struct error *error);
+/* The family of the next of them, or AF_UNSPEC when all are bound. */
+int listeners_next_family(void);
+/* Makes that listener of a socket of the box's network, which it takes; -1 is a failure in errno.
+ */
+bool listeners_bind(int socket, struct error *error);
+/* Hands over the listeners that were bound, or unless `keep` closes them. */
+void listeners_settle(bool keep);

@@ -1,16 +1,54 @@
+/*
+ * A change goes through the steps below, each of which may wait on the loop and may fail. Its rules
+ * are already in the policy then, but dormant: a rule with no ports matches nothing. Only the last
+ * step puts them in force, and that step cannot fail.
+ */
 #include "supervisor/egress/live_rules.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "policy/apply.h"
 #include "policy/options.h"
-#include "supervisor/events/activity.h"
+#include "supervisor/box/box.h"
+#include "supervisor/box/run_dir.h"
+#include "supervisor/egress/hookmaps.h"
+#include "supervisor/egress/listeners.h"
+#include "supervisor/egress/outbound.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
+#include "supervisor/inspect/inspect.h"
 
 #define ORIGIN "live"
 
-/* The deny rules that live changes added. */
-static rule_list live_denials;
+enum step {
+    STEP_PARSE,
+    STEP_LISTENERS,
+    STEP_INSPECTOR,
+    STEP_HOOK,
+    STEP_LOG,
+    STEP_COMMIT,
+};
+
+static struct policy *policy;
+static bool finished;
+static rule_list live_denials;          /* the deny rules that live changes added */
+static VEC(struct live_change *) queue; /* the first is under way if `current.change` is set */
+
+static struct {
+    struct live_change *change;
+    enum step step; /* the next */
+    bool allowing;
+    struct line line;
+    size_t old_lines;
+    rule_list added;
+    rule_list lifted; /* the live denials that it takes back */
+    ports *parked;    /* the ports of the dormant rules: `added`, then `lifted` */
+    struct tier_call socket;
+    struct hookmaps_wait hook;
+    struct receipt receipt;
+} current;
 
 static bool is_among(const struct rule *rule, const void *context)
 {
@@ -22,14 +60,20 @@ static bool is_among(const struct rule *rule, const void *context)
     return false;
 }
 
-/* Without its ports a rule matches nothing, which lifts it in a way that can be undone. */
-static void swap_ports(const rule_list *lifted, ports *kept)
+static void swap_ports(const rule_list *rules, ports *parked)
 {
-    for (size_t i = 0; i < lifted->count; i++) {
-        ports other = kept[i];
-        kept[i] = lifted->items[i]->ports;
-        lifted->items[i]->ports = other;
+    for (size_t i = 0; i < rules->count; i++) {
+        ports other = parked[i];
+        parked[i] = rules->items[i]->ports;
+        rules->items[i]->ports = other;
     }
+}
+
+/* Switches the policy between the old rules and the new. The loop must only ever see the old. */
+static void toggle(void)
+{
+    swap_ports(&current.added, current.parked);
+    swap_ports(&current.lifted, current.parked + current.added.count);
 }
 
 static rule_list denials_lifted_by(const rule_list *added)
@@ -45,7 +89,7 @@ static rule_list denials_lifted_by(const rule_list *added)
 }
 
 /* The deny rule that leaves nothing of an allow rule for one host, or NULL. */
-static const struct rule *overruler(const struct ruleset *set, const struct rule *rule)
+static const struct rule *overruling_denial(const struct ruleset *set, const struct rule *rule)
 {
     bool one_address = rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS;
     struct destination to = {rule->name, rule->network, 0};
@@ -67,7 +111,7 @@ static const struct rule *overruler(const struct ruleset *set, const struct rule
     return denial;
 }
 
-static bool takes_effect(const struct policy *policy, const rule_list *added, struct error *error)
+static bool takes_effect(const rule_list *added, struct error *error)
 {
     const struct rule *first = NULL;
     const struct rule *denial = NULL;
@@ -76,7 +120,7 @@ static bool takes_effect(const struct policy *policy, const rule_list *added, st
         if (!rule_allows(*rule))
             continue;
         first = *rule;
-        if (!(denial = overruler(&policy->rules, *rule)))
+        if (!(denial = overruling_denial(&policy->rules, *rule)))
             return true;
     }
     if (!denial)
@@ -89,64 +133,227 @@ static bool takes_effect(const struct policy *policy, const rule_list *added, st
                      first->text, denial->text, denial->origin);
 }
 
-static bool log_change(const struct line *line, struct error *error)
-{
-    struct text entry = log_begin("policy");
-    autofree char *change = policy_line_text(line);
+static void advance(const struct error *failure);
 
-    log_string(&entry, "change", change);
-    return log_commit(&entry) || error_set(error, "the change cannot be written to the log");
+static void on_turn(struct timer *timer)
+{
+    (void)timer;
+    if (!policy || current.change || queue.count == 0)
+        return;
+    current = (__typeof__(current)){.change = queue.items[0],
+                                    .allowing = !string_equal(queue.items[0]->option, "deny"),
+                                    .old_lines = policy->lines.count};
+    advance(NULL);
 }
 
-static void commit(struct policy *policy, const rule_list *added, const rule_list *lifted)
+static struct timer turn = {.fire = on_turn};
+
+static void reply(const struct error *failure)
 {
+    struct live_change *change = queue.items[0];
+
+    memmove((void *)queue.items, (void *)(queue.items + 1), --queue.count * sizeof(change));
+    change->done(change, failure);
+}
+
+static void conclude(const struct error *failure)
+{
+    for (size_t i = 0; i < current.added.count + current.lifted.count; i++)
+        ports_free(&current.parked[i]);
+    free(current.parked);
+    free(current.added.items);
+    free(current.lifted.items);
+    current.change = NULL;
+    reply(failure);
+    loop_after(&turn, 0);
+}
+
+static void roll_back(const struct error *failure)
+{
+    struct error ignored;
+
+    tier_call_cancel(&current.socket);
+    receipt_cancel(&current.receipt);
+    listeners_settle(false);
+    /* If this fails too, the hook passes more than it should, and the gateway refuses that. */
+    if (current.step > STEP_HOOK)
+        hookmaps_update(&ignored);
+    ruleset_remove(&policy->rules, is_among, &current.added);
+    policy->lines.count = current.old_lines;
+    free(current.line.value);
+    free(current.line.origin);
+    conclude(failure);
+}
+
+static void commit(void)
+{
+    autofree char *text = policy_line_text(&current.line);
+    struct error error;
     size_t kept = 0;
 
+    toggle();
     vec_each (denial, &live_denials)
-        if (!is_among(*denial, lifted))
+        if (!is_among(*denial, &current.lifted))
             live_denials.items[kept++] = *denial;
     live_denials.count = kept;
-    vec_each (rule, added)
+    vec_each (rule, &current.added)
         if ((*rule)->effect == RULE_DENY)
             vec_push(&live_denials, *rule);
-    if (lifted->count > 0)
-        ruleset_remove(&policy->rules, is_among, lifted);
+    event_emit(&(struct event){.kind = EVENT_POLICY, .subject = text, .logged = current.allowing});
+    listeners_settle(true);
+    /* For an allow, this only adds the names that were first looked up since STEP_HOOK. */
+    if (!hookmaps_update(&error))
+        event_trouble("only the gateway follows \"%s\": %s", text, error.what);
+    if (current.lifted.count > 0)
+        ruleset_remove(&policy->rules, is_among, &current.lifted);
+    outbound_policy_changed();
+    run_dir_policy_changed();
+    conclude(NULL);
 }
 
-bool live_rules_apply(struct policy *policy, const char *option, const char *rules,
-                      bool (*prepare)(struct error *error), struct error *error)
+static bool parse(struct error *error)
 {
-    bool allowing = !string_equal(option, "deny");
     size_t old_rules = policy->rules.rules.count;
-    size_t old_lines = policy->lines.count;
-    rule_list added = {0};
+    size_t old_secrets = policy->secrets.count;
 
-    if (allowing && policy->offline)
+    if (current.allowing && policy->offline)
         return error_set(error, "the run is --offline, so nothing can be allowed");
-    struct line line = {options_find(option), xstrdup(rules), xstrdup(ORIGIN), LAYER_COMMAND_LINE};
-    bool parsed = policy_apply(policy, line, error);
+    current.line =
+        (struct line){options_find(current.change->option), xstrdup(current.change->rules),
+                      xstrdup(ORIGIN), LAYER_COMMAND_LINE};
+    bool parsed = policy_apply(policy, current.line, error);
+    /* A preset may find a registry's token, but a running box cannot be given a placeholder. */
+    policy->secrets.count = old_secrets;
     for (size_t i = old_rules; i < policy->rules.rules.count; i++)
-        vec_push(&added, policy->rules.rules.items[i]);
+        vec_push(&current.added, policy->rules.rules.items[i]);
+    current.lifted = denials_lifted_by(&current.added);
+    current.parked = xcalloc(current.added.count + current.lifted.count + 1, sizeof(ports));
+    swap_ports(&current.added, current.parked);
+    if (!parsed || !current.allowing)
+        return parsed;
 
-    rule_list lifted = denials_lifted_by(&added);
-    autofree ports *kept = xcalloc(lifted.count + 1, sizeof(*kept));
-    swap_ports(&lifted, kept);
-    /* A deny holds even if it cannot be logged. */
-    bool applied = parsed &&
-                   (!allowing || (takes_effect(policy, &added, error) && prepare(error))) &&
-                   (log_change(&line, error) || !allowing);
-    swap_ports(&lifted, kept);
-    if (applied) {
-        autofree char *text = policy_line_text(&line);
-        commit(policy, &added, &lifted);
-        activity_changed(text);
-    } else {
-        ruleset_remove(&policy->rules, is_among, &added);
-        policy->lines.count = old_lines;
-        free(line.value);
-        free(line.origin);
+    toggle();
+    bool possible = takes_effect(&current.added, error) && outbound_prepare(error) &&
+                    listeners_plan(policy, error);
+    toggle();
+    return possible;
+}
+
+static void on_socket(struct tier_call *call, const struct error *failure)
+{
+    struct error error;
+
+    errno = call->cause ?: EIO;
+    current.step = STEP_LISTENERS;
+    advance(listeners_bind(failure ? -1 : call->result, &error) ? NULL : &error);
+}
+
+static void open_next_listener(void)
+{
+    int family = listeners_next_family();
+
+    current.socket.done = on_socket;
+    if (family == AF_UNSPEC)
+        advance(NULL);
+    else
+        box_socket_start(family, &current.socket);
+}
+
+static void on_hook_updated(struct hookmaps_wait *wait, const struct error *failure)
+{
+    (void)wait;
+    advance(failure);
+}
+
+/* The hook may pass a connection early, because the gateway still refuses it. */
+static void open_hook(void)
+{
+    struct error error;
+
+    toggle();
+    bool queued = hookmaps_update(&error);
+    toggle();
+    current.hook.done = on_hook_updated;
+    if (queued)
+        hookmaps_await(&current.hook);
+    else
+        advance(&error);
+}
+
+static void on_logged(struct receipt *receipt, bool written)
+{
+    struct error error = error_of("the change cannot be written to the log");
+
+    (void)receipt;
+    advance(written ? NULL : &error);
+}
+
+static void log_change(void)
+{
+    autofree char *text = policy_line_text(&current.line);
+
+    current.receipt.done = on_logged;
+    log_commit(&(struct event){.kind = EVENT_POLICY, .subject = text}, &current.receipt);
+}
+
+/* Each step calls this when it has ended. */
+static void advance(const struct error *failure)
+{
+    struct error error;
+
+    if (!current.change)
+        return;
+    if (failure) {
+        roll_back(failure);
+        return;
     }
-    free(added.items);
-    free(lifted.items);
-    return applied;
+    /* A deny holds even if the hook or the log has failed. */
+    if (current.step == STEP_HOOK && !current.allowing)
+        current.step = STEP_COMMIT;
+    switch (current.step++) {
+    case STEP_PARSE:
+        advance(parse(&error) ? NULL : &error);
+        break;
+    case STEP_LISTENERS:
+        open_next_listener();
+        break;
+    case STEP_INSPECTOR:
+        inspect_start_late(advance);
+        break;
+    case STEP_HOOK:
+        open_hook();
+        break;
+    case STEP_LOG:
+        log_change();
+        break;
+    case STEP_COMMIT:
+        commit();
+        break;
+    }
+}
+
+void live_rules_submit(struct live_change *change)
+{
+    vec_push(&queue, change);
+    if (finished)
+        live_rules_finish();
+    else
+        loop_after(&turn, 0);
+}
+
+void live_rules_start(struct policy *run_policy)
+{
+    policy = run_policy;
+    if (queue.count > 0)
+        loop_after(&turn, 0);
+}
+
+void live_rules_finish(void)
+{
+    struct error error = error_of("the run has ended");
+
+    finished = true;
+    advance(&error);
+    while (queue.count > 0)
+        reply(&error);
 }

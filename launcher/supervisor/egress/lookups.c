@@ -1,5 +1,6 @@
 #include "supervisor/egress/lookups.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/loop.h"
@@ -7,11 +8,14 @@
 #include "policy/decide.h"
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/names.h"
+#include "supervisor/egress/refuse.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 
 enum {
     TYPE_A = 1,
     TYPE_AAAA = 28,
+    MAX_WAITING_QUESTIONS = 1024, /* for one name */
     RECENT_NAMES = 32,
     SAME_LOOKUP_MS = 1000,
 };
@@ -22,6 +26,26 @@ struct recent {
     unsigned lookups;
     unsigned queries[3]; /* A, AAAA, any other */
 };
+
+/* The first answer for a name, and the questions that wait for it. */
+struct first_answer {
+    unsigned slot;
+    VEC(uint32_t) questions;
+    struct receipt receipt;
+    struct hookmaps_wait hook;
+};
+
+static const struct policy *policy;
+static struct gateway_link *gateway;
+static bool has_ipv6;
+static VEC(struct first_answer *) pending;
+
+void lookups_init(const struct policy *run_policy, struct gateway_link *link, bool ipv6)
+{
+    policy = run_policy;
+    gateway = link;
+    has_ipv6 = ipv6;
+}
 
 static struct recent *recent_for(const char *name)
 {
@@ -52,48 +76,109 @@ static bool starts_a_lookup(const char *name, uint16_t type)
     return true;
 }
 
-static void refuse_for(const struct gateway_message *question, const char *reason)
+static void answer(uint32_t id, enum gateway_status status, unsigned slot)
+{
+    struct gateway_message message = {
+        .type = GATEWAY_ANSWER, .id = id, .status = status, .detail = has_ipv6};
+
+    if (status == GATEWAY_OK)
+        message.address = address_of_slot(slot, AF_INET);
+    gateway_link_send(gateway, &message, -1);
+}
+
+static void refuse(const struct gateway_message *question, enum gateway_status status,
+                   const char *reason)
 {
     if (starts_a_lookup(question->name, question->port))
-        refusals_add(&(struct refusal){.host = question->name, .lookup = true, .reason = reason});
+        event_emit(&(struct event){
+            .kind = EVENT_DNS, .refused = true, .host = question->name, .reason = reason});
+    answer(question->id, status, 0);
 }
 
-static bool tell(const struct policy *policy, unsigned slot, const struct verdict *verdict)
+static void conclude(struct first_answer *first, enum gateway_status status)
 {
-    if (names_is_told(slot))
-        return true;
-    struct text line = log_begin("dns");
-    log_string(&line, "verdict", "allow");
-    log_string(&line, "host", names_at(slot));
-    log_string(&line, "rule", verdict->allowed ? verdict->rule->text : "--ask");
-    if (!log_commit(&line))
-        return false;
-    hookmaps_add_name(policy, slot);
-    names_mark_told(slot);
-    return true;
+    vec_each (id, &first->questions)
+        answer(*id, status, first->slot);
+    for (size_t i = 0; i < pending.count; i++)
+        if (pending.items[i] == first)
+            pending.items[i] = pending.items[--pending.count];
+    free(first->questions.items);
+    free(first);
 }
 
-void lookups_answer(const struct policy *policy, const struct gateway_message *question,
-                    struct gateway_message *answer)
+static void on_hook_updated(struct hookmaps_wait *wait, const struct error *failure)
+{
+    struct first_answer *first = CONTAINER_OF(wait, struct first_answer, hook);
+
+    if (failure)
+        event_trouble("the lookup of %s failed: %s", names_at(first->slot), failure->what);
+    else
+        *names_state(first->slot) = NAME_ANSWERED;
+    conclude(first, failure ? GATEWAY_FAILED : GATEWAY_OK);
+}
+
+static void on_logged(struct receipt *receipt, bool written)
+{
+    struct first_answer *first = CONTAINER_OF(receipt, struct first_answer, receipt);
+    struct error error;
+
+    if (!written) {
+        conclude(first, GATEWAY_FAILED);
+        return;
+    }
+    *names_state(first->slot) = NAME_LOGGED;
+    if (hookmaps_add_name(first->slot, &error))
+        hookmaps_await(&first->hook);
+    else
+        on_hook_updated(&first->hook, &error);
+}
+
+/* `rule` is NULL for a name that only --ask may let through. */
+static void answer_first(uint32_t id, unsigned slot, const struct rule *rule)
+{
+    vec_each (other, &pending) {
+        if ((*other)->slot != slot)
+            continue;
+        if ((*other)->questions.count < MAX_WAITING_QUESTIONS)
+            vec_push(&(*other)->questions, id);
+        else
+            answer(id, GATEWAY_FAILED, 0);
+        return;
+    }
+    struct first_answer *first = xcalloc(1, sizeof(*first));
+    *first = (struct first_answer){
+        .slot = slot, .receipt.done = on_logged, .hook.done = on_hook_updated};
+    vec_push(&first->questions, id);
+    vec_push(&pending, first);
+    if (*names_state(slot) == NAME_LOGGED)
+        on_logged(&first->receipt, true);
+    else
+        log_commit(&(struct event){.kind = EVENT_DNS, .host = names_at(slot), .rule = rule},
+                   &first->receipt);
+}
+
+void lookups_answer(const struct gateway_message *question)
 {
     char name[HOSTNAME_SIZE];
     struct destination to = {.name = name};
 
-    answer->status = GATEWAY_DENIED;
     if (question->detail != 0 ||
         !hostname_normalize(question->name, strlen(question->name), name)) {
-        refuse_for(question, "not a host name");
+        refuse(question, GATEWAY_DENIED, "not a host name");
         return;
     }
     struct verdict verdict = decide_destination(policy, to);
-    if (!verdict.allowed && !decide_asks(policy, to, &verdict)) {
+    if (!verdict.allowed && decide_outcome(policy, to, &verdict) != OUTCOME_ASK) {
         if (starts_a_lookup(name, question->port))
-            decide_refuse(policy, to, (struct refusal){.lookup = true});
+            refuse_destination(policy, to, (struct event){.kind = EVENT_DNS});
+        answer(question->id, GATEWAY_DENIED, 0);
         return;
     }
     unsigned slot = names_slot(name);
     if (slot == 0)
-        refuse_for(question, "too many different names in one run");
-    answer->status = slot != 0 && tell(policy, slot, &verdict) ? GATEWAY_OK : GATEWAY_FAILED;
-    answer->address = address_of_slot(slot, AF_INET);
+        refuse(question, GATEWAY_FAILED, "too many different names in one run");
+    else if (*names_state(slot) == NAME_ANSWERED)
+        answer(question->id, GATEWAY_OK, slot);
+    else
+        answer_first(question->id, slot, verdict.rule);
 }

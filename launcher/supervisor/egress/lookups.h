@@ -2,7 +2,8 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "proto/gateway_link.h"
 
-/* Fills in the status and address of the ANSWER to a LOOKUP, and logs it. */
-void lookups_answer(const struct policy *policy, const struct gateway_message *question,
-                    struct gateway_message *answer);
+void lookups_init(const struct policy *policy, struct gateway_link *gateway, bool ipv6);
+/* A name's first answer waits until the name is in the log and in the hook's maps. */
+void lookups_answer(const struct gateway_message *question);

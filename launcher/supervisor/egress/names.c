@@ -4,7 +4,7 @@
 
 struct name {
     uint16_t slot;
-    bool told;
+    enum name_state state;
     char text[];
 };
 
@@ -52,12 +52,7 @@ struct destination names_destination(struct address address, uint16_t port)
     return (struct destination){names_at((unsigned)address_slot(address)), address, port};
 }
 
-bool names_is_told(unsigned slot)
+enum name_state *names_state(unsigned slot)
 {
-    return find(slot)->told;
-}
-
-void names_mark_told(unsigned slot)
-{
-    find(slot)->told = true;
+    return &find(slot)->state;
 }

@@ -12,6 +12,11 @@ const char *names_at(unsigned slot);
 /* What the box means by an address that it dials. */
 struct destination names_destination(struct address address, uint16_t port);
 
-/* Whether the box has been told the slot. */
-bool names_is_told(unsigned slot);
-void names_mark_told(unsigned slot);
+enum name_state {
+    NAME_NEW,
+    NAME_LOGGED,   /* its lookup is in the log, and it belongs in the hook's maps */
+    NAME_ANSWERED, /* the box has been told its slot */
+};
+
+/* The state of a slot that has been given, for the caller to read or set. */
+enum name_state *names_state(unsigned slot);

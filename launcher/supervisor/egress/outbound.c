@@ -4,15 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "supervisor/egress/ask.h"
 #include "policy/decide.h"
+#include "policy/proxy_route.h"
+#include "supervisor/egress/ask.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
+#include "supervisor/egress/refuse.h"
 #include "supervisor/egress/resolve.h"
 #include "supervisor/egress/upstream.h"
-#include "supervisor/events/activity.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
-#include "supervisor/events/summary.h"
 #include "supervisor/inspect/inspect.h"
 
 enum stage {
@@ -31,8 +32,10 @@ struct outbound {
     enum gateway_check passed;
     struct verdict verdict;
     unsigned question;
-    bool logged;
-    struct tunnel *tunnel; /* through a proxy; otherwise NULL */
+    bool logged; /* its connect line is written */
+    struct receipt receipt;
+    const struct proxy *proxy; /* NULL for a direct connection */
+    struct tunnel *tunnel;     /* likewise */
     struct resolve_request request;
     struct dial dial;
     char *claimed; /* the host that its bytes last named, or NULL */
@@ -51,6 +54,7 @@ struct outbound {
 
 static const struct policy *policy;
 static struct gateway_link *gateway;
+static struct proxy_route route;
 static VEC(struct outbound *) by_id;
 static bool finishing;
 static bool gave_up;
@@ -58,35 +62,6 @@ static bool gave_up;
 static struct outbound *find(uint32_t id)
 {
     return id < by_id.count ? by_id.items[id] : NULL;
-}
-
-static struct text begin_line(const struct outbound *outbound, const char *event,
-                              const char *verdict, const struct address *address)
-{
-    struct text line = log_begin(event);
-
-    if (verdict)
-        log_string(&line, "verdict", verdict);
-    log_string(&line, "host", decide_host(outbound->to));
-    log_string(&line, "address", address ? address_format(*address).text : NULL);
-    log_number(&line, "port", outbound->to.port);
-    return line;
-}
-
-static bool log_connect(struct outbound *outbound, const struct address *address,
-                        const struct proxy *proxy)
-{
-    struct text line = begin_line(outbound, "connect", "allow", address);
-
-    log_string(&line, "protocol", "tcp");
-    log_string(&line, "layer", "gateway");
-    log_string(&line, "rule", outbound->verdict.rule ? outbound->verdict.rule->text : "--ask");
-    if (proxy)
-        log_string(&line, "proxy", proxy->label);
-    outbound->logged = log_commit(&line);
-    if (outbound->logged)
-        activity_connected(outbound->to);
-    return outbound->logged;
 }
 
 /* NULL where only a proxy knows it, or the name was never resolved. */
@@ -97,16 +72,37 @@ static const struct address *address_of(const struct outbound *outbound)
     return outbound->to.name ? NULL : &outbound->to.address;
 }
 
-static void log_close(const struct outbound *outbound, uint64_t out, uint64_t in, const char *error)
+static struct event event_for(const struct outbound *outbound, enum event_kind kind)
 {
-    struct text line = begin_line(outbound, "close", NULL, address_of(outbound));
+    struct event event = {.kind = kind,
+                          .host = decide_host(outbound->to),
+                          .address = address_of(outbound),
+                          .port = outbound->to.port};
 
-    log_number(&line, "bytes_out", out);
-    log_number(&line, "bytes_in", in);
-    if (error)
-        log_string(&line, "error", error);
-    log_end(&line);
-    activity_closed(outbound->to, out, in, error);
+    if (kind == EVENT_CONNECT) {
+        event.rule = outbound->verdict.rule;
+        event.proxy = outbound->proxy ? outbound->proxy->label : NULL;
+    }
+    return event;
+}
+
+static void emit_connect(struct outbound *outbound, bool already_logged)
+{
+    struct event event = event_for(outbound, EVENT_CONNECT);
+
+    event.logged = already_logged;
+    event_emit(&event);
+    outbound->logged = true;
+}
+
+static void emit_close(const struct outbound *outbound, const char *error)
+{
+    struct event event = event_for(outbound, EVENT_CLOSE);
+
+    event.bytes_out = outbound->bytes_out;
+    event.bytes_in = outbound->bytes_in;
+    event.reason = error;
+    event_emit(&event);
 }
 
 static void destroy(struct outbound *outbound)
@@ -139,17 +135,19 @@ static void deny(struct outbound *outbound)
 /* With `reason` NULL, the policy gives it. */
 static void refuse(struct outbound *outbound, const char *reason)
 {
-    decide_refuse(policy, outbound->to, (struct refusal){.reason = reason});
+    refuse_destination(policy, outbound->to, (struct event){.reason = reason});
     deny(outbound);
 }
 
 /* Even a connection that got no further than its lookup is logged: the name has left. */
 static void fail(struct outbound *outbound, const char *error)
 {
+    if (receipt_cancel(&outbound->receipt) && !outbound->logged)
+        emit_connect(outbound, true);
     if (outbound->stage == STAGE_RESOLVING)
-        log_connect(outbound, NULL, NULL);
+        emit_connect(outbound, false);
     if (outbound->logged)
-        log_close(outbound, 0, 0, error);
+        emit_close(outbound, error);
     answer(outbound, GATEWAY_FAILED, -1);
     destroy(outbound);
 }
@@ -158,7 +156,7 @@ static void report_dropped(const struct outbound *outbound, const char *cause)
 {
     autofree char *subject = decide_subject(outbound->to);
 
-    summary_add_dropped(subject, cause);
+    event_dropped(subject, cause);
 }
 
 static void fail_with_errno(struct outbound *outbound, int cause)
@@ -172,10 +170,10 @@ static void report_loss(struct destination to, uint64_t sent, const char *cause)
 {
     autofree char *subject = decide_subject(to);
 
-    summary_add_loss(subject, sent, cause);
+    event_loss(subject, sent, cause);
 }
 
-/* The first error stands. */
+/* A connection keeps its first error. */
 static void note_loss(struct outbound *outbound)
 {
     if (outbound->error)
@@ -184,7 +182,7 @@ static void note_loss(struct outbound *outbound)
     outbound->lost = true;
 }
 
-/* Only once both helpers have let go is it known what was sent. */
+/* The number of bytes sent is known only when both the gateway and the inspector have closed. */
 static void conclude_if_closed(struct outbound *outbound)
 {
     if (outbound->stage != STAGE_CLOSED || outbound->inspected.closed)
@@ -193,7 +191,7 @@ static void conclude_if_closed(struct outbound *outbound)
         outbound->bytes_out = outbound->most_sent;
     if (outbound->lost)
         report_loss(outbound->to, outbound->bytes_out, outbound->error);
-    log_close(outbound, outbound->bytes_out, outbound->bytes_in, outbound->error);
+    emit_close(outbound, outbound->error);
     destroy(outbound);
 }
 
@@ -228,20 +226,41 @@ static void hand_over(struct outbound *outbound, int fd)
     answer(outbound, GATEWAY_OK, fd);
 }
 
-static bool may_try(struct dial *dial, struct address address)
+static void on_logged(struct receipt *receipt, bool written)
 {
-    struct outbound *outbound = CONTAINER_OF(dial, struct outbound, dial);
+    struct outbound *outbound = CONTAINER_OF(receipt, struct outbound, receipt);
 
+    if (!written) {
+        fail(outbound, strerror(ECANCELED));
+        return;
+    }
     if (!outbound->logged)
-        return log_connect(outbound, &address, NULL);
-    struct text line = begin_line(outbound, "retry", NULL, &address);
-    return log_commit(&line);
+        emit_connect(outbound, true);
+    if (outbound->tunnel)
+        upstream_open(outbound->tunnel, outbound->proxy, outbound->to);
+    else
+        dial_proceed(&outbound->dial);
+}
+
+/* No packet leaves before its connect or retry line is in the log. */
+static void log_attempt(struct outbound *outbound)
+{
+    struct event event = event_for(outbound, outbound->logged ? EVENT_RETRY : EVENT_CONNECT);
+
+    outbound->receipt.done = on_logged;
+    log_commit(&event, &outbound->receipt);
+}
+
+static void before_try(struct dial *dial)
+{
+    log_attempt(CONTAINER_OF(dial, struct outbound, dial));
 }
 
 static void on_dialled(struct dial *dial, int fd, int cause)
 {
     struct outbound *outbound = CONTAINER_OF(dial, struct outbound, dial);
 
+    receipt_cancel(&outbound->receipt); /* An earlier address may win while a retry waits. */
     if (fd < 0)
         fail_with_errno(outbound, cause);
     else
@@ -253,29 +272,25 @@ static void on_tunnelled(struct tunnel *tunnel, int fd, const char *error)
     struct outbound *outbound = tunnel->owner;
 
     if (fd < 0) {
-        summary_add_trouble(error);
+        event_trouble("%s", error);
         fail(outbound, error);
     } else {
         hand_over(outbound, fd);
     }
 }
 
-static void tunnel_through(struct outbound *outbound, const struct proxy *proxy)
+static void open_tunnel(struct outbound *outbound)
 {
     outbound->stage = STAGE_DIALLING;
-    if (!log_connect(outbound, address_of(outbound), proxy)) {
-        fail(outbound, NULL);
-        return;
-    }
     outbound->tunnel = xcalloc(1, sizeof(*outbound->tunnel));
     *outbound->tunnel = (struct tunnel){.done = on_tunnelled, .owner = outbound};
-    upstream_open(outbound->tunnel, proxy, outbound->to);
+    log_attempt(outbound);
 }
 
 static void dial_to(struct outbound *outbound, const struct address *addresses, size_t count)
 {
     outbound->stage = STAGE_DIALLING;
-    outbound->dial = (struct dial){.done = on_dialled, .may_try = may_try};
+    outbound->dial = (struct dial){.done = on_dialled, .before_try = before_try};
     dial_start(&outbound->dial, addresses, count, outbound->to.port);
 }
 
@@ -307,19 +322,19 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
     if (count > 0) {
         dial_to(outbound, usable, count);
     } else {
-        decide_refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
+        refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
         deny(outbound);
     }
 }
 
-static void set_out(struct outbound *outbound)
+static void connect_to_server(struct outbound *outbound)
 {
     struct destination to = outbound->to;
-    const struct proxy *proxy = upstream_for(to, outbound->verdict.check);
     const struct rule *rule = outbound->verdict.rule;
 
-    if (proxy) {
-        tunnel_through(outbound, proxy);
+    outbound->proxy = proxy_route_for(&route, to, outbound->verdict.check);
+    if (outbound->proxy) {
+        open_tunnel(outbound);
     } else if (to.name) {
         outbound->stage = STAGE_RESOLVING;
         outbound->request.done = on_resolved;
@@ -347,10 +362,10 @@ static void decide(struct outbound *outbound)
     outbound->verdict = decide_destination(policy, to);
     if (satisfies(outbound->passed, &outbound->verdict)) {
         outbound->question = 0;
-        set_out(outbound);
+        connect_to_server(outbound);
         return;
     }
-    bool asks = !finishing && decide_asks(policy, to, &outbound->verdict) &&
+    bool asks = !finishing && decide_outcome(policy, to, &outbound->verdict) == OUTCOME_ASK &&
                 outbound->passed == decide_usual_check(to);
     outbound->question = asks ? ask_about(to, &refusal) : 0;
     if (outbound->question == 0)
@@ -368,7 +383,7 @@ static void on_settled(unsigned question, const char *refusal)
             refuse(outbound, refusal);
         } else {
             outbound->verdict = decide_granted(policy, outbound->to);
-            set_out(outbound);
+            connect_to_server(outbound);
         }
     }
 }
@@ -380,23 +395,49 @@ void outbound_init(const struct policy *run_policy, struct gateway_link *link)
     ask_init(policy, on_settled);
 }
 
+/* A bad proxy variable matters only to a run that can connect somewhere. */
+bool outbound_prepare(struct error *error)
+{
+    bool leaves = policy->ask;
+
+    vec_each (rule, &policy->rules.rules)
+        leaves |= rule_allows(*rule) && (*rule)->target != RULE_LOCALHOST;
+    return !leaves || proxy_route_load(&route, policy, error);
+}
+
+bool outbound_refused(const struct gateway_message *message)
+{
+    struct destination to = names_destination(message->address, message->port);
+
+    if (message->detail >= GATEWAY_REFUSAL_END)
+        return false;
+    if (message->detail == GATEWAY_REFUSED_TCP || message->detail == GATEWAY_REFUSED_UDP)
+        refuse_destination(policy, to,
+                           (struct event){.udp = message->detail == GATEWAY_REFUSED_UDP});
+    else
+        refuse_bytes(policy, to, message->detail, message->name);
+    if (message->detail == GATEWAY_REFUSED_TCP)
+        ask_about_missed(to);
+    return true;
+}
+
 bool outbound_classify(const struct gateway_message *message)
 {
     struct destination to = names_destination(message->address, message->port);
-    struct gateway_message route = {
+    struct gateway_message reply = {
         .type = GATEWAY_ROUTE, .id = message->id, .status = GATEWAY_DENIED};
 
     if (to.port == 0)
         return false;
     struct verdict verdict = decide_destination(policy, to);
-    if (verdict.allowed || decide_asks(policy, to, &verdict)) {
-        route.status = GATEWAY_OK;
-        route.detail = verdict.allowed ? verdict.check : decide_usual_check(to);
-        string_copy(route.name, sizeof(route.name), to.name ? to.name : "");
+    if (verdict.allowed || decide_outcome(policy, to, &verdict) == OUTCOME_ASK) {
+        reply.status = GATEWAY_OK;
+        reply.detail = verdict.allowed ? verdict.check : decide_usual_check(to);
+        string_copy(reply.name, sizeof(reply.name), to.name ? to.name : "");
     } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
-        decide_refuse(policy, to, (struct refusal){0});
+        refuse_destination(policy, to, (struct event){0});
     }
-    gateway_link_send(gateway, &route, -1);
+    gateway_link_send(gateway, &reply, -1);
     return true;
 }
 
@@ -468,7 +509,7 @@ bool outbound_claim(const struct gateway_message *message)
 
     const struct rule *denial = claim_denial(outbound);
     if (denial) {
-        decide_refuse_claim(outbound->to, outbound->claimed, denial);
+        refuse_claim(outbound->to, outbound->claimed, denial);
         cut(outbound, "cut for the host that it named");
     } else {
         gateway_link_send(
@@ -497,6 +538,7 @@ static bool is_still_allowed(const struct outbound *outbound)
 
 void outbound_policy_changed(void)
 {
+    gateway_link_send(gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
     ask_policy_changed();
     vec_each (item, &by_id) {
         struct outbound *outbound = *item;
@@ -530,7 +572,7 @@ void outbound_finish(void)
 {
     vec_each (outbound, &by_id) {
         if (*outbound && (*outbound)->stage == STAGE_OPEN)
-            summary_add_trouble("data may be lost: the gateway did not say what it had delivered");
+            event_trouble("data may be lost: the gateway did not say what it had delivered");
         if (*outbound)
             fail(*outbound, RUN_ENDED);
     }

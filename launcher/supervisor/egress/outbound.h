@@ -1,13 +1,16 @@
-/* The box's connections, from the gateway's DIAL to its CLOSED: each judged, logged and made. */
+/* The box's connections, from the gateway's DIAL to its CLOSED: decided, logged and made. */
 #pragma once
 
 #include "policy/policy.h"
 #include "proto/gateway_link.h"
 
 void outbound_init(const struct policy *policy, struct gateway_link *gateway);
+/* Finds the upstream proxy, if the rules now let anything leave the machine. */
+bool outbound_prepare(struct error *error);
 
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
 bool outbound_classify(const struct gateway_message *message);
+bool outbound_refused(const struct gateway_message *message);
 bool outbound_dial(const struct gateway_message *message);
 bool outbound_claim(const struct gateway_message *message);
 bool outbound_closed(const struct gateway_message *message);

@@ -9,155 +9,161 @@
 #include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/drain.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
-#include "supervisor/events/summary.h"
 
 enum {
-    MAX_VISITS = 1024,
-    REST_MS = 100,
+    MAX_INBOUND = 1024,
+    RETRY_MS = 100,
     DRAIN_MS = 20,
 };
 
-struct door {
+struct acceptor {
     struct watch watch;
-    struct timer rest;
+    struct timer retry;
     const struct publication *publication;
 };
 
 /* To the relay, the box is the client: it is the side that may die with bytes still to deliver. */
-struct visit {
+struct inbound {
     struct relay relay;
-    struct dial dial;
+    struct receipt receipt;
+    struct tier_call call;
     struct timer timer;
     const struct publication *publication;
     uint64_t sent;
 };
 
-static VEC(struct door *) box_fds;
-static VEC(struct visit *) visits;
-static bool has_ipv6;
+static VEC(struct acceptor *) acceptors;
+static VEC(struct inbound *) connections;
 static bool finishing;
 
-static char *describe(const struct visit *visit)
+static char *describe(const struct inbound *inbound)
 {
-    return xasprintf("the published port %u", visit->publication->host_port);
+    return xasprintf("the published port %u", inbound->publication->host_port);
 }
 
-/* While the box lives, a client that stops reading has merely changed its mind. */
-static void end_visit(struct visit *visit, bool reset, const char *cause)
+/* While the box lives, a client that stops reading loses nothing that it wanted. */
+static void end_inbound(struct inbound *inbound, bool reset, const char *cause)
 {
-    bool lost = finishing && relay_would_lose(&visit->relay);
+    bool lost = finishing && relay_would_lose(&inbound->relay);
 
     if (lost) {
-        autofree char *port = describe(visit);
+        autofree char *port = describe(inbound);
         autofree char *subject = xasprintf("a client of %s", port);
-        summary_add_loss(subject, relay_sent(&visit->relay), cause);
+        event_loss(subject, relay_sent(&inbound->relay), cause);
     }
-    dial_cancel(&visit->dial);
-    loop_cancel(&visit->timer);
+    receipt_cancel(&inbound->receipt);
+    tier_call_cancel(&inbound->call);
+    loop_cancel(&inbound->timer);
     /* Init, or a child of ours, may still hold a copy of the socket. */
-    loop_watch(&visit->relay.client.watch, 0);
-    relay_close(&visit->relay, reset || lost);
-    for (size_t i = 0; i < visits.count; i++)
-        if (visits.items[i] == visit)
-            visits.items[i] = visits.items[--visits.count];
-    free(visit);
+    loop_watch(&inbound->relay.client.watch, 0);
+    relay_close(&inbound->relay, reset || lost);
+    for (size_t i = 0; i < connections.count; i++)
+        if (connections.items[i] == inbound)
+            connections.items[i] = connections.items[--connections.count];
+    free(inbound);
 }
 
-static void follow_relay(struct visit *visit, enum relay_state state)
+static void follow_relay(struct inbound *inbound, enum relay_state state)
 {
     if (finishing) {
-        uint64_t sent = relay_sent(&visit->relay);
+        uint64_t sent = relay_sent(&inbound->relay);
 
-        if (sent != visit->sent)
+        if (sent != inbound->sent)
             drain_progress();
-        visit->sent = sent;
+        inbound->sent = sent;
     }
     if (state == RELAY_ENDED || state == RELAY_BROKEN)
-        end_visit(visit, state == RELAY_BROKEN, "the client did not take it all");
+        end_inbound(inbound, state == RELAY_BROKEN, "the client did not take it all");
     else if (state == RELAY_DRAINING || finishing)
-        loop_after(&visit->timer, DRAIN_MS);
+        loop_after(&inbound->timer, DRAIN_MS);
 }
 
 static void on_box(struct watch *watch, uint32_t events)
 {
-    struct visit *visit = CONTAINER_OF(watch, struct visit, relay.client.watch);
+    struct inbound *inbound = CONTAINER_OF(watch, struct inbound, relay.client.watch);
 
-    endpoint_note(&visit->relay.client, events);
-    follow_relay(visit, relay_run(&visit->relay));
+    endpoint_note(&inbound->relay.client, events);
+    follow_relay(inbound, relay_run(&inbound->relay));
 }
 
 static void on_host(struct watch *watch, uint32_t events)
 {
-    struct visit *visit = CONTAINER_OF(watch, struct visit, relay.server.watch);
+    struct inbound *inbound = CONTAINER_OF(watch, struct inbound, relay.server.watch);
 
-    endpoint_note(&visit->relay.server, events);
-    follow_relay(visit, relay_run(&visit->relay));
+    endpoint_note(&inbound->relay.server, events);
+    follow_relay(inbound, relay_run(&inbound->relay));
 }
 
 static void on_timer(struct timer *timer)
 {
-    struct visit *visit = CONTAINER_OF(timer, struct visit, timer);
+    struct inbound *inbound = CONTAINER_OF(timer, struct inbound, timer);
 
-    follow_relay(visit, relay_nudge(&visit->relay));
+    follow_relay(inbound, relay_nudge(&inbound->relay));
 }
 
-static void on_dialled(struct dial *dial, int fd, int cause)
+static void on_connected(struct tier_call *call, const struct error *failure)
 {
-    struct visit *visit = CONTAINER_OF(dial, struct visit, dial);
-    struct relay *relay = &visit->relay;
+    struct inbound *inbound = CONTAINER_OF(call, struct inbound, call);
+    struct relay *relay = &inbound->relay;
 
-    if (fd >= 0 && endpoint_open(&relay->client, fd) &&
+    if (!failure && endpoint_open(&relay->client, call->result) &&
         endpoint_open(&relay->server, relay->server.watch.fd))
         return;
-    cause = fd < 0 ? cause : errno;
+    int cause = failure ? call->cause : errno;
     if (dial_is_shortage(cause)) {
-        autofree char *subject = describe(visit);
-        summary_add_dropped(subject, strerror(cause));
+        autofree char *subject = describe(inbound);
+        event_dropped(subject, strerror(cause));
     }
-    end_visit(visit, true, strerror(cause));
+    end_inbound(inbound, true, strerror(cause));
 }
 
-static bool log_visit(const struct publication *publication)
+static void on_logged(struct receipt *receipt, bool written)
 {
-    struct text line = log_begin("inbound");
+    struct inbound *inbound = CONTAINER_OF(receipt, struct inbound, receipt);
 
-    log_number(&line, "host_port", publication->host_port);
-    log_number(&line, "port", publication->port);
-    return log_commit(&line);
+    if (written)
+        box_tier()->connect_in(inbound->publication->port, &inbound->call);
+    else
+        end_inbound(inbound, false, "the log cannot be written");
 }
 
-static void on_rested(struct timer *timer)
+static void on_retry(struct timer *timer)
 {
-    loop_watch(&CONTAINER_OF(timer, struct door, rest)->watch, EPOLLIN);
+    loop_watch(&CONTAINER_OF(timer, struct acceptor, retry)->watch, EPOLLIN);
 }
 
-static void on_knock(struct watch *watch, uint32_t events)
+static void on_accept(struct watch *watch, uint32_t events)
 {
-    struct door *door = CONTAINER_OF(watch, struct door, watch);
-    const struct address loopbacks[] = {dial_loopback(AF_INET), dial_loopback(AF_INET6)};
-    bool full = visits.count == MAX_VISITS;
+    struct acceptor *acceptor = CONTAINER_OF(watch, struct acceptor, watch);
+    bool full = connections.count == MAX_INBOUND;
     autoclose int fd = full ? -1 : accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     (void)events;
     if (fd < 0 && (full || (errno != EAGAIN && errno != ECONNABORTED))) {
         loop_watch(watch, 0);
-        loop_after(&door->rest, REST_MS);
+        loop_after(&acceptor->retry, RETRY_MS);
     }
-    if (fd < 0 || !log_visit(door->publication))
+    if (fd < 0)
         return;
-    struct visit *visit = xcalloc(1, sizeof(*visit));
-    relay_init(&visit->relay);
-    visit->relay.client.watch.ready = on_box;
-    visit->relay.server.watch = (struct watch){.fd = take_fd(&fd), .ready = on_host};
-    visit->timer.fire = on_timer;
-    visit->publication = door->publication;
-    visit->dial = (struct dial){.done = on_dialled, .make_socket = box_socket};
-    vec_push(&visits, visit);
-    dial_start(&visit->dial, loopbacks, has_ipv6 ? 2 : 1, door->publication->port);
+    struct inbound *inbound = xcalloc(1, sizeof(*inbound));
+    relay_init(&inbound->relay);
+    inbound->relay.client.watch.ready = on_box;
+    inbound->relay.server.watch = (struct watch){.fd = take_fd(&fd), .ready = on_host};
+    inbound->timer.fire = on_timer;
+    inbound->publication = acceptor->publication;
+    inbound->call.done = on_connected;
+    inbound->receipt.done = on_logged;
+    vec_push(&connections, inbound);
+
+    struct event event = {.kind = EVENT_INBOUND};
+    field_number(&event.fields, "host_port", acceptor->publication->host_port);
+    field_number(&event.fields, "port", acceptor->publication->port);
+    log_commit(&event, &inbound->receipt);
 }
 
-static bool open_door(const struct publication *publication, int family)
+static bool open_acceptor(const struct publication *publication, int family)
 {
     union socket_address local;
     socklen_t length = address_to_socket(dial_loopback(family), publication->host_port, &local);
@@ -169,18 +175,17 @@ static bool open_door(const struct publication *publication, int family)
         bind(fd, &local.any, length) < 0 || listen(fd, SOMAXCONN) < 0)
         return family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL);
 
-    struct door *door = xcalloc(1, sizeof(*door));
-    *door =
-        (struct door){{.fd = take_fd(&fd), .ready = on_knock}, {.fire = on_rested}, publication};
-    vec_push(&box_fds, door);
-    return loop_watch(&door->watch, EPOLLIN);
+    struct acceptor *acceptor = xcalloc(1, sizeof(*acceptor));
+    *acceptor = (struct acceptor){
+        {.fd = take_fd(&fd), .ready = on_accept}, {.fire = on_retry}, publication};
+    vec_push(&acceptors, acceptor);
+    return loop_watch(&acceptor->watch, EPOLLIN);
 }
 
-void publish_open(const struct policy *policy, bool box_ipv6)
+void publish_open(const struct policy *policy)
 {
-    has_ipv6 = box_ipv6;
     vec_each (publication, &policy->published)
-        if (!open_door(publication, AF_INET) || !open_door(publication, AF_INET6))
+        if (!open_acceptor(publication, AF_INET) || !open_acceptor(publication, AF_INET6))
             die_with_fix(error_of("--publish: cannot take port %u of the host's loopback: %s",
                                   publication->host_port, strerror(errno)),
                          "choose a free port from 1024 up, as in --publish HOSTPORT:%u",
@@ -190,26 +195,26 @@ void publish_open(const struct policy *policy, bool box_ipv6)
 void publish_drain(void)
 {
     finishing = true;
-    vec_each (door, &box_fds) {
-        loop_cancel(&(*door)->rest);
-        loop_close(&(*door)->watch);
+    vec_each (acceptor, &acceptors) {
+        loop_cancel(&(*acceptor)->retry);
+        loop_close(&(*acceptor)->watch);
     }
-    for (size_t i = visits.count; i-- > 0;) {
-        struct visit *visit = visits.items[i];
+    for (size_t i = connections.count; i-- > 0;) {
+        struct inbound *inbound = connections.items[i];
 
-        relay_client_died(&visit->relay);
-        if (visit->relay.client.watch.fd >= 0)
-            follow_relay(visit, relay_run(&visit->relay));
+        relay_client_died(&inbound->relay);
+        if (inbound->relay.client.watch.fd >= 0)
+            follow_relay(inbound, relay_run(&inbound->relay));
     }
 }
 
 bool publish_any_open(void)
 {
-    return visits.count > 0;
+    return connections.count > 0;
 }
 
 void publish_cut_all(void)
 {
-    while (visits.count > 0)
-        end_visit(visits.items[0], true, "the run ended first");
+    while (connections.count > 0)
+        end_inbound(connections.items[0], true, "the run ended first");
 }

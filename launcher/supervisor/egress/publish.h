@@ -3,10 +3,9 @@
 
 #include "policy/policy.h"
 
-/* Takes the host's ports; or dies. `box_ipv6` says whether the box has ::1. */
-void publish_open(const struct policy *policy, bool box_ipv6);
-/* The box has ended: takes no more connections. Each closes once it has delivered the box's bytes.
- */
+/* Takes the host's ports; or dies. */
+void publish_open(const struct policy *policy);
+/* The box has ended: takes no more connections. Each closes after the box's last byte. */
 void publish_drain(void);
 bool publish_any_open(void);
 /* Resets what is still open, and reports what is lost. */

@@ -1,16 +1,10 @@
-/* The way out through an upstream HTTP proxy: which one applies, and a tunnel through it. */
+/* A tunnel through an upstream HTTP proxy. */
 #pragma once
 
 #include "base/text.h"
-#include "policy/policy.h"
 #include "policy/proxy.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/resolve.h"
-
-/* Settles the proxies, from the policy or else the caller's variables. It may be called again. */
-bool upstream_prepare(const struct policy *policy, struct error *error);
-/* The proxy for a destination, or NULL to go straight there. */
-const struct proxy *upstream_for(struct destination to, enum gateway_check check);
 
 /* The caller's, until `done` is called or it is cancelled. Zero it, and set `done`. */
 struct tunnel {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "policy/decide.h"
+#include "base/table.h"
 #include "supervisor/events/log.h"
 
 enum {
@@ -19,15 +19,22 @@ struct totals {
     uint64_t bytes_in;
 };
 
-static void (*tell)(const struct text *line);
+static void (*tell)(const struct text *line, bool optional);
 static struct table by_host;
 static VEC(struct totals *) hosts;
 static struct text events[KEPT_EVENTS];
 static size_t event_count;
 
-void activity_listen(void (*listener)(const struct text *line))
+void activity_listen(void (*listener)(const struct text *line, bool optional))
 {
     tell = listener;
+}
+
+bool activity_send(const struct text *line)
+{
+    if (tell)
+        tell(line, false);
+    return tell != NULL;
 }
 
 static struct totals *totals_of(const char *host)
@@ -44,83 +51,75 @@ static struct totals *totals_of(const char *host)
     return totals;
 }
 
-static struct totals *totals_for(struct destination to)
-{
-    return totals_of(decide_host(to) ? decide_host(to) : address_format(to.address).text);
-}
-
 static void add_totals(struct text *out, const struct totals *totals)
 {
     text_add(out, "{\"event\":\"totals\"");
-    log_string(out, "host", totals->host);
-    log_number(out, "allowed", totals->allowed);
-    log_number(out, "refused", totals->refused);
-    log_number(out, "open", totals->open);
-    log_number(out, "bytes_out", totals->bytes_out);
-    log_number(out, "bytes_in", totals->bytes_in);
+    field_string(out, "host", totals->host);
+    field_number(out, "allowed", totals->allowed);
+    field_number(out, "refused", totals->refused);
+    field_number(out, "open", totals->open);
+    field_number(out, "bytes_out", totals->bytes_out);
+    field_number(out, "bytes_in", totals->bytes_in);
     text_add(out, "}\n");
 }
 
-static void announce_totals(const struct totals *totals)
-{
-    autotext struct text line = {0};
-
-    if (!tell)
-        return;
-    add_totals(&line, totals);
-    tell(&line);
-}
-
-static void announce(const char *event, const char *subject, const char *detail)
+static void announce(const char *name, const char *subject, const char *detail)
 {
     struct text *line = &events[event_count++ % KEPT_EVENTS];
 
     text_free(line);
-    *line = log_begin(event);
-    log_string(line, "subject", subject);
-    log_string(line, "detail", detail);
+    *line = log_begin(name);
+    field_string(line, "subject", subject);
+    field_string(line, "detail", detail);
     text_add(line, "}\n");
     if (tell)
-        tell(line);
+        tell(line, true);
 }
 
-void activity_connected(struct destination to)
+static struct totals *totals_for(const struct event *event)
 {
-    struct totals *totals = totals_for(to);
-    autofree char *subject = decide_subject(to);
-
-    totals->allowed++;
-    totals->open++;
-    announce("allowed", subject, "");
-    announce_totals(totals);
-}
-
-void activity_closed(struct destination to, uint64_t out, uint64_t in, const char *error)
-{
-    struct totals *totals = totals_for(to);
-
-    totals->open--;
-    totals->bytes_out += out;
-    totals->bytes_in += in;
-    if (error) {
-        autofree char *subject = decide_subject(to);
-        announce("failed", subject, error);
+    if (event->subject) {
+        autofree char *subject = event_subject(event);
+        return totals_of(subject);
     }
-    announce_totals(totals);
+    return totals_of(event->host ?: address_format(*event->address).text);
 }
 
-void activity_refused(const char *host, const char *subject, const char *reason)
+static void count(const struct event *event)
 {
-    struct totals *totals = totals_of(host);
+    struct totals *totals = totals_for(event);
+    autofree char *subject = NULL;
+    autofree char *reason = NULL;
+    autotext struct text line = {0};
 
-    totals->refused++;
-    announce("refused", subject, reason);
-    announce_totals(totals);
+    if (event->refused) {
+        totals->refused++;
+        announce("refused", subject = event_subject(event), reason = event_excerpt(event->reason));
+    } else if (event->kind == EVENT_CONNECT) {
+        totals->allowed++;
+        totals->open++;
+        announce("allowed", subject = event_subject(event), "");
+    } else {
+        totals->open--;
+        totals->bytes_out += event->bytes_out;
+        totals->bytes_in += event->bytes_in;
+        if (event->reason)
+            announce("failed", subject = event_subject(event), event->reason);
+    }
+    if (tell) {
+        add_totals(&line, totals);
+        tell(&line, true);
+    }
 }
 
-void activity_changed(const char *change)
+void activity_take(const struct event *event)
 {
-    announce("policy", change, "");
+    if (event->unknown > 0)
+        return;
+    if (event->kind == EVENT_POLICY)
+        announce("policy", event->subject, "");
+    else if (event->refused || event->kind == EVENT_CONNECT || event->kind == EVENT_CLOSE)
+        count(event);
 }
 
 void activity_replay(struct text *out)

@@ -3,16 +3,18 @@
 #include "base/loop.h"
 #include "base/table.h"
 #include "supervisor/events/log.h"
-#include "supervisor/events/summary.h"
 
 enum {
+    SINGLE_LINES = 5, /* so many equal refusals get a line each */
+    MAX_FOLDS = 1024, /* for lookups, and as many for connections */
     TICK_MS = 1000,
     STALE_MS = 60000,
 };
 
-/* Like refusals. Their count is written when it has doubled, or has waited for STALE_MS. */
+/* A series of equal refusals. Their count is written when it has doubled, or has waited for
+ * STALE_MS. */
 struct fold {
-    const char *event;
+    enum event_kind kind;
     char *fields;
     uint64_t written;
     uint64_t held;
@@ -30,10 +32,10 @@ static struct folds connections;
 
 static void write_held(struct fold *fold)
 {
-    struct text line = log_begin(fold->event);
+    struct text line = log_begin(event_name(fold->kind));
 
     text_add(&line, fold->fields);
-    log_number(&line, "count", fold->held);
+    field_number(&line, "count", fold->held);
     log_end(&line);
     fold->written += fold->held;
     fold->held = 0;
@@ -53,7 +55,7 @@ static void on_tick(struct timer *timer)
     }
 }
 
-void refusals_flush(void)
+void fold_flush(void)
 {
     vec_each (fold, &all)
         if ((*fold)->held > 0)
@@ -69,138 +71,61 @@ static void hold(struct fold *fold, uint64_t count)
         loop_after(&tick, TICK_MS);
 }
 
-static const char *event_of(const struct refusal *refusal)
+static struct folds *folds_of(const struct event *refusal)
 {
-    return refusal->lookup ? "dns" : "connect";
+    return refusal->kind == EVENT_DNS ? &lookups : &connections;
 }
 
-/* All but the pid, which does not make two refusals unlike. */
-static char *fields_of(const struct refusal *refusal)
+/* Two refusals are equal if all but their pids are. NULL if a new fold has no room. */
+static struct fold *fold_for(const struct event *refusal, size_t room)
 {
-    struct text fields = {0};
+    struct table *table = &folds_of(refusal)->by_fields;
+    autotext struct text fields = {0};
 
-    log_string(&fields, "verdict", "deny");
-    log_string(&fields, "host", refusal->host);
-    if (!refusal->lookup) {
-        log_string(&fields, "address",
-                   refusal->address ? address_format(*refusal->address).text : NULL);
-        log_number(&fields, "port", refusal->port);
-        log_string(&fields, "protocol", refusal->udp ? "udp" : "tcp");
-        log_string(&fields, "layer", refusal->comm ? "bpf" : "gateway");
+    event_add_fields(refusal, &fields);
+    struct fold *fold = table_get_string(table, fields.data);
+    if (!fold && table->count < room) {
+        fold = xcalloc(1, sizeof(*fold));
+        *fold = (struct fold){.kind = refusal->kind, .fields = text_take(&fields)};
+        table_put_string(table, fold->fields, fold);
+        vec_push(&all, fold);
     }
-    log_string(&fields, "reason", refusal->reason);
-    if (refusal->rule)
-        log_string(&fields, "rule", refusal->rule->text);
-    if (refusal->via)
-        log_string(&fields, "via", refusal->via);
-    /* A false name is no ground for a looser policy. */
-    if (refusal->fix && !refusal->via) {
-        autofree char *line = xasprintf("%s = %s", refusal->option, refusal->fix);
-        log_string(&fields, "suggest", line);
-    }
-    if (refusal->muted)
-        log_flag(&fields, "muted", true);
-    if (refusal->comm)
-        log_string(&fields, "comm", refusal->comm);
-    return text_take(&fields);
-}
-
-static void write_single(const struct refusal *refusal, const char *fields)
-{
-    struct text line = log_begin(event_of(refusal));
-
-    text_add(&line, fields);
-    if (refusal->comm)
-        log_number(&line, "pid", (uint64_t)refusal->pid);
-    log_end(&line);
-}
-
-static struct folds *folds_of(const struct refusal *refusal)
-{
-    return refusal->lookup ? &lookups : &connections;
-}
-
-static struct fold *add_fold(const struct refusal *refusal, const char *fields)
-{
-    struct fold *fold = xcalloc(1, sizeof(*fold));
-
-    *fold = (struct fold){.event = event_of(refusal), .fields = xstrdup(fields)};
-    table_put_string(&folds_of(refusal)->by_fields, fields, fold);
-    vec_push(&all, fold);
     return fold;
 }
 
-static void hold_nameless(const struct refusal *like, uint64_t count)
+static void hold_nameless(const struct event *refusal, uint64_t count)
 {
-    struct refusal nameless = {.lookup = like->lookup,
-                               .udp = like->udp,
-                               .muted = like->muted,
-                               .comm = like->comm ? "" : NULL,
-                               .reason = "too many to list"};
-    autofree char *fields = fields_of(&nameless);
-    struct fold *fold = table_get_string(&folds_of(like)->by_fields, fields);
+    struct event nameless = {.kind = refusal->kind,
+                             .refused = true,
+                             .udp = refusal->udp,
+                             .muted = refusal->muted,
+                             .comm = refusal->comm ? "" : NULL,
+                             .reason = "too many to list"};
 
-    hold(fold ? fold : add_fold(&nameless, fields), count);
+    hold(fold_for(&nameless, SIZE_MAX), count);
 }
 
-static void log_refusal(const struct refusal *refusal)
+void fold_take(const struct event *refusal)
 {
-    autofree char *fields = fields_of(refusal);
+    if (refusal->unknown > 0) {
+        hold_nameless(refusal, refusal->unknown);
+        return;
+    }
     struct folds *folds = folds_of(refusal);
-    struct fold *fold = table_get_string(&folds->by_fields, fields);
+    struct fold *fold = fold_for(refusal, MAX_FOLDS);
     uint64_t now = loop_now();
 
-    if (!fold && folds->by_fields.count < REFUSALS_DISTINCT)
-        fold = add_fold(refusal, fields);
-    if (fold && fold->written < REFUSALS_SINGLY) {
-        write_single(refusal, fields);
+    if (fold && fold->written < SINGLE_LINES) {
+        log_add(refusal);
         fold->written++;
         fold->written_at = now;
     } else if (fold) {
         hold(fold, 1);
     } else if (now - folds->sampled_at >= TICK_MS) {
-        /* So that one flood does not blind the log for the rest of the run. */
+        /* One sample a second keeps a flood from blinding the log for the rest of the run. */
         folds->sampled_at = now;
-        write_single(refusal, fields);
+        log_add(refusal);
     } else {
         hold_nameless(refusal, 1);
     }
-}
-
-static char *subject_of(const struct refusal *refusal)
-{
-    const char *suffix = refusal->udp ? "/udp" : "";
-
-    if (refusal->lookup)
-        return xstrdup(refusal->host);
-    if (refusal->host || !refusal->address)
-        return xasprintf("%s:%u%s", refusal->host ? refusal->host : "?", refusal->port, suffix);
-    bool v4 = address_is_v4(*refusal->address);
-    return xasprintf("%s%s%s:%u%s", v4 ? "" : "[", address_format(*refusal->address).text,
-                     v4 ? "" : "]", refusal->port, suffix);
-}
-
-void refusals_add(const struct refusal *refusal)
-{
-    autofree char *subject = subject_of(refusal);
-    struct address_text address = {""};
-
-    if (refusal->address)
-        address = address_format(*refusal->address);
-    log_refusal(refusal);
-    summary_add(&(struct summary_item){.subject = subject,
-                                       .host = refusal->host ? refusal->host : address.text,
-                                       .reason = refusal->reason,
-                                       .rule = refusal->rule,
-                                       .option = refusal->option,
-                                       .fix = refusal->fix,
-                                       .muted = refusal->muted});
-}
-
-void refusals_add_lost(uint64_t count)
-{
-    if (count == 0)
-        return;
-    hold_nameless(&(struct refusal){.comm = ""}, count);
-    summary_add_unlisted(count);
 }

@@ -23,6 +23,7 @@ static struct logfile file = {.fd = -1};
 static char run[RUN_DIGITS + 1];
 static char *path;
 static bool started;
+static bool last_was_lost;
 
 void log_open(const struct policy *policy)
 {
@@ -80,98 +81,111 @@ static void add_time(struct text *line)
                 second / 3600, second / 60 % 60, second % 60, now.tv_nsec / 1000000);
 }
 
-struct text log_begin(const char *event)
+struct text log_begin(const char *name)
 {
     struct text line = {0};
 
     text_add(&line, "{\"time\":\"");
     add_time(&line);
-    text_printf(&line, "\",\"run\":\"%s\",\"event\":\"%s\"", run, event);
+    text_printf(&line, "\",\"run\":\"%s\",\"event\":\"%s\"", run, name);
     return line;
-}
-
-void log_string(struct text *line, const char *key, const char *value)
-{
-    text_printf(line, ",\"%s\":", key);
-    text_add_json(line, value);
-}
-
-void log_number(struct text *line, const char *key, uint64_t value)
-{
-    text_printf(line, ",\"%s\":%" PRIu64, key, value);
-}
-
-void log_flag(struct text *line, const char *key, bool value)
-{
-    text_printf(line, ",\"%s\":%s", key, value ? "true" : "false");
 }
 
 void log_end(struct text *line)
 {
     text_add(line, "}\n");
-    logfile_append(&file, line->data, line->length);
+    last_was_lost = !logfile_append(&file, line->data, line->length);
     text_free(line);
 }
 
-bool log_commit(struct text *line)
+static struct text line_for(const struct event *event)
 {
-    text_add(line, "}\n");
-    bool written = logfile_commit(&file, line->data, line->length);
-    text_free(line);
-    return written;
+    struct text line = log_begin(event_name(event->kind));
+
+    event_add_fields(event, &line);
+    if (event->comm)
+        field_number(&line, "pid", (uint64_t)event->pid);
+    return line;
 }
 
-static void add_item(struct text *line, const char *item)
+void log_add(const struct event *event)
 {
-    if (line->data[line->length - 1] != '[')
-        text_add(line, ",");
-    text_add_json(line, item);
+    struct text line = line_for(event);
+
+    log_end(&line);
 }
 
-void log_start(const struct policy *policy, struct log_layers layers)
+void log_commit(struct event *event, struct receipt *receipt)
 {
-    struct text line = log_begin("start");
+    autotext struct text line = line_for(event);
 
-    log_number(&line, "format", FORMAT);
-    text_add(&line, ",\"command\":[");
-    for (char **word = policy->command; word && *word; word++)
-        add_item(&line, *word);
-    text_add(&line, "]");
-    log_string(&line, "workspace", policy->workspace);
-    log_string(&line, "profile", policy->profile);
-    text_add(&line, ",\"policy\":[");
-    vec_each (applied, &policy->lines) {
-        autofree char *text = applied->layer == LAYER_BASE ? NULL : policy_line_text(applied);
-        if (text)
-            add_item(&line, text);
-    }
-    text_add(&line, "],\"layers\":{\"tier\":");
-    text_add_json(&line, layers.tier);
-    log_string(&line, "seccomp", layers.seccomp);
-    log_flag(&line, "bpf", layers.bpf);
-    log_flag(&line, "landlock", layers.landlock);
-    text_add(&line, "}");
-    if (!log_commit(&line))
+    text_free(&event->fields);
+    text_add(&line, "}\n");
+    logfile_commit(&file, line.data, line.length, receipt);
+}
+
+void log_sync(struct receipt *receipt)
+{
+    if (last_was_lost || spool_is_empty(&file.spool))
+        receipt->done(receipt, !last_was_lost);
+    else
+        spool_commit(&file.spool, "", 0, receipt);
+}
+
+static void on_start_written(struct receipt *receipt, bool written)
+{
+    (void)receipt;
+    if (!written)
         die("cannot write the log %s: %s", path, strerror(file.spool.lost_cause ?: ETIMEDOUT));
     started = true;
 }
 
+void log_start(const struct policy *policy, struct log_layers layers)
+{
+    static struct receipt receipt = {.done = on_start_written, .urgent = true};
+    struct event event = {.kind = EVENT_START};
+    struct text *fields = &event.fields;
+    strings applied = {0};
+
+    vec_each (line, &policy->lines) {
+        char *text = line->layer == LAYER_BASE ? NULL : policy_line_text(line);
+        if (text)
+            vec_push(&applied, text);
+    }
+    vec_push(&applied, NULL);
+    field_number(fields, "format", FORMAT);
+    field_strings(fields, "command", policy->command);
+    field_string(fields, "workspace", policy->workspace);
+    field_string(fields, "profile", policy->profile);
+    field_strings(fields, "policy", applied.items);
+    strings_free(&applied);
+    text_add(fields, ",\"layers\":{\"tier\":");
+    text_add_json(fields, layers.tier);
+    field_string(fields, "seccomp", layers.seccomp);
+    field_flag(fields, "bpf", layers.bpf);
+    field_flag(fields, "landlock", layers.landlock);
+    text_add(fields, "}");
+    log_commit(&event, &receipt);
+    while (!started)
+        loop_turn_urgent(-1, 0, -1);
+}
+
 void log_exit(int status, uint64_t lost_output)
 {
-    const struct spool *spool = &file.spool;
+    struct spool *spool = &file.spool;
+    struct event event = {.kind = EVENT_EXIT};
 
     if (!started)
         return;
     started = false;
-
-    struct text line = log_begin("exit");
-    log_number(&line, "status", (uint64_t)status);
+    field_number(&event.fields, "status", (uint64_t)status);
     if (spool->lost_lines > 0)
-        log_number(&line, "lost_lines", spool->lost_lines);
+        field_number(&event.fields, "lost_lines", spool->lost_lines);
     if (lost_output > 0)
-        log_number(&line, "lost_output", lost_output);
-    log_end(&line);
-    logfile_drain(&file);
+        field_number(&event.fields, "lost_output", lost_output);
+    log_add(&event);
+    text_free(&event.fields);
+    spool_drain(spool, true);
     if (spool->lost_lines > 0)
         report("%" PRIu64 " of the lines for the log %s could not be written: %s",
                spool->lost_lines, path, strerror(spool->lost_cause));

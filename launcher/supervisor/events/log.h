@@ -1,8 +1,9 @@
-/* The run's log, in JSON Lines. Only the supervisor writes it. */
+/* The run's log, in JSON Lines. Only the supervisor writes it, and callers use emit.h. */
 #pragma once
 
-#include "base/text.h"
 #include "policy/policy.h"
+#include "supervisor/events/event.h"
+#include "supervisor/events/spool.h"
 
 /* Chooses the run's id and opens its log; or dies. */
 void log_open(const struct policy *policy);
@@ -16,15 +17,20 @@ struct log_layers {
     bool landlock;
 };
 
-/* The first line, without which the run dies, and the last, which waits for a slow reader. */
+/* The first line, without which the run dies, and the last. Both wait for a slow reader. */
 void log_start(const struct policy *policy, struct log_layers layers);
 void log_exit(int status, uint64_t lost_output);
 
-/* Any other line: begin it, add fields, and end it, which queues and frees it. */
-struct text log_begin(const char *event);
-void log_string(struct text *line, const char *key, const char *value); /* NULL is null */
-void log_number(struct text *line, const char *key, uint64_t value);
-void log_flag(struct text *line, const char *key, bool value);
+/* Begins a JSON object with `time`, `run` and `event`. The caller owns it. */
+struct text log_begin(const char *name);
+/* Ends such an object, queues it as a line, and frees it. */
 void log_end(struct text *line);
-/* Ends a line that must be on record before something is allowed. False if it was not written. */
-bool log_commit(struct text *line);
+void log_add(const struct event *event);
+
+/*
+ * Queues an event that must be on record before something is allowed, and frees its fields. The
+ * receipt says whether it was written. A line that a stalled reader has not begun is left out.
+ */
+void log_commit(struct event *event, struct receipt *receipt);
+/* As that with no event: the receipt says whether the latest line was written. */
+void log_sync(struct receipt *receipt);

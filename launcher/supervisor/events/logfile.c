@@ -12,7 +12,6 @@
 enum {
     FLAGS = O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
     MODE = 0600,
-    PATIENCE_MS = 2000,
 };
 
 static bool refuse(struct error *error, const char *path, const char *cause)
@@ -128,58 +127,21 @@ bool logfile_open(struct logfile *file, const struct policy *policy, struct erro
     return begin_spool(file) || refuse(error, policy->log, strerror(errno));
 }
 
+/* Ends a line that was cut short, so that the next can be read. If that fails, the next is lost. */
+static bool end_torn_line(struct spool *spool)
+{
+    return !spool->torn || !spool_is_empty(spool) || spool_add(spool, "\n", 1);
+}
+
 bool logfile_append(struct logfile *file, const char *bytes, size_t length)
 {
-    struct spool *spool = &file->spool;
-    uint64_t lost = spool->lost_lines;
-
-    /* A line that was cut short is ended, so that the next can be read. */
-    if (spool->torn && spool_is_empty(spool) && !spool_add(spool, "\n", 1)) {
-        spool->lost_lines = lost + 1;
-        return false;
-    }
-    return spool_add(spool, bytes, length);
+    return end_torn_line(&file->spool) && spool_add(&file->spool, bytes, length);
 }
 
-static void on_turn_over(struct timer *timer)
+void logfile_commit(struct logfile *file, const char *bytes, size_t length, struct receipt *receipt)
 {
-    (void)timer;
-}
-
-/*
- * All the waits in one turn of the loop share one allowance, so that the other handlers get their
- * turn. A reader that has stalled is not waited for again until it has taken something.
- */
-static bool await_reader(struct spool *spool)
-{
-    static struct timer turn = {.fire = on_turn_over};
-
-    if (!spool_is_empty(spool) && !turn.next)
-        loop_after(&turn, 0);
-    while (!spool_is_empty(spool)) {
-        uint64_t since = turn.due < spool->progress ? turn.due : spool->progress;
-        uint64_t waited = loop_now() - since;
-
-        if (waited >= PATIENCE_MS)
-            return false;
-        loop_turn_urgent(-1, 0, (int)(PATIENCE_MS - waited));
-    }
-    return true;
-}
-
-bool logfile_commit(struct logfile *file, const char *bytes, size_t length)
-{
-    struct spool *spool = &file->spool;
-    uint64_t lost = spool->lost_bytes;
-
-    if (logfile_append(file, bytes, length) && !await_reader(spool)) {
-        spool_retract(spool, length);
-        return false;
-    }
-    return spool->lost_bytes == lost;
-}
-
-void logfile_drain(struct logfile *file)
-{
-    spool_drain(&file->spool, true);
+    if (end_torn_line(&file->spool))
+        spool_commit(&file->spool, bytes, length, receipt);
+    else
+        receipt->done(receipt, false);
 }

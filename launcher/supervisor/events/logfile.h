@@ -17,10 +17,6 @@ bool logfile_create(struct logfile *file, const char *path, struct error *error)
 bool logfile_open(struct logfile *file, const struct policy *policy, struct error *error);
 /* Queues whole lines. False if they were lost instead; the spool counts those. */
 bool logfile_append(struct logfile *file, const char *bytes, size_t length);
-/*
- * As that, and true only once the lines are written. It waits briefly for a slow reader, serving
- * what is urgent. Lines that could not be begun by then are left out.
- */
-bool logfile_commit(struct logfile *file, const char *bytes, size_t length);
-/* Waits for as long as the reader takes lines, and then drops the rest. */
-void logfile_drain(struct logfile *file);
+/* As that, through spool_commit(). */
+void logfile_commit(struct logfile *file, const char *bytes, size_t length,
+                    struct receipt *receipt);

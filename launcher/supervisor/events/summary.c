@@ -1,38 +1,27 @@
 #include "supervisor/events/summary.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/columns.h"
 #include "base/table.h"
-#include "supervisor/events/activity.h"
 
 enum {
     MAX_ROWS = 1024,
     SHOWN_ROWS = 40,
     LATEST_ROWS = 40,
     MAX_TROUBLES = 8,
-    MAX_CELL = 600,
     WIDEST_COLUMN = 44, /* a longer cell pushes only its own row out of line */
 };
 
-enum column {
-    SUBJECT,
-    TIMES,
-    REASON,
-    ADVICE,
-    COLUMNS,
-};
-
-struct row {
+struct summary_row {
     char *subject;
     char *reason;
     char *advice;
     uint64_t count;
 };
 
-typedef VEC(struct row *) rows;
+typedef VEC(struct summary_row *) rows;
 
 static rows listed;
 static struct table listed_by_key;
@@ -40,40 +29,33 @@ static uint64_t unlisted;
 static rows latest;
 static strings troubles;
 static uint64_t unlisted_troubles;
-static uint64_t additions;
-static uint64_t novelties;
+static bool last_was_new;
 
-static char *cell(const char *string)
-{
-    autofree char *cut = xstrndup(string, strnlen(string, MAX_CELL));
-
-    return string_escaped(cut);
-}
-
-static char *advice_for(const struct summary_item *item)
+static char *advice_for(const struct event *refusal)
 {
     autotext struct text advice = {0};
 
-    if (item->fix) {
-        text_printf(&advice, "--%s ", item->option);
-        text_add_shell(&advice, item->fix);
-    } else if (item->rule) {
-        text_printf(&advice, "deny = %s", item->rule->text);
-        if (item->rule->origin)
-            text_printf(&advice, " (%s)", item->rule->origin);
+    if (refusal->fix) {
+        text_printf(&advice, "--%s ", refusal->option);
+        text_add_shell(&advice, refusal->fix);
+    } else if (refusal->rule) {
+        text_printf(&advice, "deny = %s", refusal->rule->text);
+        if (refusal->rule->origin)
+            text_printf(&advice, " (%s)", refusal->rule->origin);
     }
-    return cell(text_string(&advice));
+    return event_excerpt(text_string(&advice));
 }
 
-static struct row *new_row(const struct summary_item *item)
+static struct summary_row *new_row(const struct event *refusal)
 {
-    struct row *row = xcalloc(1, sizeof(*row));
+    struct summary_row *row = xcalloc(1, sizeof(*row));
 
-    *row = (struct row){cell(item->subject), cell(item->reason), advice_for(item), 1};
+    *row = (struct summary_row){event_subject(refusal), event_excerpt(refusal->reason),
+                                advice_for(refusal), 1};
     return row;
 }
 
-static void free_row(struct row *row)
+static void free_row(struct summary_row *row)
 {
     free(row->subject);
     free(row->reason);
@@ -81,16 +63,16 @@ static void free_row(struct row *row)
     free(row);
 }
 
-static struct row *take_latest(size_t index)
+static struct summary_row *take_latest(size_t index)
 {
-    struct row *row = latest.items[index];
+    struct summary_row *row = latest.items[index];
 
     for (latest.count--; index < latest.count; index++)
         latest.items[index] = latest.items[index + 1];
     return row;
 }
 
-static void add_latest(struct row *row)
+static void add_latest(struct summary_row *row)
 {
     for (size_t i = latest.count; i-- > 0;) {
         if (string_equal(latest.items[i]->subject, row->subject) &&
@@ -103,24 +85,22 @@ static void add_latest(struct row *row)
     if (latest.count == LATEST_ROWS)
         free_row(take_latest(0));
     vec_push(&latest, row);
-    additions++;
-    novelties += row->count == 1;
+    last_was_new = row->count == 1;
 }
 
-void summary_add(const struct summary_item *item)
+static void add_refusal(const struct event *refusal)
 {
-    struct row *fresh = new_row(item);
+    struct summary_row *fresh = new_row(refusal);
     autofree char *key = xasprintf("%s\n%s", fresh->subject, fresh->reason);
-    struct row *row = table_get_string(&listed_by_key, key);
+    struct summary_row *row = table_get_string(&listed_by_key, key);
 
-    activity_refused(item->host ? item->host : fresh->subject, fresh->subject, fresh->reason);
     add_latest(fresh);
-    if (item->muted)
+    if (refusal->muted)
         return;
     if (row) {
         row->count++;
     } else if (listed.count < MAX_ROWS) {
-        row = new_row(item);
+        row = new_row(refusal);
         table_put_string(&listed_by_key, key, row);
         vec_push(&listed, row);
     } else {
@@ -128,12 +108,7 @@ void summary_add(const struct summary_item *item)
     }
 }
 
-void summary_add_unlisted(uint64_t count)
-{
-    unlisted += count;
-}
-
-void summary_add_trouble(const char *message)
+static void add_trouble(const char *message)
 {
     if (strings_contain(&troubles, message))
         return;
@@ -142,75 +117,36 @@ void summary_add_trouble(const char *message)
         return;
     }
     vec_push(&troubles, xstrdup(message));
-    additions++;
-    novelties++;
+    last_was_new = true;
 }
 
-void summary_add_dropped(const char *subject, const char *cause)
+void summary_take(const struct event *event)
 {
-    autofree char *message = xasprintf("a connection to %s was dropped: %s; keep fewer open, or "
-                                       "raise the hard limit on descriptors (ulimit -Hn)",
-                                       subject, cause);
-
-    summary_add_trouble(message);
+    last_was_new = false;
+    if (event->kind == EVENT_TROUBLE)
+        add_trouble(event->subject);
+    else if (event->unknown > 0)
+        unlisted += event->unknown;
+    else if (event->refused)
+        add_refusal(event);
 }
 
-void summary_add_loss(const char *subject, uint64_t sent, const char *cause)
+static void add_table(strings *lines, struct summary_row *const *items, size_t count)
 {
-    autofree char *message =
-        xasprintf("data was lost: what the box sent to %s was cut off after %" PRIu64 " bytes: %s",
-                  subject, sent, cause);
-
-    summary_add_trouble(message);
-}
-
-bool summary_any(void)
-{
-    return listed.count > 0 || unlisted > 0;
-}
-
-struct cells {
-    const char *text[COLUMNS];
-    char times[32];
-};
-
-static void fill_cells(struct cells *cells, const struct row *row)
-{
-    snprintf(cells->times, sizeof(cells->times), "%" PRIu64 " times", row->count);
-    cells->text[SUBJECT] = row->subject;
-    cells->text[TIMES] = row->count == 1 ? "once" : cells->times;
-    cells->text[REASON] = row->reason;
-    cells->text[ADVICE] = row->advice;
-}
-
-static void add_table(strings *lines, struct row *const *items, size_t count)
-{
-    int widths[COLUMNS] = {0};
-    struct cells cells;
+    struct columns table = {.widest_cell = WIDEST_COLUMN};
 
     for (size_t i = 0; i < count; i++) {
-        fill_cells(&cells, items[i]);
-        for (size_t column = 0; column < COLUMNS; column++) {
-            int width = (int)strlen(cells.text[column]);
-            if (width > widths[column] && width <= WIDEST_COLUMN)
-                widths[column] = width;
-        }
+        const struct summary_row *row = items[i];
+        autofree char *times = xasprintf("%" PRIu64 " times", row->count);
+        autofree char *advice = *row->advice ? xasprintf("  %s", row->advice) : NULL;
+
+        columns_row(&table, STYLE_PLAIN, row->subject, row->count == 1 ? "once" : times,
+                    row->reason, advice);
     }
-    for (size_t i = 0; i < count; i++) {
-        fill_cells(&cells, items[i]);
-        struct text line = {0};
-        text_printf(&line, "%-*s  %-*s  ", widths[SUBJECT], cells.text[SUBJECT], widths[TIMES],
-                    cells.text[TIMES]);
-        if (*cells.text[ADVICE])
-            text_printf(&line, "%-*s    %s", widths[REASON], cells.text[REASON],
-                        cells.text[ADVICE]);
-        else
-            text_add(&line, cells.text[REASON]);
-        vec_push(lines, text_take(&line));
-    }
+    columns_to_lines(&table, lines);
 }
 
-void summary_report_refusals(const char *run)
+static void report_refusals(const char *run)
 {
     size_t shown = listed.count < SHOWN_ROWS ? listed.count : SHOWN_ROWS;
     uint64_t rest = unlisted;
@@ -228,13 +164,18 @@ void summary_report_refusals(const char *run)
     strings_free(&lines);
 }
 
-void summary_report_troubles(void)
+bool summary_report(const char *run, bool quiet)
 {
+    bool any = listed.count > 0 || unlisted > 0;
+
     vec_each (trouble, &troubles)
         report("%s", *trouble);
     if (unlisted_troubles > 0)
         report("%" PRIu64 " more connections failed or lost data; `agentjail log` shows them",
                unlisted_troubles);
+    if (any && !quiet)
+        report_refusals(run);
+    return any;
 }
 
 void summary_describe_latest(struct text *out)
@@ -252,12 +193,7 @@ void summary_describe_latest(struct text *out)
     }
 }
 
-uint64_t summary_additions(void)
+bool summary_last_was_new(void)
 {
-    return additions;
-}
-
-uint64_t summary_novelties(void)
-{
-    return novelties;
+    return last_was_new;
 }

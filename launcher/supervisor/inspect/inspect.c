@@ -5,98 +5,109 @@
 #include "plan/ca_certs.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/inspect/inspect_requests.h"
-#include "supervisor/inspect/inspect_secrets.h"
 #include "supervisor/inspect/inspect_trust.h"
 
 static const struct policy *policy;
 static const struct plan *plan;
-static struct tier_call installation;
-static bool begun;
-static bool attached;
+static enum {
+    STATE_IDLE,
+    STATE_STARTING,
+    STATE_READY,
+    STATE_UNTRUSTED, /* the inspector runs, but the box could not be given its CA */
+} state;
+static struct error untrusted; /* why not */
+static void (*tell)(const struct error *failure);
 
-static void begin(void)
+static void on_installed(struct tier_call *call, const struct error *failure)
 {
-    struct fdpass_fds fds;
-    struct error error;
-
-    /* First, so that it loads OpenSSL while the certificates are read. */
-    if (!inspect_link_start(&error) || !inspect_trust_gather(plan, &fds, &error))
-        die_error(&error);
-    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_START}, &fds);
-    begun = true;
+    (void)call;
+    state = failure ? STATE_UNTRUSTED : STATE_READY;
+    if (failure)
+        error_set_because(&untrusted, failure, "cannot make the box trust the run's CA");
+    tell(failure ? &untrusted : NULL);
 }
+
+static struct tier_call installation = {.done = on_installed};
 
 static void on_ready(const char *certificate, const struct error *failure)
 {
     struct error error;
 
-    if (failure)
-        die_error(failure);
-    if (!inspect_trust_install(certificate, &installation, &error))
-        die_error(&error);
-    attached = true;
+    if (failure) {
+        state = STATE_IDLE;
+        tell(failure);
+    } else if (!inspect_trust_install(certificate, &installation, &error)) {
+        on_installed(&installation, &error);
+    }
 }
 
-static void attach(void)
+static bool begin(struct error *error)
 {
-    struct error error;
+    struct fdpass_fds fds;
 
-    inspect_link_listen(on_ready, inspect_requests_receive);
-    inspect_link_await();
-    if (!tier_call_await(&installation, &error))
-        die_because(&error, "cannot make the box trust the run's CA");
+    /* The inspector starts first, so that it loads OpenSSL while the certificates are read. */
+    if (!inspect_link_start(error) || !inspect_trust_gather(plan, &fds, error))
+        return false;
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_START}, &fds);
+    state = STATE_STARTING;
+    return true;
 }
 
 void inspect_prepare(const struct plan *run_plan)
 {
+    struct error error;
+
     plan = run_plan;
     policy = plan->policy;
-    if (ca_certs_needed(policy))
-        begin();
+    if (ca_certs_needed(policy) && !begin(&error))
+        die_error(&error);
 }
 
-void inspect_attach(const struct box_fds *box_fds)
+static void die_on_failure(const struct error *failure)
 {
-    (void)box_fds;
-    if (begun)
-        attach();
+    if (failure)
+        die_error(failure);
 }
 
-static void start_late(void)
+void inspect_attach(void)
 {
-    if (!begun)
-        begin();
-    if (!attached)
-        attach();
+    struct error error;
+
+    if (state == STATE_IDLE)
+        return;
+    tell = die_on_failure;
+    inspect_link_listen(on_ready, inspect_requests_receive);
+    inspect_link_await();
+    on_installed(&installation, tier_call_await(&installation, &error) ? NULL : &error);
 }
 
-void inspect_policy_changed(void)
+void inspect_start_late(void (*done)(const struct error *failure))
 {
-    if (ca_certs_needed(policy))
-        start_late();
+    struct error error;
+
+    if (state == STATE_READY || !ca_certs_needed(policy)) {
+        done(NULL);
+    } else if (state == STATE_UNTRUSTED) {
+        done(&untrusted);
+    } else if (!begin(&error)) {
+        done(&error);
+    } else {
+        tell = done;
+        inspect_link_listen(on_ready, inspect_requests_receive);
+    }
 }
 
 void inspect_drain(void)
 {
-    if (attached)
+    if (state == STATE_READY)
         inspect_link_send(&(struct inspector_message){.type = INSPECTOR_FINISH}, NULL);
 }
 
 void inspect_finish(void)
 {
+    tier_call_cancel(&installation);
     inspect_link_finish();
     inspect_requests_close_all();
-}
-
-void inspect_claim(const struct policy *run_policy, struct destination to, struct verdict *verdict)
-{
-    /* No other rule for the port, such as tcp://, lets a secret's host go unread. */
-    if (inspect_secrets_for(to, GATEWAY_CHECK_TLS))
-        verdict->check = GATEWAY_CHECK_TLS;
-    else if (inspect_secrets_for(to, GATEWAY_CHECK_HTTP))
-        verdict->check = GATEWAY_CHECK_HTTP;
-    if (verdict->check != GATEWAY_CHECK_NONE && (run_policy->inspect || inspect_secrets_of(to)))
-        verdict->per_request = true;
 }
 
 int inspect_adopt(struct destination to, const struct verdict *verdict, int server,
@@ -105,7 +116,7 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
     int ends[2];
 
     /* Bytes that are neither TLS nor HTTP have no requests to hold to the rules. */
-    if (verdict->check == GATEWAY_CHECK_NONE) {
+    if (verdict->check == GATEWAY_CHECK_NONE || state != STATE_READY) {
         release_fd(&server);
         errno = EPROTONOSUPPORT;
         return -1;
@@ -114,7 +125,6 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
         release_fd(&server);
         return -1;
     }
-    start_late();
     inspect_requests_open(&policy->rules, to, verdict, owner);
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_CONNECTION,
                                                   .id = owner->id,

@@ -1,4 +1,5 @@
-/* The inspected connections, as the supervisor knows them: it judges and logs their requests. */
+/* The inspected connections, as the supervisor knows them: it decides on and logs their requests.
+ */
 #pragma once
 
 #include "policy/ruleset.h"
@@ -17,8 +18,8 @@ void inspect_requests_open(const struct ruleset *rules, struct destination to,
 /* These have the inspector end connections at once. It still reports on them. */
 void inspect_requests_cut(uint32_t id);
 void inspect_requests_cut_all(void);
-/* Handles a parcel from the inspector. False if it breaks the protocol. */
-bool inspect_requests_receive(const struct inspector_message *parcel);
+/* Handles a message from the inspector. False if it breaks the protocol. */
+bool inspect_requests_receive(const struct inspector_message *message);
 bool inspect_requests_any_open(void);
 /* Logs the requests that will get no response now. */
 void inspect_requests_close_all(void);

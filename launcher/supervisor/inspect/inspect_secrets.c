@@ -1,5 +1,6 @@
 #include "supervisor/inspect/inspect_secrets.h"
 
+#include "policy/decide.h"
 #include "supervisor/inspect/inspect_link.h"
 
 _Static_assert((int)INSPECT_MAX_SECRETS <= (int)INSPECTOR_SECRETS,
@@ -70,48 +71,42 @@ void inspect_secret_fail(struct inspect_secret *secret, const char *reason)
     settle(secret, reason);
 }
 
-uint64_t inspect_secrets_of(struct destination to)
+uint64_t secret_bits_of(struct destination to)
 {
     uint64_t set = 0;
 
-    to.port = to.name ? 0 : to.port;
     for (size_t id = 0; id < secrets.count; id++)
-        if (ruleset_decide(&secrets.items[id]->hosts, to).allowed)
+        if (decide_secret_guards(&secrets.items[id]->hosts, to))
             set |= bit(id);
     return set;
 }
 
-uint64_t inspect_secrets_for(struct destination to, enum gateway_check check)
+uint64_t secret_bits_for(struct destination to, enum gateway_check check)
 {
     uint64_t set = 0;
 
-    for (size_t id = 0; id < secrets.count; id++) {
-        struct verdict verdict = ruleset_decide(&secrets.items[id]->hosts, to);
-        bool in_clear = verdict.rule && verdict.rule->scheme == RULE_HTTP;
-
-        if (verdict.allowed && check == (in_clear ? GATEWAY_CHECK_HTTP : GATEWAY_CHECK_TLS))
+    for (size_t id = 0; id < secrets.count && check != GATEWAY_CHECK_NONE; id++)
+        if (decide_secret_check(&secrets.items[id]->hosts, to) == check)
             set |= bit(id);
-    }
     return set;
 }
 
-uint64_t inspect_secrets_missing(uint64_t set)
+uint64_t secret_bits_missing(uint64_t set)
 {
     return set & ~present;
 }
 
-bool inspect_secrets_share(uint64_t set)
+bool secret_bits_share(uint64_t set)
 {
-    return set &&
-           (inspect_secrets_first(set)->shares_hosts || inspect_secrets_share(set & (set - 1)));
+    return set && (secret_bits_first(set)->shares_hosts || secret_bits_share(set & (set - 1)));
 }
 
-const struct inspect_secret *inspect_secrets_first(uint64_t set)
+const struct inspect_secret *secret_bits_first(uint64_t set)
 {
     return secrets.items[__builtin_ctzll(set)];
 }
 
-void inspect_secrets_want(uint64_t set, void (*settled)(uint64_t secret, const char *failure))
+void secret_bits_want(uint64_t set, void (*settled)(uint64_t secret, const char *failure))
 {
     tell = settled;
     for (size_t id = 0; id < secrets.count; id++) {
@@ -122,14 +117,14 @@ void inspect_secrets_want(uint64_t set, void (*settled)(uint64_t secret, const c
     }
 }
 
-void inspect_secrets_used(uint64_t set, const char *host)
+void secret_bits_used(uint64_t set, const char *host)
 {
     for (size_t id = 0; id < secrets.count; id++)
         if (set & bit(id))
             secrets.items[id]->used(secrets.items[id], host);
 }
 
-void inspect_secrets_refused(uint64_t set, const char *host)
+void secret_bits_refused(uint64_t set, const char *host)
 {
     for (size_t id = 0; id < secrets.count; id++)
         if (set & bit(id))

@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "base/table.h"
 #include "host/places.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/terminal/pty_relay.h"
 
@@ -23,13 +24,13 @@ static struct table known;
 
 static void log_event(const char *path, const char *action, const char *reason)
 {
-    struct text line = log_begin("guard");
+    struct event event = {.kind = EVENT_GUARD};
 
-    log_string(&line, "path", path);
-    log_string(&line, "action", action);
+    field_string(&event.fields, "path", path);
+    field_string(&event.fields, "action", action);
     if (reason)
-        log_string(&line, "reason", reason);
-    log_end(&line);
+        field_string(&event.fields, "reason", reason);
+    event_emit(&event);
 }
 
 void findings_log(const char *path, const char *action)

@@ -12,8 +12,7 @@
 #include "base/process.h"
 #include "plan/home.h"
 #include "supervisor/ending.h"
-#include "supervisor/events/log.h"
-#include "supervisor/events/summary.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/secrets/keeper.h"
 #include "supervisor/secrets/login.h"
@@ -44,14 +43,14 @@ struct brokered {
 static VEC(struct brokered *) all;
 static bool logging;
 
-static struct text begin_note(const struct brokered *item, const char *action, const char *host)
+static struct event begin_note(const struct brokered *item, const char *action, const char *host)
 {
-    struct text line = log_begin("secret");
+    struct event event = {.kind = EVENT_SECRET};
 
-    log_string(&line, "name", item->secret->name);
-    log_string(&line, "action", action);
-    log_string(&line, "host", host);
-    return line;
+    field_string(&event.fields, "name", item->secret->name);
+    field_string(&event.fields, "action", action);
+    field_string(&event.fields, "host", host);
+    return event;
 }
 
 static void note_minted(const struct brokered *item)
@@ -60,15 +59,15 @@ static void note_minted(const struct brokered *item)
 
     if (!logging)
         return;
-    struct text line = begin_note(item, "minted", NULL);
+    struct event event = begin_note(item, "minted", NULL);
     vec_each (rule, &item->secret->hosts.rules)
         text_printf(&hosts, "%s%s", hosts.length ? ", " : "", (*rule)->text);
-    log_string(&line, "source", secret_source_name(item->secret));
-    log_string(&line, "hosts", text_string(&hosts));
+    field_string(&event.fields, "source", secret_source_name(item->secret));
+    field_string(&event.fields, "hosts", text_string(&hosts));
     if (item->secret->ttl_ms)
-        log_number(&line, "ttl_ms", item->secret->ttl_ms);
-    log_flag(&line, "revocable", item->secret->revoke != NULL);
-    log_end(&line);
+        field_number(&event.fields, "ttl_ms", item->secret->ttl_ms);
+    field_flag(&event.fields, "revocable", item->secret->revoke != NULL);
+    event_emit(&event);
 }
 
 static void note(const struct brokered *item, const char *action, const char *host,
@@ -76,10 +75,10 @@ static void note(const struct brokered *item, const char *action, const char *ho
 {
     if (!logging)
         return;
-    struct text line = begin_note(item, action, host);
+    struct event event = begin_note(item, action, host);
     if (reason)
-        log_string(&line, "reason", reason);
-    log_end(&line);
+        field_string(&event.fields, "reason", reason);
+    event_emit(&event);
 }
 
 /* While the box runs it has the terminal, so the message waits for the summary. */
@@ -92,7 +91,7 @@ static void note_failure(const struct brokered *item, const char *what, const st
     autofree char *line = xasprintf("%s%s%s", error.what, *error.fix ? "; fix: " : "", error.fix);
     note(item, "failed", NULL, error.what);
     if (box_runs)
-        summary_add_trouble(line);
+        event_trouble("%s", line);
     else
         report_error(&error);
 }

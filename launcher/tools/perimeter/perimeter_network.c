@@ -1,9 +1,9 @@
 /* The ways out of a box, and into it. */
 #include <string.h>
 
+#include "policy/decide.h"
+#include "policy/proxy_route.h"
 #include "policy/secret.h"
-#include "supervisor/egress/listeners.h"
-#include "supervisor/egress/upstream.h"
 #include "tools/perimeter/perimeter.h"
 
 enum {
@@ -98,7 +98,7 @@ static const char *detail_of(const struct rule *rule)
 
 static const char *port_note(const struct rule *rule)
 {
-    autofree char *shared = list_ports(&rule->ports, LISTENERS_FIRST_SHARED_PORT);
+    autofree char *shared = list_ports(&rule->ports, FIRST_SHARED_PORT);
     bool one_address =
         rule->target == RULE_NAME || (rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS);
 
@@ -121,10 +121,11 @@ static void add_other_ways(struct perimeter *perimeter)
                       (struct fact){.what = "what you approve",
                                     .detail = "in `agentjail watch`",
                                     .origin = perimeter_origin(perimeter, "ask")});
+    static struct proxy_route route;
     const struct proxy *proxy =
-        perimeter->sections[SECTION_NETWORK].count > 0 && upstream_prepare(policy, &error)
-            ? upstream_for((struct destination){.name = "name.invalid", .port = 443},
-                           GATEWAY_CHECK_TLS)
+        perimeter->sections[SECTION_NETWORK].count > 0 && proxy_route_load(&route, policy, &error)
+            ? proxy_route_for(&route, (struct destination){.name = "name.invalid", .port = 443},
+                              GATEWAY_CHECK_TLS)
             : NULL;
     if (proxy)
         perimeter_add(

@@ -1,0 +1,99 @@
+#include "supervisor/egress/refuse.h"
+
+#include <string.h>
+
+#include "supervisor/events/emit.h"
+
+static void emit(const struct destination *to, struct event event)
+{
+    if (!event.host)
+        event.host = decide_host(*to);
+    if (!to->name)
+        event.address = &to->address;
+    event.kind = event.kind == EVENT_DNS ? EVENT_DNS : EVENT_CONNECT;
+    event.port = to->port;
+    event.refused = true;
+    event.option = event.option ?: "allow";
+    event_emit(&event);
+}
+
+void refuse_destination(const struct policy *policy, struct destination to, struct event known)
+{
+    static const char *const reasons[] = {
+        [OUTCOME_ALLOWED] = "not yet allowed at the time",
+        [OUTCOME_ASK] = "not on the allowlist",
+        [OUTCOME_DENIED] = "denied by a rule",
+        [OUTCOME_OFFLINE] = "the run is --offline",
+        [OUTCOME_LINK_LOCAL] = "a link-local or metadata address",
+        [OUTCOME_UNLISTED] = "not on the allowlist",
+    };
+    struct verdict verdict = decide_destination(policy, to);
+    bool fixable = !known.udp && !verdict.rule && !policy->offline;
+    autofree char *fix = fixable ? decide_rule_for(to) : NULL;
+
+    known.rule = verdict.allowed ? NULL : verdict.rule;
+    /* The box's own loopback only gets here where a listener for other addresses covers it. */
+    known.muted = verdict.muted || (decide_is_loopback(to) && !verdict.rule);
+    if (!known.reason)
+        known.reason =
+            known.udp ? "UDP never leaves the box" : reasons[decide_outcome(policy, to, &verdict)];
+    known.fix = fix;
+    emit(&to, known);
+}
+
+static char *dialled_host(struct destination to)
+{
+    char *subject = decide_subject(to);
+
+    *strrchr(subject, ':') = '\0';
+    return subject;
+}
+
+void refuse_bytes(const struct policy *policy, struct destination to, enum gateway_refusal why,
+                  const char *claimed)
+{
+    static const char *const reasons[GATEWAY_REFUSAL_END] = {
+        [GATEWAY_REFUSED_NOT_TLS] = "not TLS",
+        [GATEWAY_REFUSED_WRONG_SNI] = "SNI is not the name dialled",
+        [GATEWAY_REFUSED_NOT_HTTP] = "not plain, well-formed HTTP",
+        [GATEWAY_REFUSED_WRONG_HOST] = "Host is not the name dialled",
+        [GATEWAY_REFUSED_TOO_MANY] = "too many open connections",
+    };
+    struct verdict verdict = decide_destination(policy, to);
+    autofree char *subject = decide_subject(to);
+    autofree char *via = *claimed ? dialled_host(to) : NULL;
+    bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request;
+    autofree char *fix = fixable ? xasprintf("tcp://%s", subject) : NULL;
+
+    if (why == GATEWAY_REFUSED_TOO_MANY)
+        event_dropped(subject, reasons[why]);
+    emit(&to, (struct event){.host = via ? claimed : NULL,
+                             .via = via,
+                             .muted = verdict.muted,
+                             .reason = reasons[why],
+                             .fix = fix});
+}
+
+void refuse_claim(struct destination to, const char *claimed, const struct rule *denial)
+{
+    autofree char *via = *claimed ? dialled_host(to) : NULL;
+    const char *unreadable = "its host is unreadable, and may be a denied one";
+
+    emit(&to, (struct event){.host = via ? claimed : NULL,
+                             .via = via,
+                             .reason = via ? "denied by a rule" : unreadable,
+                             .rule = denial});
+}
+
+void refuse_resolved(struct destination to, struct address address,
+                     const struct objection *objection, bool muted)
+{
+    autofree char *fix = objection->only_private ? decide_rule_for(to) : NULL;
+
+    emit(&to, (struct event){.address = &address,
+                             .muted = muted,
+                             .reason = objection->reason,
+                             .rule = objection->rule,
+                             .option = "allow-private",
+                             .fix = fix});
+}
