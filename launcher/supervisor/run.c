@@ -63,6 +63,13 @@ static struct {
     uint64_t lost_output;
 } run = {.imposed_status = -1};
 
+/*
+ * Ends the run in any phase: cancels a start; asks a box to end, and kills it a few seconds later;
+ * or interrupts the waits of an exit. `status` is EXIT_TIMED_OUT, which interrupts no audit, or 128
+ * plus a signal. The latter replaces the command's own only if it never ran or output was lost.
+ */
+static void run_stop(int status);
+
 static void on_ended(int status)
 {
     ending_set_phase(RUN_ENDING);
@@ -73,10 +80,8 @@ static void on_ended(int status)
         ending_hurry(status);
 }
 
-static void warn_about_policy(void)
+static void warn_about_policy(const struct policy *policy)
 {
-    const struct policy *policy = run.policy;
-
     if (policy->trust_command)
         report_with_fix(
             error_of("%s is not trusted, so only its deny, hide and protect lines apply",
@@ -91,21 +96,12 @@ static void close_hook(void)
     hook_close(take_memory(&run.hook));
 }
 
-static void open_limits(void)
-{
-    limit_group_open(run.policy);
-}
-
 static void make_plan(void)
 {
     run.plan =
         layout_plan((struct layout_inputs){run.policy, &tier_select(run.policy)->plan, log_run()});
+    /* The kernel is asked before init is forked, so that the log and the box cannot disagree. */
     run.landlock = file_rules_apply(run.plan);
-}
-
-static void open_log(void)
-{
-    log_open(run.policy);
 }
 
 static void close_log(void)
@@ -139,31 +135,6 @@ static void summarize(void)
 static void prepare_secrets(void)
 {
     secrets_prepare(run.policy);
-}
-
-static void check_secrets(void)
-{
-    secrets_check(run.plan);
-}
-
-static void prepare_home(void)
-{
-    home_store_claim(run.policy);
-}
-
-static void prepare_inspector(void)
-{
-    inspect_prepare(run.plan);
-}
-
-static void prepare_review(void)
-{
-    review_prepare(run.plan);
-}
-
-static void prepare_guard(void)
-{
-    remount_prepare(run.plan);
 }
 
 static void catch_signals(void)
@@ -215,11 +186,6 @@ static void start_login(void)
     login_start(run.plan, run.box_fds->home);
 }
 
-static void start_guard(void)
-{
-    remount_start(run.box_fds);
-}
-
 static void report_limits(void)
 {
     limit_watch_finish(run.status);
@@ -247,44 +213,65 @@ static void start_command(void)
 }
 
 /*
- * A step is stopped even if its start failed halfway. A row with no start places a stop in the
- * order of the exit, which reads from the bottom.
+ * A step starts with whichever function it has, and is stopped even if its start failed halfway. A
+ * row with no start places a stop in the order of the exit, which reads from the bottom.
  */
-static const struct {
+static const struct step {
     void (*start)(void);
+    void (*with_policy)(const struct policy *policy);
+    void (*with_plan)(const struct plan *plan);
+    void (*with_box)(const struct box_fds *box_fds);
     void (*stop)(void);
 } steps[] = {
-    {NULL, drain_output}, /* what closing the log had to say */
-    {NULL, control_close},
-    {NULL, close_log},
-    {NULL, drain_output}, /* the only wait for a reader, after all that must not wait */
-    {warn_about_policy, summarize},
-    {NULL, close_hook},
-    {open_limits, limit_group_close},
-    {prepare_secrets, secrets_finish},
-    {make_plan, survey_close},
-    {open_log, NULL},
-    {check_secrets, NULL},
-    {prepare_home, NULL},
-    {host_record_writable, NULL},
-    {prepare_inspector, inspect_link_finish},
+    {.stop = drain_output}, /* what closing the log had to say */
+    {.stop = control_close},
+    {.stop = close_log},
+    {.stop = drain_output}, /* the only wait for a reader, after all that must not wait */
+    {.with_policy = warn_about_policy, .stop = summarize},
+    {.stop = close_hook},
+    {.with_policy = limit_group_open, .stop = limit_group_close},
+    {.start = prepare_secrets, .stop = secrets_finish}, /* it scrubs the policy */
+    {.start = make_plan, .stop = survey_close},
+    {.with_policy = log_open},
+    {.with_plan = secrets_check},
+    {.with_policy = home_store_claim},
+    {.start = host_record_writable},
+    {.with_plan = inspect_prepare, .stop = inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
-    {catch_signals, NULL},
-    {prepare_review, review_finish},
-    {prepare_guard, remount_finish},
-    {spawn_box, NULL},
-    {record_start, NULL},
-    {secrets_start, secrets_revoke},
-    {open_egress, NULL},
-    {open_control, NULL},
-    {enter_root, NULL},
-    {start_login, login_finish},
-    {start_guard, report_limits},
-    {inspect_attach, inspect_link_finish},
-    {start_egress, finish_egress},
-    {review_start, NULL},
-    {start_command, NULL},
+    {.start = catch_signals},
+    {.with_plan = review_prepare, .stop = review_finish},
+    {.with_plan = remount_prepare, .stop = remount_finish},
+    {.start = spawn_box},
+    {.start = record_start},
+    {.start = secrets_start, .stop = secrets_revoke},
+    {.start = open_egress},
+    {.start = open_control},
+    {.start = enter_root},
+    {.start = start_login, .stop = login_finish},
+    {.with_box = remount_start, .stop = report_limits},
+    {.start = inspect_attach, .stop = inspect_link_finish},
+    {.start = start_egress, .stop = finish_egress},
+    {.start = review_start},
+    {.start = start_command},
 };
+
+static void start_next_step(void)
+{
+    const struct step *step = &steps[run.reached];
+
+    /* A signal that has come meanwhile cancels the start here. */
+    if (step->start || step->with_policy || step->with_plan || step->with_box)
+        loop_turn_urgent(-1, 0, 0);
+    run.reached++;
+    if (step->start)
+        step->start();
+    if (step->with_policy)
+        step->with_policy(run.policy);
+    if (step->with_plan)
+        step->with_plan(run.plan);
+    if (step->with_box)
+        step->with_box(run.box_fds);
+}
 
 /* The box is gone or killed. Its last output and the terminal's reset come before any message. */
 static void unwind(const struct error *error)
@@ -299,7 +286,7 @@ static void unwind(const struct error *error)
     jobctl_pass_interrupt(run.status);
 }
 
-/* If a step fails while it stops, this comes again and goes on with the next. */
+/* If a step fails while it stops, this is called again and continues with the next step. */
 static _Noreturn void abort_run(int status, const struct error *error)
 {
     release_memory(&run.reserve);
@@ -329,7 +316,7 @@ static void on_grace_over(struct timer *timer)
     on_ended(128 + SIGKILL);
 }
 
-void run_stop(int status)
+static void run_stop(int status)
 {
     ending_hurry(status);
     if (ending_phase() == RUN_ENDING && status != EXIT_TIMED_OUT)
@@ -381,15 +368,8 @@ int run_box(const struct arguments *arguments)
     loop_init();
     report_divert(messages_add, on_failure);
 
-    while (run.reached < ARRAY_LEN(steps)) {
-        void (*start)(void) = steps[run.reached].start;
-
-        if (start)
-            loop_turn_urgent(-1, 0, 0);
-        run.reached++;
-        if (start)
-            start();
-    }
+    while (run.reached < ARRAY_LEN(steps))
+        start_next_step();
     for (egress_flush(); ending_phase() == RUN_RUNNING; egress_flush())
         loop_turn();
     unwind(NULL);

@@ -261,8 +261,8 @@ const struct box_fds *box_await_root(void)
 
     if (fds.count != (size_t)ready.value)
         die_with_fix(error_of("there is no room for the box's descriptors"), "raise `ulimit -n`");
-    box.box_fds = (struct box_fds){handle.init, fds.fds[0], fds.fds[1], fds.fds[2],
-                                   fds.count > 3 ? fds.fds[3] : -1};
+    box.box_fds =
+        (struct box_fds){fds.fds[0], fds.fds[1], fds.fds[2], fds.count > 3 ? fds.fds[3] : -1};
     handle.root = fds.fds[0];
     handle.run_dir = fds.fds[2];
     return &box.box_fds;

@@ -7,10 +7,9 @@
 
 /* What the box hands over once its root is built. The descriptors stay open until exit. */
 struct box_fds {
-    pid_t init;
     int root;     /* O_PATH, the box's "/" */
     int home;     /* O_PATH, the private home; see identity_as_box() */
-    int notes;    /* O_PATH, a writable view of PLAN_RUN_DIR; likewise */
+    int run_dir;  /* O_PATH, a writable view of PLAN_RUN_DIR; likewise */
     int terminal; /* the pty's master, or -1 */
 };
 

@@ -123,7 +123,7 @@ void egress_start(struct hook *hook, const struct box_fds *box_fds)
     struct timer deadline = {.fire = on_overdue};
 
     hookmaps_start(policy, hook);
-    run_dir_start(policy, box_fds->notes);
+    run_dir_start(policy, box_fds->run_dir);
     loop_after(&deadline, READY_MS);
     for (egress_flush(); !ready || msgq_backlog(&gateway.queue) > 0; egress_flush())
         loop_turn();
