@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
+from pathlib import Path
 
 from lab import client, layout, processes
 from lab.harness import ALLOW, CURL, Case
@@ -211,6 +213,46 @@ class Changes(Live):
         self.running()
         self.assertEqual(box.ask(FETCH), HELLO)
         self.assertIn("port 53", box.finish().stderr)
+
+
+class FailedChanges(Live):
+    def test_an_inspector_that_cannot_start_fails_the_change_and_not_the_run(self):
+        copy = layout.HOME / "copy"
+        for part in ("bin", "libexec", "share"):
+            shutil.copytree(Path(self.binary).parent.parent / part, copy / part)
+        self.binary = str(copy / "bin/agentjail")
+        inspector = copy / "libexec/agentjail/agentjail-inspector"
+        box = self.shell()
+        rules = ["allow", "allowed.test, GET https://other.test/yes"]
+        saved = inspector.rename(copy / "saved")
+        self.assert_refused(rules, "agentjail-inspector")
+        shutil.copy("/bin/false", inspector)
+        self.assert_refused(rules, "inspector")
+        self.assert_refused_in(box, UNREACHABLE)
+        self.assertEqual(self.events(event="policy"), [])
+        saved.rename(inspector)
+        self.tell(*rules)
+        self.assertEqual(box.ask(FETCH), HELLO)
+        self.assertEqual(box.ask(f"{CURL} https://other.test/yes"), "hello from other.test")
+
+    def test_a_stalled_log_fails_an_allow_whole_and_does_not_stop_a_deny(self):
+        self.log = None
+        reader, writer = os.pipe2(os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        script = 'while read -r line; do echo "$(eval "$line" </dev/null)"; done'
+        box = self.start(script, "--allow", "other.test", "--log", f"/dev/fd/{writer}", pass_fds=[writer])
+        os.read(reader, 1 << 20)
+        os.write(writer, b"\n" * (1 << 20))
+        rule = f"localhost:{HTTP_PORT}"
+        bind = f"{layout.PYTHON} -c 'import socket; socket.create_server((\"127.0.0.1\", {HTTP_PORT})); print(1)'"
+        self.assert_refused(["allow", rule], "cannot be written to the log")
+        self.assertEqual(box.ask(bind), "1")
+        self.tell("deny", "other.test")
+        self.assertNotIn(b"allow", os.read(reader, 1 << 20))
+        self.tell("allow", rule)
+        self.assertEqual(box.ask(f"{CURL} http://{rule}"), f"hello from {rule}")
+        self.assertEqual(box.ask(f"{CURL} http://other.test"), "")
 
 
 class Reach(Live):
