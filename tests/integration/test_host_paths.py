@@ -201,5 +201,11 @@ class Lint(unittest.TestCase):
     def test_raw_calls_are_refused_in_trusted_code_only(self):
         for call in ("open(path, 0)", 'fopen("/dev/shm/x", "r")', 'getenv("PATH")', "execvp (name, argv)"):
             self.assertEqual(self.lint("cli/a.c", f"/*\n*/ {call};"), (1, "cli/a.c:2:"))
-            self.assertEqual(self.lint("launcher/host/a.c", f"{call};"), (0, ""))
+            self.assertEqual(self.lint("launcher/base/child.c", f"{call};"), (0, ""))
         self.assertEqual(self.lint("cli/a.c", 'open("/dev/null", 0); host_open(a); /* open(a) */ puts("open(a)");'), (0, ""))
+
+    def test_only_listed_files_start_processes(self):
+        for call in ("fork()", "execve(a, b, c)", "posix_spawn(a)", "process_spawn(a, b)", "syscall(SYS_clone3, a)"):
+            self.assertEqual(self.lint("launcher/host/a.c", f"{call};"), (1, "launcher/host/a.c:1:"))
+            self.assertEqual(self.lint("launcher/base/child.c", f"{call};"), (0, ""))
+        self.assertEqual(self.lint("launcher/host/a.c", "child_run(a, b); /* fork() */"), (0, ""))
