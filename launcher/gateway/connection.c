@@ -129,7 +129,7 @@ static void report_name(struct gateway_connection *connection)
     if (!finder || !finder->waiting || connection->awaits_name_verdict)
         return;
     struct gateway_message message = {
-        .type = GATEWAY_CLAIM, .id = connection->id, .port = finder->port};
+        .type = GATEWAY_HOST_FOUND, .id = connection->id, .port = finder->port};
     string_copy(message.name, sizeof(message.name), finder->name);
     parent_send(&message);
     connection->awaits_name_verdict = true;
@@ -412,12 +412,12 @@ void connection_cut(uint32_t id)
         destroy(connection, true);
 }
 
-void connection_cleared(uint32_t id)
+void connection_host_allowed(uint32_t id)
 {
     struct gateway_connection *connection = ids_owner(&connections, id);
 
     if (connection && connection->stage == STAGE_MOVED) {
-        overflow_send(connection->overflow, GATEWAY_CLEARED, id);
+        overflow_send(connection->overflow, GATEWAY_HOST_ALLOWED, id);
     } else if (connection && connection->awaits_name_verdict) {
         connection->awaits_name_verdict = connection->finder->waiting = false;
         run_relay(connection);
@@ -448,8 +448,8 @@ static void receive_as_overflow(const struct gateway_message *message, int fd)
     release_fd(&fd);
     if (message->type == GATEWAY_CUT)
         connection_cut(message->id);
-    else if (message->type == GATEWAY_CLEARED)
-        connection_cleared(message->id);
+    else if (message->type == GATEWAY_HOST_ALLOWED)
+        connection_host_allowed(message->id);
     else
         connection_finish_all();
 }

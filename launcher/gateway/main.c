@@ -47,8 +47,8 @@ static void on_message(const struct gateway_message *message, int fd)
     case GATEWAY_CUT:
         connection_cut(message->id);
         break;
-    case GATEWAY_CLEARED:
-        connection_cleared(message->id);
+    case GATEWAY_HOST_ALLOWED:
+        connection_host_allowed(message->id);
         break;
     case GATEWAY_FINISH:
         finishing = true;

@@ -6,7 +6,7 @@ const char *install_executable(void);
 const char *install_helpers(void);
 const char *install_data(void);
 
-/* Opens a helper program for process_exec(), or dies. */
+/* Opens a helper program for child_start_helper(), or dies. */
 int install_open_helper(const char *name);
 /* The same, with -1 and errno in place of dying. */
 int install_try_helper(const char *name);

@@ -40,9 +40,9 @@ enum gateway_type {
     GATEWAY_CLOSED,
     /*
      * id, name, port or 0: the host that an unchecked connection names, or an empty name if that is
-     * unreadable. The answer is CLEARED or CUT.
+     * unreadable. The answer is HOST_ALLOWED or CUT.
      */
-    GATEWAY_CLAIM,
+    GATEWAY_HOST_FOUND,
     GATEWAY_LOST,     /* address, port: the box sent bytes and left, and the dial failed. */
     GATEWAY_PROGRESS, /* After FINISH: more bytes were delivered. */
 
@@ -51,9 +51,9 @@ enum gateway_type {
     GATEWAY_ANSWER,    /* To LOOKUP: id, status, IPv4 address. detail: 1 if its slot has IPv6. */
     GATEWAY_ROUTE,     /* To CLASSIFY: id, status, name if any. detail: a gateway_check. */
     GATEWAY_CONNECTED, /* To DIAL: id, status. With GATEWAY_OK, a non-blocking socket. */
-    GATEWAY_CLEARED,   /* To CLAIM: id. */
-    GATEWAY_FORGET,    /* The policy has changed: drop the cache. */
-    GATEWAY_CUT,       /* id: end this connection now. */
+    GATEWAY_HOST_ALLOWED, /* To HOST_FOUND: id. */
+    GATEWAY_FORGET,       /* The policy has changed: drop the cache. */
+    GATEWAY_CUT,          /* id: end this connection now. */
     /* The box has ended: deliver what it had sent, close every connection, and exit with 0. */
     GATEWAY_FINISH,
     GATEWAY_GIVE_UP, /* After FINISH: deliver no more, report what is lost, and exit. */
@@ -68,7 +68,7 @@ enum gateway_status {
 
 /* What the gateway demands of a connection's bytes. */
 enum gateway_check {
-    GATEWAY_CHECK_NONE, /* but the hosts that they name are reported with CLAIM */
+    GATEWAY_CHECK_NONE, /* but the hosts that they name are reported with HOST_FOUND */
     GATEWAY_CHECK_TLS,  /* a ClientHello whose SNI is the name */
     GATEWAY_CHECK_HTTP, /* HTTP/1 whose every Host is the name */
 };

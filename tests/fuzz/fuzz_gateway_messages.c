@@ -62,8 +62,8 @@ static void serve(const struct gateway_message *message)
         outbound_dial(message);
     else if (message->type == GATEWAY_CLOSED)
         outbound_closed(message);
-    else if (message->type == GATEWAY_CLAIM)
-        outbound_claim(message);
+    else if (message->type == GATEWAY_HOST_FOUND)
+        outbound_host_found(message);
     else if (message->type == GATEWAY_LOST)
         outbound_lost(message);
     else

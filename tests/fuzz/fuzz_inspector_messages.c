@@ -1,5 +1,5 @@
 /*
- * What an inspector that was taken over could say to the supervisor, as parcels with a length
+ * What an inspector that was taken over could say to the supervisor, as messages with a length
  * before each. The log stays valid JSON, and no request passes but what the rules allow.
  */
 #include <strings.h>

@@ -56,12 +56,12 @@ def conversations() -> list[bytes]:
     return [step + TURN.join(turn) for turn in turns for step in (b"\0", b"\3")]
 
 
-def wire(kind: int, address: str = "0.0.0.0", port: int = 443, detail: int = 0, name: bytes = b"") -> bytes:
+def gateway(kind: int, address: str = "0.0.0.0", port: int = 443, detail: int = 0, name: bytes = b"") -> bytes:
     packed = ipaddress.IPv6Address(f"::ffff:{address}").packed
     return struct.pack("=BBHI16x16sH", kind, 0, detail, 0, packed, port) + name + b"\n"
 
 
-def parcel(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0) -> bytes:
+def inspector(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0) -> bytes:
     return block(1, struct.pack("=40xII4H", 0, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
 
 
@@ -109,13 +109,13 @@ SEEDS = {
     "inspector": conversations(),
     "urlpath": [b"/a/./b/../c//%2e%2E/%41%2f", b"/..;a/%252e\\b%00"],
     "gateway_messages": [
-        wire(2, name=b"a.example") + wire(3, "28.0.0.2") + wire(4, "28.0.0.2", detail=1) + wire(6),
-        wire(2, name=b"b.wild.example") + wire(2, name=b"no.wild.example") + wire(4, "28.0.0.3", 80, 2),
-        wire(4, "203.0.113.7", 22) + wire(4, "127.0.0.1", 5432) + wire(5, "203.0.113.7", detail=3, name=b"b"),
+        gateway(2, name=b"a.example") + gateway(3, "28.0.0.2") + gateway(4, "28.0.0.2", detail=1) + gateway(6),
+        gateway(2, name=b"b.wild.example") + gateway(2, name=b"no.wild.example") + gateway(4, "28.0.0.3", 80, 2),
+        gateway(4, "203.0.113.7", 22) + gateway(4, "127.0.0.1", 5432) + gateway(5, "203.0.113.7", detail=3, name=b"b"),
     ],
     "inspector_messages": [
-        parcel(6, b"GET", b"/pkg/a") + parcel(7, status=200) + parcel(6, b"PUT", b"/pkg/a") + parcel(9),
-        parcel(6, b"GET", b"/pkg/no/a") + parcel(8, status=400, fault=1),
+        inspector(6, b"GET", b"/pkg/a") + inspector(7, status=200) + inspector(6, b"PUT", b"/pkg/a") + inspector(9),
+        inspector(6, b"GET", b"/pkg/no/a") + inspector(8, status=400, fault=1),
     ],
     "hook_messages": [hook_request(1) + hook_request(2, 2) + hook_request(3) * 2],
     "git_config": [

@@ -38,8 +38,8 @@ static bool serve(const struct gateway_message *message)
         return outbound_refused(message);
     case GATEWAY_CLOSED:
         return outbound_closed(message);
-    case GATEWAY_CLAIM:
-        return outbound_claim(message);
+    case GATEWAY_HOST_FOUND:
+        return outbound_host_found(message);
     case GATEWAY_LOST:
         outbound_lost(message);
         return true;

@@ -497,7 +497,7 @@ static const struct rule *claim_denial(const struct outbound *outbound)
                : NULL;
 }
 
-bool outbound_claim(const struct gateway_message *message)
+bool outbound_host_found(const struct gateway_message *message)
 {
     struct outbound *outbound = find(message->id);
 
@@ -513,7 +513,8 @@ bool outbound_claim(const struct gateway_message *message)
         cut(outbound, "cut for the host that it named");
     } else {
         gateway_link_send(
-            gateway, &(struct gateway_message){.type = GATEWAY_CLEARED, .id = outbound->id}, -1);
+            gateway, &(struct gateway_message){.type = GATEWAY_HOST_ALLOWED, .id = outbound->id},
+            -1);
     }
     return true;
 }

@@ -12,7 +12,7 @@ bool outbound_prepare(struct error *error);
 bool outbound_classify(const struct gateway_message *message);
 bool outbound_refused(const struct gateway_message *message);
 bool outbound_dial(const struct gateway_message *message);
-bool outbound_claim(const struct gateway_message *message);
+bool outbound_host_found(const struct gateway_message *message);
 bool outbound_closed(const struct gateway_message *message);
 void outbound_lost(const struct gateway_message *message);
 
