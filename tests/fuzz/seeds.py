@@ -114,8 +114,8 @@ SEEDS = {
         gateway(4, "203.0.113.7", 22) + gateway(4, "127.0.0.1", 5432) + gateway(5, "203.0.113.7", detail=3, name=b"b"),
     ],
     "inspector_messages": [
-        inspector(6, b"GET", b"/pkg/a") + inspector(7, status=200) + inspector(6, b"PUT", b"/pkg/a") + inspector(9),
-        inspector(6, b"GET", b"/pkg/no/a") + inspector(8, status=400, fault=1),
+        inspector(8, b"GET", b"/pkg/a") + inspector(9, status=200) + inspector(8, b"PUT", b"/pkg/a") + inspector(11),
+        inspector(8, b"GET", b"/pkg/no/a") + inspector(10, status=400, fault=1),
     ],
     "hook_messages": [hook_request(1) + hook_request(2, 2) + hook_request(3) * 2],
     "git_config": [
