@@ -18,7 +18,7 @@ static bool can_be_dialled(struct destination to)
 }
 
 /* A resolver or a proxy would take these for a loopback or some other address. */
-static bool is_no_name(const char *name)
+static bool is_address_like(const char *name)
 {
     return rule_name_is_numeric(name) || string_equal(name, "localhost") ||
            string_ends_with(name, ".localhost");
@@ -61,7 +61,7 @@ struct verdict decide_destination(const struct policy *policy, struct destinatio
 {
     struct verdict verdict = ruleset_decide(&policy->rules, to);
 
-    if (to.name && is_no_name(to.name))
+    if (to.name && is_address_like(to.name))
         return (struct verdict){.muted = verdict.muted};
     if (!to.name && verdict.allowed) {
         const struct rule *denial = ruleset_denial(&policy->rules, to.address, to.port);
@@ -104,7 +104,7 @@ static const struct rule *denial_of(const struct policy *policy, const char *hos
         return address_classify(address) == ADDRESS_LOOPBACK
                    ? NULL
                    : ruleset_denial(&policy->rules, address, port);
-    return is_no_name(host) ? NULL : ruleset_name_denial(&policy->rules, host, port);
+    return is_address_like(host) ? NULL : ruleset_name_denial(&policy->rules, host, port);
 }
 
 /* A server may go by the port that was named, or ignore it, so both ports count. */
@@ -163,7 +163,7 @@ char *decide_subject(struct destination to)
 
 char *decide_rule_for(struct destination to)
 {
-    if (to.name && is_no_name(to.name))
+    if (to.name && is_address_like(to.name))
         return NULL;
     if (to.name && (to.port == 0 || to.port == 80 || to.port == 443))
         return xstrdup(to.name);

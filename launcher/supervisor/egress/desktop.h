@@ -1,5 +1,5 @@
 /* Desktop notifications, through notify-send where there is one. */
 #pragma once
 
-/* Does nothing if the last was a moment ago. `body` holds no markup. */
+/* Does nothing within three seconds of the last notification. `body` must hold no markup. */
 void desktop_notify(const char *title, const char *body);

@@ -14,7 +14,7 @@ struct dial_attempt {
     struct address address;
 };
 
-/* The caller's, until `done` is called or it is cancelled. Zero it, and set the first two. */
+/* The caller keeps it until it is done or cancelled. Zero it, and set the first two. */
 struct dial {
     /* Gets a connected non-blocking socket to own, or -1 and an errno. It may free the dial. */
     void (*done)(struct dial *dial, int fd, int cause);
@@ -36,8 +36,9 @@ struct dial {
 
 /* `addresses` are in order of preference. Calls `done` once, perhaps before it returns. */
 void dial_start(struct dial *dial, const struct address *addresses, size_t count, uint16_t port);
+/* Makes the attempt that `before_try` announced. */
 void dial_proceed(struct dial *dial);
-/* Harmless for a dial that is not under way. */
+/* Does nothing to a dial that is not under way. */
 void dial_cancel(struct dial *dial);
 
 /* 127.0.0.1 or ::1. */

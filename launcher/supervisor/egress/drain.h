@@ -11,7 +11,7 @@
  * or was cut short. Unless `quiet`, a long wait is announced.
  */
 bool drain_wait(bool (*is_busy)(void), bool quiet);
-/* After that has failed: waits a moment more, for the reports of what is lost. */
+/* After drain_wait() has failed: waits briefly for the helpers to report what was lost. */
 void drain_wait_briefly(bool (*is_busy)(void));
-/* Some bytes have left. */
+/* Records that some bytes have left, which extends the wait. */
 void drain_progress(void);

@@ -88,7 +88,7 @@ static rule_list denials_lifted_by(const rule_list *added)
     return lifted;
 }
 
-/* The deny rule that leaves nothing of an allow rule for one host, or NULL. */
+/* If `rule` allows one host and every one of its ports is denied: the deny rule. Else NULL. */
 static const struct rule *overruling_denial(const struct ruleset *set, const struct rule *rule)
 {
     bool one_address = rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS;

@@ -9,7 +9,7 @@ unsigned names_slot(const char *name);
 unsigned names_end(void);
 /* The name, which lasts as long as the process; or NULL. */
 const char *names_at(unsigned slot);
-/* What the box means by an address that it dials. */
+/* Maps an address that the box dials to its destination: a slot's address stands for its name. */
 struct destination names_destination(struct address address, uint16_t port);
 
 enum name_state {

@@ -16,7 +16,7 @@
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect.h"
 
-enum stage {
+enum outbound_stage {
     STAGE_HELD,
     STAGE_RESOLVING,
     STAGE_DIALLING,
@@ -27,7 +27,7 @@ enum stage {
 
 struct outbound {
     uint32_t id;
-    enum stage stage;
+    enum outbound_stage stage;
     struct destination to;
     enum gateway_check passed;
     struct verdict verdict;
@@ -349,6 +349,7 @@ static void connect_to_server(struct outbound *outbound)
     }
 }
 
+/* Whether the verdict allows a connection whose first bytes have `passed` this check. */
 static bool satisfies(enum gateway_check passed, const struct verdict *verdict)
 {
     return verdict->allowed && (verdict->check == GATEWAY_CHECK_NONE || verdict->check == passed);

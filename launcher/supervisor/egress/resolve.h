@@ -12,13 +12,13 @@ enum {
 
 struct resolved {
     const char *error; /* NULL if there is at least one address */
-    bool shortage;     /* the error is for want of descriptors, memory or threads */
+    bool shortage;     /* descriptors, memory or threads ran out */
     size_t count;
     struct address addresses[RESOLVE_MAX_ADDRESSES];
     bool own[RESOLVE_MAX_ADDRESSES]; /* it belongs to one of the host's interfaces */
 };
 
-/* The caller's, until `done` is called or it is cancelled. */
+/* The caller keeps it until it is done or cancelled. */
 struct resolve_request {
     void (*done)(struct resolve_request *request, const struct resolved *result);
     /* The resolver's own; zero at first. */
@@ -31,5 +31,5 @@ struct resolve_request {
  * that the user spelled out, so that names of the box's choosing cannot take them all.
  */
 void resolve_start(struct resolve_request *request, const char *name, bool listed);
-/* Harmless for a request that is not waiting. */
+/* Does nothing to a request that is not waiting. */
 void resolve_cancel(struct resolve_request *request);

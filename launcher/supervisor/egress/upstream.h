@@ -6,7 +6,7 @@
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/resolve.h"
 
-/* The caller's, until `done` is called or it is cancelled. Zero it, and set `done`. */
+/* The caller keeps it until it is done or cancelled. Zero it, and set `done`. */
 struct tunnel {
     /* Gets a socket to own, or -1 and a message that names the proxy. It may free the tunnel. */
     void (*done)(struct tunnel *tunnel, int fd, const char *error);
@@ -24,5 +24,5 @@ struct tunnel {
 
 /* Calls `done` once, perhaps before it returns. */
 void upstream_open(struct tunnel *tunnel, const struct proxy *proxy, struct destination to);
-/* Harmless for a tunnel that is not under way. */
+/* Does nothing to a tunnel that is not under way. */
 void upstream_cancel(struct tunnel *tunnel);

@@ -115,7 +115,7 @@ bool logfile_open(struct logfile *file, const struct policy *policy, struct erro
 
     *file = (struct logfile){.fd = -1};
     if (named >= 0) {
-        /* Ours are all close-on-exec, so any other descriptor came from the caller. */
+        /* Our own descriptors are all close-on-exec, so any other came from the caller. */
         if (fcntl(named, F_GETFD) != 0)
             return refuse(error, policy->log, "that descriptor is not open");
         file->stream = true;
