@@ -7,6 +7,7 @@
 #include "host/places.h"
 #include "plan/layout.h"
 #include "plan/session.h"
+#include "plan/survey.h"
 #include "policy/options.h"
 #include "tiers/select.h"
 #include "tools/jsontext.h"
@@ -170,6 +171,7 @@ int command_explain(const struct args *args)
     const struct policy *policy = session_policy(&arguments);
     const struct plan *plan =
         layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
+    survey_close();
     describe_plan(plan, &perimeter);
     (args->json ? print_json : print_text)(&perimeter);
     return 0;

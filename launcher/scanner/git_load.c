@@ -63,7 +63,7 @@ static void load(struct loader *loader, const char *path, const char *condition,
     autoconfig struct git_config own = {0};
     autotext struct text contents = {0};
 
-    if (depth > MAX_DEPTH || (loader->filter && !loader->filter(path, condition, from)))
+    if (!path || depth > MAX_DEPTH || (loader->filter && !loader->filter(path, condition, from)))
         return;
     if (config->files.count >= MAX_FILES) {
         config->overgrown = true;
@@ -155,11 +155,12 @@ void git_config_load_environment(struct git_config *config)
     for (unsigned i = 0;; i++) {
         autofree char *key = xasprintf("GIT_CONFIG_KEY_%u", i);
         autofree char *value = xasprintf("GIT_CONFIG_VALUE_%u", i);
+        const char *name = getenv(key);
 
-        if (!getenv(key))
+        if (!name)
             return;
-        add_variable(config, getenv(key), value);
-        if (strcasecmp(getenv(key), "include.path") == 0) {
+        add_variable(config, name, value);
+        if (strcasecmp(name, "include.path") == 0) {
             autofree char *included = git_config_path(getenv(value), "/");
             if (included)
                 git_config_load(config, included, NULL);
