@@ -164,9 +164,14 @@ static bool serve(const struct child *child, pid_t pid, int *ours, struct error 
                                  {ours[STDIN_FILENO], POLLOUT, 0},
                                  {ours[STDOUT_FILENO], POLLIN, 0},
                                  {ours[STDERR_FILENO], POLLIN, 0},
-                                 {pidfd, POLLIN, 0}};
+                                 {pidfd, POLLIN, 0},
+                                 {-1, 0, 0}};
         uint64_t wait = deadline - now < longest_wait ? deadline - now : longest_wait;
-        if (poll(waits, ARRAY_LEN(waits), (int)wait) > 0 && waits[0].revents)
+        if (child->serves_loop)
+            loop_poll(waits, ARRAY_LEN(waits) - 1, (int)wait);
+        else
+            poll(waits, ARRAY_LEN(waits), (int)wait);
+        if (waits[0].revents)
             return error_set(error, "was cancelled");
     }
 }

@@ -33,6 +33,7 @@ struct child {
     size_t extra_count;    /* of `extra_fds` */
     unsigned milliseconds; /* the time limit; 0 for none */
     const int *cancel;     /* a socket whose peer ends the job by hanging up; or NULL */
+    bool serves_loop;      /* keys and signals are served meanwhile; see loop_await() */
 };
 
 /*

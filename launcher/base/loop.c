@@ -153,15 +153,21 @@ void loop_turn(void)
     fire_due(&rings[0]);
 }
 
-bool loop_turn_urgent(int fd, short events, int milliseconds)
+void loop_poll(struct pollfd *waits, size_t count, int milliseconds)
 {
-    struct pollfd waits[] = {{fd, events, 0}, {urgent_set.fd, POLLIN, 0}};
-
-    if (poll(waits, ARRAY_LEN(waits), time_to_wait(&rings[1], milliseconds)) < 0 && errno != EINTR)
+    waits[count] = (struct pollfd){urgent_set.fd, POLLIN, 0};
+    if (poll(waits, count + 1, time_to_wait(&rings[1], milliseconds)) < 0 && errno != EINTR)
         die_errno("cannot wait for events");
-    if (waits[1].revents)
+    if (waits[count].revents)
         on_urgent(&urgent_set, EPOLLIN);
     fire_due(&rings[1]);
+}
+
+bool loop_turn_urgent(int fd, short events, int milliseconds)
+{
+    struct pollfd waits[2] = {{fd, events, 0}};
+
+    loop_poll(waits, 1, milliseconds);
     return waits[0].revents != 0;
 }
 

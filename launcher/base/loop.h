@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/epoll.h>
@@ -52,5 +53,7 @@ bool loop_await(int fd, short events, uint64_t milliseconds);
 /* As that, but returns after anything urgent too. `fd` may be -1, and `milliseconds` -1: no limit.
  */
 bool loop_turn_urgent(int fd, short events, int milliseconds);
+/* The same for `count` descriptors. `waits` has room for one more, which the loop uses. */
+void loop_poll(struct pollfd *waits, size_t count, int milliseconds);
 /* Monotonic milliseconds. */
 uint64_t loop_now(void);

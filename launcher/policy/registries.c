@@ -81,6 +81,7 @@ bool registries_discover(struct policy *policy, const struct line *line,
         .output = &output,
         .limit = REGISTRY_MAX_MESSAGE,
         .milliseconds = TIMEOUT_MS,
+        .serves_loop = true,
     };
     if (child_run(&helper, error) < 0)
         return error_set_because(error, error, "cannot find %s's registries with %s", line->value,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/loop.h"
 
 #define SHELL(script) .path = "/bin/sh", .argv = ((const char *[]){"sh", "-c", script, NULL})
 
@@ -76,4 +77,26 @@ Test(child, says_why_it_has_no_status)
     slow.cancel = pair;
     cr_assert_eq(child_run(&slow, &error), -1);
     cr_assert_str_eq(error.what, "was cancelled");
+}
+
+static int wake[2];
+
+static void on_urgent_timer(struct timer *timer)
+{
+    (void)timer;
+    cr_assert_eq(write(wake[1], "\n", 1), 1);
+}
+
+Test(child, serves_what_is_urgent_while_it_waits)
+{
+    struct timer timer = {.fire = on_urgent_timer, .urgent = true};
+    struct child child = {SHELL("read line <&3"), .extra_fds = wake, .extra_count = 1,
+                          .milliseconds = 100};
+
+    cr_assert_eq(pipe(wake), 0);
+    loop_after(&timer, 0);
+    cr_assert_eq(child_run(&child, &error), -1);
+    child.serves_loop = true;
+    child.milliseconds = 30000;
+    cr_assert_eq(child_run(&child, &error), 0, "%s", error.what);
 }
