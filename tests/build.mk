@@ -50,8 +50,11 @@ lint-changed:
 	@$(MAKE) -sk lint-files FILES='$(CHANGED)'
 
 ifeq ($(MAKECMDGOALS),lint-files)
-lint-files: $(LINT_STAMPS) lint-host-paths
+lint-files: $(LINT_STAMPS) lint-host-paths lint-includes
 endif
+
+lint-includes:
+	@scripts/check-includes
 
 lint-host-paths:
 	@scripts/lint-host-paths
@@ -84,5 +87,5 @@ $(O)/lint/%.mandoc: %
 sizes:
 	@scripts/sizes
 
-.PHONY: sizes lint lint-changed lint-files lint-host-paths format
+.PHONY: sizes lint lint-changed lint-files lint-host-paths lint-includes format
 -include $(shell find $(O)/lint -name '*.d' 2>/dev/null)
