@@ -81,8 +81,32 @@ static void choose_workspace(struct policy *policy, const struct line *line)
                   strerror(walk.missing ? walk.error : ENOTDIR));
         die_at(line, &error);
     }
+    if (host_planted_link(&walk)) {
+        error_set_with_fix(&error,
+                           error_of("a box could have made the link %s, which leads to %s",
+                                    host_planted_link(&walk), walk.path),
+                           "if you mean that, name it instead");
+        die_at(line, &error);
+    }
     free(policy->workspace);
     policy->workspace = take_memory(&walk.path);
+}
+
+/* The shell's `cd` follows a planted link too, and only PWD shows that it did. */
+static void check_way_to_folder(const struct policy *policy)
+{
+    const char *spelled = getenv("PWD");
+    bool chose_workspace = path_within(policy->folder, policy->workspace) ||
+                           path_within(policy->workspace, policy->folder);
+
+    if (!chose_workspace || !spelled || *spelled != '/' || string_equal(spelled, policy->folder))
+        return;
+    autowalk struct path_walk walk = path_walk(spelled);
+    if (string_equal(walk.path, policy->folder) && host_planted_link(&walk) &&
+        !host_trusts_walk(&walk, HOST_CONTAINED, NULL))
+        die_with_fix(error_of("a box could have made the link %s, by which you came to %s",
+                              host_planted_link(&walk), policy->folder),
+                     "if you mean to work there, run `cd -P .` first");
 }
 
 static void read_project(struct policy *policy, lines *out)
@@ -155,6 +179,7 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     }
     const struct line *named = policy_last_line(layers, LAYER_COUNT, "workspace");
     choose_workspace(policy, named);
+    check_way_to_folder(policy);
     autofree char *approved = trust_hosts_path(policy->workspace);
     read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
     policy->workspace_named = named != NULL;
