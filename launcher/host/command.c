@@ -71,6 +71,16 @@ static bool leads_into_box(const char *item)
     return false;
 }
 
+/* Any variable may name a program for a tool to run, as CLOUDSDK_PYTHON and GH_PAGER do. */
+static bool names_planted_program(const char *value)
+{
+    autofree char *word = xstrndup(value, strcspn(value, " "));
+    const char *program = *value == '/' && !path_stalls(value) && path_exists(value) ? value : word;
+
+    return *program == '/' && !host_trusts(program, HOST_TRUSTED, NULL) && !path_stalls(program) &&
+           access(program, X_OK) == 0 && !path_is_folder(program);
+}
+
 /* Returns the value without the items that a box could have written; NULL if none is left. */
 static char *scrubbed(const char *name, const char *value)
 {
@@ -78,7 +88,7 @@ static char *scrubbed(const char *name, const char *value)
     struct text kept = {0};
 
     if (!is_steering(name) || string_equal(name, "HOME"))
-        return xstrdup(value);
+        return names_planted_program(value) ? NULL : xstrdup(value);
     autofree char *copy = xstrdup(value);
     for (char *rest = copy, *item; (item = strsep(&rest, ":"));)
         if (finds_programs ? *item == '/' && host_trusts(item, HOST_TRUSTED, NULL)
@@ -140,7 +150,8 @@ static bool explain_failure(const strings *names, int status, struct error *erro
         const char *value = strchr(*entry, '=');
         autofree char *kept = value ? scrubbed(name, value + 1) : NULL;
 
-        if (value && !string_equal(kept, value + 1) && !string_equal(name, "OLDPWD"))
+        if (value && !string_equal(kept, value + 1) && !string_equal(name, "OLDPWD") &&
+            !string_equal(name, "_"))
             text_printf(&withheld, " %s", name);
     }
     if (!withheld.data)
