@@ -128,6 +128,12 @@ class BesideALogin(Case):
         self.assertEqual(self.out(f"{self.OTHER}; {SEND}", *self.PROFILE), "200200")
         self.assertEqual(self.out(self.OTHER, *self.PROFILE, *SECRET), "403")
 
+    def test_an_empty_login_file_is_no_login(self):
+        login = self.write("~/.helper/auth.json")
+        for _ in range(2):
+            self.assertEqual(self.out(f"""mkdir -p ~/.helper; echo '{{"token":"other"}}' >{login}; {self.OTHER}""", *self.PROFILE), "403")
+        self.assertEqual(login.read_text(), "")
+
     def test_a_value_that_the_login_would_give_away(self):
         login = self.write("~/.helper/auth.json", json.dumps({"token": REAL}))
         self.assert_stops([*self.PROFILE, *SECRET], "TOKEN", "--hide ~/.helper/auth.json")

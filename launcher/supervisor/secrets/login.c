@@ -243,6 +243,7 @@ static enum progress act(struct login *login, const struct login_file *real,
         .starting = starting,
         .shared = login->agreed != 0,
         .real_missing = real->missing,
+        .real_is_empty = real->contents.length == 0,
         .real_changed = real->digest != login->agreed,
         .boxed_changed = boxed->digest != login->agreed &&
                          (!login->exported || boxed->digest != login->exported),

@@ -52,7 +52,8 @@ static enum real_offer real_offer(const struct login_facts *facts)
 
 static enum boxed_offer boxed_offer(const struct login_facts *facts)
 {
-    bool signed_out = facts->real_missing || facts->verdict.real_form == LOGIN_SIGNED_OUT;
+    bool signed_out =
+        facts->real_missing || facts->real_is_empty || facts->verdict.real_form == LOGIN_SIGNED_OUT;
 
     if (!facts->boxed_changed || !facts->verdict.boxed_may_leave)
         return BOXED_NOTHING;

@@ -8,6 +8,7 @@ struct login_facts {
     bool starting;     /* the command has not started */
     bool shared;       /* the two sides have agreed on some contents before */
     bool real_missing; /* the real file does not exist */
+    bool real_is_empty;
     bool real_changed; /* since the two sides agreed */
     bool boxed_changed;
     bool boxed_is_newer; /* by the files' change times */
