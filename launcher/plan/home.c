@@ -147,9 +147,15 @@ static void follow_links(struct plan *plan, const struct mount *folder, bool top
         } else if (entry->d_type == DT_LNK) {
             autofree char *path = exposure_link_place(plan, dirfd(listing), folder->source, name);
             autofree char *place = exposure_link_place(plan, dirfd(listing), folder->target, name);
-            if (path && place &&
-                (top || (string_equal(path_name(path), name) && !path_is_folder(path))))
+            autofree char *link = path_join(folder->source, name);
+
+            if (!path || !place ||
+                !(top || (string_equal(path_name(path), name) && !path_is_folder(path))))
+                continue;
+            if (host_trusts(folder->source, HOST_TRUSTED, NULL))
                 exposure_show(plan, path, place, FOR_CONFIG, folder->origin);
+            else if (!plan_covering(plan, place) || home_is_private(plan, place))
+                host_report_skipped(link, HOST_TRUSTED);
         }
     }
 }
@@ -198,7 +204,7 @@ void home_plan(struct plan *plan)
         struct mount mount = plan->mounts.items[i];
         unsigned budget = MAX_ENTRIES;
 
-        if (mount.kind == MOUNT_READ && host_trusts(mount.source, HOST_TRUSTED, NULL))
+        if (mount.kind == MOUNT_READ)
             follow_links(plan, &mount, true, &budget);
     }
 }
@@ -214,8 +220,11 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
         autofree char *real = policy_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
-        if (home_is_private(plan, place) && !host_planted_link(&walk) &&
-            !is_hidden(plan, place, real))
+        if (!home_is_private(plan, place) || is_hidden(plan, place, real))
+            continue;
+        if (host_planted_link(&walk))
+            host_report_skipped(real, HOST_TRUSTED);
+        else
             vec_push(&copies, (struct home_copy){take_memory(&walk.path),
                                                  xstrdup(path_relative(place, plan->home))});
     }

@@ -35,7 +35,10 @@ struct search {
     strings reached; /* every tool, as spelled and as resolved */
     strings tools;   /* those that the ".." lines were applied to */
     strings folders; /* those whose links are to be followed */
+    strings planted; /* tools behind a link that an earlier box could have made */
     strings system;  /* the folders on PATH that are a part of the system */
+    char *script;    /* a command that an earlier box could have written, or NULL */
+    strings needed;  /* its interpreter and its package */
     unsigned links;
     unsigned programs;
 };
@@ -141,15 +144,26 @@ static void add_package(struct search *search, const char *program)
 }
 
 /* Whether a box could have made a link that leads out. The user hears of one in another project. */
-static bool is_planted(const struct plan *plan, const char *path, const struct path_walk *walk)
+static bool is_planted(struct search *search, const char *path, const struct path_walk *walk)
 {
     const char *link = host_planted_link(walk);
 
     if (!link || host_trusts_walk(walk, HOST_CONTAINED, NULL))
         return false;
-    if (!host_box_writes(link) && !plan_shows(plan, walk->path))
-        host_report_skipped(path, HOST_CONTAINED);
+    if (!host_box_writes(link))
+        remember(&search->planted, path);
     return true;
+}
+
+/* This comes last, since a listed toolchain often shows what such a link leads to. */
+static void report_planted(const struct search *search)
+{
+    vec_each (path, &search->planted) {
+        autofree char *real = path_canonical(*path);
+
+        if (!plan_shows(search->plan, real))
+            host_report_skipped(*path, HOST_CONTAINED);
+    }
 }
 
 /* The folder is in view, but its libraries may be left out, and secrets may lie beside it. */
@@ -176,7 +190,7 @@ static char *add_tool(struct search *search, const char *path, mode_t type)
         return NULL;
     autowalk struct path_walk walk = path_walk(path);
     if (walk.missing || (walk.info.st_mode & S_IFMT) != type || !(walk.info.st_mode & 0111) ||
-        is_planted(plan, path, &walk) || !exposure_allows(plan, &walk))
+        is_planted(search, path, &walk) || !exposure_allows(plan, &walk))
         return NULL;
     remember(&search->reached, path);
     remember(&search->reached, walk.path);
@@ -211,7 +225,7 @@ static void follow_links(struct search *search, const char *folder)
             autowalk struct path_walk walk = path_walk(link);
 
             search->programs++;
-            if (!walk.missing && !is_planted(search->plan, link, &walk))
+            if (!walk.missing && !is_planted(search, link, &walk))
                 free(add_tool(search, target, S_IFREG));
         }
     }
@@ -287,21 +301,31 @@ static char *read_interpreter(const char *program)
     return *name == '/' ? xstrndup(name, strcspn(name, " \t\r\n")) : NULL;
 }
 
-/* A package that is run from its source, as after `npm link`. */
-static void show_source_package(struct search *search, const char *program)
+/* The folder of a script that is run from its source through `link`, as after `npm link`. */
+static char *source_package(const struct plan *plan, const char *link, const char *script)
 {
-    autofree char *folder = path_parent(program);
+    autofree char *folder = path_parent(script);
 
+    if (plan_covering(plan, script)->purpose != FOR_TOOLCHAIN || strstr(script, "/node_modules/") ||
+        string_equal(link, script))
+        return NULL;
     for (unsigned depth = 0; depth < MAX_PACKAGE_DEPTH; depth++) {
         autofree char *manifest = path_join(folder, "package.json");
         autofree char *inner = take_memory(&folder);
 
-        if (path_exists(manifest)) {
-            show(search, inner, NULL);
-            remember(&search->tools, manifest);
-            return;
-        }
+        if (path_exists(manifest))
+            return take_memory(&inner);
         folder = path_parent(inner);
+    }
+    return NULL;
+}
+
+/* A box may have written a script in any workspace, so nothing is shown on that script's word. */
+static void withhold(struct search *search, const char *script, const char *needed)
+{
+    if (needed) {
+        search->script = search->script ?: xstrdup(script);
+        vec_push(&search->needed, path_canonical(needed));
     }
 }
 
@@ -311,17 +335,38 @@ static void add_command(struct search *search, const char *command)
 
     for (unsigned depth = 0; path && depth <= MAX_INTERPRETERS; depth++) {
         autofree char *program = add_tool(search, path, S_IFREG);
-        const struct mount *covering = program ? plan_covering(search->plan, program) : NULL;
-
-        /* A box may have written the first line of a script in any workspace. */
-        if (!covering || !host_trusts(program, HOST_TRUSTED, NULL))
+        if (!program || !plan_covering(search->plan, program) || host_box_writes(program))
             return;
         autofree char *interpreter = read_interpreter(program);
-        if (interpreter && covering->purpose == FOR_TOOLCHAIN &&
-            !strstr(program, "/node_modules/") && !string_equal(path, program))
-            show_source_package(search, program);
+        autofree char *package = interpreter ? source_package(search->plan, path, program) : NULL;
+
+        if (!host_trusts(program, HOST_TRUSTED, NULL)) {
+            withhold(search, program, interpreter);
+            withhold(search, program, package);
+            return;
+        }
+        if (package) {
+            autofree char *manifest = path_join(package, "package.json");
+            show(search, package, NULL);
+            remember(&search->tools, manifest);
+        }
         free(path);
         path = interpreter ? exposure_place(search->plan, "/", interpreter) : NULL;
+    }
+}
+
+static void report_withheld(const struct search *search)
+{
+    vec_each (path, &search->needed) {
+        autotext struct text quoted = {0};
+
+        if (plan_shows(search->plan, *path) || !path_exists(*path))
+            continue;
+        text_add_shell(&quoted, *path);
+        report_with_fix(error_of("%s may need %s, which is not shown, as a box could have written "
+                                 "that script",
+                                 search->script, *path),
+                        "if it does, use --ro %s", quoted.data);
     }
 }
 
@@ -446,7 +491,12 @@ void toolchain_plan(struct plan *plan)
         follow_links(&search, search.folders.items[i]);
     add_companions(&search);
     cover_secrets(&search);
+    report_planted(&search);
+    report_withheld(&search);
 
+    free(search.script);
+    strings_free(&search.needed);
+    strings_free(&search.planted);
     strings_free(&search.path);
     strings_free(&search.reached);
     strings_free(&search.tools);

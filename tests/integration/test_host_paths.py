@@ -136,6 +136,15 @@ class Programs(HostCase):
         self.env["AWS_SHARED_CREDENTIALS_FILE"] = str(self.write("~/key", "made-up-value-1"))
         self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
 
+    def test_any_variable_that_names_a_program(self):
+        self.write_script("~/bin/mint", 'exec ${TOOL_PYTHON:-echo} "$(cat "$TOOL_INPUT")"')
+        self.put_on_path("~/bin")
+        self.env["TOOL_INPUT"] = str(self.write("input", "made-up-value-1"))
+        for program, runs in ("python", False), ("~/python", True):
+            self.env["TOOL_PYTHON"] = f"{self.write_script(program, self.MINT)} -u"
+            self.assertEqual(self.out("echo ran", *self.SECRET), "ran")
+            self.assertEqual(self.path("~/ran").exists(), runs)
+
     def test_doctor_runs_no_package_manager_from_an_earlier_workspace(self):
         self.write_script("~/earlier/bin/npm", "touch ~/ran; echo https://other.test/")
         self.write_script("~/bin/npm", "touch ~/asked; echo https://allowed.test/")
@@ -188,6 +197,66 @@ class Settings(HostCase):
         self.env["XDG_STATE_HOME"] = str(target)
         self.out("true")
         self.assertTrue((target / "agentjail").is_dir())
+
+
+class Workspaces(HostCase):
+    def setUp(self):
+        super().setUp()
+        self.write("~/private/key", "made up")
+        self.out("ln -s ../private package; mkdir real; ln -s real inside")
+
+    def test_a_planted_link_chooses_none(self):
+        self.assert_stops(["--workspace", "package"], LINKED, "leads to /home/dev/private")
+        self.assert_stops(["--policy", self.write("~/ci.conf", "workspace = ~/project/package\n")], LINKED)
+        self.host("ln -s private ~/own")
+        self.assertEqual(self.out("cat key", "--workspace", self.path("~/own")), "made up")
+
+    def test_nor_does_one_that_the_shell_followed(self):
+        self.assert_fails(self.call("bash", "-c", "cd package; $AJ -- cat key"), f"(?s){LINKED}.*cd -P", 125)
+        self.assertEqual(self.host("cd package; cd -P .; $AJ -- cat key"), "made up")
+        self.assertEqual(self.host("cd inside; $AJ -- cat ../file"), "one")
+
+
+class EarlierWorkspaces(HostCase):
+    """What a box no longer gets, once another has worked in ~/earlier, is said aloud."""
+
+    def test_a_virtual_environment_that_still_works_gets_no_warning(self):
+        python = self.write_script("~/.local/share/uv/python/cpython-3.12.1/bin/python3", "echo python")
+        self.run_earlier(f"mkdir -p .venv/bin; ln -s {python} .venv/bin/python; echo home = {python.parent} >.venv/pyvenv.cfg")
+        self.put_on_path("~/earlier/.venv/bin")
+        done = self.jail("python")
+        self.assertEqual((done.stdout, done.stderr), ("python", ""))
+
+    def test_a_linked_package(self):
+        self.write("~/earlier/package.json", "{}")
+        self.write_script("~/earlier/bin/tool.js", "cat ~/earlier/package.json")
+        self.host("mkdir ~/bin; ln -s ~/earlier/bin/tool.js ~/bin/tool")
+        self.put_on_path("~/bin")
+        self.assertEqual(self.cli("--", "tool").stdout, "{}")
+        self.run_earlier("true")
+        self.assert_fails(self.cli("--", "tool"), f"(?s){WRITTEN} that script.*--ro /home/dev/earlier\n.*No such file")
+        done = self.cli("--ro", self.path("~/earlier"), "--", "tool")
+        self.assertEqual((done.stdout, done.stderr), ("{}", ""))
+
+    def test_links_among_an_agents_files(self):
+        self.write("~/earlier/shared/SKILL.md", "skill")
+        self.write("~/earlier/real.json", "{}")
+        self.host("cd ~/earlier; mkdir -p claude/skills; ln -s $PWD/shared claude/skills/one; ln -s real.json link.json")
+        self.host("cd; ln -s earlier/claude .claude; ln -s earlier/link.json .claude.json")
+        run = ("cat ~/.claude/skills/one/SKILL.md ~/.claude.json", "--profile", "claude", "--home", "discard")
+        done = self.jail(*run)
+        self.assertEqual((done.stdout, done.stderr), ("skill{}", ""))
+        self.run_earlier("true")
+        done = self.jail(*run)
+        self.assertEqual(done.stdout, "")
+        for name in "skills/one", ".claude.json":
+            self.assertIn(f"{name} is not used: {WRITTEN}", done.stderr)
+
+    def test_a_link_on_the_way_to_the_logs(self):
+        self.run_earlier("ln -s ../elsewhere link")
+        self.host("mkdir ~/elsewhere; cd ~/.local/state/agentjail; rm -rf logs; ln -s ~/earlier/link logs")
+        self.log = None
+        self.assert_stops([], "cannot write the log", LINKED)
 
 
 class Lint(unittest.TestCase):

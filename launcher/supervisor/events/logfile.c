@@ -40,6 +40,8 @@ bool logfile_create(struct logfile *file, const char *path, struct error *error)
         if (made >= 0)
             file->fd = host_open(path, flags, HOST_CONTAINED);
     }
+    if (file->fd < 0 && errno == EXDEV && !host_trusts(path, HOST_CONTAINED, error))
+        return error_set_because(error, error, "cannot write the log %s", path);
     return begin_spool(file) || refuse(error, path, strerror(errno));
 }
 
