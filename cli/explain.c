@@ -24,6 +24,7 @@ static const struct {
     [SECTION_WRITABLE] = {"writable", "Writable", "nothing"},
     [SECTION_READABLE] = {"readable", "Read-only", NULL},
     [SECTION_PRIVATE] = {"private", "The box's own, apart from the host's", NULL},
+    [SECTION_HELD] = {"held", "Held until `agentjail apply --held`", NULL},
     [SECTION_PROTECTED] = {"protected", "Write-protected", NULL},
     [SECTION_HIDDEN] = {"hidden", "Hidden", NULL},
     [SECTION_LEFT_OUT] = {"left_out", "Yours in a system folder, so left out: --ro PATH shows one",

@@ -21,7 +21,8 @@ static bool is_up(const struct protection *protection, int fd, const struct moun
         return false;
     bool read_only = mount.f_flag & ST_RDONLY;
     if (protection->kind != PROTECT_HIDE)
-        return read_only == (protection->kind == PROTECT_READ_ONLY);
+        return read_only == (protection->kind == PROTECT_READ_ONLY ||
+                             (protection->kind == PROTECT_HELD && !protection->copy));
     return read_only &&
            (place->mode == S_IFDIR || (S_ISCHR(place->mode) && (mount.f_flag & ST_NODEV)));
 }
@@ -78,7 +79,7 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
 {
     if (protection->kind == PROTECT_HIDE)
         return S_ISDIR(mode) ? closed_folder() : closed_file(root);
-    if (protection->kind != PROTECT_READ_ONLY)
+    if (protection->kind < PROTECT_HELD)
         return protection->kind == PROTECT_RW_HOLE ? writable_copy(fd) : mount_clone(fd, "");
     autoclose int blank =
         mode == S_IFSOCK ? file_open_exact(root, &PROTECT_BLANK[1], O_PATH, 0) : -1;
@@ -103,7 +104,7 @@ static bool mount_protection(const struct protection *protection, int root)
 
 void protect_mount(const struct plan *plan)
 {
-    static const char *const verbs[] = {"pin", "unprotect", "protect", "hide"};
+    static const char *const verbs[] = {"pin", "unprotect", "hold", "protect", "hide"};
     autoclose int root = open("/", O_PATH | O_CLOEXEC);
 
     if (root < 0)

@@ -21,6 +21,23 @@ static size_t parent_length(const char *path, size_t length)
     return slash ? (size_t)(slash - path) : 0;
 }
 
+/* The machine's own hold line lifts nothing, so that a user can still protect more. */
+static bool hold_wins(const struct protection *held, const struct protection *read_only)
+{
+    return held->rank > read_only->rank && held->rank != RANK_LOCKED && !read_only->own &&
+           !read_only->git_config;
+}
+
+/* Which of two protections of one path stays. */
+static bool replaces(const struct protection *model, const struct protection *known)
+{
+    if (model->kind == PROTECT_HELD && known->kind == PROTECT_READ_ONLY)
+        return hold_wins(model, known);
+    if (model->kind == PROTECT_READ_ONLY && known->kind == PROTECT_HELD)
+        return !hold_wins(known, model);
+    return model->kind > known->kind || (model->kind == known->kind && model->rank > known->rank);
+}
+
 static void merge(struct protect_set *set, struct protection model)
 {
     struct protections *protections = set->plan->protections;
@@ -33,12 +50,16 @@ static void merge(struct protect_set *set, struct protection model)
         table_put_string(&set->positions, model.path, (void *)protections->list.count);
         return;
     }
-    if (model.kind > known->kind || (model.kind == known->kind && model.rank > known->rank)) {
+    bool locked = known->rank == RANK_LOCKED || model.rank == RANK_LOCKED;
+    if (replaces(&model, known)) {
         known->kind = model.kind;
         known->origin = model.origin;
         known->from_git = model.from_git;
         known->rank = model.rank;
     }
+    if (locked)
+        known->rank = RANK_LOCKED;
+    known->folder |= model.folder;
     if (model.stub > known->stub)
         known->stub = model.stub;
     known->git_config |= model.git_config;
@@ -58,6 +79,7 @@ static void pin_above(struct protect_set *set, const struct protection *below,
         .kind = PROTECT_PIN,
         .path = path,
         .source = source,
+        .folder = true,
         .stub = below->stub ? STUB_FOLDER : STUB_NONE,
         .absent = below->absent && !path_exists(source),
     };
@@ -76,7 +98,8 @@ bool protect_set_covers(const struct protect_set *set, const char *path)
 {
     for (size_t length = strlen(path); length > 0; length = parent_length(path, length)) {
         const struct protection *protection = find(set, path, length);
-        if (protection && protection->kind == PROTECT_READ_ONLY)
+        if (protection &&
+            (protection->kind == PROTECT_READ_ONLY || protection->kind == PROTECT_HELD))
             return true;
     }
     return false;
@@ -150,33 +173,63 @@ void protect_set_add(struct protect_set *set, struct protection model)
         struct protection protection = model;
         protection.path = path;
         protection.source = inside ? model.source : mount->source;
+        if (!inside)
+            protection.folder = path_is_folder(mount->source);
         if (!inside || !writable)
             protection.stub = STUB_NONE;
         protect_set_put(set, protection, writable && model.kind != PROTECT_RW_HOLE ? mount : NULL);
     }
 }
 
-/* Whether a protection adds anything to those above it. */
-static bool is_needed(const struct protect_set *set, const struct protection *protection)
+/* Whether `inner` changes what `outer`, the protection in force above it, does to its path. */
+static bool overrides(const struct protection *inner, const struct protection *outer)
 {
-    bool read_only = false;
-    long rank = RANK_DEFAULT;
+    if (outer->kind == PROTECT_HIDE || inner->kind == outer->kind)
+        return false;
+    if (inner->kind == PROTECT_PIN)
+        return outer->kind != PROTECT_READ_ONLY;
+    if (inner->kind == PROTECT_RW_HOLE)
+        return inner->rank > outer->rank;
+    return replaces(inner, outer);
+}
+
+/* Whether a protection adds anything to those above it. It also sets `in_held`. */
+static bool is_needed(const struct protect_set *set, struct protection *protection)
+{
+    struct protection cover = {.kind = PROTECT_RW_HOLE, .rank = RANK_DEFAULT};
 
     for (const char *at = protection->path; (at = strchr(at + 1, '/'));) {
         const struct protection *above =
             find(set, protection->path, (size_t)(at - protection->path));
         if (!above || above->kind == PROTECT_PIN)
             continue;
-        if (above->kind == PROTECT_HIDE)
-            return false;
-        if (above->kind == PROTECT_READ_ONLY && above->rank > rank)
-            rank = above->rank;
-        read_only = above->kind == PROTECT_READ_ONLY || (read_only && above->rank < rank);
+        if (overrides(above, &cover))
+            cover = *above;
+        else if (above->kind == cover.kind && above->rank > cover.rank)
+            cover.rank = above->rank;
     }
-    if (protection->kind == PROTECT_RW_HOLE)
-        return read_only && protection->rank > rank;
-    return protection->kind == PROTECT_HIDE || !read_only ||
-           (protection->expected && protection->stub);
+    protection->in_held = cover.kind == PROTECT_HELD;
+    return overrides(protection, &cover) ||
+           (protection->kind == PROTECT_READ_ONLY && cover.kind == PROTECT_READ_ONLY &&
+            protection->expected && protection->stub);
+}
+
+/* In a held folder, only what leads to another protection is pinned. */
+static void drop_idle_pins(const struct protect_set *set, bool *needed)
+{
+    const protection_list *list = &set->plan->protections->list;
+
+    vec_each (pin, list)
+        needed[pin - list->items] &= pin->kind != PROTECT_PIN || !pin->in_held;
+    vec_each (inner, list) {
+        if (!inner->in_held || inner->kind == PROTECT_PIN || !needed[inner - list->items])
+            continue;
+        for (size_t length = strlen(inner->path); (length = parent_length(inner->path, length));) {
+            const struct protection *pin = find(set, inner->path, length);
+            if (pin && pin->kind == PROTECT_PIN && pin->in_held)
+                needed[pin - list->items] = true;
+        }
+    }
 }
 
 /* `git clean` and `git stash -u` fail on an untracked path that they cannot remove. */
@@ -203,7 +256,8 @@ static bool has_rw_hole(const struct protections *protections, const struct prot
          next < protections->list.items + protections->list.count &&
          string_after(next->path, protection->path);
          next++)
-        if (next->kind == PROTECT_RW_HOLE && path_within(next->path, protection->path))
+        if ((next->kind == PROTECT_RW_HOLE || next->kind == PROTECT_HELD) &&
+            path_within(next->path, protection->path))
             return true;
     return false;
 }
@@ -218,6 +272,7 @@ void protect_set_finish(struct protect_set *set)
 
     for (size_t i = 0; i < protections->list.count; i++)
         needed[i] = is_needed(set, &protections->list.items[i]);
+    drop_idle_pins(set, needed);
     table_free(&set->positions, NULL);
     for (size_t i = 0; i < protections->list.count; i++) {
         struct protection protection = protections->list.items[i];

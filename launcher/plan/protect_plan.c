@@ -43,17 +43,18 @@ struct planner {
     struct protect_set set;
     VEC(struct unprotect) unprotects;
     struct table unprotected; /* the last unprotect line for each spelling of a path */
-    struct table searched;
-    strings folders; /* yet to be searched for symlinks */
-    strings unseen;  /* the pointers of worktrees out of the box's sight */
+    struct table searched[2]; /* protected folders, and held ones */
+    strings folders;          /* yet to be searched for symlinks */
+    strings unseen;           /* the pointers of worktrees out of the box's sight */
     const char *last_condition;
     bool last_answer;
 };
 
 struct request {
     struct protection model;
-    bool optional;  /* if it is absent, it is only watched */
-    bool automatic; /* nobody asked for it by name, so it gives way to the workspace itself */
+    bool optional;    /* if it is absent, it is only watched */
+    bool automatic;   /* nobody asked for it by name, so it gives way to the workspace itself */
+    const char *held; /* the held folder in which this link was found, or NULL */
 };
 
 static void require_time(const char *path)
@@ -69,7 +70,7 @@ static void require_time(const char *path)
 static bool is_unprotected(const struct planner *planner, const char *path,
                            const struct protection *model)
 {
-    if (model->kind != PROTECT_READ_ONLY || planner->unprotected.count == 0)
+    if (model->kind == PROTECT_HIDE || planner->unprotected.count == 0)
         return false;
     for (size_t length = strlen(path); length > 0; length--) {
         bool whole = length == 1 || !path[length] || path[length] == '/';
@@ -106,14 +107,16 @@ static void watch_line(struct planner *planner, const struct policy_path *line)
 }
 
 static void protect_links(struct planner *planner, const struct path_walk *walk,
-                          struct protection model)
+                          struct protection model, const char *held)
 {
     model.kind = PROTECT_READ_ONLY;
+    model.folder = false;
     model.stub = STUB_NONE;
     model.git_config = false;
     vec_each (step, &walk->steps) {
         model.source = step->path;
-        if (step->target && !is_unprotected(planner, step->path, &model))
+        if (step->target && !(held && path_within(step->path, held)) &&
+            !is_unprotected(planner, step->path, &model))
             protect_set_add(&planner->set, model);
     }
 }
@@ -145,6 +148,18 @@ static bool is_absent(const char *path, const struct path_walk *walk)
     return walk->error == ENOENT && (string_equal(path, walk->path) || !path_exists(path));
 }
 
+static void check_held(const struct protection *model, bool holds_workspace, mode_t mode)
+{
+    if (holds_workspace)
+        die_with_fix(
+            error_of("cannot hold %s (%s): the workspace is there", model->source, model->origin),
+            "use --review to hold all changes");
+    if (!model->absent && !S_ISDIR(mode) && !S_ISREG(mode))
+        die_with_fix(error_of("cannot hold %s (%s): it is neither a file nor a folder",
+                              model->source, model->origin),
+                     "use --protect");
+}
+
 static void protect_path(struct planner *planner, const char *path, struct request request)
 {
     struct protection model = request.model;
@@ -154,7 +169,9 @@ static void protect_path(struct planner *planner, const char *path, struct reque
         return;
     autowalk struct path_walk walk = path_walk(path);
     path_require_answer(walk.missing, walk.error);
-    protect_links(planner, &walk, model);
+    protect_links(planner, &walk, model, request.held);
+    if (request.held && path_within(walk.path, request.held))
+        return;
     if (request.optional && is_absent(path, &walk)) {
         watch(planner, walk.path, model.origin, true);
         return;
@@ -168,6 +185,8 @@ static void protect_path(struct planner *planner, const char *path, struct reque
         return;
     model.source = end;
     model.absent = target == TARGET_ABSENT || target == TARGET_ABSENT_PARENT;
+    model.folder = target == TARGET_FOLDER || target == TARGET_BEHIND_CLOSED ||
+                   (model.absent && model.stub == STUB_FOLDER);
     model.stub = protect_stub_for(target, model.stub);
 
     /* A file in the way is not the one to hide, so it only becomes read-only. */
@@ -175,12 +194,20 @@ static void protect_path(struct planner *planner, const char *path, struct reque
         hide(planner, model);
         return;
     }
-    model.kind = PROTECT_READ_ONLY;
+    /* git cannot replace a held file, and a read-only one at least says so. */
+    if (model.kind != PROTECT_HELD || blocked || (request.automatic && !model.folder))
+        model.kind = PROTECT_READ_ONLY;
     if (is_unprotected(planner, end, &model) || (request.automatic && holds_workspace))
         return;
+    if (model.kind == PROTECT_HELD)
+        check_held(&model, holds_workspace, walk.info.st_mode);
+    if (model.kind == PROTECT_HELD && !model.folder)
+        model.stub = STUB_FILE;
     protect_set_add(&planner->set, model);
-    if (target == TARGET_FOLDER && !model.own && !table_get_string(&planner->searched, end)) {
-        table_put_string(&planner->searched, end, planner);
+    /* What the links in a held folder lead to is only held, so protecting it searches again. */
+    struct table *searched = &planner->searched[model.kind == PROTECT_HELD];
+    if (target == TARGET_FOLDER && !model.own && !table_get_string(searched, end)) {
+        table_put_string(searched, end, planner);
         vec_push(&planner->folders, take_memory(&end));
     }
 }
@@ -202,6 +229,8 @@ static void protect_tree(struct planner *planner, const char *path, struct reque
     request.optional = request.model.expected = false;
     request.automatic = true;
     request.model.stub = STUB_SOCKET;
+    if (request.model.kind == PROTECT_HELD && planner->folders.count > 0)
+        request.held = planner->folders.items[0];
     for (size_t i = 0; i < planner->folders.count && i < SEARCH_FOLDERS; i++) {
         const char *folder = planner->folders.items[i];
         autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
@@ -252,6 +281,7 @@ static void protect_git(const struct git_path *found, void *context)
         request.optional = role == GIT_UNUSED_CONFIG;
         break;
     case GIT_HOOKS:
+        request.model.kind = PROTECT_HELD;
         request.model.stub = STUB_FOLDER;
         break;
     case GIT_FILE:
@@ -325,6 +355,12 @@ static void protect_line(struct planner *planner, const struct policy_path *line
     case PATH_PROTECT:
         request.model.expected = line->layer == LAYER_PROFILE;
         break;
+    case PATH_HOLD:
+        request.model.kind = PROTECT_HELD;
+        break;
+    case PATH_HOLD_IF_EXISTS:
+        request.model.kind = PROTECT_HELD;
+        __attribute__((fallthrough));
     case PATH_PROTECT_IF_EXISTS:
     case PATH_CONFIG:
     case PATH_COPY:
@@ -417,6 +453,7 @@ static void protect_inner_mounts(struct planner *planner)
                             (struct protection){.kind = PROTECT_READ_ONLY,
                                                 .path = mount->target,
                                                 .source = mount->source,
+                                                .folder = path_is_folder(mount->source),
                                                 .origin = mount->origin,
                                                 .rank = RANK_LOCKED},
                             plan_covering(plan, parent));
@@ -452,6 +489,8 @@ static void add_rw_holes(struct planner *planner)
                                                 .source = unprotect->target,
                                                 .origin = unprotect->line->origin,
                                                 .absent = !path_exists(unprotect->target),
+                                                .folder = unprotect->line->folder ||
+                                                          path_is_folder(unprotect->target),
                                                 .rank = unprotect->rank});
 }
 
@@ -466,7 +505,10 @@ static void explain_unprotect(const struct plan *plan, const struct unprotect *u
                cover->origin);
     else if (!cover && !path_exists(unprotect->target) && (cover = protect_covering(plan, parent)))
         report_with_fix(
-            error_of("the box cannot create %s: the folder around it is protected", name),
+            error_of(cover->kind == PROTECT_HELD
+                         ? "%s will be held, like the folder around it"
+                         : "the box cannot create %s: the folder around it is protected",
+                     name),
             "create it first, or --unprotect %s", cover->path);
 }
 
@@ -501,5 +543,6 @@ void protect_plan(struct plan *plan)
     }
     free(planner.unprotects.items);
     table_free(&planner.unprotected, NULL);
-    table_free(&planner.searched, NULL);
+    table_free(&planner.searched[0], NULL);
+    table_free(&planner.searched[1], NULL);
 }

@@ -38,7 +38,7 @@ static void add_stub(struct plan *plan, const struct mount *layer,
     bool hides_nothing = protection->kind == PROTECT_HIDE && protection->absent;
     enum stub kind = protection->stub ?: hides_nothing ? STUB_SOCKET : STUB_NONE;
 
-    if (protection->kind >= PROTECT_READ_ONLY && kind != STUB_NONE)
+    if (protection->kind >= PROTECT_HELD && kind != STUB_NONE && !protection->in_held)
         vec_push(&plan->review->stubs,
                  (struct layer_stub){xasprintf("%s/" OVERLAY_STUBS "/%s", layer->layer,
                                                path_relative(protection->source, layer->source)),
@@ -58,9 +58,8 @@ static void mark(struct plan *plan, enum mark_kind kind, const char *path)
 static void take_over_protections(struct plan *plan)
 {
     static const enum mark_kind marks[] = {
-        [PROTECT_PIN] = MARK_PINNED,
-        [PROTECT_RW_HOLE] = MARK_OPEN,
-        [PROTECT_READ_ONLY] = MARK_PROTECTED,
+        [PROTECT_PIN] = MARK_PINNED,     [PROTECT_RW_HOLE] = MARK_OPEN,
+        [PROTECT_HELD] = MARK_PROTECTED, [PROTECT_READ_ONLY] = MARK_PROTECTED,
         [PROTECT_HIDE] = MARK_PROTECTED,
     };
     struct protections *protections = plan->protections;

@@ -183,7 +183,8 @@ static bool check_protected(const struct policy *policy, const struct line *line
 bool values_path(struct policy *policy, const struct line *line, struct error *error)
 {
     enum path_kind kind = (enum path_kind)line->option->detail;
-    bool conditional = kind == PATH_PROTECT_IF_EXISTS || kind == PATH_TOOLCHAIN;
+    bool conditional =
+        kind == PATH_PROTECT_IF_EXISTS || kind == PATH_HOLD_IF_EXISTS || kind == PATH_TOOLCHAIN;
     const char *joiner = kind == PATH_LOCATED_AT ? " to " : conditional ? " if " : NULL;
     const char *keyword = joiner ? strstr(line->value, joiner) : NULL;
 
@@ -212,7 +213,7 @@ bool values_path(struct policy *policy, const struct line *line, struct error *e
         }
     }
     vec_push(&policy->paths, entry);
-    return !(line->option->flags & OPTION_TIGHTENS) ||
+    return (!(line->option->flags & OPTION_TIGHTENS) && kind != PATH_HOLD) ||
            check_protected(policy, line, entry.path, error);
 }
 

@@ -1,12 +1,13 @@
-/* A protection is a mount that makes a path read-only, hides it, or keeps it from being renamed. */
+/* A protection is a mount that makes a path read-only, holds or hides it, or pins it in place. */
 #pragma once
 
 #include "proto/record.h"
 
-/* Where two meet on one path, the later in this list stays. */
+/* Where two meet on one path, the later in this list stays, unless a later line holds it. */
 enum protect_kind {
     PROTECT_PIN,     /* a folder above another protection: writable, but it cannot be renamed */
-    PROTECT_RW_HOLE, /* a writable path in a protected folder */
+    PROTECT_RW_HOLE, /* a writable path in a protected or held folder */
+    PROTECT_HELD,    /* the box writes a private copy instead */
     PROTECT_READ_ONLY,
     PROTECT_HIDE,
 };
@@ -23,9 +24,12 @@ struct protection {
     enum protect_kind kind;
     char *path;         /* in the box; only its last component may be a symlink */
     char *source;       /* the same on the host; NULL for what exists only in the box */
+    char *copy;         /* PROTECT_HELD: where the box has the private copy, read-only */
     const char *origin; /* the policy line's, or a few words; NULL for a pin */
     enum stub stub;
     bool absent;     /* from the host, at the time of planning */
+    bool folder;     /* it is a folder on the host, or is to be one */
+    bool in_held;    /* its mount point lies in the private copy of a held folder */
     bool from_git;   /* the survey of git's files is its origin */
     bool git_config; /* it holds git's settings */
     bool expected;   /* an agent needs it to exist, so it has a stub in a protected folder too */
@@ -40,5 +44,5 @@ typedef VEC(struct protection) protection_list;
 extern const struct record_type protection_record;
 
 void protection_sort(protection_list *list);
-/* The protection that keeps the box from writing `path`, a path in the box; or NULL. */
+/* The protection that keeps the box from writing the host's file at `path` in the box; or NULL. */
 const struct protection *protection_covering(const protection_list *list, const char *path);

@@ -127,12 +127,14 @@ static void add_copies(struct perimeter *perimeter, enum path_kind kind)
 
 static void add_protections(struct perimeter *perimeter)
 {
+    static const int sections[] = {[PROTECT_HELD] = SECTION_HELD,
+                                   [PROTECT_READ_ONLY] = SECTION_PROTECTED,
+                                   [PROTECT_HIDE] = SECTION_HIDDEN};
     const struct plan *plan = perimeter->plan;
 
     vec_each (protection, &plan->protections->list)
-        if (protection->kind == PROTECT_READ_ONLY || protection->kind == PROTECT_HIDE)
-            perimeter_add(perimeter,
-                          protection->kind == PROTECT_HIDE ? SECTION_HIDDEN : SECTION_PROTECTED,
+        if (protection->kind >= PROTECT_HELD)
+            perimeter_add(perimeter, sections[protection->kind],
                           (struct fact){.what = protection->path,
                                         .detail = protection->absent ? "absent" : NULL,
                                         .origin = protection->origin});

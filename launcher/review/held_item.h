@@ -1,0 +1,18 @@
+/* One held change, as the lists and the summary show it. */
+#pragma once
+
+#include "base/memory.h"
+
+struct held_item {
+    char *path;       /* on the host */
+    char *setting;    /* the key of a git setting, or NULL for a file */
+    const char *verb; /* "added", "modified" or "deleted" */
+    bool folder;
+    bool conflict;        /* the host has changed it too */
+    unsigned long digest; /* of the held version, so that an old change is not announced again */
+};
+
+typedef VEC(struct held_item) held_items;
+
+/* Whether `path` lies in one of `paths`. An empty list selects everything. */
+bool held_item_is_selected(const strings *paths, const char *path);
