@@ -8,6 +8,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -433,23 +434,26 @@ static void cover(struct plan *plan, const char *path, const char *origin)
     }
 }
 
-/* A component that is a star stands for each entry of its folder, such as each version. */
-static void cover_matches(struct plan *plan, const char *pattern, const char *origin)
+/* A component with a star is a pattern, such as for each version. `from` bytes are plain text. */
+static void cover_matches(struct plan *plan, const char *pattern, size_t from, const char *origin)
 {
-    const char *star = strstr(pattern, "/*/");
+    const char *star = strchr(pattern + from, '*');
 
     if (!star) {
         if (may_be_shown(plan, pattern))
             cover(plan, pattern, origin);
         return;
     }
-    autofree char *folder = xstrndup(pattern, (size_t)(star - pattern));
+    const char *slash = memrchr(pattern, '/', (size_t)(star - pattern));
+    const char *rest = strchrnul(star, '/');
+    autofree char *folder = xstrndup(pattern, (size_t)(slash - pattern));
+    autofree char *name = xstrndup(slash + 1, (size_t)(rest - slash - 1));
     autodir DIR *listing = may_be_shown(plan, folder) ? host_list(folder, HOST_ANY) : NULL;
     for (struct dirent *entry; listing && (entry = file_next_entry(listing));) {
-        autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, star + strlen("/*"));
+        autofree char *path = xasprintf("%s/%s%s", folder, entry->d_name, rest);
 
-        if (!string_equal(entry->d_name, "*"))
-            cover_matches(plan, path, origin);
+        if (fnmatch(name, entry->d_name, 0) == 0)
+            cover_matches(plan, path, strlen(path) - strlen(rest), origin);
     }
 }
 
@@ -462,7 +466,12 @@ static void cover_secrets(struct search *search)
             const char *base = is_relative(rule->path) ? search->tools.items[i] : "/";
             autofree char *path = exposure_place(search->plan, base, rule->path);
 
-            cover_matches(search->plan, path, rule->origin);
+            /* A star in the name of the home or of a tool's folder stands for itself. */
+            size_t plain = 0;
+            for (const char *known = is_relative(rule->path) ? base : search->plan->home;
+                 known[plain] && known[plain] == path[plain];)
+                plain++;
+            cover_matches(search->plan, path, plain, rule->origin);
         }
     }
 }

@@ -189,6 +189,16 @@ class Toolchains(SystemCase):
         self.on_path(RUNNER, f"{RUNNER}/_work/_tool/bin")
         self.check(["tool"], [f"{RUNNER}/.credentials"])
 
+    def test_a_jobs_temporary_folder_on_path(self):
+        self.work_in(JOB)
+        temp = f"{RUNNER}/_work/_temp"
+        self.env |= {"RUNNER_TEMP": temp, "GITHUB_OUTPUT": f"{temp}/_runner_file_commands/set_output_1"}
+        for name in "_runner_file_commands/set_output_1", "git-credentials-1.config", "a-b-c-d-e.sh", "notes":
+            self.write(f"{temp}/{name}", "marker")
+        self.write_script(f"{temp}/tool", "echo works")
+        self.on_path(temp)
+        self.assertEqual(self.out(f"tool; grep -rl marker {temp}").split(), ["works", f"{temp}/notes"])
+
     def test_a_command_that_is_left_out_has_a_fix(self):
         tool = self.write_script("/opt/mine/tool", "echo works")
         self.assertEqual(self.cli(tool).stdout, "works\n")
