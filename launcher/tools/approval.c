@@ -14,6 +14,7 @@
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/trust.h"
+#include "policy/untrusted.h"
 #include "policy/values.h"
 
 static strings split_lines(const struct text *contents)
@@ -62,12 +63,13 @@ void approval_check_policy(const struct approval *approval)
 
     trial.workspace = xstrdup(approval->workspace);
     trial.folder = xstrdup(approval->workspace);
-    if (!source_parse(&approval->policy, TRUST_FILE, LAYER_PROJECT, &parsed, &error))
+    if (!source_parse_untrusted(&approval->policy, TRUST_FILE, LAYER_PROJECT, &parsed, &error))
         die_error(&error);
     vec_each (line, &parsed) {
         if (!trust_permits(line, &error) || !policy_apply(&trial, *line, &error))
             die_error(&error);
     }
+    untrusted_close();
 }
 
 void approval_read_claims(struct approval *approval)
