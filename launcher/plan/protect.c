@@ -262,6 +262,20 @@ static bool has_rw_hole(const struct protections *protections, const struct prot
     return false;
 }
 
+/*
+ * git replaces an empty folder when it checks out a file, copies succeed, and packages leave it
+ * out. But opencode exits if it finds a folder at one of these names.
+ */
+static enum stub final_stub(const struct protection *protection)
+{
+    const char *name = path_name(protection->path);
+
+    if (protection->stub && protection->expected &&
+        (string_equal(name, "opencode.json") || string_equal(name, "opencode.jsonc")))
+        return STUB_SOCKET;
+    return protection->stub == STUB_SOCKET ? STUB_FOLDER : protection->stub;
+}
+
 void protect_set_finish(struct protect_set *set)
 {
     struct plan *plan = set->plan;
@@ -287,7 +301,8 @@ void protect_set_finish(struct protect_set *set)
     protection_sort(&protections->list);
 
     vec_each (protection, &protections->list) {
-        sockets |= protection->stub == STUB_SOCKET;
+        sockets |= protection->stub == STUB_SOCKET || final_stub(protection) == STUB_SOCKET;
+        protection->stub = final_stub(protection);
         if (protection->kind >= PROTECT_READ_ONLY && !has_rw_hole(protections, protection))
             exclude(plan, protection->path);
     }

@@ -24,8 +24,9 @@ bool trust_read(const char *workspace, struct text *contents, struct error *erro
         return error_set_with_fix(
             error, error_of("%s is a link to a file that does not exist", TRUST_FILE),
             "restore that file, or remove the link");
-    /* A socket is another box's stub. */
-    if (walk.error == ENOENT || (!walk.missing && S_ISSOCK(walk.info.st_mode)))
+    /* A socket or a sticky folder is another box's stub. */
+    mode_t mode = walk.missing ? 0 : walk.info.st_mode;
+    if (walk.error == ENOENT || S_ISSOCK(mode) || (S_ISDIR(mode) && (mode & S_ISVTX)))
         return false;
     if (!path_within(walk.path, workspace))
         return error_set_with_fix(error,

@@ -15,7 +15,7 @@ enum protect_kind {
 /* A stub is put on the host where a path is missing, to serve as the mount point. */
 enum stub {
     STUB_NONE,
-    STUB_SOCKET, /* for a file: git does not list sockets */
+    STUB_SOCKET, /* for a file; the finished plan has a folder, if its reader allows */
     STUB_FILE,   /* an empty one, for a file that the host's git must be able to read */
     STUB_FOLDER,
 };

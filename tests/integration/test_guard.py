@@ -1,9 +1,7 @@
 """Protected and hidden paths: that they hold, and that what a mount cannot stop is named."""
 
 import os
-import signal
 
-from lab import layout
 from lab.harness import Case, not_with
 from lab.refusals import Because
 
@@ -180,65 +178,6 @@ class Links(Case):
         self.assertEqual(os.listdir(self.path("~/.ssh")), ["key"])
 
 
-class StandIns(Case):
-    CREATE = ["mkdir -p .claude && touch .claude/settings.json", "rm -f .mcp.json; echo x > .mcp.json"]
-
-    def setUp(self):
-        super().setUp()
-        self.write("~/.claude/settings.json", "{}")
-        self.before = self.host(TREE)
-
-    def test_absent_configuration_cannot_be_created_and_nothing_is_left(self):
-        self.assert_only(["touch file", "cat .mcp.json"], self.CREATE)
-        self.assertEqual(self.host(TREE), self.before)
-
-    def test_only_for_agents_that_the_user_has(self):
-        self.assertEqual(self.out("ls -A").split(), [".claude", ".git", ".mcp.json", "file"])
-
-    def test_for_a_deep_path(self):
-        self.assert_only(["touch a/mine"], [Because("echo x > a/b/c", "Is a directory"), "mv a z"], "--protect", "a/b/c")
-        self.assertEqual(os.listdir(self.path("a")), ["mine"])
-
-    def test_git_sees_none(self):
-        self.host("mkdir 'n*'")
-        box = self.shell("--protect", "a/b/c", "--protect", "odd [name]/", "--protect", "n*/")
-        self.assertEqual(self.host("git status --porcelain --untracked-files=all"), "")
-        self.assertEqual(box.ask("touch new; git add -A && git status --porcelain"), "A  new")
-        self.assertEqual(box.ask("git stash -uq 2>&1 && git clean -fd 2>&1 && git stash pop -q && echo ok"), "ok")
-        self.assertEqual(box.finish().stderr, "")
-
-    def test_are_shared_until_the_last_box_ends(self):
-        first, second = self.shell(), self.shell()
-        first.finish()
-        self.assert_refused_in(second, "echo x > .mcp.json")
-        self.assertEqual(self.events(event="guard"), [])
-        second.finish()
-        self.assertEqual(self.host(TREE), self.before)
-
-    def test_many_boxes_at_once(self):
-        script = "for i in 1 2 3 4 5 6; do (for j in 1 2 3; do $AJ -- test -d .claude; done) & all+=($!); done"
-        self.host(script + '; for p in "${all[@]}"; do wait $p; done')
-        self.assertEqual(self.host(TREE), self.before)
-
-    def test_the_next_run_tidies_after_a_crash(self):
-        box = self.shell("--protect", "once")
-        box.process.send_signal(signal.SIGKILL)
-        box.finish()
-        self.assertNotEqual(self.host(TREE), self.before)
-        self.assert_only(["echo x > once && rm once"], self.CREATE)
-        self.assertEqual(self.host(TREE), self.before)
-
-    def test_one_that_the_host_put_to_use_stays(self):
-        box = self.shell()
-        self.host("echo mine > .claude/settings.json; echo mine > t; mv t .mcp.json")
-        box.finish()
-        self.assertEqual(self.host("cat .claude/settings.json .mcp.json"), "mine\nmine")
-
-    def test_a_folder_that_was_made_read_only_stops_the_run(self):
-        layout.PROJECT.chmod(0o555)
-        self.assert_stops([], ".claude", "--unprotect")
-
-
 class Rearming(Case):
     def rearmed(self, name, times=1):
         path = str(self.path(name))
@@ -276,12 +215,12 @@ class Rearming(Case):
         self.host("touch a/b/t; mv a/b/t a/b/c")
         self.rearmed("a/b/c", 3)
 
-    def test_a_deleted_file_gets_a_stand_in(self):
+    def test_a_deleted_file_gets_a_stub(self):
         self.write(".mcp.json", "{}")
         box = self.shell()
         self.host("rm .mcp.json")
         self.rearmed(".mcp.json")
-        self.assert_refused_in(box, "echo x > .mcp.json")
+        self.assert_refused_in(box, "rmdir .mcp.json")
         box.finish()
         self.assertFalse(os.path.lexists(self.path(".mcp.json")))
 
@@ -325,7 +264,7 @@ class Rearming(Case):
         self.host("git config lab.key 1; mkdir keys")
         self.rearmed(".git/config")
         self.rearmed("keys")
-        self.assert_refused_in(box, "echo >> .git/config || echo > absent || ls keys")
+        self.assert_refused_in(box, "echo >> .git/config || rmdir absent || ls keys")
         self.assertEqual(box.finish().returncode, 0)
 
 

@@ -168,6 +168,8 @@ static void check(const struct protection *protection, struct status *status)
     if (remount.started && status->state != PROTECT_UP &&
         (before == PROTECT_UP || status->state == PROTECT_DOWN))
         status->gap.happened = true;
+    if (remount.started && status->state == PROTECT_DOWN && protection->stub)
+        stub_adopt(protection->source);
     if (status->state != PROTECT_MISSING || !gets_stub(protection))
         return;
     if (before != PROTECT_MISSING)

@@ -1,18 +1,17 @@
-/*
- * Stubs on the host, shared between the boxes of one workspace. Each is written into a ledger
- * before it is made, and whoever finds itself alone with the ledger removes them all.
- */
+/* Stubs on the host, shared between all the boxes that need them. */
 #pragma once
 
 #include "plan/protect.h"
 
-/* Removes what a crash left, and keeps other boxes' stubs from being removed. */
+/* Removes the stubs that no box uses: those of a crash, and those that came with a copy. */
 void stub_join(const char *workspace);
-/* Keeps those too that a box has made since then. */
+/* Keeps the sockets that another box has made since then from being removed. */
 void stub_hold(void);
 /* Makes one at a canonical path, unless something is there. False, with errno, on failure. */
 bool stub_place(const char *path, enum stub kind);
+/* If there is a stub at a canonical path, this box becomes one of its users. */
+void stub_adopt(const char *path);
 /* Only makes one, somewhere that needs no ledger. False, with errno, on failure. */
 bool stub_make(int folder, const char *name, enum stub kind);
-/* Removes them, unless another box is still there. One that has been put to use stays. */
+/* Removes those that no other box uses. One that has been put to use stays. */
 void stub_leave(void);
