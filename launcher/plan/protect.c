@@ -322,3 +322,11 @@ bool protect_hides(const struct plan *plan, const char *path)
             return true;
     return false;
 }
+
+bool protect_names_in_subfolders(const struct policy *policy, const struct policy_path *line)
+{
+    return (line->kind == PATH_PROTECT_IF_EXISTS || line->kind == PATH_HOLD_IF_EXISTS ||
+            line->kind == PATH_WATCH) &&
+           path_within(line->path, policy->workspace) &&
+           !strchr(path_relative(line->path, policy->workspace), '/');
+}

@@ -49,6 +49,8 @@ void protect_set_finish(struct protect_set *set);
 const struct protection *protect_covering(const struct plan *plan, const char *path);
 /* Whether a canonical host path is hidden, so that no copy of it may enter the box either. */
 bool protect_hides(const struct plan *plan, const char *path);
+/* Whether a line's last component is also reported in every subfolder of the workspace. */
+bool protect_names_in_subfolders(const struct policy *policy, const struct policy_path *line);
 
 /*
  * Mounts the protections that are down. Called with every capability, in the box's finished root; a

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "host/places.h"
+#include "plan/protect.h"
 
 const char *review_plan_store(void)
 {
@@ -96,6 +97,16 @@ static void take_over_protections(struct plan *plan)
     protections->watches.count = kept;
 }
 
+static void mark_names(struct plan *plan)
+{
+    vec_each (line, &plan->policy->paths) {
+        if (!protect_names_in_subfolders(plan->policy, line))
+            continue;
+        autofree char *path = path_join(MARK_ANY_SUBFOLDER, path_name(line->path));
+        mark(plan, MARK_WATCHED, path);
+    }
+}
+
 static void add_layers(struct plan *plan, bool workspace)
 {
     vec_each (mount, &plan->mounts) {
@@ -116,4 +127,5 @@ void review_plan(struct plan *plan)
     add_layers(plan, true);
     add_layers(plan, false);
     take_over_protections(plan);
+    mark_names(plan);
 }

@@ -17,6 +17,9 @@ struct review_layer {
 typedef VEC(struct review_layer) review_layers;
 
 /* The kinds are letters because that is how they are stored. */
+/* A watched path in this folder stands for its name in any subfolder of the workspace. */
+#define MARK_ANY_SUBFOLDER "/**/"
+
 enum mark_kind {
     MARK_PROTECTED = 'p', /* nothing at or beneath the path is applied, */
     MARK_OPEN = 'o',      /* unless a deeper mark opens it again */

@@ -44,15 +44,45 @@ static bool is_beneath_mark(const char *path, const char *mark)
             fnmatch(pattern, path + length, FNM_PATHNAME | FNM_LEADING_DIR) == 0);
 }
 
+/* As in the audit of a run without a review, what lies in node_modules does not count. */
+static bool has_name_in_subfolder(const char *name, const char *pattern)
+{
+    for (const char *at = name; !string_after(at, "node_modules/") && (at = strchr(at, '/'));)
+        if (fnmatch(pattern, ++at, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+            return true;
+    return false;
+}
+
 /* A link on the way to a watched path counts too. */
 static bool is_watched(const struct review *review, const struct file_change *change)
 {
-    vec_each (mark, &review->marks)
-        if (mark->kind == MARK_WATCHED &&
-            (is_beneath_mark(change->path, mark->path) ||
-             (S_ISLNK(change->new_mode) && path_within(mark->path, change->path))))
+    vec_each (mark, &review->marks) {
+        const char *pattern = string_after(mark->path, MARK_ANY_SUBFOLDER);
+
+        if (mark->kind != MARK_WATCHED)
+            continue;
+        if (pattern ? change->part == PART_NONE &&
+                          has_name_in_subfolder(review_name_of(review, change), pattern)
+                    : is_beneath_mark(change->path, mark->path) ||
+                          (S_ISLNK(change->new_mode) && path_within(mark->path, change->path)))
             return true;
+    }
     return false;
+}
+
+/* git takes a folder of any name for a repository if it has a HEAD. This is asked once that is
+ * applied. */
+static bool steers_bare_repository(const struct file_change *change)
+{
+    const char *name = path_name(change->path);
+    autofree char *folder = path_parent(change->path);
+    bool is_hook = string_equal(path_name(folder), "hooks");
+
+    if (!is_hook && !string_equal(name, "config") && !string_equal(name, "commondir"))
+        return false;
+    autofree char *top = is_hook ? path_parent(folder) : xstrdup(folder);
+    autofree char *head = path_join(top, "HEAD");
+    return path_exists(head) && !string_ends_with(name, ".sample");
 }
 
 bool review_runs_later(const struct review *review, const struct file_change *change)
@@ -64,7 +94,8 @@ bool review_runs_later(const struct review *review, const struct file_change *ch
     if (is_watched(review, change))
         return true;
     if (change->part != PART_SHOWN)
-        return string_equal(name, ".git");
+        return string_equal(name, ".git") ||
+               (change->part == PART_NONE && steers_bare_repository(change));
     return strstr(review_name_of(review, change), "hooks/") || string_equal(name, "commondir") ||
            change->has_command;
 }

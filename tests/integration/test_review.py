@@ -166,6 +166,12 @@ class Refusing(ReviewCase):
         self.assertRegex(self.succeeds("apply").stderr, r"protected.*\n  tools\n.*check these.*\n  .forgejo\n.*stay in.*\n\Z")
         self.assertEqual(self.host("find . -type l | sort | xargs"), "./.forgejo ./plain")
 
+    def test_settings_and_bare_repositories_in_subfolders_are_named(self):
+        named = ["a/.envrc", "a/b/.claude/settings.json", "bare/config", "bare/hooks/update"]
+        others = ["a/config", "a/hooks/use.js", "bare/HEAD", "node_modules/a/.envrc"]
+        self.review(f"for file in {' '.join(named + others)}; do mkdir -p $(dirname $file); echo x >$file; done")
+        self.assertCountEqual(self.succeeds("apply").stderr.partition("outside the box:")[2].split(), named)
+
     def test_a_crowd_cannot_push_a_name_out_of_the_warning(self):
         self.review("mkdir -p .circleci; touch .circleci/{1..40} .envrc")
         self.assertIn(".envrc", self.succeeds("apply").stderr)

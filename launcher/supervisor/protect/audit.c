@@ -60,10 +60,7 @@ static void add_policy(struct text *request, const struct policy *policy)
     vec_each (line, &policy->paths) {
         if (line->kind == PATH_UNPROTECT)
             scope_add(request, SCOPE_UNPROTECTED, line->path);
-        if ((line->kind == PATH_PROTECT_IF_EXISTS || line->kind == PATH_HOLD_IF_EXISTS ||
-             line->kind == PATH_WATCH) &&
-            path_within(line->path, policy->workspace) &&
-            !strchr(path_relative(line->path, policy->workspace), '/'))
+        if (protect_names_in_subfolders(policy, line))
             scope_add(request, SCOPE_NAME, path_name(line->path));
     }
 }
