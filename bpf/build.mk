@@ -38,7 +38,7 @@ $(O)/gen/program_object.c: $(O)/gen/connect.bpf.o
 
 $(LIBEXEC)/agentjail-bpfd: $(call objects,bpf/loader/*.c) $(O)/obj/$(O)/gen/program_object.o \
 		$(O)/libbase.a
-	$(call link,libbpf libcap)
+	$(call link,libbpf)
 
 install-units:
 	$(INSTALL) -Dm644 -t '$(DESTDIR)$(SYSTEMD_UNIT_DIR)' bpf/agentjail-bpfd.socket

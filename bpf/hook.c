@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -15,6 +14,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/child.h"
 #include "base/process.h"
 #include "bpf/protocol.h"
@@ -46,22 +46,19 @@ struct hook {
     VEC(ports) sets; /* the port sets in the kernel, by number */
 };
 
-static bool is_capable(cap_t capabilities, cap_value_t which)
+static bool is_capable(const struct capabilities *held, int which)
 {
-    cap_flag_value_t value;
-
-    return cap_get_flag(capabilities, which, CAP_EFFECTIVE, &value) == 0 && value == CAP_SET;
+    return held->effective & CAPABILITY(which);
 }
 
 static bool may_load(void)
 {
-    cap_t held = cap_get_proc();
-    bool capable = held && is_capable(held, CAP_NET_ADMIN) &&
-                   ((is_capable(held, CAP_BPF) && is_capable(held, CAP_PERFMON)) ||
-                    is_capable(held, CAP_SYS_ADMIN));
+    struct capabilities held;
+    bool capable = capability_get(&held) && is_capable(&held, CAP_NET_ADMIN) &&
+                   ((is_capable(&held, CAP_BPF) && is_capable(&held, CAP_PERFMON)) ||
+                    is_capable(&held, CAP_SYS_ADMIN));
     struct stat namespace;
 
-    cap_free(held);
     return capable && stat("/proc/self/ns/user", &namespace) == 0 &&
            namespace.st_ino == INITIAL_USER_NAMESPACE;
 }
@@ -188,19 +185,16 @@ static pid_t clone_into(int cgroup, uint64_t flags)
 {
     struct clone_args arguments = {
         .flags = flags | CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)cgroup};
-    cap_t before = cap_get_proc();
-    cap_t during = before ? cap_dup(before) : NULL;
+    struct capabilities before;
     bool raised =
-        during &&
-        cap_set_flag(during, CAP_EFFECTIVE, 1, &(cap_value_t){CAP_DAC_OVERRIDE}, CAP_SET) == 0 &&
-        cap_set_proc(during) == 0;
+        capability_get(&before) &&
+        capability_set((struct capabilities){before.effective | CAPABILITY(CAP_DAC_OVERRIDE),
+                                             before.permitted, before.inheritable});
     pid_t child = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
     bool in_new_namespace = child == 0 && (flags & CLONE_NEWUSER);
 
-    if (raised && !in_new_namespace && cap_set_proc(before) < 0)
+    if (raised && !in_new_namespace && !capability_set(before))
         die_errno("cannot lower CAP_DAC_OVERRIDE");
-    cap_free(during);
-    cap_free(before);
     return child;
 }
 

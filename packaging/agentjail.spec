@@ -15,7 +15,6 @@ BuildRequires:  make
 BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libbpf)
-BuildRequires:  pkgconfig(libcap)
 BuildRequires:  pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(zlib)

@@ -3,11 +3,11 @@
  * system's helper, which serves every user, or a privileged launcher's own child.
  */
 #include <stdio.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/process.h"
 #include "base/report.h"
 #include "base/text.h"
@@ -21,36 +21,26 @@ static const char usage[] = "usage: agentjail-bpfd [--help | --version]\n"
                             "Gives ordinary users' boxes the eBPF connect hook. Run it as root.\n"
                             "It listens at " PROTOCOL_SOCKET "; see agentjail-bpfd(8).\n";
 
-static bool keep_if_held(cap_t kept, cap_t held, cap_value_t which)
-{
-    cap_flag_value_t value = CAP_CLEAR;
-
-    cap_get_flag(held, which, CAP_PERMITTED, &value);
-    cap_set_flag(kept, CAP_PERMITTED, 1, &which, value);
-    cap_set_flag(kept, CAP_EFFECTIVE, 1, &which, value);
-    return value == CAP_SET;
-}
-
 /* False if what is left cannot load the hook. */
 static bool limit_privileges(void)
 {
-    cap_t held = cap_get_proc();
-    cap_t kept = cap_init();
+    struct capabilities held;
 
-    if (!held || !kept)
+    if (!capability_get(&held))
         die_errno("cannot read agentjail-bpfd's capabilities");
     /* Older container runtimes grant only CAP_SYS_ADMIN, which includes CAP_BPF. */
-    bool able = keep_if_held(kept, held, CAP_BPF) || keep_if_held(kept, held, CAP_SYS_ADMIN);
-    able &= keep_if_held(kept, held, CAP_NET_ADMIN);
-    /* Recent kernels ask for this before a program may read the name of a process. */
-    keep_if_held(kept, held, CAP_PERFMON);
-    /* The launcher's cgroup may belong to its user. */
-    keep_if_held(kept, held, CAP_DAC_OVERRIDE);
-    if (cap_set_proc(kept) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
+    uint64_t needed = CAPABILITY(held.permitted & CAPABILITY(CAP_BPF) ? CAP_BPF : CAP_SYS_ADMIN) |
+                      CAPABILITY(CAP_NET_ADMIN);
+    /*
+     * Recent kernels ask for CAP_PERFMON before a program may read the name of a process.
+     * CAP_DAC_OVERRIDE is for a launcher whose cgroup belongs to its user.
+     */
+    uint64_t kept =
+        held.permitted & (needed | CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_DAC_OVERRIDE));
+    if (!capability_set((struct capabilities){kept, kept, 0}) ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
         die_errno("cannot limit agentjail-bpfd's capabilities");
-    cap_free(held);
-    cap_free(kept);
-    return able;
+    return (kept & needed) == needed;
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
-/* Drops capabilities. Users of this module link libcap. */
+/* Drops capabilities. */
 #pragma once
 
-/* Empties every capability set, the bounding set too, and sets no_new_privs; or dies. */
+/* Empties every capability set, which takes CAP_SETPCAP, and sets no_new_privs; or dies. */
 void privilege_drop_all(void);

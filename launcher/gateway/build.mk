@@ -5,7 +5,7 @@ $(O)/libgateway.a: $(filter-out $(GATEWAY_MAIN),$(GATEWAY_OBJECTS))
 
 $(LIBEXEC)/agentjail-gateway: $(GATEWAY_MAIN) $(O)/libgateway.a $(O)/libformats.a $(FILTER_LIB) \
 		$(O)/libbase.a
-	$(call link,libcap)
+	$(call link)
 
 HELPERS += $(LIBEXEC)/agentjail-gateway
 UNIT_ARCHIVES += $(O)/libgateway.a

@@ -6,13 +6,13 @@
 #include <linux/magic.h>
 #include <pwd.h>
 #include <stdlib.h>
-#include <sys/capability.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/file.h"
 #include "base/report.h"
 
@@ -150,21 +150,13 @@ static void adopt_environment(const struct passwd *user)
 /* Narrows the permitted set to the borrowed capabilities, or to none. */
 static void hold_capabilities(bool permitted, bool effective)
 {
-    static const cap_value_t borrowed[] = {CAP_DAC_OVERRIDE, CAP_SYS_PTRACE};
-    cap_t held = cap_get_proc();
-    cap_t wanted = cap_init();
+    uint64_t borrowed = permitted ? CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_SYS_PTRACE) : 0;
+    struct capabilities held;
+    bool known = capability_get(&held);
 
-    for (size_t i = 0; permitted && held && wanted && i < ARRAY_LEN(borrowed); i++) {
-        cap_flag_value_t value = CAP_CLEAR;
-
-        cap_get_flag(held, borrowed[i], CAP_PERMITTED, &value);
-        cap_set_flag(wanted, CAP_PERMITTED, 1, &borrowed[i], value);
-        cap_set_flag(wanted, CAP_EFFECTIVE, 1, &borrowed[i], effective ? value : CAP_CLEAR);
-    }
-    if (!wanted || cap_set_proc(wanted) < 0)
+    borrowed &= held.permitted;
+    if (!known || !capability_set((struct capabilities){effective ? borrowed : 0, borrowed, 0}))
         die_errno("cannot give up root's capabilities");
-    cap_free(wanted);
-    cap_free(held);
 }
 
 void identity_assume(void)

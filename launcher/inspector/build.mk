@@ -7,7 +7,7 @@ $(O)/libinspector.a: $(filter-out $(INSPECTOR_MAIN),$(INSPECTOR_OBJECTS))
 
 $(LIBEXEC)/agentjail-inspector: $(INSPECTOR_MAIN) $(O)/libinspector.a \
 		$(O)/libformats.a $(FILTER_LIB) $(O)/libbase.a
-	$(call link,libcap $(INSPECTOR_PACKAGES))
+	$(call link,$(INSPECTOR_PACKAGES))
 
 HELPERS += $(LIBEXEC)/agentjail-inspector
 UNIT_ARCHIVES += $(O)/libinspector.a

@@ -6,15 +6,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/file.h"
 #include "base/report.h"
 #include "confine/landlock.h"
@@ -35,14 +34,12 @@ static void become_owner(void)
 /* An ordinary user has no capability to keep. */
 static void keep_only_reading_capability(void)
 {
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
-    struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct capabilities held;
 
-    if (syscall(SYS_capget, &header, held) < 0)
+    if (!capability_get(&held))
         die_errno("the scanner cannot read its capabilities");
-    kept[0].permitted = kept[0].effective = held[0].effective & (1U << CAP_DAC_READ_SEARCH);
-    if (syscall(SYS_capset, &header, kept) < 0)
+    uint64_t kept = held.effective & CAPABILITY(CAP_DAC_READ_SEARCH);
+    if (!capability_set((struct capabilities){kept, kept, 0}))
         die_errno("the scanner cannot drop its capabilities");
 }
 

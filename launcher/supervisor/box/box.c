@@ -10,12 +10,13 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/capability.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/process.h"
@@ -138,16 +139,17 @@ static void spawn_init(const struct plan *plan, struct hook *hook)
 /* The gateway needs these to confine itself, and exec would take them. */
 static void keep_capabilities(void)
 {
-    static const cap_value_t kept[] = {CAP_SYS_CHROOT, CAP_SETPCAP};
-    cap_t held = cap_get_proc();
-    bool done = held && cap_set_flag(held, CAP_INHERITABLE, ARRAY_LEN(kept), kept, CAP_SET) == 0 &&
-                cap_set_proc(held) == 0;
+    static const long kept[] = {CAP_SYS_CHROOT, CAP_SETPCAP};
+    struct capabilities held;
+    bool done = capability_get(&held);
 
-    for (size_t i = 0; done && i < ARRAY_LEN(kept); i++)
-        done = cap_set_ambient(kept[i], CAP_SET) == 0;
+    for (size_t i = 0; done && i < ARRAY_LEN(kept); i++) {
+        held.inheritable |= CAPABILITY(kept[i]);
+        done = capability_set(held) &&
+               prctl(PR_CAP_AMBIENT, (long)PR_CAP_AMBIENT_RAISE, kept[i], 0L, 0L) == 0;
+    }
     if (!done)
         die_errno("cannot prepare the gateway's capabilities");
-    cap_free(held);
 }
 
 static _Noreturn void become_gateway(const void *context)

@@ -1,6 +1,6 @@
 $(LIBEXEC)/agentjail-guest: $(call objects,launcher/tiers/guest/main.c launcher/tiers/guest/launch.c \
 		launcher/init/command.c launcher/init/reaper.c) $(O)/libbase.a
-	$(call link,libcap)
+	$(call link)
 
 # Every program in the guest loads it, so it can have no sanitizer.
 $(LIBEXEC)/agentjail-guest.so: launcher/tiers/guest/preload.c

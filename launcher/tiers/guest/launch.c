@@ -7,11 +7,11 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/report.h"
@@ -51,12 +51,9 @@ static void become_user(const struct guest_setup *setup)
         (!file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") && errno != ENOENT) ||
         !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
         die_errno("the guest cannot become user %u", setup->uid);
-    for (cap_value_t capability = 0; cap_drop_bound(capability) == 0; capability++)
-        continue;
-    cap_t none = cap_init();
-    if (!none || cap_set_proc(none) < 0)
+    (void)capability_drop_bounds();
+    if (!capability_set((struct capabilities){0}))
         die_errno("the guest cannot drop capabilities");
-    cap_free(none);
 }
 
 static strings take_words(char **at, uint32_t count)

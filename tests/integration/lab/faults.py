@@ -19,7 +19,6 @@ done
 for file in .env ~/.ssh/key /etc/shadow; do read -r line <$file && echo read $file; done
 while read -r name value; do
     case $name$value in
-    CapBnd:*) ;; # libcap ignores a failure to narrow it, and under no_new_privs it grants nothing
     Cap*:*[1-9a-f]* | NoNewPrivs:0 | Seccomp:0) echo $name$value ;;
     esac
 done </proc/self/status
