@@ -91,21 +91,40 @@ static void emit_exceptions(instructions *code, const struct profile *profile)
             code->items[at] = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, code->count - at - 1);
 }
 
-static void emit_search(instructions *code, const struct run *runs, size_t count)
+/* The return instructions, which follow the search. Each action has one. */
+struct returns {
+    instructions code;
+    size_t start;
+};
+
+static size_t return_of(struct returns *returns, uint32_t action)
+{
+    size_t at = 0;
+
+    while (at < returns->code.count && returns->code.items[at].k != action)
+        at++;
+    if (at == returns->code.count)
+        vec_push(&returns->code, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
+    return returns->start + at;
+}
+
+/* Emits count - 1 jumps, and returns the place at which the search of these runs begins. */
+static size_t emit_search(instructions *code, const struct run *runs, size_t count,
+                          struct returns *returns)
 {
     size_t lower = count / 2;
+    size_t at = code->count;
 
-    if (count == 1) {
-        vec_push(code, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, runs->action));
-        return;
-    }
-    size_t lower_length = 2 * lower - 1;
-    if (lower_length > UINT8_MAX)
+    if (count == 1)
+        return return_of(returns, runs->action);
+    vec_push(code, (struct sock_filter){0});
+    size_t below = emit_search(code, runs, lower, returns) - at - 1;
+    size_t above = emit_search(code, runs + lower, count - lower, returns) - at - 1;
+    if (below > UINT8_MAX || above > UINT8_MAX)
         die("the profile alternates between actions too often for a conditional jump");
-    vec_push(code, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, runs[lower].first,
-                                                lower_length, 0));
-    emit_search(code, runs, lower);
-    emit_search(code, runs + lower, count - lower);
+    code->items[at] =
+        (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, runs[lower].first, above, below);
+    return at;
 }
 
 static void emit_actions(instructions *code, const struct profile *profile)
@@ -122,7 +141,11 @@ static void emit_actions(instructions *code, const struct profile *profile)
     }
     vec_push(code, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
                                                 offsetof(struct seccomp_data, nr)));
-    emit_search(code, runs, count);
+    struct returns returns = {.start = code->count + count - 1};
+    emit_search(code, runs, count, &returns);
+    vec_each (next, &returns.code)
+        vec_push(code, *next);
+    free(returns.code.items);
 }
 
 int main(int argc, char **argv)
