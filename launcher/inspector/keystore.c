@@ -14,6 +14,7 @@
 enum {
     PRIVATE_KEY = 1,
     TRUSTED_CERTIFICATE = 2,
+    HEAD_SIZE = 12,
 };
 
 static void add_number(struct text *out, uint64_t number, size_t width)
@@ -26,6 +27,12 @@ static void add_block(struct text *out, struct http_span bytes, size_t width)
 {
     add_number(out, bytes.length, width);
     text_add_bytes(out, bytes.at, bytes.length);
+}
+
+static void add_head(struct text *out, size_t entries)
+{
+    text_add_bytes(out, MAGIC_AND_VERSION, sizeof(MAGIC_AND_VERSION) - 1);
+    add_number(out, entries, 4);
 }
 
 static void add_entry(struct text *out, size_t index, struct http_span der)
@@ -89,19 +96,22 @@ static bool copy_trusted(struct reader store, struct text *entries, size_t *coun
 void keystore_extend(const struct text *original, const certificates *(*fallback)(void),
                      struct http_span added, struct text *out)
 {
-    autotext struct text entries = {0};
     size_t count = 0;
 
-    if (!copy_trusted(reader_over(text_string(original), original->length), &entries, &count)) {
+    text_clear(out);
+    text_reserve(out, original->length + added.length);
+    add_head(out, 0);
+    if (!copy_trusted(reader_over(text_string(original), original->length), out, &count)) {
         const certificates *list = fallback();
 
-        text_clear(&entries);
+        out->length = HEAD_SIZE;
         for (count = 0; count < list->count; count++)
-            add_entry(&entries, count, buffer_span(&list->items[count]));
+            add_entry(out, count, buffer_span(&list->items[count]));
     }
-    add_entry(&entries, count, added);
-    text_add_bytes(out, MAGIC_AND_VERSION, sizeof(MAGIC_AND_VERSION) - 1);
-    add_number(out, count + 1, 4);
-    text_add_bytes(out, entries.data, entries.length);
+    add_entry(out, count, added);
+    /* The head is written last, since it holds the number of entries. */
+    autotext struct text head = {0};
+    add_head(&head, count + 1);
+    memcpy(out->data, head.data, head.length);
     add_digest(out);
 }

@@ -28,7 +28,7 @@ static void write_keystore(int old, int new)
     autotext struct text original = {0};
     autotext struct text store = {0};
 
-    if (!file_read_fd(old, MAX_KEYSTORE, &original))
+    if (!file_read_regular(old, MAX_KEYSTORE, &original))
         text_clear(&original);
     keystore_extend(&original, anchors_all, ca_der(), &store);
     if (!file_write_all(new, store.data, store.length))

@@ -74,6 +74,7 @@ static bool find_keystores(void)
     const char *java_home = getenv("JAVA_HOME");
     bool found = false;
 
+    path_remember_folders(true);
     vec_each (folder, host_search_path()) {
         autofree char *java = xasprintf("%s/java", *folder);
         autofree char *real = host_resolve(java, HOST_ANY);
@@ -87,7 +88,9 @@ static bool find_keystores(void)
     if (java_home && *java_home)
         found |= add_java_home(java_home, java_home);
     found |= add_keystore("/etc", "/etc", "ssl/certs/java");
-    return add_keystore("/etc", "/etc", "pki/java") || found;
+    found |= add_keystore("/etc", "/etc", "pki/java");
+    path_remember_folders(false);
+    return found;
 }
 
 static int memory_file(const char *contents)
@@ -152,8 +155,9 @@ bool inspect_trust_install(const char *certificate, struct tier_call *call, stru
 
     if (!host_read(shim_path, HOST_CONTAINED, MAX_FILE, &shim))
         return error_set(error, "cannot read %s: %s", shim_path, strerror(errno));
-    if (has_java && (lseek(trust.keystore, 0, SEEK_SET) < 0 ||
-                     !file_read_fd(trust.keystore, MAX_FILE, &keystore) || keystore.length == 0))
+    if (has_java &&
+        (lseek(trust.keystore, 0, SEEK_SET) < 0 ||
+         !file_read_regular(trust.keystore, MAX_FILE, &keystore) || keystore.length == 0))
         return error_set(error, "the inspector made no truststore for Java");
     text_add(&alone, certificate);
     text_add(&trust.bundle, certificate);
