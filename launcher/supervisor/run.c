@@ -96,6 +96,15 @@ static void close_hook(void)
     hook_close(take_memory(&run.hook));
 }
 
+/* Limits may move agentjail into a cgroup that must hold nothing else. Planning starts a new
+ * scanner. */
+static void open_limits(void)
+{
+    if (limit_group_is_wanted(run.policy))
+        survey_close();
+    limit_group_open(run.policy);
+}
+
 static void make_plan(void)
 {
     run.plan =
@@ -229,9 +238,9 @@ static const struct step {
     {.stop = drain_output}, /* the only wait for a reader, after all that must not wait */
     {.with_policy = warn_about_policy, .stop = summarize},
     {.stop = close_hook},
-    {.with_policy = limit_group_open, .stop = limit_group_close},
+    {.start = open_limits, .stop = limit_group_close},
     {.start = prepare_secrets, .stop = secrets_finish}, /* it scrubs the policy */
-    {.start = make_plan, .stop = survey_close},
+    {.start = make_plan},
     {.with_policy = log_open},
     {.with_plan = secrets_check},
     {.with_policy = home_store_claim},
@@ -241,7 +250,7 @@ static const struct step {
     {.start = catch_signals},
     {.with_plan = review_prepare, .stop = review_finish},
     {.with_plan = remount_prepare, .stop = remount_finish},
-    {.start = spawn_box},
+    {.start = spawn_box, .stop = box_release},
     {.start = record_start},
     {.start = secrets_start, .stop = secrets_revoke},
     {.start = open_egress},
@@ -249,7 +258,7 @@ static const struct step {
     {.start = enter_root},
     {.start = start_login, .stop = login_finish},
     {.with_box = remount_start, .stop = report_limits},
-    {.start = inspect_attach, .stop = inspect_link_finish},
+    {.start = inspect_attach, .stop = inspect_link_kill},
     {.start = start_egress, .stop = finish_egress},
     {.start = review_start},
     {.start = start_command},
@@ -351,6 +360,8 @@ static void drop_root_and_load_policy(const struct arguments *arguments)
 
     use_root(arguments, &hook_error);
     session_drop_root(arguments);
+    /* It loads on another core meanwhile. It ends with this process, which need not wait for it. */
+    scan_spawn(survey_scanner());
     run.policy = session_policy(arguments);
     if (run.policy->bpf == BPF_REQUIRE && !run.hook)
         die_because(&hook_error, "--bpf require");

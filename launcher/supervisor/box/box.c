@@ -39,7 +39,7 @@ enum {
     KILL_MS = 5000,
 };
 
-static struct tier_box handle;
+static struct tier_box handle = {.mounts = -1};
 static struct {
     const struct tier *tier;
     struct watch control;
@@ -322,6 +322,20 @@ void box_await_killed(void)
         report_with_fix(
             error_of("a killed process of the box is stuck in the kernel, and will run no further"),
             "look for a network or FUSE mount that has stopped answering");
+}
+
+static void on_idle(struct timer *timer)
+{
+    (void)timer;
+    release_fd(&handle.mounts);
+}
+
+/* Whoever lets go of a mount namespace last takes it apart, which is as slow as a short audit. */
+void box_release(void)
+{
+    static struct timer idle = {.fire = on_idle, .urgent = true};
+
+    loop_after(&idle, 0);
 }
 
 void box_socket_start(int family, struct tier_call *call)

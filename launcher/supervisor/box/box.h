@@ -27,6 +27,8 @@ const struct tier_operations *box_tier(void);
 void box_kill(void);
 /* After box_kill(): waits until the box is gone, or reports that it is stuck. It serves signals. */
 void box_await_killed(void);
+/* Lets go of an ended box's mounts during the next wait. No operation of the tier may follow. */
+void box_release(void);
 /* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
 int box_socket(int family);
 /* The same without waiting, for a box that runs. The socket is the call's result. */

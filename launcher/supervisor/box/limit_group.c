@@ -289,9 +289,14 @@ static bool build(void)
            mkdirat(group.limited.folder, "box", 0755) == 0;
 }
 
+bool limit_group_is_wanted(const struct policy *policy)
+{
+    return policy->limits[LIMIT_MEMORY].amount || policy->limits[LIMIT_CPUS].amount;
+}
+
 void limit_group_open(const struct policy *policy)
 {
-    if (!policy->limits[LIMIT_MEMORY].amount && !policy->limits[LIMIT_CPUS].amount)
+    if (!limit_group_is_wanted(policy))
         return;
     group.limits = policy->limits;
     group.limited = group.leaf = CGROUP_NONE;

@@ -9,6 +9,8 @@
 void limit_group_reserve(const struct arguments *arguments);
 /* Makes the group, or dies with the fix. Call it before starting any process that should stay. */
 void limit_group_open(const struct policy *policy);
+/* Whether the policy has a limit that takes a cgroup. */
+bool limit_group_is_wanted(const struct policy *policy);
 /* Moves the box's init into the group, or dies. It must come before identity_settle(). */
 void limit_group_admit(pid_t init);
 /* How many processes the kernel has killed to keep the box within --memory. */

@@ -106,7 +106,7 @@ void inspect_drain(void)
 void inspect_finish(void)
 {
     tier_call_cancel(&installation);
-    inspect_link_finish();
+    inspect_link_kill();
     inspect_requests_close_all();
 }
 

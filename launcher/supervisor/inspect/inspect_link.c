@@ -147,10 +147,18 @@ void inspect_link_await(void)
     on_outcome(&outcome);
 }
 
-void inspect_link_finish(void)
+void inspect_link_kill(void)
 {
     state = FINISHED;
     announce = NULL;
     loop_cancel(&outcome);
+    msgq_close(&queue);
+    if (inspector > 0)
+        kill(inspector, SIGKILL);
+}
+
+void inspect_link_finish(void)
+{
+    inspect_link_kill();
     reap();
 }

@@ -23,5 +23,7 @@ void inspect_link_listen(void (*ready)(const char *certificate, const struct err
                          bool (*received)(const struct inspector_message *message));
 /* For the start of a run: serves only the inspector and what is urgent until `ready` has run. */
 void inspect_link_await(void);
-/* Ends and reaps the inspector for good. */
+/* Ends the inspector for good, and does not wait. */
+void inspect_link_kill(void);
+/* The same, and reaps it. */
 void inspect_link_finish(void);
