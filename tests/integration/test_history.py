@@ -138,6 +138,8 @@ class Showing(WithLogs):
         path = self.make_log("a", {"event": "dns", "verdict": "deny", "host": "x.test", "suggest": "allow = x.test"})
         start, dns, end = path.read_text().splitlines(keepends=True)
         self.write(path, start + dns * 300_000 + end)
+        # AddressSanitizer would hold on to freed memory.
+        self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         peaks = []
         for words in (["--list"], [], ["--json"], ["--suggest"]):
             measure = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:], stdout=-3); print(r.getrusage(-1).ru_maxrss)"
