@@ -24,6 +24,7 @@ struct protections {
     strings redirects; /* host paths where git would obey a "commondir" that must not exist */
     strings modules;   /* host folders at or in which git would adopt a new repository */
     strings trees;     /* the work trees of the protected repositories, on the host */
+    strings idle;      /* the pointers and git folders of idle worktrees, which have no mounts */
     strings hidden;    /* canonical host paths, whether the box sees them or not */
 };
 

@@ -308,6 +308,9 @@ static void protect_git(const struct git_path *found, void *context)
         protect_path(planner, path, request);
         strings_free(&planner->folders);
         return;
+    case GIT_IDLE:
+        vec_push(&plan->protections->idle, xstrdup(path));
+        return;
     case GIT_UNSEEN_TREE:
         vec_push(&planner->unseen, xstrdup(path));
         return;

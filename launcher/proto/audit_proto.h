@@ -25,6 +25,7 @@ enum scope_kind {
     SCOPE_WRITABLE,    /* a host path that the box can write, with all beneath it */
     SCOPE_PROJECT,     /* one of those in which to look for repositories */
     SCOPE_GIT_SETTING, /* a pattern for the keys of the user's that may enter the box */
+    SCOPE_REVIEW,      /* it is there under --review */
     SCOPE_FOLDER,      /* the current folder */
     SCOPE_WATCHED,     /* a path whose change is a finding */
     SCOPE_NAME,        /* a name that is guarded or watched at the workspace's top */
@@ -54,6 +55,7 @@ enum git_role {
     GIT_MODULES,       /* a folder at or in which git would adopt a new repository */
     GIT_TREE,          /* a work tree, whose index lists further repositories */
     GIT_LINKED_TREE,   /* a linked worktree that the box can write */
+    GIT_IDLE,          /* a pointer or git folder that only scanner/git_worktrees.h audits */
     GIT_UNSEEN_TREE,   /* the pointer of a linked worktree that the box does not see */
 };
 
@@ -94,6 +96,8 @@ enum finding_kind {
     FOUND_OPEN_WRITER,
     FOUND_HARD_LINK,
     FOUND_NEXT_WORKSPACE,
+    FOUND_REDIRECT,
+    FOUND_LOST_WORKTREE,
     FOUND_HOOK,
     FOUND_SCRIPT,
     FOUND_SETTING,    /* the key */

@@ -13,6 +13,7 @@
 #include "scanner/audit_git.h"
 #include "scanner/audit_index.h"
 #include "scanner/git_load.h"
+#include "scanner/git_worktrees.h"
 #include "scanner/scope.h"
 #include "scanner/snapshot.h"
 
@@ -260,6 +261,7 @@ void audit_job(struct reader *request, const struct fdpass_fds *fds)
             audit_protection(protection, gap);
     /* The summary has room for only so many findings, so what runs unasked comes first. */
     audit_git_submodules();
+    git_worktrees_audit();
     audit_index_compare();
     audit_git_modules();
     audit_next_workspace();

@@ -16,6 +16,13 @@ enum {
     MAX_SUBMODULES = 4096,
 };
 
+/* clang-format off */
+const char *const git_watched_names[] = {
+    "rebase-merge/git-rebase-todo", "rebase-merge/strategy", "sequencer/opts", "info/attributes",
+    "objects/info/alternates", "remotes", "branches",
+};
+/* clang-format on */
+
 char *git_pointer_text(const char *folder, const char *name, const char *prefix)
 {
     autofree char *file = path_join(folder, name);

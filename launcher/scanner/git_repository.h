@@ -21,3 +21,7 @@ bool git_is_folder(const char *folder);
 bool git_list_submodules(const char *tree, strings *trees);
 /* The folder to mount for the git folder `folder`, if that says it belongs to `tree`; or NULL. */
 char *git_vouched_folder(const char *folder, const char *tree);
+
+/* In a git folder: commands and merge programs to resume with, filters to apply, other repositories
+ * to use. */
+extern const char *const git_watched_names[7];

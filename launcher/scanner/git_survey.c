@@ -19,6 +19,7 @@
 #include "scanner/git_repository.h"
 #include "scanner/git_script.h"
 #include "scanner/git_user.h"
+#include "scanner/git_worktrees.h"
 #include "scanner/reply.h"
 #include "scanner/scope.h"
 
@@ -36,11 +37,6 @@ static const char *const hook_names[] = {
     "sendemail-validate", "pre-receive", "update", "proc-receive", "post-receive", "post-update",
     "push-to-checkout", "p4-changelist", "p4-prepare-changelist", "p4-post-changelist",
     "p4-pre-submit",
-};
-/* In a git folder: commands and merge programs to resume with, filters to apply, other repositories to use. */
-static const char *const watched_names[] = {
-    "rebase-merge/git-rebase-todo", "rebase-merge/strategy", "sequencer/opts", "info/attributes",
-    "objects/info/alternates", "remotes", "branches",
 };
 /* clang-format on */
 
@@ -244,6 +240,7 @@ static void survey_modules(struct survey *survey, const char *path)
 
 static void survey_worktrees(struct survey *survey, const char *repository)
 {
+    __attribute__((cleanup(strings_free))) strings folders = {0};
     autofree char *path = path_join(repository, "worktrees");
     autodir DIR *listing = open_listing(path);
 
@@ -251,9 +248,12 @@ static void survey_worktrees(struct survey *survey, const char *repository)
         autofree char *child = path_join(path, entry->d_name);
 
         count(survey, child);
-        if (entry->d_type == DT_DIR)
-            survey_folder(survey, child);
+        if (entry->d_type == DT_DIR && !table_get_string(&survey->folders, child))
+            vec_push(&folders, take_memory(&child));
     }
+    git_worktrees_take_idle(repository, &folders, &survey->general);
+    vec_each (folder, &folders)
+        survey_folder(survey, *folder);
 }
 
 /* Notes the work tree that the git folder `folder` was linked to. */
@@ -281,8 +281,8 @@ static bool survey_contents(struct survey *survey, const char *folder, const cha
 {
     if (!first_time(survey, &survey->folders, folder))
         return false;
-    for (size_t i = 0; i < ARRAY_LEN(watched_names); i++)
-        send_name(folder, watched_names[i], GIT_WATCHED);
+    for (size_t i = 0; i < ARRAY_LEN(git_watched_names); i++)
+        send_name(folder, git_watched_names[i], GIT_WATCHED);
     if (repository) {
         send_name(folder, "commondir", GIT_FILE);
         send_name(folder, "gitdir", GIT_FILE);

@@ -149,6 +149,9 @@ static void add_protections(struct perimeter *perimeter)
                                         .origin = entry->origin,
                                         .risk = "What the box writes here may later run outside."});
     }
+    vec_each (path, &plan->protections->idle)
+        perimeter_add(perimeter, SECTION_WATCHED,
+                      (struct fact){.what = *path, .origin = "an idle worktree", .routine = true});
     vec_each (watch, &plan->protections->watches)
         perimeter_add(perimeter, SECTION_WATCHED,
                       (struct fact){.what = watch->path, .origin = watch->origin, .routine = true});
