@@ -33,6 +33,7 @@
 #include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/inspect/inspect_link.h"
+#include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
 #include "supervisor/secrets/login.h"
@@ -249,6 +250,7 @@ static const struct step {
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
     {.start = catch_signals},
     {.with_plan = review_prepare, .stop = review_finish},
+    {.with_plan = lost_work_prepare, .stop = lost_work_finish},
     {.with_plan = remount_prepare, .stop = remount_finish},
     {.start = spawn_box, .stop = box_release},
     {.start = record_start},
@@ -261,6 +263,7 @@ static const struct step {
     {.start = inspect_attach, .stop = inspect_link_kill},
     {.start = start_egress, .stop = finish_egress},
     {.start = review_start},
+    {.with_box = lost_work_start},
     {.start = start_command},
 };
 
