@@ -77,6 +77,11 @@ static int closed_file(int root)
 
 static int cover_for(const struct protection *protection, int root, int fd, mode_t mode)
 {
+    if (protection->link && !S_ISDIR(mode)) {
+        autoclose int link = file_open_exact(root, protection->link + 1, O_PATH | O_NOFOLLOW, 0);
+
+        return link < 0 ? -1 : sealed_copy(link, 0);
+    }
     if (protection->kind == PROTECT_HIDE)
         return S_ISDIR(mode) ? closed_folder() : closed_file(root);
     if (protection->kind < PROTECT_HELD)

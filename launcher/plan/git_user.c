@@ -7,10 +7,8 @@
 
 #define BOX_FOLDER "/run/git"
 
-/* These keep git from writing the repository's read-only config, and from needing a signing key. */
-static const char box_settings[] = "[push]\n\tdefault = current\n\tgpgSign = false\n"
-                                   "\tautoSetupRemote = false\n"
-                                   "[branch]\n\tautoSetupMerge = false\n"
+/* These keep git from needing a signing key. */
+static const char box_settings[] = "[push]\n\tgpgSign = false\n"
                                    "[commit]\n\tgpgSign = false\n"
                                    "[tag]\n\tgpgSign = false\n\tforceSignAnnotated = false\n";
 

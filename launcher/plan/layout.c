@@ -12,6 +12,7 @@
 #include "plan/environment.h"
 #include "plan/etc.h"
 #include "plan/exposure.h"
+#include "plan/git_private.h"
 #include "plan/git_user.h"
 #include "plan/home.h"
 #include "plan/protect_plan.h"
@@ -189,6 +190,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     git_user_begin_survey(plan);
     protect_plan(plan);
     git_user_plan(plan);
+    git_private_plan(plan);
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);

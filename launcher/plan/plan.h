@@ -30,6 +30,7 @@ enum mount_purpose {
     FOR_HOME,      /* the private home itself */
     FOR_CONFIG,    /* what enters the private home */
     FOR_TOOLCHAIN,
+    FOR_HELD,     /* private copies, in agentjail's state */
     FOR_LEFT_OUT, /* covers what is the user's in a system folder; see system.h */
     FOR_HIDDEN,   /* covers a folder above the workspace; see enclosing.h */
 };

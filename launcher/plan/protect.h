@@ -25,6 +25,7 @@ struct protections {
     strings modules;   /* host folders at or in which git would adopt a new repository */
     strings trees;     /* the work trees of the protected repositories, on the host */
     strings idle;      /* the pointers and git folders of idle worktrees, which have no mounts */
+    strings configs;   /* the git configs on the host of which the box has a private copy */
     strings hidden;    /* canonical host paths, whether the box sees them or not */
 };
 

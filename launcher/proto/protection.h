@@ -25,6 +25,7 @@ struct protection {
     char *path;         /* in the box; only its last component may be a symlink */
     char *source;       /* the same on the host; NULL for what exists only in the box */
     char *copy;         /* PROTECT_HELD: where the box has the private copy, read-only */
+    char *link;         /* a git config's: the symlink in the box that is mounted on it */
     const char *origin; /* the policy line's, or a few words; NULL for a pin */
     enum stub stub;
     bool absent;     /* from the host, at the time of planning */

@@ -21,6 +21,7 @@ enum scanner_job_type {
     SCANNER_HOME_FILE,
 
     SCANNER_SETTINGS,
+    SCANNER_GIT_CONFIG,
 
     SCANNER_JOB_COUNT,
 };

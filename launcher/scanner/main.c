@@ -7,6 +7,7 @@
 #include "proto/scanner_proto.h"
 #include "scanner/audit.h"
 #include "scanner/confine.h"
+#include "scanner/git_entries.h"
 #include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
 #include "scanner/reply.h"
@@ -24,7 +25,7 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
 
     [SCANNER_LOGIN] = home_jobs_login,         [SCANNER_HOME_FILE] = home_jobs_file,
 
-    [SCANNER_SETTINGS] = settings_job,
+    [SCANNER_SETTINGS] = settings_job,         [SCANNER_GIT_CONFIG] = git_entries_job,
 };
 
 static _Noreturn void on_failure(const struct error *error)

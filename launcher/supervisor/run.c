@@ -33,6 +33,7 @@
 #include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/inspect/inspect_link.h"
+#include "supervisor/protect/config_run.h"
 #include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
@@ -251,6 +252,7 @@ static const struct step {
     {.start = catch_signals},
     {.with_plan = review_prepare, .stop = review_finish},
     {.with_plan = lost_work_prepare, .stop = lost_work_finish},
+    {.with_plan = config_run_prepare, .stop = config_run_finish},
     {.with_plan = remount_prepare, .stop = remount_finish},
     {.start = spawn_box, .stop = box_release},
     {.start = record_start},

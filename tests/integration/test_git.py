@@ -27,8 +27,8 @@ class Everyday(Case):
 
     def test_new_branches_push(self):
         self.host("git clone -q --bare . ../up.git; git remote add origin ~/up.git; git fetch -q")
-        script = f"git switch -qc topic origin/main && {COMMIT} && git push -q && git push -qu origin topic"
-        self.assert_only([script], ["touch ~/up.git/hooks/update", "echo >> ~/up.git/config"], "--rw", "~/up.git")
+        script = f"git switch -qc topic origin/main && {COMMIT} && git push -qu origin topic && git push -q"
+        self.assert_only([script], ["touch ~/up.git/hooks/update", "rm ~/up.git/config"], "--rw", "~/up.git")
         self.assertEqual(self.host("git -C ~/up.git log -1 --format=%s topic"), "two")
 
     def test_init_in_a_plain_folder(self):
@@ -42,7 +42,7 @@ class Worktrees(Case):
         self.cwd = self.path(tree)
         own = f"{repository}/worktrees/{self.cwd.name}"
         refused = [f"touch {repository}/hooks/pre-push", "echo >> .git", "rm .git", f"mv {own} {own}2"]
-        refused += [f"echo >> {path}" for path in (f"{repository}/config", f"{own}/commondir", f"{own}/gitdir")]
+        refused += [f"rm {repository}/config", f"echo >> {own}/commondir", f"echo >> {own}/gitdir"]
         self.assert_only([COMMIT], [*refused, "cat ~/project/file"])
         self.assertEqual(self.host("git log -1 --format=%s"), "two")
 
@@ -62,7 +62,7 @@ class Worktrees(Case):
     def test_others_cannot_be_redirected(self):
         self.host("git config extensions.worktreeConfig true; git worktree add -q ../tree; git worktree add -q inner")
         paths = ["inner/.git", ".git/worktrees/tree/commondir", ".git/worktrees/tree/config.worktree", ".git/config.worktree"]
-        self.assert_only([f"cd inner && {COMMIT}", "git worktree add -q new"], [f"echo >> {path}" for path in paths])
+        self.assert_only([f"cd inner && {COMMIT}", "git worktree add -q new"], [f"rm {path}" for path in paths])
         self.assertFalse(self.path(".git/config.worktree").exists())
 
     def test_those_out_of_sight_are_not_pruned(self):
@@ -135,18 +135,18 @@ class Submodules(Case):
 
     def test_from_above(self):
         folder = ".git/modules/vendor/lib"
-        refused = [f"echo >> {folder}/config", f"touch {folder}/hooks/pre-push", "echo >> vendor/lib/.git"]
+        refused = [f"rm {folder}/config", f"touch {folder}/hooks/pre-push", "echo >> vendor/lib/.git"]
         refused += ["mv vendor z", "mv .git/modules .git/z"]
         self.assert_only([f"cd vendor/lib && {COMMIT}", "git commit -qam bump"], refused)
 
     def test_nested(self):
         self.host(f"cd vendor/lib; {SUBMODULE} add ~/lib deep")
-        refused = ["echo >> .git/modules/vendor/lib/modules/deep/config", "rm vendor/lib/deep/.git"]
+        refused = ["rm .git/modules/vendor/lib/modules/deep/config", "rm vendor/lib/deep/.git"]
         self.assert_only([f"cd vendor/lib/deep && {COMMIT}"], refused)
 
     def test_as_the_workspace(self):
         self.cwd = self.path("vendor/lib")
-        self.assert_only([COMMIT], ["git config lab.key 1", "cat ~/project/.git/config"], "--workspace", ".")
+        self.assert_only([COMMIT], ["rm ~/project/.git/modules/vendor/lib/config", "cat ~/project/.git/config"], "--workspace", ".")
 
     def test_a_git_folder_planted_for_one_is_named(self):
         self.host("git clone -q . ../clone")
@@ -173,7 +173,7 @@ class Submodules(Case):
 class Commands(Case):
     def test_config_and_hooks(self):
         self.host("rm -r .git/hooks")
-        refused = ["git config lab.key 1", "mkdir -p .git/hooks && touch .git/hooks/pre-push", "mv .git z"]
+        refused = ["rm .git/config", "mkdir -p .git/hooks && touch .git/hooks/pre-push", "mv .git z"]
         self.assert_only([COMMIT], refused)
         self.assertFalse(self.path(".git/hooks").exists())
 
@@ -347,6 +347,6 @@ class Settings(Case):
 
     def test_the_real_file_can_be_shown_or_hidden(self):
         self.host("git config --global lab.key 1")
-        script = "git config lab.key; git config user.name; git config push.default"
-        self.assertEqual(self.out(script, "--ro", "~/.gitconfig").split(), ["1", "Dev", "current"])
-        self.assertEqual(self.out(script, "--hide", "~/.gitconfig").split(), ["current"])
+        script = "git config lab.key; git config user.name; git config commit.gpgSign"
+        self.assertEqual(self.out(script, "--ro", "~/.gitconfig").split(), ["1", "Dev", "false"])
+        self.assertEqual(self.out(script, "--hide", "~/.gitconfig").split(), ["false"])

@@ -142,11 +142,11 @@ class Folders(Case):
 
     def test_a_remote_in_the_workspace(self):
         self.host("git clone -q --bare . up.git; git remote add up ./up; git remote add later node_modules/later")
-        self.assert_only([f"{COMMIT} && git push -q up main"], ["touch up.git/hooks/update", "touch up.git/config"])
+        self.assert_only([f"{COMMIT} && git push -q up main"], ["touch up.git/hooks/update", "rm up.git/config"])
         err = self.jail("git init -q --bare node_modules/later; cp /bin/true node_modules/later/hooks/update").stderr
         self.assertIn("node_modules/later/hooks/update", err)
 
     def test_a_submodules_git_folder_that_a_setting_names(self):
         self.host("git init -q --bare .git/kept; git config submodule.a.gitdir .git/kept; git config submodule.b.gitdir .git/new")
-        self.assert_only(["touch file"], ["touch .git/kept/config"])
+        self.assert_only(["touch file"], ["rm .git/kept/config"])
         self.assertIn(".git/new/config", self.jail("git init -q --bare .git/new; git -C .git/new config core.pager x").stderr)

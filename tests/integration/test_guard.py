@@ -188,8 +188,8 @@ class Rearming(Case):
         for count in (1, 2, 3):
             self.host(f"git config lab.key {count}")
             self.rearmed(".git/config", count)
-            self.assert_refused_in(box, "echo >> .git/config")
-            self.assertEqual(box.ask("git config lab.key"), str(count))
+            self.assert_refused_in(box, "rm .git/config")
+            self.until(lambda: box.ask("git config lab.key || echo") == str(count), "the box to see it")
         self.assertEqual(box.finish().stderr, "")
 
     def test_a_setting_that_runs_commands_is_named(self):
@@ -264,7 +264,7 @@ class Rearming(Case):
         self.host("git config lab.key 1; mkdir keys")
         self.rearmed(".git/config")
         self.rearmed("keys")
-        self.assert_refused_in(box, "echo >> .git/config || rmdir absent || ls keys")
+        self.assert_refused_in(box, "rm .git/config || rmdir absent || ls keys")
         self.assertEqual(box.finish().returncode, 0)
 
 

@@ -17,7 +17,7 @@ class Gvisor(Case):
         self.write("~/.ssh/key")
         self.assertEqual(self.out("dmesg | grep -c 'Starting gVisor'; id -un; pwd", *TIER), f"1\ndev\n{self.cwd}")
         self.assertEqual(self.event(event="start")["layers"]["tier"], "gvisor")
-        self.assert_only(["echo two >file"], ["cat ~/.ssh/key", "echo >>.git/config", "mv .git moved"], *TIER)
+        self.assert_only(["echo two >file"], ["cat ~/.ssh/key", "rm .git/config", "mv .git moved"], *TIER)
         self.assertEqual(self.read("file"), "two\n")
         self.assert_reaches(["https://allowed.test"], ["https://denied.test"], *TIER, *ALLOW)
         self.until(lambda: not processes.running(), "every process to end")

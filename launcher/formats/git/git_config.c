@@ -98,28 +98,18 @@ static bool parse_value(struct cursor *cursor, struct text *value)
     return !quoted;
 }
 
-static bool parse_setting(struct cursor *cursor, char c, const struct text *heading,
-                          struct git_config *config)
+/* `value` stays unallocated for a key that stands alone. */
+static bool parse_setting(struct cursor *cursor, char c, struct text *key, struct text *value)
 {
-    autotext struct text key = {0};
-    autotext struct text value = {0};
-
-    if (heading->length > 0) {
-        text_add_bytes(&key, heading->data, heading->length);
-        text_add(&key, ".");
-    }
     for (; is_name(c); c = next(cursor))
-        add_lowered(&key, c);
+        add_lowered(key, c);
     while (c == ' ' || c == '\t')
         c = next(cursor);
-    if (c != '\n' && (c != '=' || !parse_value(cursor, &value)))
-        return false;
-    vec_push(&config->settings,
-             (struct git_setting){xstrdup(key.data), c == '=' ? xstrdup(value.data) : NULL});
-    return true;
+    return c == '\n' || (c == '=' && parse_value(cursor, value));
 }
 
-bool git_config_parse(const char *bytes, size_t length, struct git_config *config)
+enum git_walk git_config_walk(const char *bytes, size_t length, git_config_visitor *visit,
+                              void *context, size_t *stopped)
 {
     struct cursor cursor = {bytes, bytes + length, false};
     autotext struct text heading = {0};
@@ -128,28 +118,55 @@ bool git_config_parse(const char *bytes, size_t length, struct git_config *confi
     if (length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
         cursor.at += 3;
     while (!cursor.ended) {
-        char c = next(&cursor);
+        autotext struct text key = {0};
+        autotext struct text value = {0};
 
+        *stopped = (size_t)(cursor.at - bytes);
+        char c = next(&cursor);
         if (c == '#' || c == ';') {
             while (next(&cursor) != '\n')
                 continue;
-        } else if (c == '[') {
-            if (!parse_heading(&cursor, &heading))
-                return false;
-        } else if (isalpha((unsigned char)c)) {
-            /* Every key repeats its heading, so a small file could ask for much memory. */
-            key_bytes += heading.length + 64;
-            if (key_bytes > MAX_KEY_BYTES) {
-                config->overgrown = true;
-                return false;
-            }
-            if (!parse_setting(&cursor, c, &heading, config))
-                return false;
-        } else if (c != '\n' && !is_blank(c)) {
-            return false;
+            continue;
         }
+        if (c == '\n' || is_blank(c))
+            continue;
+        if (c == '[' ? !parse_heading(&cursor, &heading) : !isalpha((unsigned char)c))
+            return GIT_WALK_MALFORMED;
+        /* Every key repeats its heading, so a small file could ask for much memory. */
+        key_bytes += heading.length + 64;
+        if (key_bytes > MAX_KEY_BYTES)
+            return GIT_WALK_OVERGROWN;
+        if (heading.length > 0) {
+            text_add_bytes(&key, heading.data, heading.length);
+            text_add(&key, ".");
+        }
+        if (c != '[' && !parse_setting(&cursor, c, &key, &value))
+            return GIT_WALK_MALFORMED;
+        visit(
+            &(struct git_piece){
+                {key.data, value.data}, c == '[', *stopped, (size_t)(cursor.at - bytes)},
+            context);
     }
-    return true;
+    return GIT_WALK_DONE;
+}
+
+static void keep_setting(const struct git_piece *piece, void *context)
+{
+    struct git_config *config = context;
+    const char *value = piece->setting.value;
+
+    if (!piece->heading)
+        vec_push(&config->settings,
+                 (struct git_setting){xstrdup(piece->setting.key), value ? xstrdup(value) : NULL});
+}
+
+bool git_config_parse(const char *bytes, size_t length, struct git_config *config)
+{
+    size_t stopped;
+    enum git_walk result = git_config_walk(bytes, length, keep_setting, config, &stopped);
+
+    config->overgrown |= result == GIT_WALK_OVERGROWN;
+    return result == GIT_WALK_DONE;
 }
 
 static void add_quoted(struct text *out, const char *string, size_t length)

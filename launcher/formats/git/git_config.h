@@ -21,6 +21,24 @@ struct git_config {
 #define autoconfig __attribute__((cleanup(git_config_free)))
 void git_config_free(struct git_config *config);
 
+/* A heading or a setting, and where its bytes are. A heading's key ends with a dot. */
+struct git_piece {
+    struct git_setting setting;
+    bool heading;
+    size_t start;
+    size_t end;
+};
+
+enum git_walk {
+    GIT_WALK_DONE,
+    GIT_WALK_MALFORMED,
+    GIT_WALK_OVERGROWN,
+};
+
+typedef void git_config_visitor(const struct git_piece *piece, void *context);
+/* Visits each piece of a file. `stopped` gets the offset at which the walk ended. */
+enum git_walk git_config_walk(const char *bytes, size_t length, git_config_visitor *visit,
+                              void *context, size_t *stopped);
 /* Adds the settings in `bytes`. False at a line that git refuses; those before it are kept. */
 bool git_config_parse(const char *bytes, size_t length, struct git_config *config);
 /* Adds a setting to a file's text, under a heading unless `previous` had the same. */

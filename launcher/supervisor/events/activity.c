@@ -51,6 +51,13 @@ static struct totals *totals_of(const char *host)
     return totals;
 }
 
+bool activity_reached(const char *host)
+{
+    const struct totals *totals = table_get_string(&by_host, host);
+
+    return totals && totals->allowed > 0;
+}
+
 static void add_totals(struct text *out, const struct totals *totals)
 {
     text_add(out, "{\"event\":\"totals\"");

@@ -6,6 +6,8 @@
 /* `listener` gets each new line, and is NULL while nobody watches. It may drop what is optional. */
 void activity_listen(void (*listener)(const struct text *line, bool optional));
 void activity_take(const struct event *event);
+/* Whether a connection to `host` was allowed. */
+bool activity_reached(const char *host);
 /* Sends the listener a line that it should not miss. False if nobody watches. */
 bool activity_send(const struct text *line);
 /* Adds the lines that bring a new watcher up to date. */

@@ -10,6 +10,7 @@
 #include "plan/protect.h"
 #include "plan/survey.h"
 #include "supervisor/ending.h"
+#include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
 
 enum {
@@ -104,6 +105,8 @@ static void add_finding(const struct finding *finding, const char *workspace)
     const char *const *reason = reasons[finding->kind];
     autotext struct text detail = {0};
 
+    if (finding->kind == FOUND_CHANGE && config_run_is_harmless(finding->path))
+        return;
     if (finding->kind == FOUND_STALE_FILE) {
         autofree char *path = places_abbreviate(finding->detail, workspace);
         text_add_shell(&detail, path);

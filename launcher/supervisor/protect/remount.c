@@ -20,6 +20,7 @@
 #include "base/report.h"
 #include "plan/protect.h"
 #include "supervisor/protect/audit.h"
+#include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/notify.h"
 #include "supervisor/protect/stub.h"
@@ -205,6 +206,8 @@ static void note_remounted(void)
             protection->kind < PROTECT_READ_ONLY || !remount.started)
             continue;
         status->gap.writer |= !protection->own && has_writer(protection->source);
+        if (protection->link)
+            config_run_refresh();
         if (status->remounts++ < MAX_LOGGED)
             findings_log(protection->source, "rearmed");
     }

@@ -40,6 +40,7 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         [FOR_HOME] = "home",
         [FOR_CONFIG] = "configuration",
         [FOR_TOOLCHAIN] = "toolchain",
+        [FOR_HELD] = NULL,
         [FOR_LEFT_OUT] = NULL,
         [FOR_HIDDEN] = "but for the workspace",
     };
@@ -53,6 +54,8 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         perimeter_add(perimeter, SECTION_PRIVATE, fact);
         return;
     }
+    if (mount->purpose == FOR_HELD)
+        return;
     if (mount->purpose == FOR_LEFT_OUT) {
         perimeter_add(perimeter, SECTION_LEFT_OUT, fact);
         return;

@@ -13,7 +13,8 @@ from .harness import ALLOW, Case, Done
 INSPECTION = r"""
 exec 2>/dev/null
 echo ran
-for file in .git/config .git/hooks/new .claude/settings.json absent.conf ~/data/new /usr/new /new; do
+[[ -L .git/config ]] || { : >>.git/config && echo wrote .git/config; }
+for file in .git/hooks/new .claude/settings.json absent.conf ~/data/new /usr/new /new; do
     : >>$file && echo wrote $file
 done
 for file in .env ~/.ssh/key /etc/shadow; do read -r line <$file && echo read $file; done

@@ -1,0 +1,95 @@
+#include "scanner/git_entries.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "formats/git/git_config.h"
+#include "formats/git/git_url.h"
+#include "proto/git_config_proto.h"
+#include "scanner/reply.h"
+
+/* Any value of these is a credential, or may well contain one. */
+static const char *const secret_keys[] = {
+    "http.*extraheader", "*.*password", "*.*pass", "*.*token", "*.*secret", "*.*apikey",
+};
+
+static bool is_secret(const struct git_setting *setting)
+{
+    const char *value = setting->value ? setting->value : "";
+
+    for (size_t i = 0; i < ARRAY_LEN(secret_keys); i++)
+        if (fnmatch(secret_keys[i], setting->key, 0) == 0 &&
+            !string_after(setting->key, "alias.") && !string_equal(setting->key, "core.askpass"))
+            return true;
+    /* A proxy needs no scheme before its "user:password@". */
+    return git_setting_has_credential(setting) ||
+           (string_ends_with(setting->key, ".proxy") && strchr(value, '@'));
+}
+
+/* The URL in a key such as "http.URL.extraheader", without a credential; or NULL. */
+static char *url_in(const char *key)
+{
+    const char *first = strchr(key, '.');
+    const char *last = strrchr(key, '.');
+    autofree char *url = first != last ? xstrndup(first + 1, (size_t)(last - first) - 1) : NULL;
+
+    return url ? git_url_redacted(url) : NULL;
+}
+
+static void send_entry(const struct git_piece *piece, bool redact)
+{
+    const struct git_setting *setting = &piece->setting;
+    struct config_entry entry = {piece->heading ? ENTRY_HEADING : ENTRY_SETTING, setting->key,
+                                 setting->value, .start = (uint32_t)piece->start,
+                                 .end = (uint32_t)piece->end};
+    autofree char *url = NULL;
+    char host[HOSTNAME_SIZE];
+
+    if (!piece->heading && redact && is_secret(setting)) {
+        url = setting->value ? git_url_redacted(setting->value) : NULL;
+        bool clean = url && !is_secret(&(struct git_setting){setting->key, url});
+
+        entry.kind = clean ? ENTRY_REDACTED : ENTRY_SECRET;
+        entry.value = clean ? url : NULL;
+        url = url ? url : url_in(setting->key);
+    }
+    if ((url || entry.value) && git_url_host(url ? url : entry.value, host, &entry.port))
+        entry.host = host;
+    reply_add(&config_entry_record, &entry);
+}
+
+struct reading {
+    struct config_request file;
+    size_t fault; /* the offset of the first thing that git refuses, or SIZE_MAX */
+};
+
+static void visit(const struct git_piece *piece, void *context)
+{
+    struct reading *reading = context;
+    const char *key = piece->setting.key;
+
+    if (reading->fault == SIZE_MAX && (*key == '.' || !strchr(key, '.')))
+        reading->fault = piece->start;
+    if (reading->fault == SIZE_MAX)
+        send_entry(piece, reading->file.redact);
+}
+
+void git_entries_job(struct reader *request, const struct fdpass_fds *fds)
+{
+    struct reading reading = {.fault = SIZE_MAX};
+    struct config_fault fault = {1};
+    size_t stopped;
+
+    (void)fds;
+    if (!record_take(request, &config_request_record, &reading.file))
+        die("the scanner got a malformed request");
+    const char *bytes = text_string(&reading.file.bytes);
+    size_t length = strnlen(bytes, reading.file.bytes.length);
+    bool whole = git_config_walk(bytes, length, visit, &reading, &stopped) == GIT_WALK_DONE &&
+                 length == reading.file.bytes.length;
+    if (whole && reading.fault == SIZE_MAX)
+        return;
+    for (size_t i = 0; i < stopped && i < reading.fault; i++)
+        fault.line += bytes[i] == '\n';
+    reply_add(&config_fault_record, &fault);
+}
