@@ -251,6 +251,10 @@ static void place_inode(const struct builder *builder)
         fail(builder);
     }
     autoclose int parent = make_parent(builder);
+    /* There may be hundreds of empty files, one for each worktree that the box does not see. */
+    if (mount->kind == MOUNT_SEED && mount->contents.length == 0 &&
+        mknodat(parent, name, S_IFREG | 0644, 0) == 0)
+        return;
     autofree char *old = xcalloc(1, mount->source ? strlen(mount->source) + 2 : 1);
     /* Another box may be using this kept home, so a link that is right is left alone. */
     if (mount->kind == MOUNT_LINK && mount->source &&

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -78,6 +79,13 @@ static bool points_at(const char *tree, const char *folder)
     return string_equal(real ? real : named, folder);
 }
 
+/* The size saves reading it. One that was redirected earlier has been reported then. */
+static bool is_usual_pointer(const char *tree, const struct stat *info, const char *folder)
+{
+    return (scope_writes(tree) && (size_t)info->st_size == strlen("gitdir: \n") + strlen(folder)) ||
+           points_at(tree, folder);
+}
+
 /* One whose tree is gone is idle however new it is, so that the box can prune it. */
 static bool is_idle(struct worktree *worktree, bool recent)
 {
@@ -94,7 +102,7 @@ static bool is_idle(struct worktree *worktree, bool recent)
     autofree char *repository = path_parent(worktrees);
     if (path_within(tree, repository) || !string_equal(path_name(walk.path), ".git") ||
         has_special_entry(worktree->folder) ||
-        (!walk.missing && !points_at(tree, worktree->folder)))
+        (!walk.missing && !is_usual_pointer(tree, &walk.info, worktree->folder)))
         return false;
     worktree->folder_info = look(worktree->folder, ".");
     worktree->commondir_info = look(worktree->folder, "commondir");
