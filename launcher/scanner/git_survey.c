@@ -251,7 +251,7 @@ static void survey_worktrees(struct survey *survey, const char *repository)
         if (entry->d_type == DT_DIR && !table_get_string(&survey->folders, child))
             vec_push(&folders, take_memory(&child));
     }
-    git_worktrees_take_idle(repository, &folders, &survey->general);
+    git_worktrees_take_idle(repository, listing, &folders, &survey->general);
     vec_each (folder, &folders)
         survey_folder(survey, *folder);
 }

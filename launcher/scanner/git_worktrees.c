@@ -1,6 +1,7 @@
 #include "scanner/git_worktrees.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,14 +31,13 @@ static const char *const special_names[] = {
 struct worktree {
     char *folder; /* git's */
     char *tree;
-    struct timespec used; /* when git last wrote its index */
-    struct stat folder_info;
-    struct stat commondir_info;
+    struct timespec used;     /* when git last wrote its index */
     struct stat pointer_info; /* of the tree's .git; zero if that is gone */
 };
 
 struct repository {
     char *path;
+    ino_t worktrees; /* the inode of its folder of that name */
     VEC(struct worktree) idle;
     strings programs; /* the hooks and scripts that its settings name, relative to a work tree */
 };
@@ -50,6 +50,15 @@ static struct stat look(const char *folder, const char *name)
     struct stat info;
 
     return !path_stalls(path) && lstat(path, &info) == 0 ? info : (struct stat){0};
+}
+
+/* As look(), in a worktree's git folder, by a short path from the open folder above that. */
+static struct stat look_in(int worktrees, const char *folder, const char *name)
+{
+    autofree char *path = path_join(path_name(folder), name);
+    struct stat info;
+
+    return fstatat(worktrees, path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0 ? info : (struct stat){0};
 }
 
 static bool is_special(const char *name)
@@ -104,8 +113,6 @@ static bool is_idle(struct worktree *worktree, bool recent)
         has_special_entry(worktree->folder) ||
         (!walk.missing && !is_usual_pointer(tree, &walk.info, worktree->folder)))
         return false;
-    worktree->folder_info = look(worktree->folder, ".");
-    worktree->commondir_info = look(worktree->folder, "commondir");
     worktree->pointer_info = walk.missing ? (struct stat){0} : walk.info;
     worktree->tree = take_memory(&tree);
     if (!walk.missing)
@@ -149,7 +156,8 @@ static int newest_first(const void *a, const void *b)
     return (first->tv_nsec < second->tv_nsec) - (first->tv_nsec > second->tv_nsec);
 }
 
-void git_worktrees_take_idle(const char *path, strings *folders, const struct git_config *general)
+void git_worktrees_take_idle(const char *path, DIR *listing, strings *folders,
+                             const struct git_config *general)
 {
     struct repository repository = {0};
     size_t count = folders->count;
@@ -159,8 +167,8 @@ void git_worktrees_take_idle(const char *path, strings *folders, const struct gi
     if (!scope_writes(path) || scope.items[SCOPE_REVIEW].count > 0)
         return;
     for (size_t i = 0; i < count; i++)
-        all[i] =
-            (struct worktree){folders->items[i], .used = look(folders->items[i], "index").st_mtim};
+        all[i] = (struct worktree){
+            folders->items[i], .used = look_in(dirfd(listing), folders->items[i], "index").st_mtim};
     qsort(all, count, sizeof(*all), newest_first);
     folders->count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -178,14 +186,15 @@ void git_worktrees_take_idle(const char *path, strings *folders, const struct gi
         note_programs(&repository, general);
     }
     repository.path = xstrdup(path);
+    repository.worktrees = count > 0 ? look(path, "worktrees").st_ino : 0;
     vec_push(&repositories, repository);
 }
 
-static bool is_touched(const struct stat *old, const char *folder, const char *name)
+static bool is_touched(int worktrees, const struct worktree *worktree, const char *name)
 {
-    struct stat now = look(folder, name);
+    struct stat now = look_in(worktrees, worktree->folder, name);
 
-    return !snapshot_is_untouched(old, &now);
+    return !now.st_mode || snapshot_is_newer(&now);
 }
 
 static void report_in(const char *folder, const char *name, enum finding_kind kind,
@@ -272,35 +281,31 @@ static bool audit_files(const struct repository *repository, const char *tree,
     return submodules;
 }
 
-static void audit_idle(const struct repository *repository, const struct worktree *worktree,
-                       struct table *answers)
+/* `worktrees` is -1 if that folder has been replaced, so that all count as used. */
+static void audit_idle(const struct repository *repository, int worktrees,
+                       const struct worktree *worktree, struct table *answers)
 {
-    bool used = is_touched(&worktree->folder_info, worktree->folder, ".");
-    struct stat index = look(worktree->folder, "index");
+    bool used = is_touched(worktrees, worktree, ".");
+    struct stat pointer = look(worktree->tree, ".git");
 
-    if (used || is_touched(&worktree->commondir_info, worktree->folder, "commondir") ||
-        is_touched(&worktree->pointer_info, worktree->tree, ".git"))
+    if (used || is_touched(worktrees, worktree, "commondir") ||
+        !snapshot_is_untouched(&worktree->pointer_info, &pointer))
         audit_pointers(repository, worktree);
     if (used)
         audit_special_entries(worktree->folder);
     bool submodules =
         scope_writes(worktree->tree) && audit_files(repository, worktree->tree, answers);
-    if (used || submodules || snapshot_is_newer(&index))
+    if (used || submodules || is_touched(worktrees, worktree, "index"))
         vec_push(&scope.items[SCOPE_TREE], worktree->tree);
 }
 
-static void report_lost(const char *repository)
+static void report_lost(const char *path, DIR *listing)
 {
-    autofree char *path = path_join(repository, "worktrees");
-    struct stat info = look(path, ".");
-    autodir DIR *listing = snapshot_is_newer(&info) ? scope_list(path) : NULL;
     size_t count = 0;
 
-    for (const struct dirent *entry;
-         listing && count++ < MAX_ENTRIES && (entry = file_next_entry(listing));) {
+    for (const struct dirent *entry; count++ < MAX_ENTRIES && (entry = file_next_entry(listing));) {
         autofree char *folder = path_join(path, entry->d_name);
-
-        info = look(folder, "gitdir");
+        struct stat info = look(folder, "gitdir");
         autofree char *pointer =
             snapshot_is_newer(&info) ? git_read_pointer(folder, "gitdir", "") : NULL;
         autofree char *tree = pointer ? path_parent(pointer) : NULL;
@@ -314,9 +319,15 @@ void git_worktrees_audit(void)
     struct table answers = {0};
 
     vec_each (repository, &repositories) {
+        autofree char *path = path_join(repository->path, "worktrees");
+        autodir DIR *listing = scope_list(path);
+        struct stat info = listing ? look(path, ".") : (struct stat){0};
+        bool same = listing && info.st_ino == repository->worktrees;
+
         vec_each (worktree, &repository->idle)
-            audit_idle(repository, worktree, &answers);
-        report_lost(repository->path);
+            audit_idle(repository, same ? dirfd(listing) : -1, worktree, &answers);
+        if (listing && snapshot_is_newer(&info))
+            report_lost(path, listing);
     }
     table_free(&answers, NULL);
 }

@@ -8,9 +8,10 @@
 
 /*
  * Takes the idle ones out of `folders`, the entries of the "worktrees" folder of `repository`, and
- * remembers them. `general` has the system's and the user's settings.
+ * remembers them. That folder is open at `listing`. `general` has the system's and the user's
+ * settings.
  */
-void git_worktrees_take_idle(const char *repository, strings *folders,
+void git_worktrees_take_idle(const char *repository, DIR *listing, strings *folders,
                              const struct git_config *general);
 /*
  * Reports what changed in the idle ones, and the new ones that only the box had. It adds those
