@@ -21,7 +21,7 @@ class ConfigCase(Case):
         return done.stdout
 
     def real(self, key):
-        return self.host(f"git config --get-all {key} || true")
+        return self.host(f"git config -f .git/config --get-all {key} || true")
 
     def held(self, verb, *more):
         return self.subcommand(verb, "--held", *more)
@@ -86,7 +86,7 @@ class Carried(ConfigCase):
 class Submodules(ConfigCase):
     def setUp(self):
         super().setUp()
-        self.host(f"{SUBMODULE} add ../up.git lib; git commit -qm lib; git clone -q . ../fresh")
+        self.host(f"{SUBMODULE} add ../up.git lib; git commit -qm lib; git push -q origin main; git clone -q ~/up.git ../fresh")
         self.cwd = self.path("~/fresh")
 
     def test_init_update_and_sync(self):

@@ -2,14 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/loop.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "host/places.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
@@ -253,6 +254,35 @@ static bool judge(struct config_pair *pair, const struct plan *plan, struct erro
     return true;
 }
 
+/* `git submodule deinit` empties a work tree, but the box cannot remove its protected pointer. */
+static void finish_deinit(const char *config, const char *configured_tree)
+{
+    autofree char *folder = path_parent(config);
+    autofree char *spelled = path_join(folder, configured_tree);
+    autofree char *tree = path_canonical(spelled);
+    autodir DIR *listing = host_box_writes(tree) ? file_open_folder(AT_FDCWD, tree) : NULL;
+    const struct dirent *entry = listing ? file_next_entry(listing) : NULL;
+    autofree char *pointer = path_join(tree, ".git");
+    const struct protection *protection = protect_covering(run.plan, pointer);
+
+    if (protection && protection->from_git && string_equal(protection->path, pointer) && entry &&
+        string_equal(entry->d_name, ".git") && !file_next_entry(listing))
+        unlinkat(dirfd(listing), ".git", 0);
+}
+
+static void follow_up(const char *config, const struct config_change *change)
+{
+    autofree char *name = places_abbreviate(config, run.plan->policy->workspace);
+    const char *remote = string_after(change->key, "remote.");
+
+    if (remote && string_ends_with(remote, ".url"))
+        vec_each (url, change->after)
+            report("%s has a new remote: %.*s, at %s", name, (int)(strlen(remote) - strlen(".url")),
+                   remote, (*url)->value);
+    if (string_equal(change->key, "core.worktree") && change->before->items[0]->value)
+        finish_deinit(config, change->before->items[0]->value);
+}
+
 static bool carry(struct config_pair *pair, const struct plan *plan, struct error *error)
 {
     if (!config_pair_is_edited(pair))
@@ -261,16 +291,12 @@ static bool carry(struct config_pair *pair, const struct plan *plan, struct erro
     if (!config_pair_compare(pair, error) || (!plan->review && !judge(pair, plan, error)) ||
         !config_pair_note_held(pair, error) || !config_pair_commit(pair, error))
         return false;
-    autofree char *name = places_abbreviate(pair->path, plan->policy->workspace);
     bool carried = false;
     vec_each (change, &pair->changes) {
-        const char *remote = string_after(change->key, "remote.");
-
-        carried |= change->fate == CONFIG_CARRIED;
-        if (change->fate == CONFIG_CARRIED && remote && string_ends_with(remote, ".url"))
-            vec_each (url, change->after)
-                report("%s has a new remote: %.*s, at %s", name,
-                       (int)(strlen(remote) - strlen(".url")), remote, (*url)->value);
+        if (change->fate == CONFIG_CARRIED) {
+            follow_up(pair->path, change);
+            carried = true;
+        }
     }
     if (carried)
         findings_log(pair->path, "carried");
