@@ -68,10 +68,13 @@ static void visit(const struct git_piece *piece, void *context)
     struct reading *reading = context;
     const char *key = piece->setting.key;
 
-    if (reading->fault == SIZE_MAX && (*key == '.' || !strchr(key, '.')))
-        reading->fault = piece->start;
-    if (reading->fault == SIZE_MAX)
+    if (reading->fault != SIZE_MAX)
+        return;
+    /* git reads a key with no section, but can neither use nor write one. */
+    if (*key != '.' && strchr(key, '.'))
         send_entry(piece, reading->file.redact);
+    else if (!reading->file.redact)
+        reading->fault = piece->start;
 }
 
 void git_entries_job(struct reader *request, const struct fdpass_fds *fds)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/git/git_url.h"
 #include "scanner/git_load.h"
 #include "scanner/git_repository.h"
 #include "scanner/git_script.h"
@@ -36,6 +37,16 @@ static void check_script(const char *path, bool runs, void *context)
     require(*path == '/');
 }
 
+static void check_url(const char *url)
+{
+    autofree char *redacted = git_url_redacted(url);
+    char host[HOSTNAME_SIZE];
+    uint16_t port;
+
+    require(!redacted || strlen(redacted) <= strlen(url));
+    require(!git_url_host(url, host, &port) || (port > 0 && strcasestr(url, host)));
+}
+
 static void check_settings(const struct git_config *config)
 {
     autoconfig struct git_config again = {0};
@@ -50,6 +61,7 @@ static void check_settings(const struct git_config *config)
         git_config_enabled(config, setting->key);
         if (setting->value)
             git_glob(setting->value, setting->key, file->length % 2);
+        check_url(setting->value ? setting->value : setting->key);
         /* git takes a key before any section, or one cut short by a NUL, but cannot write it. */
         if (!strchr(setting->key, '.') || strlen(file->data) < file->length)
             continue;

@@ -1,8 +1,11 @@
 """git writes a private config in the box. Harmless settings reach the real one, and the rest is held."""
 
 import signal
+import subprocess
 
+from lab import layout, mounts
 from lab.harness import ALLOW, Case, not_with
+from test_injection import INJECT, Call, call_names
 
 UP = ("--rw", "~/up.git")
 SUBMODULE = "git -c protocol.file.allow=always submodule -q"
@@ -240,3 +243,42 @@ class BadInput(ConfigCase):
         self.path(".git/config.lock").chmod(0)  # as agentjail's own is, after a crash
         self.quietly("true")
         self.assertEqual(self.host("git config pull.ff; ls .git | grep ^config"), "only\nconfig")
+
+
+class Faults(ConfigCase):
+    def test_a_full_disk(self):
+        disk = self.write("/srv/disk/covered").parent
+        mounts.tmpfs(disk, 0o777, "512k")
+        self.addCleanup(mounts.unmount, disk)
+        self.host(f"git init -q {disk}/app")
+        self.cwd = disk / "app"
+        before = self.read(disk / "app/.git/config")
+        done = self.jail("git config pull.ff only; git config alias.a b; head -c 1M /dev/zero >ballast")
+        self.assertRegex(done.stderr, "settings wait for the next run.*No space")
+        self.assert_fails(self.held("apply"), "No space")
+        self.assertEqual(self.host("cat .git/config*"), before.strip())
+        self.jail("rm ballast")
+        self.assertEqual((self.real("pull.ff"), self.real("alias.a")), ("only", ""))
+
+    @not_with("sanitizers", "--tier gvisor")
+    def test_a_kill_at_each_write_of_the_exit(self):
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-o", INJECT, layout.SOURCE / "tests/integration/inject.c"], check=True)
+        names, report = call_names(), self.write("~/report")
+        writes = ("write", "fchmod", "fsync", "renameat", "renameat2", "unlinkat")
+
+        def run(*words):
+            self.write(".git/config", self.before)
+            self.call(INJECT, report, *words, *self.argv("--", "git", "config", "pull.ff", "only"))
+
+        run("list")
+        run("list")
+        calls = [Call(*line.split()) for line in report.read_text().splitlines()]
+        calls = [call for call in calls if (call.process, call.stage) == ("0", "run") and names[call.number] in writes]
+        after = self.read(".git/config")
+        self.assertIn("fsync", [names[call.number] for call in calls])
+        for call in calls:
+            with self.subTest(f"{names[call.number]} {call.nth}"):
+                run("kill", *call[:3])
+                self.assertIn(self.read(".git/config"), (self.before, after))
+                self.quietly("true")
+                self.assertEqual(self.host("cat .git/config*"), after.strip())

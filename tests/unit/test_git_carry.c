@@ -125,7 +125,7 @@ Test(allowlist, removals_renames_and_earlier_verdicts)
 
 static void add_random_config(struct text *out)
 {
-    static const char *const lines[] = {
+    static const char *const pieces[] = {
         "[a]\n",
         "[A \"x.\\\"y\"] ",
         "[b] # why\n",
@@ -140,7 +140,7 @@ static void add_random_config(struct text *out)
         "m = \"\\t\\\\\"\n",
     };
 
-    autofree char *rest = seeded_join(lines, ARRAY_LEN(lines), 12);
+    autofree char *rest = seeded_join(pieces, ARRAY_LEN(pieces), 12);
 
     text_printf(out, "[b]%s", rest);
 }

@@ -137,7 +137,7 @@ static void add_protections(struct perimeter *perimeter)
 
     vec_each (protection, &plan->protections->list)
         if (protection->kind >= PROTECT_HELD)
-            perimeter_add(perimeter, sections[protection->kind],
+            perimeter_add(perimeter, sections[protection->link ? PROTECT_HELD : protection->kind],
                           (struct fact){.what = protection->path,
                                         .detail = protection->absent ? "absent" : NULL,
                                         .origin = protection->origin});
