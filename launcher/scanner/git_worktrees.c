@@ -18,7 +18,9 @@
 #include "scanner/snapshot.h"
 
 enum {
-    MAX_IN_USE = 8,     /* of one repository */
+    /* A repository with more worktrees than the first has mounts for only the second. */
+    MAX_ALL_IN_USE = 16,
+    MAX_IN_USE = 3,
     MAX_ENTRIES = 8192, /* of one folder */
 };
 
@@ -172,7 +174,7 @@ void git_worktrees_take_idle(const char *path, DIR *listing, strings *folders,
     qsort(all, count, sizeof(*all), newest_first);
     folders->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_idle(&all[i], folders->count < MAX_IN_USE))
+        if (is_idle(&all[i], count <= MAX_ALL_IN_USE || folders->count < MAX_IN_USE))
             vec_push(&repository.idle, all[i]);
         else
             folders->items[folders->count++] = all[i].folder;
