@@ -1,5 +1,6 @@
 /* agentjail-inspector: ends TLS and reads each request. See proto/inspector_proto.h. */
 #include <errno.h>
+#include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -20,6 +21,7 @@
 #include "proto/gateway_proto.h"
 
 enum {
+    USUAL_KEYSTORE = 256 << 10,
     MAX_KEYSTORE = 16 << 20,
 };
 
@@ -28,7 +30,9 @@ static void write_keystore(int old, int new)
     autotext struct text original = {0};
     autotext struct text store = {0};
 
-    if (!file_read_regular(old, MAX_KEYSTORE, &original))
+    /* The filter forbids fstat(), and a buffer that grows is copied at each step. */
+    text_reserve(&original, USUAL_KEYSTORE);
+    if (!file_read_fd(old, MAX_KEYSTORE, &original))
         text_clear(&original);
     keystore_extend(&original, anchors_all, ca_der(), &store);
     if (!file_write_all(new, store.data, store.length))
@@ -75,6 +79,9 @@ int main(void)
     tzset();
     if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL))
         die("the inspector cannot start OpenSSL");
+    /* The default generator sets up every cipher, which can wait for the first connection. */
+    if (!RAND_set_DRBG_type(NULL, "HASH-DRBG", NULL, NULL, "SHA256"))
+        die("the inspector cannot choose OpenSSL's random generator");
     loop_init();
     supervisor_open(on_message);
     if (unshare(CLONE_NEWUSER) < 0)
