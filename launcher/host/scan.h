@@ -26,9 +26,10 @@ struct scan_job {
 
 /* Zeroed, it has no process yet. */
 struct scan {
-    bool as_owner; /* see SCANNER_AS_OWNER; set it before the first job */
-    bool failed;   /* the last job did, for the reason in `error` */
-    bool refused;  /* the reason is the job's own, and not a crash or a limit */
+    const char
+        *mode;    /* SCANNER_AS_OWNER, SCANNER_EVERYWHERE or NULL; set it before the first job */
+    bool failed;  /* the last job did, for the reason in `error` */
+    bool refused; /* the reason is the job's own, and not a crash or a limit */
     struct error error;
 
     /* The module's own. */

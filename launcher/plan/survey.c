@@ -27,7 +27,7 @@ static const char *const command_variables[] = {
     "GIT_PAGER",           "PAGER",       "GIT_EXTERNAL_DIFF",
 };
 
-static struct scan scanner;
+static struct scan scanner = {.mode = SCANNER_EVERYWHERE};
 static char *git_folder;
 static struct git_user git_user;
 

@@ -28,6 +28,9 @@ enum scanner_job_type {
 
 /* With this argument the scanner may read the user's own files whatever their modes. */
 #define SCANNER_AS_OWNER "--as-owner"
+/* With this one it may read any ordinary file, and not only what its first job's descriptors lead
+ * to. */
+#define SCANNER_EVERYWHERE "--everywhere"
 
 struct scanner_request {
     uint32_t job;

@@ -279,7 +279,7 @@ bool review_changes_find(struct review *review, bool (*is_interrupted)(uint64_t 
     struct review_list base;
     bool admitted = true;
 
-    review->scanner.as_owner = true;
+    review->scanner.mode = SCANNER_AS_OWNER;
     begin_job(review, (struct scan_job){.type = SCANNER_REVIEW_COMPARE,
                                         .limit_ms = COMPARE_LIMIT_MS,
                                         .is_interrupted = is_interrupted});

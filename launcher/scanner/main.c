@@ -52,17 +52,18 @@ int main(int argc, char **argv)
     if (getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-scanner is a part of agentjail, and is not run by hand");
     report_divert(NULL, on_failure);
+    bool everywhere = argc > 1 && string_equal(argv[1], SCANNER_EVERYWHERE);
     confine_scanner(argc > 1 && string_equal(argv[1], SCANNER_AS_OWNER));
     stall_set_prober(mount_answers);
+    if (everywhere)
+        confine_reading_to_files();
 
     for (bool first = true;
          fdpass_receive(HELPER_FD, &request, sizeof(request), &fds) == sizeof(request);
          first = false) {
         struct reader records = reader_over(reply_receive(request.length), request.length);
 
-        if (first && (request.job == SCANNER_LOCATE || request.job == SCANNER_SURVEY))
-            confine_reading_to_files();
-        else if (first)
+        if (first && !everywhere)
             confine_reading(&fds);
         if (request.job >= SCANNER_JOB_COUNT || !jobs[request.job])
             die("the scanner has no job %u", request.job);

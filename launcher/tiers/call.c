@@ -13,6 +13,7 @@
 /* A deadline is a count of ticks, so that time which agentjail spends suspended is not charged. */
 enum {
     TICK_MS = 250,
+    REAP_MS = 10,
 };
 
 struct child_answer {
@@ -22,6 +23,7 @@ struct child_answer {
 };
 
 static int to_supervisor; /* in a child */
+static pid_t dying;
 
 void tier_call_cancel(struct tier_call *call)
 {
@@ -110,6 +112,25 @@ void tier_call_watch(struct tier_call *call, int fd, uint32_t events,
         tier_call_fail(call, fd < 0 ? cause : errno);
 }
 
+static void reap(struct timer *timer)
+{
+    (void)timer;
+    if (dying > 0)
+        process_wait(dying);
+    dying = 0;
+}
+
+/* A fork of the supervisor is slow to exit, and a start need not wait for that. */
+static void dismiss(pid_t child)
+{
+    static struct timer later = {.fire = reap};
+
+    reap(NULL);
+    kill(child, SIGKILL);
+    dying = child;
+    loop_after(&later, REAP_MS);
+}
+
 static void on_answer(struct watch *watch, uint32_t events)
 {
     struct tier_call *call = CONTAINER_OF(watch, struct tier_call, watch);
@@ -118,10 +139,8 @@ static void on_answer(struct watch *watch, uint32_t events)
     (void)events;
     if (fdpass_receive(watch->fd, &answer, sizeof(answer), NULL) != sizeof(answer))
         answer = (struct child_answer){.failed = true, .error = error_of("its process has died")};
-    if (call->child > 0) {
-        kill(call->child, SIGKILL);
-        process_wait(call->child);
-    }
+    if (call->child > 0)
+        dismiss(call->child);
     call->child = 0;
     call->result = answer.result;
     finish(call, answer.failed ? &answer.error : NULL);

@@ -163,7 +163,7 @@ Test(scanner, a_job_that_fails_says_why_and_the_next_gets_a_new_process)
         {SIGSTOP, {.limit_ms = 50}, "it took too long"},
         {SIGSTOP, {.limit_ms = LONG_MS, .is_interrupted = at_once}, "it was interrupted"},
     };
-    autoscan struct scan scan = {0};
+    autoscan struct scan scan = {.mode = SCANNER_EVERYWHERE};
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         cr_assert(survey(&scan, (struct scan_job){.limit_ms = LONG_MS, .limit_bytes = PLENTY}),
@@ -176,7 +176,7 @@ Test(scanner, a_job_that_fails_says_why_and_the_next_gets_a_new_process)
 
 Test(scanner, a_reply_is_cut_off_at_its_limit_and_what_arrived_is_kept)
 {
-    autoscan struct scan scan = {0};
+    autoscan struct scan scan = {.mode = SCANNER_EVERYWHERE};
     autotext struct text config = {0};
     struct git_path found;
 
@@ -192,7 +192,7 @@ Test(scanner, a_reply_is_cut_off_at_its_limit_and_what_arrived_is_kept)
 
 Test(scanner, a_writable_file_that_landlock_closes_is_not_taken_for_absent)
 {
-    autoscan struct scan scan = {0};
+    autoscan struct scan scan = {.mode = SCANNER_EVERYWHERE};
     autotext struct text request = {0};
 
     if (landlock_abi() == 0)
