@@ -10,6 +10,12 @@ const struct record_type protection_record = {
      FIELD_NUMBER(struct protection, git_config, 1), FIELD_NUMBER(struct protection, own, 1)},
 };
 
+bool stub_is_marked(mode_t mode)
+{
+    return mode == S_IFSOCK || ((S_ISDIR(mode) || S_ISREG(mode)) &&
+                                (mode & (S_ISVTX | S_IRWXG)) == (S_ISVTX | S_IRGRP));
+}
+
 static int by_path(const void *a, const void *b)
 {
     return strcmp(((const struct protection *)a)->path, ((const struct protection *)b)->path);

@@ -1,6 +1,8 @@
 /* A protection is a mount that makes a path read-only, holds or hides it, or pins it in place. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "proto/record.h"
 
 /* Where two meet on one path, the later in this list stays, unless a later line holds it. */
@@ -19,6 +21,12 @@ enum stub {
     STUB_FILE,   /* an empty one, for a file that the host's git must be able to read */
     STUB_FOLDER,
 };
+
+/*
+ * Whether a mode is a stub's. A folder has the sticky bit, and its group may list it but not enter
+ * it. A file has the sticky bit, and a socket has no permissions. Nobody else has a use for these.
+ */
+bool stub_is_marked(mode_t mode);
 
 struct protection {
     enum protect_kind kind;

@@ -189,12 +189,14 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
         if (scope_protection(path))
             continue;
         sweep->effort -= named ? FOLDER_COST : FOLDER_COST / 4;
+        bool seen = fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+        if (seen && !top && stub_is_marked(info.st_mode))
+            scope_report(path, FOUND_STUB, NULL);
         if (named) {
             snapshot_compare_tree(path);
             continue;
         }
-        bool changed = fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-                       snapshot_is_newer(&info);
+        bool changed = seen && snapshot_is_newer(&info);
         if (changed && strlen(path) < PATH_MAX - NAME_MAX && sweep->changed.count < MAX_WAITING)
             vec_push(&sweep->changed, take_memory(&path));
         else if (changed)

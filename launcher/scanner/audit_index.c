@@ -246,8 +246,7 @@ static bool is_explained(const struct git_index_entry *entry, const struct git_i
 {
     struct stat info;
 
-    if (lstat(path, &info) < 0 || S_ISSOCK(info.st_mode) ||
-        (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX)))
+    if (lstat(path, &info) < 0 || stub_is_marked(info.st_mode))
         return entry->skipped;
     bool was_recorded = old && old->size > 0 && describes(old, &info) &&
                         old->nanoseconds == (uint32_t)info.st_mtim.tv_nsec &&

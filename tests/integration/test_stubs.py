@@ -105,6 +105,12 @@ class OnTheHost(Case):
             self.assertEqual(self.host(f"cd ~/{copy}; $AJ -- true; ls -A"), ".git\nfile", copy)
         self.assert_refused_in(box, "rmdir .mcp.json")
 
+    def test_a_file_that_is_moved_into_one_is_kept_and_reported(self):
+        box = self.shell()
+        self.host("echo {} > new; mv new .mcp.json")
+        self.assertRegex(box.finish().stderr, r"\.mcp\.json +was an empty folder")
+        self.assertEqual(self.read(".mcp.json/new"), "{}\n")
+
     def test_a_package_holds_none(self):
         self.use_agent("claude", [])
         self.write("package.json", '{"name":"app","version":"1.0.0"}')
@@ -155,6 +161,13 @@ class NoneIsLeft(Case):
         self.jail("true")
         self.assert_clean("~/renamed")
 
+    def test_below_the_top_of_a_copy(self):
+        self.write("src/a")
+        box = self.shell("--protect", "src/absent")
+        self.host("cp -r . ../copy")
+        box.finish()
+        self.assertEqual(self.host("cd ../copy; ls src; $AJ -- touch src/b; ls src").split(), ["a", "absent", "a", "b"])
+
     def test_after_a_crash_and_the_loss_of_the_state_folder(self):
         self.crash()
         self.host("rm -r ~/.local/state")
@@ -181,6 +194,6 @@ class NoneIsLeft(Case):
 
     def test_but_the_users_own_empty_folders_stay(self):
         self.crash()
-        self.host("rmdir once; mkdir once own; mkdir -m 1777 shared")
+        self.host("rmdir once; mkdir once own; mkdir -m 1777 shared; mkdir sticky; chmod +t sticky")
         self.jail("true", "--protect", "own/", "--protect", "shared/")
-        self.assertEqual(self.host("ls").split(), ["file", "once", "own", "shared"])
+        self.assertEqual(self.host("ls").split(), ["file", "once", "own", "shared", "sticky"])

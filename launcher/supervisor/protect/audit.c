@@ -12,6 +12,7 @@
 #include "supervisor/ending.h"
 #include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
+#include "supervisor/protect/stub.h"
 
 enum {
     LIMIT_MS = 10000,
@@ -105,6 +106,10 @@ static void add_finding(const struct finding *finding, const char *workspace)
     const char *const *reason = reasons[finding->kind];
     autotext struct text detail = {0};
 
+    if (finding->kind == FOUND_STUB) {
+        stub_note_stray(finding->path);
+        return;
+    }
     if (finding->kind == FOUND_CHANGE && config_run_is_harmless(finding->path))
         return;
     if (finding->kind == FOUND_STALE_FILE) {

@@ -313,6 +313,23 @@ void remount_start(const struct box_fds *box_fds)
     remount.started = true;
 }
 
+/* `cp` and `mv` put a file into a folder that has the name of their target. */
+static void report_filled_stubs(void)
+{
+    vec_each (protection, &remount.plan->protections->list) {
+        struct stat info;
+
+        if (!protection->source || protection->kind != PROTECT_READ_ONLY || !protection->absent ||
+            protection->folder || !strchr(path_name(protection->source) + 1, '.') ||
+            lstat(protection->source, &info) < 0 || !stub_is_marked(info.st_mode))
+            continue;
+        autodir DIR *listing = file_open_folder(AT_FDCWD, protection->source);
+        if (listing && file_next_entry(listing))
+            findings_add(protection->source, "changed",
+                         "was an empty folder while the box ran, and a file was put into it");
+    }
+}
+
 static void collect_findings(void)
 {
     autotext struct text gaps = {0};
@@ -333,6 +350,7 @@ void remount_finish(void)
         remount.started = false;
         quarantine_all(true);
         collect_findings();
+        report_filled_stubs();
     }
     remount.plan = NULL;
     stub_leave();

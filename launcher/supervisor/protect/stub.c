@@ -1,7 +1,7 @@
 /*
  * A stub must be recognized after its workspace has been moved or copied, or the state folder lost.
- * So its mode marks it: the sticky bit, which means nothing where only the owner may write. Each
- * box keeps its stubs open with a shared lock, and whoever gets the exclusive lock may remove one.
+ * So its mode marks it; see stub_is_marked(). Each box keeps its stubs open with a shared lock, and
+ * whoever gets the exclusive lock may remove one.
  *
  * A ledger in the state folder lists the stubs too, for the next run to find them after a crash.
  * It alone tracks sockets, which cannot be locked, and stubs on a file system without modes.
@@ -28,7 +28,6 @@ enum {
     MAX_SWEPT = 1024, /* entries of the workspace's top, and of the stubs there */
     MAX_ATTEMPTS = 20,
     RETRY_MICROSECONDS = 500,
-    SHARED_WRITE = S_IWGRP | S_IWOTH,
 };
 
 /* The first byte of a record. Release 0.1.0 wrote the first three. */
@@ -52,6 +51,7 @@ struct open_stub {
 };
 
 static VEC(struct open_stub) open_stubs;
+static strings strays; /* folders that may hold stubs which no ledger lists */
 
 static int open_parent(const char *path)
 {
@@ -62,9 +62,7 @@ static int open_parent(const char *path)
 
 static bool is_marked(const struct stat *info)
 {
-    return info->st_uid == geteuid() &&
-           (info->st_mode == S_IFSOCK || ((S_ISDIR(info->st_mode) || S_ISREG(info->st_mode)) &&
-                                          (info->st_mode & (S_ISVTX | SHARED_WRITE)) == S_ISVTX));
+    return info->st_uid == geteuid() && stub_is_marked(info->st_mode);
 }
 
 static int open_stub(int folder, const char *name, const struct stat *info)
@@ -79,7 +77,7 @@ static void unmark(int fd, mode_t mode)
     mode_t mask = umask(0);
 
     umask(mask);
-    (void)!fchmod(fd, (mode & ALLPERMS & ~S_ISVTX) | (SHARED_WRITE & ~mask));
+    (void)!fchmod(fd, (mode & S_ISGID) | ((S_ISDIR(mode) ? 0777 : 0666) & ~mask));
 }
 
 /* False if it is still there and still a stub. */
@@ -218,9 +216,14 @@ bool stub_make(int folder, const char *name, enum stub kind)
 
 static bool make_marked(int folder, const char *name, enum stub kind)
 {
-    if (kind == STUB_FOLDER)
-        return mkdirat(folder, name, S_ISVTX | 0755) == 0;
-    return mknodat(folder, name, kind == STUB_SOCKET ? S_IFSOCK : S_IFREG | S_ISVTX | 0644, 0) == 0;
+    mode_t mask = umask(0);
+    mode_t mode = S_ISVTX | S_IRGRP | (0705 & ~mask);
+    int made = kind == STUB_FOLDER   ? mkdirat(folder, name, mode)
+               : kind == STUB_SOCKET ? mknodat(folder, name, S_IFSOCK, 0)
+                                     : mknodat(folder, name, S_IFREG | (mode & ~0111), 0);
+
+    umask(mask);
+    return made == 0;
 }
 
 /* False if another box is removing the stub, or has removed it. */
@@ -319,6 +322,12 @@ static void close_and_remove(struct open_stub *stub, bool alone)
         remove_path(found ? path : stub->path, ENTRY_MARKED);
 }
 
+void stub_note_stray(const char *path)
+{
+    if (strays.count < MAX_OPEN && host_box_writes(path))
+        vec_push(&strays, path_parent(path));
+}
+
 static int by_path(const void *a, const void *b)
 {
     return strcmp(((const struct open_stub *)a)->path, ((const struct open_stub *)b)->path);
@@ -337,5 +346,7 @@ void stub_leave(void)
         tidy_ledger();
     while (open_stubs.count > 0)
         close_and_remove(&open_stubs.items[--open_stubs.count], alone);
+    for (size_t i = 0; alone && i < strays.count; i++)
+        sweep(AT_FDCWD, strays.items[i], &(int){MAX_SWEPT});
     release_fd(&ledger.fd);
 }

@@ -13,5 +13,7 @@ bool stub_place(const char *path, enum stub kind);
 void stub_adopt(const char *path);
 /* Only makes one, somewhere that needs no ledger. False, with errno, on failure. */
 bool stub_make(int folder, const char *name, enum stub kind);
+/* Has stub_leave() look at a stub that the audit came across. */
+void stub_note_stray(const char *path);
 /* Removes those that no other box uses. One that has been put to use stays. */
 void stub_leave(void);
