@@ -103,6 +103,11 @@ class Submodules(ConfigCase):
         self.quietly(f"{SUBMODULE} deinit lib")
         self.assertEqual(self.host("ls lib; git status --porcelain") + self.real("submodule.lib.url"), "")
 
+    def test_deinit_and_back_in_one_box(self):
+        self.host(f"{SUBMODULE} update --init")
+        self.quietly(f"{SUBMODULE} deinit lib; {SUBMODULE} update --init --force", *UP)
+        self.assertEqual(self.host("cat lib/file; git status --porcelain"), "one")
+
     def test_a_url_that_the_box_chose_is_held_for_good(self):
         self.jail(f"git config -f .gitmodules submodule.lib.url https://denied.test/x; {SUBMODULE} init")
         self.assertEqual(self.out("git config submodule.lib.url"), "https://denied.test/x")
@@ -176,7 +181,6 @@ class Credentials(ConfigCase):
 
 
 class Together(ConfigCase):
-    @not_with("--tier gvisor")
     def test_the_host_replaces_the_file(self):
         box = self.shell()
         box.ask("git config pull.ff only; echo")

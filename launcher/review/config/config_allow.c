@@ -52,7 +52,7 @@ static const struct allowed {
     {"core.sparsecheckout", ONE_OF, BOOLEAN},
     {"core.sparsecheckoutcone", ONE_OF, BOOLEAN},
     {"index.sparse", ONE_OF, BOOLEAN},
-    {"extensions.worktreeconfig", WORKTREE_CONFIG, "true"},
+    {WORKTREE_EXTENSION, WORKTREE_CONFIG, "true"},
     {FORMAT_VERSION, ONE_OF, "1"},
     {"lfs.repositoryformatversion", ONE_OF, "0"},
     {"lfs.*.access", ONE_OF, "basic|none"},
@@ -260,8 +260,11 @@ static bool is_harmless(const struct config_change *change, const config_changes
         if (!is_new_remote(change->key, facts) || !config_find(changes, url))
             return false;
     }
+    /* git also removes this key to move it into config.worktree. */
+    if (change->after->count == 0 && row->kind == SUBMODULE_TREE)
+        return facts->is_submodule && !config_find(changes, WORKTREE_EXTENSION);
     if (change->after->count == 0)
-        return row->kind == SUBMODULE_TREE ? facts->is_submodule : row->kind != WORKTREE_CONFIG;
+        return row->kind != WORKTREE_CONFIG;
     vec_each (entry, change->after)
         if (!is_allowed(row, *entry, changes, facts))
             return is_renamed(change, changes);

@@ -4,6 +4,8 @@
 #include "policy/policy.h"
 #include "review/config/config_file.h"
 
+#define WORKTREE_EXTENSION "extensions.worktreeconfig"
+
 struct config_facts {
     const struct policy *policy; /* of the run that made the changes, or NULL if that is unknown */
     const struct config_file *real;

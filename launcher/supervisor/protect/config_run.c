@@ -247,8 +247,8 @@ static bool judge(struct config_pair *pair, const struct plan *plan, struct erro
         .gitmodules = &gitmodules,
         .held = text_string(&held),
         .is_submodule = strstr(pair->path, "/modules/"),
-        .worktree_configs_are_harmless = config_find(&pair->changes, "extensions.worktreeconfig") &&
-                                         worktree_configs_are_harmless(pair),
+        .worktree_configs_are_harmless =
+            config_find(&pair->changes, WORKTREE_EXTENSION) && worktree_configs_are_harmless(pair),
     };
     config_allow(&pair->changes, &facts);
     return true;
