@@ -10,7 +10,8 @@
 
 /* Any value of these is a credential, or may well contain one. */
 static const char *const secret_keys[] = {
-    "http.*extraheader", "*.*password", "*.*pass", "*.*token", "*.*secret", "*.*apikey",
+    "http.*extraheader", "*.*password", "*.pass",    "*.smtppass",
+    "*.*token",          "*.*secret",   "*.*apikey",
 };
 
 static bool is_secret(const struct git_setting *setting)
@@ -18,8 +19,7 @@ static bool is_secret(const struct git_setting *setting)
     const char *value = setting->value ? setting->value : "";
 
     for (size_t i = 0; i < ARRAY_LEN(secret_keys); i++)
-        if (fnmatch(secret_keys[i], setting->key, 0) == 0 &&
-            !string_after(setting->key, "alias.") && !string_equal(setting->key, "core.askpass"))
+        if (fnmatch(secret_keys[i], setting->key, 0) == 0 && !string_after(setting->key, "alias."))
             return true;
     /* A proxy needs no scheme before its "user:password@". */
     return git_setting_has_credential(setting) ||

@@ -123,6 +123,18 @@ Test(allowlist, removals_renames_and_earlier_verdicts)
     cr_expect_eq(held("", "[pull]\nff = true", "\n+pull.ff = only\n"), 0);
 }
 
+Test(allowlist, an_overwritten_or_flooded_file_is_held_whole)
+{
+    autotext struct text flood = {0};
+
+    cr_expect_eq(held("[core]\nrepositoryformatversion = 0", "[pull]\nff = only", ""), 2);
+    for (int i = 1; i <= 200; i++) {
+        text_printf(&flood, "[branch \"%d\"]\ndescription = %01000d\n", i, 0);
+        if (i % 100 == 0)
+            cr_expect_eq(held("", flood.data, ""), i == 100 ? 0 : 200);
+    }
+}
+
 static void add_random_config(struct text *out)
 {
     static const char *const pieces[] = {

@@ -12,6 +12,7 @@
 enum {
     MAX_VALUES = 16, /* of one key */
     MAX_VALUE_BYTES = 4096,
+    MAX_ADDED_BYTES = 128 << 10,
 };
 
 enum value_kind {
@@ -282,12 +283,21 @@ static bool needs_held_key(const struct config_change *change, const config_chan
     return false;
 }
 
-void config_allow(config_changes *changes, const struct config_facts *facts)
+/* No git command removes the format's version or adds this much, so nothing is taken on trust. */
+static bool is_overwritten(const config_changes *changes)
 {
     const struct config_change *version = config_find(changes, FORMAT_VERSION);
+    size_t added = 0;
 
-    /* No git command removes that key, so the box has overwritten the whole file. */
-    if (version && version->after->count == 0)
+    vec_each (change, changes)
+        vec_each (entry, change->after)
+            added += strlen(change->key) + (*entry)->end - (*entry)->start;
+    return (version && version->after->count == 0) || added > MAX_ADDED_BYTES;
+}
+
+void config_allow(config_changes *changes, const struct config_facts *facts)
+{
+    if (is_overwritten(changes))
         return;
     vec_each (change, changes)
         if (change->fate == CONFIG_HELD)
