@@ -11,6 +11,8 @@
 
 #define JSON SWITCH(json, "--json", "print JSON")
 #define RUN OPERAND(OPTIONAL, run, "RUN", "an id or its start; default: the workspace's newest")
+#define HELD SWITCH(held, "--held", "take the workspace's held changes instead")
+#define HELD_PATHS OPERAND(REST, rest, "[PATH]...", "with --held: only these paths")
 #define RULE OPERAND(REQUIRED, rule, "RULE", "a rule, or several joined with commas")
 #define WORKSPACE VALUE(workspace, "--workspace", "DIR", "the project; default: the current one")
 
@@ -36,16 +38,18 @@ const struct subcommand subcommands[] = {
         RULE, RUN)},
     {"deny", command_deny, "let a running box reach less, and cut connections", TAKES(RULE, RUN)},
     {"watch", command_watch, "show a box's connections, and answer --ask", TAKES(RUN, JSON)},
-    {"diff", command_diff, "show the changes of a --review run", TAKES(
+    {"diff", command_diff, "show the changes of a --review run, or the held ones", TAKES(
         RUN,
         SWITCH(list, "--list", "list the changed paths"),
-        JSON)},
-    {"apply", command_apply, "write a review's changes to the workspace", TAKES(
+        JSON, HELD, HELD_PATHS)},
+    {"apply", command_apply, "write reviewed or held changes to the workspace", TAKES(
         RUN,
-        SWITCH(force, "--force", "overwrite what the host has changed too"))},
-    {"discard", command_discard, "delete a review's changes", TAKES(
+        SWITCH(force, "--force", "overwrite what the host has changed too"),
+        HELD, HELD_PATHS)},
+    {"discard", command_discard, "delete a review's changes, or the held ones", TAKES(
         RUN,
-        SWITCH(force, "--force", "even if they are partly applied"))},
+        SWITCH(force, "--force", "even if they are partly applied, or damaged"),
+        HELD, HELD_PATHS)},
     {"attest", command_attest, "make or check an in-toto statement of a run", TAKES(
         RUN,
         VALUE(verify, "--verify", "FILE", "check this statement instead of making one"),

@@ -4,6 +4,7 @@
 #include "base/columns.h"
 #include "base/path.h"
 #include "cli/commands.h"
+#include "cli/held.h"
 #include "host/places.h"
 #include "plan/session.h"
 #include "review/patch.h"
@@ -12,9 +13,14 @@
 #include "review/review_pending.h"
 #include "tools/log/runs.h"
 
-static struct review *choose(const char *command, const char *wanted)
+static struct review *choose(const char *command, const struct args *args)
 {
     static run_records candidates;
+    const char *wanted = args->run;
+
+    if (args->rest.count > 0 && args->rest.items[0])
+        die_with_fix(error_of("%s does not take \"%s\"", command, args->rest.items[0]),
+                     "give one run, or paths with --held");
     const char *workspace = session_enter();
     const reviews *pending = review_pending();
 
@@ -82,7 +88,9 @@ static void print_json(const struct review *review)
 
 int command_diff(const struct args *args)
 {
-    struct review *review = choose("diff", args->run);
+    if (args->held)
+        return held_diff(args);
+    struct review *review = choose("diff", args);
     bool ended = review_inspect(review);
     bool exact = true;
 
@@ -104,7 +112,9 @@ int command_diff(const struct args *args)
 
 int command_apply(const struct args *args)
 {
-    struct review *review = choose("apply", args->run);
+    if (args->held)
+        return held_apply(args);
+    struct review *review = choose("apply", args);
 
     review_accept(review, args->force);
     size_t count = review_changes_count(review, false);
@@ -114,7 +124,9 @@ int command_apply(const struct args *args)
 
 int command_discard(const struct args *args)
 {
-    struct review *review = choose("discard", args->run);
+    if (args->held)
+        return held_discard(args);
+    struct review *review = choose("discard", args);
 
     review_discard(review, args->force);
     printf("discarded the changes of run %s\n", review->id);

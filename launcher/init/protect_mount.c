@@ -9,7 +9,18 @@
 #include "init/mount.h"
 #include "plan/protect.h"
 
-static bool is_up(const struct protection *protection, int fd, const struct mount_place *place)
+/* A held path may be a writable mount before it is covered, so only the inode tells. */
+static bool is_copy(const struct protection *protection, int root, int fd)
+{
+    struct stat copy;
+    struct stat seen;
+
+    return fstatat(root, protection->copy + 1, &copy, AT_SYMLINK_NOFOLLOW) == 0 &&
+           fstat(fd, &seen) == 0 && copy.st_dev == seen.st_dev && copy.st_ino == seen.st_ino;
+}
+
+static bool is_up(const struct protection *protection, int root, int fd,
+                  const struct mount_place *place)
 {
     struct statvfs mount;
 
@@ -17,12 +28,13 @@ static bool is_up(const struct protection *protection, int fd, const struct moun
         return false;
     if (protection->kind == PROTECT_PIN)
         return true;
+    if (protection->copy && is_copy(protection, root, fd))
+        return true;
     if (fstatvfs(fd, &mount) < 0)
         return false;
     bool read_only = mount.f_flag & ST_RDONLY;
     if (protection->kind != PROTECT_HIDE)
-        return read_only == (protection->kind == PROTECT_READ_ONLY ||
-                             (protection->kind == PROTECT_HELD && !protection->copy));
+        return read_only == (protection->kind != PROTECT_RW_HOLE);
     return read_only &&
            (place->mode == S_IFDIR || (S_ISCHR(place->mode) && (mount.f_flag & ST_NODEV)));
 }
@@ -36,7 +48,7 @@ static enum protect_state look(const struct protection *protection, int root, in
                                                                      : PROTECT_UNKNOWN;
     if (!mount_look(*fd, place))
         return PROTECT_UNKNOWN;
-    return is_up(protection, *fd, place) ? PROTECT_UP : PROTECT_DOWN;
+    return is_up(protection, root, *fd, place) ? PROTECT_UP : PROTECT_DOWN;
 }
 
 enum protect_state protect_state(const struct protection *protection, int root)
@@ -84,6 +96,14 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
     }
     if (protection->kind == PROTECT_HIDE)
         return S_ISDIR(mode) ? closed_folder() : closed_file(root);
+    if (protection->copy) {
+        autoclose int copy = file_open_exact(root, protection->copy + 1, O_PATH, 0);
+        struct stat info;
+
+        /* If the host has put something of another type there, that becomes read-only. */
+        if (copy >= 0 && fstat(copy, &info) == 0 && (info.st_mode & S_IFMT) == (mode & S_IFMT))
+            return writable_copy(copy);
+    }
     if (protection->kind < PROTECT_HELD)
         return protection->kind == PROTECT_RW_HOLE ? writable_copy(fd) : mount_clone(fd, "");
     autoclose int blank =
@@ -91,7 +111,37 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
     return sealed_copy(blank >= 0 ? blank : fd, 0);
 }
 
-static bool mount_protection(const struct protection *protection, int root)
+/* Mounts the host's own file on its place in the copy. `host` is the folder beneath the copy. */
+static bool show_host(const struct protection *inner, int root, int host, const char *name)
+{
+    autoclose int source = file_open_exact(host, name, O_PATH | O_NOFOLLOW, 0);
+    autoclose int target = file_open_exact(root, inner->path + 1, O_PATH | O_NOFOLLOW, 0);
+    struct mount_place from;
+    struct mount_place to;
+
+    /* What the host lacks has a stub in the copy, which is protected where it is. */
+    if (source < 0 || target < 0 || !mount_look(source, &from) || !mount_look(target, &to) ||
+        S_ISDIR(from.mode) != S_ISDIR(to.mode))
+        return true;
+    autoclose int cover = cover_for(inner, root, source, from.mode);
+    return (cover >= 0 && mount_attach(cover, target)) || errno == ENOENT;
+}
+
+static bool show_host_in(const struct plan *plan, const struct protection *held, int root, int host)
+{
+    vec_each (inner, &plan->protections->list) {
+        if (!inner->in_held || inner->kind == PROTECT_PIN || inner->kind == PROTECT_HIDE ||
+            !path_within(inner->path, held->path))
+            continue;
+        autofree char *parent = path_parent(inner->path);
+        if (protect_covering(plan, parent) == held &&
+            !show_host(inner, root, host, path_relative(inner->path, held->path)))
+            return false;
+    }
+    return true;
+}
+
+static bool mount_protection(const struct plan *plan, const struct protection *protection, int root)
 {
     autoclose int fd = -1;
     struct mount_place place;
@@ -102,7 +152,7 @@ static bool mount_protection(const struct protection *protection, int root)
         return state != PROTECT_UNKNOWN || errno == EACCES;
     autoclose int cover = cover_for(protection, root, fd, place.mode);
     if (cover >= 0 && mount_attach(cover, fd))
-        return true;
+        return !protection->copy || show_host_in(plan, protection, root, fd);
     /* The host has just replaced the file, and the supervisor will notice and try again. */
     return errno == ENOENT;
 }
@@ -115,6 +165,6 @@ void protect_mount(const struct plan *plan)
     if (root < 0)
         die_errno("cannot open the box's root");
     vec_each (protection, &plan->protections->list)
-        if (!mount_protection(protection, root))
+        if (!mount_protection(plan, protection, root))
             die_errno("cannot %s %s", verbs[protection->kind], protection->path);
 }

@@ -146,8 +146,8 @@ static int clone_source(const struct mount *mount)
 
 bool rootfs_needs_idmap(const struct plan *plan, const struct mount *mount, mode_t mode)
 {
-    /* devtmpfs has no idmapped mounts. */
-    if (S_ISCHR(mode))
+    /* devtmpfs has no idmapped mounts, and the box owns a held copy. */
+    if (S_ISCHR(mode) || (mount->purpose == FOR_HELD && mount->kind == MOUNT_READ))
         return false;
     if (mount->kind == MOUNT_WRITE || path_within(mount->source, plan->home))
         return true;

@@ -14,6 +14,7 @@
 #include "plan/exposure.h"
 #include "plan/git_private.h"
 #include "plan/git_user.h"
+#include "plan/held_plan.h"
 #include "plan/home.h"
 #include "plan/protect_plan.h"
 #include "plan/review_plan.h"
@@ -189,6 +190,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
         plan->tier->add(plan);
     git_user_begin_survey(plan);
     protect_plan(plan);
+    held_plan(plan);
     git_user_plan(plan);
     git_private_plan(plan);
     plan_finish(plan);

@@ -86,6 +86,7 @@ struct plan {
     strings ca_files;                /* what the CA variables name, apart from inspection */
     bool names_run_ca;               /* the CA variables name the run's bundle instead */
     struct protections *protections; /* see protect.h */
+    struct held_plan *held;          /* see held_plan.h */
     struct review_plan *review;      /* see review_plan.h; NULL without --review */
     const struct plan_tier *tier;
     const struct sock_fprog *filter;

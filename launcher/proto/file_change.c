@@ -131,6 +131,14 @@ static uint64_t change_time(const struct stat *info)
     return (uint64_t)info->st_ctim.tv_sec * BILLION + (uint64_t)info->st_ctim.tv_nsec;
 }
 
+uint64_t file_change_version(const struct stat *info)
+{
+    uint64_t stamp = file_change_stamp(info);
+    uint64_t changed = change_time(info);
+
+    return stamp ? hash_fnv1a(stamp, &changed, sizeof(changed)) : 0;
+}
+
 void file_change_note_host(struct file_change *change, const struct stat *host)
 {
     change->stamp = file_change_stamp(host);

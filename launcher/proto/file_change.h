@@ -74,7 +74,8 @@ struct file_change {
     bool stages;          /* it is a well-formed index that replaces the host's */
     char *tip;            /* the object id that a ref or a detached HEAD is to get, or NULL */
 
-    bool shown; /* it is worth a line. The scanner has no say in this. */
+    uint64_t version; /* if not 0, the box's file must still have this file_change_version() */
+    bool shown;       /* it is worth a line. The scanner has no say in this. */
 };
 
 /* A folder comes before what it holds, and names are sorted. */
@@ -84,6 +85,8 @@ extern const struct record_type layer_record, mark_record, file_change_record;
 
 /* A digest of a file's inode number, size and modification time; 0 for a folder or for nothing. */
 uint64_t file_change_stamp(const struct stat *info);
+/* The same with its change time, which no write can preserve. */
+uint64_t file_change_version(const struct stat *info);
 /* Notes which file the host has, so that `apply` can tell whether it is still that one. */
 void file_change_note_host(struct file_change *change, const struct stat *host);
 bool file_change_matches_host(const struct file_change *change, const struct stat *host);

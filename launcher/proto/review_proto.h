@@ -6,7 +6,7 @@
  *   SCANNER_REVIEW_START    review_request, layers, marks        review_list (REVIEW_START)
  *   SCANNER_REVIEW_COMPARE  the same                             review_list (REVIEW_BASE) if the
  *                                                                store has none, then file_changes
- *   SCANNER_REVIEW_READ     a file_change of the last compare    review_versions
+ *   SCANNER_REVIEW_READ     a layer, and a file_change in it     review_versions
  */
 #pragma once
 

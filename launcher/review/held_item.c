@@ -1,6 +1,7 @@
 #include "review/held_item.h"
 
 #include "base/path.h"
+#include "host/places.h"
 
 bool held_item_is_selected(const strings *paths, const char *path)
 {
@@ -8,4 +9,17 @@ bool held_item_is_selected(const strings *paths, const char *path)
         if (path_within(path, *wanted))
             return true;
     return paths->count == 0;
+}
+
+char *held_item_name(const struct held_item *item, const char *workspace)
+{
+    autofree char *name = places_abbreviate(item->path, workspace);
+
+    return xasprintf("%s%s", name, item->folder ? "/" : "");
+}
+
+char *held_item_describe(const struct held_item *item)
+{
+    return xasprintf("%s%s%s%s", item->setting ?: "", item->setting ? " " : "", item->verb,
+                     item->conflict ? ", conflict" : "");
 }

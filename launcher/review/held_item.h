@@ -16,3 +16,6 @@ typedef VEC(struct held_item) held_items;
 
 /* Whether `path` lies in one of `paths`. An empty list selects everything. */
 bool held_item_is_selected(const strings *paths, const char *path);
+/* The item's path for a message, and what happened there. The caller owns each. */
+char *held_item_name(const struct held_item *item, const char *workspace);
+char *held_item_describe(const struct held_item *item);

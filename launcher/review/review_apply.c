@@ -171,6 +171,9 @@ static void copy(const struct file_change *change, int folder, const char *name,
         must(change, futimens(to, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, info.st_mtim}));
         must(change, durable ? fsync(to) : 0);
     }
+    if (change->version && (fstatat(parent, source, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+                            file_change_version(&info) != change->version))
+        stop(change, "a box changed it just now");
 }
 
 static bool brings_file(const struct file_change *change)
@@ -326,6 +329,8 @@ static void sync_parent(const struct file_change *change)
 static void sync_layers(void)
 {
     vec_each (layer, &apply.review->layers) {
+        if (layer->host < 0)
+            continue;
         autoclose int root = file_open_exact(layer->host, ".", O_RDONLY, 0);
         if (root < 0 || syncfs(root) < 0)
             die_errno("cannot write %s to its disk", layer->root);

@@ -166,6 +166,7 @@ struct review_versions review_changes_read(struct review *review, const struct f
     autotext struct text request = {0};
     struct review_versions versions;
 
+    record_add(&request, &layer_record, review_layer_of(review, change));
     record_add(&request, &file_change_record, change);
     scan_begin(&review->scanner, &(struct scan_job){.type = SCANNER_REVIEW_READ,
                                                     .request = &request,

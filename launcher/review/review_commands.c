@@ -31,11 +31,7 @@ static void lock(struct review *review)
                  "wait, or end it with `agentjail stop %s`", review->id);
 }
 
-/*
- * A box may leave a file that its owner cannot read, or a folder that its owner cannot write. In a
- * user namespace of their own, users pass over the modes of their own files, and of no others.
- */
-static void pass_over_own_modes(void)
+void review_pass_over_own_modes(void)
 {
     autofree char *users = xasprintf("%u %u 1", geteuid(), geteuid());
     autofree char *groups = xasprintf("%u %u 1", getegid(), getegid());
@@ -55,7 +51,7 @@ static void find_changes(struct review *review)
 {
     const struct error *cause = &review->scanner.error;
 
-    pass_over_own_modes();
+    review_pass_over_own_modes();
     review_store_open_layers(review);
     if (review_changes_find(review, NULL))
         return;

@@ -4,6 +4,12 @@
 
 #include "review/review_store.h"
 
+/*
+ * A box may leave a file that its owner cannot read, or a folder that its owner cannot write. In a
+ * user namespace of their own, users pass over the modes of their own files, and of no others.
+ */
+void review_pass_over_own_modes(void);
+
 /* Finds the changes for `diff`, and leaves the review unlocked. False if its run is still going. */
 bool review_inspect(struct review *review);
 /* Reports the changes that `apply` would withhold or refuse. */

@@ -126,7 +126,7 @@ static void audit_protection(const struct protection *protection, struct gap gap
     } else if (protection->kind == PROTECT_READ_ONLY && protection->own) {
         if (gap.happened)
             scope_report(path, FOUND_REPLACED, NULL);
-    } else if (protection->kind == PROTECT_READ_ONLY) {
+    } else if (protection->kind != PROTECT_RW_HOLE) {
         if (gap.happened)
             audit_gap(protection, old, &now);
         if (gap.writer && snapshot_change(path))

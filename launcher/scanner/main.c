@@ -11,6 +11,7 @@
 #include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
 #include "scanner/reply.h"
+#include "scanner/review/held.h"
 #include "scanner/review/jobs.h"
 #include "scanner/settings.h"
 
@@ -21,7 +22,7 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_BASELINE] = audit_baseline_job,   [SCANNER_AUDIT] = audit_job,
 
     [SCANNER_REVIEW_START] = review_job_start, [SCANNER_REVIEW_COMPARE] = review_job_compare,
-    [SCANNER_REVIEW_READ] = review_job_read,
+    [SCANNER_REVIEW_READ] = review_job_read,   [SCANNER_HELD] = held_job,
 
     [SCANNER_LOGIN] = home_jobs_login,         [SCANNER_HOME_FILE] = home_jobs_file,
 
@@ -63,7 +64,9 @@ int main(int argc, char **argv)
          first = false) {
         struct reader records = reader_over(reply_receive(request.length), request.length);
 
-        if (first && !everywhere)
+        if (first && !everywhere && request.job == SCANNER_HELD)
+            confine_reading_to_files();
+        else if (first && !everywhere)
             confine_reading(&fds);
         if (request.job >= SCANNER_JOB_COUNT || !jobs[request.job])
             die("the scanner has no job %u", request.job);

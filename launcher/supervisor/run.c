@@ -34,6 +34,7 @@
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/protect/config_run.h"
+#include "supervisor/protect/held_run.h"
 #include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
@@ -250,10 +251,12 @@ static const struct step {
     {.with_plan = inspect_prepare, .stop = inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
     {.start = catch_signals},
+    {.with_plan = held_prepare, .stop = held_report},
     {.with_plan = review_prepare, .stop = review_finish},
     {.with_plan = lost_work_prepare, .stop = lost_work_finish},
     {.with_plan = config_run_prepare, .stop = config_run_finish},
     {.with_plan = remount_prepare, .stop = remount_finish},
+    {.stop = held_compare}, /* before the audit, with which the scanner ends */
     {.start = spawn_box, .stop = box_release},
     {.start = record_start},
     {.start = secrets_start, .stop = secrets_revoke},
@@ -266,6 +269,7 @@ static const struct step {
     {.start = start_egress, .stop = finish_egress},
     {.start = review_start},
     {.with_box = lost_work_start},
+    {.start = held_start},
     {.start = start_command},
 };
 

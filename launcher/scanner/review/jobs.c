@@ -170,20 +170,22 @@ static bool read_version(int root, const char *name, mode_t mode, struct text *o
 
 void review_job_read(struct reader *request, const struct fdpass_fds *fds)
 {
+    struct review_layer layer;
     struct file_change change;
     struct review_versions versions = {0};
 
     (void)fds;
-    if (!record_take(request, &file_change_record, &change) ||
-        change.layer >= comparison.layers.count)
+    if (!record_take(request, &layer_record, &layer) ||
+        !record_take(request, &file_change_record, &change))
         die("the scanner got a malformed request");
-    const struct review_layer *layer = &comparison.layers.items[change.layer];
-    const char *name = path_relative(change.path, layer->root);
+    const char *name = path_relative(change.path, layer.root);
+    autoclose int host = change.old_mode ? open_folder(layer.root) : -1;
+    autoclose int upper = open_folder(layer.upper_path);
 
-    versions.before_is_binary = read_version(layer->host, name, change.old_mode, &versions.before);
-    versions.after_is_binary = read_version(layer->upper, name, change.new_mode, &versions.after);
-    versions.same_bytes = versions.before_is_binary && versions.after_is_binary &&
-                          contents_equal(layer->host, layer->upper, name);
+    versions.before_is_binary = read_version(host, name, change.old_mode, &versions.before);
+    versions.after_is_binary = read_version(upper, name, change.new_mode, &versions.after);
+    versions.same_bytes =
+        versions.before_is_binary && versions.after_is_binary && contents_equal(host, upper, name);
     reply_add(&review_versions_record, &versions);
     text_free(&versions.before);
     text_free(&versions.after);

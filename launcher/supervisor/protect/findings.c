@@ -22,7 +22,7 @@ struct summary_row {
 static VEC(struct summary_row) findings;
 static struct table known;
 
-static void log_event(const char *path, const char *action, const char *reason)
+void findings_log_reason(const char *path, const char *action, const char *reason)
 {
     struct event event = {.kind = EVENT_GUARD};
 
@@ -35,7 +35,7 @@ static void log_event(const char *path, const char *action, const char *reason)
 
 void findings_log(const char *path, const char *action)
 {
-    log_event(path, action, NULL);
+    findings_log_reason(path, action, NULL);
 }
 
 void findings_add(const char *path, const char *action, const char *format, ...)
@@ -49,7 +49,7 @@ void findings_add(const char *path, const char *action, const char *format, ...)
     va_start(args, format);
     text_vprintf(&reason, format, args);
     va_end(args);
-    log_event(path, action, reason.data);
+    findings_log_reason(path, action, reason.data);
     vec_push(&findings, (struct summary_row){xstrdup(path), text_take(&reason)});
 }
 

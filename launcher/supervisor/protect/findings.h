@@ -5,6 +5,7 @@
 
 /* Logs an event alone. */
 void findings_log(const char *path, const char *action);
+void findings_log_reason(const char *path, const char *action, const char *reason);
 /* Logs it with a reason, and keeps it for the summary. Only the first for each path counts. */
 void findings_add(const char *path, const char *action, const char *format, ...) PRINTF_LIKE(3, 4);
 void findings_print(const char *workspace);

@@ -203,7 +203,7 @@ static void note_remounted(void)
             status->gap.happened |= remount.started;
         }
         if (!protection->source || status->state != PROTECT_DOWN ||
-            protection->kind < PROTECT_READ_ONLY || !remount.started)
+            protection->kind < PROTECT_HELD || !remount.started)
             continue;
         status->gap.writer |= !protection->own && has_writer(protection->source);
         if (protection->link)

@@ -1,0 +1,145 @@
+#include "cli/held.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/columns.h"
+#include "base/path.h"
+#include "host/places.h"
+#include "plan/session.h"
+#include "review/held_commands.h"
+#include "review/review_commands.h"
+
+static struct held_set set;
+
+/* The last component may be a symlink that is itself the change. */
+static void select_path(const char *given)
+{
+    autofree char *folder = getcwd(NULL, 0);
+
+    if (!folder)
+        die_errno("cannot find the current folder");
+    autofree char *path = *given == '/' ? xstrdup(given) : path_join(folder, given);
+    autofree char *parent = path_parent(path);
+    autofree char *real = path_canonical(parent);
+    vec_push(&set.paths,
+             path_is_folder(path) ? path_canonical(path) : path_join(real, path_name(path)));
+}
+
+static void open_set(const struct args *args)
+{
+    const char *workspace = session_enter();
+
+    /* The first operand is parsed as the id of a review. */
+    if (args->run)
+        select_path(args->run);
+    vec_each (path, &args->rest)
+        if (*path)
+            select_path(*path);
+    review_pass_over_own_modes();
+    held_set_open(&set, workspace);
+}
+
+/* A mistyped path must not pass for one that was dealt with. */
+static void find(void)
+{
+    held_set_find(&set);
+    vec_each (path, &set.paths) {
+        bool matched = false;
+
+        vec_each (item, &set.items)
+            matched |= path_within(item->path, *path);
+        if (!matched)
+            die_with_fix(error_of("no change is held at %s", *path),
+                         "`agentjail diff --held --list` names the paths");
+    }
+}
+
+static void print_list(void)
+{
+    struct columns table = {0};
+
+    vec_each (item, &set.items) {
+        autofree char *name = held_item_name(item, set.store.review.workspace);
+        autofree char *verb = xasprintf("%s%s", item->verb, item->conflict ? ", conflict" : "");
+        autofree char *cell =
+            xasprintf("%s%s%s", name, item->setting ? "  " : "", item->setting ?: "");
+
+        columns_row(&table, item->conflict ? STYLE_WARNING : STYLE_PLAIN, verb, cell);
+    }
+    columns_print(&table);
+}
+
+static void print_json(void)
+{
+    const char *workspace = set.store.review.workspace;
+    autotext struct text out = {0};
+
+    text_add(&out, "[");
+    vec_each (item, &set.items) {
+        text_printf(&out, "%s\n{\"path\":", item == set.items.items ? "" : ",");
+        text_add_json(&out, path_within(item->path, workspace)
+                                ? path_relative(item->path, workspace)
+                                : item->path);
+        text_add(&out, ",\"setting\":");
+        text_add_json(&out, item->setting);
+        text_printf(&out, ",\"change\":\"%s\",\"fate\":\"%s\"}", item->verb,
+                    item->conflict ? "conflict" : "applies");
+    }
+    text_add(&out, set.items.count ? "\n]\n" : "]\n");
+    stdout_write(&out);
+}
+
+int held_diff(const struct args *args)
+{
+    bool exact = true;
+
+    open_set(args);
+    find();
+    held_store_unlock(&set.store);
+    if (args->json)
+        print_json();
+    else if (args->list)
+        print_list();
+    else
+        exact = held_set_print(&set);
+    scan_close(&set.store.review.scanner);
+    return exact ? 0 : EXIT_FAILED;
+}
+
+static void print_count(const char *verb, size_t count)
+{
+    stdout_line("%s %zu held %s", verb, count, count == 1 ? "change" : "changes");
+}
+
+static int apply(bool force)
+{
+    size_t left = held_set_apply(&set, force);
+
+    scan_close(&set.store.review.scanner);
+    held_store_unlock(&set.store);
+    print_count("applied", set.items.count - left);
+    return left ? EXIT_FAILED : 0;
+}
+
+int held_apply(const struct args *args)
+{
+    open_set(args);
+    find();
+    return apply(args->force);
+}
+
+int held_discard(const struct args *args)
+{
+    open_set(args);
+    if (args->force && set.paths.count == 0) {
+        held_set_discard_unread(&set);
+        stdout_line("discarded all held changes");
+        return 0;
+    }
+    find();
+    held_set_discard(&set);
+    scan_close(&set.store.review.scanner);
+    print_count("discarded", set.items.count);
+    return 0;
+}
