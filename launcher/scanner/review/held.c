@@ -225,6 +225,7 @@ static unsigned walk_name(struct walk *walk, const struct folders *place, const 
         .copy_stamp = file_change_version(&copy.info),
         .digest = copy.digest,
     };
+    change.conflict &= !change.follows;
     if (S_ISDIR(copy.mode) && S_ISDIR(host.mode))
         return descend(walk, place, &change) | (left_out ? FOUND_LEFT_OUT : 0);
     /* The copy is rid of what is now left out, and of a stub that is no longer needed. */
