@@ -107,7 +107,7 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
     if (protection->kind < PROTECT_HELD)
         return protection->kind == PROTECT_RW_HOLE ? writable_copy(fd) : mount_clone(fd, "");
     autoclose int blank =
-        mode == S_IFSOCK ? file_open_exact(root, &PROTECT_BLANK[1], O_PATH, 0) : -1;
+        mode == S_IFSOCK ? file_open_exact(root, &PROTECT_BLANK[1], O_PATH | O_NOFOLLOW, 0) : -1;
     return sealed_copy(blank >= 0 ? blank : fd, 0);
 }
 

@@ -264,12 +264,14 @@ static bool has_rw_hole(const struct protections *protections, const struct prot
 
 /*
  * git replaces an empty folder when it checks out a file, copies succeed, and packages leave it
- * out. But opencode exits if it finds a folder at one of these names.
+ * out. But opencode exits if it finds a folder at one of its names, and npm at a .gitignore.
  */
 static enum stub final_stub(const struct protection *protection)
 {
     const char *name = path_name(protection->path);
 
+    if (protection->stub && protection->absent && string_equal(name, ".gitignore"))
+        return STUB_FILE;
     if (protection->stub && protection->expected &&
         (string_equal(name, "opencode.json") || string_equal(name, "opencode.jsonc")))
         return STUB_SOCKET;
@@ -307,7 +309,7 @@ void protect_set_finish(struct protect_set *set)
             exclude(plan, protection->path);
     }
     if (sockets && !plan_covering(plan, PROTECT_BLANK))
-        plan_add(plan, MOUNT_TEXT, FOR_SYSTEM, PROTECT_BLANK, NULL, NULL);
+        plan_add(plan, MOUNT_LINK, FOR_SYSTEM, PROTECT_BLANK, "/.absent", NULL);
 }
 
 const struct protection *protect_covering(const struct plan *plan, const char *path)

@@ -8,7 +8,7 @@
 #include "plan/plan.h"
 #include "proto/protection.h"
 
-/* An empty file in the box, which is what the box sees of a socket that stands in for a file. */
+/* A dangling symlink in the box. It covers a socket stub, so that the file seems absent. */
 #define PROTECT_BLANK "/.empty"
 
 /* A host path that stays writable, and whose change is reported when the box has ended. */

@@ -183,7 +183,8 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
         }
         if (string_equal(name, "HEAD"))
             audit_git_folder(folder);
-        if (!named && (entry->d_type != DT_DIR || string_equal(name, "node_modules")))
+        if (!named && entry->d_type != DT_SOCK &&
+            (entry->d_type != DT_DIR || string_equal(name, "node_modules")))
             continue;
         autofree char *path = path_join(folder, name);
         if (scope_protection(path))
@@ -196,6 +197,8 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
             snapshot_compare_tree(path);
             continue;
         }
+        if (entry->d_type != DT_DIR)
+            continue;
         bool changed = seen && snapshot_is_newer(&info);
         if (changed && strlen(path) < PATH_MAX - NAME_MAX && sweep->changed.count < MAX_WAITING)
             vec_push(&sweep->changed, take_memory(&path));

@@ -1,6 +1,6 @@
 """Work that the box puts outside the workspace is reported, and what is plainly temporary is not."""
 
-from lab.harness import Case
+from lab.harness import Case, not_with
 
 
 class LostWork(Case):
@@ -27,6 +27,7 @@ class LostWork(Case):
         script = "git clone -q . ../copy; echo x | tee ../notes ../../top ~/docs/two"
         self.assertEqual(self.rows(script, "--ro", "~/docs/one"), ["~/code/copy", "~/code/notes", "~/docs/two", "~/top"])
 
+    @not_with("--tier gvisor")  # it keeps /tmp to itself
     def test_beside_a_workspace_in_tmp(self):
         self.host("git clone -q . /tmp/code/app")
         self.cwd = self.path("/tmp/code/app")

@@ -114,15 +114,15 @@ class OnTheHost(Case):
     def test_a_package_holds_none(self):
         self.use_agent("claude", [])
         self.write("package.json", '{"name":"app","version":"1.0.0"}')
-        for options in (), ("--review",):
+        for options in (), ("--review",), ("--profile", "opencode"):
             (package,) = json.loads(self.out("npm pack --dry-run --json --no-update-notifier", *options))
             self.assertEqual([file["path"] for file in package["files"]], ["file", "package.json"])
 
-    def test_opencode_gets_a_file_even_beside_another_box(self):
+    def test_opencode_sees_nothing_even_beside_another_box(self):
         self.write("~/.config/opencode/.gitignore")
         box = self.shell()
         self.assertTrue(self.path("opencode.json").is_dir())
-        self.assert_only(["test ! -d opencode.json"], ["echo x > opencode.json"], "--profile", "opencode")
+        self.assert_only(["test ! -e opencode.json"], ["echo x > opencode.json"], "--profile", "opencode")
         self.assert_refused_in(box, "rm opencode.json")
         self.assertEqual(box.finish().stderr, "")
         self.assertEqual(self.host("ls -A"), ".git\nfile")
