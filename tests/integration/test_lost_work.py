@@ -24,8 +24,8 @@ class LostWork(Case):
     def test_a_clone_and_files(self):
         self.host("git clone -q . ~/code/app; mkdir -p ~/docs/one")
         self.cwd = self.path("~/code/app")
-        script = "git clone -q . ../copy; echo x | tee ../notes ../../top ~/docs/two"
-        self.assertEqual(self.rows(script, "--ro", "~/docs/one"), ["~/code/copy", "~/code/notes", "~/docs/two", "~/top"])
+        script = "git clone -q . ../pkg; touch ../.env; echo x | tee ../../top ~/docs/two"
+        self.assertEqual(self.rows(script, "--ro", "~/docs/one"), ["~/code/.env", "~/code/pkg", "~/docs/two", "~/top"])
 
     @not_with("--tier gvisor")  # it keeps /tmp to itself
     def test_beside_a_workspace_in_tmp(self):

@@ -24,7 +24,7 @@ enum {
     MAX_PRINTED = 8,
 };
 
-/* Tools make these by themselves, as they do names with a leading dot. The case is ignored. */
+/* Tools make these by themselves. The case is ignored. */
 static const char *const temporary_names[] = {
     "tmp", "temp", "*.tmp",        "cache",     "caches", "*[-_.]cache", "__pycache__",
     "go",  "snap", "node_modules", "nltk_data", "pkg",    "*-debug.log", "nohup.out",
@@ -46,12 +46,29 @@ static bool is_new(const struct stat *info)
                                                      : info->st_ctim.tv_nsec >= lost.start.tv_nsec;
 }
 
-static bool looks_temporary(const char *name)
+static bool is_beside_workspace(const char *path)
 {
+    autofree char *folder = path_parent(path);
+    autofree char *parent = path_parent(lost.plan->policy->workspace);
+
+    return string_equal(folder, parent) && !string_equal(folder, lost.plan->home);
+}
+
+/* A repository is work whatever its name, unless it is among the home's dot files. */
+static bool looks_temporary(int folder, const char *path)
+{
+    const char *home = lost.plan->home;
+    autofree char *repository = xasprintf("%s/.git", path_name(path));
+    struct stat info;
+
+    if (path_within(path, home) && *path_relative(path, home) == '.' && !is_beside_workspace(path))
+        return true;
     for (size_t i = 0; i < ARRAY_LEN(temporary_names); i++)
-        if (fnmatch(temporary_names[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return *name == '.';
+        if (fnmatch(temporary_names[i], path_name(path), FNM_CASEFOLD) == 0)
+            return fstatat(folder, path_name(path), &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+                   !S_ISDIR(info.st_mode) ||
+                   fstatat(folder, repository, &info, AT_SYMLINK_NOFOLLOW) < 0;
+    return false;
 }
 
 /* Whether the box wrote a file there. Past the limits, a changed folder counts as one. */
@@ -63,7 +80,7 @@ static bool holds_work(int folder, const char *name, unsigned depth, int *budget
     if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     if (!S_ISDIR(info.st_mode))
-        return S_ISREG(info.st_mode) && info.st_size > 0 && is_new(&info);
+        return S_ISREG(info.st_mode) && is_new(&info);
     autodir DIR *listing = depth < MAX_DEPTH ? file_open_folder(folder, name) : NULL;
     for (const struct dirent *entry; listing && --*budget > 0;) {
         if (!(entry = file_next_entry(listing)))
@@ -105,7 +122,8 @@ static void search(int parent, const char *name, const char *folder)
          listing && lost.budget-- > 0 && (entry = file_next_entry(listing));) {
         autofree char *path = path_join(folder, entry->d_name);
 
-        if (looks_temporary(entry->d_name) && !path_within(lost.plan->policy->workspace, path))
+        if (!path_within(lost.plan->policy->workspace, path) &&
+            looks_temporary(dirfd(listing), path))
             continue;
         enum place place = place_of(path);
         if (place == PLACE_ABOVE)
