@@ -2,8 +2,11 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/held_offer.h"
 #include "config.h"
 #include "policy/options.h"
+#include "supervisor/ending.h"
+#include "supervisor/protect/held_run.h"
 #include "supervisor/run.h"
 
 int command_run(char **words)
@@ -21,5 +24,9 @@ int command_run(char **words)
     if (!arguments.command)
         die_with_fix(error_of("no command was given"),
                      "agentjail [OPTION]... -- COMMAND; see agentjail --help");
-    return run_box(&arguments);
+    int status = run_box(&arguments);
+    /* Whoever stopped the run is not waiting for a question. */
+    if (held_to_offer() && !ending_status())
+        held_offer(held_to_offer());
+    return status;
 }

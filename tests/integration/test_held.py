@@ -4,6 +4,7 @@ import json
 import os
 
 from lab.harness import Case
+from test_terminal import PROMPT, OnPty
 
 HOLD = ("--hold", "tools/")
 
@@ -197,3 +198,42 @@ class Limits(Held):
         self.assert_fails(self.subcommand("apply", "--held"), "damaged")
         self.settle("discard", "--force")
         self.assertEqual(self.out("cat tools/a", *HOLD), "one")
+
+
+class Offer(OnPty):
+    SHOW, APPLY = "Show the held changes? [y/N] ", "Apply them? [y/N] "
+    HOOK = ".git/hooks/pre-commit"
+
+    def test_the_changes_are_shown_and_applied(self):
+        self.begin(f"echo checked > {self.HOOK}; exit 3")
+        self.expect(self.SHOW)
+        self.type("y\n")
+        self.assertIn("+checked", self.expect(self.APPLY))
+        self.type("y\n")
+        self.assertEqual(self.status(), 3)
+        self.assertEqual(self.read(self.HOOK), "checked\n")
+
+    def test_keys_typed_ahead_answer_nothing(self):
+        self.begin(f"echo checked > {self.HOOK}")
+        self.expect(self.SHOW)
+        self.type("y\ny\n")
+        self.expect(self.APPLY)
+        self.type("\n")
+        self.assertEqual(self.status(), 0)
+        self.assertFalse(self.path(self.HOOK).exists())
+
+    def test_only_what_was_shown_is_applied(self):
+        self.begin(f"echo checked > {self.HOOK}")
+        self.expect(self.SHOW)
+        self.type("y\n")
+        self.expect(self.APPLY)
+        self.jail(f"echo swapped > {self.HOOK}")
+        self.type("y\n")
+        self.expect("a box changed it just now")
+        self.assertFalse(self.path(self.HOOK).exists())
+
+    def test_no_question_without_a_user(self):
+        for line in "CI=1 $AJ -- bash s.sh", "$AJ -- bash s.sh | cat", "$AJ -- bash s.sh </dev/null":
+            self.begin(f"echo $RANDOM$RANDOM >> {self.HOOK}", line)
+            self.expect("1 change is held")
+            self.assertNotIn(self.SHOW, self.expect(PROMPT))

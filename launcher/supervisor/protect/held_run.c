@@ -198,6 +198,16 @@ static void choose_fresh(held_items *fresh)
         file_replace(run.store.review.folder, TOLD, &told, 0600);
 }
 
+static bool may_be_tracked(const held_items *items)
+{
+    if (!survey_git_folder())
+        return false;
+    vec_each (item, items)
+        if (!item->setting && !strstr(item->path, ".git/"))
+            return true;
+    return false;
+}
+
 static void print_summary(const held_items *fresh)
 {
     size_t printed = fresh->count < MAX_PRINTED ? fresh->count : MAX_PRINTED;
@@ -223,6 +233,9 @@ static void print_summary(const held_items *fresh)
         vec_push(&rows, xasprintf("and %zu from earlier runs", older));
     vec_push(&rows, xstrdup("look with `agentjail diff --held`, then `agentjail apply --held` or "
                             "`agentjail discard --held`"));
+    if (may_be_tracked(fresh))
+        vec_push(&rows, xstrdup("until then, `git commit -a` on the host undoes any that the box "
+                                "committed or checked out"));
     pty_relay_prepare_findings();
     report_rows(error_of("%zu %s held, and only boxes see %s", run.items.count,
                          run.items.count == 1 ? "change is" : "changes are",
@@ -256,7 +269,7 @@ void held_report(void)
     release_memory(&fresh.items);
 }
 
-bool held_was_reported(void)
+const char *held_to_offer(void)
 {
-    return run.reported;
+    return run.reported && !run.plan->policy->quiet ? run.plan->policy->workspace : NULL;
 }

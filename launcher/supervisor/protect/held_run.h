@@ -12,5 +12,5 @@ void held_start(void);
 void held_compare(void);
 /* Logs and prints the held changes that no earlier run has announced. */
 void held_report(void);
-/* Whether held_report() announced any. */
-bool held_was_reported(void);
+/* The workspace, if held_report() announced any and the run is not --quiet; otherwise NULL. */
+const char *held_to_offer(void);

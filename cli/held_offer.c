@@ -1,0 +1,73 @@
+/*
+ * The box could make the terminal send bytes, and the user may still be typing to it. So each
+ * question drops the input that came before it, and only a whole line is an answer.
+ */
+#include "cli/held_offer.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/columns.h"
+#include "review/held_commands.h"
+
+enum {
+    SETTLE_MS = 150, /* for the terminal's replies to the box's last queries */
+    SHOW_LIMIT_MS = 60 * 1000,
+    APPLY_LIMIT_MS = 60 * 60 * 1000,
+};
+
+static bool has_user(void)
+{
+    const char *ci = getenv("CI");
+    struct termios modes;
+
+    return !(ci && *ci) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) &&
+           tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &modes) == 0 &&
+           modes.c_lflag & ICANON;
+}
+
+static bool confirms(const char *question, int limit_ms)
+{
+    char line[256] = "";
+
+    tcdrain(STDOUT_FILENO);
+    poll(NULL, 0, SETTLE_MS);
+    if (!has_user() || tcflush(STDIN_FILENO, TCIFLUSH) < 0)
+        return false;
+    printf("%s [y/N] ", question);
+    fflush(stdout);
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, limit_ms) <= 0 ||
+        read(STDIN_FILENO, line, sizeof(line) - 1) <= 0)
+        putchar('\n');
+    /* Nothing that was meant for the question reaches the shell. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    return strcasecmp(line, "y\n") == 0 || strcasecmp(line, "yes\n") == 0;
+}
+
+void held_offer(const char *workspace)
+{
+    static struct held_set set;
+    sigset_t none;
+
+    if (!has_user())
+        return;
+    /* The run is over, so Ctrl-C and Ctrl-Z act on this process again. */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (!confirms("Show the held changes?", SHOW_LIMIT_MS))
+        return;
+    held_set_open(&set, workspace);
+    held_set_find(&set);
+    held_set_print(&set);
+    if (confirms("Apply them?", APPLY_LIMIT_MS)) {
+        size_t count = set.items.count - held_set_apply(&set, false);
+
+        stdout_line("applied %zu held %s", count, count == 1 ? "change" : "changes");
+    }
+    scan_close(&set.store.review.scanner);
+}
