@@ -20,7 +20,7 @@
 enum {
     TICK_MS = 100,
     EXIT_WAIT_MS = 500,
-    READ_SIZE = 16384,
+    LEAST_READ = 4096,
     MAX_QUESTIONS = 1024, /* in one job */
 };
 
@@ -163,8 +163,11 @@ static void find_end(struct scan *scan)
 static void receive_more(struct scan *scan)
 {
     while (scan->busy) {
-        char bytes[READ_SIZE];
-        ssize_t count = recv(scan->socket, bytes, sizeof(bytes), MSG_DONTWAIT);
+        struct text *reply = &scan->reply;
+
+        text_reserve(reply, LEAST_READ);
+        ssize_t count = recv(scan->socket, reply->data + reply->length,
+                             reply->capacity - reply->length - 1, MSG_DONTWAIT);
 
         if (count < 0 && (errno == EAGAIN || errno == EINTR))
             return;
@@ -172,8 +175,7 @@ static void receive_more(struct scan *scan)
             fail(scan, "the scanner ended unexpectedly", NULL);
             return;
         }
-        text_add_bytes(&scan->reply, bytes, (size_t)count);
-        explicit_bzero(bytes, (size_t)count);
+        reply->length += (size_t)count;
         find_end(scan);
         if (scan->busy && scan->reply.length > scan->job.limit_bytes)
             fail(scan, "the scanner found too much", NULL);

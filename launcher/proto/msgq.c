@@ -36,17 +36,18 @@ static void fail(struct msgq *queue)
 /* Returns whether more may be waiting. A batch that is not full was the last one. */
 static bool receive(struct msgq *queue)
 {
-    _Alignas(max_align_t) char bytes[MSGQ_MAX_DATAGRAM];
+    /* On the stack, the probes against stack clashes would touch every page of it. */
+    size_t size = queue->batch_size ?: MSGQ_MAX_DATAGRAM;
+    autofree char *bytes = xrealloc(NULL, size, 1);
     struct fdpass_fds fds;
-    ssize_t length =
-        fdpass_receive(queue->watch.fd, bytes, queue->batch_size ?: sizeof(bytes), &fds);
+    ssize_t length = fdpass_receive(queue->watch.fd, bytes, size, &fds);
 
     /* ECONNRESET only says that the peer left ours unread; what it sent before still follows. */
     if (length < 0 && (errno == EAGAIN || errno == ECONNRESET))
         return errno == ECONNRESET;
     bool valid = length > 0 && queue->received(queue, bytes, (size_t)length, &fds);
     fdpass_close_fds(&fds);
-    explicit_bzero(bytes, length < 0 ? sizeof(bytes) : (size_t)length);
+    explicit_bzero(bytes, length < 0 ? size : (size_t)length);
     if (!valid && msgq_is_open(queue))
         end(queue);
     return valid && msgq_is_open(queue) && (size_t)length >= queue->batch_size;
