@@ -38,7 +38,8 @@ PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in jansson expat 
 	do $(PKG_CONFIG) --cflags $$package; done 2>/dev/null))
 ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Ilauncher -I$(O)/gen $(PACKAGE_FLAGS) $(FORTIFY) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
-	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
+	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=. $(OBJECT_CFLAGS)
+OBJECT_CFLAGS = $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
 # Every file of the project, in a checkout or in an unpacked tarball.
@@ -83,6 +84,9 @@ $(O)/gen/config.h: FORCE
 
 # $(call folders,NAMES) is the objects of those folders of launcher/, with their subfolders.
 folders = $(call objects,$(foreach name,$(1),launcher/$(name)/*.c launcher/$(name)/*/*.c))
+# Most of this code runs once, so its size in memory counts for more than its speed.
+$(call objects,cli/*.c) $(call folders,host policy plan init tiers supervisor review tools scanner): \
+	OBJECT_CFLAGS = $(patsubst -O2,-Os -fno-asynchronous-unwind-tables,$(CFLAGS))
 $(O)/libbase.a: $(call folders,base proto confine host)
 $(O)/libformats.a: $(call folders,formats)
 $(O)/liblauncher.a: $(filter-out $(O)/obj/launcher/tiers/guest/%, \
