@@ -9,14 +9,21 @@
 #include "base/path.h"
 #include "host/places.h"
 #include "plan/protect.h"
+#include "plan/survey.h"
 
 #define BOX_COPIES PLAN_RUN_DIR "/git"
 #define BOX_LINKS PLAN_RUN_DIR "/git-links"
 
+/* Root may run with a user's HOME, and the boxes of one cannot open the files of the other. */
+const char *git_private_name(void)
+{
+    return geteuid() == 0 ? "git-config-root" : "git-config";
+}
+
 char *git_private_store(const char *workspace)
 {
     autofree char *state = places_workspace_state(workspace);
-    autofree char *spelled = path_join(state, "git-config");
+    autofree char *spelled = path_join(state, git_private_name());
 
     return path_canonical(spelled);
 }
@@ -24,6 +31,27 @@ char *git_private_store(const char *workspace)
 uint64_t git_private_id(const char *path)
 {
     return hash_fnv1a(HASH_START, path, strlen(path));
+}
+
+char *git_private_tree(const char *config, const char *workspace)
+{
+    autofree char *folder = path_parent(config);
+    autofree char *worktrees = path_join(folder, "worktrees");
+    const char *own = survey_git_folder();
+    const char *rest = strstr(folder, "/.git/modules/");
+    struct text tree = {0};
+
+    if (own && (string_equal(own, folder) || path_within(own, worktrees)))
+        return xstrdup(workspace);
+    if (!rest)
+        return path_parent(folder);
+    text_add_bytes(&tree, folder, (size_t)(rest - folder));
+    for (rest += strlen("/.git"); rest; rest = strstr(rest, "/modules/")) {
+        rest += strlen("/modules");
+        const char *next = strstr(rest, "/modules/");
+        text_add_bytes(&tree, rest, next ? (size_t)(next - rest) : strlen(rest));
+    }
+    return text_take(&tree);
 }
 
 /* An included file, and one that a policy line protects, stay read-only. */

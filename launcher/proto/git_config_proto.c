@@ -5,7 +5,8 @@
 const struct record_type config_request_record = {
     'c',
     {FIELD_NUMBER(struct config_request, redact, 1),
-     FIELD_BYTES(struct config_request, bytes, CONFIG_MAX_BYTES)},
+     FIELD_BYTES(struct config_request, bytes, CONFIG_MAX_BYTES),
+     FIELD_PATH_OR_NULL(struct config_request, tree)},
 };
 
 const struct record_type config_entry_record = {
@@ -16,7 +17,8 @@ const struct record_type config_entry_record = {
      FIELD_TEXT_OR_NULL(struct config_entry, host, HOSTNAME_SIZE - 1),
      FIELD_NUMBER(struct config_entry, port, UINT16_MAX),
      FIELD_NUMBER(struct config_entry, start, CONFIG_MAX_BYTES),
-     FIELD_NUMBER(struct config_entry, end, CONFIG_MAX_BYTES)},
+     FIELD_NUMBER(struct config_entry, end, CONFIG_MAX_BYTES),
+     FIELD_TEXT_OR_NULL(struct config_entry, leads_to, 4 * CONFIG_MAX_BYTES)},
 };
 
 const struct record_type config_fault_record = {

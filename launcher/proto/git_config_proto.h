@@ -15,6 +15,7 @@ enum {
 struct config_request {
     bool redact; /* the result may enter a box */
     struct text bytes;
+    const char *tree; /* where git would run the commands; NULL if no `leads_to` is wanted */
 };
 
 enum entry_kind {
@@ -32,6 +33,7 @@ struct config_entry {
     uint16_t port;
     uint32_t start; /* its bytes in the file */
     uint32_t end;
+    const char *leads_to; /* the script, or the folder of hooks, that the setting makes git run */
 };
 
 struct config_fault {

@@ -3,9 +3,12 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "formats/git/git_config.h"
 #include "formats/git/git_url.h"
 #include "proto/git_config_proto.h"
+#include "scanner/git_load.h"
+#include "scanner/git_script.h"
 #include "scanner/reply.h"
 
 /* Any value of these is a credential, or may well contain one. */
@@ -36,16 +39,40 @@ static char *url_in(const char *key)
     return url ? git_url_redacted(url) : NULL;
 }
 
-static void send_entry(const struct git_piece *piece, bool redact)
+static void keep_first(const char *path, bool runs, void *context)
+{
+    char **first = context;
+
+    if (runs && !*first)
+        *first = xstrdup(path);
+}
+
+static char *what_it_runs(const struct git_setting *setting, const char *tree)
+{
+    autofree char *folder = path_join(tree, ".git");
+    const char *key = setting->key;
+    char *first = NULL;
+
+    if (string_equal(key, "core.hookspath") || string_equal(key, "init.templatedir"))
+        return git_config_path(setting->value, tree);
+    if (fnmatch("include*.path", key, 0) == 0)
+        return git_config_path(setting->value, folder);
+    git_script_list(setting, tree, keep_first, &first);
+    return first;
+}
+
+static void send_entry(const struct git_piece *piece, const struct config_request *request)
 {
     const struct git_setting *setting = &piece->setting;
     struct config_entry entry = {piece->heading ? ENTRY_HEADING : ENTRY_SETTING, setting->key,
                                  setting->value, .start = (uint32_t)piece->start,
                                  .end = (uint32_t)piece->end};
+    autofree char *runs =
+        request->tree && setting->value ? what_it_runs(setting, request->tree) : NULL;
     autofree char *url = NULL;
     char host[HOSTNAME_SIZE];
 
-    if (!piece->heading && redact && is_secret(setting)) {
+    if (!piece->heading && request->redact && is_secret(setting)) {
         url = setting->value ? git_url_redacted(setting->value) : NULL;
         bool clean = url && !is_secret(&(struct git_setting){setting->key, url});
 
@@ -55,6 +82,7 @@ static void send_entry(const struct git_piece *piece, bool redact)
     }
     if ((url || entry.value) && git_url_host(url ? url : entry.value, host, &entry.port))
         entry.host = host;
+    entry.leads_to = runs;
     reply_add(&config_entry_record, &entry);
 }
 
@@ -72,7 +100,7 @@ static void visit(const struct git_piece *piece, void *context)
         return;
     /* git reads a key with no section, but can neither use nor write one. */
     if (*key != '.' && strchr(key, '.'))
-        send_entry(piece, reading->file.redact);
+        send_entry(piece, &reading->file);
     else if (!reading->file.redact)
         reading->fault = piece->start;
 }

@@ -82,8 +82,10 @@ class Carried(ConfigCase):
 
     def test_as_root(self):
         self.become_root()
-        self.quietly("git config pull.ff only")
-        self.assertEqual(self.real("pull.ff"), "only")
+        for owner, value in ("dev", "false"), ("root", "only"):
+            self.host(f"chown -R {owner}: .")
+            self.quietly(f"git config pull.ff {value}")
+            self.assertEqual(self.real("pull.ff"), value)
 
 
 class Submodules(ConfigCase):
@@ -125,6 +127,14 @@ class Held(ConfigCase):
         self.assertEqual(self.out("git config core.hooksPath || git config alias.hi '!echo \"a;b\"'"), "")
         self.assertEqual(self.held("apply").returncode, 0)
         self.assertEqual(self.host("git hi"), "a;b")
+
+    def test_apply_names_the_files_that_a_setting_turns_on(self):
+        settings = "git config core.hooksPath mine; git config core.fsmonitor 'sh ./watch'; git config core.pager less"
+        self.jail(f"mkdir mine; touch mine/pre-push watch; {settings}")
+        err = self.held("apply").stderr
+        self.assertRegex(err, r"check mine: core.hookspath .*\n +pre-push")
+        self.assertIn("check watch: core.fsmonitor", err)
+        self.assertNotIn("pager", err)
 
     def test_an_existing_remote_stays_as_it_is(self):
         for change in ("set-url origin https://allowed.test/b", "set-url --push origin x", "rename origin up"):

@@ -10,6 +10,7 @@ typedef VEC(const struct config_entry *) config_values;
 /* Empty when zeroed. */
 struct config_file {
     struct text bytes;
+    const char *tree;    /* borrowed, or NULL; see struct config_request */
     struct text records; /* the entries point into these */
     VEC(struct config_entry) entries;
     struct table keys; /* config_values, which are empty for a secret and for a heading's key */

@@ -31,7 +31,7 @@ enum lock_byte {
 
 bool config_store_open(struct config_store *store, const char *workspace, bool create)
 {
-    autofree char *locks = path_join(places_state(), "git-config.lock");
+    autofree char *locks = xasprintf("%s/%s.lock", places_state(), git_private_name());
 
     store->path = git_private_store(workspace);
     store->folder = create ? host_make_folder(store->path)
@@ -69,7 +69,8 @@ bool config_store_parse(const struct config_store *store, struct config_file *fi
 
     if (file->bytes.length == 0)
         return true;
-    record_add(&request, &config_request_record, &(struct config_request){redact, file->bytes});
+    record_add(&request, &config_request_record,
+               &(struct config_request){redact, file->bytes, file->tree});
     if (!scan_run(store->scanner, &(struct scan_job){.type = SCANNER_GIT_CONFIG,
                                                      .request = &request,
                                                      .limit_ms = SCAN_MS,

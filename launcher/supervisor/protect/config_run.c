@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/git_private.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
 #include "review/config/config_allow.h"
@@ -60,28 +61,6 @@ static bool work_on(const struct plan *plan, const char *path, pair_job *job, ui
     }
 }
 
-/* Where the work tree of a config usually is. A wrong guess only holds a submodule's URL. */
-static char *tree_of(const char *config, const char *workspace)
-{
-    autofree char *folder = path_parent(config);
-    autofree char *worktrees = path_join(folder, "worktrees");
-    const char *own = survey_git_folder();
-    const char *rest = strstr(folder, "/.git/modules/");
-    struct text tree = {0};
-
-    if (own && (string_equal(own, folder) || path_within(own, worktrees)))
-        return xstrdup(workspace);
-    if (!rest)
-        return path_parent(folder);
-    text_add_bytes(&tree, folder, (size_t)(rest - folder));
-    for (rest += strlen("/.git"); rest; rest = strstr(rest, "/modules/")) {
-        rest += strlen("/modules");
-        const char *next = strstr(rest, "/modules/");
-        text_add_bytes(&tree, rest, next ? (size_t)(next - rest) : strlen(rest));
-    }
-    return text_take(&tree);
-}
-
 /* Whether a killed run or a running one made a change in a section that nobody has judged yet. */
 static bool is_pending(const struct config_pair *pair, const char *section)
 {
@@ -99,7 +78,7 @@ static bool is_pending(const struct config_pair *pair, const char *section)
  */
 static bool note_start(const struct config_pair *pair, const struct plan *plan, struct error *error)
 {
-    autofree char *tree = tree_of(pair->path, plan->policy->workspace);
+    autofree char *tree = git_private_tree(pair->path, plan->policy->workspace);
     autofree char *path = path_join(tree, ".gitmodules");
     autotext struct text gitmodules = {0};
     autotext struct text rules = {0};
