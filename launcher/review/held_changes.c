@@ -9,7 +9,7 @@
 #include "review/held_copy.h"
 
 enum {
-    RUN_LIMIT_MS = 60 * 1000,
+    RUN_LIMIT_MS = 10 * 1000,
     COMMAND_LIMIT_MS = 60 * 60 * 1000,
 };
 
@@ -52,16 +52,13 @@ static bool take_root(struct reader *reply, struct held_root *root)
     return true;
 }
 
-bool held_changes_find(struct held_store *store, struct scan *scanner,
-                       bool (*is_interrupted)(uint64_t began))
+void held_changes_begin(const struct held_store *store, struct scan *scanner, bool for_run,
+                        bool (*is_interrupted)(uint64_t began))
 {
     autofree char *staging = review_store_staging_name(&store->review);
-    struct held_request head = {.staging = staging, .for_run = is_interrupted != NULL};
+    struct held_request head = {.staging = staging, .for_run = for_run};
     autotext struct text request = {0};
-    bool believed = true;
 
-    if (store->roots.count == 0)
-        return true;
     clock_gettime(CLOCK_REALTIME_COARSE, &head.now);
     record_add(&request, &held_request_record, &head);
     vec_each (root, &store->roots) {
@@ -69,18 +66,33 @@ bool held_changes_find(struct held_store *store, struct scan *scanner,
         vec_each (mark, &root->held.marks)
             record_add(&request, &mark_record, mark);
     }
-    if (!scan_run(scanner,
-                  &(struct scan_job){.type = SCANNER_HELD,
-                                     .request = &request,
-                                     .limit_ms = head.for_run ? RUN_LIMIT_MS : COMMAND_LIMIT_MS,
-                                     .limit_bytes = INT32_MAX,
-                                     .is_interrupted = is_interrupted}))
+    scan_begin(scanner, &(struct scan_job){.type = SCANNER_HELD,
+                                           .request = &request,
+                                           .limit_ms = for_run ? RUN_LIMIT_MS : COMMAND_LIMIT_MS,
+                                           .limit_bytes = INT32_MAX,
+                                           .is_interrupted = is_interrupted});
+}
+
+bool held_changes_take(struct held_store *store, struct scan *scanner)
+{
+    bool believed = true;
+
+    if (!scan_wait(scanner))
         return false;
     struct reader reply = scan_reply(scanner);
     vec_each (root, &store->roots)
         believed = believed && take_root(&reply, root);
     return (believed && record_all_taken(&reply)) ||
            error_set(&scanner->error, "the scanner returned a change that cannot be right");
+}
+
+bool held_changes_find(struct held_store *store, struct scan *scanner,
+                       bool (*is_interrupted)(uint64_t began))
+{
+    if (store->roots.count == 0)
+        return true;
+    held_changes_begin(store, scanner, is_interrupted != NULL, is_interrupted);
+    return held_changes_take(store, scanner);
 }
 
 /* A folder that must be made first goes with the paths in it. */

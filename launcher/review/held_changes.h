@@ -11,6 +11,10 @@
  */
 bool held_changes_find(struct held_store *store, struct scan *scanner,
                        bool (*is_interrupted)(uint64_t began));
+/* The two halves of that, for a caller that polls the scanner in between. */
+void held_changes_begin(const struct held_store *store, struct scan *scanner, bool for_run,
+                        bool (*is_interrupted)(uint64_t began));
+bool held_changes_take(struct held_store *store, struct scan *scanner);
 /*
  * Updates a root's copy where only the host has changed. It also takes back the held changes that
  * `discarded` selects, unless that is NULL. Returns how many it wrote, or -1 with errno.

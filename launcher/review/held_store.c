@@ -42,9 +42,14 @@ bool held_store_open(struct held_store *store, const char *workspace, bool creat
            (store->boxes = file_open_exact(review->folder, "boxes", O_RDWR | O_CREAT, 0600)) >= 0;
 }
 
+bool held_store_try_lock(const struct held_store *store)
+{
+    return flock(store->lock, LOCK_EX | LOCK_NB) == 0;
+}
+
 bool held_store_lock(const struct held_store *store)
 {
-    for (uint64_t began = loop_now(); flock(store->lock, LOCK_EX | LOCK_NB) < 0;) {
+    for (uint64_t began = loop_now(); !held_store_try_lock(store);) {
         if (errno != EWOULDBLOCK)
             return false;
         errno = EBUSY;
@@ -140,6 +145,17 @@ struct held_root *held_store_add(struct held_store *store, const struct held_pat
             return NULL;
     }
     return push_root(store, own);
+}
+
+bool held_store_reload_marks(struct held_store *store)
+{
+    vec_each (root, &store->roots) {
+        autotext struct text record = {0};
+
+        if (!read_record(root->held.store, &record) || !parse_record(&record, &root->held))
+            return false;
+    }
+    return true;
 }
 
 static bool has_root(const struct held_store *store, const char *name)

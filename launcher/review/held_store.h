@@ -24,6 +24,7 @@ struct held_store {
 bool held_store_open(struct held_store *store, const char *workspace, bool create);
 /* Waits for the lock that is held to compare or change the store. False, with errno, on failure. */
 bool held_store_lock(const struct held_store *store);
+bool held_store_try_lock(const struct held_store *store);
 void held_store_unlock(const struct held_store *store);
 /* Whether no other box of the workspace is running. Call it with the lock. */
 bool held_store_is_alone(const struct held_store *store);
@@ -36,6 +37,8 @@ bool held_store_join(const struct held_store *store);
  */
 struct held_root *held_store_add(struct held_store *store, const struct held_path *held,
                                  bool alone);
+/* Adds the marks of boxes that have started since. False if a record cannot be read. */
+bool held_store_reload_marks(struct held_store *store);
 /* Adds the stored roots that have not been added. False, with `error`, if one cannot be read. */
 bool held_store_add_others(struct held_store *store, struct error *error);
 /* Deletes the folder of one root, or for NULL of all. False, with errno, on failure. */

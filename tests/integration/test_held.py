@@ -165,6 +165,13 @@ class WhileRunning(Held):
         self.assertEqual(box.ask("cat tools/a tools/sub/b; ls tools"), "1 two a sub")
         self.assertEqual(box.finish().stderr, "")
 
+    def test_the_hosts_checkout_arrives(self):
+        self.host("git add .; git commit -qm 1; echo 2 > tools/sub/b; git commit -qam 2")
+        box = self.shell(*HOLD)
+        self.host("git checkout -q HEAD^")
+        self.until(lambda: box.ask("cat tools/sub/b") == "two", "the host's version")
+        self.assertEqual(box.ask("git status -s"), "")
+
     def test_two_boxes_share_the_copy(self):
         box = self.shell(*HOLD)
         self.jail("echo 1 > tools/a", *HOLD)

@@ -14,6 +14,7 @@
 #include "review/held_copy.h"
 #include "supervisor/ending.h"
 #include "supervisor/protect/findings.h"
+#include "supervisor/protect/held_follow.h"
 #include "supervisor/terminal/pty_relay.h"
 
 #define TOLD "told"
@@ -147,12 +148,14 @@ static void remove_idle_roots(void)
 void held_start(void)
 {
     run.ran = true;
+    held_follow_start(&run.store);
 }
 
 void held_compare(void)
 {
     if (!run.ran || !run.open)
         return;
+    held_follow_stop();
     if (!held_store_lock(&run.store)) {
         error_set(&run.failure, "cannot lock %s: %s", run.store.review.path, strerror(errno));
         return;
@@ -164,6 +167,9 @@ void held_compare(void)
         remove_idle_roots();
     } else {
         run.failure = survey_scanner()->error;
+        /* The audit's record of the start is gone with the scanner. */
+        findings_add(run.plan->policy->workspace, "changed",
+                     "was not fully checked, because the audit stopped: %s", run.failure.what);
     }
     held_store_unlock(&run.store);
 }
