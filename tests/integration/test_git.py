@@ -28,7 +28,8 @@ class Everyday(Case):
     def test_new_branches_push(self):
         self.host("git clone -q --bare . ../up.git; git remote add origin ~/up.git; git fetch -q")
         script = f"git switch -qc topic origin/main && {COMMIT} && git push -qu origin topic && git push -q"
-        self.assert_only([script], ["touch ~/up.git/hooks/update", "rm ~/up.git/config"], "--rw", "~/up.git")
+        self.assert_only([script], ["rm ~/up.git/config"], "--rw", "~/up.git")
+        self.assert_held(["~/up.git/hooks/update"], "--rw", "~/up.git")
         self.assertEqual(self.host("git -C ~/up.git log -1 --format=%s topic"), "two")
 
     def test_init_in_a_plain_folder(self):
@@ -41,9 +42,10 @@ class Worktrees(Case):
     def works_in(self, tree, repository):
         self.cwd = self.path(tree)
         own = f"{repository}/worktrees/{self.cwd.name}"
-        refused = [f"touch {repository}/hooks/pre-push", "echo >> .git", "rm .git", f"mv {own} {own}2"]
+        refused = ["echo >> .git", "rm .git", f"mv {own} {own}2"]
         refused += [f"rm {repository}/config", f"echo >> {own}/commondir", f"echo >> {own}/gitdir"]
         self.assert_only([COMMIT], [*refused, "cat ~/project/file"])
+        self.assert_held([f"{repository}/hooks/pre-push"])
         self.assertEqual(self.host("git log -1 --format=%s"), "two")
 
     def test_linked(self):
@@ -135,9 +137,10 @@ class Submodules(Case):
 
     def test_from_above(self):
         folder = ".git/modules/vendor/lib"
-        refused = [f"rm {folder}/config", f"touch {folder}/hooks/pre-push", "echo >> vendor/lib/.git"]
+        refused = [f"rm {folder}/config", "echo >> vendor/lib/.git"]
         refused += ["mv vendor z", "mv .git/modules .git/z"]
         self.assert_only([f"cd vendor/lib && {COMMIT}", "git commit -qam bump"], refused)
+        self.assert_held([f"{folder}/hooks/pre-push"])
 
     def test_nested(self):
         self.host(f"cd vendor/lib; {SUBMODULE} add ~/lib deep")
@@ -173,25 +176,27 @@ class Submodules(Case):
 class Commands(Case):
     def test_config_and_hooks(self):
         self.host("rm -r .git/hooks")
-        refused = ["rm .git/config", "mkdir -p .git/hooks && touch .git/hooks/pre-push", "mv .git z"]
+        refused = ["rm .git/config", "mv .git z"]
         self.assert_only([COMMIT], refused)
+        self.assert_held([".git/hooks/pre-push"])
         self.assertFalse(self.path(".git/hooks").exists())
 
     def test_hooks_wherever_they_are(self):
         self.write_script("tools/hooks/pre-commit", "touch ran")
         self.host("git config core.hooksPath tools/hooks; git config --global core.hooksPath .githooks")
-        refused = ["touch tools/hooks/pre-push", "mv tools z", "mkdir -p .githooks && touch .githooks/pre-push"]
-        self.assert_only([f"{COMMIT} && test -e ran"], refused)
+        self.assert_only([f"{COMMIT} && test -e ran"], ["mv tools z"])
+        self.assert_held(["tools/hooks/pre-push", ".githooks/pre-push"])
 
     def test_in_a_folder_of_repositories(self):
         self.host("git clone -q . ~/all/one")
         self.cwd = self.path("~/all")
-        self.assert_only([f"cd one && {COMMIT}"], ["touch one/.git/hooks/pre-push", "mv one two"])
+        self.assert_only([f"cd one && {COMMIT}"], ["mv one two"])
+        self.assert_held(["one/.git/hooks/pre-push"])
 
     def test_hooks_of_a_repository_around_the_workspace(self):
-        self.cwd = self.write("web/hooks/pre-push").parent.parent
+        self.cwd = self.write("web/hooks/pre-commit").parent.parent
         self.host("git config core.hooksPath web/hooks")
-        self.assert_only(["touch new"], ["touch hooks/pre-push"], "--workspace", ".")
+        self.assert_held(["hooks/pre-push"], "--workspace", ".")
 
     def test_hooks_in_the_top_folder(self):
         self.write_script("pre-commit", "true")

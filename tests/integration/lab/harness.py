@@ -272,6 +272,13 @@ class Case(unittest.TestCase):
         results = self.attempts([*refused, *permitted], *options)
         self._assert_outcomes(results, refused, lambda script, err: refusals.explains_script(script, err, self.cwd))
 
+    def assert_held(self, paths: Sequence[str], *options: str | Path) -> None:
+        """A box can create these files, the host does not get them, and the summary says so."""
+        done = self.jail(" && ".join(f"mkdir -p $(dirname {path}) && echo new > {path}" for path in paths), *options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("--held", done.stderr)
+        self.assertEqual(self.host(f"ls -d {' '.join(paths)} 2>/dev/null || true"), "")
+
     def assert_reaches(self, permitted: Sequence[str], refused: Sequence[str], *options: str | Path) -> None:
         """As assert_only(), for URLs of the lab's web servers, each after any options for curl."""
         fetch = f'reply=$({CURL} --globoff {{}}); echo "$reply" >&2; [[ $reply = *"hello from"* ]]'.format
