@@ -46,6 +46,7 @@ struct planner {
     struct table searched[2]; /* protected folders, and held ones */
     strings folders;          /* yet to be searched for symlinks */
     strings unseen;           /* the pointers of worktrees out of the box's sight */
+    strings worktrees;        /* the other linked ones that the box can write */
     const char *last_condition;
     bool last_answer;
 };
@@ -302,8 +303,11 @@ static void protect_git(const struct git_path *found, void *context)
         vec_push(&plan->protections->trees, xstrdup(path));
         return;
     case GIT_LINKED_TREE:
-        if (!is_only_in_git_folder(plan, path))
+        if (!is_only_in_git_folder(plan, path)) {
+            if (!path_within(plan->policy->workspace, path) && path_is_folder(path))
+                vec_push(&planner->worktrees, path_canonical(path));
             return;
+        }
         /* Its links are a project's own, and may well lead into the workspace. */
         protect_path(planner, path, request);
         strings_free(&planner->folders);
@@ -341,6 +345,28 @@ static bool condition_holds(struct planner *planner, const char *condition)
     return planner->last_answer;
 }
 
+/* An agent's worktrees are ordinary workspace, though the folder around them is held. */
+static void open_worktrees(struct planner *planner, const struct policy_path *line, long rank)
+{
+    autofree char *parent = path_parent(line->path);
+    autowalk struct path_walk walk = path_walk(line->path);
+    autofree char *folder =
+        walk.missing && line->layer < LAYER_PROFILE ? NULL : path_canonical(parent);
+    autofree char *path = folder ? path_join(folder, path_name(line->path)) : NULL;
+
+    /* A symlink there must not open another place. */
+    if (!string_equal(path, walk.path) || !protect_set_covers(&planner->set, path) ||
+        (walk.missing ? walk.error != ENOENT : !S_ISDIR(walk.info.st_mode)))
+        return;
+    protect_set_add(&planner->set, (struct protection){.kind = PROTECT_RW_HOLE,
+                                                       .source = path,
+                                                       .origin = line->origin,
+                                                       .stub = STUB_FOLDER,
+                                                       .absent = walk.missing != NULL,
+                                                       .folder = true,
+                                                       .rank = rank});
+}
+
 static void protect_line(struct planner *planner, const struct policy_path *line, long rank)
 {
     struct request request = {
@@ -370,6 +396,9 @@ static void protect_line(struct planner *planner, const struct policy_path *line
         request.automatic = true;
         request.optional = !condition_holds(planner, line->condition);
         break;
+    case PATH_WORKTREES:
+        open_worktrees(planner, line, rank);
+        return;
     case PATH_WATCH:
         watch_line(planner, line);
         return;
@@ -400,6 +429,25 @@ static void protect_line_below(struct planner *planner, const struct policy_path
     moved.path = path;
     protect_line(planner, &moved, rank);
     protect_line_below(planner, line, rank, parent);
+}
+
+/* A linked worktree gets the lines of the workspace's top. */
+static void protect_worktree(struct planner *planner, const char *tree)
+{
+    const struct policy *policy = planner->set.plan->policy;
+
+    vec_each (line, &policy->paths) {
+        long rank = line->layer == LAYER_SYSTEM ? RANK_LOCKED : line - policy->paths.items;
+
+        if (line->kind == PATH_HIDE || line->kind == PATH_WORKTREES ||
+            !path_within(line->path, policy->workspace) || path_within(line->path, tree) ||
+            is_unprotected(planner, line->path, &(struct protection){.rank = rank}))
+            continue;
+        autofree char *path = path_join(tree, path_relative(line->path, policy->workspace));
+        struct policy_path moved = *line;
+        moved.path = path;
+        protect_line(planner, &moved, rank);
+    }
 }
 
 static void protect_own(struct planner *planner, const char *path, const char *origin,
@@ -529,6 +577,9 @@ void protect_plan(struct plan *plan)
         protect_line_below(&planner, line, line - policy->paths.items, policy->folder);
     }
     survey_finish(protect_git, &planner);
+    vec_each (tree, &planner.worktrees)
+        protect_worktree(&planner, *tree);
+    strings_free(&planner.worktrees);
     mark_unseen_trees(&planner);
     protect_inner_mounts(&planner);
     add_rw_holes(&planner);

@@ -105,6 +105,8 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_PROTECT_IF_EXISTS)},
     {"hold-if-exists", "PATH", "hold a project's folder if it exists",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_HOLD_IF_EXISTS)},
+    {"worktrees", "PATH", "leave an agent's worktrees out of a held folder",
+     PATH_OPTION(OPTION_FOR_PROFILES, PATH_WORKTREES)},
     {"watch", "PATH", "report a change to it in the summary",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_WATCH)},
     {"watch-named", "FILE", "watch the project's scripts that this file names",

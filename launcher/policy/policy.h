@@ -70,6 +70,7 @@ enum path_kind {
     PATH_PROTECT_IF_EXISTS,
     PATH_HOLD,
     PATH_HOLD_IF_EXISTS,
+    PATH_WORKTREES,
     PATH_WATCH,
     PATH_CONFIG,
     PATH_COPY,

@@ -29,6 +29,7 @@ enum scope_kind {
     SCOPE_FOLDER,      /* the current folder */
     SCOPE_WATCHED,     /* a path whose change is a finding */
     SCOPE_NAME,        /* a name that is guarded or watched at the workspace's top */
+    SCOPE_TREE_PATH,   /* the same, but it counts only from the top of a linked worktree */
     SCOPE_UNPROTECTED, /* the path of an unprotect line */
     SCOPE_MODULES,     /* see GIT_MODULES */
     SCOPE_TREE,        /* see GIT_TREE */
@@ -104,6 +105,7 @@ enum finding_kind {
     FOUND_SETTING,    /* the key */
     FOUND_STALE_FILE, /* the protected path */
     FOUND_STALE_ENTRY,
+    FOUND_IN_WORKTREE, /* the worktree */
     UNCHECKED_PROC,
     UNCHECKED_HOOKS,
     UNCHECKED_CONFIG,

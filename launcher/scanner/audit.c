@@ -162,6 +162,21 @@ static void add_name(struct sweep *sweep, const char *name)
     table_put_string(&sweep->names, name, sweep);
 }
 
+/* A worktree that was there at the start has its own protections and watches. */
+static void sweep_worktree(struct sweep *sweep, const char *tree)
+{
+    autofree char *pointer = path_join(tree, ".git");
+
+    if (scope_protection(pointer))
+        return;
+    vec_each (name, &scope.items[SCOPE_TREE_PATH]) {
+        autofree char *path = path_join(tree, *name);
+
+        sweep->effort--;
+        snapshot_compare_tree(path);
+    }
+}
+
 static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
 {
     autodir DIR *listing = file_open_folder(AT_FDCWD, folder);
@@ -178,6 +193,8 @@ static void sweep_folder(struct sweep *sweep, const char *folder, long floor)
 
         if (string_equal(name, ".git")) {
             audit_git_tree(folder, false);
+            if (!top && entry->d_type == DT_REG)
+                sweep_worktree(sweep, folder);
             sweep->effort -= 4 * FOLDER_COST;
             continue;
         }
@@ -221,6 +238,10 @@ static void sweep_workspace(uint64_t age)
     long floor = effort < SWEEP_MOST ? SWEEP_MOST - (long)effort : 0;
     vec_each (name, &scope.items[SCOPE_NAME])
         add_name(&sweep, *name);
+    /* The search does not enter a held folder, in which an agent may keep its worktrees. */
+    vec_each (hole, &scope.protections)
+        if (hole->kind == PROTECT_RW_HOLE && string_ends_with(hole->path, "/worktrees"))
+            vec_push(&sweep.changed, xstrdup(hole->path));
     vec_push(&sweep.changed, xstrdup(workspace));
     while (sweep.changed.count > 0
                ? sweep.effort > 0

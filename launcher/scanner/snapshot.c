@@ -18,6 +18,7 @@ enum {
     MAX_FILE_BYTES = 32 << 10,
     MAX_TREE_BYTES = 256 << 10, /* once this much is kept, the files of trees keep none */
     MAX_KEPT_BYTES = 32 << 20,
+    MAX_COPY_BYTES = 4 << 20,
     MAX_TAKEN = 256, /* entries of one tree */
     MAX_TAKEN_IN_ALL = 50000,
     MAX_COMPARED = 50000,
@@ -242,6 +243,38 @@ void snapshot_take_tree(const char *path)
     table_put_string(&all.trees, path, walk.tree);
 }
 
+/* The nearest folder above `path` that has a .git file, as a linked worktree does; or NULL. */
+static char *worktree_around(const char *path)
+{
+    autofree char *folder = path_parent(path);
+    autofree char *pointer = path_join(folder, ".git");
+    struct stat info;
+
+    if (string_equal(folder, scope.workspace) || string_equal(folder, "/"))
+        return NULL;
+    if (lstat(pointer, &info) < 0)
+        return worktree_around(folder);
+    return S_ISREG(info.st_mode) ? take_memory(&folder) : NULL;
+}
+
+/* Whether a worktree's file equals the one that the workspace has had since the start. */
+static bool is_copy(const char *tree, const char *path, const struct stat *info)
+{
+    autofree char *original = path_join(scope.workspace, path_relative(path, tree));
+    autotext struct text ours = read_contents(path, info, MAX_COPY_BYTES);
+    struct stat model;
+
+    /* Claude Code copies its local settings, which may be a stand-in. */
+    if (S_ISREG(info->st_mode) && info->st_size == 3 && string_equal(ours.data, "{}\n"))
+        return true;
+    if (lstat(original, &model) < 0 || snapshot_is_newer(&model) ||
+        model.st_size != info->st_size || (model.st_mode ^ info->st_mode) & (S_IFMT | S_IXUSR))
+        return false;
+    autotext struct text theirs = read_contents(original, &model, MAX_COPY_BYTES);
+    return ours.length == (size_t)info->st_size && theirs.length == ours.length &&
+           memcmp(text_string(&ours), text_string(&theirs), ours.length) == 0;
+}
+
 static void report_if_new(struct walk *walk, const char *path, const struct stat *info)
 {
     bool whole = walk->tree && walk->tree->whole;
@@ -251,8 +284,13 @@ static void report_if_new(struct walk *walk, const char *path, const struct stat
         (string_ends_with(path, "/config.worktree") || string_ends_with(path, "/info/alternates") ||
          string_ends_with(path, "/info/attributes")))
         return;
-    if (!snapshot_of(path) && (whole || snapshot_is_newer(info)))
+    if (snapshot_of(path) || !(whole || snapshot_is_newer(info)))
+        return;
+    autofree char *tree = whole ? NULL : worktree_around(path);
+    if (!tree)
         scope_report(path, FOUND_CHANGE, whole ? "created" : "written");
+    else if (!is_copy(tree, path, info))
+        scope_report(path, FOUND_IN_WORKTREE, tree);
 }
 
 void snapshot_compare_tree(const char *path)

@@ -41,6 +41,7 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
     [FOUND_SETTING] = {"is a git config whose ", " can run commands"},
     [FOUND_STALE_FILE] = {"git could not update it; see `git diff`, and run with --unprotect ", ""},
     [FOUND_STALE_ENTRY] = {"changed in its worktree's index; see `git diff --cached` there"},
+    [FOUND_IN_WORKTREE] = {"written while the box ran, and differs from the main tree's"},
     [UNCHECKED_PROC] = {"leads git through /proc, so it was not checked"},
     [UNCHECKED_HOOKS] = {"holds too many git hooks to check"},
     [UNCHECKED_CONFIG] = {"is a git config that is too large to check"},
@@ -59,6 +60,12 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
 static struct timespec started;
 static uint64_t started_ms;
 
+static bool is_guarded(const struct policy_path *line)
+{
+    return line->kind == PATH_PROTECT || line->kind == PATH_PROTECT_IF_EXISTS ||
+           line->kind == PATH_HOLD || line->kind == PATH_HOLD_IF_EXISTS || line->kind == PATH_WATCH;
+}
+
 static void add_policy(struct text *request, const struct policy *policy)
 {
     scope_add(request, SCOPE_FOLDER, policy->folder);
@@ -67,6 +74,8 @@ static void add_policy(struct text *request, const struct policy *policy)
             scope_add(request, SCOPE_UNPROTECTED, line->path);
         if (protect_names_in_subfolders(policy, line))
             scope_add(request, SCOPE_NAME, path_name(line->path));
+        else if (is_guarded(line) && path_within(line->path, policy->workspace))
+            scope_add(request, SCOPE_TREE_PATH, path_relative(line->path, policy->workspace));
     }
 }
 
