@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "host/host.h"
+#include "plan/git_wrapper.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
 
@@ -93,6 +94,7 @@ void git_user_plan(struct plan *plan)
     const struct git_user *user = survey_git_user();
     autofree char *usual = path_join(plan->home, ".gitconfig");
     autotext struct text settings = {0};
+    autotext struct text attributes = {0};
 
     if (!is_private(plan, BOX_FOLDER))
         return;
@@ -106,7 +108,10 @@ void git_user_plan(struct plan *plan)
     text_add(&settings, box_settings);
     pass_rules(plan, &user->ignore, &plan->excludes, "excludesfile", BOX_FOLDER "/ignore",
                &settings);
-    pass_rules(plan, &user->attributes, &(strings){0}, "attributesfile", BOX_FOLDER "/attributes",
+    /* The user's own attributes come last, so that they win. */
+    git_wrapper_plan(plan, BOX_FOLDER, &settings, &attributes);
+    text_add_bytes(&attributes, text_string(&user->attributes), user->attributes.length);
+    pass_rules(plan, &attributes, &(strings){0}, "attributesfile", BOX_FOLDER "/attributes",
                &settings);
     seed(plan, displaced ? BOX_FOLDER "/config" : usual, &settings);
     if (displaced && !plan_get(plan, "GIT_CONFIG_GLOBAL"))

@@ -48,6 +48,12 @@ const struct record_type finding_record = {
      FIELD_TEXT(struct finding, detail, AUDIT_MAX_TEXT)},
 };
 
+const struct record_type stale_file_record = {
+    't',
+    {FIELD_PATH(struct stale_file, tree), FIELD_TEXT(struct stale_file, name, AUDIT_MAX_TEXT),
+     FIELD_TEXT(struct stale_file, was, 64)},
+};
+
 void scope_add(struct text *request, enum scope_kind kind, const char *text)
 {
     record_add(request, &scope_item_record, &(struct scope_item){kind, text});

@@ -102,8 +102,9 @@ enum finding_kind {
     FOUND_STUB, /* one that this run did not plan; it is removed and not reported */
     FOUND_HOOK,
     FOUND_SCRIPT,
-    FOUND_SETTING,    /* the key */
-    FOUND_STALE_FILE, /* the protected path */
+    FOUND_SETTING, /* the key */
+    FOUND_STALE_FILE,
+    FOUND_LEFT_SPARSE,
     FOUND_STALE_ENTRY,
     FOUND_IN_WORKTREE, /* the worktree */
     UNCHECKED_PROC,
@@ -128,7 +129,14 @@ struct finding {
     const char *detail; /* empty if there is none */
 };
 
-extern const struct record_type scope_item_record, git_location_record, git_path_record,
-    git_user_record, audit_request_record, gap_record, finding_record;
+/* A read-only file whose index entry has changed. The audit sends these among its findings. */
+struct stale_file {
+    const char *tree;
+    const char *name;
+    const char *was; /* the id that the entry had, or "" if there was none */
+};
+
+extern const struct record_type stale_file_record, scope_item_record, git_location_record,
+    git_path_record, git_user_record, audit_request_record, gap_record, finding_record;
 
 void scope_add(struct text *request, enum scope_kind kind, const char *text);

@@ -12,6 +12,7 @@
 #include "scanner/audit_git.h"
 #include "scanner/git_load.h"
 #include "scanner/git_repository.h"
+#include "scanner/reply.h"
 #include "scanner/scope.h"
 #include "scanner/snapshot.h"
 
@@ -31,6 +32,7 @@ struct index {
     const char *base;    /* the tree whose protected paths apply to this one */
     const char *problem; /* why the entries are incomplete, or NULL */
     struct stat info;    /* of the file; zero if there is none */
+    size_t id_size;
     bool split;
     VEC(struct git_index_entry) entries;
     struct table positions; /* in `entries`, plus one, by name */
@@ -120,7 +122,7 @@ static size_t id_size_of(const char *folder)
 /* False if the index is malformed. */
 static bool read_entries(struct pass *pass, struct index *index)
 {
-    size_t id_size = id_size_of(index->folder);
+    size_t id_size = index->id_size = id_size_of(index->folder);
     autotext struct text bytes = {0};
     autotext struct text shared = {0};
 
@@ -220,17 +222,35 @@ void audit_index_begin(void)
     read_indexes(&first, NULL);
 }
 
-static void note_stale(const struct index *index, const char *name)
+/* Only git can tell whether the file has the old contents or the new, so the supervisor asks it. */
+static void note_changed(const struct index *index, const char *name,
+                         const struct git_index_entry *old, bool explained)
 {
     autofree char *path = path_join(index->tree, name);
+    autotext struct text was = {0};
     const struct protection *protection = protection_of(index, name);
+    bool own = index->base == index->tree;
 
-    if (!protection)
+    /* git writes a held file's copy, and the summary lists that. */
+    if (!protection || (own && protection->kind == PROTECT_HELD))
         return;
-    if (index->base == index->tree)
-        scope_report(path, FOUND_STALE_FILE, protection->path);
-    else
-        scope_report(path, FOUND_STALE_ENTRY, NULL);
+    for (size_t i = 0; old && i < index->id_size; i++)
+        text_printf(&was, "%02x", old->id[i]);
+    if (own && protection->kind == PROTECT_READ_ONLY && strlen(name) <= AUDIT_MAX_TEXT)
+        reply_add(&stale_file_record, &(struct stale_file){index->tree, name, text_string(&was)});
+    if (!explained)
+        scope_report(path, own ? FOUND_STALE_FILE : FOUND_STALE_ENTRY, NULL);
+}
+
+/* agentjail-git makes this file for one command. */
+static void note_left_sparse(const struct index *index)
+{
+    autofree char *path = path_join(index->folder, "info/sparse-checkout");
+    autotext struct text patterns = {0};
+
+    if (file_read_exact(AT_FDCWD, path, MAX_NAME_BYTES, &patterns) &&
+        string_after(text_string(&patterns), "# agentjail removes"))
+        scope_report(path, FOUND_LEFT_SPARSE, NULL);
 }
 
 /* git notes a file's time and size in the index when it has written or read that very file. */
@@ -295,16 +315,18 @@ static void compare(struct pass *pass, const struct index *index)
             search_folder(pass, path, !same);
         /* During a conflict a name has several entries, and the table holds the last. */
         if (!same && before && entry == find_entry(index, entry->name) && !S_ISDIR(entry->mode) &&
-            !is_explained(entry, old, path))
-            note_stale(index, entry->name);
+            (!entry->skipped || path_exists(path)))
+            note_changed(index, entry->name, old, is_explained(entry, old, path));
     }
+    if (index->entries.count > 0)
+        note_left_sparse(index);
     if (!before || index->problem || !index->info.st_mode)
         return;
     vec_each (old, &before->entries) {
         autofree char *path = path_join(index->tree, old->name);
         if (index->base == index->tree && !old->skipped && !find_entry(index, old->name) &&
             path_exists(path))
-            note_stale(index, old->name);
+            note_changed(index, old->name, old, false);
     }
 }
 

@@ -19,6 +19,7 @@
 #include "policy/history.h"
 #include "policy/options.h"
 #include "policy/trust.h"
+#include "review/held_stale.h"
 #include "supervisor/box/box.h"
 #include "supervisor/box/limit_group.h"
 #include "supervisor/box/limit_watch.h"
@@ -106,6 +107,14 @@ static void open_limits(void)
     if (limit_group_is_wanted(run.policy))
         survey_close();
     limit_group_open(run.policy);
+}
+
+/* The plan tells the box's git which files are stale. */
+static void prune_stale(const struct policy *policy)
+{
+    struct stale_list list = held_stale_prune(policy->workspace);
+
+    stale_list_free(&list);
 }
 
 static void make_plan(void)
@@ -243,6 +252,7 @@ static const struct step {
     {.stop = close_hook},
     {.start = open_limits, .stop = limit_group_close},
     {.start = prepare_secrets, .stop = secrets_finish}, /* it scrubs the policy */
+    {.with_policy = prune_stale},
     {.start = make_plan},
     {.with_policy = log_open},
     {.with_plan = secrets_check},
