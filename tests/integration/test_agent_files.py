@@ -39,6 +39,11 @@ class Worktrees(Case):
         self.assertIn(f"{TREE}/AGENTS.md", err)
         self.assertEqual(self.read(f"{TREE}/.claude/commands/ship.md"), '{"v":1}')
 
+    def test_the_version_of_an_older_commit_is_no_noise(self):
+        self.host("git branch old; echo new > AGENTS.md; git commit -qam new")
+        done = self.jail(f"{ADD} old", *CLAUDE)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
     def test_a_link_in_place_of_the_folder_opens_nothing(self):
         self.host("ln -s commands .claude/worktrees")
         self.jail("echo x > .claude/worktrees/ship.md", *CLAUDE)

@@ -117,6 +117,13 @@ class Claude(AgentCase):
     def test_on_a_first_run(self):
         self.brokers(self.HEADLESS, "x-api-key")
 
+    def test_in_a_worktree(self):
+        self.write(".claude/settings.json", "{}")
+        self.host("git add .claude; git commit -qm settings")
+        done, _ = self.agent(f"{self.HEADLESS} --worktree w", [WORK])
+        self.assertNotIn("agentjail:", done.stderr)
+        self.assertEqual(self.read(".claude/worktrees/w/work.txt"), "done\n")
+
     def test_with_a_token(self):
         del self.env[self.variable]
         self.variable = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -239,6 +246,12 @@ class Gemini(AgentCase):
 
     def test_on_a_first_run(self):
         self.brokers(self.HEADLESS, "x-goog-api-key")
+
+    def test_in_a_worktree(self):
+        self.write("~/.gemini/settings.json", '{"experimental":{"worktrees":true}}')
+        done, _ = self.agent(f"{self.HEADLESS} --worktree w", [WORK])
+        self.assertNotIn("agentjail:", done.stderr)
+        self.assertEqual(self.read(".gemini/worktrees/w/work.txt"), "done\n")
 
     def test_in_its_terminal(self):
         self.converse(

@@ -25,7 +25,7 @@ class StaleCase(Case):
         self.assertEqual(self.host("git diff --name-only main HEAD -- .claude .mcp.json deploy"), "")
 
     def assert_nothing_leaked(self):
-        self.assertEqual(self.host("git ls-files -t | grep -v ^H; ls .git/info; grep -i 'sparse\\|agentjail' .git/config; true"), "exclude")
+        self.assertEqual(self.host("git ls-files -t | sed /^H/d; ls .git/info; sed -n '/sparse\\|agentjail/p' .git/config"), "exclude")
 
 
 class Commands(StaleCase):
@@ -44,11 +44,11 @@ class Commands(StaleCase):
                 self.assertEqual(self.host(f"git status --porcelain; cat {CHANGED} {ADDED}; ls deploy"), '{"v":22}\n{}\nkept')
 
     def test_every_way_to_take_the_change(self):
-        self.finishes("checkout -q main", "merge -q main -m m", "pull -q --rebase . main", "cherry-pick main", "reset -q --hard main")
+        self.finishes("checkout -q main", "merge -q main -m m", "pull -q --rebase . main", "reset -q --hard main")
 
     def test_with_a_recent_git(self):
         self.use_recent_git()
-        self.finishes("switch -q main", "-C . rebase -q main")
+        self.finishes("cherry-pick main", "-C . rebase -q main")
 
 
 class Afterwards(StaleCase):
@@ -61,7 +61,9 @@ class Afterwards(StaleCase):
 
     def test_going_back_ends_it(self):
         self.jail("git switch -q main", *OPTIONS)
-        self.assertEqual(self.jail("git switch -q topic", *OPTIONS).stderr, "")
+        done = self.jail("git switch -q topic && git status --porcelain", *OPTIONS)
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
+        self.assertNotIn("agentjail", done.stderr)
 
     def test_an_edit_on_the_host_is_never_overwritten(self):
         self.jail("git switch -q main", *OPTIONS)
