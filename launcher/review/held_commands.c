@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "review/held_changes.h"
 #include "review/held_config.h"
+#include "review/held_stale.h"
 #include "review/patch.h"
 #include "review/review_apply.h"
 
@@ -53,6 +54,7 @@ void held_set_find(struct held_set *set)
                          "mend that, or `agentjail discard --held --force`");
     held_changes_list(&set->store, &set->paths, &set->items);
     held_config_find(set->store.review.workspace, &set->items);
+    held_stale_find(set->store.review.workspace, &set->items);
     size_t kept = 0;
     vec_each (item, &set->items)
         if (held_item_is_selected(&set->paths, item->path))
@@ -86,6 +88,7 @@ bool held_set_print(struct held_set *set)
     held_store_unlock(&set->store);
     bool exact = patch_print(&set->store.review);
     held_config_print(&set->paths);
+    held_stale_print(&set->paths);
     report_conflicts(set,
                      error_of("changed on the host too, so only `apply --held --force` applies:"));
     return exact;
@@ -144,6 +147,7 @@ size_t held_set_apply(struct held_set *set, bool force)
         compare(set);
     }
     held_config_apply(&set->paths, force);
+    held_stale_apply(&set->paths);
     error_set_with_fix(&heading, error_of("still held, since the host has changed these too:"),
                        "overwrite the host's with `agentjail apply --held --force`, or keep them "
                        "with `agentjail discard --held`");
@@ -156,6 +160,7 @@ void held_set_discard(struct held_set *set)
 
     review_apply_tidy(&set->store.review);
     held_config_discard(&set->paths);
+    held_stale_discard(&set->paths);
     vec_each (root, &set->store.roots) {
         if (!held_changes_wait_in(root))
             continue;
@@ -176,5 +181,7 @@ void held_set_discard_unread(struct held_set *set)
     if (!held_store_remove(&set->store, NULL))
         die_errno("cannot delete the held files in %s", set->store.review.path);
     held_config_find(set->store.review.workspace, &set->items);
+    held_stale_find(set->store.review.workspace, &set->items);
     held_config_discard(&set->paths);
+    held_stale_discard(&set->paths);
 }
