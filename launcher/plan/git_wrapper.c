@@ -19,6 +19,17 @@ static bool is_in_work_tree(const struct plan *plan, const struct protection *pr
            !strchr(path, '\n');
 }
 
+/* Whether it is a writable path in a read-only folder. */
+static bool is_opening(const struct plan *plan, const struct protection *protection)
+{
+    if (protection->kind != PROTECT_RW_HOLE && protection->kind != PROTECT_HELD)
+        return false;
+    autofree char *parent = path_parent(protection->path);
+    const struct protection *cover = protect_covering(plan, parent);
+
+    return cover && cover->kind == PROTECT_READ_ONLY && !strchr(protection->path, '\n');
+}
+
 /* A pattern that matches too much is harmless, since the filter passes writable files through. */
 static void add_attribute(struct text *attributes, const char *name, bool folder)
 {
@@ -39,9 +50,12 @@ void git_wrapper_plan(struct plan *plan, const char *folder, struct text *settin
 {
     const char *workspace = plan->policy->workspace;
     struct text protected = {0};
+    autotext struct text writable = {0};
     struct text stale = {0};
 
     vec_each (protection, &plan->protections->list) {
+        if (is_opening(plan, protection))
+            text_printf(&writable, "%s\n", protection->path);
         if (!survey_git_folder() || !is_in_work_tree(plan, protection))
             continue;
         text_printf(&protected, "%s\n", protection->path);
@@ -54,6 +68,8 @@ void git_wrapper_plan(struct plan *plan, const char *folder, struct text *settin
         text_printf(&stale, "%s/%s\n", file->tree, file->name);
     seed(plan, folder, "protected", protected);
     seed(plan, folder, "stale", stale);
+    seed(plan, folder, "writable", writable);
+    writable = (struct text){0};
 
     autofree char *script = path_join(install_helpers(), "agentjail-git");
     autofree char *target = path_join(folder, "bin/git");

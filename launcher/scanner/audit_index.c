@@ -159,7 +159,7 @@ static void read_index(struct pass *pass, struct index *index)
         return;
     }
     vec_each (protection, &scope.protections) {
-        if (protection->kind < PROTECT_READ_ONLY || !path_within(protection->path, index->base))
+        if (protection->kind < PROTECT_HELD || !path_within(protection->path, index->base))
             continue;
         const char *name = path_relative(protection->path, index->base);
         table_put(&pass->tops, name, strcspn(name, "/"), pass);

@@ -76,7 +76,7 @@ class Indexes(Case):
         self.write(".mcp.json", "{}")
         self.host("git add .")
         script = "git update-index --cacheinfo 100644,$(git rev-parse :file),.mcp.json; git update-index --skip-worktree .mcp.json"
-        self.assertRegex(self.jail(script).stderr, r"\.mcp\.json .*git diff")
+        self.assertRegex(self.jail(script).stderr, r"\.mcp\.json .*git could not update")
 
 
 class Bounds(Case):

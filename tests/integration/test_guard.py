@@ -16,19 +16,19 @@ class Protected(Case):
     @not_with("--tier gvisor")  # chmod reports success, and changes nothing
     def test_existing_configuration_is_read_only(self):
         paths = [".claude/settings.json", ".mcp.json", ".codex/config.toml", ".gemini/settings.json", "opencode.json"]
-        paths += [".vscode/tasks.json", ".idea/workspace.xml"]
+        paths += [".cursor/mcp.json", ".codex/rules/default.rules", ".opencode/plugin/a.js"]
         for path in paths:
             self.write(path, "{}")
         self.write(".agentjail.conf", "# nothing\n")
         refused = [attack for path in (*paths, ".agentjail.conf") for attack in attacks(path)]
-        refused += ["mv .claude old", "touch .claude/new", "ln .mcp.json link", "chmod 600 .mcp.json"]
+        refused += ["mv .claude old", "ln .mcp.json link", "chmod 600 .mcp.json"]
         self.assert_only(["cat .mcp.json", "echo two > file"], refused)
         self.assertEqual({self.read(path) for path in paths}, {"{}"})
 
     def test_in_the_folders_down_to_the_current_one(self):
         self.write("a/.mcp.json")
-        self.cwd = self.write("a/b/.vscode/tasks.json").parent.parent
-        refused = ["touch ../.mcp.json", "touch .vscode/tasks.json", "mkdir -p .claude && touch .claude/settings.json"]
+        self.cwd = self.write("a/b/.cursor/mcp.json").parent.parent
+        refused = ["touch ../.mcp.json", "touch .cursor/mcp.json", "mkdir -p .claude && touch .claude/settings.json"]
         self.assert_only(["touch new ../new"], refused, "--profile", "claude")
 
     def test_protect_pins_the_folders_above(self):
@@ -49,9 +49,9 @@ class Protected(Case):
         self.write(".vscode/tasks.json")
         self.write(".vscode/open/a")
         self.write(".vscode/open/kept")
-        options = "--unprotect", ".vscode/open", "--protect", ".vscode/open/kept"
+        options = "--protect", ".vscode", "--unprotect", ".vscode/open", "--protect", ".vscode/open/kept"
         self.assert_only(["touch .vscode/open/b"], ["touch .vscode/tasks.json", "touch .vscode/open/kept"], *options)
-        self.assertIn("cannot create", self.jail("true", "--unprotect", ".vscode/absent").stderr)
+        self.assertIn("cannot create", self.jail("true", "--protect", ".vscode", "--unprotect", ".vscode/absent").stderr)
 
     def test_the_later_line_wins(self):
         self.assert_only(["touch file"], [], "--protect", "file", "--unprotect", "file")
@@ -151,7 +151,7 @@ class Links(Case):
         self.write("scripts/check")
         self.write("skills/one/SKILL.md")
         self.host("mkdir -p .claude/deep; ln -s ../../skills .claude/deep/skills; ln -s ../../scripts/check .git/hooks/pre-push")
-        self.assert_only(["touch scripts/other"], ["echo x > scripts/check", "touch skills/one/SKILL.md"])
+        self.assert_only(["touch scripts/other"], ["echo x > scripts/check", "touch skills/one/SKILL.md"], "--protect", ".claude/")
 
     def test_the_users_dotfiles_as_the_workspace(self):
         self.write("claude.json", "{}")

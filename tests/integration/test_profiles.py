@@ -64,12 +64,12 @@ class Shipped(ProfileCase):
     def test_project_files_cannot_be_made_on_a_first_run(self):
         files = {
             "claude": [".claude/settings.json", ".mcp.json"],
-            "codex": [".codex/config.toml", ".agents/skill"],
-            "gemini": [".gemini/settings.json"],
+            "codex": [".codex/config.toml", ".codex/rules/a.rules", ".agents/plugins/marketplace.json"],
+            "gemini": [".gemini/settings.json", ".gemini/policies/a.toml"],
             "opencode": [".opencode/opencode.json", "opencode.json"],
         }
         for profile, paths in files.items():
-            self.assert_only(["echo x > file"], [f"mkdir -p $(dirname {p}); echo x > {p}" for p in paths], "--profile", profile)
+            self.assert_only(["echo x > file"], [f"mkdir -p $(dirname {p}); touch {p} && echo x > {p}" for p in paths], "--profile", profile)
             self.assertEqual(self.host("ls -A"), ".git\nfile")
 
     def test_a_key_is_a_placeholder_unless_it_is_passed_by_name(self):

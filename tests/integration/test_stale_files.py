@@ -90,6 +90,11 @@ class UsersOwn(StaleCase):
         self.out(f"git rebase -q main && {COMMIT}", *OPTIONS)
         self.assert_committed()
 
+    def test_an_unprotected_file_in_a_protected_folder_is_written(self):
+        self.host("git switch -q main; echo new > deploy/kept; git commit -qam kept; git switch -q topic")
+        self.out("git rebase -q main", *OPTIONS, "--unprotect", "deploy/kept")
+        self.assertEqual(self.read("deploy/kept"), "new\n")
+
     def test_skip_worktree_bits_stay(self):
         self.host("git update-index --skip-worktree file")
         self.out("git switch -qc other", *OPTIONS)
