@@ -99,6 +99,7 @@ enum finding_kind {
     FOUND_NEXT_WORKSPACE,
     FOUND_REDIRECT,
     FOUND_LOST_WORKTREE,
+    FOUND_HALF_REMOVED,
     FOUND_STUB, /* one that this run did not plan; it is removed and not reported */
     FOUND_HOOK,
     FOUND_SCRIPT,

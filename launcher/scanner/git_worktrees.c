@@ -37,10 +37,20 @@ struct worktree {
     struct stat pointer_info; /* of the tree's .git; zero if that is gone */
 };
 
+/* `git worktree remove` deletes in the order of the listing, and stops at the first mount. */
+static const char *const lasting_names[] = {"HEAD", "index",     "logs",
+                                            "refs", "ORIG_HEAD", "COMMIT_EDITMSG"};
+
+struct mounted {
+    char *folder;
+    unsigned present; /* a bit for each of those names */
+};
+
 struct repository {
     char *path;
     ino_t worktrees; /* the inode of its folder of that name */
     VEC(struct worktree) idle;
+    VEC(struct mounted) mounted;
     strings programs; /* the hooks and scripts that its settings name, relative to a work tree */
 };
 
@@ -61,6 +71,16 @@ static struct stat look_in(int worktrees, const char *folder, const char *name)
     struct stat info;
 
     return fstatat(worktrees, path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0 ? info : (struct stat){0};
+}
+
+static unsigned lasting_entries(int worktrees, const char *folder)
+{
+    unsigned present = 0;
+
+    for (size_t i = 0; i < ARRAY_LEN(lasting_names); i++)
+        if (look_in(worktrees, folder, lasting_names[i]).st_mode)
+            present |= 1U << i;
+    return present;
 }
 
 static bool is_special(const char *name)
@@ -179,6 +199,9 @@ void git_worktrees_take_idle(const char *path, DIR *listing, strings *folders,
         else
             folders->items[folders->count++] = all[i].folder;
     }
+    vec_each (folder, folders)
+        vec_push(&repository.mounted,
+                 (struct mounted){xstrdup(*folder), lasting_entries(dirfd(listing), *folder)});
     if (repository.idle.count > 0) {
         autoconfig struct git_config config = {0};
         autofree char *file = path_join(path, "config");
@@ -192,9 +215,9 @@ void git_worktrees_take_idle(const char *path, DIR *listing, strings *folders,
     vec_push(&repositories, repository);
 }
 
-static bool is_touched(int worktrees, const struct worktree *worktree, const char *name)
+static bool is_touched(int worktrees, const char *folder, const char *name)
 {
-    struct stat now = look_in(worktrees, worktree->folder, name);
+    struct stat now = look_in(worktrees, folder, name);
 
     return !now.st_mode || snapshot_is_newer(&now);
 }
@@ -287,18 +310,29 @@ static bool audit_files(const struct repository *repository, const char *tree,
 static void audit_idle(const struct repository *repository, int worktrees,
                        const struct worktree *worktree, struct table *answers)
 {
-    bool used = is_touched(worktrees, worktree, ".");
+    bool used = is_touched(worktrees, worktree->folder, ".");
     struct stat pointer = look(worktree->tree, ".git");
 
-    if (used || is_touched(worktrees, worktree, "commondir") ||
+    if (used || is_touched(worktrees, worktree->folder, "commondir") ||
         !snapshot_is_untouched(&worktree->pointer_info, &pointer))
         audit_pointers(repository, worktree);
     if (used)
         audit_special_entries(worktree->folder);
     bool submodules =
         scope_writes(worktree->tree) && audit_files(repository, worktree->tree, answers);
-    if (used || submodules || is_touched(worktrees, worktree, "index"))
+    if (used || submodules || is_touched(worktrees, worktree->folder, "index"))
         vec_push(&scope.items[SCOPE_TREE], worktree->tree);
+}
+
+static void report_half_removed(int worktrees, const struct mounted *worktree)
+{
+    if (!is_touched(worktrees, worktree->folder, ".") ||
+        !(worktree->present & ~lasting_entries(worktrees, worktree->folder)))
+        return;
+    autofree char *pointer = git_read_pointer(worktree->folder, "gitdir", "");
+    autofree char *tree = pointer ? path_parent(pointer) : NULL;
+    if (tree && scope_writes(tree))
+        scope_report(tree, FOUND_HALF_REMOVED, NULL);
 }
 
 static void report_lost(const char *path, DIR *listing)
@@ -328,6 +362,8 @@ void git_worktrees_audit(void)
 
         vec_each (worktree, &repository->idle)
             audit_idle(repository, same ? dirfd(listing) : -1, worktree, &answers);
+        for (size_t i = 0; same && i < repository->mounted.count; i++)
+            report_half_removed(dirfd(listing), &repository->mounted.items[i]);
         if (listing && snapshot_is_newer(&info))
             report_lost(path, listing);
     }

@@ -19,6 +19,11 @@ class Idle(Case):
         self.assertEqual(self.jail("cd trees/1 && echo two > file && git commit -qam two").stderr, "")
         self.assert_only(["touch trees/1/new"], ["echo >> trees/1/.git"])
 
+    def test_half_a_removal_of_one_in_use_is_reported(self):
+        err = self.jail("rm -rf trees/17 .git/worktrees/17 2>/dev/null").stderr
+        self.assertRegex(err, "trees/17 +is a worktree that .* half remove")
+        self.host("rm -r trees/17; git worktree prune; test ! -e .git/worktrees/17")
+
     def test_explain_lists_them(self):
         self.assertIn(str(self.path("trees/1/.git")), self.subcommand("explain", "--json").stdout)
 

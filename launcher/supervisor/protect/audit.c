@@ -37,6 +37,8 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
     [FOUND_REDIRECT] = {"now leads git to another repository's config and hooks"},
     [FOUND_LOST_WORKTREE] =
         {"was a worktree only in the box, and git still lists it; run `git worktree prune`"},
+    [FOUND_HALF_REMOVED] = {"is a worktree that the box could only half remove; delete it, and run "
+                            "`git worktree prune`"},
     [FOUND_HOOK] = {"is a new git hook"},
     [FOUND_SCRIPT] = {"was written while the box ran, and a git setting runs it"},
     [FOUND_SETTING] = {"is a git config whose ", " can run commands"},
