@@ -52,13 +52,16 @@ static bool confirms(const char *question, int limit_ms)
 void held_offer(const char *workspace)
 {
     static struct held_set set;
-    sigset_t none;
+    static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t wanted;
 
     if (!has_user())
         return;
-    /* The run is over, so Ctrl-C and Ctrl-Z act on this process again. */
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* The run is over, so Ctrl-C and Ctrl-Z act on this process again. SIGIO stays blocked. */
+    sigemptyset(&wanted);
+    for (size_t i = 0; i < ARRAY_LEN(signals); i++)
+        sigaddset(&wanted, signals[i]);
+    sigprocmask(SIG_UNBLOCK, &wanted, NULL);
     if (!confirms("Show the held changes?", SHOW_LIMIT_MS))
         return;
     held_set_open(&set, workspace);
