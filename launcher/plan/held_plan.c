@@ -30,7 +30,7 @@ static struct held_entry *entry_for(struct plan *plan, const char *store,
     struct held_entry entry = {
         .held = {xstrdup(protection->source),
                  xasprintf("%s/paths/%c%016" PRIx64, store, protection->folder ? 'd' : 'f', key),
-                 protection->folder},
+                 .folder = protection->folder},
     };
     autofree char *source = path_join(entry.held.store, HELD_BOX);
     autofree char *target = xasprintf(MOUNTED_AT "%s", path_name(entry.held.store));

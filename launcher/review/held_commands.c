@@ -140,6 +140,9 @@ size_t held_set_apply(struct held_set *set, bool force)
     review->changes.count = kept;
     vec_each (change, &review->changes)
         open_layer(&review->layers.items[change->layer]);
+    /* An apply that was killed at its very end leaves only this to do. */
+    if (kept == 0 && review_store_set(review, REVIEW_APPLYING, false))
+        review_apply_tidy(review);
     if (kept > 0) {
         review_apply(review);
         review_store_set(review, REVIEW_APPLYING, false);

@@ -2,8 +2,12 @@
 
 import json
 import os
+import random
+import subprocess
 
-from lab.harness import Case
+from lab import layout, mounts
+from lab.harness import Case, not_with
+from test_injection import INJECT, Call, call_names
 from test_terminal import PROMPT, OnPty
 
 HOLD = ("--hold", "tools/")
@@ -244,3 +248,65 @@ class Offer(OnPty):
             self.begin(f"echo $RANDOM$RANDOM >> {self.HOOK}", line)
             self.expect("1 change is held")
             self.assertNotIn(self.SHOW, self.expect(PROMPT))
+
+
+class Crashes(Held):
+    seconds = 120
+
+    @not_with("sanitizers", "--tier gvisor")
+    def test_a_kill_at_each_write_of_an_apply(self):
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-o", INJECT, layout.SOURCE / "tests/integration/inject.c"], check=True)
+        names, report = call_names(), self.write("~/report")
+
+        def apply(*words):
+            self.host("rm -r tools; mkdir -p tools/sub; echo one > tools/a; echo two > tools/sub/b")
+            self.jail("echo 1 > tools/a; rm -r tools/sub; mkdir tools/n; echo 3 > tools/n/c", *HOLD)
+            self.call(INJECT, report, *words, self.binary, "apply", "--held")
+
+        apply("list")
+        calls = [Call(*line.split()) for line in report.read_text().splitlines()]
+        writes = ("fsync", "mkdirat", "renameat", "renameat2", "unlinkat")
+        calls = [call for call in calls if call.process == "0" and names[call.number] in writes]
+        self.assertIn("fsync", [names[call.number] for call in calls])
+        for call in calls:
+            with self.subTest(f"{names[call.number]} {call.nth}"):
+                apply("kill", *call[:3])
+                self.assertIn(self.read("tools/a"), ("one\n", "1\n"))
+                self.settle("apply")
+                self.assertEqual(self.host("cat tools/a tools/n/c; ls -A tools"), "1\n3\na\nn")
+
+
+class Random(Held):
+    def test_edits_by_either_side_end_up_as_on_a_plain_folder(self):
+        rng = random.Random(1)
+        self.host("cp -a tools ~/plain")
+
+        def edit():
+            path = "/".join(rng.choice("abc") for _ in range(rng.randint(1, 3)))
+            put = f"rm -rf {path}; mkdir -p $(dirname {path}) &&"
+            return rng.choice([f"{put} echo {rng.random()} > {path}", f"{put} ln -s nowhere {path}", f"mkdir -p {path}",
+                               f"rm -rf {path}", f"[ -f {path} ] && chmod +x {path}"])
+
+        listing = "find . -name .agentjail-keep -prune -o -printf '%p %y %l\\n' -type f -printf '%p %m\\n' -exec cat {} ';' | sort"
+        for _ in range(12):
+            outside, inside = ("; ".join(edit() for _ in range(5)) for _ in range(2))
+            self.host(f"set +e; cd tools; {outside}; cd ~/plain; {outside}; {inside}; true")
+            expected = self.host(f"cd ~/plain; {listing}")
+            self.assertEqual(self.out(f"cd tools; {inside}; {listing}", *HOLD), expected)
+            self.settle("apply")
+            self.assertEqual(self.host(f"cd tools; {listing}"), expected)
+
+
+class StateFolder(Held):
+    def test_on_overlayfs(self):
+        self.need_root()
+        for name in "lower", "upper", "work", "state":
+            self.host(f"mkdir ~/{name}")
+        layers = ",".join(f"{name}dir={self.path('~/' + name)}" for name in ("lower", "upper", "work"))
+        subprocess.run(["mount", "-t", "overlay", "-o", layers, "lab", self.path("~/state")], check=True)
+        self.addCleanup(mounts.unmount, self.path("~/state"))
+        self.env["XDG_STATE_HOME"] = str(self.path("~/state"))
+        self.jail("echo 1 > tools/a", *HOLD)
+        self.assertEqual(self.out("cat tools/a", *HOLD), "1")
+        self.settle("apply")
+        self.assertEqual(self.read("tools/a"), "1\n")

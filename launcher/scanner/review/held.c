@@ -12,8 +12,10 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "formats/base_list.h"
@@ -63,6 +65,15 @@ static bool is_stub(int folder, const char *name, const struct stat *info)
                    : S_ISREG(info->st_mode) && info->st_size <= HELD_STUB_BYTES;
 }
 
+/* Another write within the same tick of the clock would leave the file's version as it is. */
+static bool is_fresh(const struct walk *walk, const struct stat *info)
+{
+    struct timespec now = walk->request.now;
+
+    now.tv_nsec--;
+    return review_is_recent(now, info->st_ctim);
+}
+
 /* A file is read only if it has changed since the last comparison. */
 static uint64_t digest_of(struct walk *walk, int folder, const char *name, const struct stat *info)
 {
@@ -70,11 +81,8 @@ static uint64_t digest_of(struct walk *walk, int folder, const char *name, const
     autofree char *key = xasprintf("//%" PRIx64, version);
     const struct base *known = table_get_string(&walk->bases, key);
     uint64_t digest = known ? known->digest : contents_digest(folder, name, info);
-    struct timespec now = walk->request.now;
 
-    /* Another write within the same tick of the clock would leave the version as it is. */
-    now.tv_nsec--;
-    if (!review_is_recent(now, info->st_ctim) && digest != file_change_stamp(info))
+    if (!is_fresh(walk, info) && digest != file_change_stamp(info))
         base_list_add(&walk->next_base, key, (struct base){BASE_SAME, 0, digest});
     return digest;
 }
@@ -302,18 +310,86 @@ static void walk_top(struct walk *walk)
         walk_name(walk, &top, path_name(walk->held->path));
 }
 
+/* Continues `sum` over the names and versions in a tree. 0 if that would not show every change. */
+static uint64_t sum_tree(struct walk *walk, int parent, const char *name, const char *path,
+                         unsigned depth, uint64_t sum)
+{
+    autodir DIR *listing = depth > HELD_MAX_DEPTH ? NULL : file_open_folder(parent, name);
+
+    for (const struct dirent *entry; listing && sum && (entry = file_next_entry(listing));) {
+        struct stat info;
+
+        if (walk->entries++ > HELD_MAX_ENTRIES ||
+            fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+            return 0;
+        uint64_t facts[] = {file_change_version(&info), info.st_mode, depth};
+        sum = hash_fnv1a(sum, entry->d_name, strlen(entry->d_name));
+        sum = hash_fnv1a(sum, facts, sizeof(facts));
+        if (!S_ISDIR(info.st_mode) && is_fresh(walk, &info))
+            return 0;
+        autofree char *child =
+            path && S_ISDIR(info.st_mode) ? path_join(path, entry->d_name) : NULL;
+        if (S_ISDIR(info.st_mode) && !(child && held_path_leaves_out(walk->held, child)))
+            sum = sum_tree(walk, dirfd(listing), entry->d_name, child, depth + 1, sum);
+    }
+    return listing ? sum : 0;
+}
+
+/*
+ * The first entry of the base, if both trees stay as they are now and nothing differs. With it, a
+ * folder in which nothing has happened costs one stat of each entry. NULL if there can be none.
+ */
+static char *sum_entry(struct walk *walk)
+{
+    struct review_layer layer = held_path_layer(walk->held);
+    autofree char *root = layer.root;
+    autofree char *upper = layer.upper_path;
+    uint64_t sum = walk->held->folder ? HASH_START : 0;
+
+    vec_each (mark, &walk->held->marks)
+        sum = sum ? hash_fnv1a(sum, mark->path, strlen(mark->path) + 1) : 0;
+    sum = sum_tree(walk, AT_FDCWD, upper, NULL, 0, sum);
+    walk->entries = 0;
+    sum = sum_tree(walk, AT_FDCWD, root, root, 0, sum);
+    walk->entries = 0;
+    return sum ? xasprintf("%c 0 %" PRIx64 " //", BASE_SAME, sum) : NULL;
+}
+
+static bool begins_with(const char *list, const char *entry)
+{
+    autoclose int fd = file_open_exact(AT_FDCWD, list, O_RDONLY, 0);
+    char first[32] = "";
+
+    return read(fd, first, sizeof(first) - 1) > 0 && string_equal(first, entry);
+}
+
 static void compare(struct held_request request, const struct held_path *held)
 {
     struct walk walk = {.request = request, .held = held};
     autofree char *list = path_join(held->store, HELD_BASE);
     autotext struct text stored = {0};
     struct held_result result = {0};
+    autofree char *sum = sum_entry(&walk);
 
+    if (sum && begins_with(list, sum)) {
+        reply_add(&held_result_record, &result);
+        return;
+    }
     /* Without its base, a file that differs is a conflict, so nothing is lost. */
     if (file_read_exact(AT_FDCWD, list, REVIEW_MAX_LIST_BYTES, &stored))
         base_list_parse(&stored, &walk.bases);
     walk_top(&walk);
     base_list_end(&walk.next_base);
+    bool changed = false;
+    vec_each (change, &walk.changes)
+        changed |= change->path != NULL;
+    if (sum && !changed) {
+        autotext struct text rest = walk.next_base;
+
+        walk.next_base = (struct text){0};
+        text_add_bytes(&walk.next_base, sum, strlen(sum) + 1);
+        text_add_bytes(&walk.next_base, rest.data, rest.length);
+    }
     vec_each (change, &walk.changes)
         if (change->path && !walk.fault)
             reply_add(&held_change_record, change);
