@@ -176,6 +176,15 @@ class WhileRunning(Held):
         self.until(lambda: box.ask("cat tools/sub/b") == "two", "the host's version")
         self.assertEqual(box.ask("git status -s"), "")
 
+    def test_a_folder_that_the_host_replaces_is_held_again(self):
+        box = self.shell(*HOLD, "--protect", "tools/a")
+        self.host("cp -a tools new; mv tools old; mv new tools; rm -r old")
+        self.until(lambda: "keep" in box.ask("ls -A tools"), "the copy")
+        self.until(lambda: box.ask("test -w tools/a || echo closed") == "closed", "the protection")
+        box.ask("echo 1 > tools/sub/b")
+        self.assertEqual(self.read("tools/sub/b"), "two\n")
+        self.assertIn("tools/sub/b", self.held())
+
     def test_two_boxes_share_the_copy(self):
         box = self.shell(*HOLD)
         self.jail("echo 1 > tools/a", *HOLD)
