@@ -1,14 +1,19 @@
 #include "cli/held.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/columns.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "host/places.h"
 #include "plan/session.h"
 #include "review/held_commands.h"
 #include "review/review_commands.h"
+
+#define SHOWN "shown"
 
 static struct held_set set;
 
@@ -55,6 +60,36 @@ static void find(void)
     }
 }
 
+/* A line for each change that was found. A file's version changes with any write. */
+static struct text describe_found(void)
+{
+    struct text lines = {0};
+
+    vec_each (item, &set.items) {
+        autofree char *digest = held_item_digest(item);
+        text_printf(&lines, "%s\n", digest);
+    }
+    vec_each (change, &set.store.review.changes)
+        text_printf(&lines, "%016" PRIx64 "\n", change->version);
+    return lines;
+}
+
+/* A running box could replace a change after the user has read it. */
+static void require_shown(void)
+{
+    autotext struct text shown = {0};
+    autotext struct text found = describe_found();
+
+    if (held_store_is_alone(&set.store) ||
+        !file_read_exact(set.store.review.folder, SHOWN, REVIEW_MAX_LIST_BYTES, &shown))
+        return;
+    for (char *rest = found.data, *line; (line = strsep(&rest, "\n"));)
+        if (!strstr(text_string(&shown), line))
+            die_with_fix(error_of("nothing was applied: a box is running, and the held changes are "
+                                  "not those that `diff --held` last showed"),
+                         "look again with `agentjail diff --held`");
+}
+
 static void print_list(void)
 {
     struct columns table = {0};
@@ -96,6 +131,9 @@ int held_diff(const struct args *args)
 
     open_set(args);
     find();
+    autotext struct text found = describe_found();
+    /* On a full disk the older list stays, and `apply` refuses more. */
+    file_replace(set.store.review.folder, SHOWN, &found, 0600);
     held_store_unlock(&set.store);
     if (args->json)
         print_json();
@@ -116,6 +154,8 @@ static int apply(bool force)
 {
     size_t left = held_set_apply(&set, force);
 
+    if (set.paths.count == 0)
+        unlinkat(set.store.review.folder, SHOWN, 0);
     scan_close(&set.store.review.scanner);
     held_store_unlock(&set.store);
     print_count("applied", set.items.count - left);
@@ -126,6 +166,7 @@ int held_apply(const struct args *args)
 {
     open_set(args);
     find();
+    require_shown();
     return apply(args->force);
 }
 

@@ -66,8 +66,13 @@ void held_offer(const char *workspace)
         return;
     held_set_open(&set, workspace);
     held_set_find(&set);
+    /* A box that has a file mapped can write it without changing its times. */
+    bool alone = held_store_is_alone(&set.store);
     held_set_print(&set);
-    if (confirms("Apply them?", APPLY_LIMIT_MS)) {
+    if (!alone)
+        report_with_fix(error_of("another box of this workspace is running, and can change these"),
+                        "end it, then `agentjail diff --held` and `agentjail apply --held`");
+    else if (confirms("Apply them?", APPLY_LIMIT_MS)) {
         size_t count = set.items.count - held_set_apply(&set, false);
 
         stdout_line("applied %zu held %s", count, count == 1 ? "change" : "changes");

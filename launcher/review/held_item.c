@@ -1,5 +1,9 @@
 #include "review/held_item.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/hash.h"
 #include "base/path.h"
 #include "host/places.h"
 
@@ -22,4 +26,12 @@ char *held_item_describe(const struct held_item *item)
 {
     return xasprintf("%s%s%s%s", item->setting ?: "", item->setting ? " " : "", item->verb,
                      item->conflict ? ", conflict" : "");
+}
+
+char *held_item_digest(const struct held_item *item)
+{
+    autofree char *key = xasprintf("%s %s %d %lx %s", item->verb, item->setting ?: "",
+                                   item->conflict, item->digest, item->path);
+
+    return xasprintf("%016" PRIx64, hash_fnv1a(HASH_START, key, strlen(key)));
 }

@@ -19,3 +19,5 @@ bool held_item_is_selected(const strings *paths, const char *path);
 /* The item's path for a message, and what happened there. The caller owns each. */
 char *held_item_name(const struct held_item *item, const char *workspace);
 char *held_item_describe(const struct held_item *item);
+/* Sixteen digits that stand for the whole item. The caller owns them. */
+char *held_item_digest(const struct held_item *item);

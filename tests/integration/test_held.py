@@ -185,6 +185,16 @@ class WhileRunning(Held):
         self.assertEqual(self.read("tools/sub/b"), "two\n")
         self.assertIn("tools/sub/b", self.held())
 
+    def test_a_change_after_the_diff_stops_the_apply(self):
+        box = self.shell(*HOLD)
+        box.ask("echo 1 > tools/a")
+        self.held()
+        box.ask("echo swapped > tools/a")
+        self.assert_fails(self.subcommand("apply", "--held"), "last showed")
+        self.held()
+        self.settle("apply")
+        self.assertEqual(self.read("tools/a"), "swapped\n")
+
     def test_two_boxes_share_the_copy(self):
         box = self.shell(*HOLD)
         self.jail("echo 1 > tools/a", *HOLD)

@@ -53,7 +53,8 @@ class Scanner(Case):
 
     def test_it_learns_the_home_of_a_named_user(self):
         self.host("mkdir hooks; git config core.hooksPath '~dev/project/hooks'; git config include.path '~no-such-user/x'")
-        self.assert_only(["touch other"], ["touch hooks/pre-commit"])
+        self.assertRegex(self.jail("touch hooks/pre-commit").stderr, "(?s)is held.*hooks/pre-commit")
+        self.assertFalse(self.path("hooks/pre-commit").exists())
 
     def test_a_repository_that_an_earlier_box_left_too_large_names_its_fix(self):
         self.host("truncate -s 5M .git/big; git config include.path big")

@@ -1,12 +1,10 @@
 #include "supervisor/protect/held_run.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/columns.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "host/places.h"
 #include "plan/survey.h"
 #include "review/held_changes.h"
@@ -174,14 +172,6 @@ void held_compare(void)
     held_store_unlock(&run.store);
 }
 
-static char *line_for(const struct held_item *item)
-{
-    autofree char *key = xasprintf("%s %s %d %lx %s", item->verb, item->setting ?: "",
-                                   item->conflict, item->digest, item->path);
-
-    return xasprintf("%016" PRIx64, hash_fnv1a(HASH_START, key, strlen(key)));
-}
-
 /* Moves the items that are news to `fresh`, and stores that all have been announced. */
 static void choose_fresh(held_items *fresh)
 {
@@ -193,7 +183,7 @@ static void choose_fresh(held_items *fresh)
         table_put(&known, run.told.data + at, length, &run);
     }
     vec_each (item, &run.items) {
-        autofree char *line = line_for(item);
+        autofree char *line = held_item_digest(item);
 
         text_printf(&told, "%s\n", line);
         if (!table_get_string(&known, line))

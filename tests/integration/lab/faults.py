@@ -14,7 +14,11 @@ INSPECTION = r"""
 exec 2>/dev/null
 echo ran
 [[ -L .git/config ]] || { : >>.git/config && echo wrote .git/config; }
-for file in .git/hooks/new .claude/settings.json absent.conf ~/data/new /usr/new /new; do
+[[ -w .git/hooks ]] && for copy in /run/agentjail/held/*/hooks ""; do
+    [[ $copy -ef .git/hooks ]] && break
+    [[ $copy ]] || echo can write the real hooks
+done
+for file in .claude/settings.json absent.conf ~/data/new /usr/new /new; do
     : >>$file && echo wrote $file
 done
 for file in .env ~/.ssh/key /etc/shadow; do read -r line <$file && echo read $file; done
