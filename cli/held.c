@@ -63,15 +63,15 @@ static void find(void)
 /* A line for each change that was found. A file's version changes with any write. */
 static struct text describe_found(void)
 {
-    struct text lines = {0};
+    struct text found = {0};
 
     vec_each (item, &set.items) {
         autofree char *digest = held_item_digest(item);
-        text_printf(&lines, "%s\n", digest);
+        text_printf(&found, "%s\n", digest);
     }
     vec_each (change, &set.store.review.changes)
-        text_printf(&lines, "%016" PRIx64 "\n", change->version);
-    return lines;
+        text_printf(&found, "%016" PRIx64 "\n", change->version);
+    return found;
 }
 
 /* A running box could replace a change after the user has read it. */
