@@ -14,7 +14,7 @@
 /* Any value of these is a credential, or may well contain one. */
 static const char *const secret_keys[] = {
     "http.*extraheader", "*.*password", "*.pass",    "*.smtppass",
-    "*.*token",          "*.*secret",   "*.*apikey",
+    "*.*token",          "*.*secret",   "*.*apikey", "*.*api-key",
 };
 
 static bool is_secret(const struct git_setting *setting)

@@ -144,6 +144,16 @@ class Held(ConfigCase):
         self.assertEqual((self.read(".git/config"), self.held("apply").returncode), (self.before, 0))
         self.assertEqual(self.host("git remote"), "")
 
+    def test_a_remote_from_another_file_is_not_new(self):
+        url = "https://allowed.test/other"
+        self.host("git config extensions.worktreeConfig true; git config --worktree remote.own.url ~/up.git")
+        self.jail(f"git config --worktree remote.origin.url {url}; git config remote.own.url {url}", *ALLOW)
+        self.assertNotIn(url, self.host("git config -l"))
+        self.host("git config --unset extensions.worktreeConfig; git config include.path more")
+        self.write(".git/more", '[remote "more"]\n\turl = /srv/more\n')
+        self.assertIn("--held", self.jail(f"git config remote.more.url {url}", *ALLOW).stderr)
+        self.assertNotIn(url, self.host("git config -l"))
+
     def test_worktree_configs_are_not_turned_on_over_a_command(self):
         self.jail("git config extensions.worktreeConfig true; git config --worktree core.pager evil")
         self.assertEqual(self.read(".git/config"), self.before)

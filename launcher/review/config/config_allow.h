@@ -7,7 +7,7 @@
 #define WORKTREE_EXTENSION "extensions.worktreeconfig"
 
 struct config_facts {
-    const struct policy *policy; /* of the run that made the changes, or NULL if that is unknown */
+    const struct policy *policy; /* of the run that made the changes, or NULL to carry no remote */
     const struct config_file *real;
     const struct config_file *gitmodules; /* as it was before the box could change it */
     const char *held;                     /* config_describe() of what earlier runs held */

@@ -209,6 +209,17 @@ static bool worktree_configs_are_harmless(const struct config_pair *pair)
     return config_run_is_harmless(own);
 }
 
+/* A remote that is new to one file may exist in another that git reads with it. */
+static bool may_have_other_remotes(const struct config_pair *pair)
+{
+    vec_each (entry, &pair->real.entries)
+        if (string_after(entry->key, "include"))
+            return true;
+    return !string_equal(path_name(pair->path), "config") ||
+           (config_file_get(&pair->real, WORKTREE_EXTENSION)->count > 0 &&
+            !worktree_configs_are_harmless(pair));
+}
+
 static bool judge(struct config_pair *pair, const struct plan *plan, struct error *error)
 {
     autofile struct config_file gitmodules = {0};
@@ -220,12 +231,15 @@ static bool judge(struct config_pair *pair, const struct plan *plan, struct erro
     config_pair_read_note(pair, "rules", &rules);
     if (!config_store_parse(&run.store, &gitmodules, false, error))
         return false;
+    bool carries_remotes = is_pending(pair, "remote.") &&
+                           string_equal(text_string(&rules), run.rules.data) &&
+                           !may_have_other_remotes(pair);
     struct config_facts facts = {
-        .policy = string_equal(text_string(&rules), run.rules.data) ? plan->policy : NULL,
+        .policy = carries_remotes ? plan->policy : NULL,
         .real = &pair->real,
         .gitmodules = &gitmodules,
         .held = text_string(&held),
-        .is_submodule = strstr(pair->path, "/modules/"),
+        .is_submodule = strstr(pair->path, ".git/modules/"),
         .worktree_configs_are_harmless =
             config_find(&pair->changes, WORKTREE_EXTENSION) && worktree_configs_are_harmless(pair),
     };
