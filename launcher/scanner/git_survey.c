@@ -171,9 +171,11 @@ static void note_named(struct survey *survey, const struct git_config *config, c
         git_script_list(setting, base, note_script, NULL);
         if (string_equal(key, "core.hookspath")) {
             autofree char *pushed = git_config_path(value, folder);
+            autofree char *named = git_config_path(value, base);
 
             note_hooks(value, base);
-            if (pushed && !string_equal(pushed, folder) && !strstr(value, ".."))
+            if (pushed && !string_equal(pushed, folder) && !string_equal(pushed, named) &&
+                !strstr(value, ".."))
                 send_path(pushed, GIT_FILE);
         } else if (string_equal(key, "init.templatedir")) {
             note_hooks(value, base);
