@@ -30,6 +30,23 @@ int mount_clone(int dir, const char *path)
                             AT_SYMLINK_NOFOLLOW);
 }
 
+int mount_clone_alone(int dir)
+{
+    return (int)syscall(SYS_open_tree, dir, "",
+                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+}
+
+bool mount_detach(int dir, const char *name)
+{
+    /* MNT_DETACH and UMOUNT_NOFOLLOW, whose header clashes with the kernel's. */
+    enum {
+        DETACH = 2,
+        NO_FOLLOW = 8
+    };
+
+    return fchdir(dir) == 0 && syscall(SYS_umount2, name, DETACH | NO_FOLLOW) == 0;
+}
+
 int mount_new(const char *type, const char *const *options, unsigned attributes)
 {
     autoclose int context = (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC);

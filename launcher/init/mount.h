@@ -22,6 +22,10 @@ struct mount_place {
 bool mount_look(int fd, struct mount_place *place);
 /* A detached copy of the mounts at and beneath `path`, following no link. "" is `dir` itself. */
 int mount_clone(int dir, const char *path);
+/* The same for the one mount at `dir`, which shows what the others cover. */
+int mount_clone_alone(int dir);
+/* Detaches the top mount at `name` in `dir`, which becomes the current folder. */
+bool mount_detach(int dir, const char *name);
 /* A new, detached file system. `options` is "key", "value", ..., NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes);
 /* Adds attributes and makes the mount private; with `deep`, the mounts beneath it too. */

@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/report.h"
 #include "init/mount.h"
 #include "plan/protect.h"
@@ -123,6 +124,12 @@ static bool show_host(const struct protection *inner, int root, int host, const 
     if (source < 0 || target < 0 || !mount_look(source, &from) || !mount_look(target, &to) ||
         S_ISDIR(from.mode) != S_ISDIR(to.mode))
         return true;
+    /* The stub is sealed too, so that show_newer() opens no gap. */
+    autoclose int seal = S_ISREG(to.mode) && !to.is_root && inner->kind == PROTECT_READ_ONLY
+                             ? sealed_copy(target, 0)
+                             : -1;
+    if (seal >= 0)
+        mount_attach(seal, target);
     autoclose int cover = cover_for(inner, root, source, from.mode);
     return (cover >= 0 && mount_attach(cover, target)) || errno == ENOENT;
 }
@@ -167,4 +174,50 @@ void protect_mount(const struct plan *plan)
     vec_each (protection, &plan->protections->list)
         if (!mount_protection(plan, protection, root))
             die_errno("cannot %s %s", verbs[protection->kind], protection->path);
+}
+
+static struct stat stat_exact(int dir, const char *path)
+{
+    autoclose int fd = file_open_exact(dir, path, O_PATH | O_NOFOLLOW, 0);
+    struct stat info;
+
+    return fd >= 0 && fstat(fd, &info) == 0 ? info : (struct stat){0};
+}
+
+static bool is_same_file(struct stat one, struct stat other)
+{
+    return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static bool show_newer(const struct plan *plan, const struct protection *inner, int root)
+{
+    autofree char *parent = path_parent(inner->path);
+    const struct protection *held = protect_covering(plan, parent);
+
+    if (!held || !held->copy || held->in_held)
+        return true;
+    autofree char *above = path_parent(held->path);
+    autofree char *stub = path_join(held->copy, path_relative(inner->path, held->path));
+    const char *name = path_relative(inner->path, above);
+    autoclose int outer = file_open_exact(root, above + 1, O_PATH | O_DIRECTORY, 0);
+    autoclose int host = mount_clone_alone(outer);
+    autoclose int folder = file_open_exact(root, parent + 1, O_PATH | O_DIRECTORY, 0);
+    struct stat seen = stat_exact(root, inner->path + 1);
+    struct stat newer = stat_exact(host, name);
+
+    if (host < 0 || !S_ISREG(seen.st_mode) || is_same_file(seen, newer))
+        return true;
+    if (!is_same_file(seen, stat_exact(root, stub + 1)))
+        mount_detach(folder, path_name(inner->path));
+    return !S_ISREG(newer.st_mode) || show_host(inner, root, host, name);
+}
+
+void protect_mount_newer(const struct plan *plan)
+{
+    autoclose int root = open("/", O_PATH | O_CLOEXEC);
+
+    vec_each (inner, &plan->protections->list)
+        if (inner->in_held && inner->kind == PROTECT_READ_ONLY && !plan->review &&
+            !show_newer(plan, inner, root))
+            die_errno("cannot protect %s", inner->path);
 }

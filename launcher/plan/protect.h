@@ -59,6 +59,11 @@ bool protect_names_in_subfolders(const struct policy *policy, const struct polic
  * folder that was entered or opened before does not get them. Dies on failure.
  */
 void protect_mount(const struct plan *plan);
+/*
+ * Shows the host's present version of each read-only file in a held folder. Such a file is mounted
+ * on the copy, so its mount outlives the host's saving of it. Called after protect_mount().
+ */
+void protect_mount_newer(const struct plan *plan);
 
 enum protect_state {
     PROTECT_UP,

@@ -36,11 +36,17 @@ bool held_copy_create(int folder, const struct held_path *held)
                : mknodat(folder, copy, S_IFREG | 0644, 0) == 0 && give_to_box(folder, copy);
 }
 
+char *held_copy_path(const struct held_path *held, const char *path)
+{
+    size_t above = (size_t)(path_name(held->path) - held->path);
+
+    return xasprintf("%s/" HELD_BOX "/%s", held->store, path + above);
+}
+
 /* Opens the folder of the copy in which the host's `path` has its counterpart. */
 static int open_parent(const struct held_path *held, const char *path)
 {
-    size_t above = (size_t)(path_name(held->path) - held->path);
-    autofree char *copy = xasprintf("%s/" HELD_BOX "/%s", held->store, path + above);
+    autofree char *copy = held_copy_path(held, path);
     autofree char *parent = path_parent(copy);
 
     return file_open_exact(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);

@@ -16,3 +16,5 @@ bool held_copy_follow(const struct held_path *held, const struct held_change *ch
                       size_t count);
 /* Makes a mount point. It fails with EEXIST if a held change is in the way. */
 bool held_copy_make_point(const struct held_path *held, const struct mount_point *point);
+/* Where the host's `path` has its counterpart in the copy. The caller owns the result. */
+char *held_copy_path(const struct held_path *held, const char *path);

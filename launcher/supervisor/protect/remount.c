@@ -19,6 +19,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "plan/protect.h"
+#include "review/held_copy.h"
 #include "supervisor/protect/audit.h"
 #include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
@@ -41,6 +42,7 @@ struct status {
     enum protect_state state;
     uint64_t missing_since;
     unsigned remounts;
+    ino_t inode; /* of the host's file, if it lies in a held folder */
     struct gap gap;
 };
 
@@ -160,6 +162,37 @@ static enum protect_state state_of(const struct protection *protection)
     return state;
 }
 
+/* The box would go on seeing the old file, and its next commit would undo the host's change. */
+static bool was_saved_under_copy(const struct protection *protection, struct status *status)
+{
+    ino_t before = status->inode;
+    struct stat info;
+
+    if (!protection->in_held || protection->kind != PROTECT_READ_ONLY)
+        return false;
+    status->inode =
+        lstat(protection->source, &info) == 0 && S_ISREG(info.st_mode) ? info.st_ino : 0;
+    return remount.started && status->inode != before;
+}
+
+/* A box that lacks the protection can remove its mount point from the copy that both use. */
+static void keep_point(const struct protection *protection, struct status *status)
+{
+    vec_each (entry, &remount.plan->held->entries) {
+        vec_each (point, &entry->points) {
+            if (!string_equal(point->path, protection->source))
+                continue;
+            if (!remount.started) {
+                autofree char *path = held_copy_path(&entry->held, point->path);
+                notify_above(path);
+            } else if (status->state == PROTECT_MISSING &&
+                       held_copy_make_point(&entry->held, point)) {
+                status->state = state_of(protection);
+            }
+        }
+    }
+}
+
 /* Updates a protection's status, and places a stub if one is due. */
 static void check(const struct protection *protection, struct status *status)
 {
@@ -171,6 +204,8 @@ static void check(const struct protection *protection, struct status *status)
         status->gap.happened = true;
     if (remount.started && status->state == PROTECT_DOWN && protection->stub)
         stub_adopt(protection->source);
+    if (protection->in_held)
+        keep_point(protection, status);
     if (status->state != PROTECT_MISSING || !gets_stub(protection))
         return;
     if (before != PROTECT_MISSING)
@@ -241,6 +276,7 @@ static void check_all(void)
         if (!protection->source)
             continue;
         check(protection, status);
+        down |= was_saved_under_copy(protection, status);
         down |= status->state == PROTECT_DOWN || status->state == PROTECT_UNKNOWN;
         /* A folder that was not watched until now may have changed just before. */
         remount.stale |= status->state != PROTECT_UP && notify_above(protection->source);

@@ -109,6 +109,7 @@ static int run_reprotect(const void *context)
     (void)context;
     join_mounts();
     protect_mount(box->plan);
+    protect_mount_newer(box->plan);
     return 0;
 }
 
