@@ -59,8 +59,9 @@ class Scripts(Case):
         self.configure("init.templateDir", "~/project/template", "--global")
         self.env |= {"GIT_SSH_COMMAND": "~/project/ssh -4", "GIT_CONFIG_COUNT": "1"}
         self.env |= {"GIT_CONFIG_KEY_0": "core.Pager", "GIT_CONFIG_VALUE_0": "~/project/pager"}
-        refused = [f"touch '{path}'" for path in ("my gpg", "hooks/pre-push", "template/config", "ssh", "pager")]
-        self.assert_only(["touch file"], refused)
+        refused = [f"touch '{path}'" for path in ("my gpg", "ssh", "pager")]
+        self.assert_only(["touch file hooks/pre-push template/config"], refused)
+        self.assertEqual(self.host("find hooks template -type f"), "")
 
     def test_an_absent_script_and_an_argument_are_reported(self):
         self.host("mkdir -p src node_modules/.bin; touch rules.js src/a node_modules/.bin/lint")
@@ -142,7 +143,8 @@ class Folders(Case):
 
     def test_a_remote_in_the_workspace(self):
         self.host("git clone -q --bare . up.git; git remote add up ./up; git remote add later node_modules/later")
-        self.assert_only([f"{COMMIT} && git push -q up main"], ["touch up.git/hooks/update", "rm up.git/config"])
+        self.assert_only([f"{COMMIT} && git push -q up main", "touch up.git/hooks/update"], ["rm up.git/config"])
+        self.assertFalse(self.path("up.git/hooks/update").exists())
         err = self.jail("git init -q --bare node_modules/later; cp /bin/true node_modules/later/hooks/update").stderr
         self.assertIn("node_modules/later/hooks/update", err)
 
