@@ -19,7 +19,7 @@ class Everyday(Case):
         self.assertEqual((done.stdout, done.stderr), ("ok", ""))
 
     def test_stash_and_clean_around_untracked_configuration(self):
-        self.write(".idea/workspace.xml", "mine")
+        self.write(".claude/settings.local.json", "{}")
         self.write(".mcp.json", "{}")
         self.log = self.path("run.jsonl")
         done = self.jail("touch new; git stash -uq && test ! -e new && git stash pop >/dev/null && git clean -fd")
@@ -286,9 +286,9 @@ class Checkouts(Case):
         self.host("git rm -q .vscode/gone.json; git add .; git commit -qm two; git switch -q main")
 
     def test_a_protected_file_that_could_not_be_updated_is_named(self):
-        err = self.jail("git switch -q other 2>/dev/null").stderr
+        err = self.jail("git switch -q other 2>/dev/null", "--protect", ".vscode").stderr
         for name in ("tasks", "gone", "new"):
-            self.assertRegex(err, rf"\.vscode/{name}\.json .*--unprotect \.vscode")
+            self.assertRegex(err, rf"\.vscode/{name}\.json .*apply --held")
 
     def test_with_unprotect_it_is_updated(self):
         self.assertEqual(self.jail("git switch -q other", "--unprotect", ".vscode").stderr, "")
@@ -296,7 +296,7 @@ class Checkouts(Case):
 
     def test_committing_the_users_own_change_is_not_named(self):
         self.write(".vscode/tasks.json", "edited")
-        self.assertEqual(self.jail("git commit -qam edit").stderr, "")
+        self.assertEqual(self.jail("git commit -qam edit", "--protect", ".vscode").stderr, "")
 
 
 class Settings(Case):

@@ -20,25 +20,26 @@ def plant(paths):
 
 class Planted(Case):
     def assert_noticed(self, paths, *options):
-        """Each path is reported if the box wrote it, and otherwise the write was refused."""
+        """Each path is reported if the box wrote it, and otherwise the write was held or refused."""
         done = self.jail(plant(paths), *options)
         reported = {event["path"] for event in self.events(event="guard", action="changed")}
         for path in paths:
             if self.path(path).is_file():
                 self.assertIn(str(self.path(path)), reported)
-            else:
-                self.assertRegex(done.stderr, f"{path.split('/')[0]}.*Read-only")
+            elif not self.events(event="guard", action="held", path=str(self.path(path))):
+                self.assertRegex(done.stderr, f"{path.split('/')[0]}.*(Read-only|Is a directory)")
 
     def test_no_profile_plants_an_agents_files(self):
         for profile in "none", "claude", "codex", "gemini", "opencode":
             with self.subTest(profile):
                 self.assert_noticed(AGENTS, "--profile", profile)
                 self.host("git clean -qfdx")
+                self.subcommand("discard", "--held")
                 self.log.unlink()
 
     def test_an_agent_that_the_user_has_is_protected(self):
         self.host("mkdir -p ~/.gemini ~/.config/opencode")
-        refused = [f"echo x > {path}" for path in ("tui.json", "tui.jsonc", ".agents/a", ".gemini/.env")]
+        refused = [f"touch {path}" for path in ("tui.json", "tui.jsonc", ".gemini/settings.json", ".gemini/policies/a")]
         self.assert_only(["echo x > .env"], refused, "--profile", "claude")
 
     def test_every_name_of_a_tool(self):

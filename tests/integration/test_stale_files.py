@@ -90,14 +90,20 @@ class UsersOwn(StaleCase):
         self.out(f"git rebase -q main && {COMMIT}", *OPTIONS)
         self.assert_committed()
 
-    def test_an_unprotected_file_in_a_protected_folder_is_written(self):
-        self.host("git switch -q main; echo new > deploy/kept; git commit -qam kept; git switch -q topic")
-        self.out("git rebase -q main", *OPTIONS, "--unprotect", "deploy/kept")
-        self.assertEqual(self.read("deploy/kept"), "new\n")
+    def test_an_unprotected_folder_in_a_protected_one_is_written(self):
+        self.host("git switch -q main; mkdir deploy/open; echo new > deploy/open/a; git add .; git commit -qm open")
+        self.host("git switch -q topic; mkdir deploy/open")
+        self.assertEqual(self.jail("git rebase -q main", *OPTIONS, "--unprotect", "deploy/open").returncode, 0)
+        self.assertEqual(self.read("deploy/open/a"), "new\n")
+
+    def test_a_rule_that_brings_in_a_stand_in(self):
+        self.write(".gitignore", "!.claude/settings.local.json\n")
+        self.assert_fails(self.jail("git add -A", *OPTIONS), "may be a stand-in")
+        self.assertEqual(self.out("git add -A ':!.claude/settings.local.json' && git diff --cached --name-only", *OPTIONS), ".gitignore")
 
     def test_skip_worktree_bits_stay(self):
         self.host("git update-index --skip-worktree file")
-        self.out("git switch -qc other", *OPTIONS)
+        self.assertEqual(self.jail("git switch -qc other", *OPTIONS).returncode, 0)
         self.assertEqual(self.host("git ls-files -t file"), "S file")
 
     def test_a_git_that_is_not_on_path(self):

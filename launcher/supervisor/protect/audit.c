@@ -9,10 +9,10 @@
 #include "plan/protect.h"
 #include "plan/survey.h"
 #include "review/held_stale.h"
-#include "review/work_tree_git.h"
 #include "supervisor/ending.h"
 #include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
+#include "supervisor/protect/recheck.h"
 #include "supervisor/protect/stub.h"
 
 enum {
@@ -42,7 +42,7 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
     [FOUND_HOOK] = {"is a new git hook"},
     [FOUND_SCRIPT] = {"was written while the box ran, and a git setting runs it"},
     [FOUND_SETTING] = {"is a git config whose ", " can run commands"},
-    [FOUND_STALE_FILE] = {"git could not update it; see `git diff` before you commit"},
+    [FOUND_STALE_FILE] = {RECHECK_NOT_UPDATED},
     [FOUND_LEFT_SPARSE] = {"is left from a git that was killed; `git checkout` in a box removes "
                            "it and its skip-worktree bits"},
     [FOUND_STALE_ENTRY] = {"changed in its worktree's index; see `git diff --cached` there"},
@@ -64,7 +64,6 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
 
 static struct timespec started;
 static uint64_t started_ms;
-static uint64_t git_deadline; /* for asking git about findings */
 
 static bool is_guarded(const struct policy_path *line)
 {
@@ -133,70 +132,6 @@ static void add_finding(const struct finding *finding)
                  reason[1] ? reason[1] : "");
 }
 
-static bool may_ask_git(void)
-{
-    return loop_now() < git_deadline &&
-           !ending_is_overdue(ENDING_INTERRUPTED, git_deadline - LIMIT_MS);
-}
-
-/* git adds an object as a file of its own or in a new pack. */
-static bool is_old_object(const char *id)
-{
-    autofree char *loose = xasprintf("%s/objects/%.2s/%s", survey_git_folder(), id, id + 2);
-    autofree char *packs = path_join(survey_git_folder(), "objects/pack");
-    struct stat info;
-
-    return (lstat(loose, &info) == 0 || lstat(packs, &info) == 0) &&
-           (info.st_ctim.tv_sec != started.tv_sec ? info.st_ctim.tv_sec < started.tv_sec
-                                                  : info.st_ctim.tv_nsec < started.tv_nsec);
-}
-
-/* A name from an index must not lead out of its work tree. */
-static bool is_plausible(const struct plan *plan, const struct stale_file *file, const char *path)
-{
-    const struct protection *protection = protect_covering(plan, path);
-
-    return protection && protection->kind == PROTECT_READ_ONLY && !protection->own &&
-           string_equal(path_relative(path, file->tree), file->name) && !strchr(path, '\n') &&
-           !strstr(path, "/.git/") && !file->was[strspn(file->was, "0123456789abcdef")];
-}
-
-/* Adds the file to the list if it is stale. Returns its path if that settles the matter, or NULL.
- */
-static char *judge_stale(const struct plan *plan, const struct stale_file *file,
-                         struct stale_list *list)
-{
-    autofree char *path = path_join(file->tree, file->name);
-
-    if (!path_within(path, file->tree) || !is_plausible(plan, file, path))
-        return NULL;
-    vec_each (known, &list->files)
-        if (string_equal(known->tree, file->tree) && string_equal(known->name, file->name))
-            return take_memory(&path);
-    bool affordable = list->files.count < STALE_MAX_FILES && may_ask_git();
-    enum stale_state state = affordable ? held_stale_state(file) : STALE_UNKNOWN;
-    if (state == STALE_YES)
-        vec_push(&list->files, *file);
-    if (state == STALE_UNKNOWN)
-        add_finding(&(struct finding){FOUND_STALE_FILE, path, ""});
-    return state == STALE_EDITED ? NULL : take_memory(&path);
-}
-
-/* Whether a new worktree's file is its commit's, and that version is older than the run. */
-static bool is_checked_out(const char *workspace, const char *tree, const char *path)
-{
-    if (!survey_git_folder() || !path_within(path, tree) || !may_ask_git())
-        return false;
-    autofree char *revision =
-        xasprintf("worktrees/%s/HEAD:%s", path_name(tree), path_relative(path, tree));
-    autofree char *committed =
-        work_tree_git_id(workspace, GIT_WORDS("rev-parse", "--verify", revision));
-    autofree char *actual =
-        work_tree_git_id(workspace, GIT_WORDS("hash-object", "--no-filters", "--", path));
-
-    return actual && strlen(actual) > 2 && string_equal(actual, committed) && is_old_object(actual);
-}
-
 /* The scanner's finding about a stale file follows the file's own record. */
 static void take_findings(const struct plan *plan, struct reader *reply)
 {
@@ -207,15 +142,15 @@ static void take_findings(const struct plan *plan, struct reader *reply)
     struct stale_file file;
     struct finding finding;
 
-    git_deadline = loop_now() + LIMIT_MS;
+    recheck_begin(started);
     for (;;) {
         if (record_take(reply, &stale_file_record, &file)) {
             release_memory(&settled);
-            settled = judge_stale(plan, &file, &list);
+            settled = recheck_stale(plan, &file, &list);
         } else if (!record_take(reply, &finding_record, &finding)) {
             break;
         } else if (finding.kind == FOUND_IN_WORKTREE
-                       ? !is_checked_out(workspace, finding.detail, finding.path)
+                       ? !recheck_is_checked_out(workspace, finding.detail, finding.path)
                        : finding.kind != FOUND_STALE_FILE || !string_equal(finding.path, settled)) {
             add_finding(&finding);
         }
