@@ -307,6 +307,8 @@ void protect_set_finish(struct protect_set *set)
         protection->stub = final_stub(protection);
         if (protection->kind >= PROTECT_READ_ONLY && !has_rw_hole(protections, protection))
             exclude(plan, protection->path);
+        else if (protection->kind == PROTECT_RW_HOLE && protection->stub)
+            exclude(plan, protection->path); /* an agent's worktrees, which is a mount point */
     }
     if (sockets && !plan_covering(plan, PROTECT_BLANK))
         plan_add(plan, MOUNT_LINK, FOR_SYSTEM, PROTECT_BLANK, "/.absent", NULL);

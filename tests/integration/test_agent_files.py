@@ -44,6 +44,11 @@ class Worktrees(Case):
         done = self.jail(f"{ADD} old", *CLAUDE)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
 
+    def test_stash_and_clean_pass_over_the_folder(self):
+        done = self.jail("touch new; git stash -uq && git stash pop && git clean -qfd", *CLAUDE)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertNotIn("sparse", done.stdout)
+
     def test_a_link_in_place_of_the_folder_opens_nothing(self):
         self.host("ln -s commands .claude/worktrees")
         self.jail("echo x > .claude/worktrees/ship.md", *CLAUDE)

@@ -26,7 +26,7 @@ class Planted(Case):
         for path in paths:
             if self.path(path).is_file():
                 self.assertIn(str(self.path(path)), reported)
-            elif not self.events(event="guard", action="held", path=str(self.path(path))):
+            elif not any(self.path(path).is_relative_to(event["path"]) for event in self.events(action="held")):
                 self.assertRegex(done.stderr, f"{path.split('/')[0]}.*(Read-only|Is a directory)")
 
     def test_no_profile_plants_an_agents_files(self):
@@ -35,6 +35,7 @@ class Planted(Case):
                 self.assert_noticed(AGENTS, "--profile", profile)
                 self.host("git clean -qfdx")
                 self.subcommand("discard", "--held")
+                self.jail("true")
                 self.log.unlink()
 
     def test_an_agent_that_the_user_has_is_protected(self):
