@@ -49,6 +49,12 @@ class Worktrees(Case):
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertNotIn("sparse", done.stdout)
 
+    def test_a_commit_that_lacks_its_blob_hides_nothing(self):
+        blob = "$(git rev-parse --git-path objects/$(git rev-parse HEAD:AGENTS.md | sed 's|..|&/|'))"
+        done = self.jail(f"{ADD} && cd {TREE} && echo x > AGENTS.md && git commit -qam x && rm -f {blob}", *CLAUDE)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(f"{TREE}/AGENTS.md", done.stderr)
+
     def test_a_link_in_place_of_the_folder_opens_nothing(self):
         self.host("ln -s commands .claude/worktrees")
         self.jail("echo x > .claude/worktrees/ship.md", *CLAUDE)

@@ -161,8 +161,8 @@ static void take_findings(const struct plan *plan, struct reader *reply)
         autofree char *path = path_join(stale->tree, stale->name);
 
         findings_add(path, "changed",
-                     "git could not update it, and a commit here may undo the change; run "
-                     "`agentjail apply --held`");
+                     "git could not update it, and a commit here may undo the change; see "
+                     "`agentjail diff --held`, then `agentjail apply --held`");
     }
 }
 

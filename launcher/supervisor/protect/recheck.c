@@ -30,12 +30,16 @@ static bool may_ask_git(void)
 }
 
 /* git adds an object as a file of its own or in a new pack. */
-static bool is_old_object(const char *id)
+static bool is_old_object(const char *workspace, const char *id)
 {
     autofree char *loose = xasprintf("%s/objects/%.2s/%s", survey_git_folder(), id, id + 2);
     autofree char *packs = path_join(survey_git_folder(), "objects/pack");
+    autofree char *alternates = path_join(survey_git_folder(), "objects/info/alternates");
+    autofree char *readable = work_tree_git_id(workspace, GIT_WORDS("cat-file", "-e", id));
     struct stat info;
 
+    if (!readable || (lstat(alternates, &info) == 0 && info.st_size > 0))
+        return false;
     return (lstat(loose, &info) == 0 || lstat(packs, &info) == 0) &&
            (info.st_ctim.tv_sec != started.tv_sec ? info.st_ctim.tv_sec < started.tv_sec
                                                   : info.st_ctim.tv_nsec < started.tv_nsec);
@@ -80,5 +84,6 @@ bool recheck_is_checked_out(const char *workspace, const char *tree, const char 
     autofree char *actual =
         work_tree_git_id(workspace, GIT_WORDS("hash-object", "--no-filters", "--", path));
 
-    return actual && strlen(actual) > 2 && string_equal(actual, committed) && is_old_object(actual);
+    return actual && strlen(actual) > 2 && string_equal(actual, committed) &&
+           is_old_object(workspace, actual);
 }
