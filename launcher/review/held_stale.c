@@ -7,18 +7,36 @@
 
 #include "base/columns.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "review/patch.h"
 #include "review/work_tree_git.h"
+
+enum {
+    MAX_BYTES = 256 << 20, /* of all the files that are shown */
+};
+
+/*
+ * git's version of a file. A box can forge objects and attributes, so it is read once, and those
+ * bytes are both compared with the real file and written.
+ */
+struct version {
+    char *id; /* the index's, when the file was found */
+    bool executable;
+    bool read;
+    struct text bytes;
+};
 
 static struct {
     const char *workspace;
     struct stale_list list;
-    strings wanted; /* for each file, the index's id when it was found */
+    struct version versions[STALE_MAX_FILES];
+    size_t bytes;
 } found;
 
 /* "" if the index lacks the file; NULL if it has a link or a conflict there. */
-static char *staged_id(const struct stale_file *file)
+static char *staged_id(const struct stale_file *file, bool *executable)
 {
     autotext struct text entry = {0};
 
@@ -27,6 +45,7 @@ static char *staged_id(const struct stale_file *file)
     if (entry.length == 0)
         return xstrdup("");
     const char *id = string_after(entry.data, "100644 ") ?: string_after(entry.data, "100755 ");
+    *executable = string_after(entry.data, "100755 ");
     size_t length = id ? strspn(id, "0123456789abcdef") : 0;
     const char *name = id ? string_after(id + length, " 0\t") : NULL;
     return string_equal(name, file->name) ? xstrndup(id, length) : NULL;
@@ -50,7 +69,7 @@ enum stale_state held_stale_state(const struct stale_file *file)
 {
     if (!path_exists(file->tree))
         return STALE_NO;
-    autofree char *staged = staged_id(file);
+    autofree char *staged = staged_id(file, &(bool){false});
     autofree char *actual = actual_id(file);
 
     if (!staged || !actual)
@@ -87,16 +106,20 @@ void held_stale_find(const char *workspace, held_items *items)
 {
     found.workspace = workspace;
     found.list = held_stale_prune(workspace);
-    strings_free(&found.wanted);
+    if (found.list.files.count > STALE_MAX_FILES)
+        found.list.files.count = STALE_MAX_FILES;
     vec_each (file, &found.list.files) {
-        char *wanted = staged_id(file);
-        const char *verb = !*file->was                ? "added"
-                           : string_equal(wanted, "") ? "deleted"
-                                                      : "modified";
+        struct version *version = &found.versions[file - found.list.files.items];
 
-        vec_push(&found.wanted, wanted);
-        vec_push(items,
-                 (struct held_item){.path = path_join(file->tree, file->name), .verb = verb});
+        release_memory(&version->id);
+        version->read = false;
+        version->id = staged_id(file, &version->executable);
+        const char *id = version->id ?: "?";
+        vec_push(items, (struct held_item){.path = path_join(file->tree, file->name),
+                                           .verb = !*file->was ? "added"
+                                                   : !*id      ? "deleted"
+                                                               : "modified",
+                                           .digest = hash_fnv1a(HASH_START, id, strlen(id))});
     }
 }
 
@@ -107,38 +130,55 @@ static bool is_selected(const strings *paths, const struct stale_file *file)
     return held_item_is_selected(paths, path);
 }
 
-static const char *wanted_id(const struct stale_file *file)
+static const struct version *version_of(const struct stale_file *file)
 {
-    const char *wanted = found.wanted.items[file - found.list.files.items];
+    struct version *version = &found.versions[file - found.list.files.items];
+    autofree char *path = xasprintf("--path=%s", file->name);
 
-    if (!wanted)
+    if (!version->id)
         die_with_fix(error_of("git's index has no plain file for %s/%s", file->tree, file->name),
                      "look at `git status`, or drop it with `agentjail discard --held PATH`");
-    return wanted;
+    if (version->read)
+        return version;
+    text_clear(&version->bytes);
+    if (*version->id &&
+        (!work_tree_git_read(file->tree, GIT_WORDS("cat-file", "--filters", path, version->id),
+                             &version->bytes) ||
+         (found.bytes += version->bytes.length) > MAX_BYTES))
+        die_with_fix(error_of("git cannot show its version of %s/%s", file->tree, file->name),
+                     "look at `git diff`, then take it with `git checkout -- PATH`");
+    version->read = true;
+    return version;
+}
+
+static void add_without_nul(struct text *out, const struct text *bytes)
+{
+    for (size_t at = 0; at < bytes->length; at += strlen(bytes->data + at) + 1)
+        text_printf(out, "%s%s", bytes->data + at,
+                    at + strlen(bytes->data + at) < bytes->length ? "\\x00" : "");
 }
 
 static void print_change(const struct stale_file *file)
 {
-    const char *wanted = wanted_id(file);
-    const char *sign = !*wanted ? "-" : !*file->was ? "+" : "";
+    const struct version *version = version_of(file);
+    autofree char *path = path_join(file->tree, file->name);
     autofree char *name = string_escaped(file->name);
-    autotext struct text change = {0};
+    autotext struct text actual = {0};
+    autotext struct text before = {0};
+    autotext struct text after = {0};
+    autotext struct text hunks = {0};
     autotext struct text out = {0};
 
-    if (!work_tree_git_read(file->tree,
-                            *sign ? GIT_WORDS("cat-file", "blob", *wanted ? wanted : file->was)
-                                  : GIT_WORDS("diff", "--text", "--no-color", "--no-ext-diff",
-                                              "--no-textconv", file->was, wanted),
-                            &change))
-        die("git cannot show its version of %s/%s", file->tree, file->name);
-    for (char *at = change.data;
-         at && (at = memchr(at, '\0', change.length - (size_t)(at - change.data)));)
-        *at = '?';
+    if (*file->was && !file_read_exact(AT_FDCWD, path, MAX_BYTES, &actual))
+        die_errno("cannot read %s", path);
+    add_without_nul(&before, &actual);
+    add_without_nul(&after, &version->bytes);
+    if (!string_equal(text_string(&before), text_string(&after)))
+        patch_hunks(&hunks, &before, &after);
     text_printf(&out, "# git could not write this read-only file in a box\n--- a/%s\n+++ b/%s\n",
                 name, name);
-    char *rest = *sign ? change.data : strstr(text_string(&change), "@@");
+    char *rest = hunks.data;
     for (const char *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
-        text_add(&out, sign);
         text_add_escaped(&out, line);
         text_add(&out, "\n");
     }
@@ -152,29 +192,38 @@ void held_stale_print(const strings *paths)
             print_change(file);
 }
 
-/* git writes the file, so that the user's filters apply and the index records it. */
 static void write_change(const struct stale_file *file)
 {
+    const struct version *version = version_of(file);
     autofree char *path = path_join(file->tree, file->name);
     autofree char *parent = path_parent(path);
-    autofree char *staged = staged_id(file);
-    autoclose int folder = file_open_exact(AT_FDCWD, parent, O_PATH, 0);
-    autotext struct text output = {0};
+    autofree char *staged = staged_id(file, &(bool){false});
+    autoclose int tree = file_open_exact(AT_FDCWD, file->tree, O_PATH | O_DIRECTORY, 0);
 
-    if (!string_equal(staged, wanted_id(file)) || held_stale_state(file) != STALE_YES)
+    if (!string_equal(staged, version->id) || held_stale_state(file) != STALE_YES)
         die_with_fix(error_of("%s or git's version has just changed", path), "run this again");
+    autoclose int folder = review_store_make_way(tree, file->name)
+                               ? file_open_exact(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0)
+                               : -1;
     if (!*staged) {
-        if (unlinkat(folder, path_name(path), 0) < 0)
+        if (folder < 0 || unlinkat(folder, path_name(path), 0) < 0)
             die_errno("cannot delete %s", path);
         return;
     }
-    /* git skips a file whose time is as the index has it, and replaces a folder with all in it. */
-    utimensat(folder, path_name(path), (struct timespec[]){{1, 0}, {1, 0}}, AT_SYMLINK_NOFOLLOW);
-    if (unlinkat(folder, path_name(path), AT_REMOVEDIR) < 0 && errno == ENOTEMPTY)
-        die_errno("cannot replace %s", path);
-    if (!work_tree_git_write(file->tree, GIT_WORDS("checkout-index", "-fu", "--", file->name),
+    /* A stub may be in its place. */
+    if (folder < 0 || (unlinkat(folder, path_name(path), AT_REMOVEDIR) < 0 && errno == ENOTEMPTY) ||
+        !file_replace(folder, path_name(path), &version->bytes, version->executable ? 0777 : 0666))
+        die_errno("cannot write %s", path);
+    /* The entry has the old file's size, for which git would call the new one modified. */
+    autotext struct text output = {0};
+    if (!work_tree_git_write(file->tree,
+                             GIT_WORDS("update-index", "--cacheinfo",
+                                       version->executable ? "100755" : "100644", staged,
+                                       file->name),
                              &output))
-        die("git cannot write %s: %s", path, output.data ? string_trim(output.data) : "it failed");
+        report_with_fix(error_of("git may still list %s as modified: %s", path,
+                                 output.data ? string_trim(output.data) : "it failed"),
+                        "`git add` it");
 }
 
 void held_stale_apply(const strings *paths)

@@ -150,15 +150,15 @@ static int in_memory(const struct text *contents)
     return fd;
 }
 
-static void add_differences(struct text *hunks, const struct side *before, const struct side *after)
+static void add_differences(struct text *hunks, const struct text *before, const struct text *after)
 {
     static char *program;
 
     if (!program && !(program = host_find_program("diff", NULL)))
         die_with_fix(error_of("there is no `diff` on PATH"),
                      "install diffutils, or use `agentjail diff --list`");
-    autoclose int first = in_memory(&before->contents);
-    autoclose int second = in_memory(&after->contents);
+    autoclose int first = in_memory(before);
+    autoclose int second = in_memory(after);
     autotext struct text output = {0};
     struct error error;
     struct child diff = {
@@ -199,16 +199,21 @@ static void add_lines(struct patch *patch, char *lines)
     }
 }
 
+void patch_hunks(struct text *hunks, const struct text *before, const struct text *after)
+{
+    if (before->length == 0)
+        add_whole(hunks, after->data, '+');
+    else if (after->length == 0)
+        add_whole(hunks, before->data, '-');
+    else
+        add_differences(hunks, before, after);
+}
+
 static void add_hunks(struct patch *patch, const struct side *before, const struct side *after)
 {
     autotext struct text hunks = {0};
 
-    if (before->contents.length == 0)
-        add_whole(&hunks, after->contents.data, '+');
-    else if (after->contents.length == 0)
-        add_whole(&hunks, before->contents.data, '-');
-    else
-        add_differences(&hunks, before, after);
+    patch_hunks(&hunks, &before->contents, &after->contents);
     add_lines(patch, hunks.data);
 }
 

@@ -9,3 +9,5 @@
  * if a file or a pipe got a patch that is not exact; `git apply` refuses such a one.
  */
 bool patch_print(struct review *review);
+/* Appends the hunks between two texts that differ and hold no NUL, unescaped; or dies. */
+void patch_hunks(struct text *hunks, const struct text *before, const struct text *after);
