@@ -14,6 +14,7 @@
 #include "review/review_commands.h"
 
 #define SHOWN "shown"
+#define BESIDE_A_BOX "a box was running\n"
 
 static struct held_set set;
 
@@ -74,18 +75,18 @@ static struct text describe_found(void)
     return found;
 }
 
-/* A running box could replace a change after the user has read it. */
+/* A box could replace a change after the user has read it, and may have ended since. */
 static void require_shown(void)
 {
     autotext struct text shown = {0};
     autotext struct text found = describe_found();
 
-    if (held_store_is_alone(&set.store) ||
-        !file_read_exact(set.store.review.folder, SHOWN, REVIEW_MAX_LIST_BYTES, &shown))
+    if (!file_read_exact(set.store.review.folder, SHOWN, REVIEW_MAX_LIST_BYTES, &shown) ||
+        (held_store_is_alone(&set.store) && !strstr(text_string(&shown), BESIDE_A_BOX)))
         return;
     for (char *rest = found.data, *line; (line = strsep(&rest, "\n"));)
         if (!strstr(text_string(&shown), line))
-            die_with_fix(error_of("nothing was applied: a box is running, and the held changes are "
+            die_with_fix(error_of("nothing was applied: a box has run, and the held changes are "
                                   "not those that `diff --held` last showed"),
                          "look again with `agentjail diff --held`");
 }
@@ -132,6 +133,7 @@ int held_diff(const struct args *args)
     open_set(args);
     find();
     autotext struct text found = describe_found();
+    text_add(&found, held_store_is_alone(&set.store) ? "" : BESIDE_A_BOX);
     /* On a full disk the older list stays, and `apply` refuses more. */
     file_replace(set.store.review.folder, SHOWN, &found, 0600);
     held_store_unlock(&set.store);

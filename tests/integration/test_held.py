@@ -195,6 +195,16 @@ class WhileRunning(Held):
         self.settle("apply")
         self.assertEqual(self.read("tools/a"), "swapped\n")
 
+    def test_also_if_the_box_has_ended_since(self):
+        box = self.shell(*HOLD)
+        box.ask("echo 1 > tools/a")
+        self.held()
+        box.ask("echo swapped > tools/a")
+        box.finish()
+        self.assert_fails(self.subcommand("apply", "--held"), "last showed")
+        self.held()
+        self.settle("apply")
+
     def test_two_boxes_share_the_copy(self):
         box = self.shell(*HOLD)
         self.jail("echo 1 > tools/a", *HOLD)
