@@ -172,6 +172,17 @@ void held_compare(void)
     held_store_unlock(&run.store);
 }
 
+/* An agent may leave a new, empty folder on every run. It holds nothing to approve. */
+static void drop_empty_folders(held_items *items)
+{
+    size_t kept = 0;
+
+    vec_each (item, items)
+        if (!item->folder || !string_equal(item->verb, "added"))
+            items->items[kept++] = *item;
+    items->count = kept;
+}
+
 /* Moves the items that are news to `fresh`, and stores that all have been announced. */
 static void choose_fresh(held_items *fresh)
 {
@@ -248,6 +259,7 @@ void held_report(void)
         return;
     if (run.compared && held_store_lock(&run.store)) {
         held_config_find(run.plan->policy->workspace, &run.items);
+        drop_empty_folders(&run.items);
         choose_fresh(&fresh);
         held_store_unlock(&run.store);
     }
