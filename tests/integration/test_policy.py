@@ -4,6 +4,7 @@ import os
 
 from lab import layout
 from lab.harness import Case
+from lab.refusals import Because
 
 USER = "~/.config/agentjail/agentjail.conf"
 PROFILE = "~/.config/agentjail/profiles/own.conf"
@@ -189,9 +190,9 @@ class BadInput(Case):
                     self.write("ci.conf", key + b" = " + value + b"\n")
                     self.assert_stops(["--policy=ci.conf"], "ci.conf:1:", "does not exist", "fix:")
         self.assert_stops(["--hide", "*.pem"], "--hide", "pattern")
-        self.assert_only(["touch new"], ["echo >'new*'"], "--protect", "new*")
+        self.assert_only(["touch new"], [Because("echo >'new*'", "Is a directory")], "--protect", "new*")
         self.write("ci.conf", "hide = odd, *\nhide = my key\nhide = café\nprotect = not yet\nprotect = app/[id]/page\n")
-        self.assert_only(["grep kept .env"], ["grep kept odd*", "grep kept my*", "grep kept caf*", "echo >'not yet'"], "--policy=ci.conf")
+        self.assert_only(["grep kept .env"], ["grep kept odd*", "grep kept my*", "grep kept caf*", Because("echo >'not yet'", "Is a directory")], "--policy=ci.conf")
 
     def test_an_empty_value_does_not_turn_a_switch_on(self):
         self.assert_stops(["--ask="], "--ask", "yes or no")
