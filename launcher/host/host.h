@@ -55,6 +55,12 @@ void host_report_skipped(const char *path, enum host_trust trust);
 /* The canonical path of something that exists, or NULL. The caller owns it. */
 char *host_resolve(const char *path, enum host_trust trust);
 /*
+ * The canonical path of a place in agentjail's state, which need not exist. A path through a
+ * planted symlink is returned as it is spelled, so that no open follows the link. The caller owns
+ * it.
+ */
+char *host_state_path(const char *path);
+/*
  * As open() with O_CLOEXEC, O_NOCTTY and O_NONBLOCK, so that it never waits. A new file gets mode
  * 0600. Only HOST_ANY opens anything but a regular file or a folder (EINVAL).
  */

@@ -27,6 +27,13 @@ char *host_resolve(const char *path, enum host_trust trust)
     return resolve(path, trust, false);
 }
 
+char *host_state_path(const char *path)
+{
+    autowalk struct path_walk walk = path_walk(path);
+
+    return host_trusts_walk(&walk, HOST_CONTAINED, NULL) ? take_memory(&walk.path) : xstrdup(path);
+}
+
 static int open_judged(const char *path, int flags, enum host_trust trust)
 {
     struct stat info;

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "host/places.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
@@ -25,7 +26,7 @@ char *git_private_store(const char *workspace)
     autofree char *state = places_workspace_state(workspace);
     autofree char *spelled = path_join(state, git_private_name());
 
-    return path_canonical(spelled);
+    return host_state_path(spelled);
 }
 
 uint64_t git_private_id(const char *path)
@@ -84,7 +85,12 @@ static bool mount_store(struct plan *plan)
 {
     autofree char *store = git_private_store(plan->policy->workspace);
     autofree char *copies = path_join(store, GIT_PRIVATE_COPIES);
+    struct error error;
 
+    if (!host_trusts(places_state(), HOST_CONTAINED, &error)) {
+        report_because(&error, "git's config is read-only in the box");
+        return false;
+    }
     if (!can_make(store)) {
         report_with_fix(error_of("git's config is read-only in the box: cannot write in %s: %s",
                                  places_state(), strerror(errno)),

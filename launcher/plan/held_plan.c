@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "host/host.h"
 #include "host/places.h"
 
 #define MOUNTED_AT PLAN_RUN_DIR "/held/"
@@ -17,7 +18,7 @@ char *held_plan_store(const char *workspace)
     autofree char *state = places_workspace_state(workspace);
     autofree char *spelled = path_join(state, "held");
 
-    return path_canonical(spelled);
+    return host_state_path(spelled);
 }
 
 static struct held_entry *entry_for(struct plan *plan, const char *store,

@@ -185,7 +185,7 @@ char *home_kept_path(const struct policy *policy)
 {
     autofree char *state = places_workspace_state(policy->workspace);
     autofree char *homes = path_join(state, HOME_KEPT_FOLDER);
-    autofree char *canonical = path_canonical(homes);
+    autofree char *canonical = host_state_path(homes);
 
     return path_join(canonical, policy->profile ? policy->profile : "none");
 }

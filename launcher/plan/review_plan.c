@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "host/host.h"
 #include "host/places.h"
 #include "plan/protect.h"
 
@@ -12,7 +13,7 @@ const char *review_plan_store(void)
 
     if (!path) {
         autofree char *spelled = path_join(places_state(), "reviews");
-        path = path_canonical(spelled);
+        path = host_state_path(spelled);
     }
     return path;
 }

@@ -193,6 +193,8 @@ class Settings(HostCase):
         self.out(f"ln -s {target} state")
         self.env["XDG_STATE_HOME"] = str(self.path("state"))
         self.assertIn(LINKED, self.jail("true", "--home", "discard").stderr)
+        self.assert_stops(["--home", "keep"], "XDG_STATE_HOME")
+        self.assert_stops(["--review"], "XDG_STATE_HOME")
         self.assertEqual([path.name for path in target.iterdir()], ["file"])
         self.env["XDG_STATE_HOME"] = str(target)
         self.out("true")
