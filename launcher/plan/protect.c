@@ -305,10 +305,11 @@ void protect_set_finish(struct protect_set *set)
     vec_each (protection, &protections->list) {
         sockets |= protection->stub == STUB_SOCKET || final_stub(protection) == STUB_SOCKET;
         protection->stub = final_stub(protection);
-        if (protection->kind >= PROTECT_READ_ONLY && !has_rw_hole(protections, protection))
+        /* An agent's worktrees folder is a hole with a stub, which git cannot remove either. */
+        bool is_stub_hole = protection->kind == PROTECT_RW_HOLE && protection->stub;
+        if (is_stub_hole ||
+            (protection->kind >= PROTECT_READ_ONLY && !has_rw_hole(protections, protection)))
             exclude(plan, protection->path);
-        else if (protection->kind == PROTECT_RW_HOLE && protection->stub)
-            exclude(plan, protection->path); /* an agent's worktrees, which is a mount point */
     }
     if (sockets && !plan_covering(plan, PROTECT_BLANK))
         plan_add(plan, MOUNT_LINK, FOR_SYSTEM, PROTECT_BLANK, "/.absent", NULL);
