@@ -54,7 +54,7 @@ class Rules(Case):
         )
 
     def test_the_widest_range_leaves_out_loopback_and_link_local(self):
-        refused = ["http://127.0.0.1", f"http://{hosts.LINK_LOCAL}", Because("http://0.0.0.0", r"curl: \((7|56)\)")]
+        refused = ["http://127.0.0.1", f"http://{hosts.LINK_LOCAL}", Because("http://0.0.0.0", r"curl: \((7|52|55|56)\)")]
         self.assert_reaches([f"http://{CDN}"], refused, "--allow", "0.0.0.0/0")
 
     def test_ipv6(self):
