@@ -10,6 +10,13 @@ void text_free(struct text *text)
     *text = (struct text){0};
 }
 
+void text_wipe(struct text *text)
+{
+    if (text->data)
+        explicit_bzero(text->data, text->length);
+    text_free(text);
+}
+
 void text_clear(struct text *text)
 {
     text->length = 0;

@@ -66,14 +66,6 @@ static void fail(struct scan *scan, const char *what, const char *fix)
     end_process(scan);
 }
 
-/* A request or a reply may hold a login. */
-static void wipe(struct text *text)
-{
-    if (text->data)
-        explicit_bzero(text->data, text->length);
-    text_free(text);
-}
-
 static void send_more(struct scan *scan)
 {
     if (!scan->busy || scan->sent == scan->request.length)
@@ -84,12 +76,13 @@ static void send_more(struct scan *scan)
         scan->sent += (size_t)count;
 }
 
+/* A request or a reply may hold a login, so each is wiped. */
 void scan_begin(struct scan *scan, const struct scan_job *job)
 {
     struct scanner_request head = {job->type, job->request ? (uint32_t)job->request->length : 0};
 
-    wipe(&scan->request);
-    wipe(&scan->reply);
+    text_wipe(&scan->request);
+    text_wipe(&scan->reply);
     if (job->request)
         text_add_bytes(&scan->request, text_string(job->request), head.length);
     scan->job = *job;
@@ -220,8 +213,8 @@ struct reader scan_reply(const struct scan *scan)
 void scan_close(struct scan *scan)
 {
     end_process(scan);
-    wipe(&scan->request);
-    wipe(&scan->reply);
+    text_wipe(&scan->request);
+    text_wipe(&scan->reply);
     scan->busy = false;
     scan->whole = 0;
 }

@@ -15,13 +15,6 @@ enum {
     TIMEOUT_MS = 60000, /* the helper may have to ask a slow package manager twice */
 };
 
-static void wipe(struct text *text)
-{
-    if (text->data)
-        explicit_bzero(text->data, text->length);
-    text_free(text);
-}
-
 /* The variables go as records, so that LD_LIBRARY_PATH cannot load a box's file into the helper. */
 static void add_context(const struct policy *policy, struct text *request)
 {
@@ -62,8 +55,8 @@ bool registries_discover(struct policy *policy, const struct line *line,
                          enum registry_purpose purpose, lines *out, bool *needs_default,
                          struct error *error)
 {
-    __attribute__((cleanup(wipe))) struct text request = {0};
-    __attribute__((cleanup(wipe))) struct text output = {0};
+    __attribute__((cleanup(text_wipe))) struct text request = {0};
+    __attribute__((cleanup(text_wipe))) struct text output = {0};
     autofree char *path = path_join(install_helpers(), PROGRAM);
     struct registry_result result;
 
