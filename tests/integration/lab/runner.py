@@ -15,8 +15,6 @@ from typing import Any
 
 from . import layout, namespaces, network
 
-FOLDER = Path(__file__).parents[1]
-
 
 @dataclass(frozen=True)
 class Tally:
@@ -150,13 +148,14 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
-def main() -> int:
+def main(folder: Path = Path(__file__).parents[1]) -> int:
+    """Runs the tests in `folder`, which must be on the module path."""
     arguments = _parse_arguments()
     if arguments.options:
         os.environ[layout.OPTIONS_VARIABLE] = arguments.options
     variables = [word for word in arguments.words if "=" in word]
     names = [_full_name(word) for word in arguments.words if "=" not in word]
-    suite = _load(names or sorted(path.stem for path in FOLDER.glob("test_*.py")), arguments.k)
+    suite = _load(names or sorted(path.stem for path in folder.glob("test_*.py")), arguments.k)
     tests = list(_cases(suite))
     if not tests:
         sys.exit("no test matches")
