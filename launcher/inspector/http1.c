@@ -17,6 +17,8 @@ void http1_close(struct http1 *http1, bool in_order)
 static const char *phrase_of(unsigned status)
 {
     switch (status) {
+    case 403:
+        return "Forbidden";
     case 400:
         return "Bad Request";
     case 414:
@@ -24,27 +26,71 @@ static const char *phrase_of(unsigned status)
     case 502:
         return "Bad Gateway";
     default:
-        return "Forbidden";
+        return status < 400 ? "OK" : "Error";
     }
+}
+
+static void send_answer(struct http1 *http1, unsigned status, const char *type,
+                        struct http_span body)
+{
+    autofree char *head = xasprintf("HTTP/1.1 %u %s\r\nContent-Type: %s\r\n"
+                                    "Content-Length: %zu\r\nConnection: close\r\n\r\n",
+                                    status, phrase_of(status), type, body.length);
+
+    stream_write(&http1->client, http_span_of(head));
+    if (!http1->asks_head)
+        stream_write(&http1->client, body);
+    http1_close(http1, true);
 }
 
 void http1_answer(struct http1 *http1, unsigned status, const char *explanation)
 {
     autofree char *body = xasprintf("agentjail refused this request: %s\n", explanation);
-    autofree char *head = xasprintf("HTTP/1.1 %u %s\r\nContent-Type: text/plain\r\n"
-                                    "Content-Length: %zu\r\nConnection: close\r\n\r\n",
-                                    status, phrase_of(status), strlen(body));
 
-    stream_write(&http1->client, http_span_of(head));
-    if (!http1->asks_head)
-        stream_write(&http1->client, http_span_of(body));
-    http1_close(http1, true);
+    send_answer(http1, status, "text/plain", http_span_of(body));
+}
+
+void http1_answer_for_filter(struct http1 *http1)
+{
+    const struct filter_call *call = &http1->call;
+
+    filter_report(call);
+    send_answer(http1, call->status, call->content_type ?: "application/octet-stream",
+                buffer_span(&call->body));
+}
+
+enum http_result http1_gather(struct http1 *http1, struct stream *from, struct body *body)
+{
+    struct filter_call *call = &http1->call;
+    enum http_result result = HTTP_COMPLETE;
+
+    while (result == HTTP_COMPLETE && body->state != BODY_DONE &&
+           buffer_length(&call->body) <= call->filter->limit) {
+        struct http_span piece = buffer_span(&from->in);
+        struct http_span rest = piece;
+        bool is_content = body_content_ahead(body) > 0;
+
+        result = body_take(body, &rest);
+        piece.length -= rest.length;
+        if (is_content)
+            buffer_add(&call->body, piece);
+        buffer_drop(&from->in, piece.length);
+    }
+    call->complete = body->state == BODY_DONE;
+    return result;
+}
+
+bool http1_awaits_reply(const struct http1 *http1)
+{
+    return http1->call.filter && http1->call.filter->reply && http1->response != RESPONSE_NONE;
 }
 
 void http1_free(struct http1 *http1)
 {
     stream_close(&http1->client);
     stream_close(&http1->server);
+    filter_end(&http1->call);
+    buffer_free(&http1->call_head);
     redact_wipe(&http1->undo);
     buffer_wipe(&http1->held);
 }

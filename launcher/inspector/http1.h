@@ -7,6 +7,7 @@
 
 #include "formats/net/body.h"
 #include "formats/net/origin.h"
+#include "inspector/filter.h"
 #include "inspector/redact.h"
 #include "inspector/stream.h"
 #include "proto/inspector_proto.h"
@@ -14,6 +15,8 @@
 enum request_stage {
     REQUEST_HEAD,
     REQUEST_AWAITING_VERDICT, /* the head is still in the client's queue */
+    REQUEST_GATHERING,        /* the body, for a filter */
+    REQUEST_AWAITING_NOTE,
     REQUEST_BODY,
     REQUEST_SENT,
     REQUEST_RAW, /* a WebSocket */
@@ -24,6 +27,8 @@ enum response_stage {
     RESPONSE_HEAD,
     RESPONSE_BODY,
     RESPONSE_FRAMES,
+    RESPONSE_GATHERING, /* the body, for a filter */
+    RESPONSE_AWAITING_NOTE,
 };
 
 /* Zero all but the first group to begin. */
@@ -39,6 +44,11 @@ struct http1 {
     bool asks_head;
     bool asks_websocket;
     bool takes_chunks;
+    bool is_ruled;     /* the verdict had INSPECTOR_RULED */
+    uint64_t inserted; /* the secrets to put into the head */
+
+    struct filter_call call;
+    struct buffer call_head; /* what `call.head` points into */
 
     enum response_stage response;
     struct body response_body; /* or the rest of a WebSocket frame */
@@ -57,4 +67,9 @@ struct http1 {
 void http1_close(struct http1 *http1, bool in_order);
 /* Answers in the server's place, and closes. */
 void http1_answer(struct http1 *http1, unsigned status, const char *explanation);
+void http1_answer_for_filter(struct http1 *http1);
+/* Moves the content that `from` holds to the filter's body, until that is past its limit. */
+enum http_result http1_gather(struct http1 *http1, struct stream *from, struct body *body);
+/* Whether a filter has yet to see the reply to a request that the server may have. */
+bool http1_awaits_reply(const struct http1 *http1);
 void http1_free(struct http1 *http1);

@@ -1,5 +1,7 @@
 #include "inspector/request.h"
 
+#include <inttypes.h>
+
 #include "formats/net/target.h"
 #include "inspector/auth_headers.h"
 #include "inspector/supervisor.h"
@@ -114,14 +116,23 @@ static bool take_head(struct http1 *http1)
     return true;
 }
 
+/* Such a response must not be compressed. */
+static bool reads_response(const struct http1 *http1)
+{
+    return http1->guarded || (http1->call.filter && http1->call.filter->reply);
+}
+
 static bool is_withheld(const struct http1 *http1, struct http_span name)
 {
     /* Any other protocol, h2c above all, would carry requests unseen. */
     if (http_span_is(name, "upgrade"))
         return !http1->asks_websocket;
-    /* A secret cannot be redacted from a compressed response. */
-    return http1->guarded && (http_span_is(name, "accept-encoding") ||
-                              http_span_is(name, "sec-websocket-extensions"));
+    if (http1->call.filter &&
+        (http_span_is(name, "content-length") || http_span_is(name, "expect") ||
+         http_span_is(name, "transfer-encoding")))
+        return true;
+    return reads_response(http1) && (http_span_is(name, "accept-encoding") ||
+                                     http_span_is(name, "sec-websocket-extensions"));
 }
 
 /*
@@ -130,19 +141,19 @@ static bool is_withheld(const struct http1 *http1, struct http_span name)
  */
 static bool must_be_last(const struct http1 *http1, const struct http_head *head)
 {
-    return http1->request_body.state != BODY_DONE && !http_span_is(head->method, "POST") &&
-           !http_span_is(head->method, "PUT") && !http_span_is(head->method, "PATCH");
+    return (http1->request_body.state != BODY_DONE || buffer_length(&http1->call.body) > 0) &&
+           !http_span_is(head->method, "POST") && !http_span_is(head->method, "PUT") &&
+           !http_span_is(head->method, "PATCH");
 }
 
-static void send_head(struct http1 *http1, const struct http_head *head,
-                      const struct inspector_message *verdict)
+static void send_head(struct http1 *http1, const struct http_head *head, const char *framing)
 {
     autobuffer struct buffer out = {0};
     autotarget struct target target = {0};
     struct http_field field;
 
     target_parse(head, &target);
-    bool resolves = target.had_dots && (verdict->flags & INSPECTOR_RULED);
+    bool resolves = target.had_dots && http1->is_ruled;
     bool last = must_be_last(http1, head);
     buffer_add(&out, head->method);
     buffer_add_string(&out, " ");
@@ -154,12 +165,61 @@ static void send_head(struct http1 *http1, const struct http_head *head,
             continue;
         buffer_add(&out, field.name);
         buffer_add_string(&out, ": ");
-        auth_headers_fill(field, verdict->secrets, &out, &http1->undo);
+        auth_headers_fill(field, http1->inserted, &out, &http1->undo);
         buffer_add_string(&out, "\r\n");
     }
     buffer_add_string(&out, last ? "Connection: close\r\n" : "");
-    buffer_add_string(&out, http1->guarded ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
+    buffer_add_string(&out, framing);
+    buffer_add_string(&out, reads_response(http1) ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     stream_write(&http1->server, buffer_span(&out));
+    http1->request = REQUEST_BODY;
+    http1->response = RESPONSE_HEAD;
+}
+
+/* Frames the filter's body so that the rest of the client's can follow it unchanged. */
+static void send_gathered(struct http1 *http1)
+{
+    enum body_state state = http1->request_body.state;
+    struct http_span content = buffer_span(&http1->call.body);
+    uint64_t size = content.length + body_content_ahead(&http1->request_body);
+    bool is_counted = state == BODY_DONE || state == BODY_COUNTED;
+    autofree char *line =
+        xasprintf(is_counted ? "Content-Length: %" PRIu64 "\r\n" : "%" PRIx64 "\r\n", size);
+
+    send_head(http1, &http1->call.head, is_counted ? line : "Transfer-Encoding: chunked\r\n");
+    if (!is_counted)
+        stream_write(&http1->server, http_span_of(line));
+    stream_write(&http1->server, content);
+    if (state == BODY_CHUNK_SIZE)
+        stream_write(&http1->server, http_span_of("\r\n"));
+    buffer_wipe(&http1->call.body);
+}
+
+void request_apply_outcome(struct http1 *http1, enum filter_outcome outcome)
+{
+    if (outcome == FILTER_PASS)
+        send_gathered(http1);
+    else if (outcome == FILTER_ANSWER)
+        http1_answer_for_filter(http1);
+    else
+        http1->request = outcome == FILTER_WAIT ? REQUEST_AWAITING_NOTE : REQUEST_GATHERING;
+}
+
+static void begin_filter(struct http1 *http1, struct http_span head,
+                         const struct inspector_message *verdict)
+{
+    struct buffer *copy = &http1->call_head;
+
+    http1->call = (struct filter_call){.filter = filter_table[verdict->filter],
+                                       .id = http1->id,
+                                       .argument = xstrdup(verdict->texts[0])};
+    buffer_free(copy);
+    buffer_add(copy, head);
+    http_parse_request(copy->data, copy->end, &http1->call.head);
+    http1->asks_websocket = false; /* its messages would pass unread */
+    http1->request = REQUEST_GATHERING;
+    if (http1->takes_chunks && http_lists(&http1->call.head, "expect", "100-continue"))
+        stream_write(&http1->client, http_span_of("HTTP/1.1 100 Continue\r\n\r\n"));
 }
 
 void request_apply_verdict(struct http1 *http1, const struct inspector_message *verdict)
@@ -173,10 +233,14 @@ void request_apply_verdict(struct http1 *http1, const struct inspector_message *
     } else {
         http1->guarded = verdict->guarded;
         http1->carried_value |= verdict->secrets != 0;
-        http1->request = REQUEST_BODY;
-        http1->response = RESPONSE_HEAD;
+        http1->inserted = verdict->secrets;
+        http1->is_ruled = verdict->flags & INSPECTOR_RULED;
         redact_wipe(&http1->undo);
-        send_head(http1, &head, verdict);
+        filter_end(&http1->call);
+        if (verdict->filter)
+            begin_filter(http1, (struct http_span){bytes.at, head.length}, verdict);
+        else
+            send_head(http1, &head, "");
     }
     buffer_drop(&http1->client.in, head.length);
 }
@@ -184,12 +248,25 @@ void request_apply_verdict(struct http1 *http1, const struct inspector_message *
 static void abandon_body(struct http1 *http1)
 {
     http1->request_body = (struct body){.state = BODY_DONE};
-    if (http1->response == RESPONSE_HEAD) {
+    if (http1->response == RESPONSE_HEAD || http1->request == REQUEST_GATHERING) {
         refuse(http1, INSPECTOR_MALFORMED, NULL, NULL, NULL);
         return;
     }
     report(http1, INSPECTOR_MALFORMED, 0, NULL, NULL, NULL);
     http1_close(http1, false);
+}
+
+static bool gather_body(struct http1 *http1)
+{
+    size_t before = buffer_length(&http1->call.body);
+    enum http_result result = http1_gather(http1, &http1->client, &http1->request_body);
+    bool has_news = buffer_length(&http1->call.body) > before || http1->call.complete;
+
+    if (result == HTTP_MALFORMED || (result == HTTP_INCOMPLETE && http1->client.ended))
+        abandon_body(http1);
+    else if (has_news && http1->request_body.state != BODY_TRAILERS)
+        request_apply_outcome(http1, filter_offer(&http1->call));
+    return http1->request != REQUEST_GATHERING;
 }
 
 static bool pass_body(struct http1 *http1)
@@ -258,6 +335,8 @@ static bool step(struct http1 *http1)
     case REQUEST_HEAD:
         return !stream_is_full(&http1->client) && !stream_is_full(&http1->server) &&
                take_head(http1);
+    case REQUEST_GATHERING:
+        return gather_body(http1);
     case REQUEST_BODY:
         return pass_body(http1);
     case REQUEST_SENT:
@@ -275,7 +354,7 @@ static bool step(struct http1 *http1)
 
 bool request_is_forwarded(const struct http1 *http1)
 {
-    return http1->request == REQUEST_SENT ||
+    return (http1->request == REQUEST_SENT && !http1_awaits_reply(http1)) ||
            (http1->request == REQUEST_RAW && buffer_length(&http1->client.in) == 0);
 }
 

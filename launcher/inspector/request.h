@@ -7,5 +7,7 @@
 bool request_advance(struct http1 *http1);
 /* Sends or refuses the request that was waiting for `verdict`. */
 void request_apply_verdict(struct http1 *http1, const struct inspector_message *verdict);
+/* Acts on what the filter made of the request. */
+void request_apply_outcome(struct http1 *http1, enum filter_outcome outcome);
 /* Whether all that the client has sent so far has been forwarded. */
 bool request_is_forwarded(const struct http1 *http1);

@@ -106,6 +106,48 @@ static void send_head(struct http1 *http1, struct http_head *head)
     send_lines(http1, buffer_span(&copy));
 }
 
+static void begin_gathering(struct http1 *http1, const struct http_head *head)
+{
+    struct http_span type;
+
+    if (head->status >= HTTP_FIRST_FINAL) {
+        http1->response = RESPONSE_GATHERING;
+        http1->call.status = head->status;
+        if (http_find(head, "content-type", &type))
+            http1->call.content_type = xstrndup(type.at, type.length);
+    }
+    buffer_drop(&http1->server.in, head->length);
+}
+
+void response_apply_outcome(struct http1 *http1, enum filter_outcome outcome)
+{
+    autoreplacements replacements list = redactions_of(http1);
+    struct buffer cleared = {0};
+
+    http1->response = RESPONSE_AWAITING_NOTE;
+    if (outcome == FILTER_WAIT)
+        return;
+    redact_apply(&list, buffer_span(&http1->call.body), REDACT_LAST, &cleared);
+    buffer_wipe(&http1->call.body);
+    http1->call.body = cleared;
+    http1_answer_for_filter(http1);
+}
+
+static bool gather_reply(struct http1 *http1)
+{
+    struct filter_call *call = &http1->call;
+    enum http_result result = http1_gather(http1, &http1->server, &http1->response_body);
+
+    if (result == HTTP_INCOMPLETE && !http1->server.ended)
+        return false;
+    call->complete |= http1->response_body.state == BODY_UNTIL_CLOSE;
+    if (!call->complete || buffer_length(&call->body) > call->filter->limit)
+        withhold(http1, INSPECTOR_BAD_RESPONSE);
+    else
+        response_apply_outcome(http1, call->filter->reply(call));
+    return true;
+}
+
 static void accept_head(struct http1 *http1, struct http_head *head)
 {
     if (head->status == HTTP_SWITCHING) {
@@ -139,8 +181,10 @@ static bool take_head(struct http1 *http1)
              (head.status == HTTP_SWITCHING &&
               !(http1->asks_websocket && http_names_websocket(&head))))
         withhold(http1, INSPECTOR_BAD_RESPONSE);
-    else if (http1->carried_value && is_compressed(&head, body))
+    else if ((http1->carried_value || http1_awaits_reply(http1)) && is_compressed(&head, body))
         withhold(http1, INSPECTOR_COMPRESSED);
+    else if (http1_awaits_reply(http1))
+        begin_gathering(http1, &head);
     else
         accept_head(http1, &head);
     return true;
@@ -226,6 +270,7 @@ static bool follow_idle_server(struct http1 *http1)
     const struct stream *server = &http1->server;
 
     if (http1->closing || !server->established || http1->request == REQUEST_AWAITING_VERDICT ||
+        http1->request == REQUEST_GATHERING || http1->request == REQUEST_AWAITING_NOTE ||
         (!server->ended && buffer_length(&server->in) == 0))
         return false;
     http1_close(http1, true);
@@ -238,7 +283,10 @@ static bool step(struct http1 *http1)
 
     if (http1->response == RESPONSE_NONE)
         return follow_idle_server(http1);
-    if (stream_is_full(&http1->client))
+    if (http1->response == RESPONSE_GATHERING)
+        return gather_reply(http1);
+    if (http1->response == RESPONSE_AWAITING_NOTE ||
+        (stream_is_full(&http1->client) && !http1_awaits_reply(http1)))
         return false;
     if (http1->response == RESPONSE_HEAD)
         return take_head(http1);

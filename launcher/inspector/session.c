@@ -156,7 +156,7 @@ static void on_linger_over(struct timer *timer)
     session->stalls = sent == session->sent ? session->stalls + 1 : 0;
     session->sent = sent;
     if (session->stalls < MAX_STALLS &&
-        (holds_requests(http1) || !stream_is_drained(&http1->server)))
+        (holds_requests(http1) || http1_awaits_reply(http1) || !stream_is_drained(&http1->server)))
         loop_after(timer, LINGER_MS);
     else
         destroy(session, INSPECTOR_NO_FAULT);
@@ -211,6 +211,20 @@ void session_apply_verdict(const struct inspector_message *verdict)
         request_apply_verdict(&session->http1, verdict);
         run(session);
     }
+}
+
+void session_apply_note(const struct inspector_message *note)
+{
+    struct inspector_session *session = find(note->id);
+
+    if (!session)
+        return;
+    struct http1 *http1 = &session->http1;
+    if (http1->request == REQUEST_AWAITING_NOTE)
+        request_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
+    else if (http1->response == RESPONSE_AWAITING_NOTE)
+        response_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
+    run(session);
 }
 
 void session_cut(uint32_t id)

@@ -43,7 +43,8 @@ bool inspector_decode(const char *bytes, size_t length, struct inspector_message
         message->texts[i] = bytes + used;
         used += strnlen(bytes + used, length - used) + 1;
     }
-    return used == length && message->fault < INSPECTOR_FAULT_END;
+    return used == length && message->fault < INSPECTOR_FAULT_END &&
+           message->filter < INSPECTOR_FILTER_END;
 }
 
 const char *inspector_fault_text(enum inspector_fault fault)
@@ -61,6 +62,7 @@ const char *inspector_fault_text(enum inspector_fault fault)
         [INSPECTOR_COMPRESSED] = "the server compressed its response, which could hide a secret",
         [INSPECTOR_UNDELIVERED] = "the server did not take it all",
         [INSPECTOR_NO_ROOM] = "the inspector is out of descriptors or memory",
+        [INSPECTOR_FILTERED] = "its content is refused",
     };
 
     return texts[fault];

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/address.h"
+#include "proto/inspector_filters.h"
 #include "proto/msgq.h"
 
 enum {
@@ -28,10 +29,16 @@ enum inspector_type {
     INSPECTOR_SECRET, /* id. texts: the placeholder, and the value or nothing. */
     /* id, address, port, INSPECTOR_TLS. text: the name, if any. Descriptors: client, server. */
     INSPECTOR_CONNECTION,
-    /* id. To allow: secrets to insert, guarded, INSPECTOR_RULED. To refuse: status, and a text. */
+    /*
+     * id. To allow: secrets to insert, guarded, INSPECTOR_RULED, and a filter with its argument as
+     * the text. To refuse: status, and a text.
+     */
     INSPECTOR_VERDICT,
     INSPECTOR_CUT,    /* id: end this connection now. */
     INSPECTOR_FINISH, /* The box has ended: report progress from now on. */
+
+    /* From either, between the two sides of a request's filter: id, and what that filter likes. */
+    INSPECTOR_NOTE,
 
     /* From the inspector. */
     INSPECTOR_READY, /* text: the CA's certificate. It is sent once, first. */
@@ -67,6 +74,7 @@ enum inspector_fault {
     INSPECTOR_COMPRESSED,
     INSPECTOR_UNDELIVERED,
     INSPECTOR_NO_ROOM,
+    INSPECTOR_FILTERED, /* the detail says why */
     INSPECTOR_FAULT_END,
 };
 
@@ -82,6 +90,7 @@ struct inspector_message {
     uint16_t type;
     uint16_t flags;
     uint16_t fault;
+    uint32_t filter;
     const char *texts[INSPECTOR_TEXTS]; /* NULL is sent as empty */
 };
 

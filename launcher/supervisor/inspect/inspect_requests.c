@@ -8,6 +8,7 @@
 #include "supervisor/egress/drain.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
+#include "supervisor/inspect/inspect_filters.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/inspect/inspect_secrets.h"
 
@@ -40,6 +41,7 @@ struct inspected_connection {
     uint64_t secrets;
     uint64_t credentials;
     unsigned flags;
+    struct filter_choice choice;
 };
 
 static struct ids connections;
@@ -113,6 +115,9 @@ static void conclude(struct inspected_connection *connection, unsigned status, s
         field_string(&event.fields, "status", NULL);
     event_emit(&event);
 
+    if (connection->choice.ended)
+        connection->choice.ended(&connection->choice);
+    connection->choice = (struct filter_choice){0};
     receipt_cancel(&connection->receipt);
     connection->stage = STAGE_IDLE;
     release_memory(&connection->method);
@@ -182,6 +187,31 @@ static void refuse_for(struct inspected_connection *connection,
     refuse(connection, refusal);
 }
 
+static void allow(struct inspected_connection *connection, const struct request_facts *facts,
+                  const struct request_verdict *verdict)
+{
+    struct filter_choice *choice = &connection->choice;
+
+    choice->id = connection->id;
+    inspect_filters_choose(facts, verdict, choice);
+    if (choice->refusal) {
+        autofree char *reason = xstrdup(choice->refusal);
+
+        refuse(connection, (struct event){.reason = reason});
+        return;
+    }
+    connection->stage = STAGE_SENT;
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
+                                                  .id = connection->id,
+                                                  .secrets = connection->secrets,
+                                                  .guarded = facts->guarding,
+                                                  .flags = verdict->ruled ? INSPECTOR_RULED : 0,
+                                                  .filter = choice->filter,
+                                                  .texts = {choice->argument}},
+                      NULL);
+    secret_bits_used(connection->secrets, connection->host);
+}
+
 static void on_settled(uint64_t secret, const char *failure);
 
 static void decide(struct inspected_connection *connection)
@@ -209,14 +239,7 @@ static void decide(struct inspected_connection *connection)
         connection->stage = STAGE_WAITING;
         secret_bits_want(connection->secrets, on_settled);
     } else {
-        connection->stage = STAGE_SENT;
-        inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
-                                                      .id = connection->id,
-                                                      .secrets = connection->secrets,
-                                                      .guarded = guarding,
-                                                      .flags = verdict.ruled ? INSPECTOR_RULED : 0},
-                          NULL);
-        secret_bits_used(connection->secrets, connection->host);
+        allow(connection, &facts, &verdict);
     }
 }
 
@@ -265,8 +288,10 @@ static void take_refusal(struct inspected_connection *connection,
                          const struct inspector_message *message)
 {
     const char *detail = message->texts[2];
-    autofree char *reason =
-        xasprintf("%s%s%.256s", inspector_fault_text(message->fault), *detail ? ": " : "", detail);
+    autofree char *reason = message->fault == INSPECTOR_FILTERED
+                                ? xstrndup(detail, 256)
+                                : xasprintf("%s%s%.256s", inspector_fault_text(message->fault),
+                                            *detail ? ": " : "", detail);
 
     /* Otherwise it is the body of the request in flight that was refused. */
     if (connection->stage == STAGE_IDLE)
@@ -306,6 +331,8 @@ bool inspect_requests_receive(const struct inspector_message *message)
     } else if (message->type == INSPECTOR_RESPONSE && connection->stage == STAGE_SENT) {
         conclude(connection, message->status,
                  (struct event){.reason = inspector_fault_text(message->fault)});
+    } else if (message->type == INSPECTOR_NOTE && connection->choice.noted) {
+        return connection->choice.noted(&connection->choice, message);
     } else if (message->type == INSPECTOR_REFUSED && message->fault != INSPECTOR_NO_FAULT) {
         take_refusal(connection, message);
     } else if (message->type == INSPECTOR_CLOSED) {

@@ -1,0 +1,6 @@
+/* Each filter is in a file of its own, and has a row here. */
+#include "inspector/filter.h"
+
+const struct filter *const filter_table[INSPECTOR_FILTER_END] = {
+    [INSPECTOR_NO_FILTER] = NULL,
+};

@@ -1,0 +1,7 @@
+/* The filters that a verdict can name. See inspector/filter.h. */
+#pragma once
+
+enum inspector_filter {
+    INSPECTOR_NO_FILTER,
+    INSPECTOR_FILTER_END,
+};
