@@ -27,8 +27,7 @@ static const struct {
     [SECTION_HELD] = {"held", "Held until `agentjail apply --held`", NULL},
     [SECTION_PROTECTED] = {"protected", "Write-protected", NULL},
     [SECTION_HIDDEN] = {"hidden", "Hidden", NULL},
-    [SECTION_LEFT_OUT] = {"left_out", "Yours in a system folder, so left out: --ro PATH shows one",
-                          NULL},
+    [SECTION_LEFT_OUT] = {"left_out", "Left out", NULL},
     [SECTION_WATCHED] = {"watched", "Writable, but a change is named at exit", NULL},
     [SECTION_VARIABLES] = {"variables", "Variables", NULL},
     [SECTION_SETTINGS] = {"settings", "Settings", NULL},
@@ -76,6 +75,8 @@ static void add_group(struct columns *table, const struct group *group, const ch
         columns_row(table, risk ? STYLE_WARNING : STYLE_PLAIN, marked, fact->detail, fact->origin);
         if (fact->note)
             columns_line(table, STYLE_FAINT, "    %s", fact->note);
+        if (fact->fix)
+            columns_line(table, STYLE_FAINT, "    Fix: %s", fact->fix);
     }
     if (risk)
         columns_line(table, STYLE_PLAIN, "    Risk: %s", risk);
@@ -154,10 +155,11 @@ static void print_json(const struct perimeter *perimeter)
 
         vec_each (fact, &perimeter->sections[i])
             json_array_append_new(
-                facts, json_pack("{so so so so so}", "what", jsontext_string(fact->what), "detail",
-                                 jsontext_string(fact->detail), "origin",
-                                 jsontext_string(fact->origin), "risk", jsontext_string(fact->risk),
-                                 "note", jsontext_string(fact->note)));
+                facts,
+                json_pack("{so so so so so so}", "what", jsontext_string(fact->what), "detail",
+                          jsontext_string(fact->detail), "origin", jsontext_string(fact->origin),
+                          "risk", jsontext_string(fact->risk), "note", jsontext_string(fact->note),
+                          "fix", jsontext_string(fact->fix)));
         json_object_set_new(all, sections[i].key, facts);
     }
     jsontext_print(all, JSON_INDENT(2));

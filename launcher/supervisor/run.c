@@ -16,6 +16,7 @@
 #include "plan/session.h"
 #include "plan/survey.h"
 #include "plan/toolchain.h"
+#include "policy/difference.h"
 #include "policy/history.h"
 #include "policy/options.h"
 #include "policy/trust.h"
@@ -121,6 +122,7 @@ static void make_plan(void)
 {
     run.plan =
         layout_plan((struct layout_inputs){run.policy, &tier_select(run.policy)->plan, log_run()});
+    difference_announce();
     /* The kernel is asked before init is forked, so that the log and the box cannot disagree. */
     run.landlock = file_rules_apply(run.plan);
 }

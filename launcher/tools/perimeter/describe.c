@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/difference.h"
 #include "policy/options.h"
 #include "policy/secret.h"
 #include "policy/trust.h"
@@ -137,6 +138,20 @@ static void add_settings(struct perimeter *perimeter)
                     policy->trust_command)});
 }
 
+static void add_differences(struct perimeter *perimeter)
+{
+    static const char *const effects[] = {
+        [DIFFERENCE_WARNS] = "a run warns", [DIFFERENCE_STOPS] = "a run stops"};
+
+    vec_each (difference, difference_list())
+        perimeter_add(perimeter, SECTION_LEFT_OUT,
+                      (struct fact){.what = difference->subject,
+                                    .detail = effects[difference->level],
+                                    .origin = "your setup",
+                                    .note = difference->what,
+                                    .fix = difference->fix});
+}
+
 void describe_plan(const struct plan *plan, struct perimeter *perimeter)
 {
     perimeter->plan = plan;
@@ -145,4 +160,5 @@ void describe_plan(const struct plan *plan, struct perimeter *perimeter)
     add_secrets(perimeter);
     add_variables(perimeter);
     add_settings(perimeter);
+    add_differences(perimeter);
 }

@@ -27,6 +27,7 @@ struct fact {
     const char *origin;
     const char *risk;
     const char *note;
+    const char *fix;
     bool routine; /* it is one of many similar facts, which may share a line */
 };
 

@@ -57,6 +57,8 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
     if (mount->purpose == FOR_HELD)
         return;
     if (mount->purpose == FOR_LEFT_OUT) {
+        fact.detail = "yours, in a system folder";
+        fact.fix = xasprintf("add --ro %s", mount->target);
         perimeter_add(perimeter, SECTION_LEFT_OUT, fact);
         return;
     }
