@@ -176,6 +176,7 @@ SEEDS = {
         b"machine a login b password c default login d",
         b"<?xml?><a><!-- <b> --><b c='d'><e>f&amp;</e><g/><h><![CDATA[<]]></h></b></a>",
     ],
+    "toml": [b'a = ["b\\u00e9", {c = 1}] # d\n[[e]]\nf = """g"""\n[[e.h]]\n[e.i]\nj = \'k\'\nbad'],
     "seccomp": [
         seccomp(args=[{"index": 0, "value": 6, "valueTwo": 2, "op": "SCMP_CMP_MASKED_EQ"}]),
         seccomp(includes={"minKernel": "4.8", "arches": ["amd64"]}, excludes={"caps": ["CAP_SYS_ADMIN"]}),
