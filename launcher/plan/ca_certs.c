@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "host/host.h"
+#include "policy/broker.h"
 
 #define COPIES "/run/certificates"
 #define ORIGIN "inspection"
@@ -212,8 +213,9 @@ bool ca_certs_needed(const struct policy *policy)
     bool has_request_rule = false;
     bool allows_any = policy->ask;
 
-    if (policy->secrets.count > 0)
-        return true;
+    vec_each (secret, &policy->secrets)
+        if ((*secret)->is_variable || broker_is_in_reach(policy, *secret))
+            return true;
     vec_each (rule, &policy->rules.rules) {
         has_request_rule |= (*rule)->path && (*rule)->effect != RULE_MUTE;
         allows_any |= rule_allows(*rule);
@@ -232,6 +234,10 @@ void ca_certs_plan(struct plan *plan)
         pass_variable(plan, *name);
     vec_each (name, &plan->policy->ca_variables)
         pass_variable(plan, *name);
+}
+
+void ca_certs_point(struct plan *plan)
+{
     plan->names_run_ca = ca_certs_needed(plan->policy);
     if (plan->names_run_ca)
         point_at_run_bundle(plan);

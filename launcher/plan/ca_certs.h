@@ -18,6 +18,8 @@ extern const char *const ca_certs_system_bundles[];
 bool ca_certs_needed(const struct policy *policy);
 /* Sets the box's CA variables and provides their files. Call it after the last bind mount. */
 void ca_certs_plan(struct plan *plan);
+/* Points the variables at the run's bundle or the system's. It follows the last broker_add(). */
+void ca_certs_point(struct plan *plan);
 /*
  * Appends, once each, the certificates of the system, of the caller's variables and of the box's.
  * Those that a box could have written go to `untrusted`, and must not vouch for a server.

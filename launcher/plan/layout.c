@@ -193,6 +193,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     held_plan(plan);
     git_user_plan(plan);
     git_private_plan(plan);
+    ca_certs_point(plan);
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);

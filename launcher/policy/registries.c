@@ -6,8 +6,8 @@
 #include "base/child.h"
 #include "host/host.h"
 #include "host/install.h"
+#include "policy/broker.h"
 #include "policy/options.h"
-#include "policy/secret.h"
 
 #define PROGRAM "agentjail-registries"
 
@@ -41,7 +41,15 @@ static bool take_findings(struct policy *policy, const struct line *line, struct
             vec_push(out, (struct line){options_find(found.key), xstrdup(found.value),
                                         xstrdup(line->origin), line->layer});
         } else if (record_take(reply, &registry_credential_record, &credential)) {
-            if (!secret_adopt(policy, &credential, line->origin, error))
+            struct credential brokered = {credential.name,
+                                          credential.value,
+                                          credential.url,
+                                          line->origin,
+                                          credential.placeholder,
+                                          SECRET_EXCLUSIVE,
+                                          true};
+
+            if (!broker_add(policy, brokered, error))
                 return false;
         } else if (record_take(reply, &registry_skipped_record, &skipped)) {
             host_report_skipped(skipped.text, HOST_TRUSTED);

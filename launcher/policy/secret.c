@@ -43,6 +43,8 @@ static struct secret *add(struct policy *policy, const char *name)
     struct secret *secret = xcalloc(1, sizeof(*secret));
 
     secret->name = xstrdup(name);
+    secret->standing = SECRET_EXCLUSIVE;
+    secret->is_variable = true;
     vec_push(&policy->secrets, secret);
     return secret;
 }
@@ -92,7 +94,7 @@ static struct rule *parse_host(const char *host, struct error *error)
     return rule_parse(exact, RULE_ALLOW, error);
 }
 
-static bool add_host(struct secret *secret, const char *host, const char *origin,
+bool secret_add_host(struct secret *secret, const char *host, const char *origin,
                      struct error *error)
 {
     struct rule *rule = parse_host(host, error);
@@ -120,7 +122,7 @@ bool secret_declare(struct policy *policy, const struct line *line, struct error
     vec_each (host, &hosts) {
         if (**host == '$')
             vec_push(&secret->host_variables, xstrdup(*host + 1));
-        else if (!add_host(secret, *host, line->origin, error))
+        else if (!secret_add_host(secret, *host, line->origin, error))
             return false;
     }
     secret->origin = line->origin;
@@ -204,27 +206,6 @@ char *secret_redact(const struct line *line)
     return NULL;
 }
 
-bool secret_adopt(struct policy *policy, const struct registry_credential *found,
-                  const char *origin, struct error *error)
-{
-    struct secret *secret = NULL;
-
-    vec_each (known, &policy->secrets)
-        if (string_equal((*known)->value, found->value))
-            secret = *known;
-    if (!secret) {
-        autofree char *name = secret_find(policy, found->name)
-                                  ? xasprintf("%s_%zu", found->name, policy->secrets.count)
-                                  : xstrdup(found->name);
-        secret = add(policy, name);
-        secret->origin = origin;
-        secret->source = SECRET_DISCOVERED;
-        secret->value = xstrdup(found->value);
-        secret->placeholder = xstrdup(found->placeholder);
-    }
-    return add_host(secret, found->url, origin, error);
-}
-
 /* The last "env" line, other than a profile's, that has this very name and no glob; or NULL. */
 static const struct policy_variable *named_by_user(const struct policy *policy, const char *name)
 {
@@ -279,7 +260,7 @@ static bool add_variable_hosts(const struct policy *policy, struct secret *secre
             continue;
         const char *host = strstr(url, "://") ? strstr(url, "://") + strlen("://") : url;
         autofree char *origin = xstrndup(url, (size_t)(host - url) + strcspn(host, "/?#"));
-        if (!add_host(secret, origin, secret->origin, &cause))
+        if (!secret_add_host(secret, origin, secret->origin, &cause))
             return error_set_because(error, &cause, "secret %s: $%s", secret->name, *name);
     }
     strings_free(&secret->host_variables);
@@ -327,9 +308,10 @@ static bool activate(struct policy *policy, struct secret *secret, struct error 
             return false;
     protect_scripts(policy, secret->source == SECRET_COMMAND ? secret->from : NULL);
     protect_scripts(policy, secret->revoke);
-    vec_push(&policy->variables,
-             (struct policy_variable){xstrdup(secret->name), xstrdup("placeholder"), secret->origin,
-                                      LAYER_BASE});
+    if (secret->is_variable)
+        vec_push(&policy->variables,
+                 (struct policy_variable){xstrdup(secret->name), xstrdup("placeholder"),
+                                          secret->origin, LAYER_BASE});
     return add_variable_hosts(policy, secret, error);
 }
 

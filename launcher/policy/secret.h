@@ -2,13 +2,24 @@
 #pragma once
 
 #include "policy/values.h"
-#include "proto/registry_proto.h"
+
+enum {
+    SECRET_MAX_COUNT = 64,
+};
 
 enum secret_source {
     SECRET_VARIABLE,
     SECRET_FILE,
     SECRET_COMMAND,
-    SECRET_DISCOVERED, /* a preset found it in a package manager's configuration */
+    SECRET_DISCOVERED, /* it was found on the host; see broker.h */
+};
+
+/* What a secret means for a request to its hosts that has a credential of its own. */
+enum secret_standing {
+    SECRET_TOLERANT,  /* nothing: such a request passes unless another secret refuses it */
+    SECRET_EXCLUSIVE, /* it is refused */
+    /* As the first, and it counts as such a credential itself: a box may have written its file. */
+    SECRET_SUSPECT,
 };
 
 /*
@@ -23,8 +34,11 @@ struct secret {
     uint64_t ttl_ms; /* 0: as long as the run */
     char *revoke;    /* a command, or NULL */
 
-    /* A discovered secret has these from the start. The run takes the value and wipes it. */
-    char *value;
+    enum secret_standing standing;
+    bool is_variable; /* the box has the placeholder as $NAME */
+
+    /* A discovered secret has these from the start. A forked process cannot read the value. */
+    const char *value;
     char *placeholder;
 
     /* Until secret_settle(). */
@@ -54,6 +68,6 @@ const char *secret_source_name(const struct secret *secret);
 /* A value of one of the options above, without any command. NULL if it has none to hide. */
 char *secret_redact(const struct line *line);
 
-/* Brokers a credential that a preset found. A secret that has the same value only gains a host. */
-bool secret_adopt(struct policy *policy, const struct registry_credential *found,
-                  const char *origin, struct error *error);
+/* Lets the value go to one more host: a name, or a URL with no path. `origin` is borrowed. */
+bool secret_add_host(struct secret *secret, const char *host, const char *origin,
+                     struct error *error);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/base64.h"
 #include "base/file.h"
@@ -26,6 +27,17 @@ void secret_value_wipe(char **value)
     if (*value)
         explicit_bzero(*value, strlen(*value));
     release_memory(value);
+}
+
+const char *secret_value_keep(const char *value)
+{
+    size_t size = strlen(value) + 1;
+    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (copy == MAP_FAILED || madvise(copy, size, MADV_DONTFORK) < 0 ||
+        madvise(copy, size, MADV_DONTDUMP) < 0)
+        die_errno("cannot set memory aside for a secret");
+    return memcpy(copy, value, size);
 }
 
 bool secret_value_check(const char *value, size_t length, struct error *error)

@@ -13,6 +13,8 @@ enum {
 /* Overwrites a string, frees it and empties the pointer. */
 void secret_value_wipe(char **value);
 #define autowiped __attribute__((cleanup(secret_value_wipe)))
+/* A lasting copy, in memory that no forked process and no core dump has. */
+const char *secret_value_keep(const char *value);
 
 /* Whether `length` bytes can be a value. `error` continues "the value ...", and never shows it. */
 bool secret_value_check(const char *value, size_t length, struct error *error);

@@ -19,6 +19,7 @@
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect.h"
+#include "supervisor/secrets/secrets.h"
 
 #define ORIGIN "live"
 
@@ -318,6 +319,7 @@ static void advance(const struct error *failure)
         open_next_listener();
         break;
     case STEP_INSPECTOR:
+        secrets_wake(policy);
         inspect_start_late(advance);
         break;
     case STEP_HOOK:

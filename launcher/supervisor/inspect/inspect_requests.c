@@ -222,8 +222,9 @@ static void decide(struct inspected_connection *connection)
         .request = {connection->method, connection->path, connection->loosened},
         .granted = connection->granted,
         .ambiguous = connection->flags & INSPECTOR_AMBIGUOUS,
-        .foreign = connection->flags & INSPECTOR_FOREIGN,
-        .shared = secret_bits_share(guarding),
+        .foreign = connection->flags & INSPECTOR_FOREIGN ||
+                   secret_bits_standing(connection->credentials, SECRET_SUSPECT),
+        .shared = secret_bits_share(guarding) || !secret_bits_standing(guarding, SECRET_EXCLUSIVE),
         .carried = connection->credentials,
         .guarding = guarding,
         .usable = secret_bits_for(connection->to, connection->check),

@@ -101,6 +101,14 @@ bool secret_bits_share(uint64_t set)
     return set && (secret_bits_first(set)->shares_hosts || secret_bits_share(set & (set - 1)));
 }
 
+uint64_t secret_bits_standing(uint64_t set, enum secret_standing standing)
+{
+    for (size_t id = 0; id < secrets.count; id++)
+        if (secrets.items[id]->standing != standing)
+            set &= ~bit(id);
+    return set;
+}
+
 const struct inspect_secret *secret_bits_first(uint64_t set)
 {
     return secrets.items[__builtin_ctzll(set)];

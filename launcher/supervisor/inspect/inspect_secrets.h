@@ -1,7 +1,7 @@
 /* The secrets that the inspector puts into requests, and which of them have a value now. */
 #pragma once
 
-#include "policy/ruleset.h"
+#include "policy/secret.h"
 
 enum {
     INSPECT_MAX_SECRETS = 64,
@@ -15,8 +15,8 @@ struct inspect_secret {
     const char *placeholder;
     /*
      * The value goes where these rules allow, under their check: "https://api.example" is TLS on
-     * 443, and only an http:// rule sends it in the clear. Every inspectable port of such a host
-     * refuses credentials that the run did not provide. The rules allow nothing by themselves.
+     * 443, and only an http:// rule sends it in the clear. `standing` holds for every inspectable
+     * port of such a host. The rules allow nothing by themselves.
      */
     struct ruleset hosts;
     bool shares_hosts; /* the box also has a login, so its hosts take other credentials too */
@@ -30,6 +30,7 @@ struct inspect_secret {
     void (*used)(struct inspect_secret *secret, const char *host);
     /* Called for each request that is refused for its credentials, or for lack of the value. */
     void (*refused)(struct inspect_secret *secret, const char *host);
+    enum secret_standing standing;
 };
 
 /*
@@ -54,6 +55,8 @@ uint64_t secret_bits_for(struct destination to, enum gateway_check check);
 uint64_t secret_bits_missing(uint64_t set);
 /* Whether any of `set` shares its hosts with a login. */
 bool secret_bits_share(uint64_t set);
+/* Those of `set` that have this standing. */
+uint64_t secret_bits_standing(uint64_t set, enum secret_standing standing);
 /* The first of a set that is not empty. */
 const struct inspect_secret *secret_bits_first(uint64_t set);
 

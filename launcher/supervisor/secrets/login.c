@@ -21,11 +21,11 @@
 #include "host/host.h"
 #include "host/scan.h"
 #include "plan/home.h"
+#include "policy/placeholders.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/notify.h"
 #include "supervisor/secrets/login_decide.h"
-#include "supervisor/secrets/placeholders.h"
 
 enum {
     SETTLE_MS = 50, /* also bounds the work that a busy folder causes */

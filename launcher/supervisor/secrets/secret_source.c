@@ -90,7 +90,7 @@ static char *read_file(const struct secret *secret)
 char *secret_source_read(struct secret *secret)
 {
     if (secret->source == SECRET_DISCOVERED)
-        return take_memory(&secret->value);
+        return xstrdup(secret->value);
     return secret->source == SECRET_FILE ? read_file(secret) : read_variable(secret);
 }
 

@@ -10,18 +10,20 @@
 
 #include "base/loop.h"
 #include "base/process.h"
+#include "plan/ca_certs.h"
 #include "plan/home.h"
+#include "policy/placeholders.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/secrets/keeper.h"
 #include "supervisor/secrets/login.h"
-#include "supervisor/secrets/placeholders.h"
 #include "supervisor/secrets/secret_source.h"
 
 #define MINT_FIX "run the command yourself, in your home; what it prints is not shown here"
 
 _Static_assert((int)SECRET_VALUE_LIMIT <= (int)INSPECT_MAX_VALUE, "every value can be handed on");
+_Static_assert((int)SECRET_MAX_COUNT <= (int)INSPECT_MAX_SECRETS, "and every secret");
 
 enum {
     /* The pause after a failed mint keeps a box from running the command at a high rate. */
@@ -194,13 +196,14 @@ static void on_refused(struct inspect_secret *handle, const char *host)
     note(CONTAINER_OF(handle, struct brokered, handle), "refused", host, NULL);
 }
 
-static void enrol(struct secret *secret)
+static struct brokered *enrol(struct secret *secret)
 {
     struct brokered *item = xcalloc(1, sizeof(*item));
 
     *item = (struct brokered){
         .secret = secret,
-        .handle = {secret->name, NULL, secret->hosts, false, on_wanted, on_used, on_refused},
+        .handle = {secret->name, NULL, secret->hosts, false, on_wanted, on_used, on_refused,
+                   secret->standing},
         .keeper = {.fd = -1, .ready = on_reply},
         .expiry = {.fd = -1, .ready = on_expiry},
         .pause.fire = on_pause_over,
@@ -208,6 +211,7 @@ static void enrol(struct secret *secret)
     vec_push(&all, item);
     if (secret->source == SECRET_COMMAND || secret->revoke)
         item->keeper.fd = keeper_start(secret, &item->keeper_process);
+    return item;
 }
 
 static char *await_mint(const struct brokered *item)
@@ -243,13 +247,23 @@ static void gather(void)
     }
 }
 
+static void give_to_inspector(struct brokered *item, const char *value)
+{
+    item->handle.placeholder = item->secret->placeholder;
+    if (!inspect_secret_add(&item->handle))
+        die("secret %s cannot be handed to the inspector", item->secret->name);
+    inspect_secret_set(&item->handle, value);
+}
+
 static void hand_over(struct policy *policy, struct brokered *item)
 {
     autowiped char *value = take_memory(&item->first_value);
     struct secret *secret = item->secret;
 
-    if (!secret->placeholder)
+    if (!secret->placeholder) {
         secret->placeholder = placeholders_choose(policy, secret->name, value);
+        placeholders_remember(policy, secret->name, secret->placeholder);
+    }
     if (strlen(value) < SECRET_VALUE_DISTINCT)
         report_with_fix(error_of("secret %s: its value is short enough to occur in replies by "
                                  "chance, and is replaced there too",
@@ -258,10 +272,7 @@ static void hand_over(struct policy *policy, struct brokered *item)
     else if (secret->required)
         item->found_in = secret_source_find_in_logins(policy, value);
     secret_source_scrub(policy, secret, value);
-    item->handle.placeholder = secret->placeholder;
-    if (!inspect_secret_add(&item->handle))
-        die("secret %s cannot be handed to the inspector", secret->name);
-    inspect_secret_set(&item->handle, value);
+    give_to_inspector(item, value);
     if (item->keeper.fd >= 0 && !loop_watch(&item->keeper, EPOLLIN))
         die_errno("secret %s: cannot watch its keeper", secret->name);
 }
@@ -270,14 +281,15 @@ void secrets_prepare(struct policy *policy)
 {
     if (policy->secrets.count == 0)
         return;
-    if (policy->secrets.count > INSPECT_MAX_SECRETS)
-        die("a run may have %d secrets at most", INSPECT_MAX_SECRETS);
+    if (policy->secrets.count > SECRET_MAX_COUNT)
+        die("a run may have %d secrets at most", SECRET_MAX_COUNT);
     /* Forbid core dumps while the values are here. Mapping the box's ids later needs them back. */
     bool was_dumpable = prctl(PR_GET_DUMPABLE, 0L, 0L, 0L, 0L) == 1;
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         die_errno("cannot hide agentjail's memory");
     vec_each (secret, &policy->secrets)
-        enrol(*secret);
+        if ((*secret)->is_variable)
+            enrol(*secret);
     gather();
     vec_each (item, &all)
         hand_over(policy, *item);
@@ -298,10 +310,30 @@ static void refuse_exposed(const struct brokered *item, const struct plan *plan)
     home_free_copies(&logins);
 }
 
+void secrets_wake(const struct policy *policy)
+{
+    static bool awake;
+
+    if (awake || !ca_certs_needed(policy))
+        return;
+    awake = true;
+    vec_each (secret, &policy->secrets) {
+        if ((*secret)->is_variable)
+            continue;
+        struct brokered *item = enrol(*secret);
+        give_to_inspector(item, (*secret)->value);
+        note_minted(item);
+    }
+}
+
 void secrets_check(const struct plan *plan)
 {
     bool has_key = false;
 
+    vec_each (secret, &plan->policy->secrets)
+        if (!(*secret)->is_variable)
+            placeholders_remember(plan->policy, (*secret)->name, (*secret)->placeholder);
+    secrets_wake(plan->policy);
     vec_each (item, &all) {
         has_key |= secret_is_profiles((*item)->secret);
         if ((*item)->found_in.count > 0)

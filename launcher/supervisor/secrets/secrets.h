@@ -1,6 +1,6 @@
 /*
  * The life of a run's secrets: minted, handed to the inspector, expired, minted again and revoked.
- * The supervisor keeps no value, so neither does any process that it forks later.
+ * No process that the supervisor forks later has a value.
  */
 #pragma once
 
@@ -11,8 +11,10 @@
  * loop_init(), before the plan is made, and before anything else forks or copies the environment.
  */
 void secrets_prepare(struct policy *policy);
-/* Checks the secrets against the box's logins and writable folders; or dies. */
+/* Takes those that planning found, and checks all against the box's logins and folders; or dies. */
 void secrets_check(const struct plan *plan);
+/* Hands over the found secrets that still wait, if the rules now call for the inspector. */
+void secrets_wake(const struct policy *policy);
 /* Call it once the log has its first line. */
 void secrets_start(void);
 /* Begins to revoke the values. */

@@ -1,4 +1,4 @@
-#include "supervisor/secrets/placeholders.h"
+#include "policy/placeholders.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -43,8 +43,14 @@ static strings recall(const struct policy *policy, const char *name)
 }
 
 /* A failure is ignored: the next run then draws a new placeholder. */
-static void remember(const struct policy *policy, const char *name, const char *placeholder)
+void placeholders_remember(const struct policy *policy, const char *name, const char *placeholder)
 {
+    if (policy->home != HOME_KEEP)
+        return;
+    __attribute__((cleanup(strings_free))) strings kept = recall(policy, name);
+    if (strings_contain(&kept, placeholder))
+        return;
+
     autofree char *path = file_of(policy);
     autofree char *folder = path_parent(path);
     autofree char *line = xasprintf(FORMAT "%s %s\n", name, placeholder);
@@ -65,9 +71,7 @@ char *placeholders_choose(const struct policy *policy, const char *name, const c
     vec_each (placeholder, &kept)
         if (secret_value_fits(value, *placeholder))
             return xstrdup(*placeholder);
-    char *placeholder = secret_value_placeholder(value);
-    remember(policy, name, placeholder);
-    return placeholder;
+    return secret_value_placeholder(value);
 }
 
 bool placeholders_occur_in(const struct policy *policy, const char *text)
