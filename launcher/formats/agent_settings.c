@@ -10,7 +10,7 @@ enum {
     MAX_KEY = 256, /* this also bounds the recursion */
 };
 
-static void blank_comments(char *at)
+void agent_settings_blank_comments(char *at)
 {
     for (char *end; *at; at = end) {
         if (string_after(at, "//")) {
@@ -53,7 +53,7 @@ bool agent_settings_json(const char *text, bool comments, settings *list)
     autofree char *copy = xstrdup(text);
 
     if (comments)
-        blank_comments(copy);
+        agent_settings_blank_comments(copy);
     json_auto_t *json = json_loads(copy, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     flatten(json, "", list);
     return json_is_object(json);

@@ -8,3 +8,5 @@
 bool agent_settings_json(const char *text, bool comments, settings *list);
 /* Appends, as values with empty keys, the first `most` words that look like a file's name. */
 void agent_settings_paths(const char *text, size_t most, settings *list);
+/* Replaces the comments in JSON by spaces. */
+void agent_settings_blank_comments(char *at);

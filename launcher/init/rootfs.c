@@ -20,6 +20,7 @@
 #include "init/limits.h"
 #include "init/mount.h"
 #include "init/overlay.h"
+#include "plan/home_lock.h"
 
 enum {
     SAFE = ATTRIBUTE_NO_SETUID | ATTRIBUTE_NO_DEVICES,
@@ -220,7 +221,7 @@ static void write_file(const struct builder *builder, int dir, const char *name)
 static int place_staged(struct builder *builder)
 {
     const struct mount *mount = builder->mount;
-    bool folder = mount->kind != MOUNT_TEXT;
+    bool folder = mount->kind != MOUNT_TEXT && mount->kind != MOUNT_SEED;
     bool shared = mount->kind == MOUNT_PRIVATE && mount->purpose == FOR_SYSTEM;
     char name[24];
 
@@ -234,7 +235,7 @@ static int place_staged(struct builder *builder)
 
     int copy = must(builder, mount_clone(builder->stage, name));
     attach(builder, copy, folder);
-    if (mount->kind == MOUNT_PRIVATE)
+    if (mount->kind == MOUNT_PRIVATE || mount->kind == MOUNT_SEED)
         return copy;
     vec_push(&builder->unsealed, copy);
     return -1;
@@ -269,6 +270,19 @@ static void place_inode(const struct builder *builder)
     } else if (!file_replace(parent, name, &mount->contents, 0644)) {
         fail(builder);
     }
+}
+
+/* Another box is using the kept home. Its file stays, and is covered here if it differs. */
+static int place_shared_seed(struct builder *builder)
+{
+    const struct text *contents = &builder->mount->contents;
+    autotext struct text old = {0};
+
+    if (file_read_exact(builder->result.root, builder->mount->target + 1, contents->length, &old) &&
+        old.length == contents->length &&
+        memcmp(text_string(&old), text_string(contents), old.length) == 0)
+        return -1;
+    return place_staged(builder);
 }
 
 static void place_pin(const struct builder *builder)
@@ -334,6 +348,10 @@ static int place(struct builder *builder)
         place_inode(builder);
         return -1;
     case MOUNT_SEED:
+        if (home_lock_is_shared() && builder->cover && builder->cover->purpose == FOR_HOME)
+            return place_shared_seed(builder);
+        place_inode(builder);
+        return -1;
     case MOUNT_LINK:
         place_inode(builder);
         return -1;

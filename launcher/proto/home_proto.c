@@ -47,6 +47,8 @@ const struct record_type home_file_record = {
     {
         FIELD_BYTES(struct home_file, contents, HOME_FILE_MAX_BYTES),
         FIELD_TEXT_OR_NULL(struct home_file, defaults, UINT32_MAX),
+        FIELD_BYTES(struct home_file, boxed, HOME_FILE_MAX_BYTES),
+        FIELD_BYTES(struct home_file, base, HOME_FILE_MAX_BYTES),
     },
 };
 
@@ -54,6 +56,7 @@ const struct record_type home_file_verdict_record = {
     TAG_HOME_FILE_VERDICT,
     {
         FIELD_NUMBER(struct home_file_verdict, is_truncated, true),
+        FIELD_NUMBER(struct home_file_verdict, keeps_boxed, true),
         FIELD_BYTES(struct home_file_verdict, merged, HOME_FILE_MAX_BYTES),
     },
 };

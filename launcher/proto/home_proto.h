@@ -57,10 +57,13 @@ extern const struct record_type login_verdict_record, login_field_record;
 struct home_file {
     struct text contents;
     const char *defaults; /* fields to add where they are missing, or NULL */
+    struct text boxed;    /* without `defaults`: a box's copy, to merge with; or empty */
+    struct text base;     /* what both once were; empty if that is unknown */
 };
 
 struct home_file_verdict {
     bool is_truncated;
+    bool keeps_boxed;   /* the box's copy has every change already */
     struct text merged; /* the new contents; empty if the file stays as it is */
 };
 

@@ -62,10 +62,13 @@ void home_jobs_file(struct reader *request, const struct fdpass_fds *fds)
     (void)fds;
     if (!record_take(request, &home_file_record, &file))
         die("the scanner got no file");
-    if (!file.defaults)
+    if (!file.defaults) {
         verdict.is_truncated = json_file_is_truncated(&file.contents);
-    else if (!json_file_merge(&file.contents, file.defaults, &verdict.merged))
+        verdict.keeps_boxed =
+            !json_file_update(&file.boxed, &file.base, &file.contents, &verdict.merged);
+    } else if (!json_file_merge(&file.contents, file.defaults, &verdict.merged)) {
         die("expected a JSON object, not \"%s\"", file.defaults);
+    }
     reply_add(&home_file_verdict_record, &verdict);
     text_free(&verdict.merged);
 }

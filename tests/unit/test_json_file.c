@@ -27,6 +27,49 @@ Test(json_file, other_faults_are_left_to_the_agent)
         cr_expect(!is_truncated(texts[i], strlen(texts[i])), "%s", texts[i]);
 }
 
+static struct text text_of(const char *string)
+{
+    return (struct text){(char *)string, strlen(string), 0};
+}
+
+Test(json_file, each_side_keeps_its_changes)
+{
+    /* The box's file, the base, the host's file, and the result without its white space. */
+    static const char *const cases[][4] = {
+        {"{'a':1,'b':1}", "{'a':1}", "{'a':2}", "{'a':2,'b':1}"},
+        {"{'a':2,'b':1}", "{'a':1,'b':1}", "{'a':1,'b':2}", "{'a':2,'b':2}"},
+        {"{'a':2,'b':1}", "{'a':1}", "{'a':3}", "{'a':3,'b':1}"},
+        {"{'a':2,'b':1}", "{'a':1}", "{}", "{'b':1}"},
+        {"{'b':1}", "{'a':1}", "{'a':1,'c':1}", "{'b':1,'c':1}"},
+        {"{'o':{'a':1}}", "{}", "{'o':{'b':1}}", "{'o':{'a':1,'b':1}}"},
+        {"{'l':[1,2],'b':1}", "{'l':[1]}", "{'l':[3]}", "{'l':[3],'b':1}"},
+        {"{'a':1,'b':1}", "", "{'a':2}", "{'a':2,'b':1}"},
+        {"{'b':1}//box", "{}", "\xef\xbb\xbf/*host*/{'a':1}", "{'b':1,'a':1}"},
+        {"{'a':1}", "{'a':1}", "{'a':2}//kept", "{'a':2}//kept"},
+        {"broken", "{}", "{'a':1}", ""},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct text sides[3];
+        autotext struct text merged = {0};
+        autotext struct text compact = {0};
+
+        for (size_t side = 0; side < ARRAY_LEN(sides); side++) {
+            sides[side] = text_of(xstrdup(cases[i][side]));
+            for (char *at = sides[side].data; (at = strchr(at, '\''));)
+                *at = '"';
+        }
+        cr_expect(json_file_update(&sides[0], &sides[1], &sides[2], &merged));
+        for (const char *at = text_string(&merged); *at; at++)
+            if (!strchr(" \n", *at))
+                text_add_bytes(&compact, *at == '"' ? "'" : at, 1);
+        cr_expect_str_eq(text_string(&compact), cases[i][3]);
+        cr_expect(merged.length == 0 || !json_file_update(&merged, &sides[1], &sides[2], &compact));
+        for (size_t side = 0; side < ARRAY_LEN(sides); side++)
+            text_free(&sides[side]);
+    }
+}
+
 Test(json_file, only_missing_fields_are_added)
 {
     char json[] = "{\"a\":1}";

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "host/scan.h"
 #include "plan/exposure.h"
 #include "plan/home.h"
+#include "plan/home_lock.h"
 #include "policy/agent.h"
 #include "policy/options.h"
 #include "proto/home_proto.h"
@@ -45,12 +47,79 @@ static bool has_copy(int home, const struct home_copy *copy)
            info.st_size > 0;
 }
 
+/* The host's file as a box may have it. */
+static bool read_real(const struct home_copy *copy, struct text *contents)
+{
+    if (file_read_exact(AT_FDCWD, copy->real, HOME_FILE_MAX_BYTES, contents))
+        return true;
+    report_errno("the box goes without ~/%s", copy->file);
+    return false;
+}
+
+static bool is_same(const struct text *a, const struct text *b)
+{
+    return a->length == b->length && memcmp(text_string(a), text_string(b), a->length) == 0;
+}
+
+/* Reads the box's copy, and what it was when it was copied in. */
+static void read_versions(const struct plan *plan, int home, const char *file,
+                          struct home_file *versions)
+{
+    identity_as_box(true);
+    if (!file_read_exact(home, file, HOME_FILE_MAX_BYTES, &versions->boxed))
+        text_clear(&versions->boxed);
+    identity_as_box(false);
+    if (!home_store_base(plan->policy, file, HOME_FILE_MAX_BYTES, &versions->base))
+        text_clear(&versions->base);
+}
+
+static void free_versions(struct home_file *versions)
+{
+    text_wipe(&versions->contents);
+    text_wipe(&versions->boxed);
+    text_wipe(&versions->base);
+}
+
+/* Brings the host's changes into the box's copy. False if a later start should try again. */
+static bool update_copy(int home, const char *file, const struct home_file *versions, mode_t mode,
+                        struct scan *scan)
+{
+    struct home_file_verdict verdict = {0};
+    bool has_boxed = versions->boxed.length > 0;
+
+    if (is_same(&versions->contents, &versions->boxed) ||
+        (has_boxed && is_same(&versions->contents, &versions->base)))
+        return true;
+    if (home_is_json(file) && !examine(scan, *versions, &verdict)) {
+        report_because(&scan->error, "cannot check ~/%s, so it is not copied into the box", file);
+        return false;
+    }
+    if (verdict.is_truncated || verdict.keeps_boxed)
+        return !verdict.is_truncated;
+    if (has_boxed && home_lock_is_shared()) {
+        report_with_fix(error_of("the box lacks your latest changes to ~/%s, as a running box is "
+                                 "using the same copy",
+                                 file),
+                        "end that box first, or use --home discard");
+        return false;
+    }
+    bool is_merged = verdict.merged.length > 0;
+    if (!home_store_write(home, file, is_merged ? &verdict.merged : &versions->contents, mode))
+        die_errno("cannot copy ~/%s into the box", file);
+    if (!is_merged && has_boxed && versions->base.length > 0 &&
+        !is_same(&versions->boxed, &versions->base))
+        report_with_fix(error_of("your ~/%s has changed, and replaces the copy that an earlier box "
+                                 "edited",
+                                 file),
+                        "make lasting changes to that file outside the box");
+    return true;
+}
+
 /* An empty or truncated file is being saved. It is skipped, since agents refuse to start on it. */
 static void copy_in(const struct plan *plan, int home, const struct home_copy *copy,
                     struct scan *scan)
 {
-    autotext struct text contents = {0};
-    struct home_file_verdict verdict = {0};
+    __attribute__((cleanup(free_versions))) struct home_file versions = {0};
     struct stat info;
 
     if (lstat(copy->real, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
@@ -58,22 +127,16 @@ static void copy_in(const struct plan *plan, int home, const struct home_copy *c
     uint64_t version[] = {info.st_ino, (uint64_t)info.st_size, (uint64_t)info.st_mtim.tv_sec,
                           (uint64_t)info.st_mtim.tv_nsec};
     uint64_t stamp = home_store_digest(version, sizeof(version));
-    if (stamp == home_store_stamp(plan->policy, copy->file) && has_copy(home, copy))
+    bool is_kept = plan->policy->home == HOME_KEEP && has_copy(home, copy);
+    if ((is_kept && stamp == home_store_stamp(plan->policy, copy->file)) ||
+        !read_real(copy, &versions.contents))
         return;
-    if (!file_read_exact(AT_FDCWD, copy->real, HOME_FILE_MAX_BYTES, &contents)) {
-        report_errno("the box goes without ~/%s", copy->file);
-        return;
+    if (is_kept)
+        read_versions(plan, home, copy->file, &versions);
+    if (update_copy(home, copy->file, &versions, 0600 | (info.st_mode & 0100), scan)) {
+        home_store_set_base(plan->policy, copy->file, &versions.contents);
+        home_store_set_stamp(plan->policy, copy->file, stamp);
     }
-    if (home_is_json(copy->file) && !examine(scan, (struct home_file){contents, NULL}, &verdict)) {
-        report_because(&scan->error, "cannot check ~/%s, so it is not copied into the box",
-                       copy->file);
-        return;
-    }
-    if (verdict.is_truncated)
-        return;
-    if (!home_store_write(home, copy->file, &contents, 0600 | (info.st_mode & 0100)))
-        die_errno("cannot copy ~/%s into the box", copy->file);
-    home_store_set_stamp(plan->policy, copy->file, stamp);
 }
 
 /* A missing file reads as an empty object. */
@@ -103,7 +166,7 @@ static void add_defaults(const struct plan *plan, int home, const struct line *l
     const char *file = path_relative(place, plan->home);
     if (!read_settings(home, file, &contents))
         return;
-    if (!examine(scan, (struct home_file){contents, defaults}, &verdict))
+    if (!examine(scan, (struct home_file){.contents = contents, .defaults = defaults}, &verdict))
         die_because(&scan->error, "%s: cannot add defaults to ~/%s", line->origin, file);
     if (verdict.merged.length > 0 && !home_store_write(home, file, &verdict.merged, 0600))
         report_errno("cannot add defaults to ~/%s", file);
@@ -118,6 +181,7 @@ void home_fill(const struct plan *plan, int home)
         copy_in(plan, home, copy, &scan);
     home_free_copies(&copies);
     vec_each (line, &plan->policy->lines)
-        if (line->option->apply == agent_json_default)
+        if (line->option->apply == agent_json_default && !home_lock_is_shared())
             add_defaults(plan, home, line, &scan);
+    home_lock_share();
 }

@@ -13,8 +13,11 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/home.h"
+#include "plan/home_lock.h"
 
 #define STAMPS "stamps"
+/* Beside a file's stamp is the file as it was last copied in. */
+#define BASE_SUFFIX ".base"
 
 enum {
     MAX_STAMP = 32,
@@ -58,6 +61,7 @@ void home_store_claim(const struct policy *policy)
         (home = make_child(homes, path_name(kept))) < 0)
         die_with_fix(error_of("cannot keep a home in %s: %s", path, strerror(errno)),
                      "set XDG_STATE_HOME to a folder that you can write, or use --home discard");
+    home_lock_take(policy);
 }
 
 bool home_store_remove(const char *workspace, strings *removed, struct error *error)
@@ -104,19 +108,39 @@ uint64_t home_store_stamp(const struct policy *policy, const char *file)
                : 0;
 }
 
-void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp)
+static void set_record(const struct policy *policy, const char *file, const struct text *text)
 {
-    autotext struct text text = {0};
-
     if (policy->home != HOME_KEEP)
         return;
     autofree char *path = stamp_path(policy, file);
     autofree char *parent = path_parent(path);
     autoclose int folder = host_make_folder(parent);
-    text_printf(&text, "%" PRIu64, stamp);
     /* With no stamp the real file wins, which is safe; with a stale one it might not. */
-    if (!file_replace(folder, path_name(path), &text, 0600))
+    if (!file_replace(folder, path_name(path), text, 0600))
         unlink(path);
+}
+
+void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp)
+{
+    autotext struct text text = {0};
+
+    text_printf(&text, "%" PRIu64, stamp);
+    set_record(policy, file, &text);
+}
+
+bool home_store_base(const struct policy *policy, const char *file, size_t limit, struct text *base)
+{
+    autofree char *name = xasprintf("%s" BASE_SUFFIX, file);
+    autofree char *path = stamp_path(policy, name);
+
+    return policy->home == HOME_KEEP && host_read(path, HOST_CONTAINED, limit, base);
+}
+
+void home_store_set_base(const struct policy *policy, const char *file, const struct text *base)
+{
+    autofree char *name = xasprintf("%s" BASE_SUFFIX, file);
+
+    set_record(policy, name, base);
 }
 
 uint64_t home_store_digest(const void *bytes, size_t length)

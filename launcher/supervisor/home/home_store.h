@@ -20,6 +20,11 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
 /* The stamp of a file, named by its path in the home. Zero for none, as in a discarded home. */
 uint64_t home_store_stamp(const struct policy *policy, const char *file);
 void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp);
+/* The file as it was last copied in, from which a merge tells each side's changes. As host_read().
+ */
+bool home_store_base(const struct policy *policy, const char *file, size_t limit,
+                     struct text *base);
+void home_store_set_base(const struct policy *policy, const char *file, const struct text *base);
 /* A stamp for these bytes, never zero. It detects changes, but a box can forge it. */
 uint64_t home_store_digest(const void *bytes, size_t length);
 
