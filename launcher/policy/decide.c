@@ -130,19 +130,30 @@ static void check_credentials(const struct request_facts *facts, struct request_
     }
 }
 
+static bool allows_query(const struct ruleset *rules, const struct request_facts *facts)
+{
+    struct rule_request query = facts->request;
+
+    query.method = RULE_POSTED_QUERY;
+    return string_equal(facts->request.method, "POST") &&
+           ruleset_decide_request(rules, facts->to, &query).allowed;
+}
+
 struct request_verdict decide_request(const struct ruleset *rules,
                                       const struct request_facts *facts)
 {
     struct verdict by_rules = ruleset_decide_request(rules, facts->to, &facts->request);
     struct request_verdict verdict = {.ruled = ruleset_decide(rules, facts->to).per_request};
+    bool unlisted = !by_rules.allowed && !by_rules.rule && !facts->granted;
 
+    verdict.only_queries = unlisted && allows_query(rules, facts);
     if (!by_rules.allowed && by_rules.rule) {
         verdict.outcome = REQUEST_DENIED;
         verdict.rule = by_rules.rule;
         verdict.muted = by_rules.muted;
     } else if (verdict.ruled && facts->ambiguous) {
         verdict.outcome = REQUEST_AMBIGUOUS;
-    } else if (!by_rules.allowed && !facts->granted) {
+    } else if (unlisted && !verdict.only_queries) {
         verdict.outcome = REQUEST_UNLISTED;
         verdict.muted = by_rules.muted;
     } else if (facts->guarding) {

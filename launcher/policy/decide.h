@@ -80,8 +80,9 @@ struct request_verdict {
     } outcome;
     const struct rule *rule; /* the deny rule, or NULL */
     bool muted;
-    bool ruled;       /* request rules apply to the connection */
-    uint64_t secrets; /* those for whose sake the request is refused */
+    bool ruled;        /* request rules apply to the connection */
+    bool only_queries; /* it is allowed only if its body is a GraphQL query */
+    uint64_t secrets;  /* those for whose sake the request is refused */
 };
 
 struct request_verdict decide_request(const struct ruleset *rules,

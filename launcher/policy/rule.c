@@ -24,8 +24,9 @@ static const char *const schemes[] = {
 
 static bool is_method(const char *word)
 {
-    static const char *const methods[] = {"GET",   "HEAD",    "POST",     "PUT",   "DELETE",
-                                          "PATCH", "OPTIONS", "PROPFIND", "QUERY", "REPORT"};
+    static const char *const methods[] = {
+        "GET",     "HEAD",     "POST",  "PUT",    "DELETE",          "PATCH",
+        "OPTIONS", "PROPFIND", "QUERY", "REPORT", RULE_GRAPHQL_QUERY};
 
     for (size_t i = 0; i < ARRAY_LEN(methods); i++)
         if (strcasecmp(word, methods[i]) == 0)
@@ -460,15 +461,30 @@ static bool covers_path(const struct rule *rule, const struct rule_request *requ
                                      : exactly && loosely && cut_short;
 }
 
-bool rule_covers_request(const struct rule *rule, const struct rule_request *request)
+static bool lists_method(const struct rule *rule, const char *method)
 {
-    const char *method = request->method;
-    bool listed = !rule->methods;
-
-    for (const char *at = rule->methods; at && *at && !listed;) {
+    for (const char *at = rule->methods; *at;) {
         size_t length = strcspn(at, ",");
-        listed = length == strlen(method) && strncasecmp(at, method, length) == 0;
+
+        if (length == strlen(method) && strncasecmp(at, method, length) == 0)
+            return true;
         at += length + (at[length] == ',');
     }
-    return listed && (!rule->path || covers_path(rule, request));
+    return false;
+}
+
+static bool covers_method(const struct rule *rule, const char *method)
+{
+    if (!rule->methods)
+        return true;
+    /* Only an allowed request has its body read, so a denial of queries holds for every POST. */
+    if (strcasecmp(method, rule_allows(rule) ? RULE_POSTED_QUERY : "POST") == 0 &&
+        lists_method(rule, RULE_GRAPHQL_QUERY))
+        return true;
+    return strcasecmp(method, RULE_GRAPHQL_QUERY) != 0 && lists_method(rule, method);
+}
+
+bool rule_covers_request(const struct rule *rule, const struct rule_request *request)
+{
+    return covers_method(rule, request->method) && (!rule->path || covers_path(rule, request));
 }

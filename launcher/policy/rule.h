@@ -5,6 +5,11 @@
 #include "base/ports.h"
 #include "base/report.h"
 
+/* In a rule's list of methods: a POST whose body is a GraphQL query. */
+#define RULE_GRAPHQL_QUERY "GRAPHQL-QUERY"
+/* The method of a request that stands for such a POST. No client can send it, for its space. */
+#define RULE_POSTED_QUERY "POST query"
+
 enum rule_effect {
     RULE_ALLOW,
     RULE_ALLOW_PRIVATE,

@@ -3,5 +3,6 @@
 
 enum inspector_filter {
     INSPECTOR_NO_FILTER,
+    INSPECTOR_FILTER_GRAPHQL,
     INSPECTOR_FILTER_END,
 };

@@ -154,6 +154,7 @@ SEEDS = {
             "00000000000000000000000000000000006600000000000000007a8fb806"
         )
     ],
+    "graphql": [b'# a\r\nquery A($b: [C!] = {d: -1}) @e {f(g: "\\"", h: """i\\""" """)} fragment J on K {l}', b"{a} mutation {b}"],
     "proxy": [
         b"http://a%40b:c@proxy.example:3128/",
         b"[2001:db8::1]:8080",

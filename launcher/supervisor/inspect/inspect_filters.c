@@ -12,5 +12,11 @@ void inspect_filters_choose(const struct request_facts *facts,
 {
     vec_each (chooser, &choosers)
         if ((*chooser)(facts, verdict, choice))
-            return;
+            break;
+    if (!verdict->only_queries || choice->refusal)
+        return;
+    if (choice->filter)
+        choice->refusal = "only GraphQL queries are allowed here";
+    else
+        choice->filter = INSPECTOR_FILTER_GRAPHQL;
 }

@@ -43,7 +43,7 @@ static bool only_reads(const struct rule *rule)
 
     for (char *rest = methods, *method; (method = strsep(&rest, ","));)
         if (!string_equal(method, "GET") && !string_equal(method, "HEAD") &&
-            !string_equal(method, "OPTIONS"))
+            !string_equal(method, "OPTIONS") && !string_equal(method, RULE_GRAPHQL_QUERY))
             return false;
     return true;
 }
