@@ -18,6 +18,7 @@
 #include "plan/home.h"
 #include "plan/protect_plan.h"
 #include "plan/review_plan.h"
+#include "plan/seeds.h"
 #include "plan/ssh_agent.h"
 #include "plan/survey.h"
 #include "plan/system.h"
@@ -141,21 +142,6 @@ static void plan_filters(struct plan *plan)
         plan->custom_filter = custom_compile(profile);
 }
 
-static void plan_seeds(struct plan *plan)
-{
-    vec_each (seed, &plan->policy->written_lines) {
-        autofree char *target = exposure_place(plan, "/", seed->path);
-        struct mount *file = NULL;
-
-        vec_each (mount, &plan->mounts)
-            if (mount->kind == MOUNT_SEED && string_equal(mount->target, target))
-                file = mount;
-        if (!file)
-            file = plan_add(plan, MOUNT_SEED, FOR_CONFIG, target, NULL, seed->origin);
-        text_printf(&file->contents, "%s\n", seed->line);
-    }
-}
-
 const struct plan *layout_plan(struct layout_inputs inputs)
 {
     const struct policy *policy = inputs.policy;
@@ -182,7 +168,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     etc_plan(plan);
     home_plan(plan);
     toolchain_plan(plan);
-    plan_seeds(plan);
+    seeds_plan(plan);
     enclosing_hide(plan);
     ca_certs_plan(plan);
     ssh_agent_plan(plan);

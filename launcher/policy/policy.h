@@ -145,6 +145,7 @@ struct policy {
     strings login_pins;           /* globs */
     VEC(struct secret *) secrets; /* see secret.h */
     VEC(struct policy_written_line) written_lines;
+    VEC(struct policy_written_line) carried_files; /* whole; see registry_file */
     VEC(struct publication) published;
     struct limit limits[LIMIT_KINDS];
     char *proxy;                 /* a URL; empty for none; NULL for the caller's variables */

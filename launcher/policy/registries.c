@@ -7,6 +7,7 @@
 #include "host/host.h"
 #include "host/install.h"
 #include "policy/broker.h"
+#include "policy/difference.h"
 #include "policy/options.h"
 
 #define PROGRAM "agentjail-registries"
@@ -35,6 +36,8 @@ static bool take_findings(struct policy *policy, const struct line *line, struct
     struct registry_line found;
     struct registry_credential credential;
     struct registry_text skipped;
+    struct registry_file file;
+    struct registry_difference difference;
 
     for (;;) {
         if (record_take(reply, &registry_line_record, &found) && options_find(found.key)) {
@@ -51,6 +54,17 @@ static bool take_findings(struct policy *policy, const struct line *line, struct
 
             if (!broker_add(policy, brokered, error))
                 return false;
+        } else if (record_take(reply, &registry_file_record, &file)) {
+            vec_push(&policy->carried_files,
+                     (struct policy_written_line){xstrdup(file.place), xstrdup(file.contents),
+                                                  line->origin});
+        } else if (record_take(reply, &registry_setting_record, &found)) {
+            vec_push(&policy->variables,
+                     (struct policy_variable){xstrdup(found.key), xstrdup(found.value),
+                                              line->origin, line->layer});
+        } else if (record_take(reply, &registry_difference_record, &difference)) {
+            difference_add((enum difference_level)difference.level, difference.subject,
+                           error_of("%s", difference.what), "%s", difference.fix);
         } else if (record_take(reply, &registry_skipped_record, &skipped)) {
             host_report_skipped(skipped.text, HOST_TRUSTED);
         } else {

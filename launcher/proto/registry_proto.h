@@ -2,8 +2,9 @@
  * What agentjail and agentjail-registries say to each other, as records on pipes.
  *
  * The request is a registry_request, the caller's variables, this run's writable places, and the
- * credentials that earlier requests found. The reply is any number of lines, credentials and
- * skipped files, and then a registry_result. Credentials travel nowhere but through these pipes.
+ * credentials that earlier requests found. The reply is any number of lines, credentials, files,
+ * variables, differences and skipped files, and then a registry_result. Credentials travel nowhere
+ * but through these pipes.
  */
 #pragma once
 
@@ -41,6 +42,19 @@ struct registry_credential {
     const char *url; /* of the host that may receive the value */
 };
 
+/* A tool's configuration, with no credential left in it. */
+struct registry_file {
+    const char *place; /* spelt as in a policy; a variable in it is the box's */
+    const char *contents;
+};
+
+struct registry_difference {
+    unsigned level; /* enum difference_level */
+    const char *subject;
+    const char *what;
+    const char *fix;
+};
+
 struct registry_result {
     bool needs_default; /* no mirror replaces the tool's default registry */
     const char *what;   /* NULL unless it failed */
@@ -67,6 +81,17 @@ static const struct record_type registry_credential_record = {
     75,
     {REGISTRY_TEXT(registry_credential, name), REGISTRY_TEXT(registry_credential, value),
      REGISTRY_TEXT(registry_credential, placeholder), REGISTRY_TEXT(registry_credential, url)},
+};
+static const struct record_type registry_file_record = {
+    77, {REGISTRY_TEXT(registry_file, place), REGISTRY_TEXT(registry_file, contents)}};
+/* A variable for the box. Its name need not be one that a policy could hold. */
+static const struct record_type registry_setting_record = {
+    78, {REGISTRY_TEXT(registry_line, key), REGISTRY_TEXT(registry_line, value)}};
+static const struct record_type registry_difference_record = {
+    79,
+    {FIELD_NUMBER(struct registry_difference, level, 2),
+     REGISTRY_TEXT(registry_difference, subject), REGISTRY_TEXT(registry_difference, what),
+     REGISTRY_TEXT(registry_difference, fix)},
 };
 static const struct record_type registry_result_record = {
     76,

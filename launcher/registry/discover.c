@@ -75,21 +75,28 @@ static bool holds_credential(const struct setting *setting)
     return url.login != setting->value && strchr(url.login, '@');
 }
 
+void discover_parse(struct discovery *discovery, const char *path, const struct text *contents,
+                    enum settings_dialect dialect, settings *list)
+{
+    struct error error;
+
+    if (!settings_parse(contents, dialect, list, &error))
+        die_because(&error, "cannot parse %s", path);
+    if (list->count > MAX_SETTINGS)
+        die("%s has too many registries configured, or over %d settings", discovery->tool,
+            MAX_SETTINGS);
+}
+
 bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
                        settings *list)
 {
     autotext struct text contents = {0};
     size_t first = list->count;
     bool sensitive = false;
-    struct error error;
 
     if (!discover_read(discovery, path, &contents) || !contents.data)
         return false;
-    if (!settings_parse(&contents, dialect, list, &error))
-        die_because(&error, "cannot parse %s", path);
-    if (list->count > MAX_SETTINGS)
-        die("%s has too many registries configured, or over %d settings", discovery->tool,
-            MAX_SETTINGS);
+    discover_parse(discovery, path, &contents, dialect, list);
     for (size_t i = first; i < list->count; i++)
         sensitive |= holds_credential(&list->items[i]);
     if (sensitive && discovery->purpose == REGISTRY_ALLOW)
@@ -104,10 +111,13 @@ char *discover_expand(const char *value, const char *opening)
     for (const char *start, *end; (start = strstr(value, opening)) && (end = strchr(start, '}'));
          value = end + 1) {
         const char *first = start + strlen(opening);
-        autofree char *name = xstrndup(first, strcspn(first, "?}"));
+        autofree char *name = xstrndup(first, strcspn(first, "?:-}"));
+        const char *rest = first + strlen(name);
+        const char *fallback = string_after(rest, ":-") ?: string_after(rest, "-") ?: end;
+        const char *set = *rest == '-' ? getenv(name) : discover_variable(name);
 
         text_add_bytes(&result, value, (size_t)(start - value));
-        text_add(&result, discover_variable(name) ?: "");
+        text_add_bytes(&result, set ?: fallback, set ? strlen(set) : (size_t)(end - fallback));
     }
     text_add(&result, value);
     return text_take(&result);
@@ -127,6 +137,14 @@ void discover_line(struct discovery *discovery, const char *key, const char *for
         return;
     record_add(&discovery->reply, &registry_line_record, &(struct registry_line){key, value.data});
     vec_push(&discovery->lines, text_take(&value));
+}
+
+void discover_difference(struct discovery *discovery, enum difference_level level,
+                         const char *subject, struct error what, const char *fix)
+{
+    if (discovery->purpose == REGISTRY_ALLOW)
+        record_add(&discovery->reply, &registry_difference_record,
+                   &(struct registry_difference){level, subject, what.what, fix});
 }
 
 /* Without its login, its query and any final slash. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/report.h"
+#include "policy/difference.h"
 #include "proto/registry_proto.h"
 #include "registry/settings.h"
 
@@ -15,6 +16,12 @@ struct discovery {
     strings lines;     /* the value of each line in the reply */
     VEC(struct registry_credential) credentials;
     bool needs_default; /* nothing replaces the tool's own registry, and it cannot be asked */
+
+    /* See carry.h. */
+    VEC(struct carried_file *) files;
+    settings variables;
+    settings spellings;
+    settings withheld;
 };
 
 /* The readers, one for each tool. */
@@ -32,7 +39,11 @@ bool discover_read(struct discovery *discovery, const char *path, struct text *c
 /* The same, but it adds its settings. A file that holds a credential is hidden from the box. */
 bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
                        settings *list);
-/* A copy of `value` in which each `opening` NAME "}" is the caller's variable. */
+/* Adds the settings in `contents`, which were read from `path`. */
+void discover_parse(struct discovery *discovery, const char *path, const struct text *contents,
+                    enum settings_dialect dialect, settings *list);
+/* A copy of `value` in which each `opening` NAME "}" is the caller's variable.
+ * NAME:-TEXT and NAME-TEXT have a default, as in a shell. */
 char *discover_expand(const char *value, const char *opening);
 /*
  * What a shell command prints, remembered for a day. The caller owns it. If the command fails, this
@@ -43,6 +54,9 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
 /* Adds a line to the preset. */
 void discover_line(struct discovery *discovery, const char *key, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* As difference_add(). It does nothing unless a box is about to start. */
+void discover_difference(struct discovery *discovery, enum difference_level level,
+                         const char *subject, struct error what, const char *fix);
 /* Allows `methods` on what `url`, less any login and final slash, followed by `pattern` matches. */
 void discover_allow(struct discovery *discovery, const char *methods, const char *url,
                     const char *pattern);

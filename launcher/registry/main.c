@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "host/host.h"
 #include "host/places.h"
-#include "registry/discover.h"
+#include "registry/carry.h"
 
 static const struct {
     const char *name;
@@ -69,6 +69,7 @@ int main(void)
         if (strcasecmp(request.tool, tools[i].name) == 0) {
             discovery.tool = tools[i].name;
             tools[i].discover(&discovery);
+            carry_finish(&discovery);
             finish(NULL);
         }
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "policy/secret_value.h"
-#include "registry/discover.h"
+#include "registry/carry.h"
 
 /* Without these options npm would leave a log and a cache in the home. */
 #define ASK "npm config get registry --cache=/dev/null --logs-max=0 --update-notifier=false"
@@ -82,7 +82,7 @@ static bool read_npmrc(struct discovery *discovery, settings *npmrc)
                        : discover_variable("NPM_CONFIG_USERCONFIG") ? "$NPM_CONFIG_USERCONFIG"
                                                                     : "~/.npmrc";
 
-    bool found = discover_settings(discovery, path, SETTINGS_FLAT, npmrc);
+    bool found = carry_settings(discovery, path, "~/.npmrc", SETTINGS_FLAT, npmrc) != NULL;
     vec_each (setting, npmrc) {
         autofree char *written = setting->value;
         setting->value = discover_expand(written, "${");
