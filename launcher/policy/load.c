@@ -14,6 +14,7 @@
 #include "policy/apply.h"
 #include "policy/inner_sandbox.h"
 #include "policy/options.h"
+#include "policy/profile.h"
 #include "policy/secret.h"
 #include "policy/source.h"
 #include "policy/trust.h"
@@ -147,10 +148,12 @@ static void read_profile(struct policy *policy, const struct line *chosen, lines
 
     if (!name || strcasecmp(name, "none") == 0)
         return;
-    autofree char *path = source_find("profiles", "profiles", name);
-    if (path) {
+    __attribute__((cleanup(strings_free))) strings files = {0};
+    profile_find(name, &files);
+    if (files.count > 0) {
         policy->profile = xstrdup(name);
-        read_file(policy, path, LAYER_PROFILE, out, NULL);
+        vec_each (path, &files)
+            read_file(policy, *path, LAYER_PROFILE, out, NULL);
     } else if (chosen) {
         autofree char *known = source_list("profiles", "profiles", "");
         struct error error;

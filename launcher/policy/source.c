@@ -111,9 +111,13 @@ static void add_names(const char *parent, const char *name, strings *names)
     autofree char *path = path_join(parent, name);
     autodir DIR *folder = host_list(path, HOST_ANY);
 
-    for (struct dirent *entry; folder && (entry = file_next_entry(folder));)
-        if (entry->d_name[0] != '.' && string_ends_with(entry->d_name, ".conf"))
-            vec_push(names, xstrndup(entry->d_name, strlen(entry->d_name) - strlen(".conf")));
+    for (struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+        if (entry->d_name[0] == '.' || !string_ends_with(entry->d_name, ".conf"))
+            continue;
+        autofree char *stem = xstrndup(entry->d_name, strlen(entry->d_name) - strlen(".conf"));
+        if (!strings_contain(names, stem))
+            vec_push(names, take_memory(&stem));
+    }
 }
 
 static int by_name(const void *a, const void *b)

@@ -207,7 +207,7 @@ class BadInput(Case):
         self.assertEqual(self.cli("echo", "ran").stdout, "ran\n")
         folder.chmod(0)
         self.addCleanup(folder.chmod, 0o755)
-        self.assert_stops([], "echo.conf", "Permission denied")
+        self.assert_stops([], "profiles/echo.", "Permission denied")
 
     def test_a_missing_path_names_its_line(self):
         self.write("ci.conf", "quiet\nro = ~/missing\n")
