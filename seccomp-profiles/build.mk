@@ -4,7 +4,7 @@ CFLAGS_FOR_BUILD ?= -O1
 PKG_CONFIG_FOR_BUILD ?= pkg-config
 TARGET := $(shell $(CC) -dumpmachine)
 
-FILTERS = default strict nested floor gateway crowded inspector scanner reader
+FILTERS = default strict nested floor gateway crowded inspector scanner reader relay
 FILTER_COMPILER = $(O)/tools/compile-seccomp
 FILTER_LIB = $(O)/libfilter.a
 LAUNCHER_PARTS += $(FILTER_LIB)

@@ -6,6 +6,7 @@
 /* A program that names one of these, and does not call filter_named(), links only that one. */
 extern const struct sock_fprog filter_default, filter_strict, filter_nested, filter_gateway;
 extern const struct sock_fprog filter_crowded, filter_inspector, filter_scanner, filter_reader;
+extern const struct sock_fprog filter_relay;
 /* What goes beneath a profile of the user's own. */
 extern const struct sock_fprog filter_floor;
 

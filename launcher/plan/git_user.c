@@ -2,8 +2,10 @@
 
 #include "base/path.h"
 #include "host/host.h"
+#include "plan/git_credentials.h"
 #include "plan/git_wrapper.h"
 #include "plan/protect.h"
+#include "plan/remotes.h"
 #include "plan/survey.h"
 
 #define BOX_FOLDER "/run/git"
@@ -106,6 +108,7 @@ void git_user_plan(struct plan *plan)
     if (displaced && !protect_hides(plan, usual))
         text_add(&settings, "[include]\n\tpath = ~/.gitconfig\n");
     text_add(&settings, box_settings);
+    git_credentials_plan(plan, remotes_get(), BOX_FOLDER, &settings);
     pass_rules(plan, &user->ignore, &plan->excludes, "excludesfile", BOX_FOLDER "/ignore",
                &settings);
     /* The user's own attributes come last, so that they win. */

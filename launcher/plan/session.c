@@ -3,6 +3,7 @@
 #include "host/host.h"
 #include "host/identity.h"
 #include "host/places.h"
+#include "plan/remotes.h"
 #include "plan/workspace.h"
 #include "policy/load.h"
 
@@ -37,5 +38,8 @@ const char *session_enter(void)
 
 struct policy *session_policy(const struct arguments *arguments)
 {
-    return policy_load(arguments, session_drop_root(arguments));
+    struct policy *policy = policy_load(arguments, session_drop_root(arguments));
+
+    remotes_find(policy);
+    return policy;
 }

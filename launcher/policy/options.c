@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/agent.h"
 #include "policy/inner_sandbox.h"
+#include "policy/push.h"
 #include "policy/secret.h"
 #include "policy/values.h"
 
@@ -30,6 +31,8 @@ const struct option_spec options[] = {
      OPTION_FREE_TEXT, values_proxy, 0},
     {"ssh-agent", NULL, "forward the caller's ssh-agent",
      0, values_switch, MEMBER(ssh_agent)},
+    {"push", "GLOB", "fetch from the workspace's remotes, and push these branches",
+     0, push_declare, 0},
     {"inspect", NULL, "open all TLS: check Host, and log each request",
      0, values_switch, MEMBER(inspect)},
     {"bpf", "auto|require|off", "the kernel's connect hook",

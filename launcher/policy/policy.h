@@ -140,7 +140,8 @@ struct policy {
     struct ruleset rules;
     VEC(struct policy_path) paths;
     VEC(struct policy_variable) variables;
-    strings git_settings; /* globs */
+    strings git_settings;  /* globs */
+    strings push_branches; /* globs */
     strings ca_variables;
     strings login_pins;           /* globs */
     VEC(struct secret *) secrets; /* see secret.h */

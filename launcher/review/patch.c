@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/confined_program.h"
 #include "review/review_changes.h"
-#include "review/review_program.h"
 
 enum {
     MAX_HUNK_BYTES = 8 * REVIEW_MAX_TEXT_BYTES,
@@ -170,7 +170,7 @@ static void add_differences(struct text *hunks, const struct text *before, const
         .limit = MAX_HUNK_BYTES,
         .milliseconds = DIFF_LIMIT_MS,
     };
-    int status = review_program_run(diff, READS_LIBRARIES, &error);
+    int status = confined_program_run(diff, READS_LIBRARIES, &error);
     const char *start = strstr(text_string(&output), "\n@@ ");
 
     if (status != 1 || !start)

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
+#include "plan/confined_program.h"
 #include "review/review_changes.h"
-#include "review/review_program.h"
 
 enum {
     GIT_LIMIT_MS = 600 * 1000,
@@ -98,13 +98,13 @@ static bool has_all(const struct review *review, const char *program, const char
                                 "--not",
                                 "--all",
                                 NULL};
-    int status = review_program_run((struct child){.path = program,
-                                                   .argv = argv,
-                                                   .environment = environment.items,
-                                                   .input = text_string(tips),
-                                                   .input_length = tips->length,
-                                                   .milliseconds = GIT_LIMIT_MS},
-                                    READS_EVERYTHING, &error);
+    int status = confined_program_run((struct child){.path = program,
+                                                     .argv = argv,
+                                                     .environment = environment.items,
+                                                     .input = text_string(tips),
+                                                     .input_length = tips->length,
+                                                     .milliseconds = GIT_LIMIT_MS},
+                                      READS_EVERYTHING, &error);
 
     strings_free(&environment);
     if (status < 0)

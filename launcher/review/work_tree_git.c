@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "host/host.h"
-#include "review/review_program.h"
+#include "plan/confined_program.h"
 
 enum {
     LIMIT_MS = 5000,
@@ -49,7 +49,7 @@ static bool run(const char *tree, const char *const *words, struct text *output,
                           .errors = confined ? NULL : output,
                           .limit = LIMIT_BYTES,
                           .milliseconds = confined ? LIMIT_MS : 0};
-    bool done = program && (confined ? review_program_run(child, READS_EVERYTHING, &error)
+    bool done = program && (confined ? confined_program_run(child, READS_EVERYTHING, &error)
                                      : child_run(&child, &error)) == 0;
     free(argv.items);
     free(environment.items);

@@ -40,6 +40,9 @@
 #include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
+#include "supervisor/push/push_http.h"
+#include "supervisor/push/push_login.h"
+#include "supervisor/push/push_ssh.h"
 #include "supervisor/secrets/login.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
@@ -226,6 +229,17 @@ static void finish_egress(void)
     fold_flush();
 }
 
+static void start_push(void)
+{
+    push_ssh_start(run.policy, run.box_fds->run_dir);
+}
+
+static void finish_push(void)
+{
+    push_ssh_finish();
+    push_login_finish();
+}
+
 static void start_command(void)
 {
     static const struct box_events events = {jobctl_stopped, on_ended};
@@ -257,6 +271,7 @@ static const struct step {
     {.with_policy = prune_stale},
     {.start = make_plan},
     {.with_policy = log_open},
+    {.with_plan = push_http_prepare},
     {.with_plan = secrets_check},
     {.with_policy = home_store_claim},
     {.start = host_record_writable},
@@ -279,6 +294,7 @@ static const struct step {
     {.with_box = remount_start, .stop = report_limits},
     {.start = inspect_attach, .stop = inspect_link_kill},
     {.start = start_egress, .stop = finish_egress},
+    {.start = start_push, .stop = finish_push},
     {.start = review_start},
     {.with_box = lost_work_start},
     {.start = held_start},

@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "confine/landlock.h"
+#include "plan/confined_program.h"
 #include "review/review_changes.h"
-#include "review/review_program.h"
 #include "scanner/review/place.h"
 
 enum {
@@ -162,7 +162,7 @@ static void expect(enum program_reads reads, const char *script, bool works, con
         .errors = &output,
         .limit = 4096,
     };
-    int status = review_program_run(shell, reads, &error);
+    int status = confined_program_run(shell, reads, &error);
 
     cr_expect(status >= 0 && (status == 0) == works && strstr(text_string(&output), said),
               "%s: %d, %s", script, status, text_string(&output));

@@ -12,7 +12,7 @@ static void log_take(const struct event *event)
 {
     if (event->logged || event->kind == EVENT_TROUBLE)
         return;
-    if (event->refused && event->kind != EVENT_REQUEST)
+    if (event->refused && event->kind != EVENT_REQUEST && event->kind != EVENT_PUSH)
         fold_take(event);
     else
         log_add(event);

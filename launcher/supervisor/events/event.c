@@ -24,6 +24,7 @@ static const struct {
     [EVENT_RETRY] = {"retry", HAS_HOST | HAS_ADDRESS | HAS_PORT},
     [EVENT_CLOSE] = {"close", HAS_HOST | HAS_ADDRESS | HAS_PORT},
     [EVENT_REQUEST] = {"request", HAS_VERDICT | HAS_HOST | HAS_PORT},
+    [EVENT_PUSH] = {"push", HAS_VERDICT | HAS_HOST | HAS_PORT},
     [EVENT_INBOUND] = {"inbound", 0},
     [EVENT_SECRET] = {"secret", 0},
     [EVENT_GUARD] = {"guard", 0},

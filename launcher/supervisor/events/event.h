@@ -14,6 +14,7 @@ enum event_kind {
     EVENT_RETRY,
     EVENT_CLOSE,
     EVENT_REQUEST,
+    EVENT_PUSH,
     EVENT_INBOUND,
     EVENT_SECRET,
     EVENT_GUARD,

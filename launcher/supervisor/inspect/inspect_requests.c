@@ -193,6 +193,7 @@ static void allow(struct inspected_connection *connection, const struct request_
     struct filter_choice *choice = &connection->choice;
 
     choice->id = connection->id;
+    choice->secrets = connection->secrets;
     inspect_filters_choose(facts, verdict, choice);
     if (choice->refusal) {
         autofree char *reason = xstrdup(choice->refusal);

@@ -1,4 +1,4 @@
-#include "review/review_program.h"
+#include "plan/confined_program.h"
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -67,7 +67,7 @@ static bool confine(const void *context)
            prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter_reader, 0L, 0L) == 0;
 }
 
-int review_program_run(struct child child, enum program_reads reads, struct error *error)
+int confined_program_run(struct child child, enum program_reads reads, struct error *error)
 {
     autoclose int ruleset = landlock_abi() > 0 ? make_ruleset(child.path, reads) : -1;
 

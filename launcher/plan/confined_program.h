@@ -10,4 +10,4 @@ enum program_reads {
 };
 
 /* As child_run(), under Landlock and a filter that lets it change nothing and dial nothing. */
-int review_program_run(struct child child, enum program_reads reads, struct error *error);
+int confined_program_run(struct child child, enum program_reads reads, struct error *error);

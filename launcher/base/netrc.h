@@ -1,0 +1,7 @@
+/* The user's ~/.netrc. Pure. */
+#pragma once
+
+#include "base/settings.h"
+
+/* Appends "HOST login" and "HOST password" for each machine. It cuts `text` up in place. */
+void netrc_parse(char *text, settings *list);

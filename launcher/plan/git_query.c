@@ -1,0 +1,92 @@
+#include "plan/git_query.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "plan/confined_program.h"
+
+enum {
+    LIMIT_MS = 10000,
+    LIMIT_BYTES = 4 << 20,
+};
+
+void git_query_wipe(struct git_answers *answers)
+{
+    text_wipe(&answers->remotes);
+    text_wipe(&answers->listing);
+    free(answers->values.items);
+}
+
+static bool run(const char *git, const char *workspace, const char *const *argv,
+                struct text *output, struct error *error)
+{
+    static const char *const passed[] = {"HOME=", "PATH=", "XDG_CONFIG_HOME=", "GIT_CONFIG_"};
+    autotext struct text errors = {0};
+    VEC(char *) environment = {0};
+
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < ARRAY_LEN(passed); i++)
+            if (string_after(*variable, passed[i]))
+                vec_push(&environment, *variable);
+    vec_push(&environment, NULL);
+    /* A text that grows leaves copies of its secrets behind. Untouched pages cost nothing. */
+    text_reserve(output, LIMIT_BYTES);
+    int status = confined_program_run((struct child){.path = git,
+                                                     .argv = argv,
+                                                     .environment = environment.items,
+                                                     .folder = workspace,
+                                                     .output = output,
+                                                     .errors = &errors,
+                                                     .limit = LIMIT_BYTES,
+                                                     .milliseconds = LIMIT_MS},
+                                      READS_EVERYTHING, error);
+    free(environment.items);
+    if (status < 0)
+        return error_set_because(error, error, "git");
+    const char *said = text_string(&errors);
+    return status == 0 || error_set(error, "git says: %.*s", (int)strcspn(said, "\n"), said);
+}
+
+bool git_query(const char *git, const char *workspace, struct git_answers *answers,
+               struct error *error)
+{
+    if (!run(git, workspace, (const char *[]){"git", "remote", "-v", NULL}, &answers->remotes,
+             error) ||
+        !run(git, workspace, (const char *[]){"git", "config", "-lz", "--show-scope", NULL},
+             &answers->listing, error))
+        return false;
+    /* Each setting is "SCOPE\0KEY\nVALUE\0". */
+    char *end = answers->listing.data + answers->listing.length;
+    for (char *scope = answers->listing.data; scope < end && scope + strlen(scope) < end;) {
+        bool in_repository = string_equal(scope, "local") || string_equal(scope, "worktree");
+        char *value = scope + strlen(scope) + 1;
+
+        scope = value + strlen(value) + 1;
+        const char *key = strsep(&value, "\n");
+        vec_push(&answers->values, (struct git_value){key, value ?: "true", in_repository});
+    }
+    return true;
+}
+
+const char *git_query_get(const struct git_answers *answers, const char *key)
+{
+    for (size_t i = answers->values.count; i-- > 0;)
+        if (string_equal(answers->values.items[i].key, key))
+            return answers->values.items[i].value;
+    return NULL;
+}
+
+bool git_query_covers(const char *key, const char *section, const char *name, const char *url)
+{
+    const char *rest = string_after(key, section);
+    const char *last = strrchr(key, '.');
+
+    if (!rest || *rest != '.' || !string_equal(last + 1, name))
+        return false;
+    if (rest == last)
+        return true;
+    autofree char *pattern = xstrndup(rest + 1, (size_t)(last - rest - 1) - (last[-1] == '/'));
+    return fnmatch(pattern, url, FNM_PATHNAME | FNM_LEADING_DIR | FNM_CASEFOLD) == 0;
+}

@@ -1,0 +1,11 @@
+/*
+ * How the user's credential helpers and ssh are run for a remote. A box decides when they run, so
+ * they get the settings as they were at the start, and nothing that leads into the workspace.
+ */
+#pragma once
+
+#include "plan/git_query.h"
+#include "plan/remote.h"
+
+/* Fills in ssh's command and the environment. Dies if a box could have written what they run. */
+void remote_programs_find(const struct git_answers *answers, struct remotes *remotes);
