@@ -116,13 +116,27 @@ static bool parse_value(char **value, struct error *error)
     return true;
 }
 
-static bool parse_line(char *at, unsigned number, syntax_lines *lines, struct error *error)
+/* Whether a line that starts with `word` and goes on with `rest` is an item of a list. */
+static bool is_item(const char *word, char *rest)
 {
-    at = skip_blanks(at);
-    if (!*at || *at == '#')
-        return true;
-    at += string_after(at, "--") ? 2 : 0;
+    static const char *const firsts[] = {"-",    "localhost", "get",   "head",
+                                         "post", "put",       "patch", "delete"};
 
+    if (*skip_blanks(rest) == '=')
+        return false;
+    for (size_t i = 0; i < ARRAY_LEN(firsts); i++)
+        if (string_equal(word, firsts[i]))
+            return true;
+    return strpbrk(word, ".,*@/[\"'") || string_after(rest, "://");
+}
+
+static bool parse_line(char *line, unsigned number, syntax_lines *lines, struct error *error)
+{
+    char *start = skip_blanks(line);
+    char *at = start + (string_after(start, "--") ? 2 : 0);
+
+    if (!*start || *start == '#')
+        return true;
     size_t length = 0;
     while (at[length] && !strchr("=:#", at[length]) && !blank_at(at + length))
         length++;
@@ -134,11 +148,16 @@ static bool parse_line(char *at, unsigned number, syntax_lines *lines, struct er
 
     char *value = skip_blanks(at + length);
     bool alone = !*value || *value == '#' || *value == '\\';
-    if (*value == '=' || (*value == ':' && value[1] != ':'))
+    if (is_item(key, at + length)) {
+        value = string_equal(key, "-") ? value : start;
+        *key = '\0';
+    } else if (*value == '=' || (*value == ':' && value[1] != ':')) {
         value = skip_blanks(value + 1);
+    }
     if (!parse_value(&value, error))
         return false;
-    vec_push(lines, (struct syntax_line){number, take_memory(&key), xstrdup(value), alone});
+    vec_push(lines,
+             (struct syntax_line){number, take_memory(&key), xstrdup(value), alone, start != line});
     return true;
 }
 

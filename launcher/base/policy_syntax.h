@@ -11,9 +11,10 @@ enum {
 
 struct syntax_line {
     unsigned number;
-    char *key;   /* in lower case, with hyphens */
+    char *key;   /* in lower case, with hyphens; empty if the whole line is a value */
     char *value; /* empty if there is none */
     bool alone;  /* not even "=" or a pair of quotes follows the key */
+    bool indented;
 };
 
 typedef VEC(struct syntax_line) syntax_lines;

@@ -86,6 +86,7 @@ static bool apply_preset(struct policy *policy, const char *name, const struct l
     }
     if (nesting == MAX_NESTING)
         return error_set(error, "presets may be nested %d deep at most", MAX_NESTING);
+    size_t rules_before = policy->rules.rules.count;
     nesting++;
     bool applied =
         source_read(policy, path, line->layer == LAYER_COMMAND_LINE ? LAYER_FILE : line->layer,
@@ -94,6 +95,10 @@ static bool apply_preset(struct policy *policy, const char *name, const struct l
     nesting--;
     free(written.items);
     free(preset.items);
+    if (applied && line->option->detail == RULE_DENY && policy->rules.rules.count == rules_before)
+        return error_set_with_fix(
+            error, error_of("denying @%.80s refuses what it allows, which is nothing", name),
+            "to apply its deny lines, write \"allow = @%.80s\"", name);
     return applied;
 }
 

@@ -7,12 +7,15 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/policy_syntax.h"
 #include "config.h"
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
 #include "policy/apply.h"
+#include "policy/difference.h"
 #include "policy/inner_sandbox.h"
+#include "policy/misread.h"
 #include "policy/options.h"
 #include "policy/profile.h"
 #include "policy/secret.h"
@@ -162,6 +165,50 @@ static void read_profile(struct policy *policy, const struct line *chosen, lines
     }
 }
 
+static bool is_list_of_paths(const struct policy *policy, const struct line *line)
+{
+    struct error unset;
+
+    if (line->option->apply != values_path || !strpbrk(line->value, "\r\n"))
+        return false;
+    autofree char *whole = values_expand(policy, line, line->value, &unset);
+    return line->value[strspn(line->value, " \t\r\n")] && (!whole || !path_exists(whole));
+}
+
+/* A list of paths, as from `--hide "$(git ls-files '*.pem')"`, becomes a line for each. */
+static void add_argument(const struct policy *policy, const struct line *line, lines *out)
+{
+    __attribute__((cleanup(strings_free))) strings paths = {0};
+
+    if (!is_list_of_paths(policy, line)) {
+        vec_push(out, *line);
+        return;
+    }
+    syntax_split(line->value, strlen(line->value), &paths);
+    vec_each (item, &paths) {
+        const char *path = string_trim(*item);
+
+        if (*path && !string_after(path, "# "))
+            vec_push(out, (struct line){line->option, xstrdup(path), line->origin, line->layer});
+    }
+}
+
+/* Whoever put a policy in the folder that they work in expects it to hold there. */
+static void check_inner_policies(const struct policy *policy, const char *folder)
+{
+    if (!path_within(folder, policy->workspace) || string_equal(folder, policy->workspace))
+        return;
+    autofree char *parent = path_parent(folder);
+    autofree char *path = path_join(folder, TRUST_FILE);
+    struct stat info;
+
+    if (!strings_contain(&policy->files, path) && stat(path, &info) == 0 && S_ISREG(info.st_mode))
+        difference_add(DIFFERENCE_WARNS, path,
+                       error_of("%s is not read, as it is not at the top of the workspace", path),
+                       "move its lines to the top, or use --workspace or --policy");
+    check_inner_policies(policy, parent);
+}
+
 static void read_layers(struct policy *policy, const struct arguments *arguments, lines *layers)
 {
     autofree char *user_file = path_join(places_config(), "agentjail.conf");
@@ -172,7 +219,7 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
                   &layers[LAYER_SYSTEM]);
     read_if_there(policy, user_file, LAYER_USER, &layers[LAYER_USER]);
     vec_each (line, &arguments->lines) {
-        vec_push(&layers[LAYER_COMMAND_LINE], *line);
+        add_argument(policy, line, &layers[LAYER_COMMAND_LINE]);
         if (string_equal(line->option->name, "policy")) {
             autofree char *path = values_expand(policy, line, line->value, &error);
             if (!path)
@@ -187,6 +234,7 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     read_if_there(policy, approved, LAYER_USER, &layers[LAYER_USER]);
     policy->workspace_named = named != NULL;
     read_project(policy, &layers[LAYER_PROJECT]);
+    check_inner_policies(policy, policy->folder);
     read_profile(policy, policy_last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
     for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
         autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
@@ -281,7 +329,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
     }
     inner_sandbox_settle(policy);
     untrusted_close();
-    if (!secret_settle(policy, &error))
+    if (!secret_settle(policy, &error) || !misread_check(policy, &error))
         die_error(&error);
     if (policy->offline)
         ruleset_remove(&policy->rules, is_allow_rule, NULL);

@@ -9,7 +9,8 @@
 #include "base/text.h"
 #include "base/urlpath.h"
 
-#define SEPARATORS " \t,;"
+#define SEPARATORS " \t\r\n,;"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_RULE_LENGTH = 2048,
@@ -72,11 +73,19 @@ static bool continues_ports(const strings *rules, const char *word)
            (!*rest || *rest == '/');
 }
 
+/* A pasted list may come with the comments of its file. */
+static const char *next_word(const char *at)
+{
+    while (*(at += strspn(at, SEPARATORS)) == '#')
+        at += strcspn(at, "\r\n");
+    return at;
+}
+
 bool rule_split(const char *list, strings *rules, struct error *error)
 {
     autotext struct text methods = {0};
 
-    for (const char *at = list; *(at += strspn(at, SEPARATORS));) {
+    for (const char *at = string_after(list, BYTE_ORDER_MARK) ?: list; *(at = next_word(at));) {
         size_t length = word_length(at);
         autofree char *word = unquoted(at, length);
 

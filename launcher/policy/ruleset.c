@@ -208,6 +208,27 @@ static struct verdict decide_lookup(const rule_list *rules)
     return verdict;
 }
 
+/*
+ * A check can refuse what another rule lets through, so a wildcard that allows demands none where
+ * a plain rule allows the connection: any plain rule if the wildcard is for requests, else one that
+ * names the host.
+ */
+static bool is_overtaken(const struct rule *rule, const struct rule *plain)
+{
+    if (!rule_allows(rule) || rule->scheme == RULE_TCP ||
+        (rule->target != RULE_ANY_NAME && rule->target != RULE_SUBDOMAINS))
+        return false;
+    return plain && (rule->path || plain->target == RULE_NAME);
+}
+
+static const struct rule *first_plain_allow(const rule_list *rules, uint16_t port)
+{
+    vec_each (rule, rules)
+        if (rule_allows(*rule) && !(*rule)->path && ports_contain(&(*rule)->ports, port))
+            return *rule;
+    return NULL;
+}
+
 /* With `request` NULL, the verdict is for the connection. */
 static struct verdict decide(const rule_list *rules, uint16_t port,
                              const struct rule_request *request)
@@ -215,6 +236,7 @@ static struct verdict decide(const rule_list *rules, uint16_t port,
     struct verdict verdict = {0};
     const struct rule *denial = NULL;
     const struct rule *checker = NULL;
+    const struct rule *plain = first_plain_allow(rules, port);
 
     vec_each (item, rules) {
         const struct rule *rule = *item;
@@ -230,6 +252,8 @@ static struct verdict decide(const rule_list *rules, uint16_t port,
         if (rule_allows(rule) && !verdict.rule)
             verdict.rule = rule;
         verdict.private_too |= rule->effect == RULE_ALLOW_PRIVATE;
+        if (is_overtaken(rule, plain))
+            continue;
         if (check_rank(rule) > check_rank(checker))
             checker = rule;
         verdict.per_request |= rule->path != NULL;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "policy/difference.h"
 
 #define BLANKS " \t"
 
@@ -230,15 +231,34 @@ static bool is_wanted(const struct policy *policy, const struct secret *secret)
     return value && *value && !named_by_user(policy, secret->name);
 }
 
+/*
+ * A token must not turn a host that a rule opens for reading into one that can be written. But a
+ * wildcard is not about this host, and allowing more must not take access away.
+ */
+static bool is_narrowed(const struct policy *policy, struct destination to)
+{
+    struct verdict verdict = ruleset_decide(&policy->rules, to);
+
+    if (!verdict.allowed || !verdict.per_request)
+        return false;
+    /* This is the most specific rule that allows it. */
+    const struct rule *rule = verdict.rule;
+    if (rule->target == RULE_SUBDOMAINS && rule->path)
+        difference_add(
+            DIFFERENCE_WARNS, to.name,
+            error_of("%s: \"%s\" does not limit %s, which has a secret", rule->origin, rule->text,
+                     to.name),
+            "to allow only those requests there, add the same rule with that host's name");
+    return rule->target != RULE_SUBDOMAINS && rule->target != RULE_ANY_NAME;
+}
+
 static bool allow_host(struct policy *policy, const struct rule *host, struct error *error)
 {
     struct destination to = {host->name, host->network, host->ports.items[0].first};
 
     if (host->target == RULE_LOCALHOST)
         address_parse("127.0.0.1", &to.address);
-    /* A token must not turn a host that can only be read into one that can be written. */
-    struct verdict verdict = ruleset_decide(&policy->rules, to);
-    if (host->target != RULE_SUBDOMAINS && verdict.allowed && verdict.per_request)
+    if (host->target != RULE_SUBDOMAINS && is_narrowed(policy, to))
         return true;
     struct rule *rule = rule_parse(host->text, RULE_ALLOW, error);
     if (!rule)

@@ -14,6 +14,7 @@
 #include "host/places.h"
 #include "policy/options.h"
 #include "policy/untrusted.h"
+#include "policy/values.h"
 
 enum {
     USUAL_SIZE = 8192, /* so that one read takes a whole file */
@@ -24,18 +25,28 @@ bool source_may_exist(const char *path)
     return path_exists(path) || (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
 }
 
+/* Whether a line without a key goes on with the rules of the line before it. */
+static bool continues(const struct syntax_line *item, const struct option_spec *last)
+{
+    return !*item->key && last && last->apply == values_rule &&
+           (item->indented || item->number == item[-1].number + 1);
+}
+
 static bool add_lines(const syntax_lines *parsed, const char *name, enum layer layer, lines *out,
                       struct error *error)
 {
+    const struct option_spec *last = NULL;
     struct error cause;
 
     vec_each (item, parsed) {
-        const struct option_spec *option = options_find(item->key);
+        const struct option_spec *option = continues(item, last) ? last : options_find(item->key);
 
-        if (!option && strchr(item->key, '.'))
-            return error_set(error,
-                             "%s:%u: unknown key \"%.80s\" (did you mean \"allow = %.80s\"?)", name,
-                             item->number, item->key, item->key);
+        /* What stands before an "@" may be a password. */
+        if (!option && !*item->key)
+            return error_set(error, "%s:%u: this line has no key (did you mean \"%s = %.80s\"?)",
+                             name, item->number,
+                             last && last->apply == values_path ? last->name : "allow",
+                             *item->value && strchr(item->value + 1, '@') ? "..." : item->value);
         if (!option)
             return error_set(error, "%s:%u: unknown key \"%.80s\" (did you mean \"%s\"?)", name,
                              item->number, item->key, options_nearest(item->key));
@@ -44,6 +55,9 @@ static bool add_lines(const syntax_lines *parsed, const char *name, enum layer l
                              item->number, option->name);
         if (!(option->flags & OPTION_FREE_TEXT) && !syntax_tidy_words(item->value, &cause))
             return error_set_because(error, &cause, "%s:%u", name, item->number);
+        last = option;
+        if (!*item->value && item + 1 < parsed->items + parsed->count && continues(item + 1, last))
+            continue;
         if (!*item->value && (option->argument || !item->alone))
             return error_set(error, "%s:%u: \"%s\" needs a value: %s = %s", name, item->number,
                              option->name, option->name, option->argument ?: "yes or no");

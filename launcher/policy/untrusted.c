@@ -48,7 +48,7 @@ bool untrusted_policy(const struct text *contents, const char *name, syntax_line
 
     for (struct syntax_line line; record_take(&reply, &syntax_line_record, &line);)
         vec_push(lines, (struct syntax_line){line.number, xstrdup(line.key), xstrdup(line.value),
-                                             line.alone});
+                                             line.alone, line.indented});
     struct settings_result result = take_result(&reply, name);
     return !result.error || error_set(error, "%s:%u: %s", name, result.line, result.error);
 }

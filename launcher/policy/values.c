@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/policy_syntax.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/places.h"
@@ -79,8 +78,8 @@ bool values_file(struct policy *policy, const struct line *line, struct error *e
 
 void values_split_words(const char *list, strings *words)
 {
-    for (size_t length; *(list += strspn(list, " \t,")); list += length) {
-        length = strcspn(list, " \t,");
+    for (size_t length; *(list += strspn(list, " \t\r\n,")); list += length) {
+        length = strcspn(list, " \t\r\n,");
         vec_push(words, xstrndup(list, length));
     }
 }
@@ -90,28 +89,6 @@ bool values_words(struct policy *policy, const struct line *line, struct error *
     (void)error;
     values_split_words(line->value, field(policy, line));
     return true;
-}
-
-static bool names_a_variable(const char *written)
-{
-    for (const char *at = written; *at && (at = strchr(at + 1, '$'));)
-        if (isupper((unsigned char)at[1]) || at[1] == '{')
-            return true;
-    return false;
-}
-
-static bool lists_a_file(const struct policy *policy, const struct line *line)
-{
-    __attribute__((cleanup(strings_free))) strings words = {0};
-    struct error unset;
-
-    values_split_words(line->value, &words);
-    for (size_t i = 0; words.count > 1 && i < words.count; i++) {
-        autofree char *path = values_expand(policy, line, words.items[i], &unset);
-        if (path && path_exists(path))
-            return true;
-    }
-    return false;
 }
 
 static int by_name(const void *a, const void *b)
@@ -139,61 +116,37 @@ void values_find_matches(const char *pattern, strings *found)
         qsort(found->items, found->count, sizeof(*found->items), by_name);
 }
 
-/* A shell leaves a word with "*" as it is only if it was quoted or matched nothing. */
-static bool is_pattern(const struct line *line, const char *path)
+/* What stands between the line's two paths, if its key takes two. */
+static const char *joiner_of(const struct line *line)
 {
-    __attribute__((cleanup(strings_free))) strings found = {0};
+    enum path_kind kind = (enum path_kind)line->option->detail;
+    bool conditional =
+        kind == PATH_PROTECT_IF_EXISTS || kind == PATH_HOLD_IF_EXISTS || kind == PATH_TOOLCHAIN;
 
-    if (!strpbrk(line->value, "*?"))
-        return false;
-    if (line->layer != LAYER_COMMAND_LINE || strstr(line->value, "**"))
-        return true;
-    values_find_matches(path, &found);
-    return found.count > 0;
+    return kind == PATH_LOCATED_AT ? " to " : conditional ? " if " : NULL;
 }
 
-/* Returns the fix for a path that looks like a pattern, a list or a typing slip; or NULL. */
-static const char *advice_on(const struct policy *policy, const struct line *line, const char *path)
+char *values_first_path(const struct line *line)
 {
-    const char *written = line->value;
-    autofree char *escaped = string_escaped(written);
+    const char *joiner = joiner_of(line);
+    const char *keyword = joiner ? strstr(line->value, joiner) : NULL;
+    char *copy = xstrndup(line->value, keyword ? (size_t)(keyword - line->value) : SIZE_MAX);
+    const char *trimmed = string_trim(copy);
 
-    if (is_pattern(line, path))
-        return "a pattern is not expanded, so name each path, or the folder";
-    if ((*written == '~' && written[1] && written[1] != '/') || names_a_variable(written))
-        return "only a \"~/\" or a $NAME at the start is expanded, so write the path in full";
-    if (!string_equal(escaped, written) || strstr(written, SYNTAX_HARD_SPACE))
-        return "type it again without invisible characters, in UTF-8";
-    if (strpbrk(written, ",;\"\\") || strspn(written, "['") || lists_a_file(policy, line))
-        return "give one path at a time, with no brackets, inner quotes or backslashes";
-    return NULL;
-}
-
-/* An absent path can be protected, so one that is misread would silently protect nothing. */
-static bool check_protected(const struct policy *policy, const struct line *line, const char *path,
-                            struct error *error)
-{
-    const char *advice = advice_on(policy, line, path);
-
-    return !advice || path_exists(path) ||
-           error_set_with_fix(error, error_of("\"%.200s\" does not exist", line->value),
-                              "%s;\nor create it, if that is its name", advice);
+    return memmove(copy, trimmed, strlen(trimmed) + 1);
 }
 
 bool values_path(struct policy *policy, const struct line *line, struct error *error)
 {
     enum path_kind kind = (enum path_kind)line->option->detail;
-    bool conditional =
-        kind == PATH_PROTECT_IF_EXISTS || kind == PATH_HOLD_IF_EXISTS || kind == PATH_TOOLCHAIN;
-    const char *joiner = kind == PATH_LOCATED_AT ? " to " : conditional ? " if " : NULL;
+    const char *joiner = joiner_of(line);
     const char *keyword = joiner ? strstr(line->value, joiner) : NULL;
 
     if (kind == PATH_LOCATED_AT && !keyword)
         return error_set(error, "expected PATH to PLACE, not \"%s\"", line->value);
-    autofree char *written =
-        xstrndup(line->value, keyword ? (size_t)(keyword - line->value) : SIZE_MAX);
+    autofree char *written = values_first_path(line);
     autofree char *condition = keyword ? xstrdup(keyword + strlen(joiner)) : NULL;
-    char *parts[] = {string_trim(written), condition ? string_trim(condition) : NULL};
+    char *parts[] = {written, condition ? string_trim(condition) : NULL};
     struct policy_path entry = {
         .kind = kind,
         .folder = string_ends_with(parts[0], "/"),
@@ -213,8 +166,7 @@ bool values_path(struct policy *policy, const struct line *line, struct error *e
         }
     }
     vec_push(&policy->paths, entry);
-    return (!(line->option->flags & OPTION_TIGHTENS) && kind != PATH_HOLD) ||
-           check_protected(policy, line, entry.path, error);
+    return true;
 }
 
 bool values_limit(struct policy *policy, const struct line *line, struct error *error)

@@ -26,7 +26,10 @@ value_parser values_preset_only; /* refuses its line, which only a preset may ha
 char *values_expand(const struct policy *policy, const struct line *line, const char *path,
                     struct error *error);
 
-/* Appends the words of a list that is separated by blanks or commas. */
+/* A path line's path as it is written, without any "if" or "to" part. The caller owns it. */
+char *values_first_path(const struct line *line);
+
+/* Appends the words of a list that is separated by blanks, newlines or commas. */
 void values_split_words(const char *list, strings *words);
 /* Fills `found` with the sorted paths that match an absolute shell pattern. */
 void values_find_matches(const char *pattern, strings *found);

@@ -60,5 +60,6 @@ static const struct record_type syntax_line_record = {
     {FIELD_NUMBER(struct syntax_line, number, UINT32_MAX),
      FIELD_TEXT(struct syntax_line, key, 2ULL * SYNTAX_MAX_FILE), /* UTF-16 may grow as UTF-8 */
      FIELD_TEXT(struct syntax_line, value, 2ULL * SYNTAX_MAX_FILE),
-     FIELD_NUMBER(struct syntax_line, alone, true)},
+     FIELD_NUMBER(struct syntax_line, alone, true),
+     FIELD_NUMBER(struct syntax_line, indented, true)},
 };

@@ -11,6 +11,7 @@
 #include "host/host.h"
 #include "policy/apply.h"
 #include "policy/load.h"
+#include "policy/misread.h"
 #include "policy/options.h"
 #include "policy/source.h"
 #include "policy/trust.h"
@@ -69,6 +70,8 @@ void approval_check_policy(const struct approval *approval)
         if (!trust_permits(line, &error) || !policy_apply(&trial, *line, &error))
             die_error(&error);
     }
+    if (!misread_check(&trial, &error))
+        die_error(&error);
     untrusted_close();
 }
 

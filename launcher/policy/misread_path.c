@@ -1,0 +1,211 @@
+/*
+ * An absent path can be protected, so one that is misread would silently protect nothing. A path
+ * that exists is always taken as it is written.
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/policy_syntax.h"
+#include "host/host.h"
+#include "host/places.h"
+#include "policy/misread_line.h"
+#include "policy/values.h"
+
+/* What stands around a path, or between two, in prose and in other tools' settings. */
+#define DECORATION " \t!@^`'<>(){}[]|:#=+-"
+
+enum {
+    MAX_COMPARED = 10000, /* paths; the plan takes fewer */
+};
+
+struct absent {
+    const struct policy *policy;
+    const struct line *line;
+    const char *written;
+    const char *path;
+};
+
+static bool exists(struct absent absent, const char *written)
+{
+    struct error unset;
+    autofree char *path = values_expand(absent.policy, absent.line, written, &unset);
+
+    return written[strspn(written, "./")] && path && path_exists(path);
+}
+
+static bool names_a_variable(const char *written)
+{
+    for (const char *at = written; *at && (at = strchr(at + 1, '$'));)
+        if (isupper((unsigned char)at[1]) || at[1] == '{' || at[1] == '(')
+            return true;
+    return *written == '%' && strchr(written + 1, '%');
+}
+
+static bool lists_a_file(struct absent absent)
+{
+    autofree char *copy = xstrdup(absent.written);
+
+    for (char *rest = copy, *word; (word = strsep(&rest, " \t|:#"));)
+        if (strlen(word) < strlen(absent.written) && exists(absent, word))
+            return true;
+    return false;
+}
+
+static bool decorates_a_file(struct absent absent)
+{
+    autofree char *inner = xstrdup(absent.written + strspn(absent.written, DECORATION));
+    size_t length = strlen(inner);
+
+    while (length > 0 && strchr(DECORATION ".", inner[length - 1]))
+        inner[--length] = '\0';
+    return length < strlen(absent.written) && exists(absent, inner);
+}
+
+/* A shell leaves a word with "*" as it is only if it was quoted or matched nothing. */
+static bool is_pattern(struct absent absent)
+{
+    __attribute__((cleanup(strings_free))) strings found = {0};
+    bool has_star = strpbrk(absent.written, "*?");
+
+    if (has_star && (absent.line->layer != LAYER_COMMAND_LINE || strstr(absent.written, "**")))
+        return true;
+    if (has_star || strchr(path_name(absent.path), '['))
+        values_find_matches(absent.path, &found);
+    return found.count > 0;
+}
+
+/* As in an agent's permission settings: Read(./.env). */
+static bool is_tool_call(const char *written)
+{
+    return isalpha((unsigned char)*written) && written[strspn(written, NAME_LETTERS)] == '(' &&
+           string_ends_with(written, ")");
+}
+
+static bool is_variable(const char *written)
+{
+    return !written[strspn(written, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] && getenv(written);
+}
+
+/* Returns the fix for what is no plain path at all; or NULL. */
+static const char *advice_on(struct absent absent)
+{
+    const char *written = absent.written;
+    autofree char *escaped = string_escaped(written);
+    enum path_kind kind = (enum path_kind)absent.line->option->detail;
+
+    if (is_tool_call(written))
+        return "that is the syntax of an agent's settings, so give only the path";
+    if (strstr(written, "://") || string_after(written, "file:"))
+        return "give a path, not a URL; for a host, use deny";
+    if (kind != PATH_WATCH && kind != PATH_CONFIG && kind != PATH_TOOLCHAIN_SECRET &&
+        is_pattern(absent))
+        return "a pattern is not expanded, so name each path, or the folder";
+    if ((*written == '~' && written[1] && written[1] != '/') || names_a_variable(written))
+        return "only a \"~/\" or a $NAME at the start is expanded, so write the path in full";
+    if (!string_equal(escaped, written) || strstr(written, SYNTAX_HARD_SPACE))
+        return "type it again without invisible characters, in UTF-8";
+    if (*written == '!')
+        return "a path cannot be negated, so name those that you mean";
+    if (misread_is_among(written, MISREAD_NOTHING MISREAD_EVERYTHING))
+        return "this key takes a path, and is no switch";
+    if (is_variable(written))
+        return "this key takes a path; a variable stays out unless `env` passes it";
+    if (strpbrk(written, ",;\"\\`") || strspn(written, "['{<>=") || string_after(written, "+=") ||
+        string_after(written, "- ") || strstr(written, " //") || strstr(written, "\xe2\x80\x9d") ||
+        lists_a_file(absent) || decorates_a_file(absent))
+        return "give one path at a time, with no brackets, inner quotes, backslashes or remarks";
+    return NULL;
+}
+
+static char *existing(const char *folder, const char *written)
+{
+    autofree char *path = path_join(folder, written + strspn(written, "/"));
+
+    return path_exists(path) ? take_memory(&path) : NULL;
+}
+
+static char *in_another_case(const char *path)
+{
+    autofree char *parent = path_parent(path);
+    autodir DIR *listing = host_list(parent, HOST_ANY);
+
+    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));)
+        if (strcasecmp(entry->d_name, path_name(path)) == 0)
+            return path_join(parent, entry->d_name);
+    return NULL;
+}
+
+/* The file that the line would name from another starting point, or in another letter case. */
+static char *find_near_miss(struct absent absent)
+{
+    const struct policy *policy = absent.policy;
+    const char *written = absent.written;
+    char *found = NULL;
+
+    if (policy->paths.count > MAX_COMPARED)
+        return NULL;
+    /* To git, a leading "/" is the top of the work tree. */
+    if (!strchr("~$", *written))
+        found = existing(policy->workspace, written);
+    if (!found && !strchr("~$/", *written) && path_within(policy->folder, policy->workspace))
+        found = existing(policy->folder, written);
+    if (!found && !strchr("~$/", *written) && absent.line->layer == LAYER_FILE) {
+        autofree char *file = places_expand(absent.line->origin, policy->folder);
+        autofree char *folder = file ? path_parent(file) : NULL;
+
+        found = folder && path_within(folder, policy->workspace) ? existing(folder, written) : NULL;
+    }
+    return found ?: in_another_case(absent.path);
+}
+
+/* What a pattern hides is known only to the plan, so any might. */
+static bool may_be_covered(const struct policy *policy, const char *path, enum path_kind kind)
+{
+    vec_each (entry, &policy->paths) {
+        if (entry->kind != kind && entry->kind != PATH_HIDE)
+            continue;
+        autofree char *real = strstr(entry->path, "/..") ? path_canonical(entry->path) : NULL;
+        if (path_within(path, real ?: entry->path))
+            return true;
+    }
+    return policy_last_line(&policy->lines, 1, "hide-glob");
+}
+
+static bool protects(enum path_kind kind)
+{
+    return kind == PATH_HIDE || kind == PATH_PROTECT || kind == PATH_HOLD ||
+           kind == PATH_PROTECT_IF_EXISTS || kind == PATH_HOLD_IF_EXISTS || kind == PATH_WATCH ||
+           kind == PATH_TOOLCHAIN_SECRET;
+}
+
+enum misreading misread_path(const struct policy *policy, const struct line *line,
+                             struct error *hint)
+{
+    enum path_kind kind = (enum path_kind)line->option->detail;
+    autofree char *written = values_first_path(line);
+    autofree char *path = values_expand(policy, line, written, hint);
+    struct absent absent = {policy, line, written, path};
+
+    /* The plan stops at a missing `ro` or `rw` path, unless a profile names it. */
+    if (((kind == PATH_READ || kind == PATH_WRITE) && line->layer > LAYER_PROFILE) || !path ||
+        path_exists(path))
+        return MISREAD_NOT;
+    const char *advice = advice_on(absent);
+    if (advice) {
+        error_set_with_fix(hint, error_of("\"%.200s\" does not exist", written),
+                           "%s;\nor create it, if that is its name", advice);
+        return protects(kind) ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
+    }
+    autofree char *meant = kind == PATH_HIDE || kind == PATH_PROTECT || kind == PATH_HOLD
+                               ? find_near_miss(absent)
+                               : NULL;
+    if (!meant || may_be_covered(policy, meant, kind))
+        return MISREAD_NOT;
+    error_set_with_fix(hint, error_of("%s does not exist, and %s is not covered", path, meant),
+                       "name that path in full, in place of this one or beside it");
+    /* To protect an absent twin, such as "makefile" beside "Makefile", has a purpose of its own. */
+    return kind == PATH_HIDE ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
+}
