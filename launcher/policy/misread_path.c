@@ -127,18 +127,66 @@ static char *existing(const char *folder, const char *written)
     return path_exists(path) ? take_memory(&path) : NULL;
 }
 
-static char *in_another_case(const char *path)
+/* Whether a combining accent, a kana's voicing mark or the rest of a Hangul syllable starts here.
+ */
+static bool is_combining(const char *at)
 {
-    autofree char *parent = path_parent(path);
-    autodir DIR *listing = host_list(parent, HOST_ANY);
+    static const char *const ranges[][2] = {
+        {"\u0300", "\u0370"}, {"\u1160", "\u1200"}, {"\u3099", "\u309b"}};
 
-    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));)
-        if (strcasecmp(entry->d_name, path_name(path)) == 0)
-            return path_join(parent, entry->d_name);
+    for (size_t i = 0; i < ARRAY_LEN(ranges); i++)
+        if (strcmp(at, ranges[i][0]) >= 0 && strcmp(at, ranges[i][1]) < 0)
+            return true;
+    return false;
+}
+
+/* The name with "?" for each letter beyond ASCII, composed or not. Sets `*decomposed` if one is. */
+static char *outline(const char *name, bool *decomposed)
+{
+    char *result = xcalloc(1, strlen(name) + 1);
+    size_t length = 0;
+
+    for (; *name; name++) {
+        if (length > 0 && is_combining(name)) {
+            result[length - 1] = '?';
+            *decomposed = true;
+        } else if (((unsigned char)*name & 0xc0) != 0x80) {
+            result[length++] = (char)(isascii(*name) ? *name : '?');
+        }
+    }
+    return result;
+}
+
+/* macOS writes "é" as two characters, and Linux takes that for another name. */
+static bool looks_alike(const char *a, const char *b)
+{
+    bool decomposed[2] = {false, false};
+    autofree char *first = outline(a, &decomposed[0]);
+    autofree char *second = outline(b, &decomposed[1]);
+
+    return strcasecmp(a, b) == 0 || (decomposed[0] != decomposed[1] && string_equal(first, second));
+}
+
+static char *in_another_spelling(const char *path)
+{
+    autowalk struct path_walk walk = path_walk(path);
+
+    if (!walk.missing || !path_within(walk.path, walk.missing))
+        return NULL;
+    autofree char *parent = path_parent(walk.missing);
+    autodir DIR *listing = host_list(parent, HOST_ANY);
+    for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {
+        if (!looks_alike(entry->d_name, path_name(walk.missing)))
+            continue;
+        autofree char *twin = path_join(parent, entry->d_name);
+        char *found = existing(twin, path_relative(walk.path, walk.missing));
+        if (found)
+            return found;
+    }
     return NULL;
 }
 
-/* The file that the line would name from another starting point, or in another letter case. */
+/* The file that the line would name from another starting point, or in another spelling. */
 static char *find_near_miss(struct absent absent)
 {
     const struct policy *policy = absent.policy;
@@ -158,7 +206,7 @@ static char *find_near_miss(struct absent absent)
 
         found = folder && path_within(folder, policy->workspace) ? existing(folder, written) : NULL;
     }
-    return found ?: in_another_case(absent.path);
+    return found ?: in_another_spelling(absent.path);
 }
 
 /* What a pattern hides is known only to the plan, so any might. */
@@ -205,7 +253,8 @@ enum misreading misread_path(const struct policy *policy, const struct line *lin
     if (!meant || may_be_covered(policy, meant, kind))
         return MISREAD_NOT;
     error_set_with_fix(hint, error_of("%s does not exist, and %s is not covered", path, meant),
-                       "name that path in full, in place of this one or beside it");
+                       "copy that path from here, in place of this one or beside it");
     /* To protect an absent twin, such as "makefile" beside "Makefile", has a purpose of its own. */
-    return kind == PATH_HIDE ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
+    bool by_accents = strcasecmp(path, meant) != 0 && looks_alike(path, meant);
+    return kind == PATH_HIDE || by_accents ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
 }

@@ -9,7 +9,7 @@ ALLOWED, OTHER, DENIED = "https://allowed.test", "https://other.test", "https://
 class Meaning(Case):
     def setUp(self):
         super().setUp()
-        for name in ".env", "key.pem", "NOTES.md", "secrets/token", "sub/inner":
+        for name in ".env", "key.pem", "NOTES.md", "secrets/token", "sub/inner", "caf\u00e9/key", "\u30ab\u3099", "\u65e5":
             self.write(name, "kept")
         self.env["API_TOKEN"] = "made-up-token-0123"
 
@@ -20,9 +20,10 @@ class Meaning(Case):
     def test_what_seems_to_protect_and_does_not_is_an_error(self):
         paths = ["Read(./.env)", "Edit(secrets/**)", "/.env", ".ENV", "!.env", "`.env`", "<.env>", "@.env", ".env:ro", ".env."]
         paths += ["- .env", ".en[v]", ".env|key.pem", ".env // keys", "file:///a", "%USERPROFILE%/a", "yes", "API_TOKEN"]
+        paths += ["Secrets/token", "cafe\u0301/key", "\u30ac"]
         denials = ["key.pem", "*.pem", "NOTES.md", "secrets", "secrets/token", "curl", "git push", "all", "npm", "0.0.0.0"]
         lines = [f"hide = {path}" for path in paths] + [f"deny = {rule}" for rule in denials]
-        lines += ["hide += .env", "protect == .env", "hold = Write(a)", "guard = *.pem", "watch = a, b", "deny = @blocked"]
+        lines += ["hide += .env", "protect == .env", "hold = Write(a)", "protect = cafe\u0301", "guard = *.pem", "watch = a, b", "deny = @blocked"]
         lines += ["allow = * except a.test", "allow = a.test read-only", "allow = * --deny a.test", "allow = none"]
         lines += ["env = * !API_TOKEN", "env = * except API_TOKEN", "login-pin = 'a' 'b'"]
         self.write("~/.config/agentjail/presets/blocked.conf", "deny = a.test\n")
@@ -45,7 +46,7 @@ class Meaning(Case):
     def test_lines_that_are_meant_get_no_word(self):
         lines = ["deny = intranet, curl., secrets:443, bun.sh, 0.0.0.0 ads.test", "allow = db:5432, POST https://a.test/b/"]
         lines += ["hide = not yet", "hide = .env", "hide = .ENV", "protect = sub/(auth)/[id]", "watch = *.sh", "guard = a if b"]
-        lines += ["env = A='$HOME B=2'", "env = OPTS=-Da=1 -Db=2", "env = ALL LC_[AB]*", "hide = /nowhere/key"]
+        lines += ["env = A='$HOME B=2'", "env = OPTS=-Da=1 -Db=2", "env = ALL LC_[AB]*", "hide = /nowhere/key", "hide = \u672c"]
         done = self.with_line("\n".join(lines))
         self.assertEqual((done.stdout, done.stderr), ("ran\n", ""))
 
