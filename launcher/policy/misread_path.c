@@ -140,6 +140,12 @@ static bool is_combining(const char *at)
     return false;
 }
 
+/* These have no decomposed form. */
+static bool is_ideograph(const char *at)
+{
+    return strcmp(at, "\u4000") >= 0 && strcmp(at, "\ua000") < 0;
+}
+
 /* The name with "?" for each letter beyond ASCII, composed or not. Sets `*decomposed` if one is. */
 static char *outline(const char *name, bool *decomposed)
 {
@@ -151,7 +157,7 @@ static char *outline(const char *name, bool *decomposed)
             result[length - 1] = '?';
             *decomposed = true;
         } else if (((unsigned char)*name & 0xc0) != 0x80) {
-            result[length++] = (char)(isascii(*name) ? *name : '?');
+            result[length++] = (char)(isascii(*name) || is_ideograph(name) ? *name : '?');
         }
     }
     return result;
