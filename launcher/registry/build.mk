@@ -4,8 +4,8 @@ $(O)/libregistry.a: $(filter-out $(REGISTRY_MAIN),$(call folders,registry))
 
 $(LIBEXEC)/agentjail-registries: $(REGISTRY_MAIN) $(O)/libregistry.a \
 		$(O)/obj/launcher/policy/secret_value.o $(O)/libformats.a $(O)/libbase.a
-	$(call link,expat) -pthread
+	$(call link,expat libcrypto) -pthread
 
 HELPERS += $(LIBEXEC)/agentjail-registries
 UNIT_ARCHIVES += $(O)/libregistry.a
-UNIT_PACKAGES += expat
+UNIT_PACKAGES += expat libcrypto

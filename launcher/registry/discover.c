@@ -66,7 +66,7 @@ static struct url split(const char *url)
 
 static bool holds_credential(const struct setting *setting)
 {
-    static const char *const keys[] = {"_auth", "Token", "token", "password"};
+    static const char *const keys[] = {"_auth", "Token", "token", "password", "master"};
     struct url url = split(setting->value);
 
     for (size_t i = 0; i < ARRAY_LEN(keys); i++)
@@ -221,14 +221,12 @@ static const char *placeholder_for(struct discovery *discovery, const char *valu
 const char *discover_token(struct discovery *discovery, const char *value, const char *url)
 {
     autofree char *host = bare(url);
-    autofree char *name = xasprintf("%s_REGISTRY_LOGIN", discovery->tool);
+    autofree char *name = discover_variable_name("", discovery->tool, "_REGISTRY_LOGIN");
     struct error cause;
 
     if (discovery->purpose != REGISTRY_ALLOW || !value || !*value || !discover_is_url(url))
         return NULL;
     host[split(host).path - host] = '\0';
-    for (char *at = name; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
     if (!secret_value_check(value, strlen(value), &cause))
         die("%s's credential for %s %s", discovery->tool, host, cause.what);
     const char *placeholder = placeholder_for(discovery, value);
@@ -257,20 +255,52 @@ char *discover_url(struct discovery *discovery, const char *url)
     return xasprintf("%.*s%s%s", (int)(start - url), url, placeholder, end);
 }
 
-void discover_netrc(struct discovery *discovery, const char *url)
+/* Go takes an entry with the port too. Python's tools use the default entry for any host. */
+static char *netrc_machine(const settings *netrc, struct url parts, const char *tool)
+{
+    for (size_t i = 0; i < 2; i++) {
+        autofree char *host = xstrndup(parts.host, strcspn(parts.host, i == 0 ? "/" : ":/"));
+
+        if (settings_get(netrc, "%s password", host) || settings_get(netrc, "%s login", host))
+            return take_memory(&host);
+    }
+    return xstrdup(string_equal(tool, "pip") ? "*" : "");
+}
+
+bool discover_netrc(struct discovery *discovery, const char *url)
 {
     autosettings settings netrc = {0};
     struct url parts = split(url);
-    autofree char *host = xstrndup(parts.host, strcspn(parts.host, ":/"));
+    autofree char *user = xstrndup(parts.login, (size_t)(parts.host - parts.login));
 
-    if (parts.host != parts.login)
-        return;
+    if (strchr(user, ':'))
+        return false;
     discover_settings(discovery, discover_variable("NETRC") ? "$NETRC" : "~/.netrc", SETTINGS_NETRC,
                       &netrc);
-    const char *login = settings_get(&netrc, "%s login", host);
+    autofree char *machine = netrc_machine(&netrc, parts, discovery->tool);
+    const char *login = settings_get(&netrc, "%s login", machine) ?: "token";
+    if (*user && !string_equal(string_after(user, login), "@"))
+        return false;
     const char *password =
-        discover_token(discovery, settings_get(&netrc, "%s password", host), url);
-    if (password)
-        discover_line(discovery, "write", "~/.netrc with machine %s login %s password %s", host,
-                      login ?: "token", password);
+        discover_token(discovery, settings_get(&netrc, "%s password", machine), url);
+    if (!password)
+        return false;
+    /* The name in the URL is then no token. */
+    if (*user)
+        vec_push(&discovery->spellings, (struct setting){xstrdup(login), xstrdup(login)});
+    autofree char *host = xstrndup(parts.host, strcspn(parts.host, ":/"));
+    autofree char *line = xasprintf("~/.netrc with machine %s login %s password %s",
+                                    *machine == '*' ? host : machine, login, password);
+    if (!strings_contain(&discovery->lines, line))
+        discover_line(discovery, "write", "%s", line);
+    return true;
+}
+
+char *discover_variable_name(const char *prefix, const char *name, const char *suffix)
+{
+    char *variable = xasprintf("%s%s%s", prefix, name, suffix);
+
+    for (char *at = variable; *at; at++)
+        *at = (char)(isalnum((unsigned char)*at) ? toupper((unsigned char)*at) : '_');
+    return variable;
 }

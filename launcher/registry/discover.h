@@ -34,6 +34,8 @@ void discover_pip(struct discovery *discovery);
 
 /* The caller's variable, or NULL if it is unset or empty. */
 const char *discover_variable(const char *name);
+/* The three as one variable's name, in capitals and with "_" for signs. The caller owns it. */
+char *discover_variable_name(const char *prefix, const char *name, const char *suffix);
 /* Appends a file, spelt as in a policy, to `contents`. False if there is none to be trusted. */
 bool discover_read(struct discovery *discovery, const char *path, struct text *contents);
 /* The same, but it adds its settings. A file that holds a credential is hidden from the box. */
@@ -67,7 +69,7 @@ void discover_allow_reading(struct discovery *discovery, const char *url, const 
 const char *discover_token(struct discovery *discovery, const char *value, const char *url);
 /* `url` for the box: its login, if it has one, is brokered. The caller owns the result. */
 char *discover_url(struct discovery *discovery, const char *url);
-/* Brokers what ~/.netrc has for the host of `url`, into the box's own ~/.netrc. */
-void discover_netrc(struct discovery *discovery, const char *url);
+/* Brokers what ~/.netrc has for the host of `url`, into the box's own ~/.netrc, if any. */
+bool discover_netrc(struct discovery *discovery, const char *url);
 
 bool discover_is_url(const char *text);

@@ -1,12 +1,29 @@
-/* Go's module proxies, and its checksum database. */
+/* Go's settings, its module proxies, and its checksum database. */
 #include <string.h>
 
-#include "registry/discover.h"
+#include "registry/carry.h"
+#include "registry/local.h"
 
 /* With no folder for its settings, go keeps no counters in the home. */
 #define ASK \
     "unset GOENV GOPROXY GOSUMDB; " \
     "GOTOOLCHAIN=local XDG_CONFIG_HOME=/dev/null go env GOPROXY GOSUMDB"
+#define USUAL_FILE "$XDG_CONFIG_HOME/go/env"
+
+/* Other programs' variables start with GO too. */
+static const char *const variables[] = {
+    "CGO_*",   "GO111MODULE", "GO386",     "GOAMD64",   "GOARCH",       "GOARM",
+    "GOARM64", "GOAUTH",      "GODEBUG",   "GOENV",     "GOEXPERIMENT", "GOFIPS140",
+    "GOFLAGS", "GOINSECURE",  "GONOPROXY", "GONOSUMDB", "GOOS",         "GOPRIVATE",
+    "GOPROXY", "GOSUMDB",     "GOVCS",     "GOWORK",
+};
+
+static const char *const stores[][2] = {
+    {"GOPATH", "~/go"},
+    {"GOMODCACHE", "~/go/pkg/mod"},
+    {"GOCACHE", "~/.cache/go-build"},
+    {"GOTMPDIR", "/tmp"},
+};
 
 static const char *option(const settings *config, const char *name)
 {
@@ -15,64 +32,66 @@ static const char *option(const settings *config, const char *name)
     return value && *value ? value : NULL;
 }
 
-static void add_proxies(struct discovery *discovery, const char *list)
+/* `usual` is go's own list, or NULL. Its first proxy redirects to the preset's other rule. */
+static void add_proxies(struct discovery *discovery, const char *proxies, const char *usual)
 {
-    autotext struct text for_box = {0};
+    autofree char *list = xstrdup(proxies ?: "");
 
-    for (size_t length; *list; list += length + (list[length] != '\0')) {
-        length = strcspn(list, ",|");
-        autofree char *written = xstrndup(list, length);
-        const char *item = string_trim(written);
-        bool bare_host = !strstr(item, "://") && strchr(item, '.');
+    for (char *rest = list, *item; (item = strsep(&rest, ",|"));) {
+        item = string_trim(item);
+        bool bare_host = !strstr(item, ":/") && strpbrk(item, ".:/") && *item != '/';
         autofree char *url = xasprintf("%s%s", bare_host ? "https://" : "", item);
-        autofree char *own = discover_url(discovery, url);
 
-        text_printf(&for_box, "%s%.1s", own, list + length);
-        if (discover_is_url(url)) {
-            discover_allow_reading(discovery, url, NULL);
-            discover_netrc(discovery, url);
-        }
+        local_add_source(discovery, url, NULL);
+        discovery->needs_default |=
+            usual && discover_is_url(usual) && strncmp(url, usual, strcspn(usual, ",|")) == 0;
     }
-    discover_line(discovery, "env", "GOPROXY=%s", text_string(&for_box));
 }
 
 /* "off", or "NAME[+KEY] [URL]". */
 static void add_database(struct discovery *discovery, const char *database)
 {
+    if (!database || string_equal(database, "off"))
+        return;
     const char *named = strchr(database, ' ');
     autofree char *url = named ? xstrdup(named + strspn(named, " "))
                                : xasprintf("https://%.*s", (int)strcspn(database, "+"), database);
-    autofree char *for_box = named ? discover_url(discovery, url) : NULL;
+    local_add_source(discovery, url, NULL);
+}
 
-    discover_line(discovery, "env", "GOSUMDB=%.*s%s%s", (int)strcspn(database, " "), database,
-                  for_box ? " " : "", for_box ?: "");
-    if (!string_equal(database, "off"))
-        discover_allow_reading(discovery, url, NULL);
+static void report_other_sources(struct discovery *discovery, const settings *config)
+{
+    const char *logins = option(config, "GOAUTH");
+
+    if (logins && !string_equal(logins, "netrc") && !string_equal(logins, "off"))
+        local_credential_program(discovery, "GOAUTH", "put the proxy's login in ~/.netrc");
+    if (option(config, "GOPRIVATE") || option(config, "GONOPROXY"))
+        discover_difference(discovery, DIFFERENCE_LISTED, "GOPRIVATE",
+                            error_of("go fetches the modules in GOPRIVATE and GONOPROXY from their "
+                                     "own hosts, which the preset does not allow"),
+                            "allow those hosts, and add --secret for their tokens");
 }
 
 void discover_go(struct discovery *discovery)
 {
-    static const char *const passed[] = {"GOPRIVATE", "GONOPROXY", "GONOSUMDB"};
     autosettings settings config = {0};
+    const char *named = discover_variable("GOENV");
 
-    discover_settings(discovery, discover_variable("GOENV") ? "$GOENV" : "$XDG_CONFIG_HOME/go/env",
-                      SETTINGS_FLAT, &config);
+    if (!string_equal(named, "off"))
+        carry_settings(discovery, named ? "$GOENV" : USUAL_FILE, NULL, SETTINGS_FLAT, &config);
+    for (size_t i = 0; i < ARRAY_LEN(variables); i++)
+        carry_variables(discovery, variables[i]);
+    for (size_t i = 0; i < ARRAY_LEN(stores); i++)
+        local_store(discovery, stores[i][0], option(&config, stores[i][0]), stores[i][1]);
     const char *proxies = option(&config, "GOPROXY");
-    const char *database = option(&config, "GOSUMDB");
     autofree char *answer =
-        proxies && database && discovery->purpose != REGISTRY_REFUSE
-            ? NULL
-            : discover_ask(discovery, ASK, proxies ? NULL : "install go, or set GOPROXY");
+        discover_ask(discovery, ASK, proxies ? NULL : "install go, or set GOPROXY");
     char *usual_database = answer;
     const char *usual_proxies = strsep(&usual_database, "\n");
 
-    if (proxies || usual_proxies)
-        add_proxies(discovery, proxies ?: usual_proxies);
-    if (proxies && usual_proxies && discovery->purpose == REGISTRY_REFUSE)
-        add_proxies(discovery, usual_proxies);
-    if (database || usual_database)
-        add_database(discovery, database ?: usual_database);
-    for (size_t i = 0; i < ARRAY_LEN(passed); i++)
-        if (option(&config, passed[i]))
-            discover_line(discovery, "env", "%s=%s", passed[i], option(&config, passed[i]));
+    add_proxies(discovery, proxies ?: usual_proxies, usual_proxies);
+    if (discovery->purpose == REGISTRY_REFUSE)
+        add_proxies(discovery, usual_proxies, usual_proxies);
+    add_database(discovery, option(&config, "GOSUMDB") ?: usual_database);
+    report_other_sources(discovery, &config);
 }

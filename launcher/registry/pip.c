@@ -1,77 +1,89 @@
-/* pip's indexes. uv is pointed at the same ones. */
-#include <stdlib.h>
+/* pip's configuration. */
 #include <string.h>
 
-#include "registry/discover.h"
+#include "host/host.h"
+#include "host/places.h"
+#include "registry/carry.h"
+#include "registry/local.h"
+#include "registry/python.h"
 
-/* It prints the default index, and the other host from which that serves its files. */
-#define SCRIPT \
-    " -IBc 'from pip._internal.models.index import PyPI as p; " \
-    "print(p.simple_url, \"https://\" + p.file_storage_domain)'"
-#define ASK "python3" SCRIPT " || /usr/bin/python3" SCRIPT
+#define BLANKS " \t\n"
 
-static const char *const files[] = {
-    "/etc/xdg/pip/pip.conf",         "/etc/pip.conf",    "~/.pip/pip.conf",
-    "$XDG_CONFIG_HOME/pip/pip.conf", "$PIP_CONFIG_FILE",
-};
-
-static const char *option(const settings *config, const char *variable, const char *key)
+static const char *option(const settings *config, const char *key)
 {
-    return discover_variable(variable)
-               ?: settings_get(config, "install.%s", key) ?: settings_get(config, "global.%s", key);
+    autofree char *variable = discover_variable_name("PIP_", key, "");
+    const char *value = discover_variable(variable);
+
+    for (size_t i = 0; i < 2 && !(value && *value); i++)
+        value = settings_get(config, "%s.%s", i == 0 ? "install" : "global", key);
+    return value && *value ? value : NULL;
 }
 
-/* Returns the list for the box. An index may also be a local folder, which needs no rule. */
-static char *add_indexes(struct discovery *discovery, const char *list, const char *usual,
-                         const char *storage)
+static void read_file(struct python *python, const char *path, void *config)
 {
-    autofree char *copy = xstrdup(list);
-    struct text for_box = {0};
+    struct text *contents = carry_settings(python->discovery, path, NULL, SETTINGS_INI, config);
 
-    for (char *rest = copy, *url; (url = strsep(&rest, " \t\n"));) {
-        autofree char *own = discover_url(discovery, url);
+    if (contents && carry_omit(contents, "proxy"))
+        local_proxy(python->discovery, "pip's proxy");
+}
 
-        if (*url)
-            text_printf(&for_box, "%s%s", for_box.length ? " " : "", own);
-        if (!discover_is_url(url))
-            continue;
-        discover_allow_reading(discovery, url, "simple");
-        discover_netrc(discovery, url);
-        if (storage && string_after(url, usual))
-            discover_allow_reading(discovery, storage, NULL);
+static void read_files(struct python *python, settings *config)
+{
+    const char *named = discover_variable("PIP_CONFIG_FILE");
+    const char *prefix = discover_variable("VIRTUAL_ENV") ?: discover_variable("CONDA_PREFIX");
+    autofree char *site = prefix ? path_join(prefix, "pip.conf") : NULL;
+
+    if (string_equal(named, "/dev/null"))
+        return;
+    python_read_system(python, "pip/pip.conf", read_file, config);
+    read_file(python, "/etc/pip.conf", config);
+    if (!named || !path_exists(named)) {
+        read_file(python, "~/.pip/pip.conf", config);
+        read_file(python, "$XDG_CONFIG_HOME/pip/pip.conf", config);
     }
-    return text_take(&for_box);
+    /* The box reads the one in the workspace for itself. */
+    if (site && !host_box_writes(site))
+        read_file(python, site, config);
+    read_file(python, "$PIP_CONFIG_FILE", config);
 }
 
-void discover_pip(struct discovery *discovery)
+/* Each of pip's commands has a section, and a variable overrides them all. */
+static void add_sources(struct python *python, const settings *config, const char *key)
 {
+    autofree char *variable = discover_variable_name("PIP_", key, "");
+
+    python_add_indexes(python, discover_variable(variable), BLANKS);
+    vec_each (setting, config) {
+        const char *dot = strchr(setting->key, '.');
+
+        if (!discover_variable(variable) && dot && string_equal(dot + 1, key) &&
+            settings_get(config, "%s", setting->key) == setting->value)
+            python_add_indexes(python, setting->value, BLANKS);
+    }
+}
+
+bool python_read_pip(struct python *python)
+{
+    static const char *const sources[] = {"index-url", "extra-index-url", "find-links",
+                                          "constraint", "build-constraint"};
+    struct discovery *discovery = python->discovery;
     autosettings settings config = {0};
 
-    for (size_t i = 0; i < ARRAY_LEN(files); i++)
-        discover_settings(discovery, files[i], SETTINGS_INI, &config);
-    const char *index = option(&config, "PIP_INDEX_URL", "index-url")
-                            ?: discover_variable("UV_DEFAULT_INDEX") ?: discover_variable("UV_INDEX_URL");
-    const char *extra = option(&config, "PIP_EXTRA_INDEX_URL", "extra-index-url");
-    const char *trusted = option(&config, "PIP_TRUSTED_HOST", "trusted-host");
-    autofree char *answer =
-        discover_ask(discovery, ASK, index ? NULL : "install pip, or set PIP_INDEX_URL");
-    char *storage = answer;
-    const char *usual = strsep(&storage, " ");
-    const char *chosen = index ? index : usual;
-
-    if (!chosen)
-        return;
-    autofree char *for_box = add_indexes(discovery, chosen, usual, storage);
-    discover_line(discovery, "env", "PIP_INDEX_URL=%s", for_box);
-    if (index && usual && discovery->purpose == REGISTRY_REFUSE)
-        free(add_indexes(discovery, usual, usual, storage));
-    if (index)
-        discover_line(discovery, "env", "UV_DEFAULT_INDEX=%s", for_box);
-    if (extra) {
-        autofree char *more = add_indexes(discovery, extra, usual, storage);
-        discover_line(discovery, "env", "PIP_EXTRA_INDEX_URL=%s", more);
-        discover_line(discovery, "env", "UV_EXTRA_INDEX_URL=%s", more);
-    }
-    if (trusted)
-        discover_line(discovery, "env", "PIP_TRUSTED_HOST=%s", trusted);
+    read_files(python, &config);
+    carry_variables(discovery, "PIP_*");
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+        add_sources(python, &config, sources[i]);
+    local_store(discovery, "PIP_CACHE_DIR", option(&config, "cache-dir"), "~/.cache/pip");
+    local_trust(discovery, "PIP_CERT", option(&config, "cert"));
+    python_check_keyring(python, "pip's keyring-provider", option(&config, "keyring-provider"));
+    carry_variable(discovery, "PIP_PROXY", NULL);
+    if (discover_variable("PIP_PROXY"))
+        local_proxy(discovery, "PIP_PROXY");
+    if (option(&config, "client-cert"))
+        local_client_certificate(discovery, "pip's client-cert");
+    if (option(&config, "trusted-host"))
+        discover_difference(discovery, DIFFERENCE_LISTED, "trusted-host",
+                            error_of("a box checks the certificate of pip's trusted-host too"),
+                            "name its CA's file in pip's cert setting");
+    return !option(&config, "index-url");
 }

@@ -91,6 +91,39 @@ static void parse_lines(char *text, enum settings_dialect dialect, settings *lis
     }
 }
 
+/* Appends a key or a value of Java's, up to one of `ends`. */
+static const char *read_property_text(const char *at, const char *ends, struct text *out)
+{
+    for (; *at && !strchr(ends, *at); at++) {
+        if (*at == '\\' && at[1] && strchr("\r\n", at[1])) {
+            at += string_after(at + 1, "\r\n") ? 2 : 1;
+            at += strspn(at + 1, " \t");
+        } else if (*at == '\\' && at[1] && at[1] != 'u') {
+            at++;
+            text_add_bytes(out, *at == 'n' ? "\n" : *at == 't' ? "\t" : at, 1);
+        } else {
+            text_add_bytes(out, at, 1);
+        }
+    }
+    return at;
+}
+
+static void parse_properties(const char *at, settings *list)
+{
+    for (; *(at += strspn(at, BLANKS)); at += strcspn(at, "\r\n")) {
+        autotext struct text key = {0};
+        autotext struct text value = {0};
+
+        if (*at == '#' || *at == '!')
+            continue;
+        at = read_property_text(at, BLANKS "=:", &key);
+        at += strspn(at, " \t");
+        at += *at == '=' || *at == ':';
+        at = read_property_text(at + strspn(at, " \t"), "\r\n", &value);
+        settings_add(list, text_string(&key), text_string(&value));
+    }
+}
+
 /* Ends the next word in place, without its quotes. NULL at the end. */
 static char *netrc_word(char **rest)
 {
@@ -131,7 +164,7 @@ static void parse_netrc(char *text, settings *list)
 
     for (const char *word; (word = netrc_keyword(&text));) {
         if (string_equal(word, "default")) {
-            machine = NULL;
+            machine = "*";
         } else if (string_equal(word, "macdef")) {
             text = after_empty_line(text);
         } else if (string_equal(word, "machine")) {
@@ -237,6 +270,10 @@ bool settings_parse(const struct text *file, enum settings_dialect dialect, sett
         parse_netrc(copy, list);
     else if (dialect == SETTINGS_TOML)
         toml_parse(copy, list);
+    else if (dialect == SETTINGS_TOML_ARRAYS)
+        toml_parse_all(copy, list);
+    else if (dialect == SETTINGS_PROPERTIES)
+        parse_properties(copy, list);
     else
         parse_lines(copy, dialect, list);
     return true;

@@ -16,6 +16,7 @@ MIRROR = "https://mirror.test"
 TOKEN = "MadeUpMirrorToken0123456789"
 BASIC = "Basic " + base64.b64encode(f"dev:{TOKEN}".encode()).decode()
 FILES = {}
+CARGO_TOKEN = """$(grep token ~/.cargo/credentials.toml | cut -d'"' -f2)"""
 
 
 def tarball(files):
@@ -226,7 +227,7 @@ class Pip(PresetCase):
         self.write("~/.config/pip/pip.conf", f"[global]\nindex_url: https://dev:{written}@mirror.test/pypi/simple/\n")
         self.works("@pypi", self.INSTALL)
         self.assertEqual(self.credentials(), {BASIC})
-        self.jail(f'{CURL} -F content=@file "$PIP_INDEX_URL"', "--allow", "@pypi")
+        self.jail(f'{CURL} -F content=@file "$(pip3 config get global.index-url)"', "--allow", "@pypi")
         self.assert_only_read()
 
     def test_extra_indexes_and_netrc(self):
@@ -274,7 +275,7 @@ class Others(PresetCase):
 
     def test_go(self):
         self.need_programs("go")
-        self.assertEqual(len(self.allowed("@go")), 2)
+        self.assertEqual(len(self.allowed("@go")), 3)
         module = "module m.test/a\n"
         FILES["/go/m.test/a/@v/v1.0.0.info"] = '{"Version":"v1.0.0"}'
         FILES["/go/m.test/a/@v/v1.0.0.mod"] = module
@@ -311,8 +312,7 @@ class Others(PresetCase):
     def test_cargos_token(self):
         self.write("~/.cargo/config.toml", f'[registries.my-own]\nindex = "sparse+{MIRROR}/cargo/index/"\n')
         self.write("~/.cargo/credentials.toml", f'[registries.my-own]\ntoken = "Bearer {TOKEN}"\n')
-        token = "$(grep '\\.token' ~/.cargo/config.toml | cut -d\\' -f4)"
-        self.works("@cargo", f'{CURL} -H "Authorization: {token}" {MIRROR}/cargo/v1/crates/a')
+        self.works("@cargo", f'{CURL} -H "Authorization: {CARGO_TOKEN}" {MIRROR}/cargo/v1/crates/a')
         self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
 
     def test_a_variable_moves_cargos_registry(self):
@@ -322,7 +322,7 @@ class Others(PresetCase):
         self.env["CARGO_REGISTRIES_MY_OWN_INDEX"] = f"sparse+{MIRROR}/cargo/index/"
         self.assertNotIn("other.test", str(self.allowed("@cargo")))
         url = "${CARGO_REGISTRIES_MY_OWN_INDEX#sparse+}"
-        self.works("@cargo", f'{CURL} -H "Authorization: $CARGO_REGISTRIES_MY_OWN_TOKEN" {url}config.json')
+        self.works("@cargo", f'{CURL} -H "Authorization: {CARGO_TOKEN}" {url}config.json')
         self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
 
     def test_maven(self):
