@@ -50,84 +50,131 @@ bool path_is_folder(const char *path)
     return !path_stalls(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-static void replace(char **string, char *replacement)
-{
-    free(*string);
-    *string = replacement;
-}
-
 static bool remembering;
-static struct table folders;
+static struct table folders; /* a struct stat for each, or `nothing` */
+static char nothing;
+
+static void forget(void *known)
+{
+    if (known != &nothing)
+        free(known);
+}
 
 void path_remember_folders(bool on)
 {
     remembering = on;
-    table_free(&folders, free);
+    table_free(&folders, forget);
 }
 
-static int look(const char *path, struct stat *info)
+/* An absent name is remembered only if the walk goes on `below` it, as many others then will. */
+static int look(const struct text *path, bool below, struct stat *info)
 {
-    const struct stat *known = remembering ? table_get_string(&folders, path) : NULL;
+    void *known = remembering ? table_get(&folders, path->data, path->length) : NULL;
 
-    if (known)
-        *info = *known;
-    else if (stall_at(path) || lstat(path, info) < 0)
+    if (known == &nothing) {
+        errno = ENOENT;
         return -1;
-    else if (remembering && S_ISDIR(info->st_mode))
-        table_put_string(&folders, path, memcpy(xcalloc(1, sizeof(*info)), info, sizeof(*info)));
-    return 0;
+    }
+    if (known) {
+        *info = *(const struct stat *)known;
+        return 0;
+    }
+    if (stall_at(path->data))
+        return -1;
+    int result = lstat(path->data, info);
+    if (result == 0 && S_ISDIR(info->st_mode) && remembering)
+        known = memcpy(xrealloc(NULL, 1, sizeof(*info)), info, sizeof(*info));
+    else if (result < 0 && errno == ENOENT && below && remembering)
+        known = &nothing;
+    if (known)
+        table_put(&folders, path->data, path->length, known);
+    if (known == &nothing)
+        errno = ENOENT;
+    return result;
 }
 
-/* Moves the walk on to `name`. Returns the target if that is a symlink, to be walked next. */
-static const char *step(struct path_walk *walk, const char *name, unsigned *links)
+struct walker {
+    struct path_walk walk;
+    struct text at; /* "" at the root */
+    unsigned links;
+    bool keeps_steps;
+};
+
+static void shorten(struct text *text, size_t length)
 {
+    text->data[text->length = length] = '\0';
+}
+
+static void step_up(struct walker *walker)
+{
+    const char *slash = strrchr(walker->at.data, '/');
+
+    shorten(&walker->at, slash ? (size_t)(slash - walker->at.data) : 0);
+    if (!walker->walk.missing)
+        lstat(walker->at.length ? walker->at.data : "/", &walker->walk.info);
+}
+
+/* Moves the walk on to `name`. Returns the target if that is a symlink, for the caller to own. */
+static char *step(struct walker *walker, const char *name, bool below)
+{
+    struct path_walk *walk = &walker->walk;
+    size_t parent = walker->at.length;
     char target[PATH_MAX];
     ssize_t length = 0;
 
-    if (string_equal(name, "..")) {
-        replace(&walk->path, path_parent(walk->path));
-        if (!walk->missing)
-            lstat(walk->path, &walk->info);
+    text_add_bytes(&walker->at, "/", 1);
+    text_add(&walker->at, name);
+    if (walk->missing)
         return NULL;
-    }
-    char *next = path_join(walk->path, name);
-    if (!walk->missing) {
-        if (look(next, &walk->info) < 0 ||
-            (S_ISLNK(walk->info.st_mode) && (length = readlink(next, target, PATH_MAX)) <= 0))
-            walk->error = errno;
-        else if (length > 0 && ++*links > MAX_LINKS)
-            walk->error = ELOOP;
-        if (walk->error)
-            walk->missing = xstrdup(next);
-    }
-    if (walk->missing) {
-        replace(&walk->path, next);
+    const char *next = walker->at.data;
+    if (look(&walker->at, below, &walk->info) < 0 ||
+        (S_ISLNK(walk->info.st_mode) && (length = readlink(next, target, PATH_MAX)) <= 0))
+        walk->error = errno;
+    else if (length > 0 && ++walker->links > MAX_LINKS)
+        walk->error = ELOOP;
+    if (walk->error) {
+        walk->missing = xstrdup(next);
         return NULL;
     }
     char *link = length > 0 ? xstrndup(target, (size_t)length) : NULL;
-    vec_push(&walk->steps, (struct path_step){next, link, walk->info});
-    if (!link || *link == '/')
-        replace(&walk->path, xstrdup(link ? "/" : next));
+    if (walker->keeps_steps)
+        vec_push(&walk->steps,
+                 (struct path_step){xstrdup(next), link ? xstrdup(link) : NULL, walk->info});
+    if (link)
+        shorten(&walker->at, *link == '/' ? 0 : parent);
     return link;
+}
+
+static struct path_walk resolve(const char *path, bool keeps_steps)
+{
+    struct walker walker = {.walk.info.st_mode = S_IFDIR, .keeps_steps = keeps_steps};
+    autofree char *pending = xstrdup(path);
+
+    text_add(&walker.at, "");
+    for (char *rest = pending, *name; (name = strsep(&rest, "/"));) {
+        if (!*name || string_equal(name, "."))
+            continue;
+        if (string_equal(name, "..")) {
+            step_up(&walker);
+            continue;
+        }
+        autofree char *target = step(&walker, name, rest != NULL);
+        if (target) {
+            rest = xasprintf("%s/%s", target, rest ? rest : "");
+            free(pending);
+            pending = rest;
+            walker.walk.info.st_mode = S_IFDIR;
+        }
+    }
+    if (walker.at.length == 0)
+        text_add(&walker.at, "/");
+    walker.walk.path = text_take(&walker.at);
+    return walker.walk;
 }
 
 struct path_walk path_walk(const char *path)
 {
-    struct path_walk walk = {.path = xstrdup("/"), .info.st_mode = S_IFDIR};
-    autofree char *pending = xstrdup(path);
-    unsigned links = 0;
-
-    for (char *rest = pending, *name; (name = strsep(&rest, "/"));) {
-        if (!*name || string_equal(name, "."))
-            continue;
-        const char *target = step(&walk, name, &links);
-        if (target) {
-            replace(&pending, xasprintf("%s/%s", target, rest ? rest : ""));
-            rest = pending;
-            walk.info.st_mode = S_IFDIR;
-        }
-    }
-    return walk;
+    return resolve(path, true);
 }
 
 void path_walk_free(struct path_walk *walk)
@@ -144,7 +191,7 @@ void path_walk_free(struct path_walk *walk)
 
 char *path_canonical(const char *path)
 {
-    autowalk struct path_walk walk = path_walk(path);
+    autowalk struct path_walk walk = resolve(path, false);
 
     return take_memory(&walk.path);
 }

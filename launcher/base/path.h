@@ -33,7 +33,8 @@ struct path_walk {
 /* Resolves `path` as the kernel would, keeping every step, so that a caller can judge each link. */
 struct path_walk path_walk(const char *path);
 void path_walk_free(struct path_walk *walk);
-/* While this is on, walks look at each folder only once. It is for a moment of planning. */
+/* While this is on, walks look at each folder, or absent one, only once. It is for a moment of
+ * planning. */
 void path_remember_folders(bool on);
 /* The `path` of a walk: like realpath(), for a path that need not exist. */
 char *path_canonical(const char *path);

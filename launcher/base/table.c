@@ -21,10 +21,20 @@ static uint64_t hash_of(const void *key, size_t length)
 
     while (seed == 0)
         random_fill(&seed, sizeof(seed));
-    uint64_t hash = seed;
-    for (size_t i = 0; i < length; i++) {
-        hash = (hash ^ ((const uint8_t *)key)[i]) * 0x9e3779b97f4a7c15;
-        hash ^= hash >> 29;
+    uint64_t hash = seed ^ length;
+    for (size_t i = 0; i < length; i += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        if (length - i >= sizeof(word))
+            memcpy(&word, (const char *)key + i, sizeof(word));
+        else
+            for (size_t rest = i; rest < length; rest++)
+                word = word << 8 | ((const uint8_t *)key)[rest];
+        /* The product's upper half is folded in, so that no difference in a word can be cancelled
+         * without knowing the seed. */
+        __extension__ unsigned __int128 product =
+            (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15;
+        hash = (uint64_t)product ^ (uint64_t)(product >> 64);
     }
     return hash;
 }
