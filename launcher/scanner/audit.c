@@ -14,6 +14,7 @@
 #include "scanner/audit_index.h"
 #include "scanner/git_load.h"
 #include "scanner/git_worktrees.h"
+#include "scanner/listing.h"
 #include "scanner/scope.h"
 #include "scanner/snapshot.h"
 
@@ -50,7 +51,7 @@ void audit_baseline_job(struct reader *request, const struct fdpass_fds *fds)
     vec_each (watched, &scope.items[SCOPE_WATCHED])
         if (!scope_protection(*watched))
             snapshot_take_tree(*watched);
-    snapshot_forget_listing();
+    listing_forget();
     audit_index_begin();
 }
 

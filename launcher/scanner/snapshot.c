@@ -11,6 +11,7 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/table.h"
+#include "scanner/listing.h"
 #include "scanner/scope.h"
 
 enum {
@@ -25,7 +26,6 @@ enum {
     MAX_LINK_SEARCH = 2048,
     MAX_DEPTH = 16,
     MAX_START_MS = 3000,
-    MAX_MATCHED = 200000, /* names tried against one pattern */
 };
 
 struct tree {
@@ -39,9 +39,7 @@ static struct {
     struct table files; /* struct snapshot */
     struct table trees; /* struct tree */
     size_t kept_bytes;
-    size_t taken;  /* entries of trees */
-    char *listed;  /* the folder that was last listed for a pattern */
-    strings names; /* its entries */
+    size_t taken; /* entries of trees */
 } all;
 
 void snapshot_begin(void)
@@ -191,41 +189,22 @@ static void walk_from(struct walk *walk, const char *path, unsigned depth)
     }
 }
 
-/* The names in a folder, up to one past MAX_MATCHED. Most patterns in a row share their folder. */
-static const strings *names_in(const char *folder)
-{
-    if (string_equal(folder, all.listed))
-        return &all.names;
-    snapshot_forget_listing();
-    all.listed = xstrdup(folder);
-    autodir DIR *listing = scope_list(folder);
-    for (const struct dirent *entry;
-         listing && all.names.count <= MAX_MATCHED && (entry = file_next_entry(listing));)
-        vec_push(&all.names, xstrdup(entry->d_name));
-    return &all.names;
-}
-
-void snapshot_forget_listing(void)
-{
-    release_memory(&all.listed);
-    strings_free(&all.names);
-}
-
 /* A star in the last component makes that a pattern. */
 static void walk_matches(struct walk *walk, const char *path)
 {
-    walk_from(walk, path, 0);
+    if (!listing_rules_out(path))
+        walk_from(walk, path, 0);
     if (!strchr(path_name(path), '*'))
         return;
     autofree char *folder = path_parent(path);
-    const strings *names = names_in(folder);
+    const strings *names = listing_names(folder);
     vec_each (name, names) {
         if (walk->cut_short || fnmatch(path_name(path), *name, 0) != 0)
             continue;
         autofree char *match = path_join(folder, *name);
         walk_from(walk, match, 0);
     }
-    walk->cut_short |= names->count > MAX_MATCHED;
+    walk->cut_short |= names->count > LISTING_MAX_NAMES;
 }
 
 void snapshot_take_tree(const char *path)

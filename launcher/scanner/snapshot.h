@@ -35,8 +35,6 @@ const char *snapshot_change(const char *path);
  * the last component makes that an fnmatch pattern.
  */
 void snapshot_take_tree(const char *path);
-/* Call this after the last tree is taken, so that patterns are matched afresh at the end. */
-void snapshot_forget_listing(void);
 /* Adds a finding for each file there that has changed; without a snapshot, by its time. */
 void snapshot_compare_tree(const char *path);
 /* For a folder that cannot be listed: adds a finding if it was left so, with its files in reach. */
