@@ -256,6 +256,8 @@ static void place_inode(const struct builder *builder)
     if (mount->kind == MOUNT_SEED && mount->contents.length == 0 &&
         mknodat(parent, name, S_IFREG | 0644, 0) == 0)
         return;
+    if (mount->kind == MOUNT_LINK && mount->source && symlinkat(mount->source, parent, name) == 0)
+        return;
     autofree char *old = xcalloc(1, mount->source ? strlen(mount->source) + 2 : 1);
     /* Another box may be using this kept home, so a link that is right is left alone. */
     if (mount->kind == MOUNT_LINK && mount->source &&
@@ -399,14 +401,18 @@ static void enter(struct builder *builder)
         release_fd(mount);
     }
     release_memory(&builder->unsealed.items);
+    /* Each unmount waits for the other processors, so the stage goes with the old root in one. */
+    autoclose int aside = open("/proc", O_PATH | O_CLOEXEC);
+    if (aside < 0 || !mount_attach(builder->stage, aside))
+        die_errno("cannot enter the box's root");
+    release_fd(&aside);
     release_fd(&builder->stage);
     /* With both arguments the same, the old root ends up on top of the new, and is lifted off. */
     if (!mount_restrict(builder->result.root, ATTRIBUTE_READ_ONLY, false) ||
         fchdir(builder->result.root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0)
         die_errno("cannot enter the box's root");
-    for (int layer = 0; layer < 2; layer++)
-        if (umount2(".", MNT_DETACH) < 0)
-            die_errno("cannot let go of the host's root");
+    if (umount2(".", MNT_DETACH) < 0)
+        die_errno("cannot let go of the host's root");
 }
 
 struct rootfs rootfs_build(const struct plan *plan, int (*next_source)(void))
