@@ -130,23 +130,6 @@ enum acceptor_result acceptor_accept(struct acceptor *acceptor, bool has_room,
     return result;
 }
 
-void acceptor_want_destinations(int fd)
-{
-    union socket_address bound = {.v6 = {0}};
-    socklen_t length = sizeof(bound);
-    int on = 1;
-
-    if (getsockname(fd, &bound.any, &length) < 0)
-        die_errno("the gateway cannot identify a socket");
-    bool v6 = bound.any.sa_family == AF_INET6;
-    if (setsockopt(fd, v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_RECVPKTINFO : IP_PKTINFO, &on,
-                   sizeof(on)) < 0)
-        die_errno("the gateway cannot learn where datagrams go");
-    /* IPv6 refuses a source address that is local only by a route, unless FREEBIND is set. */
-    if (v6 && setsockopt(fd, IPPROTO_IPV6, IPV6_FREEBIND, &on, sizeof(on)) < 0)
-        die_errno("the gateway cannot answer from every address");
-}
-
 static struct address destination_of(struct msghdr *message)
 {
     struct address address = {{0}};

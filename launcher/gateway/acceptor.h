@@ -45,8 +45,6 @@ bool acceptor_is_paused(void);
 enum acceptor_result acceptor_accept(struct acceptor *acceptor, bool has_room,
                                      struct acceptor_client *client);
 
-/* Makes a datagram socket report destination addresses and reply from them; or dies. */
-void acceptor_want_destinations(int fd);
 /* `length` is that of the whole datagram, even if it did not fit. */
 enum acceptor_result acceptor_receive(struct acceptor *acceptor, void *bytes, size_t size,
                                       struct acceptor_datagram *datagram);

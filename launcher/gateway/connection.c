@@ -358,16 +358,6 @@ static enum acceptor_result take_client(struct acceptor *acceptor)
 
 void connection_add_listener(int fd)
 {
-    int on = 1;
-
-    /*
-     * Accepted sockets inherit both options. OOBINLINE keeps an urgent byte from passing unchecked.
-     */
-    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &on, sizeof(on)) < 0)
-        die_errno("the gateway cannot set up a listener");
-    /* The host's default may be BBR, whose pacing only slows a loopback. Anyone may choose Reno. */
-    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof("reno"));
     acceptor_add(fd, GATEWAY_SOCKET_LISTENER, take_client);
 }
 

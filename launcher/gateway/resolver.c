@@ -134,7 +134,6 @@ static enum acceptor_result take_datagram(struct acceptor *acceptor)
 
 void resolver_add_udp(int fd)
 {
-    acceptor_want_destinations(fd);
     acceptor_add(fd, GATEWAY_SOCKET_DNS_UDP, take_datagram);
 }
 

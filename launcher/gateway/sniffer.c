@@ -1,6 +1,5 @@
 #include "gateway/sniffer.h"
 
-#include "base/report.h"
 #include "formats/net/packet.h"
 #include "gateway/acceptor.h"
 #include "gateway/parent.h"
@@ -33,11 +32,5 @@ static enum acceptor_result take_packet(struct acceptor *acceptor)
 
 void sniffer_add(int fd, enum gateway_socket kind)
 {
-    struct sock_fprog filter = packet_filter(packet_kinds[kind]);
-
-    if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0)
-        die_errno("the gateway cannot filter a raw socket");
-    if (kind == GATEWAY_SOCKET_RAW_UDP6)
-        acceptor_want_destinations(fd);
     acceptor_add(fd, kind, take_packet);
 }

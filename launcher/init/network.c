@@ -4,12 +4,14 @@
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/report.h"
 #include "host/diagnose.h"
+#include "init/raw_filter.h"
 
 enum {
     LOOPBACK_INDEX = 1,
@@ -104,6 +106,26 @@ int network_socket(int family, int type)
     return take_fd(&fd);
 }
 
+static bool turn_on(int fd, int level, int option)
+{
+    return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
+}
+
+bool network_listen(int fd)
+{
+    /* The host's default may be BBR, whose pacing only slows a loopback. Anyone may choose Reno. */
+    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof("reno"));
+    /* Accepted sockets inherit these. OOBINLINE keeps an urgent byte from passing unchecked. */
+    return turn_on(fd, IPPROTO_TCP, TCP_NODELAY) && turn_on(fd, SOL_SOCKET, SO_OOBINLINE) &&
+           listen(fd, SOMAXCONN) == 0;
+}
+
+static bool report_destinations(int fd, int family)
+{
+    return family == AF_INET6 ? turn_on(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO)
+                              : turn_on(fd, IPPROTO_IP, IP_PKTINFO);
+}
+
 static int serve_dns(int family, int type)
 {
     union socket_address any;
@@ -112,16 +134,18 @@ static int serve_dns(int family, int type)
     int fd = network_socket(family, type);
 
     if (fd < 0 || bind(fd, &any.any, length) < 0 ||
-        (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
+        (type == SOCK_STREAM ? listen(fd, SOMAXCONN) < 0 : !report_destinations(fd, family)))
         die_errno("cannot open the box's DNS port");
     return fd;
 }
 
-static int open_raw(int family, int protocol)
+static int open_raw(enum gateway_socket kind, int family, int protocol)
 {
+    struct sock_fprog filter = raw_filter(kind);
     int fd = socket(family, SOCK_RAW | SOCKET_FLAGS, protocol);
 
-    if (fd < 0)
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0 ||
+        (kind == GATEWAY_SOCKET_RAW_UDP6 && !report_destinations(fd, family)))
         die_errno("cannot open a raw socket in the box's network");
     return fd;
 }
@@ -145,11 +169,12 @@ struct network network_create(void)
                 [GATEWAY_SOCKET_DNS_UDP] = serve_dns(family, SOCK_DGRAM),
                 [GATEWAY_SOCKET_DNS_TCP] = serve_dns(family, SOCK_STREAM),
                 [GATEWAY_SOCKET_LISTENER] = -1,
-                [GATEWAY_SOCKET_RAW_TCP4] = open_raw(AF_INET, IPPROTO_TCP),
-                [GATEWAY_SOCKET_RAW_UDP4] = open_raw(AF_INET, IPPROTO_UDP),
-                [GATEWAY_SOCKET_RAW_TCP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_TCP) : -1,
-                [GATEWAY_SOCKET_RAW_UDP6] = ipv6 ? open_raw(AF_INET6, IPPROTO_UDP) : -1,
+                [GATEWAY_SOCKET_RAW_TCP4] = open_raw(GATEWAY_SOCKET_RAW_TCP4, AF_INET, IPPROTO_TCP),
+                [GATEWAY_SOCKET_RAW_UDP4] = open_raw(GATEWAY_SOCKET_RAW_UDP4, AF_INET, IPPROTO_UDP),
+                [GATEWAY_SOCKET_RAW_TCP6] =
+                    ipv6 ? open_raw(GATEWAY_SOCKET_RAW_TCP6, AF_INET6, IPPROTO_TCP) : -1,
+                [GATEWAY_SOCKET_RAW_UDP6] =
+                    ipv6 ? open_raw(GATEWAY_SOCKET_RAW_UDP6, AF_INET6, IPPROTO_UDP) : -1,
             },
-        .gateway = -1,
     };
 }

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "proto/gateway_proto.h"
 
 enum {
@@ -17,11 +15,11 @@ struct network {
     /* By gateway_socket, ready for the gateway; -1 for GATEWAY_SOCKET_LISTENER, and for raw IPv6
        sockets without IPv6. The receiver owns them. */
     int sockets[NETWORK_SOCKET_KINDS];
-    int gateway;           /* the supervisor's end of the link; the receiver owns it */
-    pid_t gateway_process; /* a child of the supervisor */
 };
 
-/* Moves the caller to a new network namespace, and sets that up; or dies. `gateway` is left -1. */
+/* Moves the caller to a new network namespace, and sets that up; or dies. */
 struct network network_create(void);
 /* A non-blocking socket that may be bound to any address of that namespace; or -1 with errno. */
 int network_socket(int family, int type);
+/* Makes a bound socket a listener for the gateway. False, with errno, on failure. */
+bool network_listen(int fd);

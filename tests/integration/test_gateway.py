@@ -425,6 +425,18 @@ class Annexes(Gateway):
         self.assertEqual(box.process.wait(), 125)
 
 
+class Start(Gateway):
+    def test_it_starts_with_the_first_packet(self):
+        box = self.shell(*ALLOW)
+        self.assertEqual((box.ask("echo ready"), processes.gateways()), ("ready", []))
+        self.assertEqual(box.ask(f"{CURL} https://{NAME}"), f"hello from {NAME}")
+        self.assertEqual(len(processes.gateways()), 1)
+
+    def test_a_packet_in_the_last_moment_is_logged(self):
+        self.out("echo >/dev/udp/203.0.113.9/999", *ALLOW, "--bpf", "off")
+        self.event(verdict="deny", address="203.0.113.9", port=999)
+
+
 class Confinement(Gateway):
     def test_it_has_no_privilege_and_the_box_cannot_see_it(self):
         box = self.shell(*ALLOW)

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <linux/filter.h>
-
 #include "base/address.h"
 
 enum {
@@ -26,9 +24,6 @@ struct packet {
     struct address address;
     uint16_t port;
 };
-
-/* A socket filter that keeps ordinary traffic in the kernel. packet_parse() does not rely on it. */
-struct sock_fprog packet_filter(enum packet_kind kind);
 
 /*
  * False unless the packet shows an attempt to leave the box. An IPv6 packet comes without its

@@ -1,7 +1,7 @@
 /*
  * A start has two halves that run side by side. Init is cloned into the new namespaces and builds
  * the root. A second child joins only its user namespace, makes the network namespace, which is
- * the slowest to make, and becomes the gateway. Init joins that network last.
+ * the slowest to make, and ends. Init joins that network last.
  */
 #include "supervisor/box/box.h"
 
@@ -31,6 +31,8 @@
 #include "tiers/process/operations.h"
 #include "tiers/select.h"
 
+#define GATEWAY_PROGRAM "agentjail-gateway"
+
 enum {
     NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
     /* These are for ports 443 and 80, so most starts need not wait for init to make one. */
@@ -45,6 +47,9 @@ static struct {
     struct watch control;
     pid_t killed; /* init, from box_kill() until it is reaped */
     int net;
+    int network_link;
+    pid_t network_maker;
+    int gateway_program;
     struct network network;
     struct fdpass_fds spare;
     struct box_fds box_fds;
@@ -154,11 +159,31 @@ static void keep_capabilities(void)
 
 static _Noreturn void become_gateway(const void *context)
 {
-    int link = *(const int *)context;
-    int program = install_open_helper("agentjail-gateway");
+    setsid();
+    operations_join_users();
+    if (setns(box.net, CLONE_NEWNET) < 0)
+        die_errno("the gateway cannot join the box's network");
+    keep_capabilities();
+    process_exec(box.gateway_program, (char *[]){(char[]){GATEWAY_PROGRAM}, NULL},
+                 *(const int *)context);
+}
+
+int box_spawn_gateway(void)
+{
+    int link[2];
+
+    fdpass_pair(link);
+    if (process_spawn(become_gateway, &link[1]) < 0)
+        die_errno("cannot start the gateway");
+    close(link[1]);
+    release_fd(&box.gateway_program);
+    return link[0];
+}
+
+static _Noreturn void make_network(const void *context)
+{
     struct fdpass_fds fds = {.count = 0};
 
-    setsid();
     operations_join_users();
     struct network network = network_create();
     fds.fds[fds.count++] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
@@ -167,13 +192,12 @@ static _Noreturn void become_gateway(const void *context)
             fds.fds[fds.count++] = network.sockets[i];
     for (size_t i = 0; i < SPARE_SOCKETS; i++)
         fds.fds[fds.count++] = network_socket(network.ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
-    if (!fdpass_send(link, &network, sizeof(network), &fds))
+    if (!fdpass_send(*(const int *)context, &network, sizeof(network), &fds))
         die_errno("cannot hand over the box's network");
-    keep_capabilities();
-    process_exec(program, (char *[]){(char[]){"agentjail-gateway"}, NULL}, link);
+    _exit(0);
 }
 
-static void spawn_gateway(void)
+static void spawn_network_maker(void)
 {
     struct rlimit files;
     int link[2];
@@ -184,11 +208,11 @@ static void spawn_gateway(void)
         setrlimit(RLIMIT_NOFILE, &files);
     }
     fdpass_pair(link);
-    pid_t child = process_spawn(become_gateway, &link[1]);
-    if (child < 0)
-        die_errno("cannot start the gateway");
+    box.network_maker = process_spawn(make_network, &link[1]);
+    if (box.network_maker < 0)
+        die_errno("cannot start to make the box's network");
     close(link[1]);
-    box.network = (struct network){.gateway = link[0], .gateway_process = child};
+    box.network_link = link[0];
 }
 
 static void send_source(const struct plan *plan, const struct mount *mount)
@@ -204,7 +228,9 @@ void box_spawn(const struct plan *plan, struct hook *hook)
     box.tier = tier_select(plan->policy);
     box.tier->operations->attach(&handle);
     spawn_init(plan, hook);
-    spawn_gateway();
+    spawn_network_maker();
+    /* An upgrade during the run must not change which gateway starts. */
+    box.gateway_program = install_open_helper(GATEWAY_PROGRAM);
     identity_settle();
     vec_each (mount, &plan->mounts) {
         if (!rootfs_needs_supervisor(plan, mount))
@@ -223,8 +249,10 @@ const struct network *box_await_network(void)
     struct fdpass_fds fds;
     size_t next = 0;
 
-    if (!receive(box.network.gateway, &made, sizeof(made), &fds, SETUP_MS))
-        die_of_lost(box.network.gateway_process, "the gateway");
+    if (!receive(box.network_link, &made, sizeof(made), &fds, SETUP_MS))
+        die_of_lost(box.network_maker, "the process that makes the box's network");
+    release_fd(&box.network_link);
+    process_wait(box.network_maker);
     box.network.ipv6 = made.ipv6;
     box.net = fds.fds[next++];
     for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)

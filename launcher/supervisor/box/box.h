@@ -21,6 +21,9 @@ void box_connect(void); /* once init is in its cgroup, if it is to have one */
 const struct box_fds *box_await_root(void);
 void box_start(const struct box_events *events);
 
+/* Starts the gateway in the box's network, and returns its link; or dies. Call it only once. */
+int box_spawn_gateway(void);
+
 /* The operations on the box, from box_spawn() on. */
 const struct tier_operations *box_tier(void);
 /* Kills everything in the box, and does not wait. */

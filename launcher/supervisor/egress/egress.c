@@ -1,7 +1,5 @@
 #include "supervisor/egress/egress.h"
 
-#include <sys/resource.h>
-
 #include "proto/gateway_link.h"
 #include "supervisor/box/run_dir.h"
 #include "supervisor/egress/drain.h"
@@ -11,6 +9,7 @@
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/outbound.h"
 #include "supervisor/egress/publish.h"
+#include "supervisor/egress/standby.h"
 #include "supervisor/inspect/inspect.h"
 
 enum {
@@ -19,6 +18,7 @@ enum {
 
 static struct policy *policy;
 static struct gateway_link gateway;
+static bool spawned;
 static bool ready;
 static bool finishing;
 
@@ -62,8 +62,15 @@ static void on_message(struct gateway_link *link, const struct gateway_message *
 static void on_end(struct gateway_link *link)
 {
     (void)link;
-    if (!finishing)
+    if (!finishing || !ready)
         die(ready ? "the gateway has failed, so the box was ended" : "the gateway did not start");
+}
+
+static void on_overdue(struct timer *timer)
+{
+    (void)timer;
+    if (!ready)
+        on_end(&gateway);
 }
 
 static void send_socket(enum gateway_socket kind, int fd)
@@ -72,22 +79,31 @@ static void send_socket(enum gateway_socket kind, int fd)
                       fd);
 }
 
-static void send_listener(int fd)
+static void spawn_gateway(void)
 {
-    send_socket(GATEWAY_SOCKET_LISTENER, fd);
+    static struct timer deadline = {.fire = on_overdue};
+
+    spawned = true;
+    gateway_link_open(&gateway, box_spawn_gateway());
+    standby_hand_over(send_socket);
+    msgq_flush(&gateway.queue);
+    loop_after(&deadline, READY_MS);
+}
+
+static void add_socket(enum gateway_socket kind, int fd)
+{
+    if (!spawned && standby_keep(kind, fd, spawn_gateway))
+        return;
+    if (!spawned)
+        spawn_gateway();
+    send_socket(kind, fd);
     if (msgq_backlog(&gateway.queue) >= MSGQ_CONGESTED)
         msgq_flush(&gateway.queue);
 }
 
-/* The box is already made, so the command keeps the caller's limit. */
-static void raise_descriptor_limit(void)
+static void add_listener(int fd)
 {
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    add_socket(GATEWAY_SOCKET_LISTENER, fd);
 }
 
 void egress_open(struct policy *run_policy, const struct network *network)
@@ -95,15 +111,13 @@ void egress_open(struct policy *run_policy, const struct network *network)
     struct error error;
 
     policy = run_policy;
-    raise_descriptor_limit();
     gateway = (struct gateway_link){.received = on_message, .ended = on_end};
-    gateway_link_open(&gateway, network->gateway);
     outbound_init(policy, &gateway);
     lookups_init(policy, &gateway, network->ipv6);
     for (int kind = 0; kind < NETWORK_SOCKET_KINDS; kind++)
         if (network->sockets[kind] >= 0)
-            send_socket(kind, network->sockets[kind]);
-    listeners_init(network->ipv6, send_listener);
+            add_socket(kind, network->sockets[kind]);
+    listeners_init(network->ipv6, add_listener);
     if (!outbound_prepare(&error))
         die_error(&error);
     listeners_open(policy);
@@ -111,23 +125,12 @@ void egress_open(struct policy *run_policy, const struct network *network)
     publish_open(policy);
 }
 
-static void on_overdue(struct timer *timer)
-{
-    (void)timer;
-    msgq_close(&gateway.queue);
-    on_end(&gateway);
-}
-
 void egress_start(struct hook *hook, const struct box_fds *box_fds)
 {
-    struct timer deadline = {.fire = on_overdue};
-
     hookmaps_start(policy, hook);
     run_dir_start(policy, box_fds->run_dir);
-    loop_after(&deadline, READY_MS);
-    for (egress_flush(); !ready || msgq_backlog(&gateway.queue) > 0; egress_flush())
+    for (egress_flush(); (spawned && !ready) || msgq_backlog(&gateway.queue) > 0; egress_flush())
         loop_turn();
-    loop_cancel(&deadline);
     live_rules_start(policy);
 }
 
@@ -159,6 +162,8 @@ void egress_finish(void)
     live_rules_finish();
     hookmaps_finish();
     outbound_release_held();
+    if (standby_has_traffic())
+        spawn_gateway();
     gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
     inspect_drain();
     publish_drain();

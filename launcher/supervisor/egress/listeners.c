@@ -178,7 +178,7 @@ bool listeners_bind(int socket, struct error *error)
 
     /* A local route is enough to bind an IPv4 address, but not an IPv6 one. */
     if (fd < 0 || (next->address && setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &on, sizeof(on)) < 0) ||
-        bind(fd, &local.any, length) < 0 || listen(fd, SOMAXCONN) < 0)
+        bind(fd, &local.any, length) < 0 || !network_listen(fd))
         return explain_failure(next->port, error);
     next->fd = take_fd(&fd);
     planned_bound++;

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,9 +58,16 @@ def end_strays() -> None:
         time.sleep(0.01)
 
 
+def gateways() -> list[Process]:
+    return [process for process in running() if "gateway" in "".join(process.command[:1])]
+
+
 def gateway() -> Process:
-    """The gateway of the only running box."""
-    (found,) = (process for process in running() if "gateway" in "".join(process.command[:1]))
+    """The gateway of the only running box. If none has started yet, an empty DNS connection starts it."""
+    if not gateways():
+        knock = "exec 3<>/dev/tcp/127.0.0.1/53; printf '\\0\\0' >&3; cat <&3"
+        subprocess.run(["nsenter", f"--net=/proc/{init().pid}/ns/net", "bash", "-c", knock], capture_output=True, timeout=30)
+    (found,) = gateways()
     return found
 
 
