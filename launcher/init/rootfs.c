@@ -402,7 +402,7 @@ static void enter(struct builder *builder)
     }
     release_memory(&builder->unsealed.items);
     /* Each unmount waits for the other processors, so the stage goes with the old root in one. */
-    autoclose int aside = open("/proc", O_PATH | O_CLOEXEC);
+    autoclose int aside = file_open_exact(AT_FDCWD, "/proc", O_PATH, 0);
     if (aside < 0 || !mount_attach(builder->stage, aside))
         die_errno("cannot enter the box's root");
     release_fd(&aside);
