@@ -10,8 +10,6 @@
 enum sandbox_line {
     SANDBOX_WORD,
     SANDBOX_KEY,
-    SANDBOX_FILE,
-    SANDBOX_VALUE,
 };
 
 /* Only checks one of those lines. */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/agent.h"
+#include "policy/agent_sources.h"
 #include "policy/inner_sandbox.h"
 #include "policy/push.h"
 #include "policy/secret.h"
@@ -11,7 +12,7 @@
 
 #define MEMBER(name) offsetof(struct policy, name)
 #define PATH_OPTION(flags, kind) (flags) | OPTION_FREE_TEXT, values_path, kind
-#define SANDBOX_OPTION(kind) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, inner_sandbox_check, kind
+#define PROFILE_OPTION(apply, kind) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, apply, kind
 
 /* clang-format off */
 const struct option_spec options[] = {
@@ -127,13 +128,13 @@ const struct option_spec options[] = {
     {"arguments", "WORDS", "put these after the name of the profile's command",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
     {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
-     SANDBOX_OPTION(SANDBOX_KEY)},
+     PROFILE_OPTION(inner_sandbox_check, SANDBOX_KEY)},
     {"sandbox-file", "FILE [as jsonc] [with OPTION...]", "a file that may hold that setting",
-     SANDBOX_OPTION(SANDBOX_FILE)},
+     PROFILE_OPTION(agent_sources_check, AGENT_SOURCE_FILE)},
     {"sandbox-value", "KEY=VALUE [with OPTION...]", "its default, or an option that sets it",
-     SANDBOX_OPTION(SANDBOX_VALUE)},
+     PROFILE_OPTION(agent_sources_check, AGENT_SOURCE_VALUE)},
     {"inner-sandbox", "WORD in FILE", "use the nested filter if the agent's settings say this",
-     SANDBOX_OPTION(SANDBOX_WORD)},
+     PROFILE_OPTION(inner_sandbox_check, SANDBOX_WORD)},
     {"json-default", "FILE OBJECT", "give the private home's FILE these fields if it lacks them",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_json_default, 0},
     {"toolchain", "PATH", "bind-mount it when PATH leads there",
