@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/host.h"
 #include "plan/confined_program.h"
+#include "policy/difference.h"
 
 enum {
     LIMIT_MS = 10000,
@@ -89,4 +91,34 @@ bool git_query_covers(const char *key, const char *section, const char *name, co
         return true;
     autofree char *pattern = xstrndup(rest + 1, (size_t)(last - rest - 1) - (last[-1] == '/'));
     return fnmatch(pattern, url, FNM_PATHNAME | FNM_LEADING_DIR | FNM_CASEFOLD) == 0;
+}
+
+bool git_query_includes(const char *workspace, const char *path)
+{
+    static struct text listing;
+    autofree char *wanted = path_canonical(path);
+    const char *previous = NULL;
+    struct error error;
+
+    if (!listing.data) {
+        const char *argv[] = {"git", "config", "-lz", "--name-only", "--show-origin", NULL};
+        autofree char *git = host_find_program("git", NULL);
+
+        if (git && !run(git, workspace, argv, &listing, &error))
+            difference_add(DIFFERENCE_WARNS, "includeIf",
+                           error_of("git's includeIf settings are left out: %s", error.what),
+                           "check that `git config -l` works in the workspace");
+    }
+    /* Each setting is "file:PATH\0KEY\0". */
+    for (size_t at = 0; at < listing.length; at += strlen(listing.data + at) + 1) {
+        const char *file = string_after(listing.data + at, "file:");
+
+        if (!file || string_equal(file, previous))
+            continue;
+        autofree char *absolute = path_join(workspace, previous = file);
+        autofree char *real = path_canonical(absolute);
+        if (string_equal(real, wanted))
+            return true;
+    }
+    return false;
 }

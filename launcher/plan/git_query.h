@@ -27,3 +27,6 @@ bool git_query(const char *git, const char *workspace, struct git_answers *answe
 const char *git_query_get(const struct git_answers *answers, const char *key);
 /* Whether `key` is SECTION.NAME, or SECTION.URL.NAME with a URL that covers `url`. */
 bool git_query_covers(const char *key, const char *section, const char *name, const char *url);
+
+/* Whether git takes a setting from the file at `path`. It is asked only once. */
+bool git_query_includes(const char *workspace, const char *path);

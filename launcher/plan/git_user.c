@@ -3,17 +3,14 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "plan/git_credentials.h"
+#include "plan/git_overrides.h"
+#include "plan/git_query.h"
 #include "plan/git_wrapper.h"
 #include "plan/protect.h"
 #include "plan/remotes.h"
 #include "plan/survey.h"
 
 #define BOX_FOLDER "/run/git"
-
-/* These keep git from needing a signing key. */
-static const char box_settings[] = "[push]\n\tgpgSign = false\n"
-                                   "[commit]\n\tgpgSign = false\n"
-                                   "[tag]\n\tgpgSign = false\n\tforceSignAnnotated = false\n";
 
 static const struct plan *surveyed;
 
@@ -55,6 +52,10 @@ static bool may_name(const struct plan *plan, const struct scanner_question *que
 static char *answer(const struct scanner_question *question)
 {
     if (!is_private(surveyed, BOX_FOLDER))
+        return NULL;
+    /* An included file comes with its condition, if git is to judge that. */
+    if (question->kind == ASK_ADMIT && question->key &&
+        !git_query_includes(surveyed->policy->workspace, question->subject))
         return NULL;
     if (question->kind == ASK_ADMIT)
         return admit(surveyed, question->subject);
@@ -107,7 +108,7 @@ void git_user_plan(struct plan *plan)
     bool displaced = !is_private(plan, usual);
     if (displaced && !protect_hides(plan, usual))
         text_add(&settings, "[include]\n\tpath = ~/.gitconfig\n");
-    text_add(&settings, box_settings);
+    git_overrides_plan(plan, user, BOX_FOLDER, &settings);
     git_credentials_plan(plan, remotes_get(), BOX_FOLDER, &settings);
     pass_rules(plan, &user->ignore, &plan->excludes, "excludesfile", BOX_FOLDER "/ignore",
                &settings);

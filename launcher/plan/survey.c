@@ -137,6 +137,8 @@ void survey_begin(const struct plan *plan, char *(*answer)(const struct scanner_
             scope_add(&request, SCOPE_PROJECT, mount->source);
     vec_each (pattern, &plan->policy->git_settings)
         scope_add(&request, SCOPE_GIT_SETTING, *pattern);
+    if (plan->policy->ssh_agent)
+        scope_add(&request, SCOPE_SSH_AGENT, "");
     if (plan->policy->review)
         scope_add(&request, SCOPE_REVIEW, "");
     begin(plan, SCANNER_SURVEY, &request, answer);

@@ -26,7 +26,15 @@ const struct record_type git_user_record = {
     'u',
     {FIELD_BYTES(struct git_user, settings, MAX_FILE_BYTES),
      FIELD_BYTES(struct git_user, ignore, MAX_FILE_BYTES),
-     FIELD_BYTES(struct git_user, attributes, MAX_FILE_BYTES)},
+     FIELD_BYTES(struct git_user, attributes, MAX_FILE_BYTES),
+     FIELD_TEXT_OR_NULL(struct git_user, parameters, MAX_FILE_BYTES),
+     FIELD_TEXT_OR_NULL(struct git_user, hooks, MAX_FILE_BYTES),
+     FIELD_TEXT_OR_NULL(struct git_user, left_out, MAX_FILE_BYTES),
+     FIELD_NUMBER(struct git_user, signing, GIT_SIGNING_WORKS),
+     FIELD_NUMBER(struct git_user, signs_by_default, true),
+     FIELD_BYTES(struct git_user, signing_key, MAX_FILE_BYTES),
+     FIELD_BYTES(struct git_user, signers, MAX_FILE_BYTES),
+     FIELD_BYTES(struct git_user, revoked_keys, MAX_FILE_BYTES)},
 };
 
 const struct record_type audit_request_record = {

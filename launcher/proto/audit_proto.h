@@ -33,6 +33,7 @@ enum scope_kind {
     SCOPE_UNPROTECTED, /* the path of an unprotect line */
     SCOPE_MODULES,     /* see GIT_MODULES */
     SCOPE_TREE,        /* see GIT_TREE */
+    SCOPE_SSH_AGENT,   /* it is there under --ssh-agent */
     SCOPE_KIND_COUNT,
 };
 
@@ -65,11 +66,28 @@ struct git_path {
     const char *path; /* absolute, as git spells it */
 };
 
-/* What enters the box of the user's own git files. */
+/* Whether the box can sign as the user's git does, or why not. */
+enum git_signing {
+    GIT_SIGNING_NOT_SSH,
+    GIT_SIGNING_NO_AGENT,
+    GIT_SIGNING_NO_KEY,
+    GIT_SIGNING_WORKS,
+};
+
+/* What enters the box of the user's own git files. The strings may be NULL. */
 struct git_user {
     struct text settings;
     struct text ignore;
     struct text attributes;
+    const char *parameters; /* the settings from the environment, as in GIT_CONFIG_PARAMETERS */
+    const char *hooks;      /* core.hooksPath, absolute unless it starts at each repository */
+    const char *left_out;   /* the names of the other settings, for a message */
+
+    enum git_signing signing;
+    bool signs_by_default;
+    struct text signing_key; /* its public half */
+    struct text signers;
+    struct text revoked_keys;
 };
 
 struct audit_request {

@@ -135,24 +135,27 @@ void git_config_load_user(struct git_config *config, git_config_filter *filter)
     }
 }
 
+/* Only a subsection keeps its case. */
 static void add_variable(struct git_config *config, const char *key, const char *variable)
 {
     const char *value = getenv(variable);
+    const char *first = strchr(key, '.');
 
-    if (!key || !value)
+    if (!first || !value)
         return;
     char *lowered = xstrdup(key);
     string_lower(lowered);
+    memcpy(lowered + (first - key), first, (size_t)(strrchr(key, '.') - first));
     vec_push(&config->settings, (struct git_setting){lowered, xstrdup(value)});
 }
 
-void git_config_load_environment(struct git_config *config)
+void git_config_load_variables(struct git_config *config, git_config_filter *filter)
 {
-    vec_each (command, &scope.items[SCOPE_COMMAND])
-        vec_push(&config->settings,
-                 (struct git_setting){xstrdup("environment.command"), xstrdup(*command)});
-    add_variable(config, "init.templatedir", "GIT_TEMPLATE_DIR");
-    for (unsigned i = 0;; i++) {
+    uint64_t count = 0;
+
+    string_to_number(getenv("GIT_CONFIG_COUNT") ?: "0", UINT16_MAX, &count);
+    /* The survey, which has no filter, also covers a key that a later count would bring in. */
+    for (unsigned i = 0; i < count || !filter; i++) {
         autofree char *key = xasprintf("GIT_CONFIG_KEY_%u", i);
         autofree char *value = xasprintf("GIT_CONFIG_VALUE_%u", i);
         const char *name = getenv(key);
@@ -163,9 +166,18 @@ void git_config_load_environment(struct git_config *config)
         if (strcasecmp(name, "include.path") == 0) {
             autofree char *included = git_config_path(getenv(value), "/");
             if (included)
-                git_config_load(config, included, NULL);
+                git_config_load(config, included, filter);
         }
     }
+}
+
+void git_config_load_environment(struct git_config *config)
+{
+    vec_each (command, &scope.items[SCOPE_COMMAND])
+        vec_push(&config->settings,
+                 (struct git_setting){xstrdup("environment.command"), xstrdup(*command)});
+    add_variable(config, "init.templatedir", "GIT_TEMPLATE_DIR");
+    git_config_load_variables(config, NULL);
 }
 
 char *git_config_tree(const struct git_config *config, const char *folder)

@@ -12,7 +12,9 @@ void git_config_load(struct git_config *config, const char *path, git_config_fil
 /* The same for the user's own files. */
 void git_config_load_user(struct git_config *config, git_config_filter *filter);
 
-/* Adds the settings that the caller's environment gives to git, such as GIT_SSH_COMMAND. */
+/* The same for the settings that GIT_CONFIG_COUNT counts. */
+void git_config_load_variables(struct git_config *config, git_config_filter *filter);
+/* Adds those, and the others that the caller's environment gives, such as GIT_SSH_COMMAND. */
 void git_config_load_environment(struct git_config *config);
 
 /* The absolute path that a value means, whatever its prefix, or NULL. The caller owns it. */

@@ -342,10 +342,6 @@ class Settings(Case):
         self.host("git config --global core.excludesFile .ignored; ln -s ~/.ssh/key .ignored")
         self.assertNotIn("s3cret", self.out("cat /run/git/*"))
 
-    def test_signing_is_off(self):
-        self.host("git config --global commit.gpgSign true; git config --global tag.gpgSign true")
-        self.assert_only([COMMIT, "git tag -am v1 v1"], [])
-
     def test_global_settings_can_be_changed_and_stay_in_the_box(self):
         self.assertEqual(self.out("git config --global user.name Box && git config user.name"), "Box")
         self.assertEqual(self.host("git config user.name"), "Dev")
