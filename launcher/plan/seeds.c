@@ -34,6 +34,22 @@ static struct mount *find_seed(struct plan *plan, const char *target)
     return NULL;
 }
 
+/* A cache outside the home. It may hide a read-only view, but nothing else that is planned. */
+static void add_folder(struct plan *plan, const char *path, const char *origin)
+{
+    autofree char *real = path_canonical(path);
+    const struct mount *cover = plan_covering(plan, real);
+
+    if (cover && cover->kind != MOUNT_PRIVATE &&
+        (cover->kind != MOUNT_READ || cover->purpose == FOR_USER || !path_is_folder(real)))
+        return;
+    vec_each (mount, &plan->mounts)
+        if (path_within(mount->target, real) && mount->purpose != FOR_TOOLCHAIN)
+            return;
+    plan_show_links(plan, path, FOR_CONFIG);
+    plan_add(plan, MOUNT_PRIVATE, FOR_CONFIG, real, NULL, origin);
+}
+
 /* Where the box sees the host's folder, the copy is mounted over the real file. */
 static void add_carried(struct plan *plan, const struct policy_written_line *file)
 {
@@ -44,12 +60,18 @@ static void add_carried(struct plan *plan, const struct policy_written_line *fil
 
     if (!target)
         return;
+    if (!file->line) {
+        if (!own)
+            add_folder(plan, path, file->origin);
+        return;
+    }
     if (cover && !own && cover->source && !find_seed(plan, target)) {
         free(target);
         target = path_canonical(path);
         cover = plan_covering(plan, target);
         own = cover && (cover->purpose == FOR_HOME || cover->kind == MOUNT_PRIVATE);
-        if (!path_exists(target))
+        /* A box's own file needs no cover, and must not be made read-only. */
+        if (!path_exists(target) || (cover && !own && cover->kind == MOUNT_WRITE))
             return;
     }
     struct mount *mount = find_seed(plan, target)

@@ -20,6 +20,7 @@
 #include "policy/profile.h"
 #include "policy/secret.h"
 #include "policy/source.h"
+#include "policy/tool_settings.h"
 #include "policy/trust.h"
 #include "policy/untrusted.h"
 #include "policy/values.h"
@@ -329,7 +330,8 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
     }
     inner_sandbox_settle(policy);
     untrusted_close();
-    if (!secret_settle(policy, &error) || !misread_check(policy, &error))
+    if (!tool_settings_carry(policy, &error) || !secret_settle(policy, &error) ||
+        !misread_check(policy, &error))
         die_error(&error);
     if (policy->offline)
         ruleset_remove(&policy->rules, is_allow_rule, NULL);

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/path.h"
 #include "host/host.h"
 #include "host/install.h"
+#include "host/places.h"
 #include "policy/broker.h"
 #include "policy/difference.h"
 #include "policy/options.h"
@@ -15,6 +17,13 @@
 enum {
     TIMEOUT_MS = 60000, /* the helper may have to ask a slow package manager twice */
 };
+
+static strings carried_tools;
+
+bool registries_has_carried(const char *tool)
+{
+    return strings_contain(&carried_tools, tool);
+}
 
 /* The variables go as records, so that LD_LIBRARY_PATH cannot load a box's file into the helper. */
 static void add_context(const struct policy *policy, struct text *request)
@@ -28,6 +37,39 @@ static void add_context(const struct policy *policy, struct text *request)
             record_add(
                 request, &registry_credential_record,
                 &(struct registry_credential){"", (*secret)->value, (*secret)->placeholder, ""});
+}
+
+static bool user_allows_a_host(const struct policy *policy)
+{
+    vec_each (line, &policy->lines)
+        if (line->layer > LAYER_PROFILE && string_after(line->option->name, "allow"))
+            return true;
+    return policy->ask;
+}
+
+/* A file that the user hides enters only through a preset, which is a request for it. */
+static void take_file(struct policy *policy, const struct line *line, struct registry_file file)
+{
+    autofree char *path = places_expand(file.place, "/");
+
+    vec_each (item, &policy->paths)
+        if (line->layer == LAYER_BASE && item->kind == PATH_HIDE && path &&
+            path_within(path, item->path))
+            return;
+    vec_push(&policy->carried_files,
+             (struct policy_written_line){
+                 xstrdup(file.place), file.contents ? xstrdup(file.contents) : NULL, line->origin});
+}
+
+/* The user's own "env" line wins, also if it came first. */
+static void take_variable(struct policy *policy, const struct line *line,
+                          struct registry_line found)
+{
+    vec_each (variable, &policy->variables)
+        if (variable->layer > LAYER_PROFILE && string_equal(variable->name, found.key))
+            return;
+    vec_push(&policy->variables, (struct policy_variable){xstrdup(found.key), xstrdup(found.value),
+                                                          line->origin, LAYER_BASE});
 }
 
 static bool take_findings(struct policy *policy, const struct line *line, struct reader *reply,
@@ -55,13 +97,9 @@ static bool take_findings(struct policy *policy, const struct line *line, struct
             if (!broker_add(policy, brokered, error))
                 return false;
         } else if (record_take(reply, &registry_file_record, &file)) {
-            vec_push(&policy->carried_files,
-                     (struct policy_written_line){xstrdup(file.place), xstrdup(file.contents),
-                                                  line->origin});
+            take_file(policy, line, file);
         } else if (record_take(reply, &registry_setting_record, &found)) {
-            vec_push(&policy->variables,
-                     (struct policy_variable){xstrdup(found.key), xstrdup(found.value),
-                                              line->origin, line->layer});
+            take_variable(policy, line, found);
         } else if (record_take(reply, &registry_difference_record, &difference)) {
             difference_add((enum difference_level)difference.level, difference.subject,
                            error_of("%s", difference.what), "%s", difference.fix);
@@ -86,7 +124,10 @@ bool registries_discover(struct policy *policy, const struct line *line,
     text_reserve(&request, REGISTRY_MAX_MESSAGE);
     text_reserve(&output, REGISTRY_MAX_MESSAGE);
     record_add(&request, &registry_request_record,
-               &(struct registry_request){line->value, line->origin, purpose});
+               &(struct registry_request){line->value, line->origin, purpose, policy->workspace,
+                                          purpose == REGISTRY_ALLOW || user_allows_a_host(policy)});
+    if (purpose == REGISTRY_ALLOW)
+        vec_push(&carried_tools, xstrdup(line->value));
     add_context(policy, &request);
     struct child helper = {
         .path = path,

@@ -11,3 +11,5 @@
 bool registries_discover(struct policy *policy, const struct line *line,
                          enum registry_purpose purpose, lines *out, bool *needs_default,
                          struct error *error);
+/* Whether the tool's settings are in the policy already. */
+bool registries_has_carried(const char *tool);

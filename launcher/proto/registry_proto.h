@@ -18,12 +18,15 @@ enum registry_purpose {
     REGISTRY_ALLOW,      /* before a box starts, so credentials are brokered too */
     REGISTRY_ALLOW_LIVE, /* for a running box, which takes only rules */
     REGISTRY_REFUSE,     /* deny or mute, which also cover the tool's default registry */
+    REGISTRY_SETTINGS,   /* before a box starts with no preset: no rules and no credentials */
 };
 
 struct registry_request {
     const char *tool;
     const char *origin; /* of the "learn" line */
     enum registry_purpose purpose;
+    const char *workspace;
+    bool may_download; /* a preset or one of the user's own rules could lead to a registry */
 };
 
 struct registry_text {
@@ -44,8 +47,8 @@ struct registry_credential {
 
 /* A tool's configuration, with no credential left in it. */
 struct registry_file {
-    const char *place; /* spelt as in a policy; a variable in it is the box's */
-    const char *contents;
+    const char *place;    /* spelt as in a policy; a variable in it is the box's */
+    const char *contents; /* NULL for an empty, writable folder */
 };
 
 struct registry_difference {
@@ -66,7 +69,9 @@ struct registry_result {
 static const struct record_type registry_request_record = {
     70,
     {REGISTRY_TEXT(registry_request, tool), REGISTRY_TEXT(registry_request, origin),
-     FIELD_NUMBER(struct registry_request, purpose, REGISTRY_REFUSE)},
+     FIELD_NUMBER(struct registry_request, purpose, REGISTRY_SETTINGS),
+     REGISTRY_TEXT(registry_request, workspace),
+     FIELD_NUMBER(struct registry_request, may_download, true)},
 };
 static const struct record_type registry_variable_record = {71,
                                                             {REGISTRY_TEXT(registry_text, text)}};
@@ -83,7 +88,9 @@ static const struct record_type registry_credential_record = {
      REGISTRY_TEXT(registry_credential, placeholder), REGISTRY_TEXT(registry_credential, url)},
 };
 static const struct record_type registry_file_record = {
-    77, {REGISTRY_TEXT(registry_file, place), REGISTRY_TEXT(registry_file, contents)}};
+    77,
+    {REGISTRY_TEXT(registry_file, place),
+     FIELD_TEXT_OR_NULL(struct registry_file, contents, REGISTRY_MAX_MESSAGE)}};
 /* A variable for the box. Its name need not be one that a policy could hold. */
 static const struct record_type registry_setting_record = {
     78, {REGISTRY_TEXT(registry_line, key), REGISTRY_TEXT(registry_line, value)}};

@@ -53,6 +53,8 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
                                .milliseconds = TIMEOUT_MS, .cancel = -1};
     struct error cause = {.what = "gave no URL"};
 
+    if (discovery->purpose == REGISTRY_SETTINGS)
+        return NULL;
     char *answer = read_cache(path, question);
     if (answer)
         return answer;

@@ -23,14 +23,35 @@ struct carried_file {
     struct text contents;
 };
 
+struct text *carry_new_file(struct discovery *discovery, const char *place)
+{
+    struct carried_file *file = xcalloc(1, sizeof(*file));
+
+    file->path = xstrdup(place);
+    file->place = xstrdup(place);
+    text_add(&file->contents, "");
+    vec_push(&discovery->files, file);
+    return &file->contents;
+}
+
+void carry_folder(struct discovery *discovery, const char *path)
+{
+    if (discover_starts_box(discovery))
+        record_add(&discovery->reply, &registry_file_record, &(struct registry_file){path, NULL});
+}
+
 struct text *carry_file(struct discovery *discovery, const char *path, const char *place)
 {
     autotext struct text contents = {0};
 
     if (!discover_read(discovery, path, &contents))
         return NULL;
-    if (strlen(text_string(&contents)) != contents.length)
-        die_with_fix(error_of("%s holds a NUL byte", path), "save it as UTF-8");
+    if (strlen(text_string(&contents)) != contents.length) {
+        discover_difference(discovery, DIFFERENCE_WARNS, path,
+                            error_of("%s is left out, since it holds a NUL byte", path),
+                            "save it as UTF-8");
+        return NULL;
+    }
     struct carried_file *file = xcalloc(1, sizeof(*file));
     file->path = xstrdup(path);
     file->place = xstrdup(place ?: path);
@@ -176,12 +197,16 @@ static void carry_referred(struct discovery *discovery, const char *text,
 
 static void list_withheld(struct discovery *discovery, struct scrub *scrub, const char *subject)
 {
+    bool no_preset = discovery->purpose == REGISTRY_SETTINGS;
+
     vec_each (key, &scrub->withheld)
         discover_difference(
             discovery, DIFFERENCE_LISTED, subject,
-            error_of("%s: the credential in %s is withheld, since it is for no registry in use",
-                     subject, string_equal(*key, subject) ? "it" : *key),
-            "use --secret NAME@HOST to broker one for another host");
+            error_of("%s: the credential in %s is withheld, since %s", subject,
+                     string_equal(*key, subject) ? "it" : *key,
+                     no_preset ? "no preset brokers it" : "it is for no registry in use"),
+            no_preset ? "allow the package manager's preset"
+                      : "use --secret NAME@HOST to broker one for another host");
     strings_free(&scrub->withheld);
 }
 
@@ -196,11 +221,12 @@ static void finish_file(struct discovery *discovery, struct scrub *scrub,
     carry_referred(discovery, text_string(&for_box), NULL);
     carry_referred(discovery, text_string(&file->contents), scrub);
     list_withheld(discovery, scrub, path);
-    /* Outside the home, the copy is itself what covers the real file. */
+    /* A system's or a toolchain's file is covered by the copy, which "hide" would cover too. */
     autofree char *real = path_canonical(path);
-    if (scrub->replaced &&
-        (path_within(path, places_home()) || path_within(real, places_real_home()) ||
-         !string_equal(file->path, file->place)))
+    bool covered = string_equal(file->path, file->place) &&
+                   (string_equal(file->path, real) ||
+                    (!path_within(path, places_home()) && !path_within(real, places_real_home())));
+    if (scrub->replaced && !covered)
         discover_line(discovery, "hide", "%s", file->path);
     record_add(&discovery->reply, &registry_file_record,
                &(struct registry_file){file->place, text_string(&for_box)});
@@ -210,7 +236,7 @@ void carry_finish(struct discovery *discovery)
 {
     struct scrub scrub = {.expand = expand};
 
-    if (discovery->purpose != REGISTRY_ALLOW)
+    if (!discover_starts_box(discovery))
         return;
     vec_each (known, &discovery->withheld)
         add_known(discovery, &scrub.known, known->key, known->value);

@@ -18,6 +18,11 @@ struct text *carry_file(struct discovery *discovery, const char *path, const cha
 /* The same, and adds the file's settings to `list`. */
 struct text *carry_settings(struct discovery *discovery, const char *path, const char *place,
                             enum settings_dialect dialect, settings *list);
+/* Starts an empty file at `place`, for settings that only the box needs. */
+struct text *carry_new_file(struct discovery *discovery, const char *place);
+/* Gives the box an empty folder of its own at an absolute path, unless it can write there already.
+ */
+void carry_folder(struct discovery *discovery, const char *path);
 /* Removes the lines that set `key`, with the deeper lines that continue them. True if any did. */
 bool carry_omit(struct text *contents, const char *key);
 

@@ -24,6 +24,11 @@ struct url {
     const char *path;
 };
 
+bool discover_starts_box(const struct discovery *discovery)
+{
+    return discovery->purpose == REGISTRY_ALLOW || discovery->purpose == REGISTRY_SETTINGS;
+}
+
 const char *discover_variable(const char *name)
 {
     const char *value = getenv(name);
@@ -99,7 +104,7 @@ bool discover_settings(struct discovery *discovery, const char *path, enum setti
     discover_parse(discovery, path, &contents, dialect, list);
     for (size_t i = first; i < list->count; i++)
         sensitive |= holds_credential(&list->items[i]);
-    if (sensitive && discovery->purpose == REGISTRY_ALLOW)
+    if (sensitive && discover_starts_box(discovery))
         discover_line(discovery, "hide", "%s", path);
     return true;
 }
@@ -133,7 +138,8 @@ void discover_line(struct discovery *discovery, const char *key, const char *for
     va_start(args, format);
     text_vprintf(&value, format, args);
     va_end(args);
-    if (string_after(key, "allow") && strings_contain(&discovery->lines, value.data))
+    if (string_after(key, "allow") &&
+        (discovery->purpose == REGISTRY_SETTINGS || strings_contain(&discovery->lines, value.data)))
         return;
     record_add(&discovery->reply, &registry_line_record, &(struct registry_line){key, value.data});
     vec_push(&discovery->lines, text_take(&value));
@@ -142,7 +148,7 @@ void discover_line(struct discovery *discovery, const char *key, const char *for
 void discover_difference(struct discovery *discovery, enum difference_level level,
                          const char *subject, struct error what, const char *fix)
 {
-    if (discovery->purpose == REGISTRY_ALLOW)
+    if (discover_starts_box(discovery))
         record_add(&discovery->reply, &registry_difference_record,
                    &(struct registry_difference){level, subject, what.what, fix});
 }
@@ -175,6 +181,8 @@ static void check_registry(struct discovery *discovery, const char *url)
 {
     autofree char *base = bare(url);
 
+    if (discovery->purpose == REGISTRY_SETTINGS)
+        return;
     if (has_broken_login(url))
         die_with_fix(error_of("%s's login for the registry \"...%.200s\" cannot be read",
                               discovery->tool, strrchr(url, '@')),

@@ -12,6 +12,8 @@
 struct discovery {
     const char *tool;
     enum registry_purpose purpose;
+    const char *workspace;
+    bool may_download; /* see struct registry_request */
     struct text reply; /* records */
     strings lines;     /* the value of each line in the reply */
     VEC(struct registry_credential) credentials;
@@ -32,6 +34,8 @@ void discover_maven(struct discovery *discovery);
 void discover_npm(struct discovery *discovery);
 void discover_pip(struct discovery *discovery);
 
+/* Whether the findings are for a box that has yet to start, with a preset or without. */
+bool discover_starts_box(const struct discovery *discovery);
 /* The caller's variable, or NULL if it is unset or empty. */
 const char *discover_variable(const char *name);
 /* The three as one variable's name, in capitals and with "_" for signs. The caller owns it. */
@@ -49,7 +53,7 @@ void discover_parse(struct discovery *discovery, const char *path, const struct 
 char *discover_expand(const char *value, const char *opening);
 /*
  * What a shell command prints, remembered for a day. The caller owns it. If the command fails, this
- * dies with `fix`, or returns NULL if that is NULL.
+ * dies with `fix`, or returns NULL if that is NULL. For REGISTRY_SETTINGS it asks nothing.
  */
 char *discover_ask(struct discovery *discovery, const char *command, const char *fix);
 

@@ -39,7 +39,7 @@ void local_show(struct discovery *discovery, const char *location)
     const char *in_url = string_after(location, "file://") ?: string_after(location, "file:");
     autofree char *written = xstrdup(in_url ?: location);
 
-    if (discovery->purpose != REGISTRY_ALLOW || (in_url && !urlpath_decode(written)) ||
+    if (!discover_starts_box(discovery) || (in_url && !urlpath_decode(written)) ||
         (*written != '/' && !string_after(written, "~/")))
         return;
     autofree char *path = places_expand(written, "/");

@@ -65,6 +65,8 @@ int main(void)
     host_set_state(places_state());
 
     discovery.purpose = request.purpose;
+    discovery.workspace = request.workspace;
+    discovery.may_download = request.may_download;
     for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
         if (strcasecmp(request.tool, tools[i].name) == 0) {
             discovery.tool = tools[i].name;

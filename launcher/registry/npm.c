@@ -1,9 +1,14 @@
-/* npm's registries, for every scope. pnpm, Yarn 1 and Bun read the same file. */
+/* npm's configuration. It also leads the readers for pnpm, Yarn and Bun; see node.h. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
+#include "base/hostname.h"
+#include "base/path.h"
+#include "host/host.h"
+#include "host/places.h"
 #include "policy/secret_value.h"
-#include "registry/carry.h"
+#include "registry/node.h"
 
 /* Without these options npm would leave a log and a cache in the home. */
 #define ASK "npm config get registry --cache=/dev/null --logs-max=0 --update-notifier=false"
@@ -11,115 +16,144 @@
 #define ASK_BLIND ASK " --global --userconfig=/dev/null/npmrc"
 #define ASK_DEFAULT "unset npm_config_registry NPM_CONFIG_REGISTRY; " ASK_BLIND
 
-static const char *field_of(const settings *npmrc, const char *place, const char *field)
+/* Where "SCHEME://LOGIN@HOST/PATH" has its host. */
+static const char *host_of(const char *url)
 {
-    return settings_get(npmrc, "%s/:%s", place, field)
-               ?: settings_get(npmrc, "%s:%s", place, field);
+    const char *login = strstr(url, "//") ? strstr(url, "//") + strlen("//") : url;
+    const char *at = memrchr(login, '@', strcspn(login, "/"));
+
+    return at ? at + 1 : login;
 }
 
-static void write_field(struct discovery *discovery, const char *url, const char *field,
-                        const char *value)
+static void add_login(struct node *node, const struct setting *login, const char *url)
 {
-    discover_line(discovery, "write", "~/.npmrc with %s%s:%s=%s", strstr(url, "//"),
-                  string_ends_with(url, "/") ? "" : "/", field, value);
-}
+    if (node_key_is(login->key, "auth")) {
+        node_add_basic(node, login->value, url);
+    } else if (!node_key_is(login->key, "password")) {
+        discover_token(node->discovery, login->value, url);
+    } else {
+        autowiped char *password = secret_value_from_base64(login->value);
+        const char *placeholder = discover_token(node->discovery, password, url);
+        autofree char *encoded =
+            placeholder ? secret_value_to_base64(placeholder, strlen(placeholder)) : NULL;
 
-static bool add_token(struct discovery *discovery, const settings *npmrc, const char *place,
-                      const char *field, const char *url)
-{
-    const char *placeholder = discover_token(discovery, field_of(npmrc, place, field), url);
-
-    if (placeholder)
-        write_field(discovery, url, field, placeholder);
-    return placeholder != NULL;
-}
-
-static bool add_login(struct discovery *discovery, const settings *npmrc, const char *place,
-                      const char *url)
-{
-    const char *user = field_of(npmrc, place, "username");
-    autofree char *password = secret_value_from_base64(field_of(npmrc, place, "_password") ?: "");
-    const char *placeholder = user ? discover_token(discovery, password, url) : NULL;
-
-    if (!placeholder)
-        return false;
-    autofree char *encoded = secret_value_to_base64(placeholder, strlen(placeholder));
-    write_field(discovery, url, "username", user);
-    write_field(discovery, url, "_password", encoded);
-    return true;
-}
-
-/* npm takes the credential whose key, "//HOST/PATH/", is the longest start of the URL. */
-static void add_credential(struct discovery *discovery, const settings *npmrc, const char *url)
-{
-    autofree char *place = xstrdup(strstr(url, "//"));
-
-    for (char *end = strchr(place, '\0'); end > place + 1; end = strrchr(place, '/')) {
-        *end = '\0';
-        if (add_token(discovery, npmrc, place, "_authToken", url) ||
-            add_token(discovery, npmrc, place, "_auth", url) ||
-            add_login(discovery, npmrc, place, url))
-            return;
+        if (encoded)
+            carry_respell(node->discovery, login->value, encoded);
     }
 }
 
-/* Returns the URL for the box. */
-static char *add_registry(struct discovery *discovery, const settings *npmrc, const char *key,
-                          const char *url)
+/*
+ * A login for "//HOST/PATH/" goes to that host, in the clear only if a registry there is so
+ * configured. A project may name a registry that the user's files do not, so it need not be known.
+ */
+static void add_placed_login(struct node *node, const struct setting *login)
 {
-    char *for_box = discover_url(discovery, url);
+    const char *host = host_of(login->key);
+    size_t length = strcspn(host, "/");
+    bool known = false;
 
-    discover_allow_reading(discovery, url, NULL);
-    discover_line(discovery, "write", "~/.npmrc with %s=%s", key, for_box);
-    if (string_equal(for_box, url))
-        add_credential(discovery, npmrc, url);
-    return for_box;
+    if (!host[length])
+        length = (size_t)((strrchr(host, ':') ?: host) - host);
+    vec_each (registry, &node->registries) {
+        if (strcspn(host_of(*registry), "/") == length &&
+            strncasecmp(host_of(*registry), host, length) == 0) {
+            add_login(node, login, *registry);
+            known = true;
+        }
+    }
+    autofree char *url = xasprintf("https://%.*s", (int)length, host);
+    if (!known && hostname_normalize(host, strcspn(host, ":/"), (char[HOSTNAME_SIZE]){0}))
+        add_login(node, login, url);
 }
 
-static bool read_npmrc(struct discovery *discovery, settings *npmrc)
+/* Yarn 1 sends the login for npm's built-in registry to its own, which serves the same packages. */
+static void add_logins(struct node *node, const char *registry, const char *yarns)
 {
-    const char *path = discover_variable("npm_config_userconfig")   ? "$npm_config_userconfig"
-                       : discover_variable("NPM_CONFIG_USERCONFIG") ? "$NPM_CONFIG_USERCONFIG"
-                                                                    : "~/.npmrc";
+    vec_each (login, &node->logins) {
+        bool placed = strstr(login->key, "//") != NULL;
+        const char *host = registry ? host_of(registry) : "";
 
-    bool found = carry_settings(discovery, path, "~/.npmrc", SETTINGS_FLAT, npmrc) != NULL;
-    vec_each (setting, npmrc) {
-        autofree char *written = setting->value;
-        setting->value = discover_expand(written, "${");
+        if (placed)
+            add_placed_login(node, login);
+        else if (registry)
+            add_login(node, login, registry);
+        if (yarns && registry && !node->registry &&
+            (!placed || strncmp(host_of(login->key), host, strcspn(host, "/") + 1) == 0))
+            add_login(node, login, yarns);
     }
-    return found;
+}
+
+/* The path of the file that an npm installation has for all its users. The caller owns it. */
+static char *global_npmrc(const settings *variables, const settings *npmrc)
+{
+    const char *named =
+        settings_get(variables, "globalconfig") ?: settings_get(npmrc, "globalconfig");
+    const char *prefix = settings_get(variables, "prefix")
+                             ?: settings_get(npmrc, "prefix") ?: discover_variable("PREFIX");
+    autofree char *program = named || prefix ? NULL : host_find_program("node", NULL);
+    autofree char *real = program ? path_canonical(program) : NULL;
+    autofree char *bin = real ? path_parent(real) : NULL;
+    autofree char *folder = prefix ? places_expand(prefix, "/") : bin ? path_parent(bin) : NULL;
+
+    if (named)
+        return places_expand(named, "/");
+    return folder ? path_join(folder, "etc/npmrc") : NULL;
+}
+
+static char *ask_registry(struct node *node, bool has_npmrc)
+{
+    autofree char *npm = node->other_default ? host_find_program("npm", NULL) : NULL;
+
+    if (node->other_default && !npm)
+        return NULL;
+    return discover_ask(node->discovery, has_npmrc ? ASK : ASK_BLIND,
+                        "install npm, or put registry=URL in ~/.npmrc");
+}
+
+static const char *user_npmrc(void)
+{
+    if (discover_variable("npm_config_userconfig"))
+        return "$npm_config_userconfig";
+    return discover_variable("NPM_CONFIG_USERCONFIG") ? "$NPM_CONFIG_USERCONFIG" : "~/.npmrc";
 }
 
 void discover_npm(struct discovery *discovery)
 {
-    autosettings settings npmrc = {0};
-    const char *given =
-        discover_variable("npm_config_registry") ?: discover_variable("NPM_CONFIG_REGISTRY");
+    struct node node = {.discovery = discovery};
+    autosource struct node_source variables = {0};
+    autosource struct node_source user = {0};
+    autosource struct node_source global = {0};
+    struct node_source *sources[] = {&variables, &user, &global};
 
-    const char *question = read_npmrc(discovery, &npmrc) ? ASK : ASK_BLIND;
-    const char *url = given ?: settings_get(&npmrc, "registry");
-    autofree char *asked =
-        url ? NULL
-            : discover_ask(discovery, question, "install npm, or put registry=URL in ~/.npmrc");
-    if (!url && !asked)
-        return;
-    autofree char *for_box = add_registry(discovery, &npmrc, "registry", url ?: asked);
-    autofree char *usual = url && discovery->purpose == REGISTRY_REFUSE
+    node_read_variables(&node, "npm_config_", &variables);
+    node_read_npmrc(&node, user_npmrc(), NULL, &user);
+    autofree char *global_path = global_npmrc(&variables.settings, &user.settings);
+    if (global_path)
+        node_read_npmrc(&node, global_path, NULL, &global);
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+        const char *url = settings_get(&sources[i]->settings, "registry");
+
+        if (url && *url && !node.registry)
+            node_add_registry(&node, node.registry = xstrdup(url));
+        node_take_npmrc(&node, sources[i]);
+        node_adapt(&node, sources[i]);
+    }
+    node_discover_pnpm(&node, &user);
+    node_discover_bun(&node);
+    autofree char *yarns = node_discover_yarn(&node);
+    autofree char *usual = !node.registry ? ask_registry(&node, user.contents != NULL)
+                           : discovery->purpose == REGISTRY_REFUSE
                                ? discover_ask(discovery, ASK_DEFAULT, NULL)
                                : NULL;
     if (usual)
-        discover_allow_reading(discovery, usual, NULL);
-    /* As outside, a project's .npmrc overrides the user's file, but not the variable. */
-    if (given)
-        discover_line(discovery, "env", "npm_config_registry=%s", for_box);
-    discover_line(discovery, "env", "YARN_NPM_REGISTRY_SERVER=%s", for_box);
-    discover_line(discovery, "env", "COREPACK_NPM_REGISTRY=%s", for_box);
-    /* Without this, Yarn 1 sends no credential for a package that has no scope. */
-    if (string_equal(settings_get(&npmrc, "always-auth"), "true"))
-        discover_line(discovery, "write", "~/.npmrc with always-auth=true");
-    vec_each (setting, &npmrc) {
-        if (*setting->key == '@' && string_ends_with(setting->key, ":registry") &&
-            settings_get(&npmrc, "%s", setting->key) == setting->value)
-            free(add_registry(discovery, &npmrc, setting->key, setting->value));
-    }
+        node_add_registry(&node, usual);
+    add_logins(&node, node.registry ?: usual, yarns);
+    if (discovery->purpose == REGISTRY_ALLOW && !settings_get(&variables.settings, "audit"))
+        discover_difference(discovery, DIFFERENCE_LISTED, "audit",
+                            error_of("npm's audit is off, since it uploads the list of packages"),
+                            "run `npm audit` outside the box");
+    strings_free(&node.registries);
+    settings_free(&node.logins);
+    free(node.registry);
+    free(node.ca_file);
 }

@@ -135,6 +135,9 @@ static bool take_authority(struct cursor *cursor)
     if (!login)
         return false;
     for (const char *at = login; at < login + MAX_LOGIN && !strchr(" \t\r\n\"<", *at); at++) {
+        /* The next URL of a list, as in GOPROXY. */
+        if (strchr(",|", *at) && (string_after(at + 1, "http:") || string_after(at + 1, "https:")))
+            break;
         if (*at == ':' && !colon && !at_sign && !in_path && *login != '[')
             colon = at;
         if (*at == '@')
@@ -316,12 +319,18 @@ void scrub_file(struct scrub *scrub, const char *file, struct text *out)
     }
 }
 
+/* A JSON object, whose tokens are replaced one by one. */
+static bool is_pnpms_logins(const char *value)
+{
+    return *value == '{' && strstr(value, "authToken\"");
+}
+
 char *scrub_variable(struct scrub *scrub, const char *name, const char *value)
 {
     struct text out = {0};
     struct cursor cursor = {scrub, &out, value, .line = value};
 
-    if (scrub_is_credential(name, value) || look_up(scrub, value))
+    if ((scrub_is_credential(name, value) && !is_pnpms_logins(value)) || look_up(scrub, value))
         return xstrdup(stand_in(scrub, name, value));
     while (*cursor.at) {
         bool starts_word = is_word(*cursor.at) && cursor.at > value && !is_word(cursor.at[-1]);

@@ -123,7 +123,7 @@ class Npm(PresetCase):
     def test_installs_with_a_token_and_cannot_publish(self):
         self.offer(f"{MIRROR}/npm", "a")
         self.env["MIRROR_TOKEN"] = TOKEN
-        self.write("~/.npmrc", f'\ufeff; mine\r\nregistry = "{MIRROR}/npm/"\r\n//mirror.test/:_authToken=${{MIRROR_TOKEN}}\r\n')
+        self.write("~/.npmrc", f'\ufeff; mine\r\nregistry = "{MIRROR}/npm/"\r\n//mirror.test/npm/:_authToken=${{MIRROR_TOKEN}}\r\n')
         self.works("@npm", "npm install a; test -f node_modules/a/package.json")
         self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
         self.assertIn("403", self.jail("npm publish", "--allow", "@npm").stderr)
@@ -147,6 +147,48 @@ class Npm(PresetCase):
         self.assertEqual(self.credentials(), {BASIC})
         self.assertNotIn(base64.b64encode(TOKEN.encode()).decode(), seen)
         self.assertIn("always-auth=true", seen)
+
+    def test_safety_settings_hold_with_the_preset_and_without(self):
+        self.write("package.json", '{"name":"mine","version":"1.0.0","scripts":{"postinstall":"touch ran"}}')
+        self.write("~/.npmrc", f"registry={MIRROR}\nignore-scripts=true\n//mirror.test/:_authToken={TOKEN}\n; old: {TOKEN[::-1]}\n")
+        install = "npm install -s --no-audit --no-update-notifier; cat ~/.npmrc"
+        self.assertNotIn(TOKEN[::-1], self.works("@npm", install))
+        self.assertEqual(self.out(install), f"registry={MIRROR}\nignore-scripts=true")
+        self.assertFalse(self.path("ran").exists())
+        self.jail(install, "--hide", "~/.npmrc")
+        self.assertTrue(self.path("ran").exists())
+
+    def test_variables_and_the_installations_file_enter(self):
+        self.write("~/prefix/etc/npmrc", f"save-exact=true\n//mirror.test/:_authToken={TOKEN}\n")
+        self.write("~/.npmrc", f"registry={MIRROR}\nprefix=~/prefix\ntag=${{CHANNEL}}\n")
+        self.env |= {"npm_config_ignore_scripts": "true", "npm_config_loglevel": "warn", "CHANNEL": "beta"}
+        seen = self.works("@npm", "npm config get save-exact tag ignore-scripts")
+        self.assertEqual(seen.split(), ["save-exact=true", "tag=beta", "ignore-scripts=true"])
+        self.assertEqual(self.out("echo $npm_config_loglevel", "--env", "npm_config_loglevel=info", "--allow", "@npm"), "info")
+
+    def test_a_login_alone_allows_nothing(self):
+        self.write("~/.npmrc", f"registry={MIRROR}\n//scoped.test/:_authToken={TOKEN}\n")
+        self.assertEqual(self.allowed("@npm"), [f"GET,HEAD {MIRROR}/*"])
+        self.offer("https://scoped.test", "a")
+        self.works("@npm, GET https://scoped.test/*", "npm install --registry https://scoped.test a")
+        self.assertEqual(self.credentials(), {f"Bearer {TOKEN}"})
+
+    def test_the_files_of_pnpm_yarn_and_bun(self):
+        self.write("~/.npmrc", f"registry={MIRROR}/npm\n")
+        self.write("~/.config/pnpm/config.yaml", f"registries:\n  '@a': {MIRROR}/pnpm\n_auth:\n  {MIRROR}/pnpm:\n    '@a': {{authToken: {TOKEN}}}\n")
+        self.write("~/.yarnrc", f'"@a:registry" "{MIRROR}/yarn1"\r\n')
+        self.write("~/.yarnrc.yml", f"npmRegistryServer: {MIRROR}/yarn4\nnpmAuthIdent: dev:{TOKEN}\nenableScripts: false\n")
+        self.write("~/.bunfig.toml", f'[install.scopes]\na = {{ url = "{MIRROR}/bun", token = "{TOKEN}" }}\n')
+        self.assertCountEqual(self.allowed("@npm"), [f"GET,HEAD {MIRROR}/{tool}/*" for tool in ("npm", "pnpm", "yarn1", "yarn4", "bun")])
+        seen = self.works("@npm", f"{CURL} -u $(sed -n 's/npmAuthIdent: //p' ~/.yarnrc.yml) {MIRROR}/yarn4/a; cat ~/.yarnrc.yml")
+        self.assertIn("enableScripts: false", seen)
+        self.assertEqual(self.credentials(), {BASIC})
+
+    def test_a_proxy_is_left_out_with_a_warning(self):
+        self.write("~/.npmrc", f"registry={MIRROR}\nhttps-proxy=http://dev:{TOKEN}@other.test:3128\n")
+        self.offer(MIRROR, "a")
+        self.works("@npm", "npm install a")
+        self.assertIn("~/.npmrc: https-proxy is left out", self.jail("true", "--allow", "@npm").stderr)
 
     def test_the_real_tool_does_not_read_the_workspace_either(self):
         self.write("dotfiles/npmrc", "registry=https://other.test\n")
