@@ -115,6 +115,15 @@ static void describe_request(struct log_row *row, const struct entry *entry)
     add_reasons(row, entry);
 }
 
+static void describe_push(struct log_row *row, const struct entry *entry)
+{
+    text_printf(&row->subject, "%s %s", entry_get(entry, "remote") ?: "?",
+                entry_get(entry, "ref") ?: "");
+    if (entry_get(entry, "old") && entry_get(entry, "new"))
+        text_printf(&row->detail, "%.7s..%.7s", entry_get(entry, "old"), entry_get(entry, "new"));
+    add_detail(row, "", entry_get(entry, "reason"));
+}
+
 static void describe_action(struct log_row *row, const struct entry *entry)
 {
     text_add(&row->subject, entry_get(entry, "name") ?: entry_get(entry, "path") ?: "");
@@ -157,6 +166,7 @@ static void describe(struct log_row *row, const struct entry *entry)
         {"connect", describe_attempt}, {"close", describe_close},   {"dns", describe_attempt},
         {"request", describe_request}, {"secret", describe_action}, {"guard", describe_action},
         {"policy", describe_change},   {"start", describe_start},   {"exit", describe_exit},
+        {"push", describe_push},
     };
     size_t i = 0;
 

@@ -44,7 +44,7 @@ void netrc_parse(char *text, settings *list)
 
     for (const char *word; (word = netrc_keyword(&text));) {
         if (string_equal(word, "default")) {
-            machine = NULL;
+            machine = "*";
         } else if (string_equal(word, "macdef")) {
             text = after_empty_line(text);
         } else if (string_equal(word, "machine")) {

@@ -3,5 +3,5 @@
 
 #include "base/settings.h"
 
-/* Appends "HOST login" and "HOST password" for each machine. It cuts `text` up in place. */
+/* Appends "HOST login" and "HOST password" for each machine, or "*". It cuts up `text`. */
 void netrc_parse(char *text, settings *list);

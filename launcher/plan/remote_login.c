@@ -44,6 +44,8 @@ static char *login_in_netrc(const char *host, const char *user)
         return NULL;
     }
     netrc_parse(file.data, &entries);
+    if (!settings_get(&entries, "%s password", host))
+        host = "*";
     const char *name = settings_get(&entries, "%s login", host) ?: user;
     const char *password = settings_get(&entries, "%s password", host);
     return name && password && (!user || string_equal(user, name))

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/netrc.h"
 #include "formats/toml.h"
 
 #define BLANKS " \t\r\n"
@@ -124,60 +125,6 @@ static void parse_properties(const char *at, settings *list)
     }
 }
 
-/* Ends the next word in place, without its quotes. NULL at the end. */
-static char *netrc_word(char **rest)
-{
-    char *word = *rest + strspn(*rest, BLANKS);
-    bool quoted = *word == '"';
-    char *at = word + quoted;
-    char *kept = word;
-
-    if (!*word)
-        return NULL;
-    for (; *at && (quoted ? *at != '"' : !strchr(BLANKS, *at)); at++) {
-        at += quoted && *at == '\\' && at[1];
-        *kept++ = *at;
-    }
-    *rest = at + (*at != '\0');
-    *kept = '\0';
-    return word;
-}
-
-/* A value may start with "#", but a keyword may not. */
-static char *netrc_keyword(char **rest)
-{
-    while (*(*rest += strspn(*rest, BLANKS)) == '#')
-        *rest += strcspn(*rest, "\n");
-    return netrc_word(rest);
-}
-
-static char *after_empty_line(char *text)
-{
-    while (*(text += strcspn(text, "\n")) && text[1 + strspn(text + 1, "\r")] != '\n')
-        text++;
-    return text;
-}
-
-static void parse_netrc(char *text, settings *list)
-{
-    const char *machine = NULL;
-
-    for (const char *word; (word = netrc_keyword(&text));) {
-        if (string_equal(word, "default")) {
-            machine = "*";
-        } else if (string_equal(word, "macdef")) {
-            text = after_empty_line(text);
-        } else if (string_equal(word, "machine")) {
-            machine = netrc_word(&text);
-        } else if (string_equal(word, "login") || string_equal(word, "password") ||
-                   string_equal(word, "account")) {
-            const char *value = netrc_word(&text);
-            if (machine && value)
-                add(list, machine, " ", word, value);
-        }
-    }
-}
-
 struct xml_state {
     settings *list;
     char names[MAX_DEPTH][64]; /* of the open elements, from index 1 */
@@ -267,7 +214,7 @@ bool settings_parse(const struct text *file, enum settings_dialect dialect, sett
     if (dialect == SETTINGS_XML)
         return parse_xml(file, NULL, list, error) || parse_xml(file, "ISO-8859-1", list, error);
     if (dialect == SETTINGS_NETRC)
-        parse_netrc(copy, list);
+        netrc_parse(copy, list);
     else if (dialect == SETTINGS_TOML)
         toml_parse(copy, list);
     else if (dialect == SETTINGS_TOML_ARRAYS)

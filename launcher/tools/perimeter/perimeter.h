@@ -41,4 +41,5 @@ void perimeter_add(struct perimeter *perimeter, enum section section, struct fac
 const char *perimeter_origin(const struct perimeter *perimeter, const char *option);
 
 void perimeter_add_network(struct perimeter *perimeter);
+void perimeter_add_push(struct perimeter *perimeter);
 void perimeter_add_files(struct perimeter *perimeter);
