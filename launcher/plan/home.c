@@ -32,8 +32,7 @@ bool home_is_private(const struct plan *plan, const char *place)
     return covering && covering->purpose == FOR_HOME;
 }
 
-/* Whether a file is hidden by any of its names: its `place` in the box, or one of the host's. */
-static bool is_hidden(const struct plan *plan, const char *place, const char *real)
+bool home_is_hidden(const struct plan *plan, const char *place, const char *real)
 {
     autofree char *file = plan->hidden.count ? path_canonical(real) : NULL;
 
@@ -50,6 +49,19 @@ static enum path_kind treatment(const struct plan *plan, const struct policy_pat
                        exposure_is_listed(plan, item->path, PATH_UNPROTECT);
 
     return unprotected ? PATH_COPY : item->kind;
+}
+
+bool home_is_copied(const struct plan *plan, const char *place)
+{
+    vec_each (item, &plan->policy->paths) {
+        enum path_kind kind = treatment(plan, item);
+        autofree char *copy =
+            kind == PATH_COPY || kind == PATH_LOGIN ? exposure_place(plan, "/", item->path) : NULL;
+
+        if (string_equal(copy, place))
+            return true;
+    }
+    return false;
 }
 
 static void add_stub(struct plan *plan, const char *place, const struct policy_path *item)
@@ -106,7 +118,8 @@ static void add_config(struct plan *plan, const char *place, const char *real,
         return;
 
     autowalk struct path_walk walk = path_walk(real);
-    bool usable = !walk.missing && !host_planted_link(&walk) && !is_hidden(plan, place, real) &&
+    bool usable = !walk.missing && !host_planted_link(&walk) &&
+                  !home_is_hidden(plan, place, real) &&
                   (S_ISREG(walk.info.st_mode) || S_ISDIR(walk.info.st_mode)) &&
                   !path_within(plan->home, walk.path);
 
@@ -175,7 +188,7 @@ static void add_path(struct plan *plan, const struct policy_path *item)
 
         add_entries(plan, folder, real_folder, item, path_name(place));
     } else if (kind == PATH_CONFIG ||
-               (plan->policy->home == HOME_KEEP && is_hidden(plan, place, real))) {
+               (plan->policy->home == HOME_KEEP && home_is_hidden(plan, place, real))) {
         /* A kept home may hold a copy from before a file was hidden, so that is covered too. */
         add_config(plan, place, real, item);
     }
@@ -220,7 +233,7 @@ home_copies home_list_copies(const struct plan *plan, enum path_kind kind)
         autofree char *real = policy_real_path(plan->policy, item->path);
         autowalk struct path_walk walk = path_walk(real);
 
-        if (!home_is_private(plan, place) || is_hidden(plan, place, real))
+        if (!home_is_private(plan, place) || home_is_hidden(plan, place, real))
             continue;
         if (host_planted_link(&walk))
             host_report_skipped(real, HOST_TRUSTED);

@@ -12,6 +12,10 @@ void home_plan(struct plan *plan);
 char *home_kept_path(const struct policy *policy);
 /* Whether `place` is in the private home, and not the host's by way of the workspace or --rw. */
 bool home_is_private(const struct plan *plan, const char *place);
+/* Whether a file is hidden by any of its names: its `place` in the box, or one of the host's. */
+bool home_is_hidden(const struct plan *plan, const char *place, const char *real);
+/* Whether the box gets a copy of its own at `place`, as of a login. */
+bool home_is_copied(const struct plan *plan, const char *place);
 /* Whether a file's name says that it holds JSON. */
 bool home_is_json(const char *path);
 

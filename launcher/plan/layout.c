@@ -19,6 +19,7 @@
 #include "plan/protect_plan.h"
 #include "plan/review_plan.h"
 #include "plan/seeds.h"
+#include "plan/setup/setup.h"
 #include "plan/ssh_agent.h"
 #include "plan/survey.h"
 #include "plan/system.h"
@@ -168,6 +169,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     etc_plan(plan);
     home_plan(plan);
     toolchain_plan(plan);
+    setup_plan(plan);
     seeds_plan(plan);
     enclosing_hide(plan);
     ca_certs_plan(plan);

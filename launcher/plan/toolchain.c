@@ -476,6 +476,23 @@ static void cover_secrets(struct search *search)
     }
 }
 
+static void finish(struct search *search)
+{
+    add_companions(search);
+    cover_secrets(search);
+    report_planted(search);
+    report_withheld(search);
+
+    free(search->script);
+    strings_free(&search->needed);
+    strings_free(&search->planted);
+    strings_free(&search->path);
+    strings_free(&search->reached);
+    strings_free(&search->tools);
+    strings_free(&search->folders);
+    strings_free(&search->system);
+}
+
 void toolchain_plan(struct plan *plan)
 {
     struct search search = {.plan = plan};
@@ -498,19 +515,29 @@ void toolchain_plan(struct plan *plan)
     /* The list grows, and may move, as links lead to more folders. */
     for (size_t i = 0; i < search.folders.count; i++)
         follow_links(&search, search.folders.items[i]);
-    add_companions(&search);
-    cover_secrets(&search);
-    report_planted(&search);
-    report_withheld(&search);
+    finish(&search);
+}
 
-    free(search.script);
-    strings_free(&search.needed);
-    strings_free(&search.planted);
-    strings_free(&search.path);
-    strings_free(&search.reached);
-    strings_free(&search.tools);
-    strings_free(&search.folders);
-    strings_free(&search.system);
+void toolchain_add_program(struct plan *plan, const char *program)
+{
+    struct search search = {.plan = plan};
+    autofree char *folder = path_parent(program);
+
+    /* A virtual environment's python is only a link to the system's. */
+    if (string_equal(path_name(folder), "bin"))
+        free(add_tool(&search, folder, S_IFDIR));
+    add_command(&search, program);
+    finish(&search);
+}
+
+void toolchain_add_package(struct plan *plan, const char *folder)
+{
+    struct search search = {.plan = plan};
+
+    if (!plan_shows(plan, folder) && show(&search, folder, NULL)) {
+        vec_push(&search.tools, path_join(folder, "package.json"));
+        finish(&search);
+    }
 }
 
 void toolchain_check_command(const struct plan *plan)

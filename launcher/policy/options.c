@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/agent.h"
+#include "policy/agent_setup.h"
 #include "policy/agent_sources.h"
 #include "policy/inner_sandbox.h"
 #include "policy/push.h"
@@ -13,6 +14,7 @@
 #define MEMBER(name) offsetof(struct policy, name)
 #define PATH_OPTION(flags, kind) (flags) | OPTION_FREE_TEXT, values_path, kind
 #define PROFILE_OPTION(apply, kind) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, apply, kind
+#define SETUP_OPTION(key) OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_setup_check, key
 
 /* clang-format off */
 const struct option_spec options[] = {
@@ -137,6 +139,14 @@ const struct option_spec options[] = {
      PROFILE_OPTION(inner_sandbox_check, SANDBOX_WORD)},
     {"json-default", "FILE OBJECT", "give the private home's FILE these fields if it lacks them",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_json_default, 0},
+    {"follow", "FILE [as third-party] [in KEY...] [with OPTION...]", "let in what this file names",
+     SETUP_OPTION(SETUP_FOLLOW)},
+    {"follow-key", "KEY... as hook|command|policy|path|report|ignore", "what these settings hold",
+     SETUP_OPTION(SETUP_FOLLOW_KEY)},
+    {"history", "~/PATH [by field NAME|by file NAME|as shared]", "copy in this project's part of it",
+     SETUP_OPTION(SETUP_HISTORY)},
+    {"root-owned", "/PATH", "let an agent that runs on Node see who owns it",
+     SETUP_OPTION(SETUP_ROOT_OWNED)},
     {"toolchain", "PATH", "bind-mount it when PATH leads there",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_TOOLCHAIN)},
     {"toolchain-secret", "PATH", "never mount it as part of a toolchain",

@@ -23,6 +23,7 @@ enum scanner_job_type {
 
     SCANNER_SETTINGS,
     SCANNER_GIT_CONFIG,
+    SCANNER_REFERENCES,
 
     SCANNER_JOB_COUNT,
 };

@@ -10,6 +10,7 @@
 #include "scanner/git_entries.h"
 #include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
+#include "scanner/references_job.h"
 #include "scanner/reply.h"
 #include "scanner/review/held.h"
 #include "scanner/review/jobs.h"
@@ -27,6 +28,7 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_LOGIN] = home_jobs_login,         [SCANNER_HOME_FILE] = home_jobs_file,
 
     [SCANNER_SETTINGS] = settings_job,         [SCANNER_GIT_CONFIG] = git_entries_job,
+    [SCANNER_REFERENCES] = references_job,
 };
 
 static _Noreturn void on_failure(const struct error *error)

@@ -166,6 +166,12 @@ SEEDS = {
         b'\0{"type":"x","a":{"key":"k"}}',
         b"aa:bb\0cc:dd",
     ],
+    "references": [
+        b'{"h": ["sh -c \'cd ~/a && ./b >c\'"], "p": "{file:~/d}", "r": "$E/f", /* g */}',
+        b'h = ["~/a", "--b=/c"]\n[[p]]\nd = "e"',
+        b"---\ncommand: '~/a'\n---\n@b\\ c.md `@d` !`~/e`\n```\n@f",
+        b'#!/bin/sh\n. "$HOME"/a >> b\nfrom c import d',
+    ],
     "agent_settings": [
         b'{"a": {"b": true, /* c */ "d": "e//"}} // f',
         b'a = """b\n\\"""" # c\nd = [\n["e"]]\n[f]\ng = \'h\'',

@@ -13,6 +13,7 @@
 #include "policy/agent.h"
 #include "policy/options.h"
 #include "proto/home_proto.h"
+#include "supervisor/home/home_history.h"
 #include "supervisor/home/home_store.h"
 
 enum {
@@ -183,5 +184,6 @@ void home_fill(const struct plan *plan, int home)
     vec_each (line, &plan->policy->lines)
         if (line->option->apply == agent_json_default && !home_lock_is_shared())
             add_defaults(plan, home, line, &scan);
+    home_history_fill(plan, home);
     home_lock_share();
 }

@@ -1,0 +1,342 @@
+#include "formats/references.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/agent_settings.h"
+#include "formats/toml.h"
+
+#define BLANKS " \t\r\n"
+#define SHELL_OPERATORS ";&|()`\n"
+#define TEXT_SEPARATORS BLANKS "\"'`,;&|<>=()[]*\\"
+
+enum {
+    MAX_NESTING = 3, /* of commands within commands */
+};
+
+struct finder {
+    const struct reference_rules *rules;
+    references *found;
+    bool overflowed;
+    const char *key;
+    bool guards;
+    char *previous; /* the last word of a command, which may be an earlier item of an array */
+};
+
+static bool is_one_of(const char *word, const char *list)
+{
+    size_t length = word ? strlen(word) : 0;
+
+    for (const char *at = list; length > 0 && (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+static void add(struct finder *finder, enum reference_kind kind, const char *word)
+{
+    word = string_after(word, "file://") ?: word;
+    if (!*word || strlen(word) > REFERENCE_MAX_WORD || strstr(word, "://"))
+        return;
+    finder->overflowed |= finder->found->count >= REFERENCE_MAX_COUNT;
+    if (!finder->overflowed)
+        vec_push(finder->found,
+                 (struct reference){kind, finder->guards, xstrdup(finder->key), xstrdup(word)});
+}
+
+/* Whether it names the same file from any folder. */
+static bool is_anchored(const char *word)
+{
+    return *word == '/' || string_after(word, "~/") || (*word == '$' && strchr(word, '/')) ||
+           string_after(word, "{env:") || string_after(word, "file://");
+}
+
+/* Reads one word of a shell command, without its quotes. Returns what follows it. */
+static const char *take_word(const char *at, struct text *word)
+{
+    for (char quote = 0; *at && (quote || !strchr(BLANKS SHELL_OPERATORS "<>", *at)); at++) {
+        if (*at == '\\' && at[1] && quote != '\'')
+            text_add_bytes(word, ++at, 1);
+        else if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = (char)(quote ? 0 : *at);
+        else
+            text_add_bytes(word, at, 1);
+    }
+    return at;
+}
+
+static void add_argument(struct finder *finder, const char *word, bool is_text)
+{
+    const char *equals = is_anchored(word) ? NULL : strchr(word, '=');
+    autofree char *option = equals ? xstrndup(word, (size_t)(equals - word)) : NULL;
+    const char *before = option ?: finder->previous;
+    enum reference_kind kind = REFERENCE_ARGUMENT;
+
+    if (is_one_of(before, "cd --directory --project --prefix --cwd PYTHONPATH"))
+        kind = REFERENCE_PATH;
+    else if (is_text && !is_one_of(before, "-f -Ff -qf -qFf -Fqf -Ef -qEf --file"))
+        kind = REFERENCE_SETTING;
+    const char *value = equals ? equals + 1 : word;
+    if (is_anchored(value) || *value == '$' || string_after(value, "../"))
+        add(finder, kind, value);
+    free(finder->previous);
+    finder->previous = xstrdup(word);
+}
+
+static void add_command(struct finder *finder, const char *at, unsigned depth)
+{
+    /* A hook gives these the very paths that it keeps the agent from. */
+    static const char *const takes_text = "grep egrep fgrep rg echo printf test [ [[ case";
+    bool is_first = true;
+    bool is_text = false;
+    bool is_output = false;
+
+    while (*at && !finder->overflowed) {
+        autotext struct text text = {0};
+        const char *end = take_word(at, &text);
+        const char *word = text_string(&text);
+
+        if (end == at) {
+            is_first |= strchr(SHELL_OPERATORS, *at) != NULL;
+            is_output |= *at++ == '>';
+            continue;
+        }
+        at = end;
+        if (is_first && is_one_of(word, "if then else elif do while ! {"))
+            continue;
+        is_text = is_first ? is_one_of(word, takes_text) : is_text;
+        bool is_script = !is_text && is_one_of(finder->previous, "-c -lc -ic -ec");
+        const char *inner = is_script ? word : strstr(word, "$(");
+        if (inner && depth < MAX_NESTING) {
+            release_memory(&finder->previous);
+            add_command(finder, inner, depth + 1);
+        } else if (!is_output) {
+            add_argument(finder, word, is_text);
+        }
+        is_first = is_output = false;
+    }
+}
+
+/* opencode puts a file's text in place of {file:PATH}. */
+static void add_included_files(struct finder *finder, const char *value, enum reference_kind kind)
+{
+    for (const char *at = value; (at = strstr(at, "{file:"));) {
+        at += strlen("{file:");
+        autofree char *path = xstrndup(at, strcspn(at, "}"));
+
+        at += strlen(path);
+        add(finder, kind, path);
+    }
+}
+
+static void add_setting(struct finder *finder, const char *key, const char *value)
+{
+    enum reference_role role = ROLE_UNKNOWN;
+    bool counts = finder->rules->scopes.count == 0;
+
+    vec_each (scope, &finder->rules->scopes)
+        counts |= fnmatch(scope->pattern, key, 0) == 0;
+    if (!counts)
+        return;
+    vec_each (rule, &finder->rules->roles)
+        if (fnmatch(rule->pattern, key, 0) == 0)
+            role = rule->role;
+    if (role == ROLE_IGNORE)
+        return;
+    finder->key = key;
+    finder->guards = role == ROLE_HOOK || role == ROLE_POLICY;
+    add_included_files(finder, value, role == ROLE_REPORT ? REFERENCE_SETTING : REFERENCE_IMPORT);
+
+    size_t first = finder->found->count;
+    if (role == ROLE_PATH || role == ROLE_POLICY) {
+        add(finder, REFERENCE_PATH, value);
+        return;
+    }
+    /* An argument in an array is not quoted, and is not run by a shell. */
+    if (is_anchored(value) && strpbrk(value, BLANKS SHELL_OPERATORS "\"'"))
+        add_argument(finder, value, false);
+    add_command(finder, value, 0);
+    for (size_t i = first; role >= ROLE_REPORT && i < finder->found->count; i++)
+        finder->found->items[i].kind = REFERENCE_SETTING;
+}
+
+/* opencode allows a comma after the last item. */
+static void blank_last_commas(char *at)
+{
+    for (bool in_string = false; *at; at++) {
+        if (in_string && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            in_string = !in_string;
+        else if (!in_string && *at == ',' && strspn(at + 1 + strspn(at + 1, BLANKS), "]}") > 0)
+            *at = ' ';
+    }
+}
+
+/* The length of a key bounds the depth. */
+static void add_json(struct finder *finder, json_t *json, const char *key)
+{
+    const char *dot = *key ? "." : "";
+    const char *name;
+    json_t *value;
+    size_t index;
+
+    if (strlen(key) > SETTINGS_MAX_KEY)
+        return;
+    if (json_is_string(json))
+        add_setting(finder, key, json_string_value(json));
+    json_object_foreach(json, name, value)
+    {
+        autofree char *inner = xasprintf("%s%s%s", key, dot, name);
+        add_json(finder, value, inner);
+    }
+    json_array_foreach(json, index, value)
+    {
+        autofree char *inner = xasprintf("%s%s%zu", key, dot, index);
+        add_json(finder, value, inner);
+    }
+}
+
+/* Cuts the next word off `*rest`, in place, without the punctuation that ends a sentence. */
+static char *next_word(char **rest, const char *separators)
+{
+    char *word = strsep(rest, separators);
+
+    for (size_t length = word ? strlen(word) : 0; length > 0 && strchr(".:!?", word[length - 1]);)
+        word[--length] = '\0';
+    return word;
+}
+
+/* "@PATH" starts a word, ends at a space that is not escaped, and means nothing in `code`. */
+static void add_imports(struct finder *finder, const char *line)
+{
+    bool in_code = false;
+
+    for (const char *at = line; *at; at++) {
+        autotext struct text path = {0};
+
+        in_code ^= *at == '`';
+        if (in_code || *at != '@' || (at > line && !strchr(BLANKS "(*_", at[-1])))
+            continue;
+        for (; at[1] && !strchr(BLANKS "#`", at[1]); at++) {
+            at += at[1] == '\\' && at[2] == ' ';
+            text_add_bytes(&path, at + 1, 1);
+        }
+        while (path.length > 0 && strchr(".,;:!?)*", path.data[path.length - 1]))
+            path.data[--path.length] = '\0';
+        add(finder, REFERENCE_IMPORT, text_string(&path));
+    }
+}
+
+static void add_prose(struct finder *finder, char *text)
+{
+    bool has_header = string_after(text, "---");
+    unsigned rulers = 0;
+    bool in_fence = false;
+
+    for (char *line; (line = strsep(&text, "\n"));) {
+        const char *start = line + strspn(line, " \t-");
+        const char *command = string_after(start, "command:");
+        const char *inline_command = strstr(line, "!`") ?: strstr(line, "!{");
+
+        rulers += string_after(line, "---") != NULL;
+        in_fence ^= string_after(start, "```") || string_after(start, "~~~");
+        if (!in_fence)
+            add_imports(finder, line);
+        /* The header of a skill or a subagent can declare hooks. */
+        if (command && has_header && rulers == 1) {
+            autofree char *unquoted = xstrdup(command + strspn(command, " \"'"));
+            for (char *quote = unquoted; (quote = strpbrk(quote, "\"'"));)
+                *quote = ' ';
+            add_command(finder, unquoted, 0);
+        } else if (inline_command) {
+            autofree char *inner =
+                xstrndup(inline_command + 2,
+                         strcspn(inline_command + 2, inline_command[1] == '`' ? "`" : "}"));
+            add_command(finder, inner, 0);
+        }
+        for (char *word; (word = next_word(&line, TEXT_SEPARATORS));)
+            if (is_anchored(word) || string_ends_with(word, ".md"))
+                add(finder, REFERENCE_MENTION, word);
+    }
+}
+
+static void add_script_line(struct finder *finder, char *line)
+{
+    const char *previous = "";
+
+    /* A shell joins "$HOME"/name into one word. */
+    for (char *at = line; (at = strstr(at, "\"/")); at++) {
+        if (at == line || !(isalnum((unsigned char)at[-1]) || at[-1] == '}'))
+            continue;
+        memmove(line + 1, line, (size_t)(at - line));
+        *line = ' ';
+    }
+    /* What is appended to is a log, which must not be read-only. */
+    char *appended = strstr(line, ">>");
+    if (appended)
+        *appended = '\0';
+    for (char *word; (word = next_word(&line, TEXT_SEPARATORS));) {
+        if (!*word)
+            continue;
+        if (is_one_of(previous, "import from require require_relative"))
+            add(finder, REFERENCE_MODULE, word);
+        if (strpbrk(word, "/."))
+            add(finder, REFERENCE_IN_CODE, word);
+        previous = word;
+    }
+}
+
+static void add_script(struct finder *finder, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        line += string_after(line, "#!") ? 2 : strspn(line, BLANKS);
+        /* A longer line is minified, or is data. */
+        if (*line != '#' && !string_after(line, "//") && strlen(line) <= REFERENCE_MAX_WORD)
+            add_script_line(finder, line);
+    }
+}
+
+bool references_find(const char *text, enum reference_format format,
+                     const struct reference_rules *rules, references *found)
+{
+    autofree char *copy = xstrdup(string_after(text, "\xef\xbb\xbf") ?: text);
+    struct finder finder = {.rules = rules, .found = found, .key = ""};
+    autosettings settings list = {0};
+    json_auto_t *json = NULL;
+
+    switch (format) {
+    case REFERENCES_IN_JSON:
+        agent_settings_blank_comments(copy);
+        blank_last_commas(copy);
+        json = json_loads(copy, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+        add_json(&finder, json, "");
+        break;
+    case REFERENCES_IN_TOML:
+        toml_parse_all(copy, &list);
+        vec_each (setting, &list)
+            add_setting(&finder, setting->key, setting->value);
+        break;
+    case REFERENCES_IN_PROSE:
+        add_prose(&finder, copy);
+        break;
+    case REFERENCES_IN_SCRIPT:
+        add_script(&finder, copy);
+        break;
+    }
+    free(finder.previous);
+    return !finder.overflowed && (json || format != REFERENCES_IN_JSON);
+}
+
+void references_free(references *found)
+{
+    vec_each (reference, found) {
+        free(reference->key);
+        free(reference->word);
+    }
+    release_memory(&found->items);
+    found->count = 0;
+}
