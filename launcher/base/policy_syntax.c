@@ -56,10 +56,15 @@ static void decode(const char *bytes, size_t length, struct text *text)
     }
 }
 
+static bool is_visible_ascii(char byte)
+{
+    return byte > ' ' && byte <= '~';
+}
+
 static size_t blank_at(const char *at)
 {
-    if (*at > ' ' && *at <= '~')
-        return 0;
+    if (is_visible_ascii(*at) || !*at || *at == ' ')
+        return *at == ' ';
     for (size_t i = 0; i < ARRAY_LEN(blanks); i++)
         if (*at == *blanks[i] && string_after(at, blanks[i]))
             return strlen(blanks[i]);
@@ -91,7 +96,9 @@ static void cut_tail(char *value)
         else if (!quote && (*word == '"' || *word == '\'') && (apart || word[-1] == '=') &&
                  strchr(word + 1, *word))
             quote = *word;
-        end = at = word + 1;
+        for (at = word + 1; is_visible_ascii(*at) && *at != '"' && *at != '\'';)
+            at++;
+        end = at;
     }
     *end = '\0';
 }
@@ -99,7 +106,7 @@ static void cut_tail(char *value)
 static bool parse_value(char **value, struct error *error)
 {
     for (size_t i = 0; i < ARRAY_LEN(quotes); i++) {
-        if (!string_after(*value, quotes[i][0]))
+        if (**value != *quotes[i][0] || !string_after(*value, quotes[i][0]))
             continue;
         char *inside = *value + strlen(quotes[i][0]);
         char *end = strstr(inside, quotes[i][1]);
@@ -138,7 +145,8 @@ static bool parse_line(char *line, unsigned number, syntax_lines *lines, struct 
     if (!*start || *start == '#')
         return true;
     size_t length = 0;
-    while (at[length] && !strchr("=:#", at[length]) && !blank_at(at + length))
+    while (at[length] && at[length] != '=' && at[length] != ':' && at[length] != '#' &&
+           !blank_at(at + length))
         length++;
     if (length == 0)
         return error_set(error, "expected KEY = VALUE");

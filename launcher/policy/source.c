@@ -32,6 +32,21 @@ static bool continues(const struct syntax_line *item, const struct option_spec *
            (item->indented || item->number == item[-1].number + 1);
 }
 
+/* "NAME:NUMBER". Every start makes hundreds, and printf() is slow. */
+static char *origin_of(const char *name, unsigned number)
+{
+    char digits[16] = "";
+    char *first = digits + sizeof(digits) - 1;
+
+    do
+        *--first = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    *--first = ':';
+    char *origin = xrealloc(NULL, strlen(name) + sizeof(digits), 1);
+    stpcpy(stpcpy(origin, name), first);
+    return origin;
+}
+
 static bool add_lines(const syntax_lines *parsed, const char *name, enum layer layer, lines *out,
                       struct error *error)
 {
@@ -62,7 +77,7 @@ static bool add_lines(const syntax_lines *parsed, const char *name, enum layer l
             return error_set(error, "%s:%u: \"%s\" needs a value: %s = %s", name, item->number,
                              option->name, option->name, option->argument ?: "yes or no");
         vec_push(out, (struct line){option, take_memory(&item->value),
-                                    xasprintf("%s:%u", name, item->number), layer});
+                                    origin_of(name, item->number), layer});
     }
     return true;
 }
