@@ -11,13 +11,18 @@
 #include "plan/protect.h"
 
 /* A held path may be a writable mount before it is covered, so only the inode tells. */
-static bool is_copy(const struct protection *protection, int root, int fd)
+static bool is_copy(const char *path, int root, int fd)
 {
     struct stat copy;
     struct stat seen;
 
-    return fstatat(root, protection->copy + 1, &copy, AT_SYMLINK_NOFOLLOW) == 0 &&
-           fstat(fd, &seen) == 0 && copy.st_dev == seen.st_dev && copy.st_ino == seen.st_ino;
+    return fstatat(root, path + 1, &copy, AT_SYMLINK_NOFOLLOW) == 0 && fstat(fd, &seen) == 0 &&
+           copy.st_dev == seen.st_dev && copy.st_ino == seen.st_ino;
+}
+
+static bool shows_mask(const struct protection *protection, mode_t mode)
+{
+    return protection->mask && protection->kind == PROTECT_READ_ONLY && !S_ISDIR(mode);
 }
 
 static bool is_up(const struct protection *protection, int root, int fd,
@@ -29,8 +34,10 @@ static bool is_up(const struct protection *protection, int root, int fd,
         return false;
     if (protection->kind == PROTECT_PIN)
         return true;
-    if (protection->copy && is_copy(protection, root, fd))
+    if (protection->copy && is_copy(protection->copy, root, fd))
         return true;
+    if (shows_mask(protection, place->mode))
+        return is_copy(protection->mask, root, fd);
     if (fstatvfs(fd, &mount) < 0)
         return false;
     bool read_only = mount.f_flag & ST_RDONLY;
@@ -94,6 +101,13 @@ static int cover_for(const struct protection *protection, int root, int fd, mode
         autoclose int link = file_open_exact(root, protection->link + 1, O_PATH | O_NOFOLLOW, 0);
 
         return link < 0 ? -1 : sealed_copy(link, 0);
+    }
+    if (shows_mask(protection, mode)) {
+        autoclose int mask = file_open_exact(root, protection->mask + 1, O_PATH, 0);
+
+        if (mask < 0)
+            return -1;
+        return protection->mask_is_writable ? writable_copy(mask) : sealed_copy(mask, 0);
     }
     if (protection->kind == PROTECT_HIDE)
         return S_ISDIR(mode) ? closed_folder() : closed_file(root);

@@ -1,4 +1,4 @@
-$(LIBEXEC)/agentjail-git: launcher/plan/agentjail-git
+$(LIBEXEC)/agentjail-git $(LIBEXEC)/agentjail-edit: $(LIBEXEC)/%: launcher/plan/%
 	$(INSTALL) -Dm755 $< $@
 
-HELPERS += $(LIBEXEC)/agentjail-git
+HELPERS += $(LIBEXEC)/agentjail-git $(LIBEXEC)/agentjail-edit

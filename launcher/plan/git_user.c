@@ -121,3 +121,13 @@ void git_user_plan(struct plan *plan)
     if (displaced && !plan_get(plan, "GIT_CONFIG_GLOBAL"))
         plan_set(plan, "GIT_CONFIG_GLOBAL", BOX_FOLDER "/config", NULL);
 }
+
+void git_user_add_settings(struct plan *plan, const char *settings)
+{
+    autofree char *usual = path_join(plan->home, ".gitconfig");
+
+    vec_each (mount, &plan->mounts)
+        if (mount->kind == MOUNT_SEED && (string_equal(mount->target, usual) ||
+                                          string_equal(mount->target, BOX_FOLDER "/config")))
+            text_add(&mount->contents, settings);
+}

@@ -69,8 +69,8 @@ static void add_inner(struct plan *plan, const char *store, struct protection *i
 
     if (inner->kind != PROTECT_PIN)
         leave_out(entry, name, !inner->absent || inner->stub, point_for(inner));
-    /* Another box may have a copy of what this one hides. */
-    if (inner->kind == PROTECT_HIDE)
+    /* Another box may have a copy of what this one hides or masks. */
+    if (inner->kind == PROTECT_HIDE || inner->mask)
         vec_push(aliases,
                  (struct protection){.kind = PROTECT_HIDE, .path = path_join(holder->copy, name)});
 }

@@ -65,6 +65,8 @@ static void merge(struct protect_set *set, struct protection model)
     known->git_config |= model.git_config;
     known->expected |= model.expected;
     known->own |= model.own;
+    known->mask = known->mask ?: model.mask;
+    known->mask_is_writable |= model.mask_is_writable;
 }
 
 static void pin_above(struct protect_set *set, const struct protection *below,
@@ -140,8 +142,8 @@ enum stub protect_stub_for(enum protect_target target, enum stub wanted)
 enum protect_reach protect_reach_of(const struct protection *model, const struct mount *mount)
 {
     /* A read-only mount needs no protection, but may hold something to hide. */
-    bool exposes =
-        mount->kind == MOUNT_WRITE || (mount->kind == MOUNT_READ && model->kind == PROTECT_HIDE);
+    bool exposes = mount->kind == MOUNT_WRITE ||
+                   (mount->kind == MOUNT_READ && (model->kind == PROTECT_HIDE || model->mask));
 
     if (!exposes || mount->purpose == FOR_HOME)
         return REACH_NONE;
@@ -175,6 +177,7 @@ void protect_set_add(struct protect_set *set, struct protection model)
         protection.source = inside ? model.source : mount->source;
         if (!inside)
             protection.folder = path_is_folder(mount->source);
+        protection.mask_is_writable &= writable;
         if (!inside || !writable)
             protection.stub = STUB_NONE;
         protect_set_put(set, protection, writable && model.kind != PROTECT_RW_HOLE ? mount : NULL);
@@ -209,7 +212,7 @@ static bool is_needed(const struct protect_set *set, struct protection *protecti
             cover.rank = above->rank;
     }
     protection->in_held = cover.kind == PROTECT_HELD;
-    return overrides(protection, &cover) ||
+    return overrides(protection, &cover) || (protection->mask && cover.kind != PROTECT_HIDE) ||
            (protection->kind == PROTECT_READ_ONLY && cover.kind == PROTECT_READ_ONLY &&
             protection->expected && protection->stub);
 }

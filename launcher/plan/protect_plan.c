@@ -19,6 +19,7 @@
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
+#include "plan/mask_plan.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
 
@@ -576,6 +577,8 @@ void protect_plan(struct plan *plan)
         protect_line(&planner, line, line - policy->paths.items);
         protect_line_below(&planner, line, line - policy->paths.items, policy->folder);
     }
+    vec_each (line, mask_plan_hidden())
+        protect_line(&planner, line, RANK_LOCKED);
     survey_finish(protect_git, &planner);
     vec_each (tree, &planner.worktrees)
         protect_worktree(&planner, *tree);
@@ -583,6 +586,7 @@ void protect_plan(struct plan *plan)
     mark_unseen_trees(&planner);
     protect_inner_mounts(&planner);
     add_rw_holes(&planner);
+    mask_plan_protect(&planner.set);
     protect_set_finish(&planner.set);
     if (plan->protections->list.count > MAX_PROTECTIONS)
         die_with_fix(error_of("cannot protect or hide %zu paths, counting the folders above them: "

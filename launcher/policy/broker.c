@@ -111,11 +111,40 @@ static bool may_overlap(const struct rule *rule, const struct rule *host)
            covers_name(host, rule);
 }
 
-bool broker_is_in_reach(const struct policy *policy, const struct secret *secret)
+static bool allows_any(const struct ruleset *rules, const struct ruleset *hosts)
 {
-    vec_each (rule, &policy->rules.rules)
-        vec_each (host, &secret->hosts.rules)
+    vec_each (rule, &rules->rules)
+        vec_each (host, &hosts->rules)
             if (rule_allows(*rule) && may_overlap(*rule, *host))
                 return true;
-    return policy->ask;
+    return false;
+}
+
+static bool allows_named(const struct ruleset *rules, const char *hosts)
+{
+    struct secret trial = {0};
+    struct error ignored;
+
+    add_hosts(&trial, hosts, &ignored);
+    bool allowed = allows_any(rules, &trial.hosts);
+    ruleset_free(&trial.hosts);
+    return allowed;
+}
+
+bool broker_is_in_reach(const struct policy *policy, const struct secret *secret)
+{
+    return policy->ask || allows_any(&policy->rules, &secret->hosts);
+}
+
+bool broker_hosts_are_allowed(const struct policy *policy, const char *hosts)
+{
+    return allows_named(&policy->rules, hosts);
+}
+
+bool broker_hosts_are_exclusive(const struct policy *policy, const char *hosts)
+{
+    vec_each (secret, &policy->secrets)
+        if ((*secret)->standing == SECRET_EXCLUSIVE && allows_named(&(*secret)->hosts, hosts))
+            return true;
+    return false;
 }

@@ -32,3 +32,7 @@ const struct secret *broker_add(const struct policy *policy, struct credential f
                                 struct error *error);
 /* Whether an allow rule, even a dormant one, or --ask could lead to a host of the secret. */
 bool broker_is_in_reach(const struct policy *policy, const struct secret *secret);
+/* Whether an allow rule covers one of `hosts`, which are as in a credential. */
+bool broker_hosts_are_allowed(const struct policy *policy, const char *hosts);
+/* Whether a SECRET_EXCLUSIVE secret is for one of them. */
+bool broker_hosts_are_exclusive(const struct policy *policy, const char *hosts);

@@ -241,6 +241,10 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
         autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
         read_file(policy, path, LAYER_BASE, &layers[LAYER_BASE], NULL);
     }
+    if (policy->profile || policy_last_line(layers, LAYER_COUNT, "dotenv")) {
+        autofree char *path = path_join(install_data(), "profiles/base/tokens.conf");
+        read_file(policy, path, LAYER_BASE, &layers[LAYER_BASE], NULL);
+    }
 }
 
 /* A preset must not trust a file or a program that a later line lets the box write. */

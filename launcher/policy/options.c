@@ -9,6 +9,7 @@
 #include "policy/inner_sandbox.h"
 #include "policy/push.h"
 #include "policy/secret.h"
+#include "policy/token_shape.h"
 #include "policy/values.h"
 
 #define MEMBER(name) offsetof(struct policy, name)
@@ -49,6 +50,10 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_COMMON, PATH_WRITE)},
     {"hide", "PATH", "make a path unreadable and unwritable",
      PATH_OPTION(OPTION_COMMON | OPTION_TIGHTENS, PATH_HIDE)},
+    {"hide-glob", "PATTERN", "hide what matches, in the syntax of .gitignore",
+     OPTION_TIGHTENS | OPTION_FREE_TEXT, token_shape_check_glob, 0},
+    {"dotenv", "mask|show|hide", "the project's untracked .env files",
+     0, token_shape_check_dotenv, 0},
     {"protect", "PATH", "write-protect a path",
      PATH_OPTION(OPTION_TIGHTENS, PATH_PROTECT)},
     {"hold", "PATH", "keep changes to a path for `agentjail apply --held`",
@@ -125,6 +130,12 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOGIN)},
     {"login-pin", "FIELD[=TEXT]", "a box cannot change these fields of the real login",
      OPTION_FOR_PROFILES, values_words, MEMBER(login_pins)},
+    {"token-shape", "SHAPE to HOST[,HOST]", "in files, mask the tokens of this shape",
+     OPTION_FOR_PROFILES, token_shape_check, 0},
+    {"token-file", "PATH", "mask the tokens in this file of settings",
+     OPTION_FOR_PROFILES | OPTION_FREE_TEXT, token_shape_check_file, 0},
+    {"dotenv-name", "NAME", "count files of these names as .env files",
+     OPTION_FOR_PROFILES, token_shape_check_file, 0},
     {"located-at", "PATH to PLACE", "the real home's PATH is kept at PLACE",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOCATED_AT)},
     {"arguments", "WORDS", "put these after the name of the profile's command",

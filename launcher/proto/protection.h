@@ -34,6 +34,7 @@ struct protection {
     char *source;       /* the same on the host; NULL for what exists only in the box */
     char *copy;         /* PROTECT_HELD: where the box has the private copy, read-only */
     char *link;         /* a git config's: the symlink in the box that is mounted on it */
+    const char *mask;   /* a file with tokens: its copy in the box, which is mounted on it */
     const char *origin; /* the policy line's, or a few words; NULL for a pin */
     enum stub stub;
     bool absent;     /* from the host, at the time of planning */
@@ -42,8 +43,9 @@ struct protection {
     bool from_git;   /* the survey of git's files is its origin */
     bool git_config; /* it holds git's settings */
     bool expected;   /* an agent needs it to exist, so it has a stub in a protected folder too */
-    bool own;        /* it is agentjail's own, and changes while the box runs */
-    long rank;       /* only an unprotect line of a higher rank overrides it */
+    bool mask_is_writable;
+    bool own;  /* it is agentjail's own, and changes while the box runs */
+    long rank; /* only an unprotect line of a higher rank overrides it */
 };
 
 /* It is sorted by path, so parents come first. */

@@ -15,20 +15,31 @@
 #include "scanner/review/held.h"
 #include "scanner/review/jobs.h"
 #include "scanner/settings.h"
+#include "scanner/token_jobs.h"
 
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
                                              const struct fdpass_fds *fds) = {
-    [SCANNER_LOCATE] = git_locate_job,         [SCANNER_SURVEY] = git_survey_job,
-    [SCANNER_BASELINE] = audit_baseline_job,   [SCANNER_AUDIT] = audit_job,
+    [SCANNER_LOCATE] = git_locate_job,
+    [SCANNER_SURVEY] = git_survey_job,
+    [SCANNER_BASELINE] = audit_baseline_job,
+    [SCANNER_AUDIT] = audit_job,
 
-    [SCANNER_REVIEW_START] = review_job_start, [SCANNER_REVIEW_COMPARE] = review_job_compare,
-    [SCANNER_REVIEW_READ] = review_job_read,   [SCANNER_HELD] = held_job,
+    [SCANNER_REVIEW_START] = review_job_start,
+    [SCANNER_REVIEW_COMPARE] = review_job_compare,
+    [SCANNER_REVIEW_READ] = review_job_read,
+    [SCANNER_HELD] = held_job,
 
-    [SCANNER_LOGIN] = home_jobs_login,         [SCANNER_HOME_FILE] = home_jobs_file,
+    [SCANNER_LOGIN] = home_jobs_login,
+    [SCANNER_HOME_FILE] = home_jobs_file,
 
-    [SCANNER_SETTINGS] = settings_job,         [SCANNER_GIT_CONFIG] = git_entries_job,
+    [SCANNER_SETTINGS] = settings_job,
+    [SCANNER_GIT_CONFIG] = git_entries_job,
     [SCANNER_REFERENCES] = references_job,
+
+    [SCANNER_TOKENS] = tokens_job,
+    [SCANNER_FIND_UNTRACKED] = find_untracked_job,
+    [SCANNER_FIND_IGNORED] = find_ignored_job,
 };
 
 static _Noreturn void on_failure(const struct error *error)

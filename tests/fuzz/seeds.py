@@ -184,6 +184,12 @@ SEEDS = {
         b"<?xml?><a><!-- <b> --><b c='d'><e>f&amp;</e><g/><h><![CDATA[<]]></h></b></a>",
     ],
     "toml": [b'a = ["b\\u00e9", {c = 1}] # d\n[[e]]\nf = """g"""\n[[e.h]]\n[e.i]\nj = \'k\'\nbad'],
+    "tokens": [
+        b"export KEY='12345678' # sk_live_12345678\r\nA_URL=https://a:12345678@b.example/?key=12345678\nB=S.1234.5678",
+        b'{"a": {"url": "https://a.example", /* b */ "headers": {"Authorization": "Bearer 12345678"}, "args": ["--key", "sk_12345678"]}}',
+        b"[a.\"b.c\".env]\nA_TOKEN = '12345678' # d",
+    ],
+    "git_ignore": [b"!/a/**/*.b/ \na/c/d.b", b"a/[bc]\na/b"],
     "seccomp": [
         seccomp(args=[{"index": 0, "value": 6, "valueTwo": 2, "op": "SCMP_CMP_MASKED_EQ"}]),
         seccomp(includes={"minKernel": "4.8", "arches": ["amd64"]}, excludes={"caps": ["CAP_SYS_ADMIN"]}),

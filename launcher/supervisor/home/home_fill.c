@@ -10,6 +10,7 @@
 #include "plan/exposure.h"
 #include "plan/home.h"
 #include "plan/home_lock.h"
+#include "plan/mask_plan.h"
 #include "policy/agent.h"
 #include "policy/options.h"
 #include "proto/home_proto.h"
@@ -51,6 +52,12 @@ static bool has_copy(int home, const struct home_copy *copy)
 /* The host's file as a box may have it. */
 static bool read_real(const struct home_copy *copy, struct text *contents)
 {
+    const struct text *masked = mask_plan_copy_of(copy->real);
+
+    if (masked) {
+        text_add_bytes(contents, text_string(masked), masked->length);
+        return masked->length > 0;
+    }
     if (file_read_exact(AT_FDCWD, copy->real, HOME_FILE_MAX_BYTES, contents))
         return true;
     report_errno("the box goes without ~/%s", copy->file);
@@ -72,6 +79,10 @@ static void read_versions(const struct plan *plan, int home, const char *file,
     identity_as_box(false);
     if (!home_store_base(plan->policy, file, HOME_FILE_MAX_BYTES, &versions->base))
         text_clear(&versions->base);
+    /* Release 0.1.0 copied the tokens in. */
+    mask_conceal(&versions->base);
+    if (mask_conceal(&versions->boxed) && !home_store_write(home, file, &versions->boxed, 0600))
+        die_errno("cannot take the tokens out of the box's ~/%s", file);
 }
 
 static void free_versions(struct home_file *versions)
@@ -127,7 +138,9 @@ static void copy_in(const struct plan *plan, int home, const struct home_copy *c
         return;
     uint64_t version[] = {info.st_ino, (uint64_t)info.st_size, (uint64_t)info.st_mtim.tv_sec,
                           (uint64_t)info.st_mtim.tv_nsec};
-    uint64_t stamp = home_store_digest(version, sizeof(version));
+    const struct text *masked = mask_plan_copy_of(copy->real);
+    uint64_t stamp = masked ? home_store_digest(masked->data, masked->length)
+                            : home_store_digest(version, sizeof(version));
     bool is_kept = plan->policy->home == HOME_KEEP && has_copy(home, copy);
     if ((is_kept && stamp == home_store_stamp(plan->policy, copy->file)) ||
         !read_real(copy, &versions.contents))

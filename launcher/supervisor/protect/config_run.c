@@ -13,6 +13,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/git_private.h"
+#include "plan/git_tokens.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
 #include "review/config/config_allow.h"
@@ -299,7 +300,8 @@ static bool carry(struct config_pair *pair, const struct plan *plan, struct erro
 static void report_withheld(const char *workspace)
 {
     vec_each (credential, &run.withheld) {
-        if (!activity_reached(credential->host))
+        if (!activity_reached(credential->host) || git_tokens_cover(credential->host) ||
+            run.plan->policy->push_branches.count > 0)
             continue;
         autofree char *name = places_abbreviate(credential->path, workspace);
         report_with_fix(

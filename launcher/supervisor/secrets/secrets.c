@@ -271,6 +271,9 @@ static void hand_over(struct policy *policy, struct brokered *item)
                         "use %d characters or more, even for a dummy", SECRET_VALUE_DISTINCT);
     else if (secret->required)
         item->found_in = secret_source_find_in_logins(policy, value);
+    /* Planning may meet the same token in a file. */
+    if (secret->source == SECRET_VARIABLE && !secret->ttl_ms)
+        secret->value = secret_value_keep(value);
     secret_source_scrub(policy, secret, value);
     give_to_inspector(item, value);
     if (item->keeper.fd >= 0 && !loop_watch(&item->keeper, EPOLLIN))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan/mask.h"
 #include "policy/difference.h"
 #include "policy/options.h"
 #include "policy/secret.h"
@@ -32,6 +33,13 @@ static void add_secrets(struct perimeter *perimeter)
 
     vec_each (secret, &policy->secrets)
         add_secret(perimeter, *secret);
+    vec_each (token, mask_list())
+        if ((*token)->fate == MASK_LEFT_REAL)
+            perimeter_add(
+                perimeter, SECTION_CREDENTIALS,
+                (struct fact){.what = (*token)->name,
+                              .detail = "token in a file",
+                              .risk = "The box holds the real value, which cannot be brokered."});
     if (policy->ssh_agent)
         perimeter_add(perimeter, SECTION_CREDENTIALS,
                       (struct fact){.what = "ssh-agent",
