@@ -14,6 +14,10 @@ def block(width: int, data: bytes) -> bytes:
     return len(data).to_bytes(width, "big") + data
 
 
+def pkt_lines(*lines: bytes) -> bytes:
+    return b"".join(b"%04x%s" % (len(line) + 4, line) for line in lines) + b"0000"
+
+
 def dns(name: str, kind: int = 1, extra: bytes = b"") -> bytes:
     labels = b"".join(block(1, label.encode()) for label in name.split("."))
     return struct.pack("!6H", 7, 0x100, 1, 0, 0, bool(extra)) + labels + struct.pack("!BHH", 0, kind, 1) + extra
@@ -155,6 +159,12 @@ SEEDS = {
         )
     ],
     "graphql": [b'# a\r\nquery A($b: [C!] = {d: -1}) @e {f(g: "\\"", h: """i\\""" """)} fragment J on K {l}', b"{a} mutation {b}"],
+    "git_push": [
+        pkt_lines(b"shallow " + b"a" * 40, b"0" * 40 + b" " + b"b" * 40 + b" refs/heads/a/b\0 report-status side-band-64k agent=x") + b"PACK",
+        pkt_lines(b"a" * 64 + b" " + b"0" * 64 + b" refs/tags/v1\0report-status-v2 push-options\n", b"1" * 64 + b" " + b"2" * 64 + b" refs/heads/c\n"),
+        pkt_lines(b"push-cert\0atomic"),
+    ],
+    "remote_url": [b"git@a.example:b/c.git", b"ssh://me@[2001:db8::1]:22/~/a%20b", b"https://a:b%40@c.example:8443/d/"],
     "proxy": [
         b"http://a%40b:c@proxy.example:3128/",
         b"[2001:db8::1]:8080",

@@ -4,6 +4,7 @@ import base64
 
 from lab.forge import HTTPS, ROOT, SSH_PORT, TOKEN, Forge
 from lab.harness import CURL
+from lab.layout import CA_BUNDLE
 from lab.refusals import Because
 
 PUSH = ("--push", "agent/*")
@@ -38,6 +39,14 @@ class EitherTransport:
         self.event(event="push", verdict="allow", remote="origin", ref="refs/heads/agent/é/deep", old=ZEROS, new=head)
         refused = [event["ref"].removeprefix("refs/") for event in self.events(event="push", verdict="deny")]
         self.assertEqual(refused, ["heads/main", "tags/v1", "heads/agent/old", "heads/main", "heads/agent/with"])
+
+    def test_a_shallow_clone_and_a_recent_git(self):
+        self.use_recent_git()
+        self.env["GIT_SSL_CAINFO"] = str(CA_BUNDLE)
+        self.host(f"{COMMIT}; git push -q origin main; git clone -q --depth 1 $(git remote get-url origin) ~/shallow")
+        self.cwd = self.path("~/shallow")
+        self.assert_only(["git commit --allow-empty -m three; git push origin HEAD:agent/new", "git fetch --unshallow"], [], *PUSH)
+        self.assertEqual(self.refs()["agent/new"], "three")
 
     def test_large_transfers_and_their_refusal(self):
         self.host("head -c 5M /dev/urandom > big; git add big; git commit -qm big")
@@ -122,6 +131,10 @@ class Https(EitherTransport, Forge):
         script = f"git config credential.helper '!touch {ROOT}/planted'; git push origin HEAD:agent/new"
         self.assert_fails(self.jail(script, *PUSH), "git has no stored login for forge.test")
         self.assertEqual((self.path("~/asked").exists(), (ROOT / "planted").exists()), (True, False))
+
+    def test_a_remote_that_the_box_adds_is_not_served_later(self):
+        self.assertIn("--held", self.jail("git remote add second https://allowed.test/a", *PUSH, "--allow", "allowed.test").stderr)
+        self.assertEqual(self.host("git remote"), "origin")
 
     def test_a_remote_that_is_only_for_fetching(self):
         self.host("git remote set-url --push origin no_push")

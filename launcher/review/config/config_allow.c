@@ -127,7 +127,8 @@ static bool could_reach(const struct config_entry *url, const struct policy *pol
 {
     struct destination to = {.port = url->port};
 
-    if (!url->host || !policy)
+    /* The next run with --push would sign in to it with the user's credentials. */
+    if (!url->host || !policy || policy->push_branches.count > 0)
         return false;
     if (!address_parse(url->host, &to.address))
         to.name = url->host;

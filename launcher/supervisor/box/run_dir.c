@@ -50,6 +50,11 @@ static struct text readme(void)
                     "try to get\naround them; ask for what you need.\n\n");
     add_rules(&text, "Allowed hosts (ports 443 and 80 unless others are given):", true);
     add_rules(&text, "Denied, whatever allows them:", false);
+    if (policy->push_branches.count > 0)
+        text_add(&text,
+                 "git can fetch from the workspace's remotes, and push only these branches:\n");
+    vec_each (glob, &policy->push_branches)
+        text_printf(&text, "  %s\n", *glob);
     text_add(&text, "\n");
     if (policy->ask && !policy->offline)
         text_printf(&text, "A connection elsewhere waits up to %d s for your user's answer.\n",

@@ -43,7 +43,18 @@ static void log_action(const struct inspect_secret *secret, const char *action, 
     field_string(&event.fields, "name", secret->name);
     field_string(&event.fields, "action", action);
     field_string(&event.fields, "host", host);
+    if (!host) {
+        field_string(&event.fields, "source", "git");
+        field_string(&event.fields, "hosts", secret->hosts.rules.items[0]->text);
+        field_flag(&event.fields, "revocable", false);
+    }
     event_emit(&event);
+}
+
+static void set_value(struct inspect_secret *secret, const char *value)
+{
+    log_action(secret, "minted", NULL);
+    inspect_secret_set(secret, value);
 }
 
 static void on_used(struct inspect_secret *secret, const char *host)
@@ -101,7 +112,7 @@ static void conclude(struct remote_handle *handle, bool has_answered)
     stop_helper(handle, has_answered);
     if (login && secret_value_check(login, strlen(login), &error)) {
         loop_after(&handle->timer, FRESH_MS);
-        inspect_secret_set(&handle->secret, login);
+        set_value(&handle->secret, login);
         return;
     }
     autofree char *reason =
@@ -186,7 +197,7 @@ static void on_wanted(struct inspect_secret *secret)
     uint64_t now = loop_now();
 
     if (handle->value)
-        inspect_secret_set(secret, handle->value);
+        set_value(secret, handle->value);
     else if (handle->paused_until)
         loop_after(&handle->timer, handle->paused_until > now ? handle->paused_until - now : 0);
     else

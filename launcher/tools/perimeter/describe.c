@@ -40,6 +40,7 @@ static void add_secrets(struct perimeter *perimeter)
                 (struct fact){.what = (*token)->name,
                               .detail = "token in a file",
                               .risk = "The box holds the real value, which cannot be brokered."});
+    perimeter_add_push(perimeter);
     if (policy->ssh_agent)
         perimeter_add(perimeter, SECTION_CREDENTIALS,
                       (struct fact){.what = "ssh-agent",
