@@ -173,7 +173,7 @@ int command_explain(const struct args *args)
     arguments = policy_split_arguments(args->rest.items);
     const struct policy *policy = session_policy(&arguments);
     const struct plan *plan =
-        layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, ""});
+        layout_plan((struct layout_inputs){policy, &tier_select(policy)->plan, "", NULL});
     survey_close();
     describe_plan(plan, &perimeter);
     (args->json ? print_json : print_text)(&perimeter);

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "host/places.h"
 #include "plan/ca_certs.h"
+#include "plan/cgroup_files.h"
 #include "plan/custom_filter.h"
 #include "plan/enclosing.h"
 #include "plan/environment.h"
@@ -16,6 +17,7 @@
 #include "plan/git_user.h"
 #include "plan/held_plan.h"
 #include "plan/home.h"
+#include "plan/playwright.h"
 #include "plan/protect_plan.h"
 #include "plan/review_plan.h"
 #include "plan/seeds.h"
@@ -23,6 +25,7 @@
 #include "plan/ssh_agent.h"
 #include "plan/survey.h"
 #include "plan/system.h"
+#include "plan/terminal_files.h"
 #include "plan/toolchain.h"
 #include "plan/workspace.h"
 #include "seccomp-profiles/filter.h"
@@ -168,8 +171,11 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     environment_plan(plan);
     etc_plan(plan);
     home_plan(plan);
+    terminal_files_plan(plan);
+    playwright_plan(plan);
     toolchain_plan(plan);
     setup_plan(plan);
+    cgroup_files_plan(plan, inputs.limited);
     seeds_plan(plan);
     enclosing_hide(plan);
     ca_certs_plan(plan);

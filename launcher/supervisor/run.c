@@ -123,8 +123,10 @@ static void prune_stale(const struct policy *policy)
 
 static void make_plan(void)
 {
-    run.plan =
-        layout_plan((struct layout_inputs){run.policy, &tier_select(run.policy)->plan, log_run()});
+    autofree char *limited = limit_group_path();
+
+    run.plan = layout_plan(
+        (struct layout_inputs){run.policy, &tier_select(run.policy)->plan, log_run(), limited});
     difference_announce();
     /* The kernel is asked before init is forked, so that the log and the box cannot disagree. */
     run.landlock = file_rules_apply(run.plan);

@@ -67,6 +67,10 @@ class System(unittest.TestCase):
             self.assertIn("out of memory", done.stderr)
         self.assertEqual([event["name"] for event in self.events("limit")], ["memory", "memory"])
 
+    def test_the_box_can_read_its_limits(self):
+        done = self.jail("--memory=100M", "--cpus=0.5", "cat", "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max")
+        self.assertEqual(done.stdout.split(), [str(100 << 20), "50000", "100000"], done.stderr)
+
     def test_cpus(self):
         done = self.jail("--cpus=0.2", sys.executable, "-c", SPIN)
         self.assertLess(float(done.stdout), 0.25, done.stderr)

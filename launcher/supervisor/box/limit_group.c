@@ -310,6 +310,14 @@ void limit_group_open(const struct policy *policy)
     identity_borrow(false);
 }
 
+char *limit_group_path(void)
+{
+    if (!group.limits)
+        return NULL;
+    autofree char *link = xasprintf("/proc/self/fd/%d", group.limited.folder);
+    return host_resolve(link, HOST_ANY);
+}
+
 void limit_group_admit(pid_t init)
 {
     if (!group.limits)

@@ -11,6 +11,8 @@ void limit_group_reserve(const struct arguments *arguments);
 void limit_group_open(const struct policy *policy);
 /* Whether the policy has a limit that takes a cgroup. */
 bool limit_group_is_wanted(const struct policy *policy);
+/* The group's folder, or NULL if there is none. The caller owns it. */
+char *limit_group_path(void);
 /* Moves the box's init into the group, or dies. It must come before identity_settle(). */
 void limit_group_admit(pid_t init);
 /* How many processes the kernel has killed to keep the box within --memory. */

@@ -1,0 +1,7 @@
+/* What the user's terminal and shell need, beyond the variables in profiles/base. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Shows the terminal's description and readline's settings, and lists what stays out. */
+void terminal_files_plan(struct plan *plan);
