@@ -157,7 +157,7 @@ static bool is_allowed(struct git_push *push)
 
 static void check_push(void)
 {
-    autopush struct git_push push = {0};
+    static struct git_push push;
     autotext struct text reply = {0};
     enum git_push_result result = git_push_parse(gathered.data, gathered.length, &push);
 

@@ -51,6 +51,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         require(sooner == GIT_PUSH_INCOMPLETE || (sooner == result && early.length == push.length));
     }
+    require(git_push_parse(bytes, size, &early) == result);
+    require(early.commands.count == push.commands.count && early.has_options == push.has_options);
     if (result == GIT_PUSH_COMPLETE)
         require_same_refs(bytes, &push);
     git_push_refuse(&push, &reply);

@@ -77,7 +77,7 @@ class Https(EitherTransport, Forge):
     def setUp(self):
         super().setUp()
         self.serve_https()
-        self.write("~/.git-credentials", f"https://dev:{TOKEN}@forge.test\n")
+        self.write("~/.git-credentials", f"https://dev:{TOKEN}@forge.test\nhttps://o:{TOKEN}@forge.test%3a443\n")
         self.host(f"git config --global credential.helper store; git remote add origin {HTTPS}/ours.git")
 
     def test_the_credential_serves_nothing_else_even_on_an_allowed_host(self):
@@ -111,6 +111,7 @@ class Https(EitherTransport, Forge):
             f"git config http.{HTTPS}/.extraHeader 'AUTHORIZATION: basic {basic}'",
             f"git config --global http.extraHeader 'Authorization: Bearer {TOKEN}'",
             f"git remote set-url origin git@forge.test:ours.git; git config --global url.https://x:{TOKEN}@forge.test/.insteadOf git@forge.test:",
+            f"cp -r {ROOT}/ours.git '{ROOT}/a b.git'; git remote set-url origin https://o@forge.test:443/a%20b.git/; git config credential.helper store",
             f"echo machine forge.test login dev password {TOKEN} > ~/.netrc",
             f"git config credential.helper ''; git config --add credential.helper '{helper}'",
             "git remote set-url origin https://dev@forge.test/ours.git; git config --global core.askPass ~/askpass",

@@ -22,6 +22,7 @@ static enum git_push_result parse(const char *packets, struct git_push *push)
     text_add(&bytes, "0000PACK");
     for (char *bar; (bar = memchr(bytes.data, '|', bytes.length));)
         *bar = '\0';
+    git_push_free(push);
     return git_push_parse(bytes.data, bytes.length, push);
 }
 
@@ -63,6 +64,7 @@ Test(push, what_servers_could_read_differently)
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         cr_assert_eq(parse(cases[i], &push), GIT_PUSH_MALFORMED, "%s", cases[i]);
+    git_push_free(&push);
     cr_assert_eq(git_push_parse("0001", 4, &push), GIT_PUSH_MALFORMED);
 }
 

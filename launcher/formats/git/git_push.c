@@ -127,14 +127,14 @@ static bool take_line(struct git_push *push, const char *bytes, size_t length)
 
 enum git_push_result git_push_parse(const char *bytes, size_t length, struct git_push *push)
 {
-    git_push_free(push);
-    while (!push->fault && length - push->length >= PREFIX) {
+    while (!push->fault && !push->complete && length - push->length >= PREFIX) {
         char digits[PREFIX + 1] = {0};
 
         memcpy(digits, bytes + push->length, PREFIX);
         if (string_equal(digits, FLUSH)) {
             push->length += PREFIX;
-            return GIT_PUSH_COMPLETE;
+            push->complete = true;
+            break;
         }
         size_t size = strspn(digits, HEX) == PREFIX ? strtoul(digits, NULL, 16) : 0;
         if (size <= PREFIX || size > MAX_PACKET)
@@ -146,7 +146,9 @@ enum git_push_result git_push_parse(const char *bytes, size_t length, struct git
         else if (take_line(push, bytes + push->length + PREFIX, size - PREFIX))
             push->length += size;
     }
-    return push->fault ? GIT_PUSH_MALFORMED : GIT_PUSH_INCOMPLETE;
+    if (push->fault)
+        return GIT_PUSH_MALFORMED;
+    return push->complete ? GIT_PUSH_COMPLETE : GIT_PUSH_INCOMPLETE;
 }
 
 /* A `band` of 0 is none. */

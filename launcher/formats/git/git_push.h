@@ -24,6 +24,7 @@ struct git_push_command {
 struct git_push {
     VEC(struct git_push_command) commands;
     size_t length; /* of the commands, with the flush that ends them */
+    bool complete;
     bool side_band;
     bool wants_report;
     bool has_options;  /* `git push -o` */
@@ -39,7 +40,7 @@ enum git_push_result {
 #define autopush __attribute__((cleanup(git_push_free)))
 void git_push_free(struct git_push *push);
 
-/* Replaces `push` with what `bytes` begin with. */
+/* Parses what `bytes` begin with. A later call, with those bytes and more, goes on from there. */
 enum git_push_result git_push_parse(const char *bytes, size_t length, struct git_push *push);
 /* Adds the reply by which a server refuses each command for its `reason`, or all for `fault`. */
 void git_push_refuse(const struct git_push *push, struct text *reply);

@@ -3,6 +3,7 @@
 import base64
 import http.server
 import subprocess
+import urllib.parse
 
 from . import certificates, client, layout, servers
 from .harness import Case
@@ -58,7 +59,7 @@ class Forge(Case):
                 if TOKEN not in login and not (path.startswith("/public") and "receive" not in self.path):
                     return self.reply(401, ['WWW-Authenticate: Basic realm="forge"'])
                 variables = {
-                    "GIT_PROJECT_ROOT": str(ROOT), "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "dev", "PATH_INFO": path,
+                    "GIT_PROJECT_ROOT": str(ROOT), "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "dev", "PATH_INFO": urllib.parse.unquote(path),
                     "QUERY_STRING": query, "REQUEST_METHOD": self.command, "CONTENT_TYPE": self.headers.get("Content-Type", ""),
                     "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""), "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
                 }  # fmt: skip
