@@ -33,6 +33,19 @@ static void refuse(struct http1 *http1, enum inspector_fault fault, const char *
     http1_answer(http1, statuses[fault], text);
 }
 
+static bool lacks_password(const struct http_head *head)
+{
+    autobuffer struct buffer login = {0};
+    struct http_span value;
+
+    if (http_find(head, "authorization", &value) != 1 || !http_span_skip(&value, "Basic ") ||
+        !buffer_add_decoded(&login, value))
+        return false;
+    value = buffer_span(&login);
+    http_span_until(&value, ":");
+    return value.length == 1;
+}
+
 static void ask(struct http1 *http1, const struct http_head *head, const char *method,
                 const struct target *target)
 {
@@ -46,6 +59,7 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
         .secrets = credentials.named,
         .credentials = credentials.offered,
         .flags = (credentials.foreign ? INSPECTOR_FOREIGN : 0) |
+                 (credentials.foreign && lacks_password(head) ? INSPECTOR_NO_PASSWORD : 0) |
                  (target->ambiguous ? INSPECTOR_AMBIGUOUS : 0),
         .texts = {method, target->path.data, target->loosened.data},
     });

@@ -55,9 +55,10 @@ enum inspector_type {
 
 enum inspector_flag {
     INSPECTOR_TLS = 1 << 0,
-    INSPECTOR_FOREIGN = 1 << 1,   /* it has a credential that is no placeholder */
-    INSPECTOR_AMBIGUOUS = 1 << 2, /* a server might act on another method or path */
-    INSPECTOR_RULED = 1 << 3,     /* the server must get the path as the rules saw it */
+    INSPECTOR_FOREIGN = 1 << 1,     /* it has a credential that is no placeholder */
+    INSPECTOR_AMBIGUOUS = 1 << 2,   /* a server might act on another method or path */
+    INSPECTOR_RULED = 1 << 3,       /* the server must get the path as the rules saw it */
+    INSPECTOR_NO_PASSWORD = 1 << 4, /* it has Basic credentials that are only a user's name */
 };
 
 enum inspector_fault {

@@ -207,9 +207,9 @@ class Secrets(Forge):
     def test_git_uses_a_secret_for_its_host(self):
         self.serve_https()
         self.env["TOKEN"] = TOKEN
-        script = f"unset TOKEN; git ls-remote {HTTPS}/ours.git main | cut -f2; git -c credential.username=me ls-remote {HTTPS}/ours.git main | cut -f2; {SEARCH}"
+        script = f"unset TOKEN; git ls-remote {HTTPS}/ours.git main | cut -f2; git ls-remote https://me@forge.test/ours.git main | cut -f2; {SEARCH}"
         done = self.jail(script, "--secret", "TOKEN@forge.test")
         self.assertEqual(done.stdout.split(), ["refs/heads/main"] * 2, done.stderr)
         self.assertEqual({login for _, _, login in self.requests if TOKEN in login}, {f"x-access-token:{TOKEN}", f"me:{TOKEN}"})
-        self.assertEqual(self.events(verdict="deny"), [])
+        self.assertEqual((done.stderr, [login for _, _, login in self.requests if login.endswith(":")]), ("", []))
         self.assert_fails(self.jail(f"git ls-remote {HTTPS}/ours.git", "--secret", "TOKEN@other.test", "--allow", "forge.test"), "Username")

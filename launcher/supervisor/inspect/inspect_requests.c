@@ -13,6 +13,7 @@
 #include "supervisor/inspect/inspect_secrets.h"
 
 enum {
+    STATUS_UNAUTHORIZED = 401,
     STATUS_FORBIDDEN = 403,
 };
 
@@ -125,7 +126,8 @@ static void conclude(struct inspected_connection *connection, unsigned status, s
     release_memory(&connection->loosened);
 }
 
-static void refuse(struct inspected_connection *connection, struct event refusal)
+static void refuse_with(struct inspected_connection *connection, unsigned status,
+                        struct event refusal)
 {
     autofree char *what = describe(connection);
     autotext struct text text = {0};
@@ -138,12 +140,24 @@ static void refuse(struct inspected_connection *connection, struct event refusal
         text_add_shell(&text, refusal.fix);
     }
     refusal.refused = true;
-    conclude(connection, STATUS_FORBIDDEN, refusal);
+    conclude(connection, status, refusal);
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
                                                   .id = connection->id,
-                                                  .status = STATUS_FORBIDDEN,
+                                                  .status = status,
                                                   .texts = {text.data}},
                       NULL);
+}
+
+static void refuse(struct inspected_connection *connection, struct event refusal)
+{
+    refuse_with(connection, STATUS_FORBIDDEN, refusal);
+}
+
+/* Given a URL with a user's name, git first sends only that, and asks its helpers after a 401. */
+static bool is_gits_first_try(const struct inspected_connection *connection)
+{
+    return connection->flags & INSPECTOR_NO_PASSWORD &&
+           string_ends_with(connection->path, "/info/refs");
 }
 
 /* The box chose the path, so it is offered only if it reads back as one rule without a wildcard. */
@@ -233,7 +247,10 @@ static void decide(struct inspected_connection *connection)
     struct request_verdict verdict = decide_request(connection->rules, &facts);
 
     connection->secrets &= facts.usable;
-    if (verdict.outcome != REQUEST_ALLOWED) {
+    if (verdict.outcome == REQUEST_FOREIGN_CREDENTIAL && is_gits_first_try(connection)) {
+        refuse_with(connection, STATUS_UNAUTHORIZED,
+                    (struct event){.muted = true, .reason = "its login has no password"});
+    } else if (verdict.outcome != REQUEST_ALLOWED) {
         refuse_for(connection, &verdict);
     } else if (!connection->log_works) {
         refuse(connection, (struct event){.reason = "the log cannot be written"});
