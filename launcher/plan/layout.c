@@ -14,9 +14,11 @@
 #include "plan/etc.h"
 #include "plan/exposure.h"
 #include "plan/git_private.h"
+#include "plan/git_tokens.h"
 #include "plan/git_user.h"
 #include "plan/held_plan.h"
 #include "plan/home.h"
+#include "plan/mask_plan.h"
 #include "plan/playwright.h"
 #include "plan/protect_plan.h"
 #include "plan/review_plan.h"
@@ -182,11 +184,13 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     ssh_agent_plan(plan);
     if (plan->tier->add)
         plan->tier->add(plan);
+    mask_plan(plan);
     git_user_begin_survey(plan);
     protect_plan(plan);
     held_plan(plan);
     git_user_plan(plan);
     git_private_plan(plan);
+    git_tokens_plan(plan);
     ca_certs_point(plan);
     plan_finish(plan);
     toolchain_check_command(plan);

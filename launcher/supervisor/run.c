@@ -44,6 +44,7 @@
 #include "supervisor/push/push_login.h"
 #include "supervisor/push/push_ssh.h"
 #include "supervisor/secrets/login.h"
+#include "supervisor/secrets/mask_sync.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
 #include "supervisor/terminal/pty_relay.h"
@@ -214,6 +215,11 @@ static void start_login(void)
     login_start(run.plan, run.box_fds->home);
 }
 
+static void start_masks(void)
+{
+    mask_sync_start(run.plan, run.box_fds->run_dir);
+}
+
 static void report_limits(void)
 {
     limit_watch_finish(run.status);
@@ -297,6 +303,7 @@ static const struct step {
     {.start = inspect_attach, .stop = inspect_link_kill},
     {.start = start_egress, .stop = finish_egress},
     {.start = start_push, .stop = finish_push},
+    {.start = start_masks, .stop = mask_sync_finish},
     {.start = review_start},
     {.with_box = lost_work_start},
     {.start = held_start},
