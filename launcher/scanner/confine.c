@@ -112,10 +112,12 @@ void confine_reading(const struct fdpass_fds *roots)
     for (size_t i = 0; i < roots->count; i++) {
         struct stat info;
 
+        /* Landlock neither takes nor needs a rule for a memfd. */
         if (fstat(roots->fds[i], &info) < 0 ||
-            !landlock_grant(&rules, roots->fds[i],
-                            LANDLOCK_READ_FILE |
-                                (S_ISDIR(info.st_mode) ? LANDLOCK_READ_FOLDER : 0)))
+            (!landlock_grant(&rules, roots->fds[i],
+                             LANDLOCK_READ_FILE |
+                                 (S_ISDIR(info.st_mode) ? LANDLOCK_READ_FOLDER : 0)) &&
+             errno != EBADFD))
             die_errno("cannot make a Landlock rule for the scanner");
     }
     landlock_enforce(&rules);
