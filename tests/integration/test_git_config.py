@@ -197,6 +197,7 @@ class Credentials(ConfigCase):
         self.assertEqual(self.real("remote.forge.url"), "https://me:hunter2@allowed.test/a.git")
 
     def test_a_box_that_needed_one_is_told(self):
+        self.host("git remote set-url hub https://allowed.test/a.git?token=hunter2")
         self.assertIn("without the credential that .git/config has", self.jail("git fetch hub", *ALLOW).stderr)
 
 
