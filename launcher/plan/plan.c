@@ -142,7 +142,8 @@ static bool is_superseded(const struct plan *plan, const struct mount *mount)
         autofree char *parent = path_parent(mount->target);
         return is_view(plan_covering(plan, parent));
     }
-    return mount->purpose == FOR_CONFIG && path_within(mount->target, plan->home) &&
+    return mount->purpose == FOR_CONFIG && !mount->is_cover &&
+           path_within(mount->target, plan->home) &&
            is_host_folder(covering(plan, mount->target, false));
 }
 

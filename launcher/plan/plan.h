@@ -48,6 +48,7 @@ struct mount {
     char *layer;  /* under --review, the host folder that takes the writes; see review_plan.h */
     struct text contents;
     const char *origin; /* the policy line's, or NULL */
+    bool is_cover;      /* a copy without credentials, over the host's own file */
 };
 
 /* A `hide` line, and where it leads. */

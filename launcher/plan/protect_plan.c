@@ -135,6 +135,9 @@ static void hide(struct planner *planner, struct protection model)
     vec_push(&plan->protections->hidden, xstrdup(model.source));
     if (path_within(plan->policy->workspace, model.source))
         return; /* see enclosing.h */
+    /* The line that carried a file hides the original, which the copy already does. */
+    if (cover && cover->is_cover && string_equal(cover->origin, model.origin))
+        return;
     protect_set_add(&planner->set, model);
     if (cover && (cover->kind == MOUNT_PROC || cover->kind == MOUNT_TEXT)) {
         model.path = model.source;

@@ -77,6 +77,7 @@ static void add_carried(struct plan *plan, const struct policy_written_line *fil
     struct mount *mount = find_seed(plan, target)
                               ?: plan_add(plan, own ? MOUNT_SEED : MOUNT_TEXT, FOR_CONFIG, target,
                                           NULL, file->origin);
+    mount->is_cover = mount->kind == MOUNT_TEXT;
     text_clear(&mount->contents);
     text_add(&mount->contents, file->line);
 }

@@ -221,12 +221,7 @@ static void finish_file(struct discovery *discovery, struct scrub *scrub,
     carry_referred(discovery, text_string(&for_box), NULL);
     carry_referred(discovery, text_string(&file->contents), scrub);
     list_withheld(discovery, scrub, path);
-    /* A system's or a toolchain's file is covered by the copy, which "hide" would cover too. */
-    autofree char *real = path_canonical(path);
-    bool covered = string_equal(file->path, file->place) &&
-                   (string_equal(file->path, real) ||
-                    (!path_within(path, places_home()) && !path_within(real, places_real_home())));
-    if (scrub->replaced && !covered)
+    if (scrub->replaced)
         discover_line(discovery, "hide", "%s", file->path);
     record_add(&discovery->reply, &registry_file_record,
                &(struct registry_file){file->place, text_string(&for_box)});
