@@ -12,26 +12,45 @@
 /* Commands that may well start a package manager. Each list has a blank at both ends. */
 #define STARTERS " bash dash env fish just make node sh zsh "
 
+enum {
+    MAX_MANIFESTS = 4,
+};
+
 static const struct tool {
     const char *name; /* as in a "learn" line */
     const char *commands;
-    const char *manifest;
+    const char *manifests[MAX_MANIFESTS];
 } tools[] = {
-    {"npm", " bun bunx corepack npm npx pnpm pnpx yarn ", "package.json"},
+    {"npm", " bun bunx corepack npm npx pnpm pnpx yarn ", {"package.json"}},
+    {"pip", " pip pip3 pipx poetry uv uvx ", {"pyproject.toml", "requirements.txt", "setup.py"}},
+    {"cargo", " cargo ", {"Cargo.toml"}},
+    {"go", " go ", {"go.mod", "go.work"}},
+    {"maven",
+     " gradle gradlew mvn mvnw ",
+     {"pom.xml", "gradlew", "build.gradle", "build.gradle.kts"}},
 };
 
 static bool runs_one_of(const struct policy *policy, const char *commands)
 {
-    autofree char *word = policy->command ? xasprintf(" %s ", path_name(*policy->command)) : NULL;
-
-    return word && strstr(commands, word);
+    if (!policy->command)
+        return false;
+    const char *name = path_name(*policy->command);
+    if (string_after(name, "python") && string_equal(policy->command[1], "-m") &&
+        policy->command[2])
+        name = policy->command[2];
+    autofree char *word = xasprintf(" %s ", name);
+    return strstr(commands, word) != NULL;
 }
 
 static bool has_manifest(const char *folder, const struct tool *tool)
 {
-    autofree char *path = path_join(folder, tool->manifest);
+    for (size_t i = 0; i < MAX_MANIFESTS && tool->manifests[i]; i++) {
+        autofree char *path = path_join(folder, tool->manifests[i]);
 
-    return path_exists(path);
+        if (path_exists(path))
+            return true;
+    }
+    return false;
 }
 
 static bool is_wanted(const struct policy *policy, const struct tool *tool)
@@ -43,7 +62,8 @@ static bool is_wanted(const struct policy *policy, const struct tool *tool)
     if (policy->command && !policy->profile && !policy->ask && policy->rules.rules.count == 0 &&
         !runs_one_of(policy, STARTERS))
         return false;
-    return has_manifest(policy->workspace, tool) || has_manifest(policy->folder, tool);
+    return has_manifest(policy->workspace, tool) ||
+           (!string_equal(policy->folder, policy->workspace) && has_manifest(policy->folder, tool));
 }
 
 bool tool_settings_carry(struct policy *policy, struct error *error)

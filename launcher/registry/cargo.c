@@ -1,4 +1,5 @@
 /* cargo's configuration: its registries, their tokens, and the sources that replace others. */
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,16 +16,24 @@ enum {
     MAX_REPLACEMENTS = 8,
 };
 
-/* A variable overrides the files, and does not tell "-" from "_" in the name. */
+/* A name that came from a variable has lost its case, and has "_" for "-". */
+static bool is_same_key(const char *own, const char *key)
+{
+    for (; *own; own++, key++)
+        if (tolower((unsigned char)*own) != tolower((unsigned char)*key) &&
+            !(*own == '-' && *key == '_'))
+            return false;
+    return !*key;
+}
+
+/* A variable overrides the files. */
 static const char *option(const settings *config, const char *key)
 {
     autofree char *variable = discover_variable_name("CARGO_", key, "");
     const char *value = NULL;
 
-    vec_each (setting, config) {
-        autofree char *spelt = discover_variable_name("CARGO_", setting->key, "");
-        value = string_equal(spelt, variable) ? setting->value : value;
-    }
+    vec_each (setting, config)
+        value = is_same_key(setting->key, key) ? setting->value : value;
     return discover_variable(variable) ?: value;
 }
 

@@ -151,8 +151,7 @@ static void carry_script(struct gradle *gradle, const struct setting *script)
     autotext struct text for_box = {0};
 
     gradle_syntax_rewrite(script->value, replace_string, gradle, &for_box);
-    if (!string_equal(path, place))
-        discover_line(gradle->discovery, "hide", "%s", path);
+    discover_line(gradle->discovery, "hide", "%s", path);
     record_add(&gradle->discovery->reply, &registry_file_record,
                &(struct registry_file){place, for_box.data});
 }
@@ -197,7 +196,8 @@ static void add_property(struct gradle *gradle, const struct setting *property, 
 
     if (system && jvm_omits_property(gradle->discovery, system, "gradle.properties"))
         return;
-    if (gradle_syntax_is_secret(property->key, value))
+    if (gradle_syntax_is_secret(property->key, value) ||
+        strings_contain(&gradle->script.secrets, value))
         value = placeholder_of(gradle, value) ?: SCRUB_WITHHELD;
     if (string_equal(value, SCRUB_WITHHELD) && withhold_property(gradle->discovery, property->key))
         return;
@@ -254,7 +254,7 @@ static void read_home(struct gradle *gradle)
     }
     read_scripts(gradle);
     show_installations(gradle);
-    if (gradle->discovery->purpose != REGISTRY_ALLOW)
+    if (!discover_starts_box(gradle->discovery))
         return;
     vec_each (script, &gradle->scripts)
         carry_script(gradle, script);
@@ -263,8 +263,7 @@ static void read_home(struct gradle *gradle)
     text_clear(contents);
     for (size_t i = first; i < gradle->properties.count; i++)
         add_property(gradle, &gradle->properties.items[i], contents);
-    if (!string_equal(path, place))
-        discover_line(gradle->discovery, "hide", "%s", path);
+    discover_line(gradle->discovery, "hide", "%s", path);
 }
 
 bool jvm_read_gradle(struct discovery *discovery)

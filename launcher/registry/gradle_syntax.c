@@ -8,7 +8,7 @@
 
 enum {
     MAX_FOUND = 1000, /* in each list */
-    MAX_NAMES = 10000,
+    MAX_NAMES = 3000,
     MAX_VALUE = 8000,
     MIN_RANDOM = 20, /* characters of a value that is taken for a token */
 };
@@ -288,8 +288,10 @@ static void end_statement(struct reading *reading)
         release_memory(&reading->url);
         reading->url = xstrdup(statement->value);
     } else if (key && reading->is_open && sets_credential(reading)) {
-        vec_each (source, &statement->sources)
+        vec_each (source, &statement->sources) {
             remember(&reading->credentials, *source);
+            remember(&reading->script->secrets, *source);
+        }
     } else if (key && reading->is_open && string_equal(key, "name")) {
         /* credentials(TYPE) takes these properties. */
         remember(&reading->credentials, settings_get(names, "%sPassword", statement->value));

@@ -9,6 +9,10 @@
 #include "host/places.h"
 #include "registry/carry.h"
 
+enum {
+    MAX_PEM = 4 << 20,
+};
+
 bool local_is_writable(const char *path)
 {
     if (*path != '/' || path_within(path, places_home()) || path_within(path, "/tmp"))
@@ -92,8 +96,14 @@ bool local_has_program(const char *name)
 void local_trust(struct discovery *discovery, const char *variable, const char *path)
 {
     autofree char *file = path && *path ? places_expand(path, ".") : NULL;
+    autotext struct text pem = {0};
 
-    carry_variable(discovery, variable, discover_variable(variable) ? NULL : file);
+    if (variable)
+        carry_variable(discovery, variable, discover_variable(variable) ? NULL : file);
+    /* With no preset there may be no inspection, whose bundle would stand in for the file. */
+    if (file && discovery->purpose == REGISTRY_SETTINGS &&
+        host_read(file, HOST_TRUSTED, MAX_PEM, &pem) && !strstr(text_string(&pem), "PRIVATE KEY"))
+        local_show(discovery, file);
 }
 
 void local_proxy(struct discovery *discovery, const char *subject)
@@ -109,7 +119,8 @@ void local_proxy(struct discovery *discovery, const char *subject)
 void local_client_certificate(struct discovery *discovery, const char *subject)
 {
     discover_difference(
-        discovery, DIFFERENCE_WARNS, subject,
+        discovery, discovery->purpose == REGISTRY_SETTINGS ? DIFFERENCE_LISTED : DIFFERENCE_WARNS,
+        subject,
         error_of("%s does not work in a box: a preset's requests are sent with no client "
                  "certificate",
                  subject),

@@ -21,7 +21,7 @@ strings local_folders_above(void);
 /* Whether the tool is on PATH, where no box could have put it. */
 bool local_has_program(const char *name);
 
-/* Has inspection trust the CA file `path`, which may be NULL, unless the caller set `variable`. */
+/* Provides the CA file `path` in `variable`, unless the caller set that. Either may be NULL. */
 void local_trust(struct discovery *discovery, const char *variable, const char *path);
 
 /* These report a setting, named by `subject`, that does not work in a box. */

@@ -15,6 +15,15 @@
 
 #define PREFIX "POETRY_"
 
+/* What `key` has between the two, which the caller owns; or NULL. */
+static char *between(const char *key, const char *prefix, const char *suffix)
+{
+    const char *rest = string_after(key, prefix);
+
+    return rest && string_ends_with(rest, suffix) ? xstrndup(rest, strlen(rest) - strlen(suffix))
+                                                  : NULL;
+}
+
 /* `config` has each setting under the name of the variable that overrides it, less the prefix. */
 static void read_file(struct discovery *discovery, const char *name, settings *config)
 {
@@ -26,11 +35,16 @@ static void read_file(struct discovery *discovery, const char *name, settings *c
     struct text *contents = carry_settings(discovery, path, NULL, SETTINGS_TOML, &file);
 
     /* Poetry must use the box's bundle, which has the CA that inspects. */
-    if (contents)
+    if (contents && discovery->purpose == REGISTRY_ALLOW)
         carry_omit(contents, "cert");
     vec_each (setting, &file) {
         autofree char *key = discover_variable_name("", setting->key, "");
+        autofree char *login = between(setting->key, "http-basic.", ".username");
+        autofree char *spelling = discover_variable_name("NAME_OF_", login ?: "", "");
+
         settings_add(config, key, setting->value);
+        if (login)
+            settings_add(config, spelling, login);
     }
 }
 
@@ -42,18 +56,10 @@ static void read_variables(struct discovery *discovery, settings *config)
 
         if (string_after(name, PREFIX))
             settings_add(config, string_after(name, PREFIX), getenv(name) ?: "");
-        if (fnmatch(PREFIX "CERTIFICATES_*_CERT", name, 0) == 0)
+        if (discovery->purpose == REGISTRY_ALLOW &&
+            fnmatch(PREFIX "CERTIFICATES_*_CERT", name, 0) == 0)
             carry_variable(discovery, name, NULL);
     }
-}
-
-/* What `key` has between the two, which the caller owns; or NULL. */
-static char *between(const char *key, const char *prefix, const char *suffix)
-{
-    const char *rest = string_after(key, prefix);
-
-    return rest && string_ends_with(rest, suffix) ? xstrndup(rest, strlen(rest) - strlen(suffix))
-                                                  : NULL;
 }
 
 /* The URL is often the one for uploads, which the index is beside or beneath. */
@@ -68,9 +74,10 @@ static void add_repository(struct python *python, const settings *config, const 
 
 static void check_login(struct discovery *discovery, const settings *config, const char *name)
 {
-    autofree char *spelt = xstrdup(name);
+    autofree char *lower = xstrdup(name);
+    const char *spelt = settings_get(config, "NAME_OF_%s", name) ?: lower;
 
-    string_lower(spelt);
+    string_lower(lower);
     autofree char *subject = xasprintf("Poetry's http-basic.%s", spelt);
     autofree char *variable = xasprintf(PREFIX "HTTP_BASIC_%s_PASSWORD", name);
     if (!settings_get(config, "HTTP_BASIC_%s_PASSWORD", name)) {
@@ -89,7 +96,9 @@ static void check_login(struct discovery *discovery, const settings *config, con
 
 static void add_certificate(struct discovery *discovery, const char *path, bool *has_one)
 {
-    if (*has_one || !path_exists(path))
+    if (discovery->purpose == REGISTRY_SETTINGS)
+        local_trust(discovery, NULL, path);
+    else if (*has_one || !path_exists(path))
         discover_difference(discovery, DIFFERENCE_WARNS, "certificates",
                             error_of("a box checks every certificate, and trusts only one of the "
                                      "CA files in Poetry's certificates setting"),

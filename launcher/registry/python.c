@@ -86,6 +86,8 @@ void discover_pip(struct discovery *discovery)
     bool others_need_it = python_read_uv(&python);
     others_need_it |= python_read_poetry(&python);
 
+    if (discovery->purpose == REGISTRY_SETTINGS)
+        return;
     if (answer && (pip_needs_it || others_need_it || discovery->purpose == REGISTRY_REFUSE)) {
         python_add_indexes(&python, python.usual, "");
     } else if (!answer && !python.has_index && pip_needs_it) {

@@ -193,6 +193,8 @@ SEEDS = {
         b"machine a login b password c default login d",
         b"<?xml?><a><!-- <b> --><b c='d'><e>f&amp;</e><g/><h><![CDATA[<]]></h></b></a>",
     ],
+    "gradle_syntax": [b"val a: S = getenv('b') ?: \"c\" // d\nmaven { url \"https://e/${a}\"; name = 'f'; g(password: a) } /* h */"],
+    "maven_cipher": [b"note {Ag4B7ARYstoHtf9fI5Yn05zh31snTtSndgcBOc4A9jM=}"],
     "toml": [b'a = ["b\\u00e9", {c = 1}] # d\n[[e]]\nf = """g"""\n[[e.h]]\n[e.i]\nj = \'k\'\nbad'],
     "tokens": [
         b"export KEY='12345678' # sk_live_12345678\r\nA_URL=https://a:12345678@b.example/?key=12345678\nB=S.1234.5678",
