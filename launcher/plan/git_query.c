@@ -110,7 +110,7 @@ bool git_query_includes(const char *workspace, const char *path)
                            "check that `git config -l` works in the workspace");
     }
     /* Each setting is "file:PATH\0KEY\0". */
-    for (size_t at = 0; at < listing.length; at += strlen(listing.data + at) + 1) {
+    for (size_t at = 0; at < listing.length; at += strlen(text_string(&listing) + at) + 1) {
         const char *file = string_after(listing.data + at, "file:");
 
         if (!file || string_equal(file, previous))
