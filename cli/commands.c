@@ -56,6 +56,9 @@ const struct subcommand subcommands[] = {
         VALUE(key, "--key", "FILE", "the SSH key to sign with, or the one to require"),
         VALUE(log, "--log", "FILE", "read this log instead of the recorded one"),
         SWITCH(json, "--json", "no effect: a statement is always JSON"))},
+    {"sign-in", command_sign_in, "list, accept or discard the sign-ins that boxes made", TAKES(
+        VALUE(accept, "--accept", "ID", "store this one in your real login"),
+        VALUE(discard, "--discard", "ID", "delete this one"))},
     {"reset", command_reset, "delete this workspace's kept homes", TAKES(WORKSPACE)},
     {0},
 };

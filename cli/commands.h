@@ -25,6 +25,7 @@ int command_explain(const struct args *args);
 int command_log(const struct args *args);
 int command_ps(const struct args *args);
 int command_reset(const struct args *args);
+int command_sign_in(const struct args *args);
 int command_stop(const struct args *args);
 int command_trust(const struct args *args);
 int command_watch(const struct args *args);

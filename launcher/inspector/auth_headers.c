@@ -7,6 +7,7 @@
 #include "base/urlpath.h"
 #include "inspector/vault.h"
 #include "proto/inspector_proto.h"
+#include "proto/login_proto.h"
 
 enum {
     LONGEST_FILLER = 15, /* beside a token as the user name, a password such as "x-oauth-basic" */
@@ -97,10 +98,30 @@ static bool decode_basic(struct http_span value, struct http_span *encoded, stru
     return buffer_add_decoded(login, *encoded);
 }
 
+/* A login's placeholder may be the signature of a made-up JWT, all of which stands for the token.
+ */
+static struct http_span without_claims(struct http_span value, struct buffer *copy)
+{
+    const char *claims = memmem(value.at, value.length, "eyJ", strlen("eyJ"));
+    const char *dot = memmem(value.at, value.length, "." LOGIN_MARK, strlen("." LOGIN_MARK));
+
+    if (!claims || !dot || dot < claims)
+        return value;
+    struct http_span signature = {dot + 1, value.length - (size_t)(dot + 1 - value.at)};
+    if (!exactly(signature))
+        return value;
+    buffer_add(copy, (struct http_span){value.at, (size_t)(claims - value.at)});
+    buffer_add(copy, signature);
+    return buffer_span(copy);
+}
+
 static void survey_field(struct http_field field, struct auth_headers *found)
 {
     autobuffer struct buffer login = {0};
+    autobuffer struct buffer bare = {0};
     struct http_span encoded;
+
+    field.value = without_claims(field.value, &bare);
     bool is_basic = decode_basic(field.value, &encoded, &login);
 
     found->named |= vault_find(is_basic ? buffer_span(&login) : field.value);
@@ -158,11 +179,14 @@ void auth_headers_fill(struct http_field field, uint64_t secrets, struct buffer 
     autobuffer struct buffer login = {0};
     autobuffer struct buffer filled = {0};
     autobuffer struct buffer recoded = {0};
+    autobuffer struct buffer bare = {0};
     struct http_span encoded;
     replacements insertions = {0};
 
     if (!http_span_is(field.name, "content-length"))
         vault_list_insertions(secrets, &insertions);
+    if (vault_find(field.value) & secrets)
+        field.value = without_claims(field.value, &bare);
     if (insertions.count > 0 && decode_basic(field.value, &encoded, &login) &&
         (vault_find(buffer_span(&login)) & secrets)) {
         redact_apply(&insertions, buffer_span(&login), REDACT_LAST, &filled);

@@ -50,6 +50,13 @@ void filter_tell(const struct filter_call *call, struct inspector_message note)
     send_printable(&note);
 }
 
+void filter_set_must_finish(struct filter_call *call, bool on)
+{
+    if (call->must_finish != on)
+        supervisor_outlive(on);
+    call->must_finish = on;
+}
+
 enum filter_outcome filter_offer(struct filter_call *call)
 {
     const struct filter *filter = call->filter;
@@ -85,6 +92,7 @@ void filter_end(struct filter_call *call)
 {
     if (call->filter && call->filter->release)
         call->filter->release(call);
+    filter_set_must_finish(call, false);
     buffer_wipe(&call->body);
     free(call->argument);
     free(call->content_type);

@@ -20,14 +20,16 @@ enum filter_outcome {
 struct filter_call {
     const struct filter *filter;
     uint32_t id;
-    char *argument;        /* from the verdict */
-    struct http_head head; /* of the request, with its placeholders */
-    struct buffer body;    /* of the request, then of the reply */
-    bool complete;         /* `body` is all of it */
-    unsigned status;       /* of the reply or the answer */
-    char *content_type;    /* likewise; it is freed with the call */
-    char *refusal;         /* why an answer is logged as a refusal, or NULL; likewise */
-    void *state;           /* the filter's own; likewise */
+    char *argument;         /* from the verdict */
+    struct http_head head;  /* of the request, with its placeholders */
+    struct buffer body;     /* of the request, then of the reply */
+    bool complete;          /* `body` is all of it */
+    unsigned status;        /* of the reply or the answer */
+    char *content_type;     /* likewise; it is freed with the call */
+    char *refusal;          /* why an answer is logged as a refusal, or NULL; likewise */
+    void *state;            /* the filter's own; likewise */
+    struct fdpass_fds *fds; /* those that came with the note, during resume() */
+    bool must_finish;
 };
 
 struct filter {
@@ -49,6 +51,9 @@ enum filter_outcome filter_refuse(struct filter_call *call, unsigned status, con
                                   ...) PRINTF_LIKE(3, 4);
 /* Sends the `status`, `flags` and `texts` of `note` to the supervisor's side of the filter. */
 void filter_tell(const struct filter_call *call, struct inspector_message note);
+
+/* While this is on, the reply is awaited even if the connection is cut or the supervisor ends. */
+void filter_set_must_finish(struct filter_call *call, bool on);
 
 /* The rest serves the framing. */
 

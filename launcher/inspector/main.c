@@ -59,7 +59,7 @@ static void on_message(const struct inspector_message *message, struct fdpass_fd
     else if (message->type == INSPECTOR_VERDICT)
         session_apply_verdict(message);
     else if (message->type == INSPECTOR_NOTE)
-        session_apply_note(message);
+        session_apply_note(message, fds);
     else if (message->type == INSPECTOR_CUT)
         session_cut(message->id);
     else if (message->type == INSPECTOR_FINISH)

@@ -213,13 +213,14 @@ void session_apply_verdict(const struct inspector_message *verdict)
     }
 }
 
-void session_apply_note(const struct inspector_message *note)
+void session_apply_note(const struct inspector_message *note, struct fdpass_fds *fds)
 {
     struct inspector_session *session = find(note->id);
 
     if (!session)
         return;
     struct http1 *http1 = &session->http1;
+    http1->call.fds = fds;
     if (http1->request == REQUEST_AWAITING_NOTE)
         request_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
     else if (http1->response == RESPONSE_AWAITING_NOTE)
@@ -229,7 +230,7 @@ void session_apply_note(const struct inspector_message *note)
 
 void session_cut(uint32_t id)
 {
-    if (find(id))
+    if (find(id) && !find(id)->http1.call.must_finish)
         destroy(find(id), INSPECTOR_NO_FAULT);
 }
 

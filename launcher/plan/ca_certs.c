@@ -220,7 +220,7 @@ bool ca_certs_needed(const struct policy *policy)
         has_request_rule |= (*rule)->path && (*rule)->effect != RULE_MUTE;
         allows_any |= rule_allows(*rule);
     }
-    return allows_any && (has_request_rule || policy->inspect);
+    return allows_any && (has_request_rule || policy->inspect || policy->logins.count > 0);
 }
 
 void ca_certs_plan(struct plan *plan)

@@ -1,7 +1,7 @@
 #include "policy/decide.h"
 
 #include "base/text.h"
-#include "policy/secret.h"
+#include "policy/login_spec.h"
 
 bool decide_is_loopback(struct destination to)
 {
@@ -46,10 +46,15 @@ static void mark_inspected(const struct policy *policy, struct destination to,
     enum gateway_check demanded = GATEWAY_CHECK_NONE;
     bool inspected = policy->inspect;
 
-    vec_each (secret, &policy->secrets) {
+    for (size_t i = 0; i < policy->secrets.count + policy->logins.count; i++) {
+        const struct ruleset *hosts =
+            i < policy->secrets.count
+                ? &policy->secrets.items[i]->hosts
+                : &policy->logins.items[i - policy->secrets.count]->reach.hosts;
+
         if (demanded != GATEWAY_CHECK_TLS)
-            demanded = decide_secret_check(&(*secret)->hosts, to) ?: demanded;
-        inspected = inspected || decide_secret_guards(&(*secret)->hosts, to);
+            demanded = decide_secret_check(hosts, to) ?: demanded;
+        inspected = inspected || decide_secret_guards(hosts, to);
     }
     if (demanded != GATEWAY_CHECK_NONE)
         verdict->check = demanded;

@@ -7,6 +7,7 @@
 #include "policy/agent_setup.h"
 #include "policy/agent_sources.h"
 #include "policy/inner_sandbox.h"
+#include "policy/login_spec.h"
 #include "policy/push.h"
 #include "policy/secret.h"
 #include "policy/token_shape.h"
@@ -128,6 +129,14 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_COPY)},
     {"login", "PATH", "share this login with the private home",
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOGIN)},
+    {"login-token", "FIELD[@HOST,...]", "the box gets a placeholder for this field of the login",
+     OPTION_FOR_PROFILES, login_spec_token, 0},
+    {"login-show", "FIELD", "the box gets this field of the login as it is",
+     OPTION_FOR_PROFILES, login_spec_show, 0},
+    {"login-oauth", "URL [in ENTRY] ROLE=FIELD...", "where the login's tokens are refreshed",
+     OPTION_FOR_PROFILES, login_spec_oauth, 0},
+    {"login-lock", "PATH", "the folder that the agent makes while it refreshes",
+     OPTION_FOR_PROFILES, login_spec_lock, 0},
     {"login-pin", "FIELD[=TEXT]", "a box cannot change these fields of the real login",
      OPTION_FOR_PROFILES, values_words, MEMBER(login_pins)},
     {"token-shape", "SHAPE to HOST[,HOST]", "in files, mask the tokens of this shape",

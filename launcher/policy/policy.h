@@ -143,8 +143,9 @@ struct policy {
     strings git_settings;  /* globs */
     strings push_branches; /* globs */
     strings ca_variables;
-    strings login_pins;           /* globs */
-    VEC(struct secret *) secrets; /* see secret.h */
+    strings login_pins;              /* globs */
+    VEC(struct login_spec *) logins; /* the brokered ones; see login_spec.h */
+    VEC(struct secret *) secrets;    /* see secret.h */
     VEC(struct policy_written_line) written_lines;
     VEC(struct policy_written_line) carried_files; /* whole; see registry_file */
     VEC(struct publication) published;

@@ -268,7 +268,7 @@ static bool allow_host(struct policy *policy, const struct rule *host, struct er
 }
 
 /* These hosts get the value if a rule allows them. The environment allows nothing. */
-static bool add_variable_hosts(const struct policy *policy, struct secret *secret,
+bool secret_add_variable_hosts(const struct policy *policy, struct secret *secret,
                                struct error *error)
 {
     vec_each (name, &secret->host_variables) {
@@ -332,7 +332,7 @@ static bool activate(struct policy *policy, struct secret *secret, struct error 
         vec_push(&policy->variables,
                  (struct policy_variable){xstrdup(secret->name), xstrdup("placeholder"),
                                           secret->origin, LAYER_BASE});
-    return add_variable_hosts(policy, secret, error);
+    return secret_add_variable_hosts(policy, secret, error);
 }
 
 static void discard(struct secret *secret)

@@ -68,6 +68,9 @@ const char *secret_source_name(const struct secret *secret);
 /* A value of one of the options above, without any command. NULL if it has none to hide. */
 char *secret_redact(const struct line *line);
 
+/* Turns `host_variables` into hosts. */
+bool secret_add_variable_hosts(const struct policy *policy, struct secret *secret,
+                               struct error *error);
 /* Lets the value go to one more host: a name, or a URL with no path. `origin` is borrowed. */
 bool secret_add_host(struct secret *secret, const char *host, const char *origin,
                      struct error *error);

@@ -19,6 +19,7 @@ enum scanner_job_type {
     SCANNER_HELD,
 
     SCANNER_LOGIN,
+    SCANNER_BROKERED_LOGIN,
     SCANNER_HOME_FILE,
 
     SCANNER_SETTINGS,

@@ -4,5 +4,4 @@
 #include "base/reader.h"
 #include "proto/fdpass.h"
 
-void home_jobs_login(struct reader *request, const struct fdpass_fds *fds);
 void home_jobs_file(struct reader *request, const struct fdpass_fds *fds);

@@ -10,6 +10,7 @@
 #include "scanner/git_entries.h"
 #include "scanner/git_survey.h"
 #include "scanner/home_jobs.h"
+#include "scanner/login/jobs.h"
 #include "scanner/references_job.h"
 #include "scanner/reply.h"
 #include "scanner/review/held.h"
@@ -30,7 +31,8 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_REVIEW_READ] = review_job_read,
     [SCANNER_HELD] = held_job,
 
-    [SCANNER_LOGIN] = home_jobs_login,
+    [SCANNER_LOGIN] = login_job_compare,
+    [SCANNER_BROKERED_LOGIN] = login_job_brokered,
     [SCANNER_HOME_FILE] = home_jobs_file,
 
     [SCANNER_SETTINGS] = settings_job,

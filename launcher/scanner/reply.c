@@ -18,6 +18,11 @@ void reply_add(const struct record_type *type, const void *record)
         reply_flush();
 }
 
+void reply_add_records(const struct text *records)
+{
+    text_add_bytes(&queued, text_string(records), records->length);
+}
+
 void reply_flush(void)
 {
     for (size_t sent = 0; sent < queued.length;) {

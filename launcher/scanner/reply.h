@@ -6,6 +6,8 @@
 
 /* Queues a record. */
 void reply_add(const struct record_type *type, const void *record);
+/* Queues records that record_add() has made. */
+void reply_add_records(const struct text *records);
 /* Sends what is queued, so that it counts even if the job then runs out of time. */
 void reply_flush(void);
 /* Ends the job. `failure` is NULL if it was completed. */

@@ -1,9 +1,11 @@
 /* Which way a login is copied. */
 #include <criterion/criterion.h>
 
-#include "supervisor/secrets/login_decide.h"
+#include "supervisor/login/login_decide.h"
 
 #define BOTH_FIT .verdict = {LOGIN_JSON, .real_may_enter = true, .boxed_may_leave = true}
+#define MERGED \
+    .verdict = {LOGIN_JSON, .real_may_enter = true, .boxed_may_leave = true, .is_merged = true}
 #define NO_REAL .real_missing = true, .verdict.boxed_may_leave = true
 #define EMPTIED .real_changed = true, .verdict = {LOGIN_SIGNED_OUT, .boxed_may_leave = true}
 #define EXPECT(action, ...) cr_expect_eq(login_decide(&(struct login_facts){__VA_ARGS__}), action)
@@ -11,18 +13,16 @@
 Test(login_decide, the_side_that_changed_wins)
 {
     EXPECT(LOGIN_KEEP, BOTH_FIT, .shared = true);
-    EXPECT(LOGIN_COPY_IN, BOTH_FIT, .shared = true, .real_changed = true, .boxed_is_newer = true);
+    EXPECT(LOGIN_COPY_IN, BOTH_FIT, .shared = true, .real_changed = true);
     EXPECT(LOGIN_COPY_OUT, BOTH_FIT, .shared = true, .boxed_changed = true);
     EXPECT(LOGIN_COPY_OUT, BOTH_FIT, .shared = true, .boxed_changed = true, .starting = true);
 }
 
-Test(login_decide, if_both_changed_the_newer_wins_unless_they_never_agreed)
+Test(login_decide, if_both_changed_only_a_merge_leaves_the_box)
 {
     EXPECT(LOGIN_COPY_IN, BOTH_FIT, .shared = true, .real_changed = true, .boxed_changed = true);
-    EXPECT(LOGIN_COPY_OUT, BOTH_FIT, .shared = true, .real_changed = true, .boxed_changed = true,
-           .boxed_is_newer = true);
-    EXPECT(LOGIN_COPY_IN, BOTH_FIT, .real_changed = true, .boxed_changed = true,
-           .boxed_is_newer = true);
+    EXPECT(LOGIN_COPY_OUT, MERGED, .shared = true, .real_changed = true, .boxed_changed = true);
+    EXPECT(LOGIN_COPY_IN, MERGED, .real_changed = true, .boxed_changed = true);
 }
 
 Test(login_decide, a_damaged_copy_is_repaired_only_at_a_start)
@@ -57,7 +57,7 @@ Test(login_decide, a_placeholder_or_a_failed_check_lets_nothing_out_in_any_state
             .real_missing = bits & 4,
             .real_changed = bits & 8,
             .boxed_changed = bits & 16,
-            .boxed_is_newer = bits & 32,
+            .verdict.is_merged = bits & 32,
             .has_key = bits & 64,
         };
 

@@ -15,10 +15,6 @@
 #include "plan/home.h"
 #include "plan/home_lock.h"
 
-#define STAMPS "stamps"
-/* Beside a file's stamp is the file as it was last copied in. */
-#define BASE_SUFFIX ".base"
-
 enum {
     MAX_STAMP = 32,
 };
@@ -67,7 +63,7 @@ void home_store_claim(const struct policy *policy)
 bool home_store_remove(const char *workspace, strings *removed, struct error *error)
 {
     autofree char *path = state_path(workspace, HOME_KEPT_FOLDER);
-    autofree char *stamps = state_path(workspace, STAMPS);
+    autofree char *stamps = state_path(workspace, HOME_STORE_STAMPS);
     autodir DIR *homes = host_list(path, HOST_CONTAINED);
 
     if (!homes)
@@ -89,7 +85,7 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
 
 static char *stamp_path(const struct policy *policy, const char *file)
 {
-    autofree char *stamps = state_path(policy->workspace, STAMPS);
+    autofree char *stamps = state_path(policy->workspace, HOME_STORE_STAMPS);
 
     return xasprintf("%s/%s/%s", stamps, policy->profile ? policy->profile : "none", file);
 }
@@ -130,7 +126,7 @@ void home_store_set_stamp(const struct policy *policy, const char *file, uint64_
 
 bool home_store_base(const struct policy *policy, const char *file, size_t limit, struct text *base)
 {
-    autofree char *name = xasprintf("%s" BASE_SUFFIX, file);
+    autofree char *name = xasprintf("%s" HOME_STORE_BASE, file);
     autofree char *path = stamp_path(policy, name);
 
     return policy->home == HOME_KEEP && host_read(path, HOST_CONTAINED, limit, base);
@@ -138,7 +134,7 @@ bool home_store_base(const struct policy *policy, const char *file, size_t limit
 
 void home_store_set_base(const struct policy *policy, const char *file, const struct text *base)
 {
-    autofree char *name = xasprintf("%s" BASE_SUFFIX, file);
+    autofree char *name = xasprintf("%s" HOME_STORE_BASE, file);
 
     set_record(policy, name, base);
 }

@@ -10,6 +10,11 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
+/* In a workspace's state folder, the stamp of FILE is at HOME_STORE_STAMPS/PROFILE/FILE. */
+#define HOME_STORE_STAMPS "stamps"
+/* Under that name and this suffix is the file as it was last copied in. */
+#define HOME_STORE_BASE ".base"
+
 /* Creates the kept home, if there is one, and locks it until this process ends; or dies. */
 void home_store_claim(const struct policy *policy);
 /*

@@ -24,6 +24,7 @@ static enum {
 } state;
 static pid_t inspector;
 static struct msgq queue;
+static int refreshes;
 static char *certificate;    /* once READY */
 static struct error failure; /* once FAILED */
 /* It fires when the start has succeeded, failed or taken too long. */
@@ -147,12 +148,19 @@ void inspect_link_await(void)
     on_outcome(&outcome);
 }
 
+void inspect_link_spare(bool begins)
+{
+    refreshes += begins ? 1 : -1;
+}
+
 void inspect_link_kill(void)
 {
     state = FINISHED;
     announce = NULL;
     loop_cancel(&outcome);
     msgq_close(&queue);
+    if (refreshes > 0)
+        inspector = 0;
     if (inspector > 0)
         kill(inspector, SIGKILL);
 }

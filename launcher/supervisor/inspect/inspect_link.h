@@ -23,6 +23,8 @@ void inspect_link_listen(void (*ready)(const char *certificate, const struct err
                          bool (*received)(const struct inspector_message *message));
 /* For the start of a run: serves only the inspector and what is urgent until `ready` has run. */
 void inspect_link_await(void);
+/* Counts the token refreshes under way. While there is one, the inspector is left to end itself. */
+void inspect_link_spare(bool begins);
 /* Ends the inspector for good, and does not wait. */
 void inspect_link_kill(void);
 /* The same, and reaps it. */

@@ -96,8 +96,7 @@ static void mint(struct keeper *keeper)
         explicit_bzero(keeper->value, sizeof(keeper->value));
 }
 
-/* A signal that ends the run, from the terminal or a service manager, must not end the keeper. */
-static void detach(int socket)
+void keeper_detach(int socket)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     strings environment = {0};
@@ -120,7 +119,7 @@ static _Noreturn void serve(struct keeper *keeper)
 {
     struct keeper_message order;
 
-    detach(keeper->socket);
+    keeper_detach(keeper->socket);
     while (keeper_receive(keeper->socket, &order)) {
         if (order.word == KEEPER_WRITABLE)
             host_add_writable(order.text);

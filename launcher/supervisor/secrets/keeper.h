@@ -39,3 +39,8 @@ int keeper_start(const struct secret *secret, pid_t *process);
 bool keeper_send(int socket, enum keeper_word word, const char *text, const struct error *error);
 /* Call it when the socket is readable. False at the end. Wipe the message after use. */
 bool keeper_receive(int socket, struct keeper_message *message);
+/*
+ * For a forked child: closes all but `socket`, and keeps a signal that ends the run, from the
+ * terminal or a service manager, from ending it.
+ */
+void keeper_detach(int socket);

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "host/host.h"
-#include "proto/home_proto.h"
+#include "proto/login_proto.h"
 #include "supervisor/secrets/keeper.h"
 
 static char *read_variable(const struct secret *secret)

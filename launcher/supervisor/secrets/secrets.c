@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "plan/ca_certs.h"
 #include "plan/home.h"
+#include "policy/login_spec.h"
 #include "policy/placeholders.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/emit.h"
@@ -305,7 +306,8 @@ static void refuse_exposed(const struct brokered *item, const struct plan *plan)
     home_copies logins = home_list_copies(plan, PATH_LOGIN);
 
     vec_each (login, &logins)
-        if (strings_contain(&item->found_in, login->real))
+        if (strings_contain(&item->found_in, login->real) &&
+            !login_spec_find(plan->policy, login->real))
             die_with_fix(
                 error_of("secret %s: its value is also in the login ~/%s, which the box can read",
                          item->secret->name, login->file),
@@ -348,7 +350,7 @@ void secrets_check(const struct plan *plan)
                 order(*item, KEEPER_WRITABLE, mount->source);
     }
     /* An agent that has both a key and a login may send either. */
-    if (has_key && login_is_signed_in(plan))
+    if (has_key && login_is_copied_in(plan))
         vec_each (item, &all)
             (*item)->handle.shares_hosts = secret_is_profiles((*item)->secret);
 }

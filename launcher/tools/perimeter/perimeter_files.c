@@ -6,6 +6,7 @@
 #include "host/places.h"
 #include "plan/home.h"
 #include "plan/protect.h"
+#include "policy/login_spec.h"
 #include "tools/perimeter/perimeter.h"
 
 static const char *mount_risk(const struct plan *plan, const struct mount *mount)
@@ -110,6 +111,18 @@ static const char *copy_origin(const struct plan *plan, enum path_kind kind,
     return NULL;
 }
 
+static void describe_login(const struct login_spec *spec, struct fact *fact)
+{
+    fact->detail = spec ? "login, brokered" : "login";
+    if (!spec) {
+        fact->risk = "The box can read this login, and replace it.";
+        return;
+    }
+    vec_each (rule, &spec->rules)
+        if (rule->kind == LOGIN_RULE_SHOW)
+            fact->risk = "The box can read the fields that login-show names.";
+}
+
 static void add_copies(struct perimeter *perimeter, enum path_kind kind)
 {
     home_copies copies = home_list_copies(perimeter->plan, kind);
@@ -119,8 +132,7 @@ static void add_copies(struct perimeter *perimeter, enum path_kind kind)
                             .origin = copy_origin(perimeter->plan, kind, copy)};
 
         if (kind == PATH_LOGIN) {
-            fact.detail = "login";
-            fact.risk = "The box can read this login, and replace it.";
+            describe_login(login_spec_find(perimeter->plan->policy, copy->real), &fact);
             perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
         } else if (path_exists(copy->real)) {
             fact.detail = "copied in";

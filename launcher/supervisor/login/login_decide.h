@@ -1,7 +1,7 @@
 /* Decides which way a login is copied. The function is pure. */
 #pragma once
 
-#include "proto/home_proto.h"
+#include "proto/login_proto.h"
 
 struct login_facts {
     struct login_verdict verdict;
@@ -11,7 +11,6 @@ struct login_facts {
     bool real_is_empty;
     bool real_changed; /* since the two sides agreed */
     bool boxed_changed;
-    bool boxed_is_newer; /* by the files' change times */
     bool boxed_has_placeholder;
     bool has_key; /* the box also has a profile's secret */
 };

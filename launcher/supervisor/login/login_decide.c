@@ -1,4 +1,4 @@
-#include "supervisor/secrets/login_decide.h"
+#include "supervisor/login/login_decide.h"
 
 /* What the real file has for the box. */
 enum real_offer {
@@ -12,12 +12,12 @@ enum real_offer {
 /* What the box's file has for the host. */
 enum boxed_offer {
     BOXED_NOTHING,
-    BOXED_OLDER_LOGIN, /* written before the real file */
-    BOXED_NEWER_LOGIN,
+    BOXED_WHOLE_LOGIN, /* it would undo any change that the real file has had meanwhile */
+    BOXED_MERGED_LOGIN,
 };
 
-/* The columns are: nothing, an older login, a newer login. */
-static const enum login_action actions[][BOXED_NEWER_LOGIN + 1] = {
+/* The columns are: nothing, a whole login, a merged login. */
+static const enum login_action actions[][BOXED_MERGED_LOGIN + 1] = {
     [REAL_NOTHING] = {LOGIN_KEEP, LOGIN_COPY_OUT, LOGIN_COPY_OUT},
     [REAL_SIGN_OUT] = {LOGIN_SIGN_OUT, LOGIN_SIGN_OUT, LOGIN_SIGN_OUT},
     [REAL_OLD_LOGIN] = {LOGIN_COPY_IN, LOGIN_COPY_OUT, LOGIN_COPY_OUT},
@@ -66,7 +66,7 @@ static enum boxed_offer boxed_offer(const struct login_facts *facts)
      */
     if (facts->has_key && signed_out)
         return BOXED_NOTHING;
-    return facts->boxed_is_newer ? BOXED_NEWER_LOGIN : BOXED_OLDER_LOGIN;
+    return facts->verdict.is_merged ? BOXED_MERGED_LOGIN : BOXED_WHOLE_LOGIN;
 }
 
 enum login_action login_decide(const struct login_facts *facts)
