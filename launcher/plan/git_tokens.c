@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "host/host.h"
 #include "host/places.h"
 #include "plan/git_user.h"
 #include "plan/mask.h"
@@ -142,7 +143,19 @@ static void add_header(struct plan *plan, const char *config, const struct text 
     vec_push(&headers, (struct header){xstrdup(found->site), take_memory(&name)});
 }
 
-static void broker_config(struct plan *plan, const char *config)
+/* actions/checkout includes a file in the runner's temporary folder, which holds its header. */
+static char *checkout_file(const struct text *bytes, const struct token_found *found)
+{
+    autofree char *named = xstrndup(bytes->data + found->start, found->end - found->start);
+    autofree char *folder = path_canonical(getenv("RUNNER_TEMP"));
+    autofree char *path = *named == '/' ? host_resolve(named, HOST_CONTAINED) : NULL;
+
+    return path && path_within(path, folder) && string_after(path_name(path), "git-credentials-")
+               ? take_memory(&path)
+               : NULL;
+}
+
+static void broker_config(struct plan *plan, const char *config, strings *included)
 {
     struct mask_job job = {plan->policy, survey_scanner(), config, TOKEN_FILE_GIT_CONFIG, NULL};
     autosecret struct text bytes = {0};
@@ -150,7 +163,7 @@ static void broker_config(struct plan *plan, const char *config)
     struct error error;
 
     if (!file_read_exact(AT_FDCWD, config, CONFIG_MAX_BYTES, &bytes) ||
-        !(strchr(bytes.data, '@') || strcasestr(bytes.data, "extraheader")))
+        !(strchr(bytes.data, '@') || strcasestr(bytes.data, "extraheader") || included))
         return;
     if (!mask_find(&job, &bytes, &found, &error))
         die_because(&error, "cannot look for credentials in %s", config);
@@ -161,12 +174,20 @@ static void broker_config(struct plan *plan, const char *config)
     vec_each (one, &found)
         if (!*one->name)
             add_header(plan, config, &bytes, one);
+    vec_each (one, &found) {
+        autofree char *path = included && !one->site ? checkout_file(&bytes, one) : NULL;
+
+        if (path && !strings_contain(included, path) && !protect_hides(plan, path))
+            vec_push(included, take_memory(&path));
+    }
     free(found.items);
 }
 
 void git_tokens_plan(struct plan *plan)
 {
     const struct policy *policy = plan->policy;
+    __attribute__((cleanup(strings_free))) strings included = {0};
+    const char *runner = getenv("RUNNER_TEMP");
     bool allows_any = policy->ask;
 
     vec_each (rule, &policy->rules.rules)
@@ -175,5 +196,7 @@ void git_tokens_plan(struct plan *plan)
     if (!allows_any || policy->push_branches.count > 0)
         return;
     vec_each (config, &plan->protections->configs)
-        broker_config(plan, *config);
+        broker_config(plan, *config, runner && *runner == '/' ? &included : NULL);
+    vec_each (config, &included)
+        broker_config(plan, *config, NULL);
 }

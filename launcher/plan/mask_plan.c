@@ -233,6 +233,8 @@ static void mask_named(struct plan *plan)
         else if (path)
             mask_elsewhere(plan, path);
     }
+    /* These come first, so that a link under another name cannot change how a file is read. */
+    mask_as_before(plan);
     size_t settings = patterns.count;
     if (token_shape_dotenv(policy) != DOTENV_SHOW)
         vec_each (line, &policy->lines)
@@ -254,7 +256,6 @@ void mask_plan(struct plan *plan)
         return;
     mask_home(plan);
     mask_named(plan);
-    mask_as_before(plan);
 }
 
 /* Nothing can be renamed onto a mount point, so these two programs are taught to write into it. */

@@ -34,7 +34,10 @@ struct token_found {
     uint32_t start;
     uint32_t end;
     uint32_t pattern; /* its position plus one, or 0 */
-    /* For git: what precedes the token in a header, or empty for a URL's "USER:PASSWORD". */
+    /*
+     * For git: what precedes the token in a header, or empty for a URL's "USER:PASSWORD". With no
+     * site, the range is the path of an included file.
+     */
     const char *name;
     const char *site; /* the URL that the file gives for it, or NULL */
     bool not_in_header;

@@ -150,11 +150,13 @@ static void consider(struct search *search, const char *folder, const char *name
         return;
     autowalk struct path_walk walk = path_walk(path);
     int pattern = pattern_for(search, path_name(path), path);
+    int own = pattern_for(search, path_name(walk.path), walk.path);
     if (pattern < 0 || walk.missing || !S_ISREG(walk.info.st_mode) || walk.info.st_size == 0 ||
         table_get_string(&search->tracked, walk.path) || table_get_string(&search->sent, walk.path))
         return;
     table_put_string(&search->sent, walk.path, search);
-    reply_add(&search_match_record, &(struct search_match){walk.path, (uint32_t)pattern});
+    reply_add(&search_match_record,
+              &(struct search_match){walk.path, (uint32_t)(own < 0 ? pattern : own)});
 }
 
 /* False if it saw only a part of the folder. */

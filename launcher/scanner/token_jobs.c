@@ -45,7 +45,8 @@ static void send_git_token(const struct git_search *search, const struct git_pie
 {
     const char *at = memmem(search->bytes + piece->start, piece->end - piece->start, token, length);
 
-    if (!at || length == 0 || !is_web(found.site) || strlen(found.name) >= TOKEN_MAX_TEXT)
+    if (!at || length == 0 || (found.site && !is_web(found.site)) ||
+        strlen(found.name) >= TOKEN_MAX_TEXT)
         return;
     found.start = (uint32_t)(at - search->bytes);
     found.end = found.start + (uint32_t)length;
@@ -80,14 +81,16 @@ static void visit_git(const struct git_piece *piece, void *context)
         autofree char *before = xstrndup(value, (size_t)(token - value));
 
         send_git_token(search, piece, token, strlen(token),
-                       (struct token_found){.name = before, .site = own ? site : search->remote});
+                       (struct token_found){.name = before, .site = own ? site ?: "" : search->remote ?: ""});
+    } else if (fnmatch("include*.path", key, 0) == 0) {
+        send_git_token(search, piece, value, strlen(value), (struct token_found){.name = ""});
     } else if (fnmatch("*.*url", key, 0) == 0 && is_web(value)) {
         const char *login = strstr(value, "://") + strlen("://");
         const char *sign = memrchr(login, '@', strcspn(login, "/"));
         autofree char *site = git_url_redacted(value);
 
         send_git_token(search, piece, login, sign ? (size_t)(sign - login) : 0,
-                       (struct token_found){.name = "", .site = site});
+                       (struct token_found){.name = "", .site = site ?: ""});
     }
 }
 

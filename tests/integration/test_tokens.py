@@ -83,6 +83,12 @@ class Dotenv(Case):
         self.assertNotIn("M4deUp", self.out("cat .env", *MASK))
         self.assertRegex(self.read(".env"), f"(?s)KEY=xsk.*# KEY={STRIPE}.*# AWS_SECRET_ACCESS_KEY={AWS}")
 
+    def test_a_box_cannot_choose_a_tokens_host(self):
+        self.write(".env", f"KEY={ACME}\n")
+        self.out("sed -i s/KEY/MY_KEY/ .env; echo MY_URL=https://other.test >> .env; ln -s .env .aider.conf.yml", *MASK)
+        self.out(f". ./.env; KEY=$MY_KEY; {SEND} https://allowed.test/ https://other.test/", *MASK, *ALLOW, "--allow", "other.test")
+        self.assertEqual([ACME in header for header in sent()], [True, False])
+
     def test_a_file_that_cannot_be_read_for_tokens_is_hidden(self):
         self.write(".env", f"KEY={STRIPE}\n".encode("utf-16"))
         self.assertRegex(self.jail("cat .env", *MASK).stderr, "(?s)UTF-16.*Permission denied")
@@ -129,7 +135,7 @@ class Edits(Case):
         self.assertEqual(box.ask("grep -c M4deUp .env"), "0")
         self.host("echo HOST=2 >> .env")
         box.ask("echo BOX=2 >> .env; echo")
-        box.finish()
+        self.assertIn(".env:NEW was added during the run", box.finish().stderr)
         wanted = ["PORT=2", f"KEY={STRIPE}", "BOX=1", f"NEW={ACME}", "HOST=2", "BOX=2"]
         self.assertCountEqual(self.read(".env").split(), wanted)
 
@@ -211,6 +217,12 @@ class GitConfig(Case):
         self.host(f"""git remote add origin https://allowed.test/a.git
             git config http.https://allowed.test/.extraheader 'AUTHORIZATION: {header}'""")
         self.check(header.replace("basic", "Basic"))
+
+    def test_a_header_in_the_runners_folder(self):
+        self.env["RUNNER_TEMP"] = str(self.path("~/temp"))
+        file = self.write("~/temp/git-credentials-1.config", f'[http "https://allowed.test/"]\nextraheader = Authorization: Bearer {ACME}\n')
+        self.host(f"git remote add origin https://allowed.test/a.git; git config includeIf.gitdir:$PWD/.git.path {file}")
+        self.check(f"Bearer {ACME}")
 
     def test_a_header_for_any_url(self):
         self.host(f"git remote add origin https://allowed.test/a.git; git config http.extraHeader 'Authorization: Bearer {ACME}'")

@@ -12,6 +12,7 @@
 #include "host/places.h"
 #include "plan/mask_edit.h"
 #include "plan/mask_plan.h"
+#include "supervisor/events/emit.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/notify.h"
 
@@ -80,8 +81,7 @@ static bool overwrite(int fd, size_t old_length, const struct text *contents)
            ftruncate(fd, (off_t)contents->length) == 0 && fsync(fd) == 0;
 }
 
-/* Returns true without writing if a value would be lost: the box may be halfway through its edit.
- */
+/* An edit that would lose a value `waits` for the end, since the box may be halfway through it. */
 static bool write_real(struct pair *pair, const struct mask_job *job, const struct text *old,
                        const struct text *merged, bool *waits, struct error *error)
 {
@@ -112,9 +112,15 @@ static bool carry(struct pair *pair, const struct text *boxed, const struct text
     autotext struct text merged = {0};
     bool is_edited = !is_same(boxed, &pair->base);
     bool waits = false;
+    size_t known = mask_list()->count;
 
     if (!mask_text(&job, real, &theirs, &(bool){false}, error))
         return false;
+    for (size_t i = known; i < mask_list()->count && !syncing.is_final; i++)
+        if (mask_list()->items[i]->fate == MASK_WITHHELD)
+            event_trouble(
+                "%s was added during the run, so its placeholder works only from the next run on",
+                mask_list()->items[i]->name);
     if (is_edited && !is_same(&theirs, &pair->base))
         mask_edit_merge(&pair->base, boxed, &theirs, &merged);
     else
