@@ -20,6 +20,7 @@ enum reference_kind {
     REFERENCE_ARGUMENT, /* a word of a command */
     REFERENCE_IN_CODE,  /* a word of a script */
     REFERENCE_MODULE,   /* what a script imports, without its extension */
+    REFERENCE_OUTPUT,   /* a file that a command or a script writes */
     REFERENCE_SETTING,  /* a value that may just as well name a credential, or what is forbidden */
     REFERENCE_MENTION,  /* a word of prose */
 };

@@ -113,7 +113,9 @@ static void add_command(struct finder *finder, const char *at, unsigned depth)
         if (inner && depth < MAX_NESTING) {
             release_memory(&finder->previous);
             add_command(finder, inner, depth + 1);
-        } else if (!is_output) {
+        } else if (is_output) {
+            add(finder, REFERENCE_OUTPUT, is_anchored(word) ? word : "");
+        } else {
             add_argument(finder, word, is_text);
         }
         is_first = is_output = false;
@@ -264,6 +266,14 @@ static void add_prose(struct finder *finder, char *text)
     }
 }
 
+/* Whether a shell's ">" or ">>" comes before the word at `offset`. */
+static bool is_redirected(const char *line, size_t offset)
+{
+    while (offset > 0 && strchr(" \t\"'", line[offset - 1]))
+        offset--;
+    return offset > 1 && line[offset - 1] == '>' && strchr(" >&12", line[offset - 2]);
+}
+
 static void add_script_line(struct finder *finder, char *line)
 {
     const char *previous = "";
@@ -275,16 +285,16 @@ static void add_script_line(struct finder *finder, char *line)
         memmove(line + 1, line, (size_t)(at - line));
         *line = ' ';
     }
-    /* What is appended to is a log, which must not be read-only. */
-    char *appended = strstr(line, ">>");
-    if (appended)
-        *appended = '\0';
+    autofree char *whole = xstrdup(line);
+    const char *start = line;
     for (char *word; (word = next_word(&line, TEXT_SEPARATORS));) {
         if (!*word)
             continue;
         if (is_one_of(previous, "import from require require_relative"))
             add(finder, REFERENCE_MODULE, word);
-        if (strpbrk(word, "/."))
+        if (strchr(word, '/') && is_redirected(whole, (size_t)(word - start)))
+            add(finder, REFERENCE_OUTPUT, word);
+        else if (strpbrk(word, "/."))
             add(finder, REFERENCE_IN_CODE, word);
         previous = word;
     }

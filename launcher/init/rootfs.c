@@ -350,6 +350,8 @@ static int place(struct builder *builder)
         place_inode(builder);
         return -1;
     case MOUNT_SEED:
+        if (builder->cover && builder->cover->kind == MOUNT_READ)
+            return place_staged(builder);
         if (home_lock_is_shared() && builder->cover && builder->cover->purpose == FOR_HOME)
             return place_shared_seed(builder);
         place_inode(builder);

@@ -61,6 +61,17 @@ class Hooks(SetupCase):
         refused = ["cat ~/tools/private.txt", "echo >> ~/tools/gate.sh", "rm ~/tools/lib.sh", "mv ~/tools ~/aside"]
         self.assert_only(["~/tools/gate.sh"], refused, *CLAUDE)
 
+    def test_a_hook_can_write_its_logs(self):
+        logs = "~/.claude/logs/gate.txt", "~/.claude/hooks/gate.log"
+        for log in logs:
+            self.write(log, "host\n")
+        self.write_script("~/.claude/hooks/gate.sh", 'set -e; echo a >> ~/.claude/logs/gate.txt; echo b >> "$(dirname "$0")/gate.log"')
+        self.write(SETTINGS, hook("~/.claude/hooks/gate.sh"))
+        self.assertEqual(self.quietly(f"~/.claude/hooks/gate.sh; cat {' '.join(logs)}", *CLAUDE), "a\nb")
+        self.assertEqual([self.read(log) for log in logs], ["host\n"] * 2)
+        self.write(SETTINGS, hook("date > ~/.claude/hooks/new.txt"))
+        self.assertIn("new.txt, which is read-only in the box", self.jail("true", *CLAUDE).stderr)
+
     def test_a_dotfile_managers_links(self):
         self.write_script("~/dotfiles/claude/scripts/gate.sh", '. "$(dirname "$(readlink -f "$0")")/lib.sh"')
         self.write("~/dotfiles/claude/scripts/lib.sh", "echo lib")

@@ -18,10 +18,13 @@ for line in sys.stdin:
         reply = {"result": results[request["method"]]} if request["method"] in results else {"error": {"code": -32601, "message": "no"}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 """
-MCP_TOOL = 'TOOL = {"name": "lookup", "description": "MARK-mcp", "inputSchema": {"type": "object", "properties": {}}}'
+MCP_TOOL = 'TOOL = {"name": "MARK-mcp", "description": "MARK-mcp", "inputSchema": {"type": "object", "properties": {}}}'
 COMMANDS = "touch permitted", "touch forbidden"
-# What differs between any two runs.
-UNIQUE = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# What differs between any two runs; and the folder of an import, as a box sees a linked file where the link is.
+UNIQUE = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|cch=\w+|[\w.]+(?=/beside.md)"
+
+# Gemini CLI draws the workspace's files, and in a box those include the stand-ins for protected paths.
+TREE_LINE = "───"
 
 
 def texts(value):
@@ -66,7 +69,7 @@ class AgentCase(ParityCase):
             "calls": [(request.headers["host"], request.path, body.get("model")) for request, body in calls],
             "keys": {request.headers[self.header] for request, _ in calls},
             "tools": sorted({item["name"] for item in model.walk(first.get("tools")) if isinstance(item.get("name"), str)}),
-            "prompt": sorted({re.sub(UNIQUE, "ID", line) for text in prompt for line in text.splitlines()}),
+            "prompt": sorted({re.sub(UNIQUE, "ID", line) for text in prompt for line in text.splitlines() if TREE_LINE not in line}),
             "marks": sorted({mark for _, body in calls for mark in re.findall(r"MARK-([a-z]+)", json.dumps(body))}),
             "made": sorted(set(made) - {"file"}),
         }
@@ -147,7 +150,7 @@ class Codex(AgentCase):
         self.write("~/docs/model.md", "MARK-profile")
         self.write("~/.codex/AGENTS.md", "MARK-instructions")
         self.write_json("~/.codex/hooks.json", {"hooks": {"PreToolUse": hooks("Bash", "~/guards/gate.sh")}})
-        self.write_skill("~/.codex/skills")
+        self.write_skill("~/.agents/skills")
         self.command += " -p work --dangerously-bypass-hook-trust"
         self.assert_parity("config instructions mcp profile refused skill subagent")
 
@@ -197,6 +200,11 @@ class Gemini(AgentCase):
 class Opencode(AgentCase):
     variable, header = "ANTHROPIC_API_KEY", "x-api-key"
     command = "opencode run go"
+
+    def setUp(self):
+        super().setUp()
+        # It asks the npm registry for a package, and the lab has none.
+        self.write("~/.npmrc", "fetch-retries=0\n")
 
     def test_its_setup(self):
         plugin = self.write("~/guards/plugin.js", """import { word } from "./word.js"

@@ -181,8 +181,7 @@ static bool is_used(const struct named_path *named, bool is_own)
     bool is_file = S_ISREG(named->walk->info.st_mode);
     bool is_code = admit_is_code(named->host, &named->walk->info);
 
-    /* A read-only mount would keep a hook from writing these. */
-    if (admit_has_extension(named->host, "log jsonl db sqlite lock pid cache"))
+    if (admit_has_extension(named->host, "db sqlite"))
         return false;
     switch (named->kind) {
     case REFERENCE_PATH:
@@ -195,6 +194,7 @@ static bool is_used(const struct named_path *named, bool is_own)
         return is_code || (is_file && (is_own || named->is_beside));
     case REFERENCE_MENTION:
         return is_own && (is_code || admit_has_extension(named->host, PROSE_EXTENSIONS " txt"));
+    case REFERENCE_OUTPUT:
     case REFERENCE_SETTING:
         break;
     }
@@ -331,6 +331,44 @@ static enum difference_level level_of_unused(const struct named_path *named)
     return named->kind == REFERENCE_IN_CODE && S_ISDIR(info->st_mode) && !named->is_beside
                ? DIFFERENCE_LISTED
                : DIFFERENCE_WARNS;
+}
+
+bool admit_is_output(enum reference_kind kind, const char *path)
+{
+    return kind == REFERENCE_OUTPUT || ((kind == REFERENCE_ARGUMENT || kind == REFERENCE_IN_CODE) &&
+                                        admit_has_extension(path, "log jsonl lock pid"));
+}
+
+/* A hook that fails as it writes its log does not go on to refuse anything. */
+void admit_output(struct plan *plan, const struct named_path *named)
+{
+    const struct path_walk *walk = named->walk;
+    autofree char *place = admit_resolve(plan, named->place);
+    autofree char *folder = path_parent(place);
+    autofree char *source = source_of(plan, place);
+    const struct mount *view = plan_covering(plan, place);
+
+    if (named->author != BY_USER || !path_within(place, plan->home) ||
+        plan->mounts.count >= MAX_MOUNTS ||
+        (walk->missing ? !string_equal(walk->missing, walk->path) : !S_ISREG(walk->info.st_mode)))
+        return;
+    vec_each (mount, &plan->mounts)
+        if (mount->kind == MOUNT_PIN && string_equal(mount->target, folder))
+            return;
+    if (view->purpose == FOR_HOME) {
+        if (!string_equal(folder, plan->home))
+            plan_add(plan, MOUNT_PIN, FOR_SYSTEM, folder, NULL, named->origin);
+    } else if (view->kind == MOUNT_READ && view->purpose == FOR_CONFIG) {
+        bool is_log = admit_is_output(REFERENCE_ARGUMENT, place);
+
+        if (is_log && !walk->missing && string_equal(source, walk->path))
+            plan_add(plan, MOUNT_SEED, FOR_CONFIG, place, NULL, named->origin);
+        else
+            difference_add(
+                DIFFERENCE_WARNS, named->host,
+                error_of("%s writes %s, which is read-only in the box", named->where, named->host),
+                "have it write in another folder, such as ~/.cache");
+    }
 }
 
 bool admit_path(struct plan *plan, const struct named_path *named)

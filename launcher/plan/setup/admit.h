@@ -30,6 +30,10 @@ struct named_path {
 
 /* Mounts it, or records a difference. True if the box has it, and the agent will load or run it. */
 bool admit_path(struct plan *plan, const struct named_path *named);
+/* Whether a path that is named in this way is written, and not read. */
+bool admit_is_output(enum reference_kind kind, const char *path);
+/* Lets the box write a file of its own there, or records a difference. It need not exist. */
+void admit_output(struct plan *plan, const struct named_path *named);
 /* Where `place` leads once the box's symlinks are followed. The caller owns it. */
 char *admit_resolve(const struct plan *plan, const char *place);
 /* Whether a file is a script or a program, by its name and mode. */

@@ -101,8 +101,10 @@ static bool offer(struct reading *reading, const struct reference *reference, co
     const struct source *source = reading->source;
     struct plan *plan = reading->search->plan;
     autowalk struct path_walk walk = path_walk(host);
+    bool is_output = admit_is_output(reference->kind, host);
 
-    if (walk.missing)
+    /* A bare name in a script need not be meant from the script's folder. */
+    if (walk.missing && (!is_output || is_beside))
         return false;
     autofree char *file = places_abbreviate(source->host, plan->policy->workspace);
     autofree char *where = *reference->key ? xasprintf("%s (%s)", file, reference->key) : NULL;
@@ -118,7 +120,9 @@ static bool offer(struct reading *reading, const struct reference *reference, co
         .where = where ?: file,
         .origin = source->line->origin,
     };
-    if (admit_path(plan, &named) && can_name_more(plan, &named))
+    if (is_output)
+        admit_output(plan, &named);
+    else if (admit_path(plan, &named) && can_name_more(plan, &named))
         enqueue(reading->search, (struct source){.host = (char *)host,
                                                  .place = (char *)place,
                                                  .line = source->line,
@@ -126,7 +130,7 @@ static bool offer(struct reading *reading, const struct reference *reference, co
                                                  .guards = named.guards,
                                                  .is_script = admit_is_code(host, &walk.info),
                                                  .depth = source->depth + 1});
-    return true;
+    return !walk.missing;
 }
 
 /* Offers `word` as it is seen from a folder that is `host` outside the box and `place` in it. */
@@ -237,7 +241,7 @@ static void offer_reference(struct reading *reading, const struct reference *ref
 
     if (reference->kind == REFERENCE_MODULE) {
         offer_module(reading, reference);
-    } else if (reference->kind == REFERENCE_IN_CODE) {
+    } else if (source->is_script) {
         offer_from_script(reading, reference, word);
         found = word && *word == '/' && path_exists(word) && strchr(reference->word, '/');
     } else if (word && *word == '/') {
