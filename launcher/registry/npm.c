@@ -16,6 +16,8 @@
 #define ASK_BLIND ASK " --global --userconfig=/dev/null/npmrc"
 #define ASK_DEFAULT "unset npm_config_registry NPM_CONFIG_REGISTRY; " ASK_BLIND
 
+#define SYSTEM_NPMRC "/etc/npmrc"
+
 /* Where "SCHEME://LOGIN@HOST/PATH" has its host. */
 static const char *host_of(const char *url)
 {
@@ -123,18 +125,28 @@ void discover_npm(struct discovery *discovery)
     autosource struct node_source variables = {0};
     autosource struct node_source user = {0};
     autosource struct node_source global = {0};
-    struct node_source *sources[] = {&variables, &user, &global};
+    autosource struct node_source system = {0};
+    struct node_source *sources[] = {&variables, &user, &global, &system};
 
     node_read_variables(&node, "npm_config_", &variables);
     node_read_npmrc(&node, user_npmrc(), NULL, &user);
     autofree char *global_path = global_npmrc(&variables.settings, &user.settings);
     if (global_path)
         node_read_npmrc(&node, global_path, NULL, &global);
+    /* Distributions build their npm to look here instead. */
+    if (!string_equal(global_path, SYSTEM_NPMRC))
+        node_read_npmrc(&node, SYSTEM_NPMRC, NULL, &system);
+    /* A kept home may hold the copy of a file that is gone. */
+    if (!user.contents && discovery->purpose == REGISTRY_ALLOW)
+        carry_new_file(discovery, "~/.npmrc");
     for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
         const char *url = settings_get(&sources[i]->settings, "registry");
 
-        if (url && *url && !node.registry)
-            node_add_registry(&node, node.registry = xstrdup(url));
+        /* Whether the installed npm reads the last file is found out by asking it. */
+        if (url && *url && !node.registry && sources[i] != &system) {
+            node.registry = xstrdup(url);
+            node_add_registry(&node, url);
+        }
         node_take_npmrc(&node, sources[i]);
         node_adapt(&node, sources[i]);
     }
@@ -148,7 +160,7 @@ void discover_npm(struct discovery *discovery)
     if (usual)
         node_add_registry(&node, usual);
     add_logins(&node, node.registry ?: usual, yarns);
-    if (discovery->purpose == REGISTRY_ALLOW && !settings_get(&variables.settings, "audit"))
+    if (discovery->purpose == REGISTRY_ALLOW)
         discover_difference(discovery, DIFFERENCE_LISTED, "audit",
                             error_of("npm's audit is off, since it uploads the list of packages"),
                             "run `npm audit` outside the box");

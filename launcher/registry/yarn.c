@@ -219,19 +219,42 @@ static void place_cache(struct node *node, const settings *variables, const sett
                         "set nodeLinker to node-modules to do without them");
 }
 
+/* Yarn also reads its files in each folder above the project. Only the user's own count. */
+static void take_folders_above(struct node *node, const char *name, const char *usual)
+{
+    __attribute__((cleanup(strings_free))) strings folders = local_folders_above();
+
+    vec_each (folder, &folders) {
+        if (!path_within(*folder, places_real_home()) || string_equal(*folder, places_real_home()))
+            continue;
+        autosource struct node_source classic = {0};
+        autosource struct node_source modern = {0};
+        autofree char *classic_path = path_join(*folder, ".yarnrc");
+        autofree char *modern_path = path_join(*folder, name);
+
+        read_classic(node, classic_path, &classic);
+        node_read_yaml(node, modern_path, &modern);
+        const char *url = settings_get(&modern.settings, "npmRegistryServer");
+        node_add_registry(node, settings_get(&classic.settings, "registry") ?: "");
+        node_add_registry(node, url ?: "");
+        take_modern(node, &modern, url ?: usual);
+    }
+}
+
 char *node_discover_yarn(struct node *node)
 {
     autosource struct node_source variables = {0};
     autosource struct node_source classic = {0};
     autosource struct node_source modern = {0};
-    autofree char *name = xasprintf("~/%s", discover_variable("YARN_RC_FILENAME") ?: ".yarnrc.yml");
+    const char *name = discover_variable("YARN_RC_FILENAME") ?: ".yarnrc.yml";
+    autofree char *path = xasprintf("~/%s", name);
     autofree char *downloaded = take_corepack(node);
     autofree char *program = host_find_program("yarn", NULL);
     autofree char *state = places_expand("~/.yarn/berry", "/");
 
     node_read_variables(node, "YARN_", &variables);
     read_classic(node, "~/.yarnrc", &classic);
-    node_read_yaml(node, name, &modern);
+    node_read_yaml(node, path, &modern);
     const char *old = settings_get(&variables.settings, "registry")
                           ?: settings_get(&classic.settings, "registry");
     const char *new = settings_get(&variables.settings, "npm-registry-server")
@@ -252,7 +275,9 @@ char *node_discover_yarn(struct node *node)
 
     take_modern(node, &modern, new ?: usual);
     take_modern(node, &variables, new ?: usual);
-    if (has_modern || program)
+    if (has_modern || program) {
+        take_folders_above(node, name, new ?: usual);
         place_cache(node, &variables.settings, &modern.settings);
+    }
     return usual;
 }

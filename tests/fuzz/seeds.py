@@ -186,6 +186,11 @@ SEEDS = {
         b'{"a": {"b": true, /* c */ "d": "e//"}} // f',
         b'a = """b\n\\"""" # c\nd = [\n["e"]]\n[f]\ng = \'h\'',
     ],
+    "scrub": [
+        b"; a\n//a.example/:_authToken = 'b' # c\nd=https://e:f@a.example/\n",
+        b'a:\n  - b: {npmAuthToken: "c", d: [e]}\n  key: >-\n    f\ntoken = """g"""\n',
+        b"<a><!-- b --><password><![CDATA[c]]></password></a>",
+    ],
     "settings": [
         b"registry=https://a.example/\n//a.example/:_authToken = 'b' ; c\n",
         b"[global]\nindex_url: https://a.example\nextra-index-url =\n  https://b.example\n",

@@ -122,7 +122,7 @@ class Tool:
         self.assert_same(outside, inside, messages)
         self.assertNotIn("agentjail:", messages)
         self.assertNotIn("ran", inside["files"])
-        self.assertIn('"a": "1.0.0"', inside["manifest"])
+        self.assertEqual(json.loads(inside["manifest"])["dependencies"]["a"], "1.0.0")
 
     def take_turns(self, first, second):
         self.first_install(first)
@@ -142,10 +142,10 @@ class Tool:
     def test_inside_and_then_outside(self):
         self.take_turns("inside", "outside")
 
-    def test_with_no_preset_what_is_installed_stays_installed(self):
+    def test_a_script_runs_with_no_network(self):
+        self.write("package.json", json.dumps({"name": "mine", "version": "1.0.0", "scripts": {"go": "node -e 'require(\"a\")'"}}))
         self.first_install("outside")
-        self.run_on("inside", f"{self.program} install; {self.loads('a')}", ())
-        self.assertFalse(self.path("ran").exists())
+        self.run_on("inside", f"{self.program} run go", ("--timeout", "30s"))
 
     def use_projects_registry(self):
         self.write("~/.npmrc", self.read("~/.npmrc") + f"//project.test/npm/:_authToken={TOKEN}\n")
@@ -175,6 +175,14 @@ class Pnpm10(Tool, ParityCase):
     def test_a_store_of_the_users_choice(self):
         self.write("~/.config/pnpm/rc", "store-dir=~/.stores/pnpm\n")
         self.take_turns("outside", "inside")
+
+    def test_a_project_on_another_file_system(self):
+        self.cwd = self.write("/srv/disk/app/package.json", '{"name":"mine","version":"1.0.0"}').parent
+        self.assertNotEqual(self.cwd.stat().st_dev, layout.HOME.stat().st_dev)
+        self.run_on("outside", "pnpm add a")
+        self.run_on("inside", "pnpm add c")
+        self.run_on("outside", "pnpm remove c")
+        self.assertCountEqual([path.name for path in self.cwd.iterdir()], ["node_modules", "package.json", self.lock])
 
     def test_a_token_helper_runs_outside(self):
         helper = self.write_script("~/bin/helper", f"echo Bearer {TOKEN}")
@@ -252,6 +260,23 @@ class Yarn4WithNodeModules(Yarn4):
         super().configure()
         self.write("~/.yarnrc.yml", self.read("~/.yarnrc.yml") + "nodeLinker: node-modules\n")
 
+    def test_a_file_in_a_folder_above(self):
+        self.cwd = self.write("~/work/app/package.json", '{"name":"mine"}').parent
+        self.write("~/work/.yarnrc.yml", f"npmRegistryServer: https://project.test/npm\nnpmAuthToken: {TOKEN}\n")
+        self.assertEqual({request.headers["host"] for request in self.run_on("inside", "yarn add a").requests}, {"project.test"})
+
+    def test_through_corepack(self):
+        self.need_programs("corepack")
+        version = self.host("yarn --version")
+        folder = f"~/.cache/node/corepack/v1/yarn/{version}"
+        self.write(f"{folder}/.corepack", json.dumps({"locator": {"name": "yarn", "reference": version}, "bin": ["yarn"], "hash": "sha1.0"}))
+        self.host(f"cp $(command -v yarn) {folder}/yarn.js; mkdir ~/bin; corepack enable --install-directory ~/bin yarn")
+        self.env["PATH"] = f"{self.path('~/bin')}:{layout.PATH}"
+        self.write("package.json", json.dumps({"name": "mine", "packageManager": f"yarn@{version}"}))
+        self.first_install("inside")
+        self.write("~/.yarnrc.yml", "enableTelemetry: false\n")
+        self.assertIn(self.host("yarn config get npmRegistryServer"), self.subcommand("explain", "--allow", "@npm").stdout)
+
 
 class Bun(Tool, ParityCase):
     folder, program, lock = "bun", "bun", "bun.lock"
@@ -271,3 +296,9 @@ registry = {{ url = "{MIRROR}", token = "$MIRROR_TOKEN" }}
     def use_projects_registry(self):
         self.write("~/.bunfig.toml", "")
         super().use_projects_registry()
+
+
+class BunIsolated(Bun):
+    def configure(self):
+        super().configure()
+        self.write("~/.bunfig.toml", self.read("~/.bunfig.toml").replace("[install]", '[install]\nlinker = "isolated"'))
