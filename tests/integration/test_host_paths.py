@@ -175,7 +175,7 @@ class Settings(HostCase):
         self.assertIn("other.test", self.out("cat ~/.npmrc", "--allow", "@npm"))
         self.run_earlier("true")
         done = self.jail("cat ~/.npmrc", "--allow", "@npm")
-        self.assertEqual(done.stdout, "registry=https://allowed.test/")
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assertRegex(done.stderr, f"npmrc is not used: {WRITTEN}")
 
     def test_git_settings_that_a_box_wrote_bring_no_file_in(self):

@@ -184,6 +184,22 @@ class Npm(PresetCase):
         self.assertIn("enableScripts: false", seen)
         self.assertEqual(self.credentials(), {BASIC})
 
+    def test_a_ca_that_only_npms_file_names(self):
+        self.serve(hosts.SPARE, 8443, Registry, certificates.issue("own", ["mirror.test"], trusted=False))
+        self.offer(f"{MIRROR}:8443", "a")
+        self.write("~/.npmrc", f"registry={MIRROR}:8443\nfetch-retries=0\n")
+        self.assert_fails(self.jail("npm install a", "--allow", "@npm"), "certificate")
+        self.write("~/own.pem", (layout.CERTIFICATES / "own.pem").read_text())
+        self.write("~/.npmrc", f"registry={MIRROR}:8443\ncafile=~/own.pem\n")
+        self.works("@npm", "npm install a")
+
+    def test_a_file_in_view_keeps_its_settings_and_not_its_token(self):
+        self.write("~/.npmrc", f"registry={MIRROR}\n")
+        self.write("~/.config/pnpm/auth.ini", f"always-auth=true\n//mirror.test/:_authToken={TOKEN}\n")
+        seen = self.out("cat ~/.config/pnpm/auth.ini", "--allow", "@npm", "--ro", "~/.config/pnpm")
+        self.assertIn("always-auth=true", seen)
+        self.assertNotIn(TOKEN, seen)
+
     def test_a_proxy_is_left_out_with_a_warning(self):
         self.write("~/.npmrc", f"registry={MIRROR}\nhttps-proxy=http://dev:{TOKEN}@other.test:3128\n")
         self.offer(MIRROR, "a")

@@ -177,7 +177,7 @@ class Pnpm10(Tool, ParityCase):
         self.take_turns("outside", "inside")
 
     def test_a_project_on_another_file_system(self):
-        self.cwd = self.write("/srv/disk/app/package.json", '{"name":"mine","version":"1.0.0"}').parent
+        self.cwd = self.write("/dev/shm/disk/app/package.json", '{"name":"mine","version":"1.0.0"}').parent
         self.assertNotEqual(self.cwd.stat().st_dev, layout.HOME.stat().st_dev)
         self.run_on("outside", "pnpm add a")
         self.run_on("inside", "pnpm add c")
