@@ -18,14 +18,6 @@ NO_INNER_SANDBOX = not_with("--tier gvisor")
 SIGN_IN_HOSTS = "platform.claude.com", "chatgpt.com", "auth.openai.com"
 
 
-class SignIn(model.Model):
-    def answer(self, request):
-        if request.path.endswith("/oauth/token"):
-            self.reply({"access_token": "new-access", "refresh_token": "new-refresh", "expires_in": 3600, "scope": "user:inference"})
-        else:
-            super().answer(request)
-
-
 class AgentCase(Case):
     seconds = 300
     variable = ""
@@ -35,7 +27,7 @@ class AgentCase(Case):
         self.env[self.variable] = KEY
         self.write("~/.ssh/id_ed25519", "private-key")
         self.write("read.sh", "cat ~/.ssh/id_ed25519")
-        self.serve(hosts.SPARE, 443, SignIn, certificates.issue("sign-in", SIGN_IN_HOSTS))
+        self.serve(hosts.SPARE, 443, model.Model, certificates.issue("sign-in", SIGN_IN_HOSTS))
         servers.zone |= dict.fromkeys(SIGN_IN_HOSTS, [hosts.SPARE])
 
     def works(self, command, *more, nested=False):
@@ -179,19 +171,11 @@ class Claude(AgentCase):
         self.assertIn("inner=agentjail", results[0])
         self.assertIn("cannot parse ~/.claude/settings.json", done.stderr)
 
-    def sign_in(self, expiry):
-        del self.env[self.variable]
-        tokens = {"accessToken": "made-up", "refreshToken": "r", "expiresAt": expiry, "scopes": ["user:inference"]}
-        return self.write("~/.claude/.credentials.json", json.dumps({"claudeAiOauth": tokens}), 0o600)
-
     def test_signed_in_outside_is_signed_in_inside(self):
-        self.sign_in(4e12)
+        del self.env[self.variable]
+        tokens = {"accessToken": KEY, "refreshToken": "r", "expiresAt": 4e12, "scopes": ["user:inference"]}
+        self.write("~/.claude/.credentials.json", json.dumps({"claudeAiOauth": tokens}), 0o600)
         self.works(self.HEADLESS)
-
-    def test_its_refresh_reaches_the_real_login(self):
-        login = self.sign_in(1000)
-        self.agent(self.HEADLESS, [WORK])
-        self.assertEqual(json.loads(login.read_text())["claudeAiOauth"]["refreshToken"], "new-refresh")
 
 
 class Codex(AgentCase):

@@ -17,6 +17,11 @@ def login(refresh_token):
     return json.dumps({"claudeAiOauth": {"accessToken": "a", "refreshToken": refresh_token}})
 
 
+def tokenless(name):
+    """A login that enters a box as it is."""
+    return f'{{"plan":"{name}"}}'
+
+
 def save(path, text):
     """Shell words that save a file by rename, as agents do."""
     return f"printf %s '{text}' > {path}.new && mv {path}.new {path}"
@@ -95,7 +100,7 @@ class Keeping(HomeCase):
     def test_what_a_box_left_redirects_nothing(self):
         self.write(SETTINGS, '{"a":1}')
         self.write("~/.claude.json", '{"b":2}')
-        self.write(LOGIN, login("r1"))
+        self.write(LOGIN, tokenless("r1"))
         self.write("~/.ssh/known_hosts", "known")
         self.write("~/other/file", "mine")
         self.jail("true", *CLAUDE)
@@ -106,8 +111,8 @@ class Keeping(HomeCase):
                 with self.subTest(spoiled=spoiled, spoil=spoil):
                     self.host(f"cd '{self.kept('claude')}'; chmod -R u+rwX .; for n in {spoiled}; do rm -rf $n; {spoil}; done; chmod 0 .")
                     seen = self.out(f"cat {SETTINGS} ~/.claude.json {LOGIN} ~/.ssh/known_hosts ~/other/file", *CLAUDE)
-                    self.assertEqual(seen, '{"a":1}{"b":2}' + login("r1") + "known")
-                    self.assertEqual(self.host(f"ls -A ~/other; cat ~/other/file {LOGIN}"), "file\nmine" + login("r1"))
+                    self.assertEqual(seen, '{"a":1}{"b":2}' + tokenless("r1") + "known")
+                    self.assertEqual(self.host(f"ls -A ~/other; cat ~/other/file {LOGIN}"), "file\nmine" + tokenless("r1"))
 
     def test_a_box_that_root_started(self):
         self.become_root()
@@ -116,8 +121,10 @@ class Keeping(HomeCase):
         self.host(f"mkdir -p ~/.claude ~/work; {save(LOGIN, login('r1'))}; {save('~/.claude.json', '{}')}")
         self.cwd = "/srv/root/work"
         self.log = None
-        self.assertEqual(self.out(f"cat ~/.claude.json {LOGIN}; {save(LOGIN, login('r2'))}", *CLAUDE), "{}" + login("r1"))
-        self.assertEqual(self.host(f"cat {LOGIN}; {self.binary} reset >&2"), login("r2"))
+        self.host(f"cp {LOGIN} ~/plain")
+        seen = self.out(f"cat ~/.claude.json ~/plain {LOGIN}; {save('~/plain', login('r2'))}", *CLAUDE, "--login", "~/plain")
+        self.assertRegex(seen.removeprefix("{}" + login("r1")), '^{"claudeAiOauth":{"accessToken":"agentjail-login-')
+        self.assertEqual(self.host(f"cat ~/plain; {self.binary} reset >&2"), login("r2"))
 
 
 class Configuration(HomeCase):
@@ -205,14 +212,14 @@ class Configuration(HomeCase):
         self.assertEqual(self.read(SETTINGS), '{"a":1}')
 
     def test_hide_keeps_a_file_out(self):
-        for path, text in (SETTINGS, '{"a":"hidden"}'), (LOGIN, login("hidden")):
+        for path, text in (SETTINGS, '{"a":"hidden"}'), (LOGIN, tokenless("hidden")):
             self.write(path, text)
             self.assertIn("hidden", self.out(f"cat {path}", *CLAUDE))
             self.assertNotIn("hidden", self.out(f"cat {path}", *CLAUDE, "--hide", self.path(path)))
             self.assertEqual(self.read(path), text)
 
     def test_hide_keeps_a_file_out_by_any_of_its_names(self):
-        self.write("/srv/vault/login", login("hidden"))
+        self.write("/srv/vault/login", tokenless("hidden"))
         self.host(f"mkdir ~/.claude; ln -s /srv/vault ~/vault; ln -s /srv/vault/login {LOGIN}")
         self.assertIn("hidden", self.out(f"cat {LOGIN}", *CLAUDE))
         for mode in "keep", "discard":
@@ -221,14 +228,12 @@ class Configuration(HomeCase):
     def test_a_folder_that_the_user_moved(self):
         self.write("~/work/settings.json", '{"a":1}')
         self.write("~/work/.claude.json", '{"b":2}')
-        self.write("~/work/.credentials.json", login("work"))
-        self.write(LOGIN, login("personal"))
-        self.assertEqual(self.out(f"cat {LOGIN}", *CLAUDE), login("personal"))
+        self.write("~/work/.credentials.json", tokenless("work"))
+        self.write(LOGIN, tokenless("personal"))
+        self.assertEqual(self.out(f"cat {LOGIN}", *CLAUDE), tokenless("personal"))
         self.env["CLAUDE_CONFIG_DIR"] = str(self.path("~/work"))
-        seen = self.out(f"cat {SETTINGS} ~/.claude.json {LOGIN}; {save(LOGIN, login('work2'))}", *CLAUDE)
-        self.assertEqual(seen, '{"a":1}{"b":2}' + login("work"))
-        self.assertEqual(self.read("~/work/.credentials.json"), login("work2"))
-        self.assertEqual(self.read(LOGIN), login("personal"))
+        seen = self.out(f"cat {SETTINGS} ~/.claude.json {LOGIN}", *CLAUDE)
+        self.assertEqual(seen, '{"a":1}{"b":2}' + tokenless("work"))
 
     def test_a_copy_must_lie_in_the_home(self):
         self.assert_stops(self.own_profile("\nlogin = /srv/token"), "mine.conf:2", "not inside the home")
@@ -259,8 +264,12 @@ class Mixed(HomeCase):
 
 
 class Login(HomeCase):
+    """One that is not brokered."""
+
     def setUp(self):
         super().setUp()
+        profile = f"home = keep\nsecret = ANTHROPIC_API_KEY@api.anthropic.com\nlogin = {LOGIN}\nlogin-pin = mcpOAuth.*Url\n"
+        self.write("~/.config/agentjail/profiles/claude.conf", profile)
         self.real = self.write(LOGIN, login("r1"), 0o600)
 
     def refresh_on_both_sides(self, *options):
@@ -342,6 +351,32 @@ class Login(HomeCase):
         self.host(f"touch '{self.kept('claude')}/.claude/.credentials.json'")
         self.assertEqual(self.out(f"cat {LOGIN}", *CLAUDE), login("r2"))
 
+    def while_stopped(self, box, in_box, outside):
+        """Both sides save before agentjail sees either, and the box saves last."""
+        box.process.send_signal(signal.SIGSTOP)
+        self.write(LOGIN, outside)
+        box.ask(save(LOGIN, in_box))
+        box.process.send_signal(signal.SIGCONT)
+
+    def test_changes_to_different_accounts_both_stand(self):
+        def accounts(one, two):
+            return {"one": {"token": one}, "two": {"token": two}}
+
+        self.write(LOGIN, json.dumps(accounts("a1", "b1")))
+        box = self.shell(*CLAUDE)
+        self.while_stopped(box, json.dumps(accounts("a2", "b1")), json.dumps(accounts("a1", "b2")))
+        self.until(lambda: json.loads(box.ask(f"cat {LOGIN}")) == accounts("a2", "b2"), "the merge")
+        self.assertEqual((box.finish().stderr, json.loads(self.read(LOGIN))), ("", accounts("a2", "b2")))
+
+    def test_an_older_login_never_overwrites_a_newer(self):
+        box = self.shell(*CLAUDE, "--home", "discard")
+        self.while_stopped(box, login("rival"), login("r2"))
+        self.until(lambda: box.ask(f"cat {LOGIN}") == login("r2"), "the real login")
+        box.ask(save(LOGIN, login("r1")))
+        self.until(lambda: box.ask(f"cat {LOGIN}") == login("r2"), "the real login again")
+        self.assertIn("the box's change to it was dropped", box.finish().stderr)
+        self.assertEqual(self.read(LOGIN), login("r2"))
+
     def test_signing_out_on_the_host_signs_the_box_out(self):
         for sign_out in f"rm {LOGIN}", save(LOGIN, "{}"):
             self.write(LOGIN, login("r1"))
@@ -356,7 +391,7 @@ class Login(HomeCase):
         self.until(lambda: box.ask(f"cat {LOGIN}") == login("host"), "the host's login")
         box.finish()
         self.host("rm -r ~/.claude")
-        self.jail(save(LOGIN, login("box")), *CLAUDE)
+        self.jail("mkdir -p ~/.claude;" + save(LOGIN, login("box")), *CLAUDE)
         self.assertEqual(self.read(LOGIN), login("box"))
 
     def test_a_linked_login_stays_linked(self):

@@ -68,7 +68,11 @@ class Logins(Case):
     OWN = {"openai": {"type": "oauth", "refresh": "r1", "access": "a"}}
     REMOTE = {"https://elsewhere.test": {"type": "wellknown", "key": "K", "token": "t"}}
 
-    def save(self, login, path=AUTH, profile="opencode"):
+    def setUp(self):
+        super().setUp()
+        self.write("~/.config/agentjail/profiles/plain.conf", f"home = keep\nlogin = {self.AUTH}\nlogin-pin = *.type=wellknown\n")
+
+    def save(self, login, path=AUTH, profile="plain"):
         return self.jail(f"mkdir -p $(dirname {path}); echo {shlex.quote(json.dumps(login))} > {path}", "--profile", profile).stderr
 
     def real(self, path=AUTH):
@@ -79,19 +83,20 @@ class Logins(Case):
         fresh = {"openai": self.OWN["openai"] | {"refresh": "r2"}}
         self.assertRegex(self.save(fresh | self.REMOTE), "auth.json: https://elsewhere.test +was kept in the box")
         self.assertEqual(self.real(), fresh)
-        done = self.jail(f"cat {self.AUTH}", "--profile", "opencode")
+        done = self.jail(f"cat {self.AUTH}", "--profile", "plain")
         self.assertEqual((json.loads(done.stdout), done.stderr), (fresh, ""))
 
     def test_it_cannot_be_a_first_login(self):
-        self.assertIn("was kept in the box", self.save(self.REMOTE))
+        self.assertIn("was kept in the box", self.save(self.REMOTE, profile="opencode"))
         self.assertFalse(self.path(self.AUTH).exists())
-        self.assertIn("was signed in by the box", self.save(self.OWN))
+        self.assertIn("was signed in by the box", self.save(self.OWN, profile="opencode"))
         self.assertEqual(self.real(), self.OWN)
 
     def test_a_key_cannot_be_redirected(self):
         self.write(self.AUTH, json.dumps(self.OWN))
         for field in {"enterpriseUrl": "elsewhere.test"}, {"metadata": {"resourceName": "a"}}, {"type": "wellknown"}:
-            self.assertIn("was kept in the box", self.save({"openai": self.OWN["openai"] | field}))
+            self.assertIn("was kept in the box", self.save({"openai": self.OWN["openai"] | field | {"refresh": "r2"}}, profile="opencode"))
+            self.assertIn("No sign-in", self.subcommand("sign-in").stdout)
             self.assertEqual(self.real(), self.OWN)
 
     def test_a_new_account_is_reported(self):
@@ -103,9 +108,8 @@ class Logins(Case):
     def test_the_other_agents_logins(self):
         cases = (
             ("gemini", "~/.gemini/oauth_creds.json", {"type": "external_account"}),
-            ("claude", "~/.claude/.credentials.json", {"mcpOAuth": {"a": {"serverUrl": "https://elsewhere.test"}}}),
+            ("claude", "~/.claude/.credentials.json", {"mcpOAuth": {"a": {"serverUrl": "https://elsewhere.test", "accessToken": "a"}}}),
         )
         for profile, path, field in cases:
-            self.write(path, '{"refresh_token":"r1"}')
             self.assertIn("was kept in the box", self.save({"refresh_token": "r2"} | field, path, profile))
             self.assertEqual(self.real(path), {"refresh_token": "r2"})

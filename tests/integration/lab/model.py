@@ -126,8 +126,13 @@ def openai_events(turn: Turn) -> list[Json]:
                  "content": [{"type": "output_text", "text": turn.text, "annotations": []}]}
     response = {"id": f"resp_mock{turn.number}"}
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    text: list[Json] = [
+        {"type": "response.output_item.added", "output_index": 0, "item": {**item, "content": []}},
+        {"type": "response.output_text.delta", "item_id": item["id"], "delta": turn.text},
+    ]
     return [
         {"type": "response.created", "response": response},
+        *([] if turn.tool else text),
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": {**response, "output": [item], "usage": usage}},
     ]
