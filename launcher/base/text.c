@@ -4,16 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A file or a record may hold a token, and init is a fork. So no text leaves its bytes behind. */
 void text_free(struct text *text)
 {
+    if (text->data)
+        explicit_bzero(text->data, text->length);
     release_memory(&text->data);
     *text = (struct text){0};
 }
 
 void text_wipe(struct text *text)
 {
-    if (text->data)
-        explicit_bzero(text->data, text->length);
     text_free(text);
 }
 
@@ -42,8 +43,11 @@ void text_reserve(struct text *text, size_t extra)
     if (text->data && extra < text->capacity - text->length)
         return;
     size_t capacity = (text->length + extra + 64) * 3 / 2;
-    text->data = xrealloc(text->data, capacity, 1);
-    text->capacity = capacity;
+    struct text grown = {xrealloc(NULL, capacity, 1), text->length, capacity};
+    memcpy(grown.data, text_string(text), text->length);
+    grown.data[text->length] = '\0';
+    text_free(text);
+    *text = grown;
 }
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
