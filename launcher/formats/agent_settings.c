@@ -27,6 +27,18 @@ void agent_settings_blank_comments(char *at)
     }
 }
 
+void agent_settings_blank_commas(char *at)
+{
+    for (bool quoted = false; *at; at++) {
+        if (quoted && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted && *at == ',' && strchr("]}", at[1 + strspn(at + 1, " \t\r\n")]))
+            *at = ' ';
+    }
+}
+
 static void flatten(json_t *object, const char *prefix, settings *list)
 {
     const char *name;
@@ -34,10 +46,12 @@ static void flatten(json_t *object, const char *prefix, settings *list)
 
     json_object_foreach(object, name, value)
     {
-        /* A name with a dot in it is not the nested key that it looks like. */
-        if (strchr(name, '.') || strlen(prefix) + strlen(name) > MAX_KEY)
+        if (strlen(prefix) + strlen(name) > MAX_KEY)
             continue;
         autofree char *key = xasprintf("%s%s", prefix, name);
+        /* A name with a dot in it is not the nested key that it looks like. */
+        for (char *dot = key + strlen(prefix); (dot = strchr(dot, '.'));)
+            *dot = '~';
         autofree char *inner = xasprintf("%s.", key);
 
         if (json_is_boolean(value))
@@ -45,6 +59,11 @@ static void flatten(json_t *object, const char *prefix, settings *list)
         else if (json_is_string(value))
             settings_add(list, key, json_string_value(value));
         flatten(value, inner, list);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            autofree char *item = xasprintf("%s%zu.", inner, i);
+
+            flatten(json_array_get(value, i), item, list);
+        }
     }
 }
 
@@ -52,8 +71,10 @@ bool agent_settings_json(const char *text, bool comments, settings *list)
 {
     autofree char *copy = xstrdup(text);
 
-    if (comments)
+    if (comments) {
         agent_settings_blank_comments(copy);
+        agent_settings_blank_commas(copy);
+    }
     json_auto_t *json = json_loads(copy, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     flatten(json, "", list);
     return json_is_object(json);

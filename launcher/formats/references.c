@@ -165,19 +165,6 @@ static void add_setting(struct finder *finder, const char *key, const char *valu
         finder->found->items[i].kind = REFERENCE_SETTING;
 }
 
-/* opencode allows a comma after the last item. */
-static void blank_last_commas(char *at)
-{
-    for (bool in_string = false; *at; at++) {
-        if (in_string && *at == '\\' && at[1])
-            at++;
-        else if (*at == '"')
-            in_string = !in_string;
-        else if (!in_string && *at == ',' && strspn(at + 1 + strspn(at + 1, BLANKS), "]}") > 0)
-            *at = ' ';
-    }
-}
-
 /* The length of a key bounds the depth. */
 static void add_json(struct finder *finder, json_t *json, const char *key)
 {
@@ -321,7 +308,7 @@ bool references_find(const char *text, enum reference_format format,
     switch (format) {
     case REFERENCES_IN_JSON:
         agent_settings_blank_comments(copy);
-        blank_last_commas(copy);
+        agent_settings_blank_commas(copy);
         json = json_loads(copy, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
         add_json(&finder, json, "");
         break;

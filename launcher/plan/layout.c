@@ -18,6 +18,7 @@
 #include "plan/git_user.h"
 #include "plan/held_plan.h"
 #include "plan/home.h"
+#include "plan/left_out.h"
 #include "plan/mask_plan.h"
 #include "plan/playwright.h"
 #include "plan/protect_plan.h"
@@ -192,6 +193,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     git_private_plan(plan);
     git_tokens_plan(plan);
     ca_certs_point(plan);
+    left_out_warn(plan);
     plan_finish(plan);
     toolchain_check_command(plan);
     path_remember_folders(false);

@@ -12,6 +12,7 @@
 #include "policy/broker.h"
 #include "policy/difference.h"
 #include "policy/placeholders.h"
+#include "policy/provider.h"
 #include "policy/secret_value.h"
 
 enum {
@@ -172,12 +173,19 @@ static const struct mask_token *token_for(const struct mask_job *job,
     struct mask_token *token = xcalloc(1, sizeof(*token));
     *token = (struct mask_token){unused_name(job, found->name), secret_value_keep(value),
                                  .pattern = found->pattern, .in_dotenv = in_dotenv};
+    vec_push(&all, token);
+    /* A gateway's key may have a vendor's shape, and must not go to that vendor. */
+    const struct secret *key = job->boxed ? NULL : provider_find_key(value);
+    if (key) {
+        token->placeholder = xstrdup(key->placeholder);
+        token->fate = MASK_BROKERED;
+        return token;
+    }
     token->placeholder = placeholders_choose(job->policy, token->name, value);
     /* The placeholder must have the token's shape, for the clients that check it. */
     if (shape && !shape->is_name && string_after(value, shape->text))
         memcpy(token->placeholder, value, strlen(shape->text));
     token->fate = decide(job, token, found, shape);
-    vec_push(&all, token);
     return token;
 }
 

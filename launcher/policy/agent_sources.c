@@ -73,7 +73,7 @@ static const char *get_variable(const struct agent_sources *sources, const char 
         if (variable->value && string_equal(variable->name, name))
             value = variable->value;
     return settings_get(&sources->known, "env.%s", name)
-               ?: value ?: settings_get(&sources->known, AGENT_DOTENV "%s", name);
+               ?: value ?: settings_get(&sources->known, SETTINGS_DOTENV "%s", name);
 }
 
 const char *agent_sources_get(const struct agent_sources *sources, const char *references,
@@ -177,6 +177,8 @@ static bool may_matter(const struct agent_sources *sources, const char *text)
 
 static enum settings_format format_of(const char *path, bool comments)
 {
+    if (string_ends_with(path, "/.env"))
+        return SETTINGS_FORMAT_DOTENV;
     if (string_ends_with(path, ".toml"))
         return SETTINGS_FORMAT_TOML;
     return comments || string_ends_with(path, ".jsonc") ? SETTINGS_FORMAT_JSONC

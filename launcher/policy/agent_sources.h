@@ -13,9 +13,6 @@ enum agent_source_kind {
     AGENT_SOURCE_VALUE,
 };
 
-/* A .env file's variables are settings with this prefix. */
-#define AGENT_DOTENV "dotenv."
-
 /* The caller sets the fields down to `keywords`, and zeroes the rest. */
 struct agent_sources {
     struct policy *policy;

@@ -1,6 +1,9 @@
 #include "policy/difference.h"
 
+#include <string.h>
+
 #include "base/text.h"
+#include "policy/values.h"
 
 static differences recorded;
 static bool announced;
@@ -45,4 +48,20 @@ void difference_announce(void)
     }
     if (stops)
         die_quietly();
+}
+
+bool difference_check_line(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings words = {0};
+
+    (void)policy;
+    values_split_words(line->value, &words);
+    vec_each (word, &words) {
+        bool is_path = strchr(*word, '/') && line->option->detail == DIFFERENCE_LINE_LISTS;
+
+        if (line->option->detail != DIFFERENCE_LINE_NAMED && !is_path &&
+            (*word)[strspn(*word, NAME_LETTERS "*?[]!-")])
+            return error_set(error, "expected %s, not \"%.200s\"", line->option->argument, *word);
+    }
+    return true;
 }

@@ -31,3 +31,16 @@ void difference_add(enum difference_level level, const char *subject, struct err
 const differences *difference_list(void);
 /* Reports those that a run reports, and dies if one stops it. Later ones are reported at once. */
 void difference_announce(void);
+
+/* The `detail` of the options that say what a box would miss. plan/left_out.c reads their lines. */
+enum difference_line {
+    DIFFERENCE_LINE_LISTS,
+    DIFFERENCE_LINE_WARNS,
+    DIFFERENCE_LINE_NAMED,
+};
+
+struct policy;
+struct line;
+
+/* Only checks one of those lines. */
+bool difference_check_line(struct policy *policy, const struct line *line, struct error *error);

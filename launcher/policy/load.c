@@ -18,7 +18,7 @@
 #include "policy/misread.h"
 #include "policy/options.h"
 #include "policy/profile.h"
-#include "policy/secret.h"
+#include "policy/provider.h"
 #include "policy/source.h"
 #include "policy/tool_settings.h"
 #include "policy/trust.h"
@@ -333,10 +333,10 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
         free(layers[i].items);
     }
     inner_sandbox_settle(policy);
-    untrusted_close();
-    if (!tool_settings_carry(policy, &error) || !secret_settle(policy, &error) ||
+    if (!tool_settings_carry(policy, &error) || !provider_settle(policy, &error) ||
         !misread_check(policy, &error))
         die_error(&error);
+    untrusted_close();
     if (policy->offline)
         ruleset_remove(&policy->rules, is_allow_rule, NULL);
     policy->settled = true;

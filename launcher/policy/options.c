@@ -6,8 +6,10 @@
 #include "policy/agent.h"
 #include "policy/agent_setup.h"
 #include "policy/agent_sources.h"
+#include "policy/difference.h"
 #include "policy/inner_sandbox.h"
 #include "policy/login_spec.h"
+#include "policy/provider.h"
 #include "policy/push.h"
 #include "policy/secret.h"
 #include "policy/token_shape.h"
@@ -151,12 +153,26 @@ const struct option_spec options[] = {
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
     {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
      PROFILE_OPTION(inner_sandbox_check, SANDBOX_KEY)},
-    {"sandbox-file", "FILE [as jsonc] [with OPTION...]", "a file that may hold that setting",
+    {"settings-file", "FILE [as jsonc] [with OPTION...]", "a file of the agent's settings",
      PROFILE_OPTION(agent_sources_check, AGENT_SOURCE_FILE)},
-    {"sandbox-value", "KEY=VALUE [with OPTION...]", "its default, or an option that sets it",
+    {"settings-value", "KEY=VALUE [with OPTION...]", "a default, or an option that is a setting",
      PROFILE_OPTION(agent_sources_check, AGENT_SOURCE_VALUE)},
     {"inner-sandbox", "WORD in FILE", "use the nested filter if the agent's settings say this",
      PROFILE_OPTION(inner_sandbox_check, SANDBOX_WORD)},
+    {"provider", "HOST... [key KEY...] [if CONDITION...]", "a model provider that the agent knows",
+     PROFILE_OPTION(provider_check_line, PROVIDER_HOSTS)},
+    {"provider-url", "URL [key KEY...] [if CONDITION...]", "a provider that the user names",
+     PROFILE_OPTION(provider_check_line, PROVIDER_URL)},
+    {"service-url", "URL [key KEY...] [if CONDITION...]", "a server that the agent can do without",
+     PROFILE_OPTION(provider_check_line, PROVIDER_SERVICE)},
+    {"provider-needs", "THING... [or THING...] if CONDITION...", "stop unless the box gets these",
+     PROFILE_OPTION(provider_check_line, PROVIDER_NEEDS)},
+    {"left-out", "GLOB|PATH...", "have `explain` list these if the box lacks them",
+     PROFILE_OPTION(difference_check_line, DIFFERENCE_LINE_LISTS)},
+    {"warn-left-out", "GLOB...", "warn if the box lacks these variables",
+     PROFILE_OPTION(difference_check_line, DIFFERENCE_LINE_WARNS)},
+    {"warn-named", "FILE", "warn if the box lacks a variable that this file names",
+     PROFILE_OPTION(difference_check_line, DIFFERENCE_LINE_NAMED)},
     {"json-default", "FILE OBJECT", "give the private home's FILE these fields if it lacks them",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_json_default, 0},
     {"follow", "FILE [as third-party] [in KEY...] [with OPTION...]", "let in what this file names",

@@ -11,6 +11,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/difference.h"
+#include "policy/secret_host.h"
 
 #define BLANKS " \t"
 
@@ -50,6 +51,14 @@ static struct secret *add(struct policy *policy, const char *name)
     return secret;
 }
 
+struct secret *secret_offer(struct policy *policy, const char *name, const char *origin)
+{
+    struct secret *secret = secret_find(policy, name) ?: add(policy, name);
+
+    secret->origin = secret->origin ?: origin;
+    return secret;
+}
+
 /* Splits at `mark`. The error quotes nothing, since a value may have been typed by mistake. */
 static struct secret *parse_name(struct policy *policy, const struct line *line, char mark,
                                  const char **rest, struct error *error)
@@ -72,33 +81,10 @@ static struct secret *parse_name(struct policy *policy, const struct line *line,
     return secret ? secret : add(policy, name);
 }
 
-/* The rule for one host, with its scheme and its port spelt out. */
-static struct rule *parse_host(const char *host, struct error *error)
-{
-    bool in_clear = strncasecmp(host, "http://", strlen("http://")) == 0;
-    autofree char *url = xasprintf("%s%s", strstr(host, "://") ? "" : "https://", host);
-    struct rule *rule = rule_parse(url, RULE_ALLOW, error);
-
-    if (!rule)
-        return NULL;
-    if (rule->path || rule->scheme == RULE_TCP || rule->target == RULE_ANY_NAME ||
-        (rule->target == RULE_NETWORK && rule->prefix < ADDRESS_BITS)) {
-        error_set(error, "a secret goes to a host, such as api.example.com, not to \"%.200s\"",
-                  host);
-        rule_free(rule);
-        return NULL;
-    }
-    if (rule->scheme != RULE_BY_PORT)
-        return rule;
-    autofree char *exact = xasprintf(in_clear ? "http://%s:80" : "https://%s:443", rule->text);
-    rule_free(rule);
-    return rule_parse(exact, RULE_ALLOW, error);
-}
-
 bool secret_add_host(struct secret *secret, const char *host, const char *origin,
                      struct error *error)
 {
-    struct rule *rule = parse_host(host, error);
+    struct rule *rule = secret_parse_host(host, error);
 
     if (!rule)
         return false;

@@ -59,6 +59,8 @@ value_parser secret_set_revoke;
  */
 bool secret_settle(struct policy *policy, struct error *error);
 
+/* Declares a secret as a profile does, with no host yet: the run has it if its variable is set. */
+struct secret *secret_offer(struct policy *policy, const char *name, const char *origin);
 /* The secret that the box has as $NAME, or NULL. */
 struct secret *secret_find(const struct policy *policy, const char *name);
 /* Whether only a profile asked for it. */

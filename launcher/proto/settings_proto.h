@@ -9,6 +9,8 @@
 #include "base/settings.h"
 #include "proto/record.h"
 
+#define SETTINGS_DOTENV "dotenv."
+
 enum {
     SETTINGS_MAX_FILE = 4 << 20,
     SETTINGS_MAX_PATHS = 1024,
@@ -18,7 +20,8 @@ enum settings_format {
     SETTINGS_FORMAT_JSON,
     SETTINGS_FORMAT_JSONC, /* JSON with comments */
     SETTINGS_FORMAT_TOML,
-    SETTINGS_FORMAT_PATHS, /* any text; the values are its words that look like a file's name */
+    SETTINGS_FORMAT_DOTENV, /* each key is a variable's name after SETTINGS_DOTENV */
+    SETTINGS_FORMAT_PATHS,  /* any text; the values are its words that look like a file's name */
 };
 
 struct settings_request {

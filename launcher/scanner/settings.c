@@ -1,9 +1,29 @@
 #include "scanner/settings.h"
 
+#include <string.h>
+
 #include "formats/agent_settings.h"
+#include "formats/assignments.h"
 #include "formats/toml.h"
 #include "proto/settings_proto.h"
 #include "scanner/reply.h"
+
+static void add_variable(const struct assignment *variable, void *list)
+{
+    autofree char *key = xasprintf(SETTINGS_DOTENV "%s", variable->name);
+    autofree char *value = xstrndup(variable->value, variable->length);
+
+    settings_add(list, key, value);
+}
+
+static void parse_dotenv(const char *text, settings *list)
+{
+    for (size_t length; *(text += strspn(text, " \t\r\n")); text += length) {
+        length = strcspn(text, "\n");
+        if (*text != '#')
+            assignments_in_variables(text, length, add_variable, list);
+    }
+}
 
 static void parse_settings(const struct settings_request *file)
 {
@@ -13,6 +33,8 @@ static void parse_settings(const struct settings_request *file)
 
     if (file->format == SETTINGS_FORMAT_PATHS)
         agent_settings_paths(text, SETTINGS_MAX_PATHS, &list);
+    else if (file->format == SETTINGS_FORMAT_DOTENV)
+        parse_dotenv(text, &list);
     else if (file->format == SETTINGS_FORMAT_TOML)
         toml_parse(text, &list);
     else if (!agent_settings_json(text, file->format == SETTINGS_FORMAT_JSONC, &list))

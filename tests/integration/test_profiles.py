@@ -30,7 +30,7 @@ class Own(ProfileCase):
         self.assertEqual(self.out("echo $IS_SANDBOX $MINE", *self.own_profile("env = MINE=mine", "claude")), "mine")
 
     def test_bad_lines_are_named(self):
-        sandbox = "inner-sandbox = word", "sandbox-key = a", "sandbox-file = a as yaml", "sandbox-value = a"
+        sandbox = "inner-sandbox = word", "sandbox-key = a", "settings-file = a as yaml", "settings-value = a"
         for line in *sandbox, "json-default = ~/a {", "json-default = /a {}", "moved = ~/a", "config = ~":
             with self.subTest(line):
                 self.assert_stops(self.own_profile(f"\n{line}"), "mine.conf:2")

@@ -61,7 +61,7 @@ class OwnFiles(SystemCase):
         secrets = [f"{RUNNER}/.credentials", f"{RUNNER}/_work/b/b/file", self.env["GITHUB_OUTPUT"]]
         self.check(["touch new", "git status"], secrets)
         self.assertEqual(self.facts("left_out"), {RUNNER})
-        self.assertIn("--ro PATH", self.subcommand("explain").stdout)
+        self.assertIn(f"--ro {RUNNER}", self.subcommand("explain").stdout)
 
     def test_wherever_the_workspace_is(self):
         kept = ["/opt/ci/pool/a/readme", "/usr/local/etc/readme", "/usr/local/share/readme", "/etc/app/readme"]

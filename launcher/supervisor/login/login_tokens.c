@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/loop.h"
+#include "policy/provider.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/login/login_file.h"
 
@@ -80,26 +81,27 @@ static struct login_secret *enrol(struct login_tokens *tokens, const struct logi
 /* NULL if the token goes into no header. */
 static struct login_secret *secret_for(struct login_tokens *tokens, const struct login_token *token)
 {
+    autofree char *hosts = provider_login_hosts(token->name, token->hosts);
     struct error error;
 
-    if (!token->hosts) {
+    if (!hosts) {
         error_set_with_fix(&error, error_of("the profile names no host for it"),
                            "add `login-token = %s@HOST` to the profile, or a login-show line; see "
                            "agentjail.conf(5)",
                            token->name);
         report_once(tokens, token->name, &error);
     }
-    if (!token->hosts || !*token->hosts)
+    if (!hosts || !*hosts)
         return NULL;
     struct login_secret *secret = enrol(tokens, token);
     if (!secret) {
         error_set(&error, "a run may have %d secrets at most", INSPECT_MAX_SECRETS);
         report_once(tokens, token->name, &error);
-    } else if (!string_equal(secret->hosts, token->hosts)) {
+    } else if (!string_equal(secret->hosts, hosts)) {
         free(secret->hosts);
-        secret->hosts = xstrdup(token->hosts);
+        secret->hosts = xstrdup(hosts);
         ruleset_free(&secret->handle.hosts);
-        if (!login_spec_add_hosts(tokens->policy, tokens->spec, token->hosts, &secret->handle.hosts,
+        if (!login_spec_add_hosts(tokens->policy, tokens->spec, hosts, &secret->handle.hosts,
                                   &error))
             report_once(tokens, token->name, &error);
     }

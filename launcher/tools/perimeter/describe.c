@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan/left_out.h"
 #include "plan/mask.h"
 #include "policy/difference.h"
 #include "policy/options.h"
@@ -49,21 +50,6 @@ static void add_secrets(struct perimeter *perimeter)
                                     .risk = "The box can sign with each of the agent's keys."});
 }
 
-static bool looks_like_credential(const char *name)
-{
-    static const char *const words[] = {"KEY",      "APIKEY", "TOKEN", "SECRET",
-                                        "PASSWORD", "PASS",   "AUTH",  "CREDENTIALS",
-                                        "PAT",      "PASSWD", "COOKIE"};
-    autofree char *padded = xasprintf("_%s_", name);
-
-    for (size_t i = 0; i < ARRAY_LEN(words); i++) {
-        autofree char *word = xasprintf("_%s_", words[i]);
-        if (strcasestr(padded, word))
-            return true;
-    }
-    return false;
-}
-
 static bool is_shipped(const char *origin)
 {
     return !origin || string_after(origin, "profiles/");
@@ -76,7 +62,7 @@ static void add_variables(struct perimeter *perimeter)
 
         if (secret_find(perimeter->plan->policy, variable->name))
             continue;
-        if (variable->origin && looks_like_credential(variable->name)) {
+        if (variable->origin && left_out_looks_like_credential(variable->name)) {
             fact.detail = "variable";
             fact.risk = "The box holds the real value; --secret would keep it outside.";
             perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
@@ -152,6 +138,7 @@ static void add_differences(struct perimeter *perimeter)
     static const char *const effects[] = {
         [DIFFERENCE_WARNS] = "a run warns", [DIFFERENCE_STOPS] = "a run stops"};
 
+    left_out_list(perimeter->plan);
     vec_each (difference, difference_list())
         perimeter_add(perimeter, SECTION_LEFT_OUT,
                       (struct fact){.what = difference->subject,
