@@ -38,7 +38,7 @@ const struct option_spec options[] = {
      OPTION_FREE_TEXT, values_proxy, 0},
     {"ssh-agent", NULL, "forward the caller's ssh-agent",
      0, values_switch, MEMBER(ssh_agent)},
-    {"push", "GLOB", "fetch from the workspace's remotes, and push these branches",
+    {"push", "GLOB", "let git fetch, and push these branches",
      0, push_declare, 0},
     {"inspect", NULL, "open all TLS: check Host, and log each request",
      0, values_switch, MEMBER(inspect)},
