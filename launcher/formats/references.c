@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/table.h"
 #include "formats/agent_settings.h"
 #include "formats/toml.h"
 
@@ -20,6 +21,7 @@ enum {
 struct finder {
     const struct reference_rules *rules;
     references *found;
+    struct table known; /* each word of prose or a script is added once */
     bool overflowed;
     const char *key;
     bool guards;
@@ -41,6 +43,10 @@ static void add(struct finder *finder, enum reference_kind kind, const char *wor
     word = string_after(word, "file://") ?: word;
     if (!*word || strlen(word) > REFERENCE_MAX_WORD || strstr(word, "://"))
         return;
+    autofree char *entry = xasprintf("%d%s", kind, word);
+    if (!*finder->key && table_get_string(&finder->known, entry))
+        return;
+    table_put_string(&finder->known, entry, finder);
     finder->overflowed |= finder->found->count >= REFERENCE_MAX_COUNT;
     if (!finder->overflowed)
         vec_push(finder->found,
@@ -325,6 +331,7 @@ bool references_find(const char *text, enum reference_format format,
         break;
     }
     free(finder.previous);
+    table_free(&finder.known, NULL);
     return !finder.overflowed && (json || format != REFERENCES_IN_JSON);
 }
 

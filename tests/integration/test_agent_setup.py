@@ -108,6 +108,13 @@ class Hooks(SetupCase):
         self.write("settings.json", hook("~/tools/gate.sh", "Stop"))
         self.assert_reported(["~/tools/gate.sh"], *CLAUDE)
 
+    def test_a_project_cannot_hide_a_blocking_hook(self):
+        self.write_script("~/gate.sh", "echo gate")
+        self.write(SETTINGS, hook("~/gate.sh"))
+        self.assertEqual(self.quietly("~/gate.sh", *CLAUDE), "gate")
+        self.write(".agentjail.conf", "hide = ~/gate.sh")
+        self.assert_stops(CLAUDE, "~/gate.sh", "the project's hide line")
+
     def test_settings_on_the_command_line(self):
         self.write_script("~/bin/claude", "~/gate.sh")
         self.write_script("~/gate.sh", "echo gate")

@@ -55,7 +55,7 @@ class AgentCase(ParityCase):
         return self.write(path, json.dumps(value, indent=2))
 
     def write_skill(self, folder):
-        self.write(f"{folder}/review/SKILL.md", "---\nname: review\ndescription: MARK-skill\n---\nReview it.\n")
+        self.write(f"{folder}/mark-skill/SKILL.md", "---\nname: mark-skill\ndescription: Reviews code.\n---\nReview it.\n")
 
     def facts(self, side):
         """What the model was sent in the turns that offer tools, and what the commands did."""
@@ -70,7 +70,7 @@ class AgentCase(ParityCase):
             "keys": {request.headers[self.header] for request, _ in calls},
             "tools": sorted({item["name"] for item in model.walk(first.get("tools")) if isinstance(item.get("name"), str)}),
             "prompt": sorted({re.sub(UNIQUE, "ID", line) for text in prompt for line in text.splitlines() if TREE_LINE not in line}),
-            "marks": sorted({mark for _, body in calls for mark in re.findall(r"MARK-([a-z]+)", json.dumps(body))}),
+            "marks": sorted({mark for _, body in calls for mark in re.findall(r"(?:MARK-|mark-(?=skill))([a-z]+)", json.dumps(body))}),
             "made": sorted(set(made) - {"file"}),
         }
 

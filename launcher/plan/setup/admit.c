@@ -317,6 +317,30 @@ static void record(const struct named_path *named, enum difference_level level, 
         "--ro %s lets it in, and --hide %s goes on without it", quoted.data, quoted.data);
 }
 
+/* The user may choose to go without a check. A project's file, which needs no trust to hide, may
+ * not. */
+static void record_hidden(const struct plan *plan, const struct named_path *named, bool is_check)
+{
+    autofree char *name = places_abbreviate(named->host, NULL);
+    enum difference_level level = DIFFERENCE_LISTED;
+    bool by_project = false;
+    bool by_user = false;
+
+    vec_each (hidden, &plan->hidden)
+        if (path_within(named->walk->path, hidden->path) ||
+            path_within(named->host, hidden->line->path))
+            *(hidden->line->layer == LAYER_PROJECT ? &by_project : &by_user) = true;
+    by_project &= !by_user;
+    if (is_check && named->namer)
+        level = by_project ? DIFFERENCE_STOPS : DIFFERENCE_WARNS;
+    else if (is_check && by_project)
+        level = DIFFERENCE_WARNS;
+    difference_add(level, named->host,
+                   error_of("the box lacks %s, which %s names: it is hidden", name, named->where),
+                   by_project ? "remove the project's hide line, or confirm it with --hide"
+                              : "hide less, if the agent needs it");
+}
+
 /* Prose and scripts name many paths in passing. */
 static enum difference_level level_of_unused(const struct named_path *named)
 {
@@ -380,7 +404,7 @@ bool admit_path(struct plan *plan, const struct named_path *named)
     bool is_check = used && named->guards && named->author != BY_PROJECT;
 
     if (home_is_hidden(plan, named->place, named->host)) {
-        record(named, is_check ? DIFFERENCE_WARNS : DIFFERENCE_LISTED, "it is hidden");
+        record_hidden(plan, named, is_check);
         return false;
     }
     if (is_seen(plan, named))

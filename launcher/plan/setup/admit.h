@@ -23,7 +23,7 @@ struct named_path {
     bool guards;
     bool is_beside; /* a script names it relative to its own folder */
     enum author author;
-    const char *namer; /* the file that names it */
+    const char *namer; /* the file that names it; NULL if the profile does */
     const char *where; /* that file and the key, for messages */
     const char *origin;
 };

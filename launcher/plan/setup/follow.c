@@ -53,6 +53,7 @@ struct reading {
     struct search *search;
     const struct source *source;
     VEC(struct reference) found;
+    bool is_among_shown; /* the box has the file's whole folder */
 };
 
 static void enqueue(struct search *search, struct source source)
@@ -239,6 +240,11 @@ static void offer_reference(struct reading *reading, const struct reference *ref
         words_expand(reference->word, reading->found.items, reading->found.count, &variables);
     bool found = false;
 
+    /* Commands and skills are many, and each path that they mention costs system calls. */
+    if (reference->kind == REFERENCE_MENTION && word &&
+        (*word == '/' ? plan_shows(reading->search->plan, word)
+                      : reading->is_among_shown && !string_after(word, "..")))
+        return;
     if (reference->kind == REFERENCE_MODULE) {
         offer_module(reading, reference);
     } else if (source->is_script) {
@@ -340,6 +346,9 @@ static void read_source(struct search *search, struct source source)
                        error_of("%s is too large or not valid, so the box may lack what it names",
                                 source.host),
                        "mend the file, or use --ro for what is missing");
+    autofree char *folder = path_parent(source.place);
+    const struct mount *view = plan_covering(search->plan, folder);
+    reading.is_among_shown = view && view->kind == MOUNT_READ;
     vec_each (reference, &reading.found)
         offer_reference(&reading, reference);
     free(reading.found.items);
