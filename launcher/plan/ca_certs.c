@@ -187,7 +187,9 @@ static void point_at_system_bundle(struct plan *plan)
         return;
     set_unless_set(plan, "SSL_CERT_FILE", system);
     const char *file = plan_get(plan, "SSL_CERT_FILE");
-    set_unless_set(plan, "REQUESTS_CA_BUNDLE", file);
+    /* In pip it would override the user's own choice. */
+    if (!plan_get(plan, "PIP_CERT"))
+        set_unless_set(plan, "REQUESTS_CA_BUNDLE", file);
     /* NODE_EXTRA_CA_CERTS would do, but even an empty one adds 35 ms to each start of Node 20. */
     if (!plan_get(plan, "NODE_EXTRA_CA_CERTS"))
         set_unless_set(plan, "npm_config_cafile", file);

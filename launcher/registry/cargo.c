@@ -103,24 +103,23 @@ static void read_files(struct discovery *discovery, settings *config)
     autofree char *usual = places_expand("~/.cargo", "/");
     autofree char *home = places_expand(discover_variable("CARGO_HOME") ?: usual, "/");
     autofree char *real_home = path_canonical(home);
-    strings folders = local_folders_above();
+    strings folders = local_paths_above(discovery, ".cargo");
     bool shared = host_box_writes(real_home);
     const char *place = usual;
 
     /* A folder above the project may have ~/.cargo's place in the box. */
     vec_each (folder, &folders) {
-        autofree char *path = path_join(*folder, ".cargo/config.toml");
-        if (string_after(path, usual) && path_exists(path) && local_is_writable(home))
+        autofree char *path = path_join(*folder, "config.toml");
+        if (string_equal(*folder, usual) && path_exists(path) && local_is_writable(home))
             place = home;
     }
     carry_variable(discovery, "CARGO_HOME", shared || !string_equal(place, usual) ? home : NULL);
     read_file(discovery, home, place, "config", config);
     vec_each (folder, &folders) {
-        autofree char *path = path_join(*folder, ".cargo");
-        autofree char *real = path_canonical(path);
+        autofree char *real = path_canonical(*folder);
 
         if (!string_equal(real, real_home))
-            read_file(discovery, path, path, "config", config);
+            read_file(discovery, *folder, *folder, "config", config);
     }
     read_file(discovery, home, place, "credentials", config);
     strings_free(&folders);

@@ -308,7 +308,7 @@ static void end_repository(struct reading *reading)
 
     remember(&script->repositories, reading->url);
     vec_each (credential, &reading->credentials)
-        if (reading->url && script->logins.count < MAX_FOUND)
+        if (reading->url && *reading->url && script->logins.count < MAX_FOUND)
             settings_add(&script->logins, reading->url, *credential);
     release_memory(&reading->url);
     strings_free(&reading->credentials);

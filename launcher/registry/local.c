@@ -72,18 +72,29 @@ void local_add_source(struct discovery *discovery, const char *location, const c
         free(discover_url(discovery, location));
 }
 
-strings local_folders_above(void)
+strings local_paths_above(struct discovery *discovery, const char *name)
 {
     autofree char *here = getcwd(NULL, 0);
-    strings folders = {0};
+    strings paths = {0};
+    bool in_project = false;
 
     for (const char *end = here ?: ""; (end = strchr(end, '/')); end++) {
         autofree char *folder = xstrndup(here, end == here ? 1 : (size_t)(end - here));
+        autofree char *repository = path_join(folder, ".git");
+        autofree char *path = path_join(folder, name);
+        autofree char *fix = xasprintf("add --ro %s", path);
 
-        if (!host_box_writes(folder))
-            vec_push(&folders, take_memory(&folder));
+        in_project |= !path_within(places_real_home(), folder) && path_exists(repository);
+        if (host_box_writes(folder) || !path_exists(path))
+            continue;
+        if (in_project)
+            discover_difference(
+                discovery, DIFFERENCE_WARNS, path,
+                error_of("%s belongs to a project, so it enters only through --ro", path), fix);
+        else
+            vec_push(&paths, take_memory(&path));
     }
-    return folders;
+    return paths;
 }
 
 bool local_has_program(const char *name)

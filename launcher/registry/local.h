@@ -16,8 +16,8 @@ void local_store(struct discovery *discovery, const char *variable, const char *
 void local_show(struct discovery *discovery, const char *location);
 /* Allows reading the registry at `location`, or mounts it. See discover_allow_reading(). */
 void local_add_source(struct discovery *discovery, const char *location, const char *index);
-/* The folders above the current one that the box cannot write, outermost first. */
-strings local_folders_above(void);
+/* Each `name` in a folder above the project, outermost first. One in a repository is reported. */
+strings local_paths_above(struct discovery *discovery, const char *name);
 /* Whether the tool is on PATH, where no box could have put it. */
 bool local_has_program(const char *name);
 

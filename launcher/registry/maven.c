@@ -119,7 +119,8 @@ static void adapt(struct maven *maven, struct text *contents, const struct setti
 
     if (credential)
         withhold(maven, credential);
-    if (property && *setting->value != '$' && gradle_syntax_is_secret(property, setting->value) &&
+    if (property && !string_after(setting->value, "$") &&
+        gradle_syntax_is_secret(property, setting->value) &&
         !scrub_is_credential(property, setting->value)) {
         replace_element(contents, property, SCRUB_WITHHELD);
         discover_difference(maven->discovery, DIFFERENCE_LISTED, property,

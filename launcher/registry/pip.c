@@ -1,6 +1,7 @@
 /* pip's configuration. */
 #include <string.h>
 
+#include "base/file.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "registry/carry.h"
@@ -27,11 +28,23 @@ static void read_file(struct python *python, const char *path, void *config)
         local_proxy(python->discovery, "pip's proxy");
 }
 
+/* The file of the Python that the shell would run. */
+static char *find_site_file(void)
+{
+    vec_each (folder, host_search_path()) {
+        autofree char *program = path_join(*folder, "python3");
+        autofree char *prefix = path_parent(*folder);
+
+        if (**folder == '/' && path_exists(program))
+            return path_join(prefix, "pip.conf");
+    }
+    return NULL;
+}
+
 static void read_files(struct python *python, settings *config)
 {
     const char *named = discover_variable("PIP_CONFIG_FILE");
-    const char *prefix = discover_variable("VIRTUAL_ENV") ?: discover_variable("CONDA_PREFIX");
-    autofree char *site = prefix ? path_join(prefix, "pip.conf") : NULL;
+    autofree char *site = find_site_file();
 
     if (string_equal(named, "/dev/null"))
         return;
@@ -62,17 +75,40 @@ static void add_sources(struct python *python, const settings *config, const cha
     }
 }
 
+static void add_all_sources(struct python *python, const settings *config)
+{
+    static const char *const keys[] = {"index-url", "extra-index-url", "find-links", "constraint",
+                                       "build-constraint"};
+
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+        add_sources(python, config, keys[i]);
+}
+
+/* Its shims choose a Python only when they run, so the file of each enters. */
+static void read_pyenv(struct python *python)
+{
+    autofree char *versions = places_expand(
+        discover_variable("PYENV_ROOT") ? "$PYENV_ROOT/versions" : "~/.pyenv/versions", "/");
+    autodir DIR *folder = host_list(versions, HOST_TRUSTED);
+
+    for (struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+        autofree char *path = xasprintf("%s/%s/pip.conf", versions, entry->d_name);
+        autosettings settings config = {0};
+
+        read_file(python, path, &config);
+        add_all_sources(python, &config);
+    }
+}
+
 bool python_read_pip(struct python *python)
 {
-    static const char *const sources[] = {"index-url", "extra-index-url", "find-links",
-                                          "constraint", "build-constraint"};
     struct discovery *discovery = python->discovery;
     autosettings settings config = {0};
 
     read_files(python, &config);
     carry_variables(discovery, "PIP_*");
-    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
-        add_sources(python, &config, sources[i]);
+    add_all_sources(python, &config);
+    read_pyenv(python);
     local_store(discovery, "PIP_CACHE_DIR", option(&config, "cache-dir"), "~/.cache/pip");
     local_trust(discovery, "PIP_CERT", option(&config, "cert"));
     python_check_keyring(python, "pip's keyring-provider", option(&config, "keyring-provider"));

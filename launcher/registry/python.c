@@ -22,7 +22,8 @@ void python_add_indexes(struct python *python, const char *list, const char *sep
             continue;
         python->has_index = true;
         local_add_source(python->discovery, url, "simple");
-        if (python->storage && strncmp(url, python->usual, strlen(python->usual)) == 0)
+        if (python->usual && python->storage &&
+            strncmp(url, python->usual, strlen(python->usual)) == 0)
             discover_allow_reading(python->discovery, python->storage, NULL);
     }
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/path_text.h"
 #include "registry/carry.h"
 #include "registry/local.h"
 #include "registry/python.h"
@@ -67,12 +66,10 @@ static void read_files(struct python *python, struct uv *uv)
     read_file(python, "/etc/uv/uv.toml", uv);
     python_read_system(python, "uv/uv.toml", read_file, uv);
     read_file(python, "$XDG_CONFIG_HOME/uv/uv.toml", uv);
-    strings folders = local_folders_above();
-    vec_each (folder, &folders) {
-        autofree char *path = path_join(*folder, "uv.toml");
-        read_file(python, path, uv);
-    }
-    strings_free(&folders);
+    strings above = local_paths_above(python->discovery, "uv.toml");
+    vec_each (path, &above)
+        read_file(python, *path, uv);
+    strings_free(&above);
 }
 
 /* Each item is a URL, or NAME=URL. */

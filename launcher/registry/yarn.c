@@ -219,23 +219,36 @@ static void place_cache(struct node *node, const settings *variables, const sett
                         "set nodeLinker to node-modules to do without them");
 }
 
+static bool is_below_home(const char *path)
+{
+    autofree char *folder = path_parent(path);
+
+    return path_within(folder, places_real_home()) && !string_equal(folder, places_real_home());
+}
+
 /* Yarn also reads its files in each folder above the project. Only the user's own count. */
 static void take_folders_above(struct node *node, const char *name, const char *usual)
 {
-    __attribute__((cleanup(strings_free))) strings folders = local_folders_above();
+    __attribute__((cleanup(strings_free))) strings classics =
+        local_paths_above(node->discovery, ".yarnrc");
+    __attribute__((cleanup(strings_free))) strings moderns =
+        local_paths_above(node->discovery, name);
 
-    vec_each (folder, &folders) {
-        if (!path_within(*folder, places_real_home()) || string_equal(*folder, places_real_home()))
-            continue;
+    vec_each (path, &classics) {
         autosource struct node_source classic = {0};
-        autosource struct node_source modern = {0};
-        autofree char *classic_path = path_join(*folder, ".yarnrc");
-        autofree char *modern_path = path_join(*folder, name);
 
-        read_classic(node, classic_path, &classic);
-        node_read_yaml(node, modern_path, &modern);
-        const char *url = settings_get(&modern.settings, "npmRegistryServer");
+        if (!is_below_home(*path))
+            continue;
+        read_classic(node, *path, &classic);
         node_add_registry(node, settings_get(&classic.settings, "registry") ?: "");
+    }
+    vec_each (path, &moderns) {
+        autosource struct node_source modern = {0};
+
+        if (!is_below_home(*path))
+            continue;
+        node_read_yaml(node, *path, &modern);
+        const char *url = settings_get(&modern.settings, "npmRegistryServer");
         node_add_registry(node, url ?: "");
         take_modern(node, &modern, url ?: usual);
     }

@@ -61,6 +61,21 @@ class Python(SettingsCase):
         self.write("~/.config/pypoetry/config.toml", f'[repositories.our-own]\nurl = "{MIRROR}/closed/legacy/"\n')
         self.assert_logs_in("@pypi", "grep password ~/.config/pypoetry/auth.toml | cut -d'\"' -f2")
 
+    def test_a_repository_around_the_workspace_has_no_say(self):
+        self.cwd = self.write("~/work/inner/pyproject.toml").parent
+        self.write("~/work/uv.toml", 'index-url = "https://other.test/simple"\n')
+        self.host("git init -q")
+        self.assertIn("other.test", str(self.allowed("@pypi")))
+        self.host("git init -q ~/work")
+        self.assertNotIn("other.test", str(self.allowed("@pypi")))
+        self.assertIn(f"--ro {layout.HOME}/work/uv.toml", self.shown("@pypi", "true").stderr)
+
+    def test_the_file_of_a_python_in_pyenv(self):
+        self.write_script("~/.pyenv/shims/tool", "cat ~/.pyenv/versions/3.12/pip.conf")
+        self.write("~/.pyenv/versions/3.12/pip.conf", f"[global]\nindex-url = https://dev:{TOKEN}@mirror.test/closed/simple\n")
+        self.env["PATH"] += f":{layout.HOME}/.pyenv/shims"
+        self.assert_logs_in("@pypi", "tool | grep -oP '(?<=dev:).*(?=@)'")
+
     def test_what_cannot_work_is_reported(self):
         self.write("~/.config/pip/pip.conf", f"[global]\nproxy = http://dev:{OTHER}@other.test\nkeyring-provider = import\nclient-cert = /a.pem\nonly-binary = :all:\n")
         done = self.shown("@pypi", "cat ~/.config/pip/pip.conf")

@@ -2,6 +2,7 @@
 
 import re
 import urllib.parse
+from collections.abc import Callable
 
 from compare import Facts, ParityCase, Side
 from lab import certificates, hosts, layout, servers
@@ -88,7 +89,8 @@ class InstallCase(ParityCase):
     def assert_takes_turns(self, install: str, again: str, made: str, lock: str) -> None:
         """Each side goes on with what the other installed, and both write the same lock file."""
         locks = set()
-        for first, second in ((self.run_outside, self.run_inside), (self.run_inside, self.run_outside)):
+        sides: list[Callable[[str], Side]] = [self.run_outside, self.run_inside]
+        for first, second in (sides, sides[::-1]):
             self.host(f"rm -rf {made} {lock}")
             for run, script in ((first, install), (second, again)):
                 run(script)
