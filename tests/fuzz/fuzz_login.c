@@ -4,6 +4,7 @@
  */
 #include "formats/json_file.h"
 #include "formats/login_check.h"
+#include "formats/login_merge.h"
 #include "tests/fuzz/fuzz.h"
 
 #define DEFAULTS "{\"a\":{\"b\":1}}"
@@ -20,6 +21,22 @@ static void check_export(const struct text *real, const struct text *boxed)
     login_check_export_free(&second);
 }
 
+/* A box that has changed nothing undoes nothing, whatever the real file has become. */
+static void check_merge(const struct text *one, const struct text *other)
+{
+    struct text versions[] = {*other, *one};
+    login_history history = {versions, ARRAY_LEN(versions)};
+    struct login_merge unchanged = {0};
+    struct login_merge changed = {0};
+
+    login_merge(other, one, &history, &unchanged);
+    require(!unchanged.has_box_changes && unchanged.dropped.count == 0);
+    login_merge(one, other, &history, &changed);
+    require(!changed.has_real_changes || changed.dropped.count > 0);
+    login_merge_free(&unchanged);
+    login_merge_free(&changed);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct reader input = reader_over(data, size);
@@ -32,6 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     text_add(&real, before);
     if (input.left > 0)
         text_add_bytes(&boxed, input.at, input.left);
+    check_merge(&real, &boxed);
     enum login_check_form form = login_check_form(&boxed);
     if (login_check_may_replace(&real, &boxed, true)) {
         require(form == LOGIN_CHECK_JSON || form == LOGIN_CHECK_OPAQUE);

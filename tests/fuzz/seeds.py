@@ -171,6 +171,11 @@ SEEDS = {
         b".example, a.example:443,203.0.113.0/24 *.b",
         b"HTTP/1.1 407 Who\r\n\r\n",
     ],
+    "brokered_login": [
+        b'{"a":{"access":"e30.eyJleHAiOjF9.s","refresh":"r","url":"https://h/p"},"k":{"key":"x"}}\0'
+        b'{"a":{"access":"agentjail-login-1","refresh":"n"},"b":1}\0{"access_token":"t","expires_in":5,"scope":"a b"}',
+    ],
+    "token_request": [b"grant_type=refresh_token&refresh_token=a%2Fb+c", b'{"grant_type":"a","b":[1]}'],
     "login": [
         b'{"a":{"refresh":"r1","url":"u"}}\0{"a":{"refresh":"r2","url":"v"},"b":{"type":"remote"}}',
         b'\0{"type":"x","a":{"key":"k"}}',

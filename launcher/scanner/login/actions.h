@@ -10,6 +10,8 @@ struct login_outcome {
     struct text records; /* those that follow the result */
 };
 
+void login_outcome_free(struct login_outcome *out);
+
 void login_mask(const struct login_layout *layout, const struct login_task *task,
                 struct login_outcome *out);
 bool login_store(const struct login_layout *layout, const struct login_task *task,

@@ -107,7 +107,5 @@ void login_job_brokered(struct reader *request, const struct fdpass_fds *fds)
     require_fit(&out.result.proposal);
     reply_add(&login_result_record, &out.result);
     reply_add_records(&out.records);
-    text_free(&out.result.contents);
-    text_free(&out.result.proposal);
-    text_free(&out.records);
+    login_outcome_free(&out);
 }

@@ -180,6 +180,13 @@ static void find_accounts(const struct login_node *node, void *context)
             list_account(masking, oauth, node);
 }
 
+void login_outcome_free(struct login_outcome *out)
+{
+    text_free(&out->result.contents);
+    text_free(&out->result.proposal);
+    text_free(&out->records);
+}
+
 void login_mask(const struct login_layout *layout, const struct login_task *task,
                 struct login_outcome *out)
 {
