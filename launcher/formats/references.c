@@ -40,7 +40,7 @@ static bool is_one_of(const char *word, const char *list)
 
 static void add(struct finder *finder, enum reference_kind kind, const char *word)
 {
-    word = string_after(word, "file://") ?: word;
+    word += string_after(word, "file://") ? strlen("file://") : 0;
     if (!*word || strlen(word) > REFERENCE_MAX_WORD || strstr(word, "://"))
         return;
     autofree char *entry = xasprintf("%d%s", kind, word);
@@ -181,8 +181,9 @@ static void add_json(struct finder *finder, json_t *json, const char *key)
 
     if (strlen(key) > SETTINGS_MAX_KEY)
         return;
-    if (json_is_string(json))
-        add_setting(finder, key, json_string_value(json));
+    const char *string = json_string_value(json);
+    if (string)
+        add_setting(finder, key, string);
     json_object_foreach(json, name, value)
     {
         autofree char *inner = xasprintf("%s%s%s", key, dot, name);

@@ -218,6 +218,19 @@ class Instructions(SetupCase):
         seen = self.quietly("cat ~/rules/* ~/mine/prompt.txt $OPENCODE_CONFIG", *OPENCODE)
         self.assertEqual(seen, "rules/a.md mine/prompt.txt " + config)
 
+    def test_settings_in_a_variable(self):
+        self.write("~/rules.md", "rules")
+        self.env["OPENCODE_CONFIG_CONTENT"] = '{"instructions": ["~/rules.md"]}'
+        self.assertEqual(self.out("cat ~/rules.md", *OPENCODE, "--env", "OPENCODE_CONFIG_CONTENT"), "rules")
+
+    def test_the_administrators_files_are_roots_to_node(self):
+        self.need_root()
+        self.use_agent("gemini", [])
+        self.assertEqual(self.out("printenv NODE_OPTIONS", *GEMINI), "")
+        self.write_system_file("gemini-cli/settings.json", "{}")
+        script = """node -p '["/", "/etc/gemini-cli/settings.json", "."].map(p => fs.statSync(p).uid == 0).join()'"""
+        self.assertEqual(self.out(script, *GEMINI), "true,true,false")
+
     def test_a_line_that_is_wrong(self):
         for line in "follow = {}", "follow-key = a as nothing", "history = /srv/a", "root-owned = a":
             self.assert_stops(["--policy", self.write("~/p.conf", line)], "p.conf:1", "expected")

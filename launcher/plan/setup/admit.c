@@ -67,7 +67,7 @@ static char *follow_link(const struct plan *plan, const char *place)
     const char *target = link ? view->source : NULL;
 
     vec_each (step, &walk.steps) {
-        if (!link && source && step->target && path_within(step->path, view->source)) {
+        if (!link && view && source && step->target && path_within(step->path, view->source)) {
             link = path_join(view->target, path_relative(step->path, view->source));
             target = step->target;
         }

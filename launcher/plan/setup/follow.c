@@ -32,9 +32,9 @@ enum {
 };
 
 struct source {
-    char *host;  /* as it is spelled; for text on the command line, the option's name */
+    char *host;  /* as it is spelled; for text that is in no file, where it came from */
     char *place; /* where the agent finds it */
-    char *text;  /* from the command line, or NULL */
+    char *text;  /* from the command line or a variable, or NULL */
     const struct line *line;
     enum author author;
     bool guards;
@@ -404,6 +404,15 @@ static void add_in_folders(struct search *search, struct source source, const ch
     }
 }
 
+static void add_text(struct search *search, struct source source, const char *name,
+                     const char *text)
+{
+    source.host = xstrdup(name);
+    source.place = path_join(search->plan->policy->folder, "-");
+    source.text = xstrdup(text);
+    vec_push(&search->queue, source);
+}
+
 static void add_option_values(struct search *search, struct source source, const char *options)
 {
     const struct policy *policy = search->plan->policy;
@@ -413,13 +422,10 @@ static void add_option_values(struct search *search, struct source source, const
     autostrings strings values = agent_sources_options(policy, &names, true);
     vec_each (value, &values) {
         autofree char *path = exposure_place(search->plan, policy->folder, *value);
-        bool is_text = **value == '{';
 
-        source.host = is_text ? (char *)"the command line" : path;
-        source.place = path;
-        source.text = is_text ? xstrdup(*value) : NULL;
-        if (is_text)
-            enqueue(search, source);
+        source.host = source.place = path;
+        if (**value == '{')
+            add_text(search, source, "the command line", *value);
         else if (**value)
             add_file(search, source, "the command line");
     }
@@ -461,8 +467,11 @@ void follow_plan(struct plan *plan)
         if (!agent_setup_read(line, SETUP_FOLLOW, &parts))
             continue;
         struct source source = {.line = line, .author = parts.as ? BY_THIRD_PARTY : BY_USER};
+        const char *value = *parts.head == '$' ? getenv(parts.head + 1) : NULL;
         if (parts.with)
             add_option_values(&search, source, parts.with);
+        else if (value && *value == '{')
+            add_text(&search, source, parts.head, value);
         else if (strchr("/~$", *parts.head))
             add_pattern(&search, source, parts.head);
         else
