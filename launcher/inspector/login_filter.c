@@ -59,8 +59,11 @@ static enum filter_outcome on_request(struct filter_call *call)
     const char *grant = json_string_value(json_object_get(exchange->fields, "grant_type")) ?: "";
     const char *token = json_string_value(json_object_get(exchange->fields, REFRESH_TOKEN)) ?: "";
     autofree char *all = json_dumps(exchange->fields, 0);
+    bool has_placeholder =
+        !all || strstr(all, LOGIN_MARK) ||
+        memmem(call->head.fields.at, call->head.fields.length, LOGIN_MARK, strlen(LOGIN_MARK));
 
-    if (all && !strstr(all, LOGIN_MARK)) {
+    if (!has_placeholder) {
         bool signs_in =
             string_equal(grant, "authorization_code") || string_ends_with(grant, ":device_code");
 

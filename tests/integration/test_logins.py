@@ -111,6 +111,11 @@ class Use(LoginCase):
         self.assertNotIn("REAL-", seen)
         self.assertIn("REAL-refresh-2", self.read(LOGIN))
 
+    def test_a_box_without_a_network_gets_placeholders_too(self):
+        self.write(LOGIN, login())
+        done = self.jail(f"cat {LOGIN}", *CLAUDE, "--offline")
+        self.assertEqual((done.stdout.count("agentjail-login-"), done.stderr), (2, ""))
+
     def test_a_bad_line_is_named(self):
         for line in "login-token = a@", "login-oauth = https://a.test/t access_token=a", "login-oauth = a.test access_token=a refresh_token=r":
             path = self.write("~/bad.conf", f"login = ~/.tool/auth\n{line}\n")
@@ -223,6 +228,7 @@ class Refresh(LoginCase):
         twice = f"{CURL} -d grant_type=refresh_token -d grant_type=other -d refresh_token={field('refreshToken')} {ENDPOINT}"
         mint = "https://api.anthropic.com/api/oauth/claude_cli"
         requests = [grant(url=f"{ENDPOINT}/revoke"), grant("token-exchange"), grant(url=f"{ENDPOINT}?grant_type=other"), twice,
+                    use(url=f"-d grant_type=other {ENDPOINT}"),
                     use(url=f"-X POST {mint}/create_api_key"), use(url=f"-X POST --path-as-is {mint}//x/../create%5Fapi_key")]
         self.assertEqual(self.out(";".join(requests), *CLAUDE).count("agentjail refused"), len(requests))
         self.assertEqual(servers.seen.requests, [])
@@ -244,6 +250,9 @@ class SignIn(LoginCase):
         self.until(lambda: "REAL-" not in box.ask(f"cat {AUTH}"), "the placeholder")
         box.ask(f"{use('REAL-key-1')}; {use(field('key', AUTH))}")
         self.assertEqual((oauth.bearers("/echo"), "REAL-key-1" in self.read(AUTH)), (["REAL-key-1"] * 2, True))
+        box.ask(f"echo {key} >{AUTH}")
+        box.finish()
+        self.assert_none_kept()
 
     def test_a_box_that_has_a_key_needs_consent_for_the_first(self):
         self.env["ANTHROPIC_API_KEY"] = "made-up-key-0123456789"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/loop.h"
 #include "policy/placeholders.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/login/login_file.h"
@@ -14,6 +15,8 @@
 enum {
     MAX_ACCOUNTS = 256,
     MAX_SUMMARY = 1024,
+    WRITER_MS = 500, /* how long a start waits for an agent that is saving the real file */
+    WRITER_POLL_MS = 10,
 };
 
 static void set_text(struct text *text, const struct text *contents)
@@ -98,7 +101,7 @@ static bool load(struct login_broker *broker, struct scan *scan, const struct lo
 
     if (digest == broker->real_digest)
         return true;
-    if (real->has_writer && real->contents.length == 0)
+    if (digest == broker->broken_digest || (real->has_writer && real->contents.length == 0))
         return false;
     if (real->contents.length > 0 &&
         !ask(broker, scan, (struct login_task){.action = LOGIN_MASK, .real = real->contents},
@@ -111,8 +114,10 @@ static bool load(struct login_broker *broker, struct scan *scan, const struct lo
 
         error_set_with_fix(&cause, error_of("it is no JSON object of at most 256 KiB"),
                            "sign in again outside the box");
-        if (!real->has_writer)
-            warn(broker, &cause);
+        if (real->has_writer)
+            return false;
+        warn(broker, &cause);
+        broker->broken_digest = digest;
         return false;
     }
     if (broker->adopted && real->digest != broker->adopted)
@@ -329,6 +334,11 @@ struct login_broker *login_broker_start(const struct policy *policy, struct logi
     login_scrub(policy, &paths);
 
     autologin struct login_file real = login_file_read_real(paths.real);
+    for (int waited = 0; real.has_writer && waited < WRITER_MS; waited += WRITER_POLL_MS) {
+        loop_turn_urgent(-1, 0, WRITER_POLL_MS);
+        login_file_free(&real);
+        real = login_file_read_real(paths.real);
+    }
     autologin struct login_file boxed = login_file_read_boxed(home, paths.file);
     broker->may_sign_in &= load(broker, &scan, &real);
     if (!fill(broker, &boxed))
@@ -340,7 +350,7 @@ void login_broker_finish(struct login_broker *broker)
 {
     login_broker_sync(broker);
     autologin struct login_file boxed = login_file_read_boxed(broker->home, broker->paths.file);
-    if ((broker->has_own_tokens || broker->must_fill) && !fill(broker, &boxed))
+    if (!fill(broker, &boxed))
         report_errno("cannot clear the box's ~/%s of tokens", broker->paths.file);
     if (!broker->waiting)
         return;

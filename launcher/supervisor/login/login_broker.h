@@ -32,6 +32,7 @@ struct login_broker {
     bool warned;
     uint64_t real_digest; /* of what was loaded; with `boxed_digest`, 0 calls for a new look */
     uint64_t boxed_digest;
+    uint64_t broken_digest; /* of a real file that is known to be damaged */
     struct text masked;
     bool must_fill;   /* the box's file is behind `masked` */
     bool may_sign_in; /* without consent */

@@ -54,15 +54,19 @@ struct login_file login_file_read_boxed(int home, const char *file)
     return boxed;
 }
 
-void login_file_remove_boxed(int home, const char *file)
+bool login_file_remove(int home, const char *file)
 {
     const char *slash = strrchr(file, '/');
     autofree char *parent = slash ? xstrndup(file, (size_t)(slash - file)) : xstrdup(".");
-
-    identity_as_box(true);
     autoclose int folder = file_open_exact(home, parent, O_PATH | O_DIRECTORY, 0);
-    if (folder >= 0)
-        unlinkat(folder, path_name(file), 0);
+
+    return folder >= 0 && unlinkat(folder, path_name(file), 0) == 0;
+}
+
+void login_file_remove_boxed(int home, const char *file)
+{
+    identity_as_box(true);
+    login_file_remove(home, file);
     identity_as_box(false);
 }
 

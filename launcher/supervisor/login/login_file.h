@@ -34,6 +34,8 @@ void login_file_free(struct login_file *file);
 /* `real` is canonical. */
 struct login_file login_file_read_real(const char *real);
 struct login_file login_file_read_boxed(int home, const char *file);
+/* Both follow no symlink in the home. The second acts as the box's user. */
+bool login_file_remove(int home, const char *file);
 void login_file_remove_boxed(int home, const char *file);
 
 /*

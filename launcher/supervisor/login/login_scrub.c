@@ -35,7 +35,6 @@ static bool scrub(const struct policy *policy, const struct home_copy *paths, co
     if (!is_own && homes >= 0 && flock(homes, LOCK_EX | LOCK_NB) < 0)
         return false;
     autoclose int home = file_open_exact(homes, profile, O_PATH | O_DIRECTORY, 0);
-    /* Homes on the host belong to this process's user, even where the box is shifted. */
     autowipedtext struct text copy = {0};
     bool is_copy = file_read_exact(home, paths->file, LOGIN_MAX_BYTES, &copy) &&
                    !strstr(text_string(&copy), LOGIN_MARK);
@@ -43,11 +42,9 @@ static bool scrub(const struct policy *policy, const struct home_copy *paths, co
     if (is_copy && agreed && home_store_digest(copy.data, copy.length) != agreed &&
         !login_copy_rescue(policy, paths, &copy, agreed))
         return false;
-    const char *slash = strrchr(paths->file, '/');
-    autofree char *parent = slash ? xstrndup(paths->file, (size_t)(slash - paths->file)) : NULL;
-    autoclose int folder = file_open_exact(home, parent ?: ".", O_PATH | O_DIRECTORY, 0);
-    if (is_copy && unlinkat(folder, path_name(paths->file), 0) < 0)
-        return is_own; /* login_broker_start() replaces it, whatever its folder's mode */
+    /* login_broker_start() replaces this workspace's, whatever its folder's mode. */
+    if (is_copy && !login_file_remove(home, paths->file) && !is_own)
+        return false;
     autofree char *history = xasprintf("%s" HOME_STORE_BASE, stamp);
     unlink(history);
     unlink(stamp);

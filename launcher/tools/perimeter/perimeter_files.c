@@ -136,6 +136,9 @@ static void add_copies(struct perimeter *perimeter, enum path_kind kind)
             perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
         } else if (path_exists(copy->real)) {
             fact.detail = "copied in";
+            if (strstr(path_name(copy->real), "credentials"))
+                fact.risk =
+                    "The box can read any key in it; set the key's variable, and --hide it.";
             perimeter_add(perimeter, SECTION_READABLE, fact);
         }
     }
