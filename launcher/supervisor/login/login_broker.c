@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "base/loop.h"
+#include "policy/clauses.h"
 #include "policy/placeholders.h"
+#include "policy/provider.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/login/login_file.h"
 #include "supervisor/login/login_scrub.h"
@@ -297,16 +299,25 @@ static void on_used_long(struct login_tokens *tokens, uint64_t digest)
             (*account)->known = digest;
 }
 
+static bool declares_key(const struct line *line, const char *name)
+{
+    if (line->option->apply == secret_declare)
+        return string_after(line->value, name) && line->value[strlen(name)] == '@';
+    if (line->option->apply != provider_check_line)
+        return false;
+    autoclauses struct clauses clauses = clauses_split(line->value);
+    autofree char *word = xasprintf("$%s", name);
+    return strings_contain(&clauses.words[CLAUSE_KEY], word);
+}
+
 /* Whether the user hands the box the real value of one of the profile's keys. */
 static bool passes_own_key(const struct policy *policy)
 {
-    vec_each (line, &policy->lines) {
-        if (line->option->apply != secret_declare || line->layer != LAYER_PROFILE)
+    vec_each (variable, &policy->variables) {
+        if (variable->layer <= LAYER_PROFILE)
             continue;
-        autofree char *name = xstrndup(line->value, strspn(line->value, NAME_LETTERS));
-
-        vec_each (variable, &policy->variables)
-            if (variable->layer > LAYER_PROFILE && string_equal(variable->name, name))
+        vec_each (line, &policy->lines)
+            if (line->layer == LAYER_PROFILE && declares_key(line, variable->name))
                 return true;
     }
     return false;
