@@ -170,7 +170,8 @@ static bool is_list_of_paths(const struct policy *policy, const struct line *lin
 {
     struct error unset;
 
-    if (line->option->apply != values_path || !strpbrk(line->value, "\r\n"))
+    if (!strpbrk(line->value, "\r\n") ||
+        (line->option->apply != values_path && !string_equal(line->option->name, "hide-glob")))
         return false;
     autofree char *whole = values_expand(policy, line, line->value, &unset);
     return line->value[strspn(line->value, " \t\r\n")] && (!whole || !path_exists(whole));

@@ -45,6 +45,21 @@ static enum misreading misread_names(const struct line *line, struct error *hint
     return MISREAD_NOT;
 }
 
+static enum misreading misread_branches(const struct line *line, struct error *hint)
+{
+    __attribute__((cleanup(strings_free))) strings globs = {0};
+
+    values_split_words(line->value, &globs);
+    for (size_t i = 0; i + 1 < globs.count; i++) {
+        if (misread_is_among(globs.items[i], MISREAD_EXCEPTIONS)) {
+            error_set_with_fix(hint, error_of("\"%s\" is read as a branch's name", globs.items[i]),
+                               "name only the branches that the box may push to");
+            return MISREAD_UNPROTECTED;
+        }
+    }
+    return MISREAD_NOT;
+}
+
 /* Whether one of `separators` is followed by what looks like another NAME=VALUE. */
 static bool holds_assignment(const char *value, const char *separators)
 {
@@ -107,6 +122,10 @@ static enum misreading misread(const struct policy *policy, const struct line *l
 
     if (option->apply == values_path)
         return misread_path(policy, line, hint);
+    if (string_equal(option->name, "hide-glob"))
+        return misread_glob(line, hint);
+    if (string_equal(option->name, "push"))
+        return misread_branches(line, hint);
     if (option->apply == values_rule)
         return misread_rules(policy, line, hint);
     if (option->apply == values_variable)

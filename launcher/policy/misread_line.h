@@ -12,6 +12,7 @@ enum misreading {
 /* For any result but MISREAD_NOT, these put the fault and its fix in `hint`. */
 enum misreading misread_path(const struct policy *policy, const struct line *line,
                              struct error *hint);
+enum misreading misread_glob(const struct line *line, struct error *hint);
 enum misreading misread_rules(const struct policy *policy, const struct line *line,
                               struct error *hint);
 

@@ -102,7 +102,8 @@ static const char *advice_on(struct absent absent)
         return "give a path, not a URL; for a host, use deny";
     if (kind != PATH_WATCH && kind != PATH_CONFIG && kind != PATH_TOOLCHAIN_SECRET &&
         is_pattern(absent))
-        return "a pattern is not expanded, so name each path, or the folder";
+        return kind == PATH_HIDE ? "a pattern is not expanded, so use hide-glob, or name each path"
+                                 : "a pattern is not expanded, so name each path, or the folder";
     if ((*written == '~' && written[1] && written[1] != '/') || names_a_variable(written))
         return "only a \"~/\" or a $NAME at the start is expanded, so write the path in full";
     if (!string_equal(escaped, written) || strstr(written, SYNTAX_HARD_SPACE))
@@ -263,4 +264,34 @@ enum misreading misread_path(const struct policy *policy, const struct line *lin
     /* To protect an absent twin, such as "makefile" beside "Makefile", has a purpose of its own. */
     bool by_accents = strcasecmp(path, meant) != 0 && looks_alike(path, meant);
     return kind == PATH_HIDE || by_accents ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
+}
+
+/* Whether a blank stands between two things that each look like a pattern or a hidden file. */
+static bool lists_patterns(const char *pattern)
+{
+    for (const char *at = pattern; (at = strpbrk(at, " \t")); at++)
+        if (at[1] && strchr("*.", at[1]) && memchr(pattern, '.', (size_t)(at - pattern)))
+            return true;
+    return false;
+}
+
+enum misreading misread_glob(const struct line *line, struct error *hint)
+{
+    const char *pattern = line->value;
+    const char *advice = NULL;
+
+    if (is_tool_call(pattern))
+        advice = "that is the syntax of an agent's settings, so give only the pattern";
+    else if (string_after(pattern, "./"))
+        advice = "write \"/\" for the top of the workspace, as in .gitignore";
+    else if (*pattern == '^' || string_ends_with(pattern, "$"))
+        advice = "write it as in .gitignore, not as a regular expression";
+    else if (!strchr(pattern, '\\') && (strpbrk(pattern, ",;|{\"`") || lists_patterns(pattern)))
+        advice = "give one pattern at a time, with no braces or inner quotes; "
+                 "if a name has such a character, put a backslash before it";
+    if (!advice)
+        return MISREAD_NOT;
+    error_set_with_fix(hint, error_of("\"%.200s\" would not match what it seems to", pattern), "%s",
+                       advice);
+    return MISREAD_UNPROTECTED;
 }

@@ -26,6 +26,8 @@ class Meaning(Case):
         lines += ["hide += .env", "protect == .env", "hold = Write(a)", "protect = cafe\u0301", "guard = *.pem", "watch = a, b", "deny = @blocked"]
         lines += ["allow = * except a.test", "allow = a.test read-only", "allow = * --deny a.test", "allow = none"]
         lines += ["env = * !API_TOKEN", "env = * except API_TOKEN", "login-pin = 'a' 'b'"]
+        globs = ["Read(./.env)", "./.env", "*.pem, *.key", "*.pem .env", "*.{pem,key}", r"\.pem$"]
+        lines += [f"hide-glob = {glob}" for glob in globs] + ["push = * except main"]
         self.write("~/.config/agentjail/presets/blocked.conf", "deny = a.test\n")
         for line in lines:
             with self.subTest(line):
@@ -74,6 +76,7 @@ class Meaning(Case):
     def test_options_take_a_pasted_list(self):
         self.assert_reaches([ALLOWED, OTHER], [DENIED], "--allow", "\ufeff# not denied.test\r\nallowed.test # API\r\n\r\nother.test\n")
         self.assert_only(["cat file"], ["grep kept .env", "grep kept key.pem"], "--hide", ".env\r\nkey.pem\n")
+        self.assert_only(["cat file"], ["grep kept .env", "grep kept key.pem"], "--hide-glob", "# keys\n.en*\n*.pem")
         self.assertEqual(self.out("echo $API_TOKEN", "--env", "A\nAPI_TOKEN\n"), self.env["API_TOKEN"])
 
     def test_a_file_takes_a_pasted_list_of_rules(self):
