@@ -107,8 +107,8 @@ bool login_spec_oauth(struct policy *policy, const struct line *line, struct err
 
     values_split_words(line->value, &words);
     bool has_entry = words.count > 2 && string_equal(words.items[1], "in");
-    struct login_endpoint endpoint = {
-        .oauth = {words.count ? words.items[0] : "", has_entry ? words.items[2] : ""}};
+    struct login_endpoint endpoint = {.oauth = {.url = words.count ? words.items[0] : "",
+                                                .entry = has_entry ? words.items[2] : ""}};
     struct login_oauth *oauth = &endpoint.oauth;
 
     for (size_t i = has_entry ? 3 : 1; i < words.count; i++)

@@ -17,8 +17,8 @@
 #include "supervisor/ending.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/inspect/inspect.h"
+#include "supervisor/login/login.h"
 #include "supervisor/secrets/keeper.h"
-#include "supervisor/secrets/login.h"
 #include "supervisor/secrets/secret_source.h"
 
 #define MINT_FIX "run the command yourself, in your home; what it prints is not shown here"

@@ -1,4 +1,4 @@
-#include "supervisor/secrets/login.h"
+#include "supervisor/login/login.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
