@@ -28,8 +28,7 @@ Test(tokens, shapes_are_found_however_a_line_is_typed)
 {
     static const char *const files[] = {
         "A=sk_12345678",
-        "\xef\xbb\xbf"
-        "A=sk_12345678\r\n",
+        "\357\273\277A=sk_12345678\r\n",
         "export A = 'sk_12345678' # live\n",
         "# A=\"sk_12345678\".\n",
         "A=${B:-sk_12345678}\n",

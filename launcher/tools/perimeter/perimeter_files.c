@@ -153,7 +153,12 @@ static void add_protections(struct perimeter *perimeter)
     const struct plan *plan = perimeter->plan;
 
     vec_each (protection, &plan->protections->list)
-        if (protection->kind >= PROTECT_HELD)
+        if (protection->mask && protection->mask_is_writable)
+            perimeter_add(perimeter, SECTION_WRITABLE,
+                          (struct fact){.what = protection->path,
+                                        .detail = "masked",
+                                        .origin = protection->origin});
+        else if (protection->kind >= PROTECT_HELD)
             perimeter_add(perimeter, sections[protection->link ? PROTECT_HELD : protection->kind],
                           (struct fact){.what = protection->path,
                                         .detail = protection->absent ? "absent" : NULL,
