@@ -100,10 +100,14 @@ static char *unused_name(const struct mask_job *job, const char *key)
 }
 
 /* A token that the run has as a secret anyway was not planted, wherever else it stands. */
-static enum secret_standing standing_of(const struct mask_job *job, const char *value)
+static enum secret_standing standing_of(const struct mask_job *job, const struct mask_token *token)
 {
+    const struct token_shape *shape = shape_at(job, token->pattern);
+
+    if (shape && shape->is_vouched_for)
+        return SECRET_TOLERANT;
     vec_each (secret, &job->policy->secrets)
-        if ((*secret)->standing != SECRET_SUSPECT && string_equal((*secret)->value, value))
+        if ((*secret)->standing != SECRET_SUSPECT && string_equal((*secret)->value, token->value))
             return SECRET_TOLERANT;
     return host_trusts(job->path, HOST_TRUSTED, NULL) ? SECRET_TOLERANT : SECRET_SUSPECT;
 }
@@ -114,7 +118,7 @@ static enum mask_fate broker(const struct mask_job *job, const struct mask_token
     autofree char *origin = places_abbreviate(job->path, job->policy->workspace);
     struct credential credential = {
         token->name, token->value,       hosts,
-        origin,      token->placeholder, .standing = standing_of(job, token->value)};
+        origin,      token->placeholder, .standing = standing_of(job, token)};
     bool is_wanted = broker_hosts_are_allowed(job->policy, hosts);
     struct error error = error_of("the run has many secrets");
 

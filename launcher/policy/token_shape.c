@@ -154,9 +154,10 @@ const token_shapes *token_shape_list(const struct policy *policy)
             vec_push(&shapes,
                      (struct token_shape){xstrndup(line->value, strspn(line->value, NAME_LETTERS)),
                                           true, true, SECRET_VALUE_DISTINCT, TOKEN_SENT,
-                                          expand_hosts(strchr(line->value, '@') + 1)});
+                                          .hosts = expand_hosts(strchr(line->value, '@') + 1)});
     vec_each (line, &policy->lines) {
         if (line->option->apply == token_shape_check && parse(line->value, &shape, &hosts)) {
+            shape.is_vouched_for = shape.is_name && line->layer > LAYER_PROFILE;
             shape.hosts = expand_hosts(hosts);
             vec_push(&shapes, shape);
         }

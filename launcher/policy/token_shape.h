@@ -22,7 +22,8 @@ struct token_shape {
     bool from_secret; /* it is the variable of a `secret` line */
     unsigned least;   /* characters after the prefix, or in the value */
     enum token_use use;
-    char *hosts; /* separated by commas; it may be empty */
+    bool is_vouched_for; /* the user named the variable, and so accepts what a file has there */
+    char *hosts;         /* separated by commas; it may be empty */
 };
 
 typedef VEC(struct token_shape) token_shapes;

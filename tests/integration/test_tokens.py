@@ -63,10 +63,15 @@ class Dotenv(Case):
     def test_a_planted_token_does_not_pass_for_the_users_secret(self):
         script = f". ./.env; {SEND} https://allowed.test/"
         self.write(".env", f"KEY={ACME}\n")
-        for value in (PLAIN, ACME):
-            self.env["TOKEN"] = value
-            self.jail(script, *MASK, "--secret", "TOKEN@allowed.test")
-        self.assertEqual(sent(), [f"Bearer {ACME}"])
+        secret = (*MASK, "--secret", "TOKEN@allowed.test")
+        self.env["TOKEN"] = PLAIN
+        done = self.jail(script, *secret)
+        self.assertRegex(done.stdout + done.stderr, "(?s)could have written .env:KEY.*token-shape = NAME=")
+        self.assertEqual(sent(), [])
+        self.out(script, *secret, "--token-shape", "KEY= to allowed.test")
+        self.env["TOKEN"] = ACME
+        self.out(script, *secret)
+        self.assertEqual(sent(), [f"Bearer {ACME}"] * 2)
 
     def test_a_signing_key_is_real_only_where_its_host_is_allowed(self):
         self.write(".env", f"AWS_SECRET_ACCESS_KEY={AWS}\n")
@@ -192,7 +197,7 @@ class Settings(Case):
         self.assertNotIn("M4deUp", done.stdout + done.stderr)
         self.assertEqual(sent(), [f"Bearer {PLAIN}"])
         self.assertIn("token-shape = MY_TOKEN= to HOST", done.stderr)
-        self.assertIn(f"{PLAIN}2", self.out("cat ~/.gemini/.env", "--profile", "gemini", "--token-shape", "MY_TOKEN= stays real"))
+        self.assertIn(f"{PLAIN}2", self.out("cat ~/.gemini/.env", "--profile", "gemini", "--token-shape", "MY_TOKEN= stays real", *ALLOW))
 
     def test_a_home_that_was_kept_with_real_tokens(self):
         self.write("~/.claude.json", json.dumps({"mcpServers": self.SERVERS}))

@@ -181,6 +181,8 @@ static void refuse_for(struct inspected_connection *connection,
                        const struct request_verdict *verdict)
 {
     const char *secret = verdict->secrets ? secret_bits_first(verdict->secrets)->name : NULL;
+    uint64_t suspect =
+        secret_bits_standing(connection->credentials & verdict->secrets, SECRET_SUSPECT);
     struct event refusal = {.rule = verdict->rule, .muted = verdict->muted};
     autofree char *owned = NULL;
 
@@ -191,6 +193,11 @@ static void refuse_for(struct inspected_connection *connection,
     } else if (verdict->outcome == REQUEST_UNLISTED) {
         refusal.reason = "not on the allowlist";
         refusal.fix = owned = fix_for(connection);
+    } else if (verdict->outcome == REQUEST_FOREIGN_CREDENTIAL && suspect) {
+        refusal.reason = owned =
+            xasprintf("the host has another credential, and a box could have written %s; "
+                      "\"token-shape = NAME= to HOST\" in a policy accepts it",
+                      secret_bits_first(suspect)->name);
     } else if (verdict->outcome == REQUEST_FOREIGN_CREDENTIAL) {
         refusal.reason = owned =
             xasprintf("its credential is not $%s, which this run provides for the host", secret);
