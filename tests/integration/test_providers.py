@@ -92,6 +92,14 @@ class Gateways(ProviderCase):
         options = self.remedy(CODEX, "openai_base_url", "~/.codex/config.toml")
         self.assertEqual(self.received("$CODEX_API_KEY", ["allowed.test", "api.openai.com"], *options), ["allowed.test"])
 
+    def test_a_stored_key_follows_the_gateway(self):
+        self.write("~/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}), 0o600)
+        key = "$(grep -oE '[A-Za-z0-9_-]{30,}' ~/.codex/auth.json)"
+        both = "allowed.test", "api.openai.com"
+        self.assertEqual(self.received(key, both, *CODEX, *ALLOW), ["api.openai.com"])
+        self.write("~/.codex/config.toml", 'openai_base_url = "https://allowed.test/v1"\n')
+        self.assertEqual(self.received(key, both, *CODEX, *ALLOW), ["allowed.test"])
+
     def test_codex_has_a_provider_in_a_named_profile(self):
         self.env["WORK_KEY"] = KEY
         self.write("~/.codex/config.toml", '[model_providers.work]\nbase_url = "https://allowed.test/v1"\nenv_key = "WORK_KEY"\n')
@@ -173,6 +181,16 @@ class Clouds(ProviderCase):
         minted = "--secret-from", f"AWS_BEARER_TOKEN_BEDROCK=cmd:echo {KEY}"
         self.assertEqual(self.received("$AWS_BEARER_TOKEN_BEDROCK", [BEDROCK], *CLAUDE, *minted), [BEDROCK])
 
+    def test_copilots_token_makes_only_copilots_requests(self):
+        names = "api.github.com", "api.githubcopilot.com"
+        self.serve(hosts.SPARE, 443, model.Model, certificates.issue("github", names))
+        servers.zone |= dict.fromkeys(names, [hosts.SPARE])
+        self.env["GH_TOKEN"] = KEY
+        calls = [f"{names[0]}/copilot_internal/user", f"{names[0]}/repos/a/b", f"{names[1]}/mcp -d x", f"{names[1]}/responses -d x"]
+        self.jail("; ".join(f'{CURL} -H "Authorization: Bearer $GH_TOKEN" https://{call}' for call in calls), "--profile", "copilot")
+        sent = [(request.path, request.headers["authorization"]) for request in servers.seen.requests]
+        self.assertEqual(sent, [("/copilot_internal/user", f"Bearer {KEY}"), ("/responses", f"Bearer {KEY}")])
+
     def test_claudes_connectors_need_their_preset(self):
         self.serve_clouds()
         for options, expected in ((), []), (("--allow", "@claude-connectors"), ["mcp-proxy.anthropic.com"]):
@@ -199,6 +217,12 @@ class Services(ProviderCase):
         self.write("~/.codex/config.toml", '[mcp_servers.tracker]\nurl = "https://allowed.test/mcp"\nbearer_token_env_var = "TRACKER_TOKEN"\n')
         self.assertIn("--allow allowed.test", self.jail("true", *CODEX).stderr)
         self.assertEqual(self.received("$TRACKER_TOKEN", ["allowed.test", "api.openai.com"], *CODEX, *ALLOW), ["allowed.test"])
+
+    def test_each_profile_starts_in_silence(self):
+        self.env["GH_TOKEN"] = self.env["ANTHROPIC_API_KEY"] = KEY
+        for profile in "copilot", "pi", "qwen":
+            done = self.jail("true", "--profile", profile)
+            self.assertEqual((done.returncode, done.stderr), (0, ""))
 
     def test_bad_lines_are_named(self):
         for line in "provider-url = a.test b.test", "provider = a.test key NAME", "provider = a.test headers NAME", "warn-left-out = ~/file":

@@ -121,8 +121,9 @@ class Pi(AgentCase):
 
     def setUp(self):
         super().setUp()
-        # With its newest models it sends only the last turn, which the mock cannot follow.
         self.choose("anthropic", "claude-haiku-4-5")
+        # Otherwise it sends only the last turn, which the mock cannot follow.
+        self.write("~/.pi/agent/models.json", '{"providers": {"anthropic": {"compat": {"supportsMessageThreads": false}}}}')
 
     def choose(self, provider, name):
         self.write("~/.pi/agent/settings.json", json.dumps({"defaultProvider": provider, "defaultModel": name}))

@@ -94,6 +94,12 @@ class Codex(ProviderCase):
         self.write("~/.codex/config.toml", f'openai_base_url = "https://{GATEWAY}/v1"\n')
         self.compare(CODEX, GATEWAY, "--allow", GATEWAY, CODEX_API_KEY=KEY)
 
+    def test_a_provider_that_takes_openais_key(self):
+        provider = f'name = "Work"\nbase_url = "https://{GATEWAY}/v1"\nrequires_openai_auth = true\n'
+        self.write("~/.codex/config.toml", f'model_provider = "work"\n[model_providers.work]\n{provider}')
+        self.write("~/.codex/auth.json", json.dumps({"OPENAI_API_KEY": KEY}), 0o600)
+        self.compare(CODEX, GATEWAY, "--allow", GATEWAY)
+
     def test_azure_on_the_command_line(self):
         provider = 'model_providers.azure={name="Azure", base_url="https://mine.openai.azure.com/openai/v1", env_key="AZURE_KEY"}'
         command = f"{CODEX} -c model_provider=azure -c {shlex.quote(provider)}"
