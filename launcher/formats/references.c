@@ -25,12 +25,13 @@ struct finder {
     bool overflowed;
     const char *key;
     bool guards;
+    char *folder;   /* where the command has gone with cd or the like; or NULL */
     char *previous; /* the last word of a command, which may be an earlier item of an array */
 };
 
 static bool is_one_of(const char *word, const char *list)
 {
-    size_t length = word ? strlen(word) : 0;
+    size_t length = strlen(word);
 
     for (const char *at = list; length > 0 && (at = strstr(at, word)); at++)
         if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
@@ -78,7 +79,7 @@ static void add_argument(struct finder *finder, const char *word, bool is_text)
 {
     const char *equals = is_anchored(word) ? NULL : strchr(word, '=');
     autofree char *option = equals ? xstrndup(word, (size_t)(equals - word)) : NULL;
-    const char *before = option ?: finder->previous;
+    const char *before = option ?: finder->previous ?: "";
     enum reference_kind kind = REFERENCE_ARGUMENT;
 
     if (is_one_of(before, "cd --directory --project --prefix --cwd PYTHONPATH"))
@@ -86,8 +87,17 @@ static void add_argument(struct finder *finder, const char *word, bool is_text)
     else if (is_text && !is_one_of(before, "-f -Ff -qf -qFf -Fqf -Ef -qEf --file"))
         kind = REFERENCE_SETTING;
     const char *value = equals ? equals + 1 : word;
-    if (is_anchored(value) || *value == '$' || string_after(value, "../"))
+    if (is_anchored(value) || *value == '$' || string_equal(value, "~") ||
+        (!finder->folder && string_after(value, "../"))) {
         add(finder, kind, value);
+        if (kind == REFERENCE_PATH) {
+            free(finder->folder);
+            finder->folder = xstrdup(value);
+        }
+    } else if (finder->folder && strpbrk(value, "/.")) {
+        autofree char *path = xasprintf("%s/%s", finder->folder, value);
+        add(finder, kind, path);
+    }
     free(finder->previous);
     finder->previous = xstrdup(word);
 }
@@ -114,7 +124,7 @@ static void add_command(struct finder *finder, const char *at, unsigned depth)
         if (is_first && is_one_of(word, "if then else elif do while ! {"))
             continue;
         is_text = is_first ? is_one_of(word, takes_text) : is_text;
-        bool is_script = !is_text && is_one_of(finder->previous, "-c -lc -ic -ec");
+        bool is_script = !is_text && is_one_of(finder->previous ?: "", "-c -lc -ic -ec");
         const char *inner = is_script ? word : strstr(word, "$(");
         if (inner && depth < MAX_NESTING) {
             release_memory(&finder->previous);
@@ -155,6 +165,10 @@ static void add_setting(struct finder *finder, const char *key, const char *valu
     if (role == ROLE_IGNORE)
         return;
     finder->key = key;
+    /* Only an array's later items go on with the same command. */
+    const char *last = strrchr(key, '.');
+    if (!last || last[1] < '1' || last[1] > '9')
+        release_memory(&finder->folder);
     finder->guards = role == ROLE_HOOK || role == ROLE_POLICY;
     add_included_files(finder, value, role == ROLE_REPORT ? REFERENCE_SETTING : REFERENCE_IMPORT);
 
@@ -332,6 +346,7 @@ bool references_find(const char *text, enum reference_format format,
         break;
     }
     free(finder.previous);
+    free(finder.folder);
     table_free(&finder.known, NULL);
     return !finder.overflowed && (json || format != REFERENCES_IN_JSON);
 }

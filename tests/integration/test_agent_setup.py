@@ -42,6 +42,8 @@ class Hooks(SetupCase):
             'sh "$HOME/my tools/gate.sh"',
             '"${HOME}"/"my tools"/gate.sh 2>/dev/null',
             f"true&&'{self.path('~/my tools/gate.sh')}';true",
+            'cd $HOME && "./my tools/gate.sh"',
+            r"cd ~/.claude; sh ../my\ tools/gate.sh",
             """bash -c '"$TOOLS/gate.sh"'""",
             r'echo $(sh "${UNSET:-$HOME}"/my\ tools/gate.sh)',
         ):

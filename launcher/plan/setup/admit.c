@@ -399,6 +399,13 @@ bool admit_path(struct plan *plan, const struct named_path *named)
 {
     if (is_boxs_own(plan, named->walk->path))
         return false;
+    /* A command may run in the home or the agent's folder, of which the box has its own. */
+    autofree char *probe = path_join(named->place, "entry");
+    autofree char *entry = own_entry(plan, probe);
+    if (home_is_private(plan, named->place) &&
+        (string_equal(entry, probe) ||
+         (named->kind == REFERENCE_PATH && string_equal(named->place, plan->home))))
+        return false;
     autofree char *own = own_entry(plan, named->place);
     bool used = is_used(named, own != NULL);
     bool is_check = used && named->guards && named->author != BY_PROJECT;
