@@ -174,6 +174,15 @@ static bool enters(const struct plan *plan, const char *place)
         if ((item->kind == PATH_COPY || item->kind == PATH_LOGIN || item->kind == PATH_HIDE) &&
             (path_within(item->path, place) || path_within(place, item->path)))
             return true;
+    /* This project's part of the agent's history is copied in. */
+    vec_each (line, &plan->policy->lines) {
+        if (!string_equal(line->option->name, "history") || strstr(line->value, " as shared"))
+            continue;
+        autofree char *word = xstrndup(line->value, strcspn(line->value, " "));
+        autofree char *history = places_expand(word, "/");
+        if (history && path_within(history, place))
+            return true;
+    }
     vec_each (known, difference_list())
         if (path_within(known->subject, place))
             return true;

@@ -61,11 +61,12 @@ static void want_key(const struct provider_use *use, const struct rule *site, co
     bool is_usual = to.name && site->scheme == RULE_HTTPS && to.port == 443;
     autofree char *value = xasprintf("%s@%s", name, is_usual ? to.name : site->text);
     struct verdict verdict = decide_destination(policy, to);
+    const char *own = getenv(name);
 
     if (policy->offline || (verdict.rule && !verdict.allowed) || provider_use_in_file(use, name))
         return;
     if (secret ? !ruleset_decide(&secret->hosts, to).allowed
-               : getenv(name) && *getenv(name) && !is_passed(policy, name))
+               : own && *own && !is_passed(policy, name))
         add_option(options, "secret", value);
 }
 

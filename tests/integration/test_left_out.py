@@ -28,6 +28,7 @@ class LeftOut(Case):
     def test_files_are_listed_until_they_enter(self):
         aws, notes = self.write("~/.aws/config", VALUE).parent, self.write("~/.claude/notes.txt", VALUE)
         entering = self.write("~/.claude/settings.json", "{}"), self.write("~/.claude/keybindings.json", "{}")
+        entering += (self.write("~/.claude/projects/a/b.jsonl").parents[1],)
         listed = self.left_out(*CLAUDE)
         self.assertIn(f"--ro {notes}", listed[str(notes)]["fix"])
         self.assertIn(str(aws), listed)

@@ -175,6 +175,12 @@ class Clouds(ProviderCase):
         self.env = plain | {"CLAUDE_CODE_USE_VERTEX": "1", "GOOGLE_APPLICATION_CREDENTIALS": str(account)}
         self.assertEqual(self.out("cat $GOOGLE_APPLICATION_CREDENTIALS", *self.remedy(CLAUDE, "CLAUDE_CODE_USE_VERTEX")), KEY)
 
+    def test_the_model_that_opencode_used_last_counts(self):
+        self.env.update(AWS_ACCESS_KEY_ID="id", AWS_SECRET_ACCESS_KEY=KEY)
+        self.assertEqual(self.out("echo ok", *OPENCODE), "ok")
+        self.write("~/.local/state/opencode/model.json", '{"recent": [{"providerID": "amazon-bedrock", "modelID": "m"}]}')
+        self.assertEqual(self.out("echo $AWS_ACCESS_KEY_ID", *self.remedy(OPENCODE, "--env AWS_ACCESS_KEY_ID")), "id")
+
     def test_a_key_can_be_minted(self):
         self.serve_clouds()
         self.env.update(CLAUDE_CODE_USE_BEDROCK="1", AWS_REGION="eu-west-1")
