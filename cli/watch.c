@@ -127,7 +127,9 @@ static char *answer(const json_t *question, char key, struct error *error)
 
     autofree char *path = trust_hosts_path(workspace);
     autofree char *place = places_abbreviate(path, NULL);
-    return trust_add_host(workspace, rule, error) ? xasprintf("Added %s to %s", rule, place) : NULL;
+    return trust_add_host(workspace, "allow", rule, error)
+               ? xasprintf("Added %s to %s", rule, place)
+               : NULL;
 }
 
 static void take_key(char key)

@@ -9,6 +9,7 @@
 #include "policy/difference.h"
 #include "policy/inner_sandbox.h"
 #include "policy/login_spec.h"
+#include "policy/panel_key.h"
 #include "policy/provider.h"
 #include "policy/push.h"
 #include "policy/secret.h"
@@ -30,8 +31,10 @@ const struct option_spec options[] = {
      0, values_rule, RULE_ALLOW_PRIVATE},
     {"offline", NULL, "drop every allow rule",
      OPTION_COMMON, values_switch, MEMBER(offline)},
-    {"ask", NULL, "hold unlisted connections for `agentjail watch`",
+    {"ask", NULL, "hold unlisted connections until you answer",
      0, values_switch, MEMBER(ask)},
+    {"panel-key", "KEY|none", "answers refusals in this terminal (default: ctrl-])",
+     0, panel_key_check, 0},
     {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
      0, values_publish, 0},
     {"proxy", "URL", "an HTTP proxy, or none (default: $HTTPS_PROXY)",

@@ -87,7 +87,8 @@ char *trust_hosts_path(const char *workspace)
     return xasprintf("%s/projects/%s.conf", places_config(), key);
 }
 
-bool trust_add_host(const char *workspace, const char *rule, struct error *error)
+bool trust_add_host(const char *workspace, const char *option, const char *rule,
+                    struct error *error)
 {
     autofree char *path = trust_hosts_path(workspace);
     autofree char *folder = path_parent(path);
@@ -97,7 +98,7 @@ bool trust_add_host(const char *workspace, const char *rule, struct error *error
     char last = '\n';
 
     if (size == 0 || (size > 0 && pread(fd, &last, 1, size - 1) == 1)) {
-        autofree char *line = xasprintf("%sallow = %s\n", last == '\n' ? "" : "\n", rule);
+        autofree char *line = xasprintf("%s%s = %s\n", last == '\n' ? "" : "\n", option, rule);
         if (file_write_all(fd, line, strlen(line)))
             return true;
     }

@@ -25,4 +25,5 @@ bool trust_permits(const struct line *line, struct error *error);
  * user's own, so the workspace is not written to and needs no new trust. The caller owns the path.
  */
 char *trust_hosts_path(const char *workspace);
-bool trust_add_host(const char *workspace, const char *rule, struct error *error);
+bool trust_add_host(const char *workspace, const char *option, const char *rule,
+                    struct error *error);

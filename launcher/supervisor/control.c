@@ -158,7 +158,7 @@ static void serve(struct client *client)
     if (string_equal(verb, "allow") || string_equal(verb, "allow-private") ||
         string_equal(verb, "deny")) {
         /* The client is out of the loop until its reply, so nothing frees it meanwhile. */
-        client->change = (struct live_change){verb, argument ?: "", on_changed};
+        client->change = (struct live_change){verb, argument ?: "", on_changed, false};
         live_rules_submit(&client->change);
     } else {
         send_reply(client, carry_out(verb, argument ?: "", &error) ? NULL : &error);

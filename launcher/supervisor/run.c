@@ -26,6 +26,7 @@
 #include "supervisor/box/limit_watch.h"
 #include "supervisor/control.h"
 #include "supervisor/egress/egress.h"
+#include "supervisor/egress/offers.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/fold.h"
 #include "supervisor/events/log.h"
@@ -47,6 +48,7 @@
 #include "supervisor/secrets/mask_sync.h"
 #include "supervisor/secrets/secrets.h"
 #include "supervisor/terminal/jobctl.h"
+#include "supervisor/terminal/panel.h"
 #include "supervisor/terminal/pty_relay.h"
 #include "tiers/select.h"
 
@@ -207,6 +209,9 @@ static void enter_root(void)
 {
     run.box_fds = box_await_root();
     jobctl_start(run.box_fds);
+    panel_start(run.policy);
+    if (pty_relay_is_running())
+        offers_start(run.policy);
     home_fill(run.plan, run.box_fds->home);
 }
 

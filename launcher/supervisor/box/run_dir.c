@@ -9,6 +9,7 @@
 #include "supervisor/egress/ask.h"
 #include "supervisor/events/log.h"
 #include "supervisor/events/summary.h"
+#include "supervisor/terminal/panel.h"
 
 enum {
     MODE = 0444,
@@ -29,7 +30,8 @@ static void add_rules(struct text *text, const char *heading, bool allowing)
     size_t count = 0;
 
     vec_each (rule, &policy->rules.rules) {
-        if (allowing ? !rule_allows(*rule) : (*rule)->effect != RULE_DENY)
+        if ((*rule)->ports.count == 0 ||
+            (allowing ? !rule_allows(*rule) : (*rule)->effect != RULE_DENY))
             continue;
         if (count == 0)
             text_printf(text, "%s\n", heading);
@@ -67,6 +69,11 @@ static struct text readme(void)
              "sandbox's doing.\n");
     if (policy->offline)
         text_add(&text, "This run is offline: no rule can be added without a restart.\n");
+    else if (panel_is_available())
+        text_printf(&text,
+                    "Your user can allow a refusal by pressing %s in this terminal, or add a rule "
+                    "outside\nthe box, with no restart:\n  agentjail allow RULE %s\n",
+                    panel_key_name(), log_run());
     else
         text_printf(&text,
                     "Your user can add a rule, outside the box and with no restart:\n"

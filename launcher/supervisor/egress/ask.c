@@ -8,8 +8,6 @@
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
 
-#define DECLINED "the user said no"
-
 struct question {
     unsigned id;
     struct destination to;
@@ -22,12 +20,21 @@ static const struct policy *policy;
 static void (*settle)(unsigned question, const char *refusal);
 static VEC(struct question *) questions;
 static strings declined;
+static bool (*tell_opened)(unsigned question, const char *subject, const char *rule);
+static void (*tell_closed)(unsigned question);
 
 void ask_init(const struct policy *run_policy,
               void (*settled)(unsigned question, const char *refusal))
 {
     policy = run_policy;
     settle = settled;
+}
+
+void ask_listen(bool (*opened)(unsigned question, const char *subject, const char *rule),
+                void (*closed)(unsigned question))
+{
+    tell_opened = opened;
+    tell_closed = closed;
 }
 
 static void add_question(struct text *out, const struct question *question)
@@ -52,6 +59,8 @@ static void drop(struct question *question)
     field_number(&line, "id", question->id);
     text_add(&line, "}\n");
     activity_send(&line);
+    if (tell_closed)
+        tell_closed(question->id);
     vec_each (other, &questions)
         if (*other != question)
             questions.items[kept++] = *other;
@@ -82,10 +91,15 @@ static void call_attention(const struct question *question)
                                          : xstrdup("was refused, but can be allowed");
     autofree char *body =
         xasprintf("%s %s. Answer with: agentjail watch %s", question->subject, fate, log_run());
+    autofree char *rule = decide_rule_for(question->to);
 
-    desktop_notify("A box asks to connect", body);
     add_question(&line, question);
-    if (!activity_send(&line) && !hinted && !policy->quiet)
+    bool watched = activity_send(&line);
+    /* A question that was missed is on the panel as a refusal. */
+    if (tell_opened && (!question->held || tell_opened(question->id, question->subject, rule)))
+        return;
+    desktop_notify("A box asks to connect", body);
+    if (!watched && !hinted && !policy->quiet)
         report("%s", body);
     hinted = true;
 }
@@ -119,7 +133,7 @@ unsigned ask_about(struct destination to, const char **refusal)
         return open->id;
     if (open)
         drop(open);
-    *refusal = strings_contain(&declined, subject) ? DECLINED
+    *refusal = strings_contain(&declined, subject) ? ASK_DECLINED
                : ask_held_count() == ASK_MAX_HELD  ? "too many questions are open"
                                                    : NULL;
     return *refusal ? 0 : open_question(to, true);
@@ -149,7 +163,7 @@ bool ask_answer(unsigned id, bool once)
             continue;
         if (!once)
             vec_push(&declined, xstrdup((*item)->subject));
-        close_question(*item, once ? NULL : DECLINED);
+        close_question(*item, once ? NULL : ASK_DECLINED);
         return true;
     }
     return false;

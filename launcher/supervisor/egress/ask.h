@@ -8,6 +8,7 @@
 #include "policy/policy.h"
 
 #define ASK_UNANSWERED "nobody answered --ask"
+#define ASK_DECLINED "the user said no"
 
 enum {
     ASK_SECONDS = 60,
@@ -17,6 +18,13 @@ enum {
 
 /* Calls back, with a `refusal` of NULL for "this once", when a question is settled. */
 void ask_init(const struct policy *policy, void (*settled)(unsigned question, const char *refusal));
+
+/*
+ * Tells of each question that a connection waits on, and of its end. `opened` returns whether the
+ * user can answer there.
+ */
+void ask_listen(bool (*opened)(unsigned question, const char *subject, const char *rule),
+                void (*closed)(unsigned question));
 
 /* The question for `to`, or else 0 and the reason for a refusal. */
 unsigned ask_about(struct destination to, const char **refusal);

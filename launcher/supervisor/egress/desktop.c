@@ -20,19 +20,19 @@ static void reap(struct timer *timer)
         child = 0;
 }
 
-void desktop_notify(const char *title, const char *body)
+bool desktop_notify(const char *title, const char *body)
 {
     static struct timer quiet = {.fire = reap};
 
     reap(&quiet);
     if (quiet.next || child)
-        return;
-    loop_after(&quiet, QUIET_MS);
+        return true;
 
     autofree char *program = host_find_program("notify-send", NULL);
     const char *argv[] = {"notify-send", "--app-name=agentjail", "--", title, body, NULL};
     if (!program)
-        return;
+        return false;
+    loop_after(&quiet, QUIET_MS);
     strings variables = host_command_environment();
     struct child notifier = {.path = program,
                              .argv = argv,
@@ -42,4 +42,5 @@ void desktop_notify(const char *title, const char *body)
     pid_t pid = child_start(&notifier, (int[]){-1, -1, -1}, 3);
     child = pid > 0 ? pid : 0;
     strings_free(&variables);
+    return true;
 }

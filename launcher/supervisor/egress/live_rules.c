@@ -16,6 +16,7 @@
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/listeners.h"
 #include "supervisor/egress/outbound.h"
+#include "supervisor/egress/single_use.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect.h"
@@ -186,9 +187,16 @@ static void roll_back(const struct error *failure)
     conclude(failure);
 }
 
-static void commit(void)
+static char *describe_change(void)
 {
     autofree char *text = policy_line_text(&current.line);
+
+    return xasprintf("%s%s", text, current.change->once ? " # once" : "");
+}
+
+static void commit(void)
+{
+    autofree char *text = describe_change();
     struct error error;
     size_t kept = 0;
 
@@ -200,6 +208,8 @@ static void commit(void)
     vec_each (rule, &current.added)
         if ((*rule)->effect == RULE_DENY)
             vec_push(&live_denials, *rule);
+        else if (current.change->once)
+            single_use_add(*rule);
     event_emit(&(struct event){.kind = EVENT_POLICY, .subject = text, .logged = current.allowing});
     listeners_settle(true);
     /* For an allow, this only adds the names that were first looked up since STEP_HOOK. */
@@ -291,7 +301,7 @@ static void on_logged(struct receipt *receipt, bool written)
 
 static void log_change(void)
 {
-    autofree char *text = policy_line_text(&current.line);
+    autofree char *text = describe_change();
 
     current.receipt.done = on_logged;
     log_commit(&(struct event){.kind = EVENT_POLICY, .subject = text}, &current.receipt);

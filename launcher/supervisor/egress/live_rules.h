@@ -12,6 +12,7 @@ struct live_change {
     const char *rules;
     /* `failure` is NULL if the change is in force. It may be called before the submit returns. */
     void (*done)(struct live_change *change, const struct error *failure);
+    bool once; /* see single_use.h */
 };
 
 /* An allow lifts an earlier live deny of the same spelling. */

@@ -11,6 +11,7 @@
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/refuse.h"
 #include "supervisor/egress/resolve.h"
+#include "supervisor/egress/single_use.h"
 #include "supervisor/egress/upstream.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
@@ -32,7 +33,8 @@ struct outbound {
     enum gateway_check passed;
     struct verdict verdict;
     unsigned question;
-    bool logged; /* its connect line is written */
+    bool granted; /* by the user, for this once */
+    bool logged;  /* its connect line is written */
     struct receipt receipt;
     const struct proxy *proxy; /* NULL for a direct connection */
     struct tunnel *tunnel;     /* likewise */
@@ -362,7 +364,9 @@ static void decide(struct outbound *outbound)
 
     outbound->verdict = decide_destination(policy, to);
     if (satisfies(outbound->passed, &outbound->verdict)) {
-        outbound->question = 0;
+        outbound->granted = single_use_connect(&outbound->verdict);
+        if (outbound->granted)
+            outbound->verdict.rule = NULL;
         connect_to_server(outbound);
         return;
     }
@@ -383,6 +387,7 @@ static void on_settled(unsigned question, const char *refusal)
         if (refusal) {
             refuse(outbound, refusal);
         } else {
+            outbound->granted = true;
             outbound->verdict = decide_granted(policy, outbound->to);
             connect_to_server(outbound);
         }
@@ -525,7 +530,7 @@ static bool is_still_allowed(const struct outbound *outbound)
     struct verdict now = decide_destination(policy, outbound->to);
     const struct dial *dial = &outbound->dial;
 
-    if (outbound->question != 0 && !now.rule)
+    if (outbound->granted && !now.rule)
         now = decide_granted(policy, outbound->to);
     if (!satisfies(outbound->passed, &now) || (now.per_request && !outbound->verdict.per_request))
         return false;

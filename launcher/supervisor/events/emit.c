@@ -8,6 +8,13 @@
 #include "supervisor/events/log.h"
 #include "supervisor/events/summary.h"
 
+static void (*listener)(const struct event *event);
+
+void event_listen(void (*sink)(const struct event *event))
+{
+    listener = sink;
+}
+
 static void log_take(const struct event *event)
 {
     if (event->logged || event->kind == EVENT_TROUBLE)
@@ -25,6 +32,8 @@ void event_emit(struct event *event)
 
     for (size_t i = 0; i < ARRAY_LEN(sinks); i++)
         sinks[i](event);
+    if (listener)
+        listener(event);
     text_free(&event->fields);
 }
 

@@ -6,6 +6,9 @@
 /* Frees the event's fields. It never waits, and runs no other module's handler. */
 void event_emit(struct event *event);
 
+/* Sets one more sink, which comes last. */
+void event_listen(void (*sink)(const struct event *event));
+
 /* Each of these emits an EVENT_TROUBLE. */
 void event_trouble(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The connection to `subject` found no descriptor or no memory. */

@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "policy/decide.h"
 #include "supervisor/egress/drain.h"
+#include "supervisor/egress/single_use.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect_filters.h"
@@ -222,6 +223,7 @@ static void allow(struct inspected_connection *connection, const struct request_
         refuse(connection, (struct event){.reason = reason});
         return;
     }
+    single_use_request(connection->rules, facts);
     connection->stage = STAGE_SENT;
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
                                                   .id = connection->id,

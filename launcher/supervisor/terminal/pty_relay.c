@@ -6,14 +6,14 @@
  * Only then is the terminal grabbed: made raw, so that the pty does all the interpreting.
  *
  * A box that has the terminal to itself keeps it from then on. One that shares it gives it back
- * whenever its pty has its first modes again.
+ * whenever its pty has its first modes again. A borrower that listens counts as wanting input.
  */
 #include "supervisor/terminal/pty_relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,10 +28,14 @@ enum {
     FIRST_RETRY_MS = 4, /* doubling */
     LONGEST_RETRY_MS = 256,
     SUSPEND_MS = 1000, /* for the screen to take the last output */
+    PAUSE_MS = 200,    /* for the box to finish an escape sequence */
+    NOTICE_RESIZE_MS = 1000,
+    REDRAW_MS = 100,
+    MAX_POSTPONED = 64 << 10,
 };
 
 struct chunk {
-    char bytes[CHUNK + 1];
+    char bytes[2 * CHUNK];
     size_t start, end;
 };
 
@@ -58,6 +62,21 @@ static struct {
 } leaving;
 static void (*on_typed)(bool interrupt);
 
+static void (*on_output)(void);
+static char *interjection;
+
+static struct {
+    const struct pty_borrower *borrower;
+    enum {
+        LOAN_NONE,
+        LOAN_WANTED,
+        LOAN_MADE
+    } stage;
+    struct timer deadline;
+    struct text messages;
+    struct timer widening; /* runs while the pty is one column short */
+} loan;
+
 /* Input that the caller's terminal had already edited when it was grabbed. */
 static struct {
     size_t unread;
@@ -73,9 +92,11 @@ static bool is_empty(const struct chunk *buffer)
 
 static void update_watches(void)
 {
-    uint32_t from_box = spool_is_empty(&screen) ? EPOLLIN : 0;
+    uint32_t from_box = spool_is_empty(&screen) && loan.stage != LOAN_MADE ? EPOLLIN : 0;
     uint32_t to_box = is_empty(&input) ? 0 : EPOLLOUT;
-    uint32_t keys = to_box ? 0 : host_tty_grabbed() ? EPOLLIN : EPOLLIN | EPOLLET;
+    uint32_t keys = to_box && loan.stage == LOAN_NONE ? 0
+                    : host_tty_grabbed()              ? EPOLLIN
+                                                      : EPOLLIN | EPOLLET;
     /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
     uint32_t modes = alone && host_tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
 
@@ -100,6 +121,8 @@ static void stop_looking(void)
 /* Closes the pty, because the caller's terminal or the box is gone. */
 static void hang_up(void)
 {
+    pty_relay_resume();
+    loop_cancel(&loan.widening);
     host_tty_release();
     stop_looking();
     loop_watch(&keyboard, 0);
@@ -117,17 +140,17 @@ static void expect_echo(char key, const struct termios *modes)
         text_add_bytes(&cooked.echo, &key, 1);
 }
 
-static void uncook_input(void)
+static void uncook_input(char *bytes, size_t length)
 {
     struct termios modes;
 
     if (cooked.unread == 0 || tcgetattr(master.fd, &modes) < 0)
         return;
-    for (size_t i = 0; i < input.end && cooked.unread > 0; i++, cooked.unread--) {
-        if (input.bytes[i] == '\0') /* how a line discipline stores an end-of-file */
-            input.bytes[i] = (char)modes.c_cc[VEOF];
+    for (size_t i = 0; i < length && cooked.unread > 0; i++, cooked.unread--) {
+        if (bytes[i] == '\0') /* how a line discipline stores an end-of-file */
+            bytes[i] = (char)modes.c_cc[VEOF];
         else if (cooked.echoed && (modes.c_lflag & ECHO) && cooked.echo.length < CHUNK * 2UL)
-            expect_echo(input.bytes[i], &modes);
+            expect_echo(bytes[i], &modes);
     }
 }
 
@@ -179,7 +202,8 @@ static bool follow_modes(void)
 {
     if (keyboard.fd < 0 || (alone && host_tty_grabbed()))
         return false;
-    bool wanted = modes_changed();
+    bool wanted = modes_changed() || loan.stage != LOAN_NONE ||
+                  (loan.borrower && alone && pty_relay_can_lend());
     if (wanted && !host_tty_grabbed() && host_tty_in_foreground())
         grab();
     else if (!wanted && host_tty_grabbed() && !host_tty_waiting())
@@ -236,21 +260,37 @@ static void send_input(void)
         input.start = input.end;
 }
 
+static void queue_input(const char *bytes, size_t length)
+{
+    if (is_empty(&input))
+        input.start = input.end = 0;
+    if (length == 0 || length > sizeof(input.bytes) - input.end)
+        return;
+    memcpy(input.bytes + input.end, bytes, length);
+    input.end += length;
+    on_typed((cc_t)bytes[length - 1] == first_modes.c_cc[VINTR]);
+}
+
 static void receive_input(void)
 {
-    ssize_t length = host_tty_read(input.bytes, CHUNK);
+    char bytes[CHUNK];
+    ssize_t length = host_tty_read(bytes, CHUNK);
 
     if (length <= 0) {
         /* Job control took the terminal away, or another program has changed its modes. */
-        if (length == 0 || errno != EAGAIN)
+        if (length == 0 || errno != EAGAIN) {
+            pty_relay_resume();
             host_tty_release();
+        }
         return;
     }
-    input.start = 0;
-    input.end = (size_t)length;
-    uncook_input();
-    on_typed((cc_t)input.bytes[input.end - 1] == first_modes.c_cc[VINTR]);
-    send_input();
+    uncook_input(bytes, (size_t)length);
+    if (loan.borrower && pty_relay_can_lend())
+        loan.borrower->keys(bytes, (size_t)length);
+    else
+        queue_input(bytes, (size_t)length);
+    if (!is_empty(&input))
+        send_input();
     follow_modes();
 }
 
@@ -280,6 +320,39 @@ static void send_output(void)
     spool_add(&screen, output.bytes + output.start, output.end - output.start);
 }
 
+static void lend(struct timer *deadline)
+{
+    autotext struct text out = {0};
+
+    loop_cancel(deadline);
+    loan.stage = LOAN_MADE;
+    screen_enter_panel(&shown, &out);
+    spool_add(&screen, out.data, out.length);
+    loan.borrower->paused();
+    update_watches();
+}
+
+/* Does what has to wait for the end of a sequence. */
+static void use_gap(void)
+{
+    if (!screen_is_between(&shown))
+        return;
+    if (interjection)
+        spool_add(&screen, interjection, strlen(interjection));
+    release_memory(&interjection);
+    if (loan.stage == LOAN_WANTED)
+        lend(&loan.deadline);
+}
+
+static void after_output(void)
+{
+    if (loan.widening.next && loan.widening.due > loop_now() + REDRAW_MS)
+        loop_after(&loan.widening, REDRAW_MS);
+    if (on_output)
+        on_output();
+    use_gap();
+}
+
 static void on_master(struct watch *watch, uint32_t events)
 {
     (void)watch;
@@ -289,10 +362,11 @@ static void on_master(struct watch *watch, uint32_t events)
     }
     if (!is_empty(&input))
         send_input();
-    if (spool_is_empty(&screen) && receive_output()) {
+    if (spool_is_empty(&screen) && loan.stage != LOAN_MADE && receive_output()) {
         /* Echo must be off before a prompt for a password shows. */
         follow_modes();
         send_output();
+        after_output();
     }
     update_watches();
 }
@@ -373,6 +447,8 @@ void pty_relay_resize(void)
 
     if (master.fd >= 0 && ioctl(screen.stream.fd, TIOCGWINSZ, &size) == 0)
         ioctl(master.fd, TIOCSWINSZ, &size);
+    if (loan.stage == LOAN_MADE)
+        loan.borrower->resized();
 }
 
 /* Gives the terminal back first, since that cannot fail and lets Ctrl-C raise a signal again. */
@@ -380,6 +456,7 @@ static void queue_last_output(void)
 {
     bool was_raw = !host_tty_adds_returns();
 
+    pty_relay_resume();
     host_tty_release();
     if (was_raw && host_tty_adds_returns())
         screen.queue.length =
@@ -479,7 +556,10 @@ bool pty_relay_print(const char *message)
             text_add(&out, newline);
         else
             text_add_bytes(&out, message, 1);
-    spool_add(&screen, text_string(&out), out.length);
+    if (loan.stage != LOAN_MADE)
+        spool_add(&screen, text_string(&out), out.length);
+    else if (loan.messages.length < MAX_POSTPONED)
+        text_add(&loan.messages, text_string(&out));
     return true;
 }
 
@@ -496,10 +576,122 @@ void pty_relay_return(void)
     loop_cancel(&leaving.timer);
     if (master.fd < 0)
         return;
+    pty_relay_resume();
     host_tty_release();
     if (was_grabbed && host_tty_in_foreground())
         grab();
     pty_relay_resize();
     look_for_reader();
+    update_watches();
+}
+
+bool pty_relay_is_running(void)
+{
+    return master.fd >= 0;
+}
+
+struct winsize pty_relay_size(void)
+{
+    struct winsize size = {0};
+
+    ioctl(screen.stream.fd, TIOCGWINSZ, &size);
+    return size;
+}
+
+bool pty_relay_shows_lines(void)
+{
+    struct termios modes;
+
+    return shows_output && host_tty_shows(STDERR_FILENO) && !shown.alternate &&
+           screen_is_between(&shown) && tcgetattr(master.fd, &modes) == 0 &&
+           (modes.c_lflag & ICANON);
+}
+
+void pty_relay_interject(const char *bytes)
+{
+    release_memory(&interjection);
+    if (master.fd < 0)
+        return;
+    interjection = xstrdup(bytes);
+    use_gap();
+    update_watches();
+}
+
+void pty_relay_on_output(void (*listener)(void))
+{
+    on_output = listener;
+}
+
+bool pty_relay_can_lend(void)
+{
+    return master.fd >= 0 && shows_output && (alone || host_tty_grabbed()) &&
+           !is_pipe(STDERR_FILENO);
+}
+
+void pty_relay_listen(const struct pty_borrower *borrower)
+{
+    loan.borrower = borrower;
+    if (master.fd < 0 || leaving.left)
+        return;
+    if (follow_modes())
+        look_again();
+    update_watches();
+}
+
+void pty_relay_send(const char *bytes, size_t length)
+{
+    queue_input(bytes, length);
+    update_watches();
+}
+
+void pty_relay_pause(void)
+{
+    loan.stage = LOAN_WANTED;
+    loan.deadline.fire = lend;
+    loan.deadline.urgent = true;
+    loop_after(&loan.deadline, PAUSE_MS);
+    use_gap();
+}
+
+static void on_redrawn(struct timer *timer)
+{
+    (void)timer;
+    pty_relay_resize();
+}
+
+/* The terminal has kept the main screen. For the other, many programs must see a new size. */
+static void force_redraw(void)
+{
+    struct winsize size = pty_relay_size();
+
+    if (!shown.alternate || size.ws_col < 2) {
+        box_tier()->signal(SIGWINCH, BOX_FOREGROUND);
+        return;
+    }
+    size.ws_col--;
+    ioctl(master.fd, TIOCSWINSZ, &size);
+    loan.widening.fire = on_redrawn;
+    loan.widening.urgent = true;
+    loop_after(&loan.widening, NOTICE_RESIZE_MS);
+}
+
+void pty_relay_resume(void)
+{
+    autotext struct text out = {0};
+    bool was_made = loan.stage == LOAN_MADE;
+
+    if (loan.stage == LOAN_NONE)
+        return;
+    loan.stage = LOAN_NONE;
+    loop_cancel(&loan.deadline);
+    loan.borrower->resumed();
+    if (was_made) {
+        screen_leave_panel(&shown, &out);
+        text_add(&out, text_string(&loan.messages));
+        text_free(&loan.messages);
+        spool_add(&screen, out.data, out.length);
+    }
+    if (was_made && stage == RELAYING)
+        force_redraw();
     update_watches();
 }

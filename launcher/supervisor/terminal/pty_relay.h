@@ -1,6 +1,8 @@
 /* Carries bytes between the caller's terminal and the box's pty. Without a pty it does nothing. */
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include "supervisor/box/box.h"
 #include "supervisor/events/spool.h"
 
@@ -33,3 +35,31 @@ char *pty_relay_take_held(void);
 bool pty_relay_print(const char *message);
 /* The queue for the screen, which is empty without a start. */
 struct spool *pty_relay_screen(void);
+
+bool pty_relay_is_running(void);
+struct winsize pty_relay_size(void);
+/* Whether the command only prints lines, so that a message among them spoils nothing. */
+bool pty_relay_shows_lines(void);
+/* Sends the terminal `bytes` as soon as that splits no sequence. A later call replaces them. */
+void pty_relay_interject(const char *bytes);
+/* Has the loop call `listener`, as an urgent handler, after each piece of the box's output. */
+void pty_relay_on_output(void (*listener)(void));
+
+/* What borrows the terminal from the box. These are urgent handlers. */
+struct pty_borrower {
+    void (*keys)(const char *bytes, size_t length); /* passes on what is not its own */
+    void (*paused)(void);                           /* it may now write to pty_relay_screen() */
+    void (*resized)(void);
+    void (*resumed)(void); /* also for a suspension, or the end of the box */
+};
+
+/* Whether keys can be read here, and the box has no other way to the screen than its pty. */
+bool pty_relay_can_lend(void);
+/* While that holds, gives all input to `borrower`. NULL ends that. */
+void pty_relay_listen(const struct pty_borrower *borrower);
+/* Gives the box input. What finds no room is dropped. */
+void pty_relay_send(const char *bytes, size_t length);
+/* Holds back the box's output and all messages, and gives the borrower a blank screen. */
+void pty_relay_pause(void);
+/* Puts the screen back, and has the command redraw. */
+void pty_relay_resume(void);

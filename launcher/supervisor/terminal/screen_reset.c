@@ -42,6 +42,23 @@ static bool ends_with(uint64_t bytes, const char *suffix)
     return true;
 }
 
+static void note_boundary(struct screen_state *screen, unsigned char byte)
+{
+    if (byte >= 0xc0)
+        screen->continuations = 1 + (byte >= 0xe0) + (byte >= 0xf0);
+    else
+        screen->continuations =
+            byte >= 0x80 && screen->continuations ? screen->continuations - 1 : 0;
+    if (byte == *ESC)
+        screen->within = SCREEN_ESCAPE;
+    else if (screen->within == SCREEN_ESCAPE && byte >= '0')
+        screen->within = byte == '['              ? SCREEN_CONTROL
+                         : strchr("]PX^_k", byte) ? SCREEN_STRING
+                                                  : SCREEN_TEXT;
+    else if (screen->within == SCREEN_CONTROL ? byte >= '@' : byte == '\a' || byte == '\030')
+        screen->within = SCREEN_TEXT;
+}
+
 void screen_note(struct screen_state *screen, const char *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
@@ -49,6 +66,7 @@ void screen_note(struct screen_state *screen, const char *bytes, size_t length)
         uint64_t before = screen->last_bytes;
 
         screen->last_bytes = before << 8 | byte;
+        note_boundary(screen, byte);
         screen->line_open = byte != '\n';
         screen->escaped |= byte == *ESC;
         screen->unseen |= byte == '\016' || byte >= 0x80; /* shift out; perhaps a C1 control */
@@ -59,6 +77,28 @@ void screen_note(struct screen_state *screen, const char *bytes, size_t length)
             byte != '?' && (ends_with(before, OSC "10;") || ends_with(before, OSC "11;") ||
                             ends_with(before, OSC "4;"));
     }
+}
+
+bool screen_is_between(const struct screen_state *screen)
+{
+    return screen->within == SCREEN_TEXT && screen->continuations == 0;
+}
+
+/* Saving the cursor also saves the style, the character set and the origin mode. */
+void screen_enter_panel(struct screen_state *screen, struct text *out)
+{
+    text_add(out, interrupt);
+    text_add(out, screen->alternate ? ESC "7" : CSI "?1049h");
+    text_add(out, CSI "?2026l" CSI "?6l" CSI "?69l"
+                      "\017" ESC "(B" CSI "0m");
+    screen->within = SCREEN_TEXT;
+    screen->continuations = 0;
+}
+
+void screen_leave_panel(const struct screen_state *screen, struct text *out)
+{
+    text_add(out, CSI "H" CSI "2J");
+    text_add(out, screen->alternate ? ESC "8" : CSI "?1049l");
 }
 
 void screen_reset(struct screen_state *screen, struct text *out)
