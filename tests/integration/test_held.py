@@ -7,8 +7,8 @@ import subprocess
 
 from lab import layout, mounts
 from lab.harness import Case, not_with
+from lab.terminal import PROMPT, OnPty
 from test_injection import INJECT, Call, call_names
-from test_terminal import PROMPT, OnPty
 
 HOLD = ("--hold", "tools/")
 

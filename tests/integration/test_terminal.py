@@ -1,20 +1,17 @@
 """The box's terminal, job control and signals, as a user meets them in an interactive shell."""
 
 import contextlib
-import fcntl
 import itertools
 import os
-import select
 import signal
 import socket
-import struct
 import termios
 
 from lab import layout, processes
 from lab.harness import Case, not_with
 from lab.refusals import Because
+from lab.terminal import PROMPT, OnPty
 
-PROMPT = "outside> "
 CTRL_C, CTRL_D, CTRL_Q, CTRL_S, CTRL_Z = "\x03", "\x04", "\x11", "\x13", "\x1a"
 IDLE = "while :; do sleep .05; done"
 UNTIL_GO = "until [ -e go ]; do sleep .02; done"
@@ -23,67 +20,6 @@ PLANT = "git init -q sub; git -C sub config core.fsmonitor evil"
 
 def states(name):
     return [p.status["State"][0] for p in processes.running() if p.status["Name"] == name]
-
-
-class OnPty(Case):
-    """The test is the terminal emulator, and an interactive bash runs on it."""
-
-    def setUp(self):
-        super().setUp()
-        self.master, self.slave = os.openpty()
-        self.addCleanup(os.close, self.slave)
-        self.line = open(self.master, "rb")
-        self.addCleanup(self.line.close)
-        os.set_blocking(self.master, False)
-        self.resize(24, 80)
-        self.first_modes = self.modes()
-        self.unread = ""
-        self.env |= {"PS1": PROMPT, "HISTFILE": ""}
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        take = lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        self.spawn("bash", "--norc", "--noediting", "-i", preexec_fn=take, **streams)
-        self.expect(PROMPT)
-
-    def modes(self):
-        return termios.tcgetattr(self.slave)
-
-    def is_raw(self):
-        return not self.modes()[3] & termios.ICANON
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def receive(self):
-        while select.select([self.master], [], [], 0)[0]:
-            self.unread += os.read(self.master, 1 << 16).decode(errors="replace")
-        return self.unread
-
-    def type(self, keys):
-        data = keys.encode()
-        while data:
-            if select.select([self.master], [self.master], [])[1]:
-                data = data[os.write(self.master, data[:4096]) :]
-            self.receive()
-
-    def expect(self, text):
-        """Waits for `text`, and returns what came before it."""
-        try:
-            self.until(lambda: text in self.receive(), repr(text))
-        except AssertionError:
-            self.fail(f"no {text!r} in {self.unread[-2000:]!r}")
-        before, _, self.unread = self.unread.partition(text)
-        return before
-
-    def begin(self, script, line="$AJ -- bash s.sh", setup=""):
-        self.write("s.sh", f"{setup}\necho up >/dev/tty\n{script}\n")
-        self.type(line + "\n")
-        self.expect("up\r\n")
-
-    def status(self):
-        self.expect(PROMPT)
-        self.type("echo status=$?.\n")
-        self.expect("\nstatus=")
-        return int(self.expect("."))
 
 
 class Streams(OnPty):
