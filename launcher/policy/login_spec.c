@@ -119,9 +119,9 @@ bool login_spec_oauth(struct policy *policy, const struct line *line, struct err
     if (!strchr(oauth->url, '{') && !strpbrk(oauth->entry, "*?[") &&
         !login_spec_add_endpoint(spec, oauth->url, &endpoint.requests, error))
         return false;
+    endpoint.words = words;
+    words = (strings){0};
     vec_push(&spec->endpoints, endpoint);
-    /* The spec keeps the words themselves. */
-    words.count = 0;
     return true;
 }
 

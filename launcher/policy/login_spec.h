@@ -6,6 +6,7 @@
 
 struct login_endpoint {
     struct login_oauth oauth;
+    strings words;           /* of the line; `oauth` points into them */
     struct ruleset requests; /* empty if the login itself names the host or the entry */
 };
 
