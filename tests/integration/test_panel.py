@@ -195,6 +195,39 @@ class Notices(WithPanel):
             self.assertNotIn("\a", self.expect(PROMPT))
 
 
+class HeldChanges(WithPanel):
+    def setUp(self):
+        super().setUp()
+        self.write(".vscode/launch.json", "{}")
+
+    def look(self):
+        self.refuse("seq 60 > .vscode/tasks.json; echo written")
+        self.type(KEY)
+        self.assertNotIn("[y]", self.expect("[n] not now"))
+        self.type("v")
+        self.assertNotIn("[y]", self.expect("[space] more"))
+        self.type("G")
+        self.assertIn("+60", self.expect("[y] apply"))
+
+    def test_they_are_applied_after_they_were_read(self):
+        self.open()
+        self.look()
+        self.assertFalse(self.path(".vscode/tasks.json").exists())
+        self.type("y")
+        self.expect(CLOSED)
+        self.assertEqual(self.read(".vscode/tasks.json").split()[-1], "60")
+
+    def test_what_the_box_changed_meanwhile_is_not_applied(self):
+        self.open()
+        self.run_line("( (until [ -e go ]; do sleep .02; done; echo other > .vscode/tasks.json; touch written) & )")
+        self.look()
+        self.write("go")
+        self.until(self.path("written").exists, "the box")
+        self.type("y")
+        self.expect("[v] view")
+        self.assertFalse(self.path(".vscode/tasks.json").exists())
+
+
 class InTmux(Case):
     def tmux(self, *words):
         return self.call("tmux", "-S", self.path("~/tmux"), "-f", "/dev/null", *words).stdout

@@ -29,12 +29,13 @@ static struct {
     struct held_store *store;
     struct scan scanner;
     struct timer timer;
+    void (*compared)(void);
     enum follow_stage stage;
     bool stale; /* something changed after the comparison began */
     uint64_t began, took;
 } follow;
 
-static void on_change(void)
+void held_follow_look(void)
 {
     follow.stale = true;
     if (!follow.store || follow.stage != FOLLOW_IDLE)
@@ -79,14 +80,17 @@ static void on_timer(struct timer *timer)
     } else if (!scan_poll(&follow.scanner)) {
         loop_after(timer, POLL_MS);
         return;
-    } else if (held_changes_take(follow.store, &follow.scanner) &&
-               follow.stage == FOLLOW_COMPARING && write_copies()) {
-        begin(FOLLOW_RECORDING);
-        return;
+    } else if (held_changes_take(follow.store, &follow.scanner)) {
+        if (follow.stage == FOLLOW_COMPARING && write_copies()) {
+            begin(FOLLOW_RECORDING);
+            return;
+        }
+        if (follow.compared)
+            follow.compared();
     }
     end();
     if (follow.stale)
-        on_change();
+        held_follow_look();
 }
 
 void held_follow_start(struct held_store *store)
@@ -95,12 +99,24 @@ void held_follow_start(struct held_store *store)
         return;
     follow.store = store;
     follow.timer.fire = on_timer;
-    notify_start(on_change);
+    notify_start(held_follow_look);
     for (size_t i = 0; i < store->roots.count && i < MAX_WATCHED; i++) {
         autofree char *inside = path_join(store->review.layers.items[i].root, "entry");
 
         notify_above(inside);
     }
+}
+
+void held_follow_listen(void (*compared)(void))
+{
+    follow.compared = compared;
+}
+
+void held_follow_yield(void)
+{
+    if (follow.stage > FOLLOW_DUE)
+        end();
+    held_follow_look();
 }
 
 void held_follow_stop(void)

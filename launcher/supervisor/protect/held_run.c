@@ -13,6 +13,7 @@
 #include "supervisor/ending.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/held_follow.h"
+#include "supervisor/protect/held_panel.h"
 #include "supervisor/terminal/pty_relay.h"
 
 #define TOLD "told"
@@ -147,6 +148,8 @@ void held_start(void)
 {
     run.ran = true;
     held_follow_start(&run.store);
+    if (run.store.roots.count > 0)
+        held_panel_start(&run.store, &run.told);
 }
 
 void held_compare(void)
