@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 enum {
-    IPV4_SOURCE_AT = 12,
     IPV4_DESTINATION_AT = 16,
     IPV6_DESTINATION_AT = 24,
     TCP_SEQUENCE_AT = 4,
@@ -38,8 +37,7 @@ enum {
 
 struct sock_fprog raw_filter(enum gateway_socket kind)
 {
-    static struct sock_filter tcp4[] = {AFTER_IPV4_HEADER, ONLY_CLOSED_PORTS,
-                                        NO_IPV4_LOOPBACK(IPV4_SOURCE_AT), KEEP};
+    static struct sock_filter tcp4[] = {AFTER_IPV4_HEADER, ONLY_CLOSED_PORTS, KEEP};
     static struct sock_filter udp4[] = {AFTER_IPV4_HEADER, NO_DNS,
                                         NO_IPV4_LOOPBACK(IPV4_DESTINATION_AT), KEEP};
     static struct sock_filter tcp6[] = {AT_START, ONLY_CLOSED_PORTS, KEEP};

@@ -19,6 +19,13 @@ enum {
 };
 
 static strings carried_tools;
+static strings tools_in_use;
+static bool sparing;
+
+void registries_spare_tools(bool spare)
+{
+    sparing = spare;
+}
 
 bool registries_has_carried(const char *tool)
 {
@@ -125,7 +132,10 @@ bool registries_discover(struct policy *policy, const struct line *line,
     text_reserve(&output, REGISTRY_MAX_MESSAGE);
     record_add(&request, &registry_request_record,
                &(struct registry_request){line->value, line->origin, purpose, policy->workspace,
-                                          purpose == REGISTRY_ALLOW || user_allows_a_host(policy)});
+                                          purpose == REGISTRY_ALLOW || user_allows_a_host(policy),
+                                          !sparing || strings_contain(&tools_in_use, line->value)});
+    if (purpose == REGISTRY_SETTINGS)
+        vec_push(&tools_in_use, xstrdup(line->value));
     if (purpose == REGISTRY_ALLOW)
         vec_push(&carried_tools, xstrdup(line->value));
     add_context(policy, &request);

@@ -13,3 +13,5 @@ bool registries_discover(struct policy *policy, const struct line *line,
                          struct error *error);
 /* Whether the tool's settings are in the policy already. */
 bool registries_has_carried(const char *tool);
+/* While this is set, a package manager is run only if the box was given its settings. */
+void registries_spare_tools(bool spare);

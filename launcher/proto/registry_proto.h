@@ -27,6 +27,7 @@ struct registry_request {
     enum registry_purpose purpose;
     const char *workspace;
     bool may_download; /* a preset or one of the user's own rules could lead to a registry */
+    bool may_ask;      /* the tool may be run to learn its default */
 };
 
 struct registry_text {
@@ -71,7 +72,8 @@ static const struct record_type registry_request_record = {
     {REGISTRY_TEXT(registry_request, tool), REGISTRY_TEXT(registry_request, origin),
      FIELD_NUMBER(struct registry_request, purpose, REGISTRY_SETTINGS),
      REGISTRY_TEXT(registry_request, workspace),
-     FIELD_NUMBER(struct registry_request, may_download, true)},
+     FIELD_NUMBER(struct registry_request, may_download, true),
+     FIELD_NUMBER(struct registry_request, may_ask, true)},
 };
 static const struct record_type registry_variable_record = {71,
                                                             {REGISTRY_TEXT(registry_text, text)}};

@@ -56,7 +56,7 @@ char *discover_ask(struct discovery *discovery, const char *command, const char 
     if (discovery->purpose == REGISTRY_SETTINGS)
         return NULL;
     char *answer = read_cache(path, question);
-    if (answer)
+    if (answer || !discovery->may_ask)
         return answer;
     if (host_command_run(&job, &cause) && strstr(output, "://")) {
         answer = xstrdup(string_trim(output));

@@ -14,6 +14,7 @@ struct discovery {
     enum registry_purpose purpose;
     const char *workspace;
     bool may_download; /* see struct registry_request */
+    bool may_ask;
     struct text reply; /* records */
     strings lines;     /* the value of each line in the reply */
     VEC(struct registry_credential) credentials;

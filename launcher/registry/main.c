@@ -67,6 +67,7 @@ int main(void)
     discovery.purpose = request.purpose;
     discovery.workspace = request.workspace;
     discovery.may_download = request.may_download;
+    discovery.may_ask = request.may_ask;
     for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
         if (strcasecmp(request.tool, tools[i].name) == 0) {
             discovery.tool = tools[i].name;

@@ -93,7 +93,8 @@ void discover_pip(struct discovery *discovery)
         python_add_indexes(&python, python.usual, "");
     } else if (!answer && !python.has_index && pip_needs_it) {
         autofree char *late = ask_for_default(discovery, "install pip, or set PIP_INDEX_URL");
-        python_add_indexes(&python, late, " ");
+        if (late)
+            python_add_indexes(&python, late, " ");
     } else if (others_need_it) {
         discover_difference(
             discovery, DIFFERENCE_WARNS, "pip",

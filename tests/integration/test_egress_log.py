@@ -124,9 +124,10 @@ class Summary(Case):
                 done = self.jail(script, *ALLOW, "--fail-on-deny", *options)
                 self.assertEqual((done.returncode, bool(done.stderr)), (status, speaks))
 
-    def test_the_boxs_own_loopback_is_no_refusal(self):
+    def test_the_boxs_own_loopback_fails_no_run(self):
         done = self.jail(f"{CURL} http://localhost http://localhost:3000 2>/dev/null; true", *ALLOW, "--fail-on-deny")
-        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
+        self.assertIn("--allow localhost:80", done.stderr)
 
     def test_names_from_the_box_reach_no_terminal_unescaped(self):
         def inside():

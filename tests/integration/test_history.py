@@ -189,8 +189,8 @@ class Suggestions(WithLogs):
         self.assertEqual(self.lines(), ["allow = allowed.test", "allow = other.test"])
 
     def test_a_forged_log_cannot_widen_the_policy(self):
-        forged = ["rw = /", "allow = *", "allow = a.test\nrw = /", "allow = a.test, *", "allow = 0.0.0.0/0", "allow = @npm"]
-        self.make_log("a", *({"event": "dns", "verdict": "deny", "suggest": line} for line in (*forged, "allow = a.test")))
+        forged = ["rw = /", "allow = *", "allow = a.test\nrw = /", "allow = a.test, *", "allow = 0.0.0.0/0", "allow = @web"]
+        self.make_log("a", *({"event": "dns", "verdict": "deny", "host": "a.test", "suggest": line} for line in (*forged, "allow = a.test")))
         self.assertEqual(self.lines(), ["allow = a.test"])
 
 

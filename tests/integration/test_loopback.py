@@ -17,7 +17,7 @@ def web_server(address, port=3000):
 
 
 def closed(url):
-    """Nothing listens on that port of the box's own loopback, so agentjail logs nothing."""
+    """Nothing listens on that port of the box's own loopback, whatever the host has there."""
     return Because(url, r"curl: \(7\)")
 
 

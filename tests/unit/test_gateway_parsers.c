@@ -202,7 +202,8 @@ Test(packet, a_reset_for_a_closed_port_names_what_was_dialled)
     cr_expect_eq(attempt.port, 5432);
     cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\1", "\x14")), &attempt));
     cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) TCP("\0", "\x10")), &attempt));
-    cr_expect_not(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) TCP("\0", "\x14")), &attempt));
+    cr_expect(sighted(kind, BYTES(IPV4(LOOPBACK, LOOPBACK) TCP("\0", "\x14")), &attempt));
+    cr_expect_not(sighted(kind, BYTES(IPV4("\x7f\0\0\2", LOOPBACK) TCP("\0", "\x14")), &attempt));
     cr_expect_not(sighted(kind, BYTES(IPV4(REMOTE, LOOPBACK) "\x15\x38"), &attempt));
     cr_assert(sighted(PACKET_TCP6, BYTES(TCP("\0", "\x14")), &attempt));
     cr_expect_str_eq(address_format(attempt.address).text, "2001:db8::1");

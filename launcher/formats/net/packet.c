@@ -23,6 +23,13 @@ static bool stays_inside(struct address address)
     return address.bytes[0] == 0xff || address_within(address, (struct address){{0}}, 127);
 }
 
+/* The box may have meant a server of the host's, which a rule could put at these two addresses. */
+static bool is_localhost(struct address address)
+{
+    return address_equal(address, address_from_v4("\x7f\0\0\1")) ||
+           address_equal(address, (struct address){.bytes[15] = 1});
+}
+
 static bool read_ipv4_header(struct reader *packet, struct address *source,
                              struct address *destination)
 {
@@ -59,5 +66,6 @@ bool packet_parse(enum packet_kind kind, const void *packet, size_t length, stru
         is_attempt = source_port != DNS_PORT && destination_port != DNS_PORT;
         *attempt = (struct packet){true, destination, destination_port};
     }
-    return is_attempt && !reader.failed && !stays_inside(attempt->address);
+    return is_attempt && !reader.failed &&
+           (!stays_inside(attempt->address) || (!attempt->udp && is_localhost(attempt->address)));
 }

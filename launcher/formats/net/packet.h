@@ -26,8 +26,9 @@ struct packet {
 };
 
 /*
- * False unless the packet shows an attempt to leave the box. An IPv6 packet comes without its
- * header, so its `source` and `destination` are given; for IPv4 they are ignored.
+ * False unless the packet shows an attempt to leave the box, or to reach a closed port of
+ * localhost. An IPv6 packet comes without its header, so its `source` and `destination` are given;
+ * for IPv4 they are ignored.
  */
 bool packet_parse(enum packet_kind kind, const void *packet, size_t length, struct address source,
                   struct address destination, struct packet *attempt);

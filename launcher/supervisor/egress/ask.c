@@ -4,6 +4,7 @@
 
 #include "base/loop.h"
 #include "policy/decide.h"
+#include "policy/suggest.h"
 #include "supervisor/egress/desktop.h"
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
@@ -12,6 +13,7 @@ struct question {
     unsigned id;
     struct destination to;
     char *subject;
+    char *rule;
     bool held;
     struct timer deadline;
 };
@@ -40,12 +42,11 @@ void ask_listen(bool (*opened)(unsigned question, const char *subject, const cha
 static void add_question(struct text *out, const struct question *question)
 {
     autotext struct text line = log_begin(question->held ? "held" : "missed");
-    autofree char *rule = decide_rule_for(question->to);
     uint64_t now = loop_now();
 
     field_number(&line, "id", question->id);
     field_string(&line, "subject", question->subject);
-    field_string(&line, "rule", rule);
+    field_string(&line, "rule", question->rule);
     field_number(&line, "milliseconds",
                  question->deadline.due > now ? question->deadline.due - now : 0);
     text_printf(out, "%s}\n", line.data);
@@ -67,6 +68,7 @@ static void drop(struct question *question)
     questions.count = kept;
     loop_cancel(&question->deadline);
     free(question->subject);
+    free(question->rule);
     free(question);
 }
 
@@ -91,12 +93,12 @@ static void call_attention(const struct question *question)
                                          : xstrdup("was refused, but can be allowed");
     autofree char *body =
         xasprintf("%s %s. Answer with: agentjail watch %s", question->subject, fate, log_run());
-    autofree char *rule = decide_rule_for(question->to);
 
     add_question(&line, question);
     bool watched = activity_send(&line);
     /* A question that was missed is on the panel as a refusal. */
-    if (tell_opened && (!question->held || tell_opened(question->id, question->subject, rule)))
+    if (tell_opened &&
+        (!question->held || tell_opened(question->id, question->subject, question->rule)))
         return;
     desktop_notify("A box asks to connect", body);
     if (!watched && !hinted && !policy->quiet)
@@ -117,7 +119,12 @@ static unsigned open_question(struct destination to, bool held)
     static unsigned last_id;
     struct question *question = xcalloc(1, sizeof(*question));
 
-    *question = (struct question){++last_id, to, decide_subject(to), held, {.fire = on_deadline}};
+    *question = (struct question){++last_id,
+                                  to,
+                                  decide_subject(to),
+                                  suggest_for(policy, to).rule ?: decide_rule_for(to),
+                                  held,
+                                  {.fire = on_deadline}};
     loop_after(&question->deadline, ASK_SECONDS * 1000ULL);
     vec_push(&questions, question);
     call_attention(question);

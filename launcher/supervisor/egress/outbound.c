@@ -417,7 +417,9 @@ bool outbound_refused(const struct gateway_message *message)
 
     if (message->detail >= GATEWAY_REFUSAL_END)
         return false;
-    if (message->detail == GATEWAY_REFUSED_TCP || message->detail == GATEWAY_REFUSED_UDP)
+    if (message->detail == GATEWAY_REFUSED_TCP && decide_is_loopback(to))
+        refuse_closed_port(policy, to);
+    else if (message->detail == GATEWAY_REFUSED_TCP || message->detail == GATEWAY_REFUSED_UDP)
         refuse_destination(policy, to,
                            (struct event){.udp = message->detail == GATEWAY_REFUSED_UDP});
     else

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/suggest.h"
+#include "supervisor/egress/listening.h"
 #include "supervisor/events/emit.h"
 
 static void emit(const struct destination *to, struct event event)
@@ -17,6 +19,14 @@ static void emit(const struct destination *to, struct event event)
     event_emit(&event);
 }
 
+static bool has_host_server(const struct policy *policy, uint16_t port)
+{
+    vec_each (publication, &policy->published)
+        if (publication->host_port == port)
+            return false;
+    return listening_on_host(port);
+}
+
 void refuse_destination(const struct policy *policy, struct destination to, struct event known)
 {
     static const char *const reasons[] = {
@@ -29,16 +39,26 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
     };
     struct verdict verdict = decide_destination(policy, to);
     bool fixable = !known.udp && !verdict.rule && !policy->offline;
-    autofree char *fix = fixable ? decide_rule_for(to) : NULL;
+    struct suggestion suggestion = fixable ? suggest_for(policy, to) : (struct suggestion){0};
+    autofree char *fix = suggestion.rule;
 
     known.rule = verdict.allowed ? NULL : verdict.rule;
-    /* The box's own loopback only gets here where a listener for other addresses covers it. */
-    known.muted = verdict.muted || (decide_is_loopback(to) && !verdict.rule);
+    known.muted = verdict.muted ||
+                  (decide_is_loopback(to) && !verdict.rule && !has_host_server(policy, to.port));
+    known.reason = known.reason ?: suggestion.obstacle;
+    known.option = suggestion.option;
     if (!known.reason)
         known.reason =
             known.udp ? "UDP never leaves the box" : reasons[decide_outcome(policy, to, &verdict)];
     known.fix = fix;
     emit(&to, known);
+}
+
+/* A client that tries ::1 first finds it closed, also if its server in the box is at 127.0.0.1. */
+void refuse_closed_port(const struct policy *policy, struct destination to)
+{
+    if (has_host_server(policy, to.port) && !listening_in_box(to.port))
+        refuse_destination(policy, to, (struct event){.unseen_by_box = true});
 }
 
 static char *dialled_host(struct destination to)
@@ -62,7 +82,8 @@ void refuse_bytes(const struct policy *policy, struct destination to, enum gatew
     struct verdict verdict = decide_destination(policy, to);
     autofree char *subject = decide_subject(to);
     autofree char *via = *claimed ? dialled_host(to) : NULL;
-    bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request;
+    bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request &&
+                   !(*claimed && decide_claim(policy, to, claimed, 0));
     autofree char *fix = fixable ? xasprintf("tcp://%s", subject) : NULL;
 
     if (why == GATEWAY_REFUSED_TOO_MANY)

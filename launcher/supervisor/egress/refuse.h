@@ -9,6 +9,9 @@
  * `pid`, and for a lookup its `kind`.
  */
 void refuse_destination(const struct policy *policy, struct destination to, struct event known);
+/* Nothing listens on this port of the box's localhost. That is a refusal if the host has a server.
+ */
+void refuse_closed_port(const struct policy *policy, struct destination to);
 /* The gateway refuses a connection's bytes. `claimed` may be empty. */
 void refuse_bytes(const struct policy *policy, struct destination to, enum gateway_refusal why,
                   const char *claimed);

@@ -45,6 +45,7 @@ struct event {
 
     bool refused;
     bool muted;              /* only the box and the log are told of the refusal */
+    bool unseen_by_box;      /* it would tell the box something about the host */
     uint64_t unknown;        /* if not 0, it stands for so many refusals whose details were lost */
     const char *reason;      /* for the refusal or the failure */
     const struct rule *rule; /* the rule that decided */

@@ -30,6 +30,7 @@ static rows latest;
 static strings troubles;
 static uint64_t unlisted_troubles;
 static bool last_was_new;
+static bool surely_refused; /* a port of localhost may have been meant as the box's own */
 
 static char *advice_for(const struct event *refusal)
 {
@@ -94,9 +95,14 @@ static void add_refusal(const struct event *refusal)
     autofree char *key = xasprintf("%s\n%s", fresh->subject, fresh->reason);
     struct summary_row *row = table_get_string(&listed_by_key, key);
 
-    add_latest(fresh);
+    if (refusal->unseen_by_box)
+        free_row(fresh);
+    else
+        add_latest(fresh);
     if (refusal->muted)
         return;
+    surely_refused |= refusal->rule || refusal->kind != EVENT_CONNECT ||
+                      !string_equal(refusal->host, "localhost");
     if (row) {
         row->count++;
     } else if (listed.count < MAX_ROWS) {
@@ -175,7 +181,7 @@ bool summary_report(const char *run, bool quiet)
                unlisted_troubles);
     if (any && !quiet)
         report_refusals(run);
-    return any;
+    return surely_refused || unlisted > 0;
 }
 
 void summary_describe_latest(struct text *out)

@@ -4,7 +4,8 @@
 #include "supervisor/events/event.h"
 
 void summary_take(const struct event *event);
-/* Prints the troubles, and unless `quiet` the refusals. True if one of those was not muted. */
+/* Prints the troubles, and unless `quiet` the refusals. True if one of those was neither muted nor
+ * an unlisted port of localhost. */
 bool summary_report(const char *run, bool quiet);
 
 /* Adds the latest refusals and troubles, a line each, oldest first. */

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "policy/decide.h"
+#include "policy/suggest.h"
 
 enum {
     MOST_LINES = 10000,
@@ -12,7 +13,7 @@ enum {
     LONGEST = 2048,
 };
 
-struct suggestion {
+struct proposal {
     char *line;
     struct rule *rule;
     uint64_t count;
@@ -20,7 +21,7 @@ struct suggestion {
     bool denied; /* by the user, while the box ran */
 };
 
-static VEC(struct suggestion *) suggestions;
+static VEC(struct proposal *) suggestions;
 static struct table by_line;
 static strings omissions;
 static bool too_many_lines, too_many_omissions;
@@ -49,23 +50,35 @@ static struct rule *parse_narrow_rule(const char *line)
     return NULL;
 }
 
+/* The rule that says where `line` leads. A read-only preset stands for the host that was refused.
+ */
+static struct rule *rule_of(const char *line, const struct entry *entry)
+{
+    const char *value = string_after(line, "allow = ");
+    const char *host = entry_get(entry, "host");
+    autofree char *plain =
+        value && host && suggest_is_preset(value) ? xasprintf("allow = %s", host) : NULL;
+
+    return parse_narrow_rule(plain ?: line);
+}
+
 static bool suggest(const char *line, const struct entry *entry)
 {
-    struct suggestion *known = table_get_string(&by_line, line);
+    struct proposal *known = table_get_string(&by_line, line);
 
     if (!known && suggestions.count == MOST_LINES)
         return too_many_lines = true;
     if (!known) {
-        struct rule *rule = parse_narrow_rule(line);
+        struct rule *rule = rule_of(line, entry);
         if (!rule)
             return false;
         known = xcalloc(1, sizeof(*known));
-        *known = (struct suggestion){.line = xstrdup(line), .rule = rule, .lookups_only = true};
+        *known = (struct proposal){.line = xstrdup(line), .rule = rule, .lookups_only = true};
         table_put_string(&by_line, line, known);
         vec_push(&suggestions, known);
     }
     known->count += entry_times(entry);
-    known->lookups_only &= string_equal(entry->event, "dns");
+    known->lookups_only &= string_equal(entry->event, "dns") && !strchr(line, '@');
     known->denied &= !string_equal(entry->event, "policy");
     return true;
 }
