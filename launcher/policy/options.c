@@ -86,6 +86,8 @@ const struct option_spec options[] = {
      0, values_choice, MEMBER(tier)},
     {"seccomp", "default|strict|nested|FILE", "the system calls allowed; FILE is Docker's JSON",
      OPTION_FREE_TEXT, values_seccomp, 0},
+    {"terminal", "filter|raw", "whether output may drive the terminal",
+     0, values_choice, MEMBER(terminal)},
     {"timeout", "DURATION", "stop the command after this long, and exit 124",
      0, values_limit, LIMIT_TIMEOUT},
     {"pids", "N", "the most processes and threads",

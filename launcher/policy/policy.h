@@ -120,6 +120,16 @@ enum home_mode {
     HOME_KEEP,
 };
 
+enum terminal_mode {
+    TERMINAL_FILTER,
+    TERMINAL_RAW,
+};
+
+enum paste_mode {
+    PASTE_BY_COMMAND,
+    PASTE_AS_PATH,
+};
+
 enum tier_kind {
     TIER_PROCESS,
     TIER_GVISOR,
@@ -159,6 +169,8 @@ struct policy {
     int bpf;                 /* enum bpf_mode */
     int home;                /* enum home_mode */
     int tier;                /* enum tier_kind */
+    int terminal;            /* enum terminal_mode */
+    int paste_image;         /* enum paste_mode */
     bool review;
     bool offline;
     bool ask;

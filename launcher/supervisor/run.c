@@ -208,6 +208,8 @@ static void open_control(void)
 static void enter_root(void)
 {
     run.box_fds = box_await_root();
+    if (run.policy->terminal == TERMINAL_RAW)
+        pty_relay_stop_filtering();
     jobctl_start(run.box_fds);
     panel_start(run.policy);
     if (pty_relay_is_running())

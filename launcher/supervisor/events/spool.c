@@ -107,7 +107,7 @@ bool spool_add(struct spool *spool, const char *bytes, size_t length)
 
     if (spool_is_empty(spool))
         spool->progress = loop_now();
-    if (spool->queue.length - spool->sent + length > MAX_QUEUED)
+    if (spool->queue.length - spool->sent + length > MAX_QUEUED + spool->extra_room)
         count_loss(spool, bytes, length, ETIMEDOUT);
     else
         text_add_bytes(&spool->queue, bytes, length);

@@ -26,6 +26,7 @@ struct receipt {
 struct spool {
     struct nonblocking stream;
     void (*emptied)(void); /* optional: the loop has written the last queued byte */
+    size_t extra_room;     /* beyond the usual bound */
 
     struct watch watch;
     struct text queue;

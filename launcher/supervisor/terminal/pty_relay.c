@@ -20,6 +20,7 @@
 #include "base/loop.h"
 #include "base/report.h"
 #include "supervisor/terminal/host_tty.h"
+#include "supervisor/terminal/output_filter.h"
 #include "supervisor/terminal/screen_reset.h"
 
 enum {
@@ -35,13 +36,15 @@ enum {
 };
 
 struct chunk {
-    char bytes[2 * CHUNK];
+    char bytes[4 * CHUNK];
     size_t start, end;
 };
 
 static struct watch master = {.fd = -1}, slave = {.fd = -1}, keyboard;
 static struct spool screen;
 static struct screen_state shown;
+static struct output_filter filter;
+static bool unfiltered;
 static enum {
     UNUSED,
     RELAYING,
@@ -62,6 +65,8 @@ static struct {
 } leaving;
 static void (*on_typed)(bool interrupt);
 
+static void (*on_input)(const char *bytes, size_t length);
+static bool input_paused;
 static void (*on_output)(void);
 static char *interjection;
 
@@ -94,9 +99,9 @@ static void update_watches(void)
 {
     uint32_t from_box = spool_is_empty(&screen) && loan.stage != LOAN_MADE ? EPOLLIN : 0;
     uint32_t to_box = is_empty(&input) ? 0 : EPOLLOUT;
-    uint32_t keys = to_box && loan.stage == LOAN_NONE ? 0
-                    : host_tty_grabbed()              ? EPOLLIN
-                                                      : EPOLLIN | EPOLLET;
+    uint32_t keys = (to_box || input_paused) && loan.stage == LOAN_NONE ? 0
+                    : host_tty_grabbed()                                ? EPOLLIN
+                                                                        : EPOLLIN | EPOLLET;
     /* Setting a terminal's modes wakes its writers, which an edge-triggered watch reports. */
     uint32_t modes = alone && host_tty_grabbed() ? 0 : EPOLLOUT | EPOLLET;
 
@@ -271,6 +276,11 @@ static void queue_input(const char *bytes, size_t length)
     on_typed((cc_t)bytes[length - 1] == first_modes.c_cc[VINTR]);
 }
 
+static void pass_input(const char *bytes, size_t length)
+{
+    (on_input ?: queue_input)(bytes, length);
+}
+
 static void receive_input(void)
 {
     char bytes[CHUNK];
@@ -288,7 +298,7 @@ static void receive_input(void)
     if (loan.borrower && pty_relay_can_lend())
         loan.borrower->keys(bytes, (size_t)length);
     else
-        queue_input(bytes, (size_t)length);
+        pass_input(bytes, (size_t)length);
     if (!is_empty(&input))
         send_input();
     follow_modes();
@@ -316,8 +326,13 @@ static void send_output(void)
             output.end++;
         output.end = drop_second_returns(output.bytes, output.start, output.end);
     }
-    screen_note(&shown, output.bytes + output.start, output.end - output.start);
-    spool_add(&screen, output.bytes + output.start, output.end - output.start);
+    autotext struct text passed = {0};
+    if (unfiltered)
+        text_add_bytes(&passed, output.bytes + output.start, output.end - output.start);
+    else
+        output_filter_run(&filter, output.bytes + output.start, output.end - output.start, &passed);
+    screen_note(&shown, text_string(&passed), passed.length);
+    spool_add(&screen, text_string(&passed), passed.length);
 }
 
 static void lend(struct timer *deadline)
@@ -429,7 +444,9 @@ void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt
     alone = shows_output && isatty(STDIN_FILENO);
     retry.fire = on_retry;
     keyboard = (struct watch){.fd = tty.keyboard, .ready = on_keyboard, .urgent = true};
-    screen = (struct spool){.stream = tty.screen, .emptied = update_watches};
+    screen = (struct spool){.stream = tty.screen,
+                            .emptied = update_watches,
+                            .extra_room = OUTPUT_FILTER_LONGEST_STRING};
     stage = RELAYING;
     master = (struct watch){.fd = box_fds->terminal, .ready = on_master, .urgent = true};
     slave = (struct watch){.ready = on_slave, .urgent = true};
@@ -509,6 +526,7 @@ void pty_relay_finish(bool cut_short)
         restore_screen();
     /* Through a pipe, as with `| tee`, the box's output may have reached the screen unseen. */
     shown.unseen |= is_pipe(STDOUT_FILENO);
+    output_filter_finish(&filter);
 }
 
 /*
@@ -640,8 +658,27 @@ void pty_relay_listen(const struct pty_borrower *borrower)
 
 void pty_relay_send(const char *bytes, size_t length)
 {
-    queue_input(bytes, length);
+    pass_input(bytes, length);
     update_watches();
+}
+
+void pty_relay_divert_input(void (*take)(const char *bytes, size_t length))
+{
+    on_input = take;
+}
+
+void pty_relay_deliver(const char *bytes, size_t length, bool pause)
+{
+    input_paused = pause;
+    queue_input(bytes, length);
+    if (master.fd >= 0 && !is_empty(&input))
+        send_input();
+    update_watches();
+}
+
+void pty_relay_stop_filtering(void)
+{
+    unfiltered = true;
 }
 
 void pty_relay_pause(void)

@@ -11,6 +11,8 @@
  * whether they end in Ctrl-C.
  */
 void pty_relay_start(const struct box_fds *box_fds, void (*typed)(bool interrupt));
+/* --terminal raw: output no longer goes through output_filter.h. */
+void pty_relay_stop_filtering(void);
 void pty_relay_resize(void);
 /*
  * Before a suspension: gives the terminal back, and calls `left` when the box's output is written
@@ -44,6 +46,11 @@ bool pty_relay_shows_lines(void);
 void pty_relay_interject(const char *bytes);
 /* Has the loop call `listener`, as an urgent handler, after each piece of the box's output. */
 void pty_relay_on_output(void (*listener)(void));
+
+/* Gives the input that is meant for the box to `take`, an urgent handler, which delivers it. */
+void pty_relay_divert_input(void (*take)(const char *bytes, size_t length));
+/* With `pause`, the keyboard is not read again until the next call. */
+void pty_relay_deliver(const char *bytes, size_t length, bool pause);
 
 /* What borrows the terminal from the box. These are urgent handlers. */
 struct pty_borrower {
