@@ -186,12 +186,12 @@ class Notices(WithPanel):
         self.assertIn("of 50", self.answer("N"))
 
     def test_a_full_screen_gets_no_text_and_no_sequence_is_split(self):
-        self.open(script=rf"printf '\e[?1049h\e]0;ti'; sleep .2; {FETCH} 2>/dev/null; printf 'tle\a'; read")
+        self.open("--terminal raw", script=rf"printf '\e[?1049h\e]0;ti'; sleep .2; {FETCH} 2>/dev/null; printf 'tle\a'; read")
         self.expect("\033]0;title\a\033]9;agentjail: refused allowed.test; press Ctrl-]\033\\\a")
 
     def test_muted_and_quiet_refusals_do_not_ring(self):
         for option in "--mute allowed.test", "--quiet":
-            self.open(option, script=f"{FETCH}; sleep .1")
+            self.open("--terminal raw", option, script=f"{FETCH}; sleep .1")
             self.assertNotIn("\a", self.expect(PROMPT))
 
 
