@@ -1,4 +1,4 @@
-"""Brokered logins, with curl in the agent's place. parity/test_login_agents.py has the real agents."""
+"""Brokered logins, with curl in the agent's place. test_login_agents.py has a real one."""
 
 import json
 import re
