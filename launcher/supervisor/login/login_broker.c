@@ -268,9 +268,9 @@ static bool follow(struct login_broker *broker, struct scan *scan)
         return false;
     /* gVisor keeps a written file open, so one that ends as JSON does counts as finished. */
     const char *contents = text_string(&boxed.contents);
-    bool is_finished = !boxed.has_writer || string_ends_with(contents, "}") || string_ends_with(contents, "}\n");
-    if (broker->must_fill && is_finished && !broker->has_own_tokens &&
-        broker->given.length == 0)
+    bool is_finished =
+        !boxed.has_writer || string_ends_with(contents, "}") || string_ends_with(contents, "}\n");
+    if (broker->must_fill && is_finished && !broker->has_own_tokens && broker->given.length == 0)
         fill(broker, &boxed);
     return true;
 }
