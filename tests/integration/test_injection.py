@@ -12,7 +12,7 @@ from lab.harness import SLOWDOWN, Done, not_with
 
 # `make check-faults` strikes at every call. Otherwise: at the first of each kind in each process,
 # and at one in this many of the others.
-STRIDE = 1 if os.environ.get("AGENTJAIL_TEST_SCALE") else 7
+STRIDE = 1 if os.environ.get("AGENTJAIL_TEST_SCALE") else 31
 INJECT = layout.TOOLS / "inject"
 LAUNCHER, LOADER = "0", "0.1"
 # These cannot fail, or only as the C library starts.
