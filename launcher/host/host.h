@@ -34,6 +34,8 @@ void host_set_state(const char *folder);
 /* Adds a canonical path to this run's writable places. */
 void host_add_writable(const char *path);
 const strings *host_writable_places(void);
+/* Says whether this run keeps its box from writing one of git's config files. */
+void host_add_git_config(const char *path, bool is_protected);
 /* Records those places for later runs. Call it before a box starts. It reports a failure. */
 void host_record_writable(void);
 
@@ -49,6 +51,11 @@ bool host_trusts(const char *path, enum host_trust trust, struct error *error);
 bool host_trusts_walk(const struct path_walk *walk, enum host_trust trust, struct error *error);
 /* Whether to follow a path that `file` names. As with a link, a box's file must not lead out. */
 bool host_trusts_reference(const char *file, const char *path, struct error *error);
+/*
+ * Whether every earlier run that could write `place`, or a folder above it, protected git's
+ * `config`. Both are canonical.
+ */
+bool host_trusts_git_config(const char *config, const char *place, struct error *error);
 /* If `path` exists but lacks the trust, says once that it is not used, and why. Keeps errno. */
 void host_report_skipped(const char *path, enum host_trust trust);
 

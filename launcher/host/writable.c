@@ -1,7 +1,10 @@
 /*
- * Each place that a box was given to write has an empty file in the state folder, named for its
+ * Each place that a box was given to write has a file in the state folder, named for its
  * path. A question costs one lookup for each folder on the path, however many runs there were, and
  * the user clears a place by deleting its file.
+ *
+ * The file lists the git configs that every run in that place has protected, each with a final NUL.
+ * The first run writes the list, and later ones can only shorten it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -10,14 +13,22 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/table.h"
 #include "host/host.h"
+
+enum {
+    MAX_RECORD_BYTES = 16 << 20,
+};
 
 static char *records;
 static char *state; /* canonical */
 static strings writable;
 static struct table is_writable;
 static struct table unrecorded;
+static struct text protected_configs;
+static struct table is_protected_config;
+static bool exposes_config;
 
 void host_set_state(const char *folder)
 {
@@ -74,20 +85,59 @@ static bool is_recorded(const char *place)
     return false;
 }
 
+void host_add_git_config(const char *path, bool is_protected)
+{
+    exposes_config |= !is_protected;
+    if (is_protected && !table_get_string(&is_protected_config, path)) {
+        table_put_string(&is_protected_config, path, &is_protected_config);
+        text_add_bytes(&protected_configs, path, strlen(path) + 1);
+    }
+}
+
+/* A record that cannot be read lists nothing. */
+static void read_record(const char *record, struct text *configs)
+{
+    if (!host_read(record, HOST_CONTAINED, MAX_RECORD_BYTES, configs))
+        text_clear(configs);
+}
+
+/* Fills `configs` with what the record is to list. False if it needs no change. */
+static bool revise(const char *place, const char *record, struct text *configs)
+{
+    autotext struct text old = {0};
+    struct stat info;
+
+    if (stat(record, &info) < 0) {
+        text_add_bytes(configs, text_string(&protected_configs), protected_configs.length);
+        return path_exists(place);
+    }
+    /* The usual run has the same repositories as the first, and is spared the reading. */
+    if (info.st_size == 0 || (!exposes_config && (size_t)info.st_size == protected_configs.length))
+        return false;
+    read_record(record, &old);
+    for (size_t at = 0; at < old.length; at += strlen(old.data + at) + 1)
+        if (table_get_string(&is_protected_config, old.data + at) ||
+            !host_box_writes(old.data + at))
+            text_add_bytes(configs, old.data + at, strlen(old.data + at) + 1);
+    return configs->length != (size_t)info.st_size;
+}
+
 void host_record_writable(void)
 {
     vec_each (place, &writable) {
-        if (is_kept_home(*place) || is_recorded(*place) || !path_exists(*place))
-            continue;
-        table_free(&unrecorded, NULL);
-        autofree char *record = record_of(*place);
-        autofree char *parent = path_parent(record);
-        autoclose int folder = host_make_folder(parent);
-        autoclose int file =
-            folder < 0 ? -1 : host_open(record, O_WRONLY | O_CREAT, HOST_CONTAINED);
+        autofree char *record = records && !is_kept_home(*place) ? record_of(*place) : NULL;
+        autotext struct text configs = {0};
         struct error cause;
 
-        if (file >= 0)
+        if (!record || !revise(*place, record, &configs))
+            continue;
+        table_free(&unrecorded, NULL);
+        autofree char *parent = path_parent(record);
+        autoclose int folder = host_make_folder(parent);
+
+        /* A full disk may still take an empty file, which vouches for no config. */
+        if (folder >= 0 && (file_replace(folder, path_name(record), &configs, 0600) ||
+                            file_replace(folder, path_name(record), &(struct text){0}, 0600)))
             continue;
         error_set_with_fix(&cause, error_of("cannot write in %s: %s", parent, strerror(errno)),
                            "set XDG_STATE_HOME to a folder that you can write");
@@ -199,6 +249,41 @@ bool host_trusts_reference(const char *file, const char *path, struct error *err
     autofree char *place = place_of(real);
 
     return !place || is_contained(named, place) || distrust(real, place, false, error);
+}
+
+static bool record_lists(const char *record, const char *config)
+{
+    autotext struct text configs = {0};
+
+    read_record(record, &configs);
+    for (size_t at = 0; at < configs.length; at += strlen(configs.data + at) + 1)
+        if (string_equal(configs.data + at, config))
+            return true;
+    return false;
+}
+
+bool host_trusts_git_config(const char *config, const char *place, struct error *error)
+{
+    autofree char *above = xstrdup(place);
+
+    for (; *above; *strrchr(above, '/') = '\0') {
+        autofree char *record = is_recorded(above) ? record_of(above) : NULL;
+
+        if (is_kept_home(above))
+            return distrust(config, above, false, error);
+        if (!record || record_lists(record, config))
+            continue;
+        autofree char *name = string_escaped(config);
+        autotext struct text quoted = {0};
+
+        text_add_shell(&quoted, record);
+        return error_set_with_fix(error,
+                                  error_of("a box could have %s %s",
+                                           path_within(config, above) ? "written" : "led git to",
+                                           name),
+                                  "read that file, then: rm %s", quoted.data);
+    }
+    return true;
 }
 
 bool host_trusts(const char *path, enum host_trust trust, struct error *error)

@@ -54,20 +54,33 @@ static bool run(const char *git, const char *workspace, const char *const *argv,
 bool git_query(const char *git, const char *workspace, struct git_answers *answers,
                struct error *error)
 {
-    if (!run(git, workspace, (const char *[]){"git", "remote", "-v", NULL}, &answers->remotes,
-             error) ||
-        !run(git, workspace, (const char *[]){"git", "config", "-lz", "--show-scope", NULL},
-             &answers->listing, error))
+    autotext struct text folder = {0};
+
+    /* Given the folder's absolute path, git names each setting's file by one too. */
+    if (!run(git, workspace, (const char *[]){"git", "rev-parse", "--absolute-git-dir", NULL},
+             &folder, error))
         return false;
-    /* Each setting is "SCOPE\0KEY\nVALUE\0". */
+    autofree char *option =
+        xasprintf("--git-dir=%.*s", (int)folder.length - 1, text_string(&folder));
+    const char *remotes[] = {"git", option, "remote", "-v", NULL};
+    const char *listing[] = {"git", option, "config", "-lz", "--show-scope", "--show-origin", NULL};
+
+    if (!run(git, workspace, remotes, &answers->remotes, error) ||
+        !run(git, workspace, listing, &answers->listing, error))
+        return false;
+    /* Each setting is "SCOPE\0ORIGIN\0KEY\nVALUE\0". */
     char *end = answers->listing.data + answers->listing.length;
     for (char *scope = answers->listing.data; scope < end && scope + strlen(scope) < end;) {
         bool in_repository = string_equal(scope, "local") || string_equal(scope, "worktree");
-        char *value = scope + strlen(scope) + 1;
+        char *origin = scope + strlen(scope) + 1;
+        char *value = origin + strlen(origin) + 1;
 
+        if (value > end)
+            break;
         scope = value + strlen(value) + 1;
         const char *key = strsep(&value, "\n");
-        vec_push(&answers->values, (struct git_value){key, value ?: "true", in_repository});
+        vec_push(&answers->values, (struct git_value){key, value ?: "true", in_repository,
+                                                      string_after(origin, "file:")});
     }
     return true;
 }

@@ -9,6 +9,7 @@ struct git_value {
     const char *key;
     const char *value;
     bool in_repository;
+    const char *file; /* absolute; NULL for the environment */
 };
 
 /* Empty when zeroed. The texts may hold credentials. */

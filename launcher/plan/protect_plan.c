@@ -48,6 +48,7 @@ struct planner {
     strings folders;          /* yet to be searched for symlinks */
     strings unseen;           /* the pointers of worktrees out of the box's sight */
     strings worktrees;        /* the other linked ones that the box can write */
+    strings configs;          /* that git reads, as it spells them */
     const char *last_condition;
     bool last_answer;
 };
@@ -284,6 +285,8 @@ static void protect_git(const struct git_path *found, void *context)
         request.model.git_config = true;
         request.model.stub = role == GIT_CONFIG ? STUB_FILE : STUB_NONE;
         request.optional = role == GIT_UNUSED_CONFIG;
+        if (role == GIT_CONFIG)
+            vec_push(&planner->configs, xstrdup(path));
         break;
     case GIT_HOOKS:
         request.model.kind = PROTECT_HELD;
@@ -324,6 +327,19 @@ static void protect_git(const struct git_path *found, void *context)
         return;
     }
     protect_tree(planner, path, request);
+}
+
+/* A later run with --push obeys only the configs that no box could write. */
+static void note_configs(struct planner *planner)
+{
+    const struct plan *plan = planner->set.plan;
+
+    vec_each (protection, &plan->protections->list)
+        if (protection->git_config && protection->source && protection->kind >= PROTECT_HELD)
+            host_add_git_config(protection->source, true);
+    vec_each (path, &planner->configs)
+        host_add_git_config(*path, !host_box_writes(*path) || protect_covering(plan, *path));
+    strings_free(&planner->configs);
 }
 
 /* `git worktree prune` and `git gc` delete the index and HEAD of a worktree that seems gone. */
@@ -591,6 +607,7 @@ void protect_plan(struct plan *plan)
     add_rw_holes(&planner);
     mask_plan_protect(&planner.set);
     protect_set_finish(&planner.set);
+    note_configs(&planner);
     if (plan->protections->list.count > MAX_PROTECTIONS)
         die_with_fix(error_of("cannot protect or hide %zu paths, counting the folders above them: "
                               "the limit is %d",

@@ -7,6 +7,7 @@
 #include "plan/git_query.h"
 #include "plan/remote_login.h"
 #include "plan/remote_programs.h"
+#include "plan/remote_trust.h"
 #include "plan/remote_url.h"
 #include "policy/difference.h"
 #include "policy/secret_value.h"
@@ -117,7 +118,7 @@ static void add_all(const struct policy *policy, struct git_answers *answers)
         bool takes_pushes = line && string_ends_with(line, " (push)");
         char *end = line ? strstr(line, takes_pushes ? " (push)" : " (fetch)") : NULL;
 
-        if (end) {
+        if (end && remote_trust_remote(answers, name)) {
             *end = '\0';
             add(policy, answers, name, line, takes_pushes);
         }
@@ -140,6 +141,8 @@ void remotes_find(struct policy *policy)
                        "check that `git remote -v` works in the workspace");
         return;
     }
+    if (answers.remotes.length > 0 && !remote_trust_settings(&answers, policy->workspace))
+        return;
     add_all(policy, &answers);
     if (remotes.list.count == 0) {
         difference_add(

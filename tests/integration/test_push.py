@@ -1,6 +1,7 @@
 """git signs in with the run's secrets, and --push lets it change only the named branches."""
 
 import base64
+import re
 
 from lab.forge import HTTPS, ROOT, SSH_PORT, TOKEN, Forge
 from lab.harness import CURL
@@ -192,6 +193,72 @@ class Ssh(EitherTransport, Forge):
         self.assert_stops(PUSH, "git's ssh command", "could have written")
         del self.env["GIT_SSH_COMMAND"]
         self.assert_stops([*PUSH, "--rw", "~/.ssh"], ".ssh")
+
+
+class EarlierBoxes(Forge):
+    """What a box wrote chooses no program that runs outside, and no repository to sign in to."""
+
+    FETCH = "git ls-remote origin main | cut -f2"
+
+    def setUp(self):
+        super().setUp()
+        self.serve_https()
+        self.write("~/.git-credentials", f"https://dev:{TOKEN}@forge.test\n")
+        self.host(f"git config --global credential.helper store; git remote add origin {HTTPS}/ours.git")
+
+    def follow_fix(self, done):
+        self.host(re.search("then: (rm .*)", done.stderr)[1])
+
+    def assert_served(self):
+        self.assertEqual(self.out(self.FETCH, *PUSH), "refs/heads/main")
+
+    def test_a_config_that_was_unprotected(self):
+        self.jail("true")
+        self.jail("true", "--protect", ".git")
+        self.assert_served()
+        self.jail("git config credential.helper '!true'", "--unprotect", ".git/config")
+        self.jail("true")
+        self.follow_fix(self.assert_stops(PUSH, "could have written", ".git/config"))
+        self.assert_served()
+        self.assert_served()
+
+    def test_a_repository_that_a_box_created(self):
+        create = f"git init -q; git remote add origin {HTTPS}/other.git"
+        self.jail(f"mkdir inner; cd inner; {create}")
+        self.assert_served()
+        self.host("rm -rf .git")
+        self.jail(create)
+        self.assert_stops(PUSH, "could have written", "project/.git/config")
+        self.cwd = self.path("inner")
+        self.follow_fix(self.assert_stops(PUSH, "could have written", "inner/.git/config"))
+        self.assert_served()
+
+    def test_a_box_leads_git_to_another_repository(self):
+        self.host(f"git init -q ~/outer; cd ~/outer; git remote add origin {HTTPS}/other.git; git clone -q ~/project inner")
+        self.cwd = self.path("~/outer/inner")
+        self.host(f"git remote set-url origin {HTTPS}/ours.git")
+        self.assert_served()
+        self.jail("rm .git/HEAD")
+        self.assert_stops([*PUSH, "--workspace", self.cwd], "could have led git to", "outer/.git/config")
+
+    def test_a_linked_worktree(self):
+        self.jail("true")
+        self.host("git worktree add -q ~/linked")
+        self.cwd = self.path("~/linked")
+        self.assert_served()
+        self.assert_served()
+
+    def test_a_remote_that_was_carried(self):
+        self.jail(f"git remote add second {HTTPS}/other.git", "--allow", "forge.test")
+        self.host("git remote rename second third")
+        self.assert_only(["git fetch origin"], [Because("git fetch third", "403")], *PUSH)
+        self.follow_fix(self.jail("true", *PUSH))
+        self.assert_only(["git fetch third"], [], *PUSH)
+
+    def test_a_url_with_a_line_break(self):
+        self.assert_served()
+        self.host(f"git config remote.second.url $'{HTTPS}/public.git\\norigin\\t{HTTPS}/other.git'")
+        self.assert_stops(PUSH, "line break")
 
 
 class Options(Forge):

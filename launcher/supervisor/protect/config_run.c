@@ -15,6 +15,7 @@
 #include "plan/git_private.h"
 #include "plan/git_tokens.h"
 #include "plan/protect.h"
+#include "plan/remote_trust.h"
 #include "plan/survey.h"
 #include "review/config/config_allow.h"
 #include "review/config/config_store.h"
@@ -277,13 +278,25 @@ static void follow_up(const char *config, const struct config_change *change)
         finish_deinit(config, change->before->items[0]->value);
 }
 
+static bool note_new_remotes(const struct config_pair *pair, struct error *error)
+{
+    vec_each (change, &pair->changes)
+        if (change->fate == CONFIG_CARRIED && string_after(change->key, "remote.") &&
+            string_ends_with(change->key, ".url"))
+            vec_each (url, change->after)
+                if (!remote_trust_note_carried(pair->path, (*url)->value, error))
+                    return false;
+    return true;
+}
+
 static bool carry(struct config_pair *pair, const struct plan *plan, struct error *error)
 {
     if (!config_pair_is_edited(pair))
         return true;
     /* Under --review nothing reaches the host unasked. */
     if (!config_pair_compare(pair, error) || (!plan->review && !judge(pair, plan, error)) ||
-        !config_pair_note_held(pair, error) || !config_pair_commit(pair, error))
+        !note_new_remotes(pair, error) || !config_pair_note_held(pair, error) ||
+        !config_pair_commit(pair, error))
         return false;
     bool carried = false;
     vec_each (change, &pair->changes) {
