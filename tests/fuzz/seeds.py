@@ -215,6 +215,7 @@ SEEDS = {
         b"a\xe2\x9c\x9d\x1b[?1;2h\x1b[18t\x1b]52;c;YQ==\x07\x1b]52;c;?\x07\x1b]1337;File=inline=1:AA\x07\x1b(B",
         b"\x1bPtmux;\x1b\x1b_Ga=T,t=d;AA\x1b\x1b\\\x1b\\\x1bP+q54\x1b\\\x1bP0q~\x1b\\\x1b]9;4;1\x07",
     ],
+    "keys": [b"a\033[93:125;5:1u\033[27;5;93~\033]11;r\033\\\033[200~a\033[201~\033[Mabc\033OA\033\0"],
     "git_ignore": [b"!/a/**/*.b/ \na/c/d.b", b"a/[bc]\na/b"],
     "seccomp": [
         seccomp(args=[{"index": 0, "value": 6, "valueTwo": 2, "op": "SCMP_CMP_MASKED_EQ"}]),

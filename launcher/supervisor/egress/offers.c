@@ -63,7 +63,7 @@ static struct memory *memory_of(const char *key)
     if (memory)
         return memory;
     if (memories.count == MOST_REMEMBERED) {
-        overflow.stage = ANNOUNCED;
+        overflow.stage = UNHEARD;
         return &overflow;
     }
     memory = xcalloc(1, sizeof(*memory));
@@ -208,6 +208,15 @@ static void make_room(void)
         drop(oldest);
 }
 
+/* Requests to one host are separate questions, and one destination. */
+static bool has_open_question(const char *host)
+{
+    vec_each (offer, &offers)
+        if (host && string_equal((*offer)->host, host))
+            return true;
+    return false;
+}
+
 /* Takes the draft's strings. */
 static void add(struct offer draft, const char *situation)
 {
@@ -218,14 +227,15 @@ static void add(struct offer draft, const char *situation)
     *offer = draft;
     offer->text = describe(offer, situation);
     offer->command = command_for(offer);
-    offer->item = (struct panel_item){.title = offer->title,
-                                      .text = offer->text,
-                                      .choices = choices_for(offer),
-                                      .answered = on_answered,
-                                      .command = offer->command,
-                                      .waiting = offer->question != 0,
-                                      .silent = !offer->question &&
-                                                (memory->stage != UNHEARD || policy->quiet)};
+    offer->item = (struct panel_item){
+        .title = offer->title,
+        .text = offer->text,
+        .choices = choices_for(offer),
+        .answered = on_answered,
+        .command = offer->command,
+        .waiting = offer->question != 0,
+        .silent = !offer->question &&
+                  (memory->stage != UNHEARD || policy->quiet || has_open_question(offer->host))};
     memory->stage = ANNOUNCED;
     vec_push(&offers, offer);
     panel_add(&offer->item);

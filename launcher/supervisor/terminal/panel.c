@@ -305,6 +305,13 @@ void panel_start(const struct policy *run_policy)
         return;
     policy = run_policy;
     panel_key = panel_key_of(policy);
+    /* An agent draws the whole screen, so a notice may be no more than a bell. */
+    if (!policy->profile || policy->quiet || !panel_is_available())
+        return;
+    autofree char *hint =
+        xasprintf("In a box. If the terminal rings, press %s to see what agentjail refused.\n",
+                  panel_key_name());
+    pty_relay_print(hint);
 }
 
 bool panel_is_available(void)
