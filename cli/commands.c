@@ -37,6 +37,16 @@ const struct subcommand subcommands[] = {
         SWITCH(private_too, "--private", "let the name resolve to a private range"),
         RULE, RUN)},
     {"deny", command_deny, "let a running box reach less, and cut connections", TAKES(RULE, RUN)},
+    {"exec", command_exec_in_box, "run a command, by default a shell, in a running box", TAKES(
+        RUN,
+        OPERAND(REST, rest, "[-- COMMAND]", "with its arguments"))},
+    {"publish", command_publish, "publish a port of a running box on the host's loopback", TAKES(
+        OPERAND(REQUIRED, port, "[HOSTPORT:]PORT", "the box's port, and the host's if it differs"),
+        RUN)},
+    {"share", command_share, "show a running box one more path", TAKES(
+        SWITCH(writable, "--rw", "let it write there too"),
+        OPERAND(REQUIRED, path, "PATH", "a file or a folder"),
+        RUN)},
     {"watch", command_watch, "show a box's connections, and answer --ask", TAKES(RUN, JSON)},
     {"diff", command_diff, "show the changes of a --review run, or the held ones", TAKES(
         RUN,

@@ -101,6 +101,10 @@ static void complete_subcommand(const struct subcommand *command, char **words, 
     for (size_t at = 1; at <= last; at++) {
         const char *equals = strchr(words[at], '=');
 
+        if (at < last && string_equal(words[at], "--") && command->run == command_exec_in_box) {
+            complete_run(words, at, last);
+            return;
+        }
         flag = parser_find_flag(command, words[at]);
         if (flag && flag->value && (equals ? at == last : ++at == last)) {
             complete_value(flag->flag, flag->value, equals ? equals + 1 : typed);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 
 /* A read-only mount does not stop a connection to a socket either: `--ro SOCKET` relies on that. */
 enum {
@@ -43,6 +44,16 @@ bool file_rules_apply(const struct plan *plan)
     struct restrictions wanted = restrictions(plan);
 
     return wanted.files || wanted.scopes;
+}
+
+bool file_rules_permit_writing(const struct plan *plan, const char *path)
+{
+    vec_each (mount, &plan->mounts)
+        if ((mount->kind == MOUNT_WRITE || mount->kind == MOUNT_PRIVATE ||
+             mount->kind == MOUNT_DEV) &&
+            path_within(path, mount->target))
+            return true;
+    return !restrictions(plan).files;
 }
 
 static void grant_path(const struct landlock *rules, const char *path, uint64_t rights)

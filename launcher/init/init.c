@@ -2,10 +2,14 @@
  * Init is a fork of the supervisor, and pid 1 of the box. The kernel shields it from the box's
  * signals, and being undumpable keeps the box from its memory and descriptors. When it ends, for
  * whatever reason, the kernel kills every other process in the box.
+ *
+ * For `agentjail exec` init forks a leader, which so has all of init's confinement. The leader
+ * serves one command as init serves the first, with the client in the supervisor's place.
  */
 #include "init/init.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,6 +20,7 @@
 
 #include "base/process.h"
 #include "host/diagnose.h"
+#include "init/exec_request.h"
 #include "init/file_rules.h"
 #include "init/network.h"
 #include "init/pty.h"
@@ -28,6 +33,14 @@
 static const struct init_tier *tier;
 static int control;
 static pid_t command;
+static bool is_leader;
+
+static void hang_up(void)
+{
+    tier->signal(command, SIGHUP, BOX_FOREGROUND);
+    tier->signal(command, SIGHUP, BOX_COMMAND);
+    tier->signal(command, SIGCONT, BOX_FOREGROUND);
+}
 
 /* If the supervisor has gone, it has reported why or was killed, so init exits in silence. */
 static struct init_message receive(struct fdpass_fds *fds)
@@ -37,9 +50,11 @@ static struct init_message receive(struct fdpass_fds *fds)
     ssize_t length = fdpass_receive(control, &message, sizeof(message), fds);
     if (length < 0 && errno != ECONNRESET)
         die_errno("the box's init cannot hear the supervisor");
-    if (length != sizeof(message))
-        _exit(EXIT_FAILED);
-    return message;
+    if (length == sizeof(message))
+        return message;
+    if (is_leader)
+        hang_up();
+    _exit(EXIT_FAILED);
 }
 
 static int receive_fd(enum init_type type)
@@ -95,6 +110,49 @@ static void send_socket(int family, int reply)
     fdpass_send(reply, &cause, sizeof(cause), &(struct fdpass_fds){{fd}, fd >= 0});
 }
 
+static _Noreturn void serve(const struct plan *plan, char **argv);
+
+static _Noreturn void fail_to_lead(const struct error *error)
+{
+    (void)error;
+    send_message(INIT_FAILED, errno, NULL);
+    _exit(EXIT_FAILED);
+}
+
+static _Noreturn void lead(const struct plan *box_plan, int channel)
+{
+    struct plan plan = *box_plan;
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    is_leader = true;
+    command = 0;
+    close(control);
+    control = channel;
+    report_divert(NULL, fail_to_lead);
+    struct exec_taken taken = exec_request_take(channel, &plan);
+    autoclose int root = open("/", O_PATH | O_CLOEXEC);
+    struct fdpass_fds fds = {{root, taken.terminal}, 1 + (taken.terminal >= 0)};
+
+    send_message(INIT_READY, (int)fds.count, &fds);
+    release_fd(&root);
+    release_fd(&taken.terminal);
+    report_divert(NULL, NULL);
+    serve(&plan, taken.argv);
+}
+
+static void start_leader(const struct plan *plan, int channel)
+{
+    pid_t leader = fork();
+
+    if (leader == 0)
+        lead(plan, channel);
+    if (leader < 0)
+        fdpass_send(channel, &(struct init_message){INIT_FAILED, errno, 0},
+                    sizeof(struct init_message), NULL);
+}
+
 static void handle_message(const struct plan *plan, char **argv)
 {
     struct fdpass_fds fds;
@@ -103,9 +161,11 @@ static void handle_message(const struct plan *plan, char **argv)
     if (message.type == INIT_SIGNAL)
         tier->signal(command, message.value, (enum box_scope)message.scope);
     else if (message.type == INIT_START)
-        command = tier->start(plan, argv, on_stopped);
+        command = (is_leader ? tier->start_another : tier->start)(plan, argv, on_stopped);
     else if (message.type == INIT_SOCKET && fds.count == 1)
         send_socket(message.value, fds.fds[0]);
+    else if (message.type == INIT_EXEC && fds.count == 1)
+        start_leader(plan, fds.fds[0]);
     fdpass_close_fds(&fds);
 }
 

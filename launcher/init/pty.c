@@ -18,13 +18,20 @@ static int open_own_terminal(void)
 int pty_start_session(void)
 {
     bool is_terminal[STDERR_FILENO + 1];
+    bool wanted = false;
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        has_pty |= is_terminal[fd] = isatty(fd);
-    if (!has_pty) {
+        wanted |= is_terminal[fd] = isatty(fd);
+    if (!wanted) {
         autoclose int callers = open_own_terminal();
-        has_pty = callers >= 0;
+        wanted = callers >= 0;
     }
+    return pty_start_session_as(wanted, is_terminal);
+}
+
+int pty_start_session_as(bool wanted, const bool is_terminal[3])
+{
+    has_pty = wanted;
     if (setsid() < 0)
         die_errno("cannot start a session for the box");
     if (!has_pty)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/process.h"
 
@@ -34,7 +35,8 @@ void reaper_reap(pid_t command, const struct box_events *events)
         if (WIFSTOPPED(status)) {
             events->stopped(WSTOPSIG(status));
         } else {
-            end_everyone();
+            if (getpid() == 1)
+                end_everyone();
             events->ended(process_exit_status(status));
         }
     }

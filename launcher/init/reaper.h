@@ -1,4 +1,4 @@
-/* Signals and reaps the command and its descendants, as pid 1. */
+/* Signals and reaps the command and its descendants. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,6 +9,6 @@
 void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope);
 /*
  * Reaps the processes that have ended, without waiting, and calls `events` if the command has
- * stopped or ended. Every other process is killed and reaped before `ended` is called.
+ * stopped or ended. In pid 1, every other process is killed and reaped before `ended` is called.
  */
 void reaper_reap(pid_t command, const struct box_events *events);

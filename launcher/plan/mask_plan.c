@@ -258,6 +258,16 @@ void mask_plan(struct plan *plan)
     mask_named(plan);
 }
 
+void mask_plan_hide_new(struct plan *plan)
+{
+    size_t known = masks.files.count;
+
+    if (masks.active)
+        mask_named(plan);
+    while (masks.files.count > known)
+        hide(masks.files.items[--masks.files.count].path, ORIGIN);
+}
+
 /* Nothing can be renamed onto a mount point, so these two programs are taught to write into it. */
 static void add_editors(struct plan *plan)
 {

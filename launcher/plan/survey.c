@@ -27,18 +27,24 @@ static const char *const command_variables[] = {
     "GIT_PAGER",           "PAGER",       "GIT_EXTERNAL_DIFF",
 };
 
-static struct scan scanner = {.mode = SCANNER_EVERYWHERE};
+static struct scan own = {.mode = SCANNER_EVERYWHERE};
+static struct scan *scanner = &own;
 static char *git_folder;
 static struct git_user git_user;
 
 struct scan *survey_scanner(void)
 {
-    return &scanner;
+    return scanner;
+}
+
+void survey_use(struct scan *other)
+{
+    scanner = other ?: &own;
 }
 
 void survey_close(void)
 {
-    scan_close(&scanner);
+    scan_close(scanner);
 }
 
 static void begin(const struct plan *plan, enum scanner_job_type type, struct text *request,
@@ -56,20 +62,20 @@ static void begin(const struct plan *plan, enum scanner_job_type type, struct te
     scope_add(request, SCOPE_REAL_HOME, plan->home);
     vec_each (place, host_writable_places())
         scope_add(request, SCOPE_WRITABLE, *place);
-    scan_begin(&scanner, &(struct scan_job){.type = type,
-                                            .request = request,
-                                            .limit_ms = LIMIT_MS,
-                                            .limit_bytes = LIMIT_BYTES,
-                                            .answer = answer});
+    scan_begin(scanner, &(struct scan_job){.type = type,
+                                           .request = request,
+                                           .limit_ms = LIMIT_MS,
+                                           .limit_bytes = LIMIT_BYTES,
+                                           .answer = answer});
 }
 
 static struct reader await_reply(void)
 {
-    if (scan_wait(&scanner))
-        return scan_reply(&scanner);
-    if (scanner.refused)
-        die_error(&scanner.error);
-    die_because(&scanner.error, "cannot work out which of git's files to protect");
+    if (scan_wait(scanner))
+        return scan_reply(scanner);
+    if (scanner->refused)
+        die_error(&scanner->error);
+    die_because(&scanner->error, "cannot work out which of git's files to protect");
 }
 
 static _Noreturn void refuse_reply(void)

@@ -10,6 +10,8 @@
 
 /* The run's one scanner. */
 struct scan *survey_scanner(void);
+/* Puts another in its place, for a path that is shared later. NULL brings the run's own back. */
+void survey_use(struct scan *other);
 /* Ends its process. */
 void survey_close(void);
 

@@ -14,7 +14,6 @@
 #include "policy/proxy.h"
 
 enum {
-    MAX_PUBLISHED = 256,
     MAX_LOG_DAYS = 36500,
 };
 
@@ -268,17 +267,25 @@ static bool parse_port(const char *text, uint16_t *port)
     return valid;
 }
 
+bool values_parse_publication(const char *word, struct publication *wanted, struct error *error)
+{
+    const char *colon = strchr(word, ':');
+    autofree char *outer = xstrndup(word, strcspn(word, ":"));
+
+    if (!parse_port(outer, &wanted->host_port) ||
+        !parse_port(colon ? colon + 1 : word, &wanted->port))
+        return error_set(
+            error, "expected PORT or HOSTPORT:PORT, each from 1 to 65535, not \"%.80s\"", word);
+    return true;
+}
+
 static bool add_publication(struct policy *policy, const struct line *line, const char *word,
                             struct error *error)
 {
     struct publication wanted = {.origin = line->origin};
-    const char *colon = strchr(word, ':');
-    autofree char *outer = xstrndup(word, strcspn(word, ":"));
 
-    if (!parse_port(outer, &wanted.host_port) ||
-        !parse_port(colon ? colon + 1 : word, &wanted.port))
-        return error_set(
-            error, "expected PORT or HOSTPORT:PORT, each from 1 to 65535, not \"%.80s\"", word);
+    if (!values_parse_publication(word, &wanted, error))
+        return false;
     vec_each (earlier, &policy->published) {
         if (earlier->host_port == wanted.host_port) {
             *earlier = wanted;

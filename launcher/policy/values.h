@@ -3,6 +3,10 @@
 
 #include "policy/policy.h"
 
+enum {
+    MAX_PUBLISHED = 256,
+};
+
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 /* These store into the field whose offset is the option's `detail`. */
@@ -33,3 +37,5 @@ char *values_first_path(const struct line *line);
 void values_split_words(const char *list, strings *words);
 /* Fills `found` with the sorted paths that match an absolute shell pattern. */
 void values_find_matches(const char *pattern, strings *found);
+/* Parses "[HOSTPORT:]PORT". */
+bool values_parse_publication(const char *word, struct publication *wanted, struct error *error);

@@ -1,10 +1,11 @@
 /*
- * The socket through which `ps`, `stop`, `allow`, `deny` and `watch` reach a running box.
+ * The socket through which subcommands such as `ps` and `allow` reach a running box.
  *
  * A client sends one line, "VERB ARGUMENT", and gets one line of JSON, which has "error" if the
- * request failed. The verbs are status, stop, allow, allow-private, deny, once, no and watch. After
- * stop the socket stays open until the run ends; after watch it carries the lines of activity.h
- * and ask.h.
+ * request failed. The verbs are status, stop, allow, allow-private, deny, once, no, watch, publish,
+ * share, share-rw and exec. After stop the socket stays open until the run ends; after watch it
+ * carries the lines of activity.h and ask.h. The reply to share has "place", and may have "note".
+ * The line of exec has the command, for the log, and comes with a channel of exec_proto.h.
  */
 #pragma once
 

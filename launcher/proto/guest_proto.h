@@ -13,7 +13,10 @@
 
 #define GUEST_INIT "/agentjail-guest"
 #define GUEST_PRELOAD "/agentjail-guest.so"
+/* For a further command the guest's program is run again, with the name of another link. */
 #define GUEST_LINK "/link"
+/* With this argument, and pairs of a target and a path, that program only makes symlinks. */
+#define GUEST_SYMLINK "--symlink"
 
 enum {
     GUEST_MAX_FILTERS = 2,

@@ -13,11 +13,13 @@ enum init_type {
      * TCP socket of the box's network, or an errno.
      */
     INIT_SOCKET,
+    INIT_EXEC, /* comes with a channel; see exec_proto.h */
 
     /* From init. */
     INIT_READY,   /* value: how many of root, home, run_dir and the pty's master come with it */
     INIT_STOPPED, /* value: the signal */
     INIT_ENDED,   /* value: the exit status */
+    INIT_FAILED,  /* only on a channel. value: an errno. */
 };
 
 enum box_scope {

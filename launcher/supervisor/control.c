@@ -12,9 +12,15 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "policy/values.h"
 #include "proto/control_proto.h"
+#include "proto/fdpass.h"
+#include "supervisor/box/box.h"
+#include "supervisor/box/share.h"
 #include "supervisor/egress/ask.h"
 #include "supervisor/egress/live_rules.h"
+#include "supervisor/egress/publish.h"
+#include "supervisor/ending.h"
 #include "supervisor/events/activity.h"
 #include "supervisor/events/log.h"
 
@@ -38,6 +44,9 @@ struct client {
     struct text request;
     struct text output;
     struct live_change change;
+    struct share_request share;
+    struct fdpass_fds fds;
+    struct receipt receipt;
     bool served;
     bool watching;
 };
@@ -79,6 +88,7 @@ static void drop(struct client *client)
     loop_cancel(&client->deadline);
     loop_cancel(&client->turn);
     loop_close(&client->watch);
+    fdpass_close_fds(&client->fds);
     text_free(&client->request);
     text_free(&client->output);
     free(client);
@@ -117,6 +127,10 @@ static void send_reply(struct client *client, const struct error *failure)
     }
     if (client->watching || string_equal(verb, "status"))
         add_status(&reply);
+    if (client->share.place && !failure) {
+        field_string(&reply, "place", client->share.place);
+        field_string(&reply, "note", client->share.note);
+    }
     text_add(&reply, "}\n");
     if (client->watching) {
         activity_replay(&reply);
@@ -131,10 +145,43 @@ static void on_changed(struct live_change *change, const struct error *failure)
     send_reply(CONTAINER_OF(change, struct client, change), failure);
 }
 
+static void on_shared(struct share_request *request, const struct error *failure)
+{
+    send_reply(CONTAINER_OF(request, struct client, share), failure);
+}
+
+static void on_exec_logged(struct receipt *receipt, bool written)
+{
+    struct client *client = CONTAINER_OF(receipt, struct client, receipt);
+    struct error error = {0};
+
+    if (!written)
+        error_set(&error, "the command cannot be written to the log");
+    else if (ending_phase() != RUN_RUNNING)
+        error_set(&error, "the box has ended");
+    else if (client->fds.count != 1 || !box_tier()->exec(client->fds.fds[0]))
+        error_set(&error, "the box takes no command just now");
+    fdpass_close_fds(&client->fds);
+    send_reply(client, *error.what ? &error : NULL);
+}
+
+static void exec(struct client *client, const char *command)
+{
+    struct text line = log_begin("exec");
+
+    field_string(&line, "command", command);
+    log_end(&line);
+    client->receipt.done = on_exec_logged;
+    log_sync(&client->receipt);
+}
+
 static bool carry_out(const char *verb, const char *argument, struct error *error)
 {
+    struct publication wanted = {0};
     uint64_t id;
 
+    if (string_equal(verb, "publish"))
+        return values_parse_publication(argument, &wanted, error) && publish_add(wanted, error);
     if (string_equal(verb, "once") || string_equal(verb, "no"))
         return (string_to_number(argument, UINT32_MAX, &id) &&
                 ask_answer((unsigned)id, string_equal(verb, "once"))) ||
@@ -160,6 +207,13 @@ static void serve(struct client *client)
         /* The client is out of the loop until its reply, so nothing frees it meanwhile. */
         client->change = (struct live_change){verb, argument ?: "", on_changed, false};
         live_rules_submit(&client->change);
+    } else if ((string_equal(verb, "share") || string_equal(verb, "share-rw")) && argument &&
+               *argument == '/') {
+        client->share = (struct share_request){
+            .path = argument, .writable = string_equal(verb, "share-rw"), .done = on_shared};
+        share_submit(&client->share);
+    } else if (string_equal(verb, "exec")) {
+        exec(client, argument ?: "");
     } else {
         send_reply(client, carry_out(verb, argument ?: "", &error) ? NULL : &error);
     }
@@ -187,7 +241,8 @@ static void take_request(struct client *client)
 static bool take_input(struct client *client)
 {
     char bytes[4096];
-    ssize_t count = recv(client->watch.fd, bytes, sizeof(bytes), 0);
+    ssize_t count = fdpass_receive(client->watch.fd, bytes, sizeof(bytes),
+                                   client->request.length == 0 ? &client->fds : NULL);
 
     if (count <= 0 || client->served)
         return count < 0 && errno == EAGAIN;
@@ -329,6 +384,7 @@ void control_close(void)
         loop_watch(&(*client)->watch, 0);
         loop_cancel(&(*client)->deadline);
         loop_cancel(&(*client)->turn);
+        receipt_cancel(&(*client)->receipt);
     }
     activity_listen(NULL);
     if (listener.fd < 0)

@@ -24,9 +24,11 @@
 #include "supervisor/box/box.h"
 #include "supervisor/box/limit_group.h"
 #include "supervisor/box/limit_watch.h"
+#include "supervisor/box/share.h"
 #include "supervisor/control.h"
 #include "supervisor/egress/egress.h"
 #include "supervisor/egress/offers.h"
+#include "supervisor/egress/port_offers.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/fold.h"
 #include "supervisor/events/log.h"
@@ -314,6 +316,8 @@ static const struct step {
     {.start = review_start},
     {.with_box = lost_work_start},
     {.start = held_start},
+    {.with_plan = share_start, .stop = share_finish},
+    {.with_policy = port_offers_start, .stop = port_offers_finish},
     {.start = start_command},
 };
 

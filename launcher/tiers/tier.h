@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/ports.h"
 #include "init/init.h"
 #include "tiers/call.h"
 
@@ -39,8 +40,8 @@ struct tier_operations {
     void (*thaw)(void);
     /* The result is whether a process waits to read `terminal`, the pty's non-blocking slave. */
     void (*wants_input)(int terminal, struct tier_call *call);
-    /* Mounts each of the plan's protections that is down. */
-    void (*reprotect)(struct tier_call *call);
+    /* Mounts each protection that is down, of the box's plan or of a share. */
+    void (*reprotect)(const struct plan *plan, struct tier_call *call);
     /* Adds files that the box can read and cannot change. */
     void (*put_files)(const struct tier_file *files, size_t count, struct tier_call *call);
     /*
@@ -48,6 +49,21 @@ struct tier_operations {
      * stream socket, which the caller owns.
      */
     void (*connect_in)(uint16_t port, struct tier_call *call);
+    /* Adds the ports on which connect_in() would find a listener, the gateway's among them. */
+    void (*list_listeners)(ports *found);
+    /*
+     * Runs one more command, confined like the first. The caller keeps `channel`, whose other end
+     * speaks proto/exec_proto.h. False, with errno, on failure.
+     */
+    bool (*exec)(int channel);
+    /* Whether share() could give the box this bind mount where it is, rather than in SHARE_FOLDER.
+     */
+    bool (*shares_in_place)(const struct mount *view);
+    /*
+     * Adds the mounts of a plan from plan/share_plan.h. The box never sees them without their
+     * protections. The result is whether its symlinks are in place too.
+     */
+    void (*share)(const struct plan *share, struct tier_call *call);
 };
 
 struct tier {

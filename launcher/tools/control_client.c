@@ -15,6 +15,7 @@
 #include "host/places.h"
 #include "plan/session.h"
 #include "proto/control_proto.h"
+#include "proto/fdpass.h"
 
 enum {
     REPLY_MS = 40000, /* a new rule may start the inspector, which may take 30 s */
@@ -136,7 +137,8 @@ bool client_send(const struct control_client *client, const char *verb, const ch
 {
     autofree char *line = xasprintf("%s %s\n", verb, argument);
 
-    return send(client->fd, line, strlen(line), MSG_NOSIGNAL) == (ssize_t)strlen(line);
+    return fdpass_send(client->fd, line, strlen(line),
+                       &(struct fdpass_fds){{client->channel}, client->channel > 0});
 }
 
 bool client_receive(struct control_client *client, int milliseconds)
@@ -175,18 +177,16 @@ json_t *client_take(struct control_client *client)
     return message;
 }
 
-bool client_request(struct control_client *client, const char *verb, const char *argument,
-                    struct error *error)
+json_t *client_ask(struct control_client *client, const char *verb, const char *argument,
+                   struct error *error)
 {
     bool going = client_send(client, verb, argument);
     json_t *reply = NULL;
 
     while (going && !(reply = client_take(client)))
         going = client_receive(client, REPLY_MS);
-    if (reply && !json_object_get(reply, "error")) {
-        json_decref(reply);
-        return true;
-    }
+    if (reply && !json_object_get(reply, "error"))
+        return reply;
     if (reply)
         error_set_with_fix(error, error_of("%s", client_string(reply, "error")), "%s",
                            client_string(reply, "fix"));
@@ -196,7 +196,17 @@ bool client_request(struct control_client *client, const char *verb, const char 
     else
         error_set(error, "the run %s has ended, or is in another network namespace", client->id);
     json_decref(reply);
-    return false;
+    return NULL;
+}
+
+bool client_request(struct control_client *client, const char *verb, const char *argument,
+                    struct error *error)
+{
+    json_t *reply = client_ask(client, verb, argument, error);
+    bool done = reply != NULL;
+
+    json_decref(reply);
+    return done;
 }
 
 const char *client_string(const json_t *message, const char *key)

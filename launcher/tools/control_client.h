@@ -13,6 +13,7 @@ struct control_client {
     const char *id;
     int fd;
     pid_t supervisor;  /* 0 if it is not known */
+    int channel;       /* if positive, it goes with the next request */
     struct text input; /* received, and not yet taken */
 };
 
@@ -32,7 +33,11 @@ bool client_send(const struct control_client *client, const char *verb, const ch
 bool client_receive(struct control_client *client, int milliseconds);
 /* The next whole message, which the caller owns; or NULL. */
 json_t *client_take(struct control_client *client);
-/* Sends a request and waits until it has been carried out. */
+/* Sends a request and waits until it has been carried out. The caller owns the reply; NULL on
+ * failure. */
+json_t *client_ask(struct control_client *client, const char *verb, const char *argument,
+                   struct error *error);
+/* The same, where the reply says nothing more. */
 bool client_request(struct control_client *client, const char *verb, const char *argument,
                     struct error *error);
 

@@ -1,15 +1,20 @@
 #include "tools/running.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/loop.h"
+#include "base/path.h"
 #include "plan/session.h"
 #include "policy/apply.h"
 #include "policy/options.h"
+#include "policy/values.h"
 #include "proto/control_proto.h"
+#include "proto/fdpass.h"
 #include "tools/control_client.h"
 #include "tools/jsontext.h"
 
@@ -17,6 +22,7 @@ enum {
     /* All runs share this time to send their status. A healthy one takes milliseconds. */
     ANSWER_MS = 1000,
     STOP_MS = 60000,
+    LOGGED_COMMAND_BYTES = CONTROL_MAX_REQUEST / 2,
 };
 
 /* The history supplies what is known of a run that does not answer. */
@@ -161,4 +167,72 @@ char *running_add_rules(const char *run, const char *option, const char *rules)
     if (!client_send(&client, option, rules))
         die_errno("cannot reach the run %s", client.id);
     return xasprintf("Run %s is suspended. Once it is resumed: %s = %s", client.id, option, rules);
+}
+
+/* The caller needs the outcome, which a suspended run cannot give. */
+static struct control_client choose_awake(const char *run)
+{
+    struct control_client client = client_choose(run);
+
+    if (client_is_suspended(&client))
+        die_with_fix(error_of("the run %s is suspended", client.id), "resume it with `fg`");
+    return client;
+}
+
+char *running_publish(const char *run, const char *port)
+{
+    struct publication wanted;
+    struct error error;
+
+    if (!values_parse_publication(port, &wanted, &error))
+        die_error(&error);
+    autofree char *both = xasprintf("%u:%u", wanted.host_port, wanted.port);
+    __attribute__((cleanup(client_close))) struct control_client client = choose_awake(run);
+    request_or_die(&client, "publish", both);
+    return xasprintf("Port %u of run %s is now at localhost:%u", wanted.port, client.id,
+                     wanted.host_port);
+}
+
+strings running_share(const char *run, const char *path, bool writable)
+{
+    autofree char *absolute = path_absolute(path);
+    strings said = {0};
+    struct error error;
+
+    if (strchr(absolute, '\n') || strlen(absolute) >= PATH_MAX)
+        die("cannot share a path that has a line break, or is longer than %d bytes", PATH_MAX - 1);
+    __attribute__((cleanup(client_close))) struct control_client client = choose_awake(run);
+    json_t *reply = client_ask(&client, writable ? "share-rw" : "share", absolute, &error);
+    if (!reply)
+        die_error(&error);
+    const char *place = client_string(reply, "place");
+    const char *note = client_string(reply, "note");
+    bool moved = !string_equal(place, absolute);
+
+    vec_push(&said, xasprintf("Run %s can %s %s%s%s", client.id, writable ? "write" : "read",
+                              absolute, moved ? ", at " : "", moved ? place : ""));
+    if (*note)
+        vec_push(&said, xstrdup(note));
+    json_decref(reply);
+    return said;
+}
+
+int running_open_channel(const char *run, char *const *command)
+{
+    autotext struct text line = {0};
+    int ends[2];
+
+    for (; *command; command++) {
+        text_add(&line, line.length > 0 ? " " : "");
+        text_add_shell(&line, *command);
+    }
+    autofree char *escaped = string_escaped(line.length > 0 ? line.data : "$SHELL");
+    autofree char *logged = xasprintf("%.*s%s", LOGGED_COMMAND_BYTES, escaped,
+                                      strlen(escaped) > LOGGED_COMMAND_BYTES ? "..." : "");
+    __attribute__((cleanup(client_close))) struct control_client client = choose_awake(run);
+    fdpass_pair(ends);
+    client.channel = ends[1];
+    request_or_die(&client, "exec", logged);
+    close(ends[1]);
+    return ends[0];
 }

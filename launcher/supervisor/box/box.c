@@ -44,6 +44,7 @@ enum {
 static struct tier_box handle = {.mounts = -1};
 static struct {
     const struct tier *tier;
+    const struct tier_operations *operations;
     struct watch control;
     pid_t killed; /* init, from box_kill() until it is reaped */
     int net;
@@ -226,7 +227,8 @@ void box_spawn(const struct plan *plan, struct hook *hook)
 {
     handle.plan = plan;
     box.tier = tier_select(plan->policy);
-    box.tier->operations->attach(&handle);
+    box.operations = box.tier->operations;
+    box.operations->attach(&handle);
     spawn_init(plan, hook);
     spawn_network_maker();
     /* An upgrade during the run must not change which gateway starts. */
@@ -329,7 +331,12 @@ void box_start(const struct box_events *events)
 
 const struct tier_operations *box_tier(void)
 {
-    return box.tier->operations;
+    return box.operations;
+}
+
+void box_use_operations(const struct tier_operations *chosen)
+{
+    box.operations = chosen;
 }
 
 void box_kill(void)

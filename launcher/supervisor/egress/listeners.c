@@ -221,15 +221,22 @@ static void want_asked_ports(const struct policy *policy)
     ports_free(&asked);
 }
 
+bool listeners_hold_loopback(uint16_t number)
+{
+    const struct box_port *port = table_get(&by_number, &number, sizeof(number));
+    bool taken = number == DNS_PORT || (port && (port->whole || port->wanted_whole));
+
+    for (size_t i = 0; port && i < port->addresses.count; i++)
+        taken |= address_classify(port->addresses.items[i]) == ADDRESS_LOOPBACK;
+    return taken;
+}
+
 static bool leaves_room(const struct publication *publication, struct error *error)
 {
     const struct box_port *port =
         table_get(&by_number, &publication->port, sizeof(publication->port));
-    bool taken = port && port->wanted_whole;
 
-    for (size_t i = 0; port && i < port->addresses.count; i++)
-        taken |= address_classify(port->addresses.items[i]) == ADDRESS_LOOPBACK;
-    return !taken ||
+    return !port || !listeners_hold_loopback(port->number) ||
            error_set_with_fix(
                error,
                error_of("\"%s\" needs port %u of the box, which is published for a server there",

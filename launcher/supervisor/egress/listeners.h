@@ -17,6 +17,9 @@ void listeners_init(bool ipv6, void (*opened)(int fd));
 /* For the start of a run: opens the listeners that the rules need; or dies. */
 void listeners_open(const struct policy *policy);
 
+/* Whether a connection to that port of the box's loopback would reach the gateway. */
+bool listeners_hold_loopback(uint16_t number);
+
 /* A live change takes these steps instead, and ends with listeners_settle() even if one fails. */
 
 /* Works out which listeners the rules still need. */

@@ -1,5 +1,6 @@
 #include "supervisor/protect/audit.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -7,6 +8,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "plan/protect.h"
+#include "plan/share_plan.h"
 #include "plan/survey.h"
 #include "review/held_stale.h"
 #include "supervisor/ending.h"
@@ -62,8 +64,30 @@ static const char *const reasons[FINDING_KIND_COUNT][2] = {
     [UNCHECKED_UNLISTED] = {"can be entered but not listed, so it was not checked"},
 };
 
-static struct timespec started;
-static uint64_t started_ms;
+struct moment {
+    struct timespec time;
+    uint64_t ms;
+};
+
+struct share_audit {
+    struct scan scanner;
+    struct moment started;
+    /* The scanner takes the folder for a workspace, which the box has at its own path. */
+    struct plan plan;
+    struct policy policy;
+    struct protections protections;
+};
+
+static struct moment run_started;
+
+static struct moment now(void)
+{
+    struct moment moment = {.ms = loop_now()};
+
+    /* Files are stamped by this clock, or by a finer one that is never behind it. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &moment.time);
+    return moment;
+}
 
 static bool is_guarded(const struct policy_path *line)
 {
@@ -110,9 +134,7 @@ void audit_start(void)
 {
     if (!scan_wait(survey_scanner()))
         die_because(&survey_scanner()->error, "cannot record the workspace for the audit at exit");
-    /* Files are stamped by this clock, or by a finer one that is never behind it. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &started);
-    started_ms = loop_now();
+    run_started = now();
 }
 
 static void add_finding(const struct finding *finding)
@@ -133,7 +155,7 @@ static void add_finding(const struct finding *finding)
 }
 
 /* The scanner's finding about a stale file follows the file's own record. */
-static void take_findings(const struct plan *plan, struct reader *reply)
+static void take_findings(const struct plan *plan, struct timespec started, struct reader *reply)
 {
     const char *workspace = plan->policy->workspace;
     autostale struct stale_list list = held_stale_prune(workspace);
@@ -171,15 +193,15 @@ static bool is_interrupted(uint64_t began)
     return ending_is_overdue(ENDING_INTERRUPTED, began);
 }
 
-void audit_finish(const struct plan *plan, const struct text *gaps)
+static void compare(const struct plan *plan, struct moment started, const struct text *gaps)
 {
     const char *workspace = plan->policy->workspace;
     struct scan *scanner = survey_scanner();
     autotext struct text request = {0};
 
     record_add(&request, &audit_request_record,
-               &(struct audit_request){(uint64_t)started.tv_sec, (uint64_t)started.tv_nsec,
-                                       loop_now() - started_ms});
+               &(struct audit_request){(uint64_t)started.time.tv_sec,
+                                       (uint64_t)started.time.tv_nsec, loop_now() - started.ms});
     text_add_bytes(&request, text_string(gaps), gaps->length);
     if (!scan_run(scanner, &(struct scan_job){.type = SCANNER_AUDIT,
                                               .request = &request,
@@ -189,8 +211,56 @@ void audit_finish(const struct plan *plan, const struct text *gaps)
         findings_add(workspace, "changed", "was not fully checked, because the audit stopped: %s",
                      scanner->error.what);
     struct reader reply = scan_reply(scanner);
-    take_findings(plan, &reply);
+    take_findings(plan, started.time, &reply);
     if (!record_all_taken(&reply))
         findings_add(workspace, "changed",
                      "was not fully checked: the scanner's reply is malformed");
+}
+
+void audit_finish(const struct plan *plan, const struct text *gaps)
+{
+    compare(plan, run_started, gaps);
+}
+
+struct share_audit *audit_share_start(const struct plan *share, struct error *error)
+{
+    struct share_audit *audit = xcalloc(1, sizeof(*audit));
+
+    *audit = (struct share_audit){.scanner.mode = SCANNER_EVERYWHERE,
+                                  .plan = *share,
+                                  .policy = *share->policy,
+                                  .protections = *share->protections};
+    audit->plan.policy = &audit->policy;
+    audit->plan.protections = &audit->protections;
+    audit->policy.workspace = audit->policy.folder = share_plan_view(share)->source;
+    audit->protections.list = (protection_list){0};
+    vec_each (protection, &share->protections->list) {
+        struct protection on_host = *protection;
+
+        on_host.path = on_host.source ?: on_host.path;
+        vec_push(&audit->protections.list, on_host);
+    }
+    survey_use(&audit->scanner);
+    survey_begin(&audit->plan, NULL);
+    if (scan_wait(&audit->scanner))
+        audit_prepare(&audit->plan);
+    survey_use(NULL);
+    if (scan_wait(&audit->scanner)) {
+        audit->started = now();
+        return audit;
+    }
+    error_set_because(error, &audit->scanner.error, "cannot record it for the audit at exit");
+    audit_share_finish(audit, NULL);
+    return NULL;
+}
+
+void audit_share_finish(struct share_audit *audit, const struct text *gaps)
+{
+    survey_use(&audit->scanner);
+    if (gaps)
+        compare(&audit->plan, audit->started, gaps);
+    survey_use(NULL);
+    scan_close(&audit->scanner);
+    free(audit->protections.list.items);
+    free(audit);
 }

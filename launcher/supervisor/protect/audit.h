@@ -10,3 +10,11 @@ void audit_prepare(const struct plan *plan);
 void audit_start(void);
 /* The box has ended: adds the findings. `gaps` has a gap_record for each protection. */
 void audit_finish(const struct plan *plan, const struct text *gaps);
+
+/* The audit of a folder that was shared for writing. It has a scanner of its own. */
+struct share_audit;
+
+/* Before the box gets the folder: takes the baseline. NULL on failure. */
+struct share_audit *audit_share_start(const struct plan *share, struct error *error);
+/* As audit_finish(), or for NULL `gaps` with no audit; and then frees it. */
+void audit_share_finish(struct share_audit *audit, const struct text *gaps);

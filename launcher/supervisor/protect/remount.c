@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "plan/protect.h"
+#include "plan/share_plan.h"
 #include "review/held_copy.h"
 #include "supervisor/protect/audit.h"
 #include "supervisor/protect/config_run.h"
@@ -46,9 +48,18 @@ struct status {
     struct gap gap;
 };
 
+/* The protections of the run's plan, or of a share. */
+struct guarded {
+    const struct plan *plan;
+    struct status *statuses;   /* one for each protection */
+    struct share_audit *audit; /* or NULL */
+};
+
 static struct {
     const struct plan *plan;
-    struct status *statuses; /* one for each protection */
+    VEC(struct guarded) sets; /* the run's own comes first */
+    struct guarded added;     /* a share that is not mounted yet */
+    size_t remounting;        /* which of the sets `call` is for */
     int root;
     bool started;
     struct timer again;
@@ -60,9 +71,15 @@ static struct {
     uint64_t spent;        /* on looks in it */
 } remount;
 
-static struct status *status_of(const struct protection *protection)
+static struct status *status_of(const struct guarded *set, const struct protection *protection)
 {
-    return &remount.statuses[protection - remount.plan->protections->list.items];
+    return &set->statuses[protection - set->plan->protections->list.items];
+}
+
+static struct guarded guarded_of(const struct plan *plan)
+{
+    return (struct guarded){plan, xcalloc(plan->protections->list.count, sizeof(struct status)),
+                            NULL};
 }
 
 /* Returns the new name, or NULL. A folder in the way is left: removing it could take any time. */
@@ -103,9 +120,9 @@ static bool quarantine(const char *path)
     return true;
 }
 
-static void quarantine_all(bool ending)
+static void quarantine_all(const struct guarded *set, bool ending)
 {
-    vec_each (path, &remount.plan->protections->redirects) {
+    vec_each (path, &set->plan->protections->redirects) {
         if (quarantine(*path))
             continue;
         if (!ending)
@@ -128,13 +145,22 @@ static bool is_closed_for_good(const char *path)
     return foreign;
 }
 
-static void place_stub(const struct protection *protection)
+static bool try_stub(const struct protection *protection, struct error *error)
 {
     if (stub_place(protection->source, protection->stub) || is_closed_for_good(protection->source))
-        return;
-    die_with_fix(
+        return true;
+    return error_set_with_fix(
+        error,
         error_of("cannot keep the box from creating %s: %s", protection->source, strerror(errno)),
         "make its folder writable, or lift the protection with --unprotect");
+}
+
+static void place_stub(const struct protection *protection)
+{
+    struct error error;
+
+    if (!try_stub(protection, &error))
+        die_error(&error);
 }
 
 /* A folder that the host removed is not brought back, and so neither is what it held. */
@@ -226,10 +252,10 @@ static void look_again_after(uint64_t milliseconds)
 }
 
 /* Records the gaps that the remount has closed. */
-static void note_remounted(void)
+static void note_remounted(const struct guarded *set)
 {
-    vec_each (protection, &remount.plan->protections->list) {
-        struct status *status = status_of(protection);
+    vec_each (protection, &set->plan->protections->list) {
+        struct status *status = status_of(set, protection);
 
         /* A path that appeared after the last look has been covered too. */
         if (protection->source && status->state == PROTECT_MISSING &&
@@ -250,28 +276,26 @@ static void note_remounted(void)
 
 static void on_remounted(struct tier_call *call, const struct error *error)
 {
+    const struct guarded *set = &remount.sets.items[remount.remounting];
+
     (void)call;
     if (error)
         die_because(error, "cannot keep the protected paths protected");
     stub_hold();
-    note_remounted();
-    vec_each (redirect, &remount.plan->protections->redirects)
+    note_remounted(set);
+    vec_each (redirect, &set->plan->protections->redirects)
         remount.stale |= notify_above(*redirect);
     if (remount.stale)
         look_again_after(0);
 }
 
-/* Looks at every protection, and starts a remount if one is down. */
-static void check_all(void)
+/* Looks at every protection of a set. True if one is down. */
+static bool check_set(const struct guarded *set)
 {
     bool down = false;
 
-    quarantine_all(false);
-    remount.stale = remount.call.pending;
-    if (remount.call.pending)
-        return;
-    vec_each (protection, &remount.plan->protections->list) {
-        struct status *status = status_of(protection);
+    vec_each (protection, &set->plan->protections->list) {
+        struct status *status = status_of(set, protection);
 
         if (!protection->source)
             continue;
@@ -281,9 +305,30 @@ static void check_all(void)
         /* A folder that was not watched until now may have changed just before. */
         remount.stale |= status->state != PROTECT_UP && notify_above(protection->source);
     }
-    if (down)
-        box_tier()->reprotect(&remount.call);
-    else if (remount.stale)
+    return down;
+}
+
+/* The sets take turns, so that one which is always down cannot keep the others waiting. */
+static void check_all(void)
+{
+    size_t count = remount.sets.count;
+
+    vec_each (set, &remount.sets)
+        quarantine_all(set, false);
+    remount.stale = remount.call.pending;
+    if (remount.call.pending)
+        return;
+    for (size_t left = count; left > 0; left--) {
+        remount.remounting = (remount.remounting + 1) % count;
+        const struct guarded *set = &remount.sets.items[remount.remounting];
+
+        if (check_set(set)) {
+            remount.stale |= left > 1;
+            box_tier()->reprotect(set->plan, &remount.call);
+            return;
+        }
+    }
+    if (remount.stale)
         look_again_after(0);
 }
 
@@ -317,29 +362,32 @@ static void on_change(void)
 void remount_prepare(const struct plan *plan)
 {
     remount.plan = plan;
-    remount.statuses = xcalloc(plan->protections->list.count, sizeof(*remount.statuses));
+    vec_push(&remount.sets, guarded_of(plan));
     stub_join(plan->policy->workspace);
-    quarantine_all(false);
+    quarantine_all(remount.sets.items, false);
     vec_each (protection, &plan->protections->list)
         if (protection->source && gets_stub(protection))
             place_stub(protection);
     audit_prepare(plan);
 }
 
-void remount_start(const struct box_fds *box_fds)
+static void watch_folders(const struct protections *protections)
 {
-    const struct protections *protections = remount.plan->protections;
-
-    remount.call.done = on_remounted;
-    remount.root = box_fds->root;
-    remount.again.fire = remount.grace.fire = on_due;
-    stub_hold();
-    notify_start(on_change);
     vec_each (protection, &protections->list)
         if (protection->source)
             notify_above(protection->source);
     vec_each (redirect, &protections->redirects)
         notify_above(*redirect);
+}
+
+void remount_start(const struct box_fds *box_fds)
+{
+    remount.call.done = on_remounted;
+    remount.root = box_fds->root;
+    remount.again.fire = remount.grace.fire = on_due;
+    stub_hold();
+    notify_start(on_change);
+    watch_folders(remount.plan->protections);
     on_due(NULL);
     if (remount.call.pending) {
         struct error error;
@@ -349,10 +397,58 @@ void remount_start(const struct box_fds *box_fds)
     remount.started = true;
 }
 
-/* `cp` and `mv` put a file into a folder that has the name of their target. */
-static void report_filled_stubs(void)
+bool remount_add(const struct plan *share, struct error *error)
 {
-    vec_each (protection, &remount.plan->protections->list) {
+    const struct protections *protections = share->protections;
+    const struct mount *view = share_plan_view(share);
+    struct guarded *set = &remount.added;
+
+    if (protections->list.count + protections->watches.count + protections->redirects.count == 0)
+        return true;
+    *set = guarded_of(share);
+    vec_each (path, &protections->redirects)
+        if (!quarantine(*path))
+            return error_set(error, "cannot keep %s from redirecting git: %s", *path,
+                             strerror(errno));
+    vec_each (protection, &protections->list)
+        if (protection->source && gets_stub(protection) && !try_stub(protection, error))
+            return false;
+    stub_hold();
+    if (view->kind != MOUNT_WRITE || !path_is_folder(view->source))
+        return true;
+    set->audit = audit_share_start(share, error);
+    return set->audit != NULL;
+}
+
+bool remount_guard(const struct plan *share)
+{
+    if (remount.added.plan != share)
+        return false;
+    /* What is absent and has no stub was never up, so its absence is no gap. */
+    vec_each (protection, &share->protections->list)
+        if (protection->absent && !protection->stub)
+            status_of(&remount.added, protection)->state = PROTECT_MISSING;
+    vec_push(&remount.sets, remount.added);
+    remount.added = (struct guarded){0};
+    watch_folders(share->protections);
+    look_again_after(0);
+    return true;
+}
+
+void remount_withdraw(const struct plan *share)
+{
+    if (remount.added.plan != share)
+        return;
+    if (remount.added.audit)
+        audit_share_finish(remount.added.audit, NULL);
+    free(remount.added.statuses);
+    remount.added = (struct guarded){0};
+}
+
+/* `cp` and `mv` put a file into a folder that has the name of their target. */
+static void report_filled_stubs(const struct guarded *set)
+{
+    vec_each (protection, &set->plan->protections->list) {
         struct stat info;
 
         if (!protection->source || protection->kind != PROTECT_READ_ONLY || !protection->absent ||
@@ -366,13 +462,28 @@ static void report_filled_stubs(void)
     }
 }
 
-static void collect_findings(void)
+/* For a share that has no audit. */
+static void report_gaps(const struct guarded *set)
+{
+    vec_each (protection, &set->plan->protections->list)
+        if (protection->source && status_of(set, protection)->gap.happened &&
+            path_exists(protection->source))
+            findings_add(protection->source, "changed",
+                         "was replaced, which left it unprotected for a moment");
+}
+
+static void collect_findings(const struct guarded *set)
 {
     autotext struct text gaps = {0};
 
-    vec_each (protection, &remount.plan->protections->list)
-        record_add(&gaps, &gap_record, &status_of(protection)->gap);
-    audit_finish(remount.plan, &gaps);
+    vec_each (protection, &set->plan->protections->list)
+        record_add(&gaps, &gap_record, &status_of(set, protection)->gap);
+    if (set->plan == remount.plan)
+        audit_finish(remount.plan, &gaps);
+    else if (set->audit)
+        audit_share_finish(set->audit, &gaps);
+    else
+        report_gaps(set);
 }
 
 void remount_finish(void)
@@ -384,9 +495,11 @@ void remount_finish(void)
     tier_call_cancel(&remount.call);
     if (remount.started) {
         remount.started = false;
-        quarantine_all(true);
-        collect_findings();
-        report_filled_stubs();
+        vec_each (set, &remount.sets) {
+            quarantine_all(set, true);
+            collect_findings(set);
+            report_filled_stubs(set);
+        }
     }
     remount.plan = NULL;
     stub_leave();

@@ -133,7 +133,8 @@ struct launched launch_command(int link)
         die("the guest did not get its command");
     if (setup.has_terminal) {
         launched.terminal = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        mend_terminal_device(launched.terminal);
+        if (getpid() == 1)
+            mend_terminal_device(launched.terminal);
     }
     take_streams(&setup, fds.fds + 1, launched.terminal);
     become_user(&setup);

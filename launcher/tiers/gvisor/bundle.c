@@ -70,11 +70,24 @@ static bool may_change(const struct mount *mount)
 /* What lies beneath an entry is reached through it. */
 static bool is_read_only(const struct plan *plan, const struct mount *mount)
 {
+    /* A share may be mounted in it. */
+    if (string_equal(mount->target, PLAN_RUN_DIR))
+        return false;
     vec_each (other, &plan->mounts)
         if ((other->kind == MOUNT_WRITE || other->kind == MOUNT_PRIVATE) &&
             path_within(other->target, mount->target))
             return false;
     return true;
+}
+
+bool gvisor_passes_on(const struct plan *plan, const struct mount *view)
+{
+    vec_each (mount, &plan->mounts)
+        if (path_within(view->target, mount->target) &&
+            !string_equal(view->target, mount->target) && may_change(mount) &&
+            !can_be_tmpfs(plan, mount) && (view->kind == MOUNT_READ || !is_read_only(plan, mount)))
+            return true;
+    return false;
 }
 
 static void add_mounts(struct text *spec, const struct plan *plan)

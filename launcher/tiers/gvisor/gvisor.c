@@ -133,7 +133,8 @@ static void confine(const struct plan *plan)
     filter_apply(&filter_nested);
 }
 
-static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int signal))
+static pid_t start_shim(const struct plan *plan, char **argv, bool joins,
+                        void (*stopped)(int signal))
 {
     sigset_t all, before;
 
@@ -144,9 +145,19 @@ static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int sig
     if (shim < 0)
         die_errno("cannot start runsc");
     if (shim == 0)
-        gvisor_shim(plan, argv, runsc_users, stopped);
+        gvisor_shim(plan, argv, runsc_users, joins, stopped);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return shim;
+}
+
+static pid_t start(const struct plan *plan, char **argv, void (*stopped)(int signal))
+{
+    return start_shim(plan, argv, false, stopped);
+}
+
+static pid_t start_another(const struct plan *plan, char **argv, void (*stopped)(int signal))
+{
+    return start_shim(plan, argv, true, stopped);
 }
 
 static void pass_signal(pid_t shim, int signal, enum box_scope scope)
@@ -158,9 +169,20 @@ static void pass_signal(pid_t shim, int signal, enum box_scope scope)
         gvisor_shim_signal(shim, signal, scope);
 }
 
+static bool shares_in_place(const struct mount *view)
+{
+    return gvisor_passes_on(operations_box()->plan, view);
+}
+
 /* gVisor uses the box's mounts, network and pty, so the supervisor works on those as usual. */
+static const struct tier_operations operations = {
+    OPERATIONS_ON_NAMESPACES,
+    .shares_in_place = shares_in_place,
+    .share = gvisor_share,
+};
+
 const struct tier tier_gvisor = {
     .plan = {.name = "gvisor", .mounts = true, .add = add_to_plan},
-    .init = {confine, start, pass_signal},
-    .operations = &operations_in_namespaces,
+    .init = {confine, start, start_another, pass_signal},
+    .operations = &operations,
 };

@@ -17,8 +17,15 @@ extern const struct tier tier_gvisor;
 
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
-/* The shim's main function. `users` is the user namespace for runsc. */
-_Noreturn void gvisor_shim(const struct plan *plan, char **argv, int users,
+/* Whether the guest would see, with its access, a bind mount that the box gets later. */
+bool gvisor_passes_on(const struct plan *plan, const struct mount *view);
+/* The tier's share(). */
+void gvisor_share(const struct plan *share, struct tier_call *call);
+/*
+ * The shim's main function. `users` is the user namespace for runsc. A shim that `joins` runs its
+ * command in the guest that the first has started.
+ */
+_Noreturn void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
                            void (*stopped)(int signal));
 /* Asks the shim to forward a signal to the guest. */
 void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope);

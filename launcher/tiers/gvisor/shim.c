@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -27,7 +28,14 @@ enum {
     HIGH_DESCRIPTOR = 1000,
     MAX_ERROR_BYTES = 1 << 16,
     SCOPE_BITS = 2,
+    BOOT_POLL_MS = 20,
 };
+
+/* The first guest has connected, so runsc can start further ones. */
+#define BOOTED GUEST_ROOT "/booted"
+
+static char link_name[32] = GUEST_LINK;
+static struct sockaddr_un link_address = {.sun_family = AF_UNIX};
 
 void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope)
 {
@@ -37,10 +45,12 @@ void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope)
 
 static int listen_for_guest(void)
 {
-    struct sockaddr_un address = {AF_UNIX, GUEST_SHARED GUEST_LINK};
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
-    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+    snprintf(link_address.sun_path, sizeof(link_address.sun_path), GUEST_SHARED "%s", link_name);
+    unlink(link_address.sun_path);
+    if (listener < 0 ||
+        bind(listener, (struct sockaddr *)&link_address, sizeof(link_address)) < 0 ||
         listen(listener, 1) < 0)
         die_errno("cannot listen for gVisor's guest");
     return listener;
@@ -72,8 +82,13 @@ static void widen_descriptor_table(void)
     fcntl(null, F_DUPFD, HIGH_DESCRIPTOR);
 }
 
-static _Noreturn void become_runsc(int users, int terminal)
+static _Noreturn void become_runsc(int users, int terminal, bool joins)
 {
+    const char *const join_argv[] = {
+        "runsc",     ("--root=" GUEST_ROOT "/state"), "exec",
+        "agentjail", (GUEST_ROOT GUEST_INIT),         link_name,
+        NULL,
+    };
     const char *const argv[] = {
         "runsc",
         ("--root=" GUEST_ROOT "/state"),
@@ -87,7 +102,7 @@ static _Noreturn void become_runsc(int users, int terminal)
          * With directfs, files are changed from a mount namespace in which no protected path is a
          * mount point, so the kernel lets each be renamed or removed.
          */
-        predates_directfs() ? "--file-access-mounts=shared" : "--directfs=false",
+        joins || predates_directfs() ? "--file-access-mounts=shared" : "--directfs=false",
         "run",
         ("--bundle=" GUEST_ROOT),
         "agentjail",
@@ -106,7 +121,7 @@ static _Noreturn void become_runsc(int users, int terminal)
     widen_descriptor_table();
     umask(022);
     process_reset_signals();
-    execve(GVISOR_RUNSC, (char *const *)argv, (char *[]){NULL});
+    execve(GVISOR_RUNSC, (char *const *)(joins ? join_argv : argv), (char *[]){NULL});
     die_errno("cannot execute it");
 }
 
@@ -140,7 +155,7 @@ static int await_guest(int listener, pid_t runsc)
             runsc_failed("to start");
     }
     int link = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (link < 0 || unlink(GUEST_SHARED GUEST_LINK) < 0)
+    if (link < 0 || unlink(link_address.sun_path) < 0)
         die_errno("cannot reach gVisor's guest");
     return link;
 }
@@ -252,7 +267,17 @@ static _Noreturn void serve(int link, pid_t runsc, void (*stopped)(int signal))
     }
 }
 
-void gvisor_shim(const struct plan *plan, char **argv, int users, void (*stopped)(int signal))
+static void await_boot(void)
+{
+    for (int waited = 0; access(BOOTED, F_OK) < 0; waited += BOOT_POLL_MS) {
+        if (waited > BOOT_MS)
+            die("gVisor has not started");
+        poll(NULL, 0, BOOT_POLL_MS);
+    }
+}
+
+void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
+                 void (*stopped)(int signal))
 {
     int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
     struct guest_setup setup = {
@@ -266,16 +291,23 @@ void gvisor_shim(const struct plan *plan, char **argv, int users, void (*stopped
 
     pty_enter();
     gvisor_streams_lend(&setup, &fds);
-    gvisor_write_bundle(plan, terminal >= 0);
+    if (joins) {
+        await_boot();
+        snprintf(link_name, sizeof(link_name), GUEST_LINK "-%d", getpid());
+    } else {
+        gvisor_write_bundle(plan, terminal >= 0);
+    }
     int listener = listen_for_guest();
     pid_t runsc = fork();
     if (runsc < 0)
         die_errno("cannot start runsc");
     if (runsc == 0)
-        become_runsc(users, terminal);
+        become_runsc(users, terminal, joins);
 
     int link = await_guest(listener, runsc);
     close(listener);
+    if (!joins && mkdir(BOOTED, 0700) < 0)
+        die_errno("cannot create %s", BOOTED);
     if (!fdpass_send(link, &setup, sizeof(setup), &fds))
         runsc_failed("to start");
     serve(link, runsc, stopped);

@@ -18,9 +18,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "init/file_rules.h"
 #include "plan/protect.h"
 #include "proto/fdpass.h"
 #include "tiers/process/freezer.h"
+#include "tiers/process/listener_scan.h"
+#include "tiers/process/share_mount.h"
 #include "tiers/process/tty_wait_probe.h"
 
 enum {
@@ -34,7 +37,7 @@ enum {
 static const struct tier_box *box;
 static pid_t tracer;
 
-static void attach(const struct tier_box *attached)
+void operations_attach(const struct tier_box *attached)
 {
     box = attached;
 }
@@ -48,7 +51,7 @@ static bool send_to_init(struct init_message message, int fd)
                        &(struct fdpass_fds){{fd}, fd >= 0});
 }
 
-static void send_signal(int signal, enum box_scope scope)
+void operations_signal(int signal, enum box_scope scope)
 {
     send_to_init((struct init_message){INIT_SIGNAL, signal, scope}, -1);
 }
@@ -60,22 +63,22 @@ static int run_tracer(const void *context)
     freezer_seize(box->init);
     /* This is for a thread that a debugger in the box has, and for a kernel that forbids tracing.
      */
-    send_signal(SIGSTOP, BOX_EVERYONE);
+    operations_signal(SIGSTOP, BOX_EVERYONE);
     return 0;
 }
 
-static void freeze(struct tier_call *call)
+void operations_freeze(struct tier_call *call)
 {
     tracer = tier_call_fork(
         call, (struct tier_job){run_tracer, NULL, {box->control}, CHILD_MS, .lingers = true});
 }
 
-static void thaw(void)
+void operations_thaw(void)
 {
     if (tracer > 0 && kill(tracer, SIGKILL) == 0)
         process_wait(tracer);
     tracer = 0;
-    send_signal(SIGCONT, BOX_EVERYONE);
+    operations_signal(SIGCONT, BOX_EVERYONE);
 }
 
 static int run_probe(const void *terminal)
@@ -84,7 +87,7 @@ static int run_probe(const void *terminal)
     return tty_wait_probe_waiting(*(const int *)terminal, box->root);
 }
 
-static void wants_input(int terminal, struct tier_call *call)
+void operations_wants_input(int terminal, struct tier_call *call)
 {
     tier_call_fork(call,
                    (struct tier_job){run_probe, &terminal, {terminal, box->root}, PROBE_MS, false});
@@ -104,19 +107,18 @@ static void join_mounts(void)
         die_errno("cannot join the box's mount namespace");
 }
 
-static int run_reprotect(const void *context)
+static int run_reprotect(const void *plan)
 {
-    (void)context;
     join_mounts();
-    protect_mount(box->plan);
-    protect_mount_newer(box->plan);
+    protect_mount(plan);
+    protect_mount_newer(plan);
     return 0;
 }
 
-static void reprotect(struct tier_call *call)
+void operations_reprotect(const struct plan *plan, struct tier_call *call)
 {
     tier_call_fork(
-        call, (struct tier_job){run_reprotect, NULL, {box->users, box->mounts}, CHILD_MS, false});
+        call, (struct tier_job){run_reprotect, plan, {box->users, box->mounts}, CHILD_MS, false});
 }
 
 static void put_file(const struct tier_file *file)
@@ -151,7 +153,7 @@ static int run_put_files(const void *context)
     return 0;
 }
 
-static void put_files(const struct tier_file *files, size_t count, struct tier_call *call)
+void operations_put_files(const struct tier_file *files, size_t count, struct tier_call *call)
 {
     tier_call_fork(call, (struct tier_job){run_put_files,
                                            &(struct file_list){files, count},
@@ -249,13 +251,46 @@ static void on_socket(struct watch *watch, uint32_t events)
         connect_failed(call, errno);
 }
 
-static void connect_in(uint16_t port, struct tier_call *call)
+void operations_connect_in(uint16_t port, struct tier_call *call)
 {
     tier_call_begin(call, CONNECT_MS);
     call->state = port;
     tier_call_watch(call, request_socket(AF_INET), EPOLLIN, on_socket);
 }
 
+void operations_list_listeners(ports *found)
+{
+    listener_scan(box->init, found);
+}
+
+bool operations_exec(int channel)
+{
+    return send_to_init((struct init_message){.type = INIT_EXEC}, channel);
+}
+
+static bool shares_in_place(const struct mount *view)
+{
+    return view->kind == MOUNT_READ || file_rules_permit_writing(box->plan, view->target);
+}
+
+static int run_share(const void *plan)
+{
+    return share_mount(box, plan);
+}
+
+static void share(const struct plan *plan, struct tier_call *call)
+{
+    tier_call_fork(call,
+                   (struct tier_job){run_share, plan, {box->users, box->mounts}, CHILD_MS, false});
+}
+
+const struct tier_box *operations_box(void)
+{
+    return box;
+}
+
 const struct tier_operations operations_in_namespaces = {
-    attach, send_signal, freeze, thaw, wants_input, reprotect, put_files, connect_in,
+    OPERATIONS_ON_NAMESPACES,
+    .shares_in_place = shares_in_place,
+    .share = share,
 };

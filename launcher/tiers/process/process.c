@@ -51,6 +51,6 @@ static void pass_signal(pid_t command, int signal, enum box_scope scope)
 
 const struct tier tier_process = {
     .plan = {.name = "process"},
-    .init = {confine, start, pass_signal},
+    .init = {confine, start, start, pass_signal},
     .operations = &operations_in_namespaces,
 };

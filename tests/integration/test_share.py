@@ -1,0 +1,109 @@
+"""agentjail share: one more path for a running box."""
+
+import os
+
+from lab import layout
+from lab.harness import Case, not_with
+
+
+class Share(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("~/src/lib/notes", "shared")
+
+    def share(self, path, *words):
+        done = self.subcommand("share", *words, self.path(path))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def test_read_only_and_then_writable(self):
+        box = self.shell()
+        self.assert_refused_in(box, "cat ~/src/lib/notes")
+        self.share("~/src/lib")
+        self.assertEqual(box.ask("cat ~/src/lib/notes"), "shared")
+        self.assert_refused_in(box, "echo x > ~/src/lib/notes")
+        self.assertIn("already", self.share("~/src/lib/notes"))
+        self.share("~/src/lib", "--rw")
+        box.ask("echo new > ~/src/lib/made")
+        self.assertEqual(self.read("~/src/lib/made"), "new\n")
+        changes = [event["change"] for event in self.events(event="policy")]
+        self.assertEqual(changes, [f"{key} = {layout.HOME}/src/lib" for key in ("ro", "rw")])
+
+    def test_one_file_a_link_and_places_outside_the_home(self):
+        for path in "/tmp/shots/a b.png", "/tmp/shots/other.png", "/srv/data/in", "~/real/file":
+            self.write(path, "seen")
+        self.host("ln -s real ~/link")
+        box = self.shell()
+        self.share("/tmp/shots/a b.png")
+        self.share("~/link/file")
+        self.share("/srv/data", "--rw")
+        self.assertEqual(box.ask("cat /tmp/shots/* ~/link/file /srv/data/in; echo out > /srv/data/out"), "seen" * 3)
+        self.assertEqual(self.read("/srv/data/out"), "out\n")
+        self.assert_refused_in(box, "mkdir /srv/beside")
+
+    def test_what_is_hidden_in_it_stays_hidden(self):
+        self.write("~/src/lib/key", "secret")
+        box = self.shell("--hide", self.path("~/src/lib/key"))
+        self.share("~/src")
+        self.assertEqual(box.ask("cat ~/src/lib/notes ~/src/lib/key"), "shared")
+        self.host("cd ~/src/lib; echo newer > new; mv new key")
+        self.until(lambda: self.events(event="guard", action="rearmed"), "the remount")
+        self.assertEqual(box.ask("cat ~/src/lib/notes ~/src/lib/key"), "shared")
+        self.assertIn("lib/key", box.finish().stderr)
+
+    def test_a_repository_is_protected_and_audited(self):
+        self.host("cd ~/src/lib; git init -q; git add .; git commit -qm one")
+        before = self.host("ls -AR ~/src/lib/.git/hooks; ls -A ~/src/lib")
+        box = self.shell("--protect", self.path("~/src/lib/absent"))
+        self.assertIn("read-only", self.share("~/src/lib", "--rw"))
+        self.assertEqual(box.ask("cd ~/src/lib; echo x > notes; git commit -qam two && echo done"), "done")
+        self.host("git -C ~/src/lib config a.b c")
+        self.until(lambda: self.events(event="guard", action="rearmed"), "the remount")
+        for script in "echo x > .git/hooks/pre-commit", "echo x >> .git/config", "mv .git old", "rmdir absent", "mv ~/src ~/moved":
+            self.assert_refused_in(box, f"cd ~/src/lib; {script}")
+        box.ask("cd ~/src/lib; git init -q inner; git -C inner config core.fsmonitor ./run")
+        self.assertRegex(box.finish().stderr, r"inner/\.git/config.*can run commands")
+        self.assertEqual(self.host("rm -rf ~/src/lib/inner; ls -AR ~/src/lib/.git/hooks; ls -A ~/src/lib"), before)
+
+    def test_a_link_that_the_box_makes_leads_no_later_share(self):
+        box = self.shell()
+        self.share("~/src/lib", "--rw")
+        self.write("~/private/key")
+        box.ask("ln -s ~/private ~/src/lib/link")
+        self.assert_fails(self.subcommand("share", self.path("~/src/lib/link")), "a box could have made the link", 125)
+        box.finish()
+        self.assert_stops(["--ro", self.path("~/src/lib/link")], "a box could have made the link")
+
+    def test_refusals_leave_the_box_as_it_was(self):
+        self.write("~/hidden/key")
+        self.write("~/decoy/file")
+        self.host("git init -q ~/remote; git -C ~/remote remote add origin https://me:made-up-password-123@allowed.test/r")
+        box = self.shell("--hide", self.path("~/hidden"))
+        box.ask("ln -s /tmp ~/decoy")
+        for words, cause in (
+            (["~/absent"], "No such file"),
+            (["~/hidden/key"], "hidden"),
+            (["~/.local/state/agentjail"], "hidden"),
+            (["~"], "of its own|would cover"),
+            (["/"], "would cover"),
+            (["/proc/1"], "of its own"),
+            (["~/decoy/file"], "mount point"),
+            (["~/remote", "--rw"], "credential"),
+            ([".git/config", "--rw"], "protected"),
+            (["~/src", "ffffffff"], "ffffffff"),
+        ):
+            with self.subTest(words):
+                self.assert_fails(self.subcommand("share", self.path(words[0]), *words[1:]), cause, 125)
+        self.share("~/src")
+        self.assertEqual(box.ask("cat ~/src/lib/notes ~/hidden/key /tmp/file"), "shared")
+
+    @not_with("--tier gvisor")
+    def test_for_root(self):
+        self.become_root()
+        for name in "work", "lib":
+            os.mkdir(f"/srv/{name}", 0o700)
+        self.cwd, self.log = "/srv/work", None
+        box = self.shell()
+        self.share("/srv/lib", "--rw")
+        self.assertEqual(self.subcommand("exec", "--", "sh", "-c", "echo made > /srv/lib/file").returncode, 0)
+        self.assertEqual((box.ask("cat /srv/lib/file"), os.stat("/srv/lib/file").st_uid), ("made", 0))
