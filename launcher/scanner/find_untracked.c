@@ -11,14 +11,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "formats/git/git_index.h"
 #include "proto/token_proto.h"
-#include "scanner/git_repository.h"
+#include "scanner/git_index_file.h"
 #include "scanner/reply.h"
 #include "scanner/token_jobs.h"
 
 enum {
-    MAX_INDEX_BYTES = 256 << 20,
     MAX_REPOSITORIES = 256,
     LISTED_TRACKED = 500, /* folders, besides the packages */
     LISTED_UNTRACKED = 100,
@@ -103,41 +101,14 @@ static void visit_entry(const struct git_index_entry *entry, void *context)
         table_put_string(&search->tracked, path, search);
 }
 
-static void ignore_entry(const struct git_index_entry *entry, void *context)
-{
-    (void)entry;
-    (void)context;
-}
-
 /* Where there is no index that git would read, every file counts as untracked. */
 static void read_index(struct search *search, const char *tree)
 {
-    static const size_t id_sizes[] = {20, 32};
-    autofree char *folder = ++search->repositories > MAX_REPOSITORIES ? NULL : git_folder_of(tree);
-    autofree char *path = folder ? path_join(folder, "index") : NULL;
-    autotext struct text index = {0};
-    autotext struct text shared = {0};
-
-    if (!path || !file_read_exact(AT_FDCWD, path, MAX_INDEX_BYTES, &index))
+    if (++search->repositories > MAX_REPOSITORIES)
         return;
     search->tree = tree;
     release_memory(&search->last);
-    for (size_t i = 0; i < ARRAY_LEN(id_sizes); i++) {
-        struct reader own = reader_over(index.data, index.length);
-        enum git_index_form form =
-            git_index_parse(index.data, index.length, id_sizes[i], ignore_entry, NULL);
-        autofree char *name =
-            form == GIT_INDEX_SPLIT ? git_index_shared_name(own, id_sizes[i]) : NULL;
-        autofree char *rest = name ? path_join(folder, name) : NULL;
-
-        if (form == GIT_INDEX_WHOLE)
-            git_index_parse(index.data, index.length, id_sizes[i], visit_entry, search);
-        else if (rest && file_read_exact(AT_FDCWD, rest, MAX_INDEX_BYTES, &shared))
-            git_index_parse_split(own, reader_over(shared.data, shared.length), id_sizes[i],
-                                  visit_entry, search);
-        if (form != GIT_INDEX_MALFORMED)
-            return;
-    }
+    git_index_file_visit(tree, visit_entry, search);
 }
 
 /* A link counts as the file that it leads to. A folder called .env is Python's. */
