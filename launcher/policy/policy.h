@@ -172,6 +172,7 @@ struct policy {
     int terminal;            /* enum terminal_mode */
     int paste_image;         /* enum paste_mode */
     bool review;
+    bool snapshot;
     bool offline;
     bool ask;
     bool ssh_agent;

@@ -76,6 +76,12 @@ struct file_change {
 
     uint64_t version; /* if not 0, the box's file must still have this file_change_version() */
     bool shown;       /* it is worth a line. The scanner has no say in this. */
+    /*
+     * If not NULL, the new file is not in an upper tree. This is then a symlink's target, or the
+     * name in `upper` of a file's contents, or "" for no contents.
+     */
+    char *stored;
+    uint64_t stored_time; /* of such a file, in nanoseconds; 0 for the present */
 };
 
 /* A folder comes before what it holds, and names are sorted. */

@@ -22,6 +22,7 @@
 enum {
     /* With more changes than this, one sync of the file system is quicker than one for each. */
     FEW_CHANGES = 200,
+    BILLION = 1000000000,
 };
 
 static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -40,11 +41,13 @@ static const struct review_layer *layer_of(const struct file_change *change)
 
 static _Noreturn void stop(const struct file_change *change, const char *cause)
 {
+    autofree char *usual = xasprintf("`agentjail apply %s`", apply.review->id);
+
     die_with_fix(error_of("cannot apply %s: %s; %s", review_name_of(apply.review, change), cause,
                           apply.begun || apply.resumed
                               ? "some changes are applied, and none is lost"
                               : "nothing was applied"),
-                 "mend that, and run `agentjail apply %s` again", apply.review->id);
+                 "mend that, and run %s again", apply.review->command ?: usual);
 }
 
 static int must(const struct file_change *change, int result)
@@ -81,6 +84,8 @@ static int open_parent(int root, const struct file_change *change)
 {
     autofree char *parent = path_parent(change->path);
 
+    if (string_equal(change->path, layer_of(change)->root))
+        return file_open_exact(root, "..", O_PATH | O_DIRECTORY, 0);
     return file_open_exact(root, path_relative(parent, layer_of(change)->root),
                            O_PATH | O_DIRECTORY, 0);
 }
@@ -141,11 +146,54 @@ static void write_contents(const struct file_change *change, int folder, const c
          file_write_all(to, change->contents.data, change->contents.length) ? fsync(to) : -1);
 }
 
+static void make_pipe(const struct file_change *change, int folder, const char *name)
+{
+    mode_t mask = umask(0);
+
+    must(change, mknodat(folder, name, change->new_mode, 0));
+    umask(mask);
+}
+
+/* A file that comes back is new to `make`, unless it is given a time. */
+static void copy_stored(const struct file_change *change, int folder, const char *name,
+                        bool durable)
+{
+    struct timespec times[] = {
+        {.tv_nsec = UTIME_OMIT},
+        {(time_t)(change->stored_time / BILLION), (long)(change->stored_time % BILLION)}};
+    struct stat info;
+
+    if (S_ISLNK(change->new_mode)) {
+        must(change, symlinkat(change->stored, folder, name));
+        return;
+    }
+    if (S_ISFIFO(change->new_mode)) {
+        make_pipe(change, folder, name);
+        return;
+    }
+    autoclose int to =
+        must(change, file_open_exact(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    if (*change->stored) {
+        autoclose int from =
+            must(change, file_open_exact(layer_of(change)->upper, change->stored, O_RDONLY, 0));
+
+        must(change, fstat(from, &info));
+        copy_bytes(change, from, to, info.st_size);
+    }
+    must(change, fchmod(to, change->new_mode & ALLPERMS & ~(mode_t)(S_ISUID | S_ISGID)));
+    must(change, change->stored_time ? futimens(to, times) : 0);
+    must(change, durable ? fsync(to) : 0);
+}
+
 /* Makes the box's version as `name` in `folder`. Its time is kept, for `make`. */
 static void copy(const struct file_change *change, int folder, const char *name, bool durable)
 {
     if (change->part == PART_REF_STORE) {
         write_contents(change, folder, name);
+        return;
+    }
+    if (change->stored) {
+        copy_stored(change, folder, name, durable);
         return;
     }
     autoclose int parent = must(change, open_parent(layer_of(change)->upper, change));
@@ -158,9 +206,7 @@ static void copy(const struct file_change *change, int folder, const char *name,
         must(change, (int)readlinkat(parent, source, target, PATH_MAX));
         must(change, symlinkat(target, folder, name));
     } else if (S_ISFIFO(change->new_mode)) {
-        mode_t mask = umask(0);
-        must(change, mknodat(folder, name, change->new_mode, 0));
-        umask(mask);
+        make_pipe(change, folder, name);
     } else {
         autoclose int from = must(change, file_open_exact(parent, source, O_NONBLOCK, 0));
         autoclose int to =

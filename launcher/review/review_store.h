@@ -22,6 +22,7 @@ struct review {
     review_layers layers; /* the workspace, and any git folders outside it */
     mark_list marks;
     bool locked;
+    const char *command; /* what finishes an interrupted apply; NULL for `agentjail apply ID` */
 
     /* See review_changes.h. */
     struct scan scanner;

@@ -17,6 +17,7 @@
 #include "scanner/review/jobs.h"
 #include "scanner/settings.h"
 #include "scanner/token_jobs.h"
+#include "scanner/tree/job.h"
 
 /* The request and the descriptors last as long as the process, for later jobs to use. */
 static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
@@ -30,6 +31,7 @@ static void (*const jobs[SCANNER_JOB_COUNT])(struct reader *request,
     [SCANNER_REVIEW_COMPARE] = review_job_compare,
     [SCANNER_REVIEW_READ] = review_job_read,
     [SCANNER_HELD] = held_job,
+    [SCANNER_TREE] = tree_job,
 
     [SCANNER_LOGIN] = login_job_compare,
     [SCANNER_BROKERED_LOGIN] = login_job_brokered,
