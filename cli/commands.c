@@ -60,6 +60,12 @@ const struct subcommand subcommands[] = {
         RUN,
         SWITCH(force, "--force", "even if they are partly applied, or damaged"),
         HELD, HELD_PATHS)},
+    {"undo", command_undo, "put back what a run changed", TAKES(
+        RUN,
+        SWITCH(list, "--list", "only list the run's changes"),
+        SWITCH(json, "--json", "only list them, as JSON"),
+        SWITCH(force, "--force", "overwrite later work too"),
+        OPERAND(REST, rest, "[-- PATH...]", "only these paths"))},
     {"attest", command_attest, "make or check an in-toto statement of a run", TAKES(
         RUN,
         VALUE(verify, "--verify", "FILE", "check this statement instead of making one"),
@@ -69,6 +75,9 @@ const struct subcommand subcommands[] = {
     {"sign-in", command_sign_in, "list, accept or discard the sign-ins that boxes made", TAKES(
         VALUE(accept, "--accept", "ID", "store this one in your real login"),
         VALUE(discard, "--discard", "ID", "delete this one"))},
+    {"store", command_store, "list what agentjail keeps, and its size", TAKES(
+        SWITCH(prune, "--prune", "delete old snapshots, and the homes of deleted workspaces"),
+        JSON)},
     {"reset", command_reset, "delete this workspace's kept homes", TAKES(WORKSPACE)},
     {0},
 };

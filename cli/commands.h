@@ -30,7 +30,9 @@ int command_reset(const struct args *args);
 int command_share(const struct args *args);
 int command_sign_in(const struct args *args);
 int command_stop(const struct args *args);
+int command_store(const struct args *args);
 int command_trust(const struct args *args);
+int command_undo(const struct args *args);
 int command_watch(const struct args *args);
 
 /* These are not subcommands. command_run() is what runs when the first word names none. */

@@ -5,7 +5,7 @@
 
 /* A subcommand's parsed words. What was not given is false or NULL. */
 struct args {
-    bool denied, follow, force, held, json, list, private_too, revoke, suggest, writable;
+    bool denied, follow, force, held, json, list, private_too, prune, revoke, suggest, writable;
     const char *accept, *discard, *key, *log, *path, *port, *rule, *run, *verify, *workspace;
     strings rest; /* the words of PARAMETER_RUN_OPTIONS or PARAMETER_REST; then a NULL */
 };
