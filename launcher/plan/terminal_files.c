@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/desktop_plan.h"
 #include "plan/exposure.h"
 #include "policy/difference.h"
 
@@ -70,6 +71,7 @@ void terminal_files_plan(struct plan *plan)
         show(plan, plan->home, ".terminfo");
         show(plan, plan->home, ".inputrc");
     }
+    desktop_plan(plan);
     /* Only `explain` prints the list. */
     if (!*plan->run_id)
         list_what_stays_out(plan);

@@ -3,5 +3,5 @@
 
 #include "plan/plan.h"
 
-/* Shows the terminal's description and readline's settings, and lists what stays out. */
+/* Shows the terminal's description, readline's settings and the desktop; lists what stays out. */
 void terminal_files_plan(struct plan *plan);

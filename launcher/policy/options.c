@@ -156,6 +156,8 @@ const struct option_spec options[] = {
      PATH_OPTION(OPTION_FOR_PROFILES, PATH_LOCATED_AT)},
     {"arguments", "WORDS", "put these after the name of the profile's command",
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
+    {"paste-image", "command|path", "how the agent gets the clipboard's image at Ctrl-V",
+     OPTION_FOR_PROFILES, values_choice, MEMBER(paste_image)},
     {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
      PROFILE_OPTION(inner_sandbox_check, SANDBOX_KEY)},
     {"settings-file", "FILE [as jsonc] [with OPTION...]", "a file of the agent's settings",

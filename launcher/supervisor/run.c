@@ -26,6 +26,7 @@
 #include "supervisor/box/limit_watch.h"
 #include "supervisor/box/share.h"
 #include "supervisor/control.h"
+#include "supervisor/desktop/desktop_server.h"
 #include "supervisor/egress/egress.h"
 #include "supervisor/egress/offers.h"
 #include "supervisor/egress/port_offers.h"
@@ -216,6 +217,7 @@ static void enter_root(void)
     panel_start(run.policy);
     if (pty_relay_is_running())
         offers_start(run.policy);
+    desktop_server_start(run.plan, run.box_fds->run_dir);
     home_fill(run.plan, run.box_fds->home);
 }
 

@@ -211,6 +211,7 @@ SEEDS = {
         b'{"a": {"url": "https://a.example", /* b */ "headers": {"Authorization": "Bearer 12345678"}, "args": ["--key", "sk_12345678"]}}',
         b"[a.\"b.c\".env]\nA_TOKEN = '12345678' # d",
     ],
+    "desktop_text": [b"https://a.example:1/?r=http%3A%2F%2Flocalhost%3A2", b"'/a b.png' file:///c%20.gif ~/d.jpg"],
     "output_filter": [
         b"a\xe2\x9c\x9d\x1b[?1;2h\x1b[18t\x1b]52;c;YQ==\x07\x1b]52;c;?\x07\x1b]1337;File=inline=1:AA\x07\x1b(B",
         b"\x1bPtmux;\x1b\x1b_Ga=T,t=d;AA\x1b\x1b\\\x1b\\\x1bP+q54\x1b\\\x1bP0q~\x1b\\\x1b]9;4;1\x07",

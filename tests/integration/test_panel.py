@@ -191,7 +191,7 @@ class Notices(WithPanel):
 
     def test_muted_and_quiet_refusals_do_not_ring(self):
         for option in "--mute allowed.test", "--quiet":
-            self.open("--terminal raw", option, script=f"{FETCH}; sleep .1")
+            self.open(option, script=f"{FETCH}; sleep .1")
             self.assertNotIn("\a", self.expect(PROMPT))
 
 

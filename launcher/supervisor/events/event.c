@@ -26,6 +26,7 @@ static const struct {
     [EVENT_REQUEST] = {"request", HAS_VERDICT | HAS_HOST | HAS_PORT},
     [EVENT_PUSH] = {"push", HAS_VERDICT | HAS_HOST | HAS_PORT},
     [EVENT_INBOUND] = {"inbound", 0},
+    [EVENT_DESKTOP] = {"desktop", 0},
     [EVENT_SECRET] = {"secret", 0},
     [EVENT_GUARD] = {"guard", 0},
     [EVENT_POLICY] = {"policy", 0},

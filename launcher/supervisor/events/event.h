@@ -16,6 +16,7 @@ enum event_kind {
     EVENT_REQUEST,
     EVENT_PUSH,
     EVENT_INBOUND,
+    EVENT_DESKTOP,
     EVENT_SECRET,
     EVENT_GUARD,
     EVENT_POLICY,

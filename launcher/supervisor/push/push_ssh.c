@@ -3,22 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "host/identity.h"
 #include "host/install.h"
 #include "plan/remotes.h"
 #include "policy/decide.h"
+#include "supervisor/box/box_listen.h"
 #include "supervisor/box/run_dir.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
@@ -382,20 +379,11 @@ static void on_connection(struct watch *watch, uint32_t events)
 
 void push_ssh_start(const struct policy *run_policy, int run_dir)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
     if (!remotes_get()->ssh_command)
         return;
     policy = run_policy;
-    snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" PUSH_SOCKET_NAME,
-             run_dir);
-    listener = (struct watch){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                              .ready = on_connection};
-    identity_as_box(true);
-    bool bound = bind(listener.fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-                 fchmodat(run_dir, PUSH_SOCKET_NAME, 0600, 0) == 0;
-    identity_as_box(false);
-    if (!bound || listen(listener.fd, SOMAXCONN) < 0 || !loop_watch(&listener, EPOLLIN))
+    listener.ready = on_connection;
+    if (!box_listen(run_dir, PUSH_SOCKET_NAME, &listener))
         die_errno("--push cannot listen for the box's git");
 }
 

@@ -1,0 +1,4 @@
+$(LIBEXEC)/agentjail-desktop: $(call objects,launcher/desktop/client.c) $(O)/libbase.a
+	$(call link)
+
+HELPERS += $(LIBEXEC)/agentjail-desktop
