@@ -70,6 +70,8 @@ const struct option_spec options[] = {
      0, values_choice, MEMBER(home)},
     {"review", NULL, "hold changes to the workspace for `agentjail apply`",
      0, values_switch, MEMBER(review)},
+    {"snapshot", "yes|no", "remember the workspace, for `agentjail undo`",
+     0, values_switch, MEMBER(snapshot)},
     {"env", "NAME[=VALUE]", "pass or set a variable",
      OPTION_COMMON | OPTION_FREE_TEXT, values_variable, 0},
 

@@ -45,6 +45,7 @@
 #include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
 #include "supervisor/protect/review_run.h"
+#include "supervisor/protect/snapshot_run.h"
 #include "supervisor/push/push_http.h"
 #include "supervisor/push/push_login.h"
 #include "supervisor/push/push_ssh.h"
@@ -297,12 +298,14 @@ static const struct step {
     {.with_plan = inspect_prepare, .stop = inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */
     {.start = catch_signals},
+    {.with_plan = snapshot_prepare, .stop = snapshot_finish},
     {.with_plan = held_prepare, .stop = held_report},
     {.with_plan = review_prepare, .stop = review_finish},
     {.with_plan = lost_work_prepare, .stop = lost_work_finish},
     {.with_plan = config_run_prepare, .stop = config_run_finish},
     {.with_plan = remount_prepare, .stop = remount_finish},
-    {.stop = held_compare}, /* before the audit, with which the scanner ends */
+    {.stop = snapshot_list_end},
+    {.stop = held_compare}, /* both before the audit, with which the scanner ends */
     {.start = spawn_box, .stop = box_release},
     {.start = record_start},
     {.start = secrets_start, .stop = secrets_revoke},
@@ -318,6 +321,7 @@ static const struct step {
     {.start = review_start},
     {.with_box = lost_work_start},
     {.start = held_start},
+    {.start = snapshot_start},
     {.with_plan = share_start, .stop = share_finish},
     {.with_policy = port_offers_start, .stop = port_offers_finish},
     {.start = start_command},
