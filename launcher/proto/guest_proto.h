@@ -13,6 +13,8 @@
 
 #define GUEST_INIT "/agentjail-guest"
 #define GUEST_PRELOAD "/agentjail-guest.so"
+#define GUEST_PRELOAD_TTY "/agentjail-guest-tty.so"
+#define GUEST_TTY_VARIABLE "AGENTJAIL_TTY"
 /* For a further command the guest's program is run again, with the name of another link. */
 #define GUEST_LINK "/link"
 /* With this argument, and pairs of a target and a path, that program only makes symlinks. */

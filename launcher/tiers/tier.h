@@ -56,9 +56,11 @@ struct tier_operations {
      * speaks proto/exec_proto.h. False, with errno, on failure.
      */
     bool (*exec)(int channel);
-    /* Whether share() could give the box this bind mount where it is, rather than in SHARE_FOLDER.
+    /*
+     * Whether share() could give the box this bind mount where it is, rather than in SHARE_FOLDER.
+     * `plan` has the earlier shares too.
      */
-    bool (*shares_in_place)(const struct mount *view);
+    bool (*shares_in_place)(const struct plan *plan, const struct mount *view);
     /*
      * Adds the mounts of a plan from plan/share_plan.h. The box never sees them without their
      * protections. The result is whether its symlinks are in place too.

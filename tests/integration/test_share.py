@@ -23,8 +23,9 @@ class Share(Case):
         self.assertEqual(box.ask("cat ~/src/lib/notes"), "shared")
         self.assert_refused_in(box, "echo x > ~/src/lib/notes")
         self.assertIn("already", self.share("~/src/lib/notes"))
-        self.share("~/src/lib", "--rw")
-        box.ask("echo new > ~/src/lib/made")
+        said = self.share("~/src/lib", "--rw")
+        self.assertEqual(", at /run/agentjail/shared/" in said, layout.runs_with("--tier gvisor"))
+        box.ask(f"echo new > {said.split()[-1]}/made")
         self.assertEqual(self.read("~/src/lib/made"), "new\n")
         changes = [event["change"] for event in self.events(event="policy")]
         self.assertEqual(changes, [f"{key} = {layout.HOME}/src/lib" for key in ("ro", "rw")])

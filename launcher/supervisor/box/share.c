@@ -191,7 +191,7 @@ static void begin(struct timer *timer)
         return;
     }
     count++;
-    if (!box_tier()->shares_in_place(share_plan_view(current.share)))
+    if (!box_tier()->shares_in_place(&plan, share_plan_view(current.share)))
         share_plan_displace(current.share, count);
     current.records = memfd_create("protections", MFD_CLOEXEC);
     current.call.done = on_planned;

@@ -29,13 +29,19 @@ static void take_streams(const struct guest_setup *setup, const int *lent, int t
     }
 }
 
+static bool lacks_terminal_device(void)
+{
+    autoclose int device = open("/dev/tty", O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    return device < 0;
+}
+
 /* In Debian 12's gVisor, /dev/tty cannot be opened. */
 static void mend_terminal_device(int terminal)
 {
-    autoclose int device = open("/dev/tty", O_RDWR | O_CLOEXEC);
     autofree char *own = xasprintf("/proc/1/fd/%d", terminal);
 
-    if (device < 0 && (unlink("/dev/tty") == 0 || errno == ENOENT))
+    if (lacks_terminal_device() && (unlink("/dev/tty") == 0 || errno == ENOENT))
         (void)!symlink(own, "/dev/tty");
 }
 
@@ -65,20 +71,28 @@ static strings take_words(char **at, uint32_t count)
     return words;
 }
 
-/* See preload.c. */
-static void preload_if_needed(strings *variables)
+static void preload(strings *variables, const char *library)
 {
-    struct stat info;
-
-    if (fstatat(AT_FDCWD, "/", &info, AT_NO_AUTOMOUNT) == 0)
-        return;
     vec_each (variable, variables) {
         if (string_after(*variable, "LD_PRELOAD=")) {
-            *variable = xasprintf("%s:" GUEST_ROOT GUEST_PRELOAD, *variable);
+            *variable = xasprintf("%s:%s", *variable, library);
             return;
         }
     }
-    vec_push(variables, xstrdup("LD_PRELOAD=" GUEST_ROOT GUEST_PRELOAD));
+    vec_push(variables, xasprintf("LD_PRELOAD=%s", library));
+}
+
+/* See preload.c and preload_tty.c. */
+static void preload_if_needed(strings *variables, int terminal)
+{
+    struct stat info;
+
+    if (fstatat(AT_FDCWD, "/", &info, AT_NO_AUTOMOUNT) < 0)
+        preload(variables, GUEST_ROOT GUEST_PRELOAD);
+    if (getppid() == 1 || !lacks_terminal_device())
+        return;
+    preload(variables, GUEST_ROOT GUEST_PRELOAD_TTY);
+    vec_push(variables, xasprintf(GUEST_TTY_VARIABLE "=/proc/%d/fd/%d", getppid(), terminal));
 }
 
 struct guest_launch {
@@ -116,7 +130,7 @@ static _Noreturn void become_command(const void *context)
     at += strlen(folder) + 1;
     strings argv = take_words(&at, setup->arguments);
     strings variables = take_words(&at, setup->variables);
-    preload_if_needed(&variables);
+    preload_if_needed(&variables, launch->terminal);
     vec_push(&argv, NULL);
     vec_push(&variables, NULL);
     command_exec(folder, argv.items, variables.items);

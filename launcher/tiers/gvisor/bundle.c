@@ -115,6 +115,33 @@ static void add_mounts(struct text *spec, const struct plan *plan)
     strings_free(&emptied);
 }
 
+static void add_process(struct text *spec, const char *link_name, bool terminal)
+{
+    text_printf(spec,
+                "{\"terminal\":%s,\"user\":{\"uid\":0,\"gid\":0},\"cwd\":\"/\","
+                "\"args\":[\"" GUEST_ROOT GUEST_INIT "\",\"%s\"],\"env\":[\"HOME=/\"],"
+                "\"noNewPrivileges\":true}",
+                terminal ? "true" : "false", link_name);
+}
+
+static void write_spec(const char *path, const struct text *spec)
+{
+    autoclose int file = file_open_exact(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    if (file < 0 || !file_write_all(file, spec->data, spec->length))
+        die_errno("cannot write runsc's bundle");
+}
+
+char *gvisor_write_process(const char *link_name, bool terminal)
+{
+    char *path = xasprintf(GUEST_ROOT "%s.json", link_name);
+    autotext struct text spec = {0};
+
+    add_process(&spec, link_name, terminal);
+    write_spec(path, &spec);
+    return path;
+}
+
 void gvisor_write_bundle(const struct plan *plan, bool terminal)
 {
     autotext struct text spec = {0};
@@ -122,21 +149,13 @@ void gvisor_write_bundle(const struct plan *plan, bool terminal)
 
     gethostname(hostname, sizeof(hostname) - 1);
     /* The root is read-only already, and runsc cannot remount what the box has locked. */
-    text_printf(&spec,
-                "{\"ociVersion\":\"1.0.2\",\"root\":{\"path\":\"/\"},"
-                "\"process\":{\"terminal\":%s,\"user\":{\"uid\":0,\"gid\":0},\"cwd\":\"/\","
-                "\"args\":[\"" GUEST_ROOT GUEST_INIT "\"],\"env\":[\"HOME=/\"],"
-                "\"noNewPrivileges\":true},"
-                "\"linux\":{\"namespaces\":[{\"type\":\"pid\"},{\"type\":\"mount\"},"
-                "{\"type\":\"ipc\"},{\"type\":\"uts\"}]},\"hostname\":",
-                terminal ? "true" : "false");
+    text_add(&spec, "{\"ociVersion\":\"1.0.2\",\"root\":{\"path\":\"/\"},\"process\":");
+    add_process(&spec, GUEST_LINK, terminal);
+    text_add(&spec, ",\"linux\":{\"namespaces\":[{\"type\":\"pid\"},{\"type\":\"mount\"},"
+                    "{\"type\":\"ipc\"},{\"type\":\"uts\"}]},\"hostname\":");
     text_add_json(&spec, hostname);
     text_add(&spec, ",\"mounts\":[");
     add_mounts(&spec, plan);
     text_add(&spec, "]}");
-
-    autoclose int file =
-        file_open_exact(AT_FDCWD, GUEST_ROOT "/config.json", O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (file < 0 || !file_write_all(file, spec.data, spec.length))
-        die_errno("cannot write runsc's bundle");
+    write_spec(GUEST_ROOT "/config.json", &spec);
 }

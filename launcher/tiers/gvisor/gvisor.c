@@ -87,6 +87,7 @@ static void add_to_plan(struct plan *plan)
     plan_add(plan, MOUNT_READ, FOR_TOOLCHAIN, GVISOR_RUNSC, runsc, ORIGIN);
     add_helper(plan, GUEST_INIT);
     add_helper(plan, GUEST_PRELOAD);
+    add_helper(plan, GUEST_PRELOAD_TTY);
 }
 
 /* runsc wants to be root. Only a process that still has capabilities may map the box's own root. */
@@ -169,9 +170,10 @@ static void pass_signal(pid_t shim, int signal, enum box_scope scope)
         gvisor_shim_signal(shim, signal, scope);
 }
 
-static bool shares_in_place(const struct mount *view)
+/* gVisor keeps its handle on a file that it has seen, so it would miss a second mount of that. */
+static bool shares_in_place(const struct plan *plan, const struct mount *view)
 {
-    return gvisor_passes_on(operations_box()->plan, view);
+    return !plan_shows(plan, view->target) && gvisor_passes_on(operations_box()->plan, view);
 }
 
 /* gVisor uses the box's mounts, network and pty, so the supervisor works on those as usual. */

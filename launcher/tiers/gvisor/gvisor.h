@@ -17,6 +17,8 @@ extern const struct tier tier_gvisor;
 
 /* Writes the OCI bundle's config.json into GUEST_ROOT, or dies. */
 void gvisor_write_bundle(const struct plan *plan, bool terminal);
+/* Writes what `runsc exec` needs to start a further guest, and returns the path; or dies. */
+char *gvisor_write_process(const char *link_name, bool terminal);
 /* Whether the guest would see, with its access, a bind mount that the box gets later. */
 bool gvisor_passes_on(const struct plan *plan, const struct mount *view);
 /* The tier's share(). */

@@ -29,12 +29,14 @@ enum {
     MAX_ERROR_BYTES = 1 << 16,
     SCOPE_BITS = 2,
     BOOT_POLL_MS = 20,
+    BOX_END_MS = 3000,
 };
 
 /* The first guest has connected, so runsc can start further ones. */
 #define BOOTED GUEST_ROOT "/booted"
 
 static char link_name[32] = GUEST_LINK;
+static char *process_file; /* only in a shim that joins */
 static struct sockaddr_un link_address = {.sun_family = AF_UNIX};
 
 void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope)
@@ -82,13 +84,11 @@ static void widen_descriptor_table(void)
     fcntl(null, F_DUPFD, HIGH_DESCRIPTOR);
 }
 
-static _Noreturn void become_runsc(int users, int terminal, bool joins)
+static _Noreturn void become_runsc(int users, int terminal)
 {
     const char *const join_argv[] = {
-        "runsc",     ("--root=" GUEST_ROOT "/state"), "exec",
-        "agentjail", (GUEST_ROOT GUEST_INIT),         link_name,
-        NULL,
-    };
+        "runsc", ("--root=" GUEST_ROOT "/state"), "exec", "--process", process_file, "agentjail",
+        NULL};
     const char *const argv[] = {
         "runsc",
         ("--root=" GUEST_ROOT "/state"),
@@ -102,7 +102,7 @@ static _Noreturn void become_runsc(int users, int terminal, bool joins)
          * With directfs, files are changed from a mount namespace in which no protected path is a
          * mount point, so the kernel lets each be renamed or removed.
          */
-        joins || predates_directfs() ? "--file-access-mounts=shared" : "--directfs=false",
+        process_file || predates_directfs() ? "--file-access-mounts=shared" : "--directfs=false",
         "run",
         ("--bundle=" GUEST_ROOT),
         "agentjail",
@@ -121,7 +121,7 @@ static _Noreturn void become_runsc(int users, int terminal, bool joins)
     widen_descriptor_table();
     umask(022);
     process_reset_signals();
-    execve(GVISOR_RUNSC, (char *const *)(joins ? join_argv : argv), (char *[]){NULL});
+    execve(GVISOR_RUNSC, (char *const *)(process_file ? join_argv : argv), (char *[]){NULL});
     die_errno("cannot execute it");
 }
 
@@ -135,6 +135,16 @@ static _Noreturn void runsc_failed(const char *when)
     die_with_fix(
         error_of("--tier gvisor: runsc failed %s: %.*s", when, (int)strcspn(said, "\n"), said),
         "install a runsc of December 2022 or later (sudo apt install runsc)");
+}
+
+/* The box's end takes the guest of a further command first, and this process a moment later. */
+static _Noreturn void lose_guest(void)
+{
+    if (!process_file)
+        runsc_failed("while the command ran");
+    gvisor_streams_finish();
+    poll(NULL, 0, BOX_END_MS);
+    _exit(128 + SIGKILL);
 }
 
 static int await_guest(int listener, pid_t runsc)
@@ -216,7 +226,7 @@ static void pass_signal(int signals, int link, pid_t runsc)
     struct init_message message = {INIT_SIGNAL, (int)info.ssi_signo, BOX_FOREGROUND};
     if (message.value == SIGCHLD) {
         if (waitpid(runsc, NULL, WNOHANG) != 0)
-            runsc_failed("while the command ran");
+            lose_guest();
         return;
     }
     if (message.value == SIGRTMIN) {
@@ -231,7 +241,7 @@ static void receive_from_guest(int link, void (*stopped)(int signal))
     struct init_message message;
 
     if (fdpass_receive(link, &message, sizeof(message), NULL) != sizeof(message))
-        runsc_failed("while the command ran");
+        lose_guest();
     if (message.type == INIT_STOPPED) {
         stopped(SIGTSTP);
     } else if (message.type == INIT_ENDED) {
@@ -294,6 +304,7 @@ void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
     if (joins) {
         await_boot();
         snprintf(link_name, sizeof(link_name), GUEST_LINK "-%d", getpid());
+        process_file = gvisor_write_process(link_name, terminal >= 0);
     } else {
         gvisor_write_bundle(plan, terminal >= 0);
     }
@@ -302,11 +313,13 @@ void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
     if (runsc < 0)
         die_errno("cannot start runsc");
     if (runsc == 0)
-        become_runsc(users, terminal, joins);
+        become_runsc(users, terminal);
 
     int link = await_guest(listener, runsc);
     close(listener);
-    if (!joins && mkdir(BOOTED, 0700) < 0)
+    if (joins)
+        unlink(process_file);
+    else if (mkdir(BOOTED, 0700) < 0)
         die_errno("cannot create %s", BOOTED);
     if (!fdpass_send(link, &setup, sizeof(setup), &fds))
         runsc_failed("to start");

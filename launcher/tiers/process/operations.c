@@ -268,8 +268,9 @@ bool operations_exec(int channel)
     return send_to_init((struct init_message){.type = INIT_EXEC}, channel);
 }
 
-static bool shares_in_place(const struct mount *view)
+static bool shares_in_place(const struct plan *plan, const struct mount *view)
 {
+    (void)plan;
     return view->kind == MOUNT_READ || file_rules_permit_writing(box->plan, view->target);
 }
 
