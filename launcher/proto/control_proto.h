@@ -6,6 +6,7 @@
  * share, share-rw and exec. After stop the socket stays open until the run ends; after watch it
  * carries the lines of activity.h and ask.h. The reply to share has "place", and may have "note".
  * The line of exec has the command, for the log, and comes with a channel of exec_proto.h.
+ * Its reply has "raw", which is 1 under --terminal raw.
  */
 #pragma once
 

@@ -127,6 +127,8 @@ static void send_reply(struct client *client, const struct error *failure)
     }
     if (client->watching || string_equal(verb, "status"))
         add_status(&reply);
+    if (string_equal(verb, "exec"))
+        field_number(&reply, "raw", policy->terminal == TERMINAL_RAW);
     if (client->share.place && !failure) {
         field_string(&reply, "place", client->share.place);
         field_string(&reply, "note", client->share.note);

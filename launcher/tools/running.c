@@ -217,9 +217,10 @@ strings running_share(const char *run, const char *path, bool writable)
     return said;
 }
 
-int running_open_channel(const char *run, char *const *command)
+int running_open_channel(const char *run, char *const *command, bool *raw)
 {
     autotext struct text line = {0};
+    struct error error;
     int ends[2];
 
     for (; *command; command++) {
@@ -232,7 +233,11 @@ int running_open_channel(const char *run, char *const *command)
     __attribute__((cleanup(client_close))) struct control_client client = choose_awake(run);
     fdpass_pair(ends);
     client.channel = ends[1];
-    request_or_die(&client, "exec", logged);
+    json_t *reply = client_ask(&client, "exec", logged, &error);
+    if (!reply)
+        die_error(&error);
+    *raw = client_number(reply, "raw") != 0;
+    json_decref(reply);
     close(ends[1]);
     return ends[0];
 }

@@ -15,5 +15,6 @@ char *running_add_rules(const char *run, const char *option, const char *rules);
 char *running_publish(const char *run, const char *port);
 /* Shares a path, and returns unescaped lines that say how. The caller owns them. */
 strings running_share(const char *run, const char *path, bool writable);
-/* Has the box get ready to run `command`, and returns the channel of proto/exec_proto.h. */
-int running_open_channel(const char *run, char *const *command);
+/* Has the box get ready to run `command`, and returns the channel of proto/exec_proto.h. `raw`
+ * tells whether the box has --terminal raw. */
+int running_open_channel(const char *run, char *const *command, bool *raw);

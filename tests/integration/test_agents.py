@@ -3,10 +3,10 @@
 import json
 import re
 import shlex
-import time
 
 from lab import certificates, hosts, model, servers
-from lab.harness import CURL, SLOWDOWN, Case, not_with
+from lab.harness import CURL, not_with
+from lab.tmux import InTmux
 
 KEY = "sk-MadeUpKeyThatIsLongEnough0123456789"
 WORK = "echo done > work.txt"
@@ -18,7 +18,7 @@ NO_INNER_SANDBOX = not_with("--tier gvisor")
 SIGN_IN_HOSTS = "platform.claude.com", "chatgpt.com", "auth.openai.com"
 
 
-class AgentCase(Case):
+class AgentCase(InTmux):
     seconds = 300
     variable = ""
 
@@ -60,12 +60,6 @@ class AgentCase(Case):
         self.assertNotIn(KEY, seen)
         self.assert_brokered(header)
 
-    def tmux(self, *words):
-        return self.host(shlex.join(["tmux", "-S", "/tmp/tmux", *words]))
-
-    def screen(self):
-        return self.tmux("capture-pane", "-p")
-
     def converse(self, name, *steps):
         """Starts the agent with no options. Each step is a pattern to wait for, and a key to press."""
         self.need_programs("tmux")
@@ -86,20 +80,6 @@ class AgentCase(Case):
         finally:
             self.tmux("kill-session")
         self.assertEqual(self.read("work.txt"), "done\n")
-
-    def await_screen(self, pattern, last):
-        """The agents drop keys that come just after a question appears, so a lost one is pressed again."""
-        pressed = time.monotonic()
-        while True:
-            time.sleep(0.4)
-            screen = self.screen()
-            if re.search(pattern, screen, re.MULTILINE):
-                time.sleep(0.4)
-                return
-            self.assertFalse("status=" in screen, f"it ended before {pattern!r}")
-            if last and re.search(last[0], screen, re.MULTILINE) and time.monotonic() > pressed + 15 * SLOWDOWN:
-                self.tmux("send-keys", last[1])
-                pressed = time.monotonic()
 
 
 class Claude(AgentCase):

@@ -20,6 +20,13 @@ class Filter(OnPty):
         self.assertIn("red\x1b]52;c;?\a", shown)
         self.assertNotIn("dropped", shown)
 
+    def test_exec_follows_the_box(self):
+        for mode in "filter", "raw":
+            box = self.shell("--terminal", mode)
+            box.ask("echo up")
+            self.assertEqual("red\x1b]52;c;?\a" in self.shown(f"exec -- {ASK}"), mode == "raw")
+            box.finish()
+
     def test_a_large_image_arrives_whole(self):
         self.write("image", "\x1b]1337;File=inline=1:" + "A" * (9 << 20) + "\a")
         self.assertEqual(self.shown("-- cat image").partition("inline=1:")[2].find("\a"), 9 << 20)
