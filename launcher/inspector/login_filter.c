@@ -48,6 +48,14 @@ static bool parse(struct filter_call *call, struct exchange *exchange)
     return exchange->fields != NULL;
 }
 
+/* Servers differ in how they spell a sign-in, so any request that is not plainly another is one. */
+static bool may_sign_in(const char *grant, const json_t *fields)
+{
+    return json_object_get(fields, "code") ||
+           !(string_equal(grant, REFRESH_TOKEN) || string_equal(grant, "client_credentials") ||
+             string_ends_with(grant, ":jwt-bearer") || string_ends_with(grant, ":token-exchange"));
+}
+
 static enum filter_outcome on_request(struct filter_call *call)
 {
     struct exchange *exchange = call->state = xcalloc(1, sizeof(*exchange));
@@ -62,16 +70,18 @@ static enum filter_outcome on_request(struct filter_call *call)
     bool has_placeholder =
         !all || strstr(all, LOGIN_MARK) ||
         memmem(call->head.fields.at, call->head.fields.length, LOGIN_MARK, strlen(LOGIN_MARK));
+    bool has_query = memchr(call->head.target.at, '?', call->head.target.length);
 
+    if (!has_placeholder && *call->argument && has_query)
+        return filter_refuse(call, STATUS_FORBIDDEN,
+                             "a server could read another grant in its URL's parameters");
     if (!has_placeholder) {
-        bool signs_in =
-            string_equal(grant, "authorization_code") || string_ends_with(grant, ":device_code");
+        bool signs_in = *call->argument && may_sign_in(grant, exchange->fields);
 
-        exchange->kind = signs_in && *call->argument ? EXCHANGE_SIGN_IN : EXCHANGE_FOREIGN;
+        exchange->kind = signs_in ? EXCHANGE_SIGN_IN : EXCHANGE_FOREIGN;
         return FILTER_PASS;
     }
-    if (!string_equal(grant, REFRESH_TOKEN) || !strstr(token, LOGIN_MARK) ||
-        memchr(call->head.target.at, '?', call->head.target.length))
+    if (!string_equal(grant, REFRESH_TOKEN) || !strstr(token, LOGIN_MARK) || has_query)
         return filter_refuse(call, STATUS_FORBIDDEN,
                              "a box can refresh your login, but not trade it for another "
                              "credential; do that outside the box");

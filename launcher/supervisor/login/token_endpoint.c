@@ -181,10 +181,28 @@ static bool matches(const struct ruleset *requests, const struct request_facts *
            ruleset_decide_request(requests, facts->to, &facts->request).allowed;
 }
 
+/* A denial's way of matching finds each spelling that some server would take for the endpoint. */
+static bool resembles(const struct ruleset *requests, const struct request_facts *facts)
+{
+    if (!ruleset_decide(requests, facts->to).allowed)
+        return false;
+    vec_each (rule, &requests->rules) {
+        struct rule denial = **rule;
+
+        denial.effect = RULE_DENY;
+        denial.methods = facts->ambiguous ? NULL : denial.methods;
+        if (rule_covers_request(&denial, &facts->request))
+            return true;
+    }
+    return false;
+}
+
 static bool choose(const struct request_facts *facts, const struct request_verdict *verdict,
                    struct filter_choice *choice)
 {
     struct call call = {.choice = choice, .keeper = {.fd = -1, .ready = on_keeper}};
+
+    bool is_misspelt = false;
 
     (void)verdict;
     vec_each (broker, &brokers) {
@@ -194,7 +212,8 @@ static bool choose(const struct request_facts *facts, const struct request_verdi
             if (matches(&(*account)->requests, facts))
                 vec_push(&call.accounts, (struct candidate){*broker, *account});
         vec_each (endpoint, &spec->endpoints) {
-            if (!call.signs_in && matches(&endpoint->requests, facts)) {
+            if (!call.signs_in && resembles(&endpoint->requests, facts)) {
+                is_misspelt = !matches(&endpoint->requests, facts);
                 call.signs_in = *broker;
                 call.oauth = (unsigned)(endpoint - spec->endpoints.items);
             }
@@ -202,7 +221,7 @@ static bool choose(const struct request_facts *facts, const struct request_verdi
     }
     if (!call.signs_in && call.accounts.count == 0)
         return false;
-    if (facts->ambiguous)
+    if (facts->ambiguous || is_misspelt)
         choice->refusal = "a server could read another method or path in it";
     choice->filter = INSPECTOR_FILTER_LOGIN;
     choice->argument = call.signs_in ? "sign-in" : NULL;
