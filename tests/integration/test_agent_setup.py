@@ -204,6 +204,21 @@ class Instructions(SetupCase):
         self.write("~/style.md", "style")
         self.assertEqual(self.quietly("cat ../CLAUDE.md ../style.md", *CLAUDE), "@style.md style")
 
+    def test_a_link_in_a_project_above_the_workspace(self):
+        self.write("~/private/notes.md", "private")
+        self.write("~/clone/docs/rules.md", "rules")
+        self.host("git init -q ~/clone; git init -q ~/clone/module")
+        self.cwd = self.path("~/clone/module")
+        for target in "../private", "../private/notes.md", ".git/config":
+            self.host(f"ln -sfn {target} ~/clone/CLAUDE.md")
+            done = self.jail("cat ../CLAUDE.md ../CLAUDE.md/notes.md", *CLAUDE)
+            self.assertEqual(done.stdout, "")
+            self.assertIn("a project's files bring nothing in", done.stderr)
+        self.host("ln -sfn docs/rules.md ~/clone/CLAUDE.md")
+        self.assertEqual(self.quietly("cat ../CLAUDE.md", *CLAUDE), "rules")
+        self.host("rm -rf ~/clone/.git; ln -sfn ../private/notes.md ~/clone/CLAUDE.md")
+        self.assertEqual(self.quietly("cat ../CLAUDE.md", *CLAUDE), "private")
+
     def test_a_moved_folder(self):
         self.env["CODEX_HOME"] = str(self.path("~/work"))
         self.write("~/work/deep.config.toml", 'model_instructions_file = "deep.md"\nagents.a.config_file = "roles/a.toml"')

@@ -354,18 +354,41 @@ static void read_source(struct search *search, struct source source)
     free(reading.found.items);
 }
 
+static bool is_in_repository(const struct plan *plan, const char *path)
+{
+    autofree char *folder = path_parent(path);
+    autofree char *entry = path_join(folder, ".git");
+
+    return !path_within(plan->home, folder) &&
+           (path_exists(entry) || is_in_repository(plan, folder));
+}
+
+/* A cloned project above the workspace may have a link to any file, under an instruction's name. */
+static bool is_projects_choice(const struct plan *plan, const struct source *source,
+                               const struct path_walk *walk)
+{
+    if (source->author != BY_PROJECT || walk->missing || string_equal(walk->path, source->host))
+        return false;
+    autofree char *folder = path_parent(source->host);
+    const char *extension = strrchr(path_name(source->host), '.');
+
+    return !S_ISREG(walk->info.st_mode) || !extension || !string_ends_with(walk->path, extension) ||
+           (!path_within(walk->path, folder) && is_in_repository(plan, source->host));
+}
+
 /* Adds a file that a `follow` line names, and first mounts it if the box would lack it. */
 static void add_file(struct search *search, struct source source, const char *where)
 {
     autowalk struct path_walk walk = path_walk(source.host);
-    struct named_path named = {.host = source.host,
-                               .place = source.place,
-                               .walk = &walk,
-                               .kind = REFERENCE_PATH,
-                               .guards = is_settings(source.host),
-                               .author = BY_USER,
-                               .where = where,
-                               .origin = source.line->origin};
+    struct named_path named = {
+        .host = source.host,
+        .place = source.place,
+        .walk = &walk,
+        .kind = REFERENCE_PATH,
+        .guards = is_settings(source.host),
+        .author = is_projects_choice(search->plan, &source, &walk) ? BY_PROJECT : BY_USER,
+        .where = where,
+        .origin = source.line->origin};
 
     if (!walk.missing && !host_planted_link(&walk) && admit_path(search->plan, &named) &&
         S_ISREG(walk.info.st_mode))
