@@ -1,5 +1,6 @@
 #include "policy/registries.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ enum {
     TIMEOUT_MS = 60000, /* the helper may have to ask a slow package manager twice */
 };
 
+static differences pending;
 static strings carried_tools;
 static strings tools_in_use;
 static bool sparing;
@@ -108,14 +110,45 @@ static bool take_findings(struct policy *policy, const struct line *line, struct
         } else if (record_take(reply, &registry_setting_record, &found)) {
             take_variable(policy, line, found);
         } else if (record_take(reply, &registry_difference_record, &difference)) {
-            difference_add((enum difference_level)difference.level, difference.subject,
-                           error_of("%s", difference.what), "%s", difference.fix);
+            vec_push(&pending,
+                     (struct difference){(enum difference_level)difference.level,
+                                         xstrdup(difference.subject), xstrdup(difference.what),
+                                         xstrdup(difference.fix)});
         } else if (record_take(reply, &registry_skipped_record, &skipped)) {
             host_report_skipped(skipped.text, HOST_TRUSTED);
         } else {
             return true;
         }
     }
+}
+
+/* Whether a line of the user's does what the fix offers for a path. A project's line does not. */
+static bool is_mended(const struct policy *policy, const struct difference *difference)
+{
+    static const char *const offers[] = {[PATH_READ] = "--ro ",
+                                         [PATH_WRITE] = "--ro ",
+                                         [PATH_HIDE] = "--hide ",
+                                         [PATH_PROTECT] = "--protect "};
+
+    vec_each (item, &policy->paths)
+        if (item->kind < ARRAY_LEN(offers) && item->layer != LAYER_BASE &&
+            item->layer != LAYER_PROJECT && strstr(difference->fix, offers[item->kind]) &&
+            *difference->subject == '/' && path_within(difference->subject, item->path))
+            return true;
+    return false;
+}
+
+void registries_settle(const struct policy *policy)
+{
+    vec_each (difference, &pending) {
+        if (!is_mended(policy, difference))
+            difference_add(difference->level, difference->subject, error_of("%s", difference->what),
+                           "%s", difference->fix);
+        free(difference->subject);
+        free(difference->what);
+        free(difference->fix);
+    }
+    pending.count = 0;
 }
 
 bool registries_discover(struct policy *policy, const struct line *line,

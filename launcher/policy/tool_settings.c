@@ -84,5 +84,6 @@ bool tool_settings_carry(struct policy *policy, struct error *error)
         if (!applied)
             return false;
     }
+    registries_settle(policy);
     return true;
 }

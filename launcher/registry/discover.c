@@ -45,7 +45,7 @@ bool discover_read(struct discovery *discovery, const char *path, struct text *c
     if (host_read(file, HOST_TRUSTED, MAX_FILE, contents))
         return true;
     if (errno == EXDEV) {
-        record_add(&discovery->reply, &registry_skipped_record, &(struct registry_text){file});
+        discover_report_skipped(discovery, file);
         return false;
     }
     /* The tool passes over these too. /dev/null is the usual way to say "none". */

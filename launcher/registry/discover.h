@@ -46,6 +46,11 @@ bool discover_read(struct discovery *discovery, const char *path, struct text *c
 /* The same, but it adds its settings. A file that holds a credential is hidden from the box. */
 bool discover_settings(struct discovery *discovery, const char *path, enum settings_dialect dialect,
                        settings *list);
+/*
+ * Reports a file or folder, by its absolute path, that a box could have written. The run stops if
+ * the box would lack a safety setting, or download from another party.
+ */
+void discover_report_skipped(struct discovery *discovery, const char *path);
 /* Adds the settings in `contents`, which were read from `path`. */
 void discover_parse(struct discovery *discovery, const char *path, const struct text *contents,
                     enum settings_dialect dialect, settings *list);

@@ -1,4 +1,5 @@
 /* Gradle's properties and init scripts, with the repositories and logins in them. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,8 +101,8 @@ static void read_scripts(struct gradle *gradle)
     autofree char *path = path_join(gradle->home, "init.d");
     autodir DIR *folder = host_list(path, HOST_TRUSTED);
 
-    if (!folder)
-        host_report_skipped(path, HOST_TRUSTED);
+    if (!folder && errno == EXDEV)
+        discover_report_skipped(gradle->discovery, path);
     read_script(gradle, "init.gradle");
     read_script(gradle, "init.gradle.kts");
     for (struct dirent *entry; folder && (entry = file_next_entry(folder));) {

@@ -8,6 +8,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/secret_value.h"
+#include "registry/hard_links.h"
 #include "registry/node.h"
 
 /* Without these options npm would leave a log and a cache in the home. */
@@ -152,6 +153,7 @@ void discover_npm(struct discovery *discovery)
     }
     node_discover_pnpm(&node, &user);
     node_discover_bun(&node);
+    hard_links_check_node(discovery);
     autofree char *yarns = node_discover_yarn(&node);
     autofree char *usual = !node.registry ? ask_registry(&node, user.contents != NULL)
                            : discovery->purpose == REGISTRY_REFUSE

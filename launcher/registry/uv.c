@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "registry/carry.h"
+#include "registry/hard_links.h"
 #include "registry/local.h"
 #include "registry/python.h"
 
@@ -155,6 +156,7 @@ bool python_read_uv(struct python *python)
     local_store(discovery, "UV_CACHE_DIR", settings_get(&uv.config, "cache-dir"), "~/.cache/uv");
     local_show(discovery, discover_variable("UV_PYTHON_INSTALL_DIR") ?: "");
     choose_link_mode(discovery, settings_get(&uv.config, "link-mode"));
+    hard_links_check_python(discovery);
     python_check_keyring(python, "uv's keyring-provider",
                          discover_variable("UV_KEYRING_PROVIDER")
                              ?: settings_get(&uv.config, "keyring-provider"));

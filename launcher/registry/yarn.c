@@ -185,6 +185,20 @@ static bool uses_pnp(const struct discovery *discovery, const char *users_linker
     return string_after(linker, "pnp") && !string_after(linker, "pnpm");
 }
 
+/* It holds the packages of all the user's projects, so a project's file alone cannot ask for it. */
+static void offer_cache(struct discovery *discovery, const char *cache)
+{
+    autofree char *fix = xasprintf("add --ro %s", cache);
+
+    if (discovery->purpose == REGISTRY_ALLOW)
+        local_show(discovery, cache);
+    else
+        discover_difference(discovery, DIFFERENCE_WARNS, cache,
+                            error_of("the box lacks Yarn's cache, into which .pnp.cjs may point; "
+                                     "it has the packages of all your projects"),
+                            fix);
+}
+
 /*
  * With Plug'n'Play, .pnp.cjs points at archives in Yarn's cache, so both sides must see those. The
  * box may read the host's cache, and what it installs itself goes to the project's .yarn/cache.
@@ -204,7 +218,7 @@ static void place_cache(struct node *node, const settings *variables, const sett
                   settings_get(variables, "node-linker") ?: settings_get(yaml, "nodeLinker")))
         return;
     if (loader && cache && path_is_folder(cache)) {
-        local_show(discovery, cache);
+        offer_cache(discovery, cache);
         carry_variable(discovery, "YARN_GLOBAL_FOLDER", global);
         carry_folder(discovery, global);
         if (discovery->may_download)

@@ -174,6 +174,8 @@ class Settings(HostCase):
         self.host("ln -s earlier/npmrc ~/.npmrc")
         self.assertIn("other.test", self.out("cat ~/.npmrc", "--allow", "@npm"))
         self.run_earlier("true")
+        self.assert_stops(["--allow", "@npm"], "npmrc has a choice of registry", WRITTEN)
+        self.write("~/earlier/npmrc", "fund=false\n")
         done = self.jail("cat ~/.npmrc", "--allow", "@npm")
         self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assertRegex(done.stderr, f"npmrc is not used: {WRITTEN}")

@@ -124,10 +124,15 @@ class Tool:
         self.assertNotIn("ran", inside["files"])
         self.assertEqual(json.loads(inside["manifest"])["dependencies"]["a"], "1.0.0")
 
+    def caches(self):
+        """The options that a box with no preset needs for what was installed outside."""
+        cache = self.path("~/.yarn/berry/cache")
+        return ("--ro", cache) if self.path(".pnp.cjs").exists() and cache.exists() else ()
+
     def take_turns(self, first, second):
         self.first_install(first)
         lock = self.read(self.lock)
-        self.run_on(second, self.loads("a", "@team/b"), ())
+        self.run_on(second, self.loads("a", "@team/b"), self.caches())
         self.run_on(second, f"{self.program} install")
         self.assertEqual(self.read(self.lock), lock)
         self.run_on(second, f"{self.program} add c")
@@ -145,7 +150,7 @@ class Tool:
     def test_a_script_runs_with_no_network(self):
         self.write("package.json", json.dumps({"name": "mine", "version": "1.0.0", "scripts": {"go": "node -e 'require(\"a\")'"}}))
         self.first_install("outside")
-        self.run_on("inside", f"{self.program} run go", ("--timeout", "30s"))
+        self.run_on("inside", f"{self.program} run go", ("--timeout", "30s", *self.caches()))
 
     def use_projects_registry(self):
         self.write("~/.npmrc", self.read("~/.npmrc") + f"//project.test/npm/:_authToken={TOKEN}\n")
