@@ -151,6 +151,30 @@ static bool is_hidden(const struct policy *policy, const char *path)
     return false;
 }
 
+static bool is_login(const struct policy *policy, const char *path)
+{
+    vec_each (item, &policy->paths) {
+        autofree char *real =
+            item->kind == PATH_LOGIN ? policy_real_path(policy, item->path) : NULL;
+
+        if (string_equal(real, path))
+            return true;
+    }
+    return false;
+}
+
+/* A box's sign-in can put any field into a login, so that says only which accounts there are. */
+static void keep_account_types(settings *list)
+{
+    settings kept = {0};
+
+    vec_each (setting, list)
+        if (string_equal(strchr(setting->key, '.'), ".type"))
+            settings_add(&kept, setting->key, setting->value);
+    settings_free(list);
+    *list = kept;
+}
+
 enum author {
     AUTHOR_USER, /* unless a box could have written the file */
     AUTHOR_PROJECT,
@@ -209,6 +233,8 @@ static void add_file(struct agent_sources *sources, const char *path, bool comme
         else if (matters)
             sources->unreadable = vec_push(&sources->names, string_escaped(name));
     }
+    if (list.count > 0 && is_login(policy, path))
+        keep_account_types(&list);
     /* As a policy file it is write-protected, so this box cannot choose for the next one. */
     if (author == AUTHOR_COMMAND_LINE && !strings_contain(&policy->files, path))
         vec_push(&policy->files, xstrdup(path));

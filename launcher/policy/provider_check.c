@@ -1,6 +1,5 @@
 #include "policy/provider_check.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,14 +19,6 @@ static struct destination destination_of(const struct rule *site)
         address_parse("127.0.0.1", &to.address);
     }
     return to;
-}
-
-static bool is_passed(const struct policy *policy, const char *name)
-{
-    vec_each (variable, &policy->variables)
-        if (fnmatch(variable->name, name, 0) == 0)
-            return true;
-    return false;
 }
 
 static void add_option(struct text *options, const char *option, const char *value)
@@ -66,7 +57,7 @@ static void want_key(const struct provider_use *use, const struct rule *site, co
     if (policy->offline || (verdict.rule && !verdict.allowed) || provider_use_in_file(use, name))
         return;
     if (secret ? !ruleset_decide(&secret->hosts, to).allowed
-               : own && *own && !is_passed(policy, name))
+               : own && *own && !provider_use_is_passed(policy, name))
         add_option(options, "secret", value);
 }
 
@@ -124,7 +115,7 @@ static bool want_word(const struct provider_use *use, const char *template, stru
             return false;
         if (secret_find(policy, name)
                 ? real != NULL
-                : !is_passed(policy, name) && !provider_use_in_file(use, name))
+                : !provider_use_is_passed(policy, name) && !provider_use_in_file(use, name))
             add_option(options, "env", name);
         return true;
     }

@@ -114,6 +114,14 @@ static const char *find_variable(const char *text, char **name, const char **end
     return NULL;
 }
 
+bool provider_use_is_passed(const struct policy *policy, const char *name)
+{
+    vec_each (variable, &policy->variables)
+        if (fnmatch(variable->name, name, 0) == 0)
+            return true;
+    return false;
+}
+
 /* Replaces the variables in an address, and passes them, since the agent will do the same. */
 static char *fill_address(const struct provider_use *use, const char *address)
 {
@@ -123,9 +131,12 @@ static char *fill_address(const struct provider_use *use, const char *address)
 
     for (const char *at, *end; (at = find_variable(address, &name, &end)); address = end) {
         autofree char *reference = xasprintf("$%s", name);
+        /* A project's address goes into messages, so it gets only what the box would see. */
+        bool is_known = !use->sources->with_project ||
+                        (provider_use_is_passed(policy, name) && !secret_find(policy, name));
 
         text_printf(&filled, "%.*s%s", (int)(at - address), address,
-                    agent_sources_get(use->sources, reference, NULL) ?: "");
+                    is_known ? agent_sources_get(use->sources, reference, NULL) ?: "" : "");
         if (use->sources->with_project)
             free(name);
         else

@@ -39,3 +39,5 @@ const char *provider_use_subject(const struct provider_use *use);
 char *provider_use_describe(const struct provider_use *use);
 /* Whether one of the agent's files gives the variable its value. */
 bool provider_use_in_file(const struct provider_use *use, const char *name);
+/* Whether an "env" line names the variable. */
+bool provider_use_is_passed(const struct policy *policy, const char *name);
