@@ -53,6 +53,8 @@ static bool is_valid(enum setup_key key, const struct setup_line *parts)
                (!parts->as || (string_equal(parts->as, "shared") && !parts->by)) &&
                (!parts->by || string_after(parts->by, "field ") ||
                 string_after(parts->by, "file "));
+    case SETUP_SAFETY_KEY:
+        return *parts->head && !parts->as && !parts->in && !parts->with && !parts->by;
     case SETUP_ROOT_OWNED:
         return strchr("/$", *parts->head) && !parts->as && !parts->in && !parts->with && !parts->by;
     }

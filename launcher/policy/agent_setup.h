@@ -9,6 +9,7 @@ enum setup_key {
     SETUP_FOLLOW_KEY,
     SETUP_HISTORY,
     SETUP_ROOT_OWNED,
+    SETUP_SAFETY_KEY,
 };
 
 /* A line's value, cut at its keywords. A clause that it lacks is NULL. */

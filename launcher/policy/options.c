@@ -188,6 +188,8 @@ const struct option_spec options[] = {
      SETUP_OPTION(SETUP_FOLLOW)},
     {"follow-key", "KEY... as hook|command|policy|path|report|ignore", "what these settings hold",
      SETUP_OPTION(SETUP_FOLLOW_KEY)},
+    {"safety-key", "KEY...", "a box must not miss a change to these settings",
+     SETUP_OPTION(SETUP_SAFETY_KEY)},
     {"history", "~/PATH [by field NAME|by file NAME|as shared]", "copy in this project's part of it",
      SETUP_OPTION(SETUP_HISTORY)},
     {"root-owned", "/PATH", "let an agent that runs on Node see who owns it",

@@ -12,6 +12,8 @@ const struct record_type home_file_record = {
         FIELD_TEXT_OR_NULL(struct home_file, defaults, UINT32_MAX),
         FIELD_BYTES(struct home_file, boxed, HOME_FILE_MAX_BYTES),
         FIELD_BYTES(struct home_file, base, HOME_FILE_MAX_BYTES),
+        FIELD_TEXT_OR_NULL(struct home_file, safety_keys, UINT32_MAX),
+        FIELD_NUMBER(struct home_file, is_toml, true),
     },
 };
 
@@ -21,5 +23,6 @@ const struct record_type home_file_verdict_record = {
         FIELD_NUMBER(struct home_file_verdict, is_truncated, true),
         FIELD_NUMBER(struct home_file_verdict, keeps_boxed, true),
         FIELD_BYTES(struct home_file_verdict, merged, HOME_FILE_MAX_BYTES),
+        FIELD_TEXT_OR_NULL(struct home_file_verdict, changed_key, UINT32_MAX),
     },
 };

@@ -1,5 +1,6 @@
 #include "scanner/home_jobs.h"
 
+#include "formats/changed_keys.h"
 #include "formats/json_file.h"
 #include "proto/home_proto.h"
 #include "scanner/reply.h"
@@ -8,11 +9,15 @@ void home_jobs_file(struct reader *request, const struct fdpass_fds *fds)
 {
     struct home_file file;
     struct home_file_verdict verdict = {0};
+    autofree char *key = NULL;
 
     (void)fds;
     if (!record_take(request, &home_file_record, &file))
         die("the scanner got no file");
-    if (!file.defaults) {
+    if (file.safety_keys) {
+        key = changed_keys_match(&file.base, &file.contents, !file.is_toml, file.safety_keys);
+        verdict.changed_key = key;
+    } else if (!file.defaults) {
         verdict.is_truncated = json_file_is_truncated(&file.contents);
         verdict.keeps_boxed =
             !json_file_update(&file.boxed, &file.base, &file.contents, &verdict.merged);

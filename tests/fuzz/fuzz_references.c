@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/settings.h"
+#include "formats/changed_keys.h"
 #include "formats/json_file.h"
 #include "formats/references.h"
 #include "tests/fuzz/fuzz.h"
@@ -34,5 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     autotext struct text again = {0};
     json_file_update(&(struct text){own, strlen(own), 0}, &base, &latest, &merged);
     require(merged.length == 0 || !json_file_update(&merged, &base, &latest, &again));
+    for (int is_json = 0; is_json < 2; is_json++)
+        require(!changed_keys_match(&latest, &latest, is_json, "*"));
     return 0;
 }

@@ -12,10 +12,13 @@
 #include "plan/home_lock.h"
 #include "plan/mask_plan.h"
 #include "policy/agent.h"
+#include "policy/agent_setup.h"
 #include "policy/options.h"
 #include "proto/home_proto.h"
 #include "supervisor/home/home_history.h"
 #include "supervisor/home/home_store.h"
+
+#define SHARED_FIX "end that box first, or use --home discard"
 
 enum {
     MAX_SETTINGS = 1 << 20,
@@ -92,9 +95,39 @@ static void free_versions(struct home_file *versions)
     text_wipe(&versions->base);
 }
 
+/* Says that the copy stays as it is. The run stops if it would then lack a safety setting. */
+static void leave_shared(const struct policy *policy, const char *file,
+                         const struct home_file *versions, struct scan *scan)
+{
+    struct home_file_verdict verdict = {0};
+    autotext struct text keys = {0};
+
+    vec_each (line, &policy->lines) {
+        autosetup struct setup_line parts = {0};
+
+        if (agent_setup_read(line, SETUP_SAFETY_KEY, &parts))
+            text_printf(&keys, "%s ", parts.head);
+    }
+    struct home_file question = {.contents = versions->contents,
+                                 .base = versions->base.length ? versions->base : versions->boxed,
+                                 .safety_keys = keys.data,
+                                 .is_toml = string_ends_with(file, ".toml")};
+    if (keys.data && !examine(scan, question, &verdict))
+        die_because(&scan->error, "cannot check ~/%s", file);
+    if (verdict.changed_key)
+        die_with_fix(error_of("the box would lack your change to %s in ~/%s, as a running box is "
+                              "using the same copy",
+                              verdict.changed_key, file),
+                     SHARED_FIX);
+    report_with_fix(error_of("the box lacks your latest changes to ~/%s, as a running box is "
+                             "using the same copy",
+                             file),
+                    SHARED_FIX);
+}
+
 /* Brings the host's changes into the box's copy. False if a later start should try again. */
-static bool update_copy(int home, const char *file, const struct home_file *versions, mode_t mode,
-                        struct scan *scan)
+static bool update_copy(const struct policy *policy, int home, const char *file,
+                        const struct home_file *versions, mode_t mode, struct scan *scan)
 {
     struct home_file_verdict verdict = {0};
     bool has_boxed = versions->boxed.length > 0;
@@ -109,10 +142,7 @@ static bool update_copy(int home, const char *file, const struct home_file *vers
     if (verdict.is_truncated || verdict.keeps_boxed)
         return !verdict.is_truncated;
     if (has_boxed && home_lock_is_shared()) {
-        report_with_fix(error_of("the box lacks your latest changes to ~/%s, as a running box is "
-                                 "using the same copy",
-                                 file),
-                        "end that box first, or use --home discard");
+        leave_shared(policy, file, versions, scan);
         return false;
     }
     bool is_merged = verdict.merged.length > 0;
@@ -147,7 +177,8 @@ static void copy_in(const struct plan *plan, int home, const struct home_copy *c
         return;
     if (is_kept)
         read_versions(plan, home, copy->file, &versions);
-    if (update_copy(home, copy->file, &versions, 0600 | (info.st_mode & 0100), scan)) {
+    if (update_copy(plan->policy, home, copy->file, &versions, 0600 | (info.st_mode & 0100),
+                    scan)) {
         home_store_set_base(plan->policy, copy->file, &versions.contents);
         home_store_set_stamp(plan->policy, copy->file, stamp);
     }
