@@ -10,12 +10,38 @@
 
 #define MOVE_FIX "move it out of the workspace and of every --rw path"
 
+static strings files;   /* canonical, with the links on their way */
+static strings folders; /* on PATH */
+
+static void rely_on(const char *path, strings *list)
+{
+    autowalk struct path_walk walk = path_walk(path);
+
+    vec_each (step, &walk.steps)
+        if (step->target)
+            vec_push(&files, xstrdup(step->path));
+    vec_push(list, take_memory(&walk.path));
+}
+
+const char *remote_programs_exposed_by(const char *path)
+{
+    vec_each (file, &files)
+        if (path_within(*file, path))
+            return *file;
+    vec_each (folder, &folders)
+        if (path_within(*folder, path) || path_within(path, *folder))
+            return *folder;
+    return NULL;
+}
+
 static void require_trusted(const char *path, const char *setting)
 {
     struct error error;
 
     if (path && !path_within(path, "/dev") && !host_trusts(path, HOST_TRUSTED, &error))
         die_with_fix(error_of("--push cannot use %s: %s", setting, error.what), MOVE_FIX);
+    if (path)
+        rely_on(path, &files);
 }
 
 /* A relative path starts at the root, where the command runs, and so misses the workspace. */
@@ -122,6 +148,10 @@ void remote_programs_find(const struct git_answers *answers, struct remotes *rem
     vec_each (remote, &remotes->list)
         *((*remote)->uses_ssh ? &uses_ssh : &uses_http) = true;
     add_callers_variables(remotes);
+    rely_on(remotes->git, &files);
+    vec_each (folder, host_search_path())
+        if (**folder == '/' && host_trusts(*folder, HOST_TRUSTED, NULL))
+            rely_on(*folder, &folders);
     if (uses_ssh)
         find_ssh(answers, remotes);
     if (uses_http)

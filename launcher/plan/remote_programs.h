@@ -9,3 +9,5 @@
 
 /* Fills in ssh's command and the environment. Dies if a box could have written what they run. */
 void remote_programs_find(const struct git_answers *answers, struct remotes *remotes);
+/* One of their files or folders that a box could change if it could write `path`; or NULL. */
+const char *remote_programs_exposed_by(const char *path);

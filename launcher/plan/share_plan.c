@@ -10,6 +10,7 @@
 #include "plan/git_user.h"
 #include "plan/mask_plan.h"
 #include "plan/protect_plan.h"
+#include "plan/remote_programs.h"
 #include "plan/survey.h"
 #include "policy/secret_value.h"
 #include "proto/git_config_proto.h"
@@ -153,6 +154,11 @@ bool share_plan_mounts(const struct plan *plan, const char *path, enum mount_kin
             "if you mean that, name it instead");
     if (is_new && !leaves_box_whole(plan, real, error))
         return false;
+    if (is_new && kind == MOUNT_WRITE && remote_programs_exposed_by(real))
+        return error_set_with_fix(error,
+                                  error_of("--push runs programs outside the box that depend on %s",
+                                           remote_programs_exposed_by(real)),
+                                  "share it read-only, or share less");
     *share = (struct plan){.policy = plan->policy,
                            .identity = plan->identity,
                            .home = plan->home,
@@ -183,6 +189,15 @@ void share_plan_displace(struct plan *share, unsigned number)
 
 void share_plan_merge(struct plan *plan, const struct plan *share)
 {
+    const char *target = share_plan_view(share)->target;
+    size_t kept = 0;
+
+    /* What the user made read-only stays, and becomes a protection if the share is writable. */
+    vec_each (mount, &plan->mounts)
+        if (!path_within(mount->target, target) ||
+            (mount->purpose == FOR_USER && mount->kind == MOUNT_READ))
+            plan->mounts.items[kept++] = *mount;
+    plan->mounts.count = kept;
     vec_each (mount, &share->mounts)
         plan_add(plan, mount->kind, mount->purpose, mount->target, mount->source, mount->origin);
 }

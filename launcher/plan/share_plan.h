@@ -19,7 +19,7 @@ bool share_plan_mounts(const struct plan *plan, const char *path, enum mount_kin
 struct mount *share_plan_view(const struct plan *share);
 /* Moves that mount beneath SHARE_FOLDER, and leaves a symlink in its place. */
 void share_plan_displace(struct plan *share, unsigned number);
-/* Adds copies of the share's mounts to `plan`. */
+/* Adds copies of the share's mounts to `plan`, and drops the entries that they cover, unfreed. */
 void share_plan_merge(struct plan *plan, const struct plan *share);
 
 /*

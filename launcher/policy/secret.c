@@ -280,8 +280,7 @@ static void add_protection(struct policy *policy, enum path_kind kind, const cha
     struct stat info;
 
     /* /dev/fd/3 is another file in the box. */
-    if (real && stat(real, &info) == 0 && (S_ISREG(info.st_mode) || S_ISFIFO(info.st_mode)) &&
-        (kind == PATH_HIDE || !host_trusts(path, HOST_TRUSTED, NULL)))
+    if (real && stat(real, &info) == 0 && (S_ISREG(info.st_mode) || S_ISFIFO(info.st_mode)))
         vec_push(&policy->paths,
                  (struct policy_path){
                      .kind = kind,
@@ -291,7 +290,10 @@ static void add_protection(struct policy *policy, enum path_kind kind, const cha
                      .layer = LAYER_SYSTEM});
 }
 
-/* A command runs again while the box does, so the box must not change a script that it names. */
+/*
+ * A command runs again while the box does, so the box must not change a script that it names, even
+ * if its folder is only shared later.
+ */
 static void protect_scripts(struct policy *policy, const char *command)
 {
     static const char *const ends[] = {" \t\n;&|<>()`=\"'", "\"", "'"};

@@ -85,6 +85,16 @@ class OwnTerminal(OnPty):
         self.assertEqual(self.status(), 3)
         self.assertEqual(self.modes(), self.first_modes)
 
+    def test_its_output_is_filtered_like_that_of_the_box(self):
+        self.write("s.sh", r"printf 'begin\033]52;c;?\007end\n'")
+        for options, passes in ([], False), (["--terminal", "raw"], True):
+            box = self.start("read", *options)
+            self.type(f"{self.binary} exec -- sh s.sh\n")
+            self.expect("begin")
+            self.assertEqual("52;c;?" in self.expect("end"), passes)
+            self.expect(PROMPT)
+            box.finish()
+
     def test_ctrl_z_stops_only_that_command(self):
         box = self.shell()
         self.begin("read -r line; echo got-$line", f"{self.binary} exec -- bash s.sh")

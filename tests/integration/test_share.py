@@ -98,6 +98,27 @@ class Share(Case):
         self.share("~/src")
         self.assertEqual(box.ask("cat ~/src/lib/notes ~/hidden/key /tmp/file"), "shared")
 
+    def test_what_runs_outside_the_box_stays_out_of_its_reach(self):
+        self.write("~/.ssh/config")
+        self.write_script("~/tools/revoke", "true")
+        self.host("git remote add origin git@allowed.test:repo.git")
+        self.env["PATH"] += f":{layout.HOME}/bin"
+        self.write("~/bin/tool")
+        secret = "--secret", "T@allowed.test", "--secret-from", "T=cmd:echo made-up-value-0123456789", "--secret-revoke", "T=~/tools/revoke"
+        box = self.shell("--push", "agent/*", *secret)
+        for path in "~/.ssh", "~/bin/tool":
+            self.assert_fails(self.subcommand("share", "--rw", self.path(path)), "--push runs programs", 125)
+        self.share("~/tools", "--rw")
+        self.assert_refused_in(box, "echo false >> ~/tools/revoke")
+        self.assertEqual(box.ask("echo new > ~/tools/other && echo written"), "written")
+
+    def test_a_file_with_tokens_is_hidden_also_with_a_kept_home_and_a_review(self):
+        self.write("~/src/lib/tool.json", '{"api_key": "ghp_' + "a1B2" * 9 + '"}')
+        self.write("~/policy.conf", "token-file = ~/src/lib/tool.json\ndotenv = mask\n")
+        box = self.shell("--home", "keep", "--review", "--policy", self.path("~/policy.conf"))
+        self.share("~/src/lib")
+        self.assertEqual(box.ask("cat ~/src/lib/*"), "shared")
+
     @not_with("--tier gvisor")
     def test_for_root(self):
         self.become_root()

@@ -15,6 +15,7 @@
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/protect/remount.h"
+#include "supervisor/secrets/secrets.h"
 
 enum {
     MAX_SHARES = 1000,
@@ -109,6 +110,18 @@ static void on_logged(struct receipt *receipt, bool written)
     box_tier()->share(current.share, &current.call);
 }
 
+static void declare_writable(const struct plan *share)
+{
+    const char *path = share_plan_view(share)->source;
+
+    host_add_writable(path);
+    vec_each (protection, &share->protections->list)
+        if (protection->git_config && protection->source && protection->kind >= PROTECT_HELD)
+            host_add_git_config(protection->source, true);
+    host_record_writable();
+    secrets_note_writable(path);
+}
+
 static void on_planned(struct tier_call *call, const struct error *failure)
 {
     const struct mount *view = share_plan_view(current.share);
@@ -122,10 +135,8 @@ static void on_planned(struct tier_call *call, const struct error *failure)
         conclude(failure ?: &error);
         return;
     }
-    if (view->kind == MOUNT_WRITE) {
-        host_add_writable(view->source);
-        host_record_writable();
-    }
+    if (view->kind == MOUNT_WRITE)
+        declare_writable(current.share);
     if (!remount_add(current.share, &error)) {
         conclude(&error);
         return;
@@ -160,10 +171,11 @@ static char *known_place(const char *path)
 {
     autofree char *real = path_canonical(path);
 
-    for (size_t i = plan.mounts.count; i-- > first_plan->mounts.count;) {
+    for (size_t i = plan.mounts.count; i-- > 0;) {
         const struct mount *mount = &plan.mounts.items[i];
 
-        if (mount->kind != MOUNT_LINK && path_within(real, mount->source))
+        if (mount->kind != MOUNT_LINK && mount->purpose == FOR_USER && mount->source &&
+            path_within(real, mount->source))
             return path_join(mount->target, path_relative(real, mount->source));
     }
     return take_memory(&real);

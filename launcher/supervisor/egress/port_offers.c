@@ -65,12 +65,24 @@ static bool is_wanted(uint16_t port)
            !listeners_hold_loopback(port);
 }
 
+/* A port that somebody chose displaces one that the kernel did. */
+static struct offer *slot_for(uint16_t port)
+{
+    struct offer *slot = offer_for(0);
+
+    for (size_t i = 0; !slot && port < FIRST_EPHEMERAL_PORT && i < MOST_OFFERS; i++)
+        if (offers[i].port >= FIRST_EPHEMERAL_PORT && !offers[i].item.busy)
+            slot = &offers[i];
+    return slot;
+}
+
 static void add_offer(uint16_t port)
 {
-    struct offer *offer = offer_for(0);
+    struct offer *offer = offer_for(port) ? NULL : slot_for(port);
 
-    if (!offer || offer_for(port))
+    if (!offer)
         return;
+    panel_remove(&offer->item);
     offer->port = port;
     snprintf(offer->title, sizeof(offer->title), "the box listens on port %u", port);
     offer->item = (struct panel_item){

@@ -331,6 +331,13 @@ void secrets_wake(const struct policy *policy)
     }
 }
 
+void secrets_note_writable(const char *path)
+{
+    vec_each (item, &all)
+        if ((*item)->keeper.fd >= 0)
+            order(*item, KEEPER_WRITABLE, path);
+}
+
 void secrets_check(const struct plan *plan)
 {
     bool has_key = false;
@@ -343,12 +350,11 @@ void secrets_check(const struct plan *plan)
         has_key |= secret_is_profiles((*item)->secret);
         if ((*item)->found_in.count > 0)
             refuse_exposed(*item, plan);
-        /* A keeper knows the policy's writable folders. The plan adds a worktree's git folders. */
-        vec_each (mount, &plan->mounts)
-            if ((*item)->keeper.fd >= 0 && mount->kind == MOUNT_WRITE &&
-                mount->purpose == FOR_WORKSPACE)
-                order(*item, KEEPER_WRITABLE, mount->source);
     }
+    /* A keeper knows the policy's writable folders. The plan adds a worktree's git folders. */
+    vec_each (mount, &plan->mounts)
+        if (mount->kind == MOUNT_WRITE && mount->purpose == FOR_WORKSPACE)
+            secrets_note_writable(mount->source);
     /* An agent that has both a key and a login may send either. */
     if (has_key && login_is_copied_in(plan))
         vec_each (item, &all)

@@ -13,6 +13,8 @@
 void secrets_prepare(struct policy *policy);
 /* Takes those that planning found, and checks all against the box's logins and folders; or dies. */
 void secrets_check(const struct plan *plan);
+/* Tells the keepers of one more path that the box can write, so that they run nothing from it. */
+void secrets_note_writable(const char *path);
 /* Hands over the found secrets that still wait, if the rules now call for the inspector. */
 void secrets_wake(const struct policy *policy);
 /* Call it once the log has its first line. */
