@@ -36,9 +36,10 @@ enum tree_flag {
     TREE_IGNORED = 1 << 0,
     TREE_UNLISTED = 1 << 1, /* a folder whose contents are not known */
     TREE_GIT_FOLDER = 1 << 2,
-    TREE_NO_HEAD = 1 << 3, /* a file HEAD in a git folder, which git would not accept */
-    TREE_FOREIGN = 1 << 4, /* git keeps it for a work tree outside the workspace */
-    TREE_FLAGS = (1 << 5) - 1,
+    TREE_BAD_REF = 1 << 3,     /* a HEAD, or its branch, that git would not accept */
+    TREE_FOREIGN = 1 << 4,     /* git keeps it for a work tree outside the workspace */
+    TREE_CHECKED_OUT = 1 << 5, /* the file of the branch that a HEAD names */
+    TREE_FLAGS = (1 << 6) - 1,
 };
 
 struct tree_name {

@@ -387,7 +387,7 @@ static void sync_layers(void)
 static void sync_review(void)
 {
     vec_each (change, apply.list) {
-        if (change->in_the_way || change->fate == FATE_PROTECTED) {
+        if (!change->stored && (change->in_the_way || change->fate == FATE_PROTECTED)) {
             must(change, syncfs(apply.review->folder));
             return;
         }

@@ -147,7 +147,7 @@ snapshot_rows snapshot_diff(const struct snapshot_store *store,
 
 static bool is_essential(const snapshot_rows *rows, const struct snapshot_row *row)
 {
-    static const char *const names[] = {"HEAD", "index", "objects", "refs"};
+    static const char *const names[] = {"HEAD", "index", "objects", "refs", "packed-refs"};
     const struct snapshot_entry *before = row->sides[SIDE_BEFORE];
     const struct snapshot_entry *after = row->sides[SIDE_AFTER];
     bool is_gone = !after || (after->mode & S_IFMT) != (before->mode & S_IFMT);
@@ -157,9 +157,11 @@ static bool is_essential(const snapshot_rows *rows, const struct snapshot_row *r
         return false;
     if (string_equal(path_name(row->path), ".git"))
         return is_gone && S_ISDIR(before->mode);
+    if (after && (after->flags & TREE_BAD_REF))
+        return true;
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (string_equal(git_name(before), names[i]))
-            return is_gone || (after->flags & TREE_NO_HEAD) || (before->staged && !after->staged);
+            return is_gone || (before->staged && !after->staged);
     return false;
 }
 
@@ -169,19 +171,17 @@ static const char *find_unpacked_loss(const snapshot_rows *rows)
     const char *object = NULL;
     const char *branch = NULL;
     bool packed_objects = false;
-    bool has_refs = false;
+    bool moved_refs = false; /* to packed-refs, or HEAD to another branch */
 
     vec_each (row, rows) {
         const struct snapshot_entry *before = row->sides[SIDE_BEFORE];
         const struct snapshot_entry *after = row->sides[SIDE_AFTER];
         const char *name = git_name(snapshot_row_entry(row));
-        bool holds_refs = row->role == ROLE_STATE &&
-                          (string_after(name, "refs/heads/") || string_equal(name, "packed-refs"));
 
-        has_refs |= holds_refs && (after || row->unknown[SIDE_AFTER]);
         if (!row->changed)
             continue;
-        if (holds_refs && before)
+        moved_refs |= string_equal(name, "packed-refs") || string_equal(name, "HEAD");
+        if (before && !after && (before->flags & TREE_CHECKED_OUT))
             branch = row->path;
         if (row->role != ROLE_OBJECT || !string_after(name, "objects/"))
             continue;
@@ -191,7 +191,7 @@ static const char *find_unpacked_loss(const snapshot_rows *rows)
         if (before && (!after || after->size < before->size))
             object = row->path;
     }
-    return object && !packed_objects ? object : has_refs ? NULL : branch;
+    return object && !packed_objects ? object : moved_refs ? NULL : branch;
 }
 
 struct snapshot_harm snapshot_diff_harm(const snapshot_rows *rows)

@@ -8,9 +8,10 @@
 /* These go with enum tree_flag. */
 enum snapshot_flag {
     SNAPSHOT_ROOT = 1 << 8,
-    SNAPSHOT_KEPT = 1 << 9,    /* it can be made again */
-    SNAPSHOT_RECENT = 1 << 10, /* it had just changed, so another write might keep its version */
-    SNAPSHOT_LIVE = 1 << 11,   /* it is the file that is there now; never stored */
+    SNAPSHOT_KEPT = 1 << 9,       /* it can be made again */
+    SNAPSHOT_RECENT = 1 << 10,    /* it had just changed, so another write might keep its version */
+    SNAPSHOT_WITH_HELD = 1 << 11, /* on the first entry: the run also left held changes */
+    SNAPSHOT_LIVE = 1 << 12,      /* it is the file that is there now; never stored */
 };
 
 struct snapshot_entry {

@@ -25,6 +25,7 @@
 
 enum {
     MAX_NAMED = 25,
+    FEW_COPIES = 200, /* with more, one sync of the file system is quicker than one for each */
 };
 
 static _Noreturn void refuse_list(const struct undo *undo, const char *fix)
@@ -177,6 +178,11 @@ void undo_report_remains(const struct undo *undo)
     report_fate(undo, UNDO_FOREIGN, foreign);
     report_fate(undo, UNDO_PACKED,
                 error_of("git has packed its refs since the run added these, so they may remain:"));
+    if (undo->lists[SIDE_AFTER].entries.count > 0 &&
+        (undo->lists[SIDE_AFTER].entries.items[0].flags & SNAPSHOT_WITH_HELD))
+        report_with_fix(error_of("the run also left held changes, which boxes still see unless you "
+                                 "have dealt with them"),
+                        "look with `agentjail diff --held`, then `agentjail discard --held`");
 }
 
 static void refuse_conflicts(const struct undo *undo)
@@ -232,10 +238,10 @@ static void refuse_damage(const struct undo *undo)
     die_quietly();
 }
 
-static _Noreturn void fail_in_store(const struct undo *undo)
+static _Noreturn void fail_in_store(const struct undo *undo, const char *what)
 {
-    die_with_fix(error_of(UNCHANGED ", since what would be overwritten cannot be kept in %s: %s",
-                          undo->store.path, strerror(errno)),
+    die_with_fix(error_of(UNCHANGED ", since %s cannot be kept in %s: %s", what, undo->store.path,
+                          strerror(errno)),
                  "make room there, and run the same command again");
 }
 
@@ -250,7 +256,7 @@ static struct snapshot_entry keep_present(struct undo *undo, const struct snapsh
     if (!entry.size || entry.size > SNAPSHOT_MAX_BYTES)
         return entry;
     if (acts && !snapshot_contents_keep(&undo->store, &entry, after, NULL))
-        fail_in_store(undo);
+        fail_in_store(undo, error_of("a copy of %s", entry.path).what);
     if (acts && !(entry.flags & SNAPSHOT_KEPT) && !undo->force)
         die_with_fix(error_of(UNCHANGED ", since %s cannot be read to keep a copy", entry.path),
                      "add --force to do without one");
@@ -273,9 +279,32 @@ static bool was_begun(const struct undo *undo, const struct snapshot_row *row, b
                 : snapshot_contents_same(&undo->store, now, row->sides[SIDE_BEFORE]);
 }
 
+static bool sync_file(int folder, const char *name)
+{
+    autoclose int file = file_open_exact(folder, name, O_RDONLY, 0);
+
+    return file >= 0 && fsync(file) == 0;
+}
+
+static bool sync_record(const struct undo *undo, const strings *copies)
+{
+    const struct snapshot_store *store = &undo->store;
+    autofree char *before = snapshot_record_file(&undo->record, SNAPSHOT_BEFORE);
+    autofree char *planned = snapshot_record_file(&undo->record, SNAPSHOT_PLANNED);
+
+    if (copies->count > FEW_COPIES)
+        return syncfs(store->folder) == 0;
+    vec_each (name, copies)
+        if (!sync_file(store->contents, *name))
+            return false;
+    return sync_file(store->folder, planned) && sync_file(store->folder, before) &&
+           fsync(store->contents) == 0 && fsync(store->folder) == 0;
+}
+
 /* Stores this undo's own record. False if it changes nothing. */
 static bool write_record(struct undo *undo, size_t *count)
 {
+    __attribute__((cleanup(strings_free))) strings overwritten = {0};
     struct snapshot_list from = {0};
     struct snapshot_list to = {0};
     bool changes = false;
@@ -291,6 +320,8 @@ static bool write_record(struct undo *undo, size_t *count)
         const struct snapshot_entry *now = present.path ? &present : NULL;
         const struct snapshot_entry *first = begun ? row->sides[SIDE_RESUMED] : now;
         const struct snapshot_entry *last = acts || begun ? row->sides[SIDE_BEFORE] : now;
+        if (acts && present.contents)
+            vec_push(&overwritten, snapshot_contents_name(&present));
         if (first)
             vec_push(&from.entries, *first);
         if (last)
@@ -300,8 +331,8 @@ static bool write_record(struct undo *undo, size_t *count)
     }
     if (changes && (!snapshot_store_write(&undo->store, &undo->record, SNAPSHOT_PLANNED, &to) ||
                     !snapshot_store_write(&undo->store, &undo->record, SNAPSHOT_BEFORE, &from) ||
-                    syncfs(undo->store.folder) < 0))
-        fail_in_store(undo);
+                    !sync_record(undo, &overwritten)))
+        fail_in_store(undo, "the record of this undo");
     free(from.entries.items);
     free(to.entries.items);
     return changes;

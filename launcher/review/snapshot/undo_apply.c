@@ -52,10 +52,11 @@ static struct file_change change_for(const struct snapshot_row *row, const struc
         note_host(&change, row->sides[SIDE_NOW]);
     if (before) {
         change.new_mode = before->mode;
-        change.stored =
-            before->contents ? snapshot_contents_name(before) : xstrdup(before->target ?: "");
         change.stored_time = before->modified;
     }
+    change.stored = before && before->contents
+                        ? snapshot_contents_name(before)
+                        : xstrdup(before && before->target ? before->target : "");
     return change;
 }
 
@@ -91,5 +92,7 @@ void undo_apply(const struct undo_plan *plan, const strings *roots)
     }
     table_free(&removed, NULL);
     review_apply(&review);
+    /* That ignores a failure to remove its staging folder. */
+    review_apply_tidy(&review);
     review_store_set(&review, REVIEW_APPLYING, false);
 }

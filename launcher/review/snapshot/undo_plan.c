@@ -114,7 +114,7 @@ static enum undo_fate judge_change(const struct undo_plan *plan, const struct sn
         (!has_flag(before, SNAPSHOT_KEPT) || (has_flag(before, TREE_UNLISTED) && !is_folder(now))))
         return UNDO_LACKS;
     if (after && (has_flag(before, TREE_FOREIGN) || has_flag(after, TREE_FOREIGN)) &&
-        !has_flag(after, TREE_NO_HEAD) && plan->paths->count == 0)
+        !has_flag(after, TREE_BAD_REF) && plan->paths->count == 0)
         return row->shown ? UNDO_FOREIGN : UNDO_NOTHING;
     bool is_later = is_later_work(plan, row);
     if (!before && (has_flag(now, TREE_UNLISTED) ||

@@ -46,6 +46,7 @@ struct place {
     unsigned depth;
     uint8_t flags;           /* TREE_IGNORED and TREE_FOREIGN are inherited */
     size_t git;              /* the length of the nearest git folder's path, or 0 */
+    const char *branch;      /* that its HEAD names, or NULL */
     size_t first_rule;       /* of this work tree */
     struct tracked *tracked; /* NULL outside a work tree */
     size_t *allowance;       /* of names, in an ignored folder that may prove too large */
@@ -91,11 +92,11 @@ static char *read_line(int folder, const char *name)
                                                                            : "");
 }
 
-static bool is_head(int folder)
+static bool is_ref(int folder, const char *name)
 {
-    autofree char *head = read_line(folder, "HEAD");
+    autofree char *ref = read_line(folder, name);
 
-    return string_after(head, "ref: refs/") || strspn(head, "0123456789abcdef") >= SHA1_DIGITS;
+    return string_after(ref, "ref: refs/") || strspn(ref, "0123456789abcdef") >= SHA1_DIGITS;
 }
 
 static void mark_foreign(struct walk *walk, const char *prefix, const char *name)
@@ -191,6 +192,7 @@ static bool list_folder(struct walk *walk, int parent, const char *name, struct 
     __attribute__((cleanup(strings_free))) strings names = {0};
     __attribute__((cleanup(tracked_free))) struct tracked tracked = {0};
     autodir DIR *folder = file_open_folder(parent, *name ? name : walk->path.data);
+    autofree char *head = NULL;
     size_t rules = walk->rules.list.count;
     size_t length = walk->path.length;
     bool whole = true;
@@ -206,6 +208,8 @@ static bool list_folder(struct walk *walk, int parent, const char *name, struct 
     add_name(walk, name, &place, 0);
     if (place.flags & TREE_GIT_FOLDER) {
         place.git = length;
+        head = read_line(dirfd(folder), "HEAD");
+        place.branch = string_after(head, "ref: ");
         find_foreign(walk, dirfd(folder));
     }
     if (!place.git && has_name(&names, ".git"))
@@ -273,8 +277,11 @@ static bool visit(struct walk *walk, int parent, const char *name, bool is_folde
         return visit_folder(walk, parent, name, place, hint ? hint->kind : 0);
     if ((place.flags & TREE_IGNORED) && !place.allowance && (place.git || is_tracked(walk, &place)))
         place.flags &= (uint8_t)~TREE_IGNORED;
-    if (in_git_folder && string_equal(name, "HEAD") && !is_head(parent))
-        place.flags |= TREE_NO_HEAD;
+    if (place.branch && string_equal(walk->path.data + place.git + 1, place.branch))
+        place.flags |= TREE_CHECKED_OUT;
+    if (((place.flags & TREE_CHECKED_OUT) || (in_git_folder && string_equal(name, "HEAD"))) &&
+        !is_ref(parent, name))
+        place.flags |= TREE_BAD_REF;
     add_name(walk, name, &place,
              in_git_folder && string_equal(name, "index")
                  ? staged_digest(parent, parent, REVIEW_FORMAT)

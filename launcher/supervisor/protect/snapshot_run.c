@@ -13,6 +13,7 @@
 #include "review/snapshot/snapshot_walk.h"
 #include "supervisor/ending.h"
 #include "supervisor/protect/findings.h"
+#include "supervisor/protect/held_run.h"
 
 enum {
     LOCK_MS = 30000,
@@ -191,6 +192,8 @@ static bool record_end(void)
     report_harm(&harm);
     if (harm.changes == 0)
         return snapshot_record_remove(&run.store, &run.record) || fail_in_store();
+    if (held_to_offer())
+        after.entries.items[0].flags |= SNAPSHOT_WITH_HELD;
     if (filled)
         return store_list(&after, SNAPSHOT_AFTER);
     return snapshot_store_write(&run.store, &run.record, SNAPSHOT_AFTER, &after) || fail_in_store();
