@@ -140,6 +140,7 @@ SEEDS = {
         b"# pack-refs with: peeled \n" + b"a" * 40 + b" refs/tags/v1\n^" + b"b" * 40 + b"\n" + b"c" * 40 + b" refs/heads/ab\n",
         b"ref: refs/heads/main\n",
     ],
+    "snapshot_list": [b"agentjail-snapshot 1\ne\0\0\0\x3f\0\0\0\3/w\0\0\0\0\0\xed\x41\0\0\0\3" + bytes(46)],
     "base_list": [b"b 100644 1f /w/a\0l 40755 2 /w\0= 0 0 /w/.git//index/\0! 0 0 /w/a\0end\0"],
     "review_changes": [
         b"\0\0\x81\xa4/w/file",
