@@ -98,7 +98,7 @@ class Browser(Desktop):
     def ask(self, script):
         self.write("do", script)
         self.type("\n")
-        self.expect("in your browser?; press Ctrl-]")
+        self.expect("in your browser; press Ctrl-]")
         self.type(PANEL_KEY)
         return self.expect("[n] no")
 

@@ -27,6 +27,13 @@ class Filter(OnPty):
             self.assertEqual("red\x1b]52;c;?\a" in self.shown(f"exec -- {ASK}"), mode == "raw")
             box.finish()
 
+    def test_everyday_programs_lose_nothing(self):
+        self.need_programs("vim", "less", "tmux")
+        script = "vim -u DEFAULTS -c redraw -c q; less -F file; tmux new true; tput reset; clear; echo done-$?"
+        shown = self.shown(f"--env TERM=xterm-256color -- sh -c '{script}'")
+        self.assertIn("done-0", shown)
+        self.assertNotIn("dropped", shown)
+
     def test_a_large_image_arrives_whole(self):
         self.write("image", "\x1b]1337;File=inline=1:" + "A" * (9 << 20) + "\a")
         self.assertEqual(self.shown("-- cat image").partition("inline=1:")[2].find("\a"), 9 << 20)

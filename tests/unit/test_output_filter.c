@@ -30,7 +30,7 @@ Test(output_filter, what_programs_use_passes_unchanged)
         CSI "18t" CSI "22;0;0t" CSI "?2026$p\0337\033(0\033c",
         OSC "0;\xe2\x9c\xb3 title\a" OSC "11;?" ST OSC "8;;https://a.example/?b" ST,
         OSC "52;c;aGk=\a" OSC "9;done\a" OSC "9;4;1;50\a" OSC "777;notify;a;b\a",
-        OSC "1337;File=name=YQ==;inline=1:AAAA\a",
+        OSC "1337;File=name=YQ==;inline=1:AAAA\a" OSC "7501;state=clear" ST,
         DCS "0;1q#0;2;0;0;0~~" ST DCS "+q544e" ST DCS "$qm" ST APC "Ga=T,f=100,t=d;AAAA" ST,
         DCS "tmux;\033" OSC "52;c;aGk=\a" ST DCS "tmux;\033" APC "Gm=0;AA\033" ST ST,
     };

@@ -226,13 +226,14 @@ void browser_ask(const struct policy *policy, const char *url, browser_done *don
     }
     uint16_t port = address.is_local ? address.port : address.callback;
     struct question *question = xcalloc(1, sizeof(*question));
-    *question = (struct question){.url = xstrdup(url),
-                                  .title = xasprintf("Open %s in your browser?", address.host),
-                                  .address = address,
-                                  .port = port && !publish_has(port) ? port : 0,
-                                  .done = done,
-                                  .caller = caller,
-                                  .timer.fire = on_timer};
+    *question = (struct question){
+        .url = xstrdup(url),
+        .title = xasprintf("the box asks to open %s in your browser", address.host),
+        .address = address,
+        .port = port && !publish_has(port) ? port : 0,
+        .done = done,
+        .caller = caller,
+        .timer.fire = on_timer};
     question->text = describe(question);
     question->item = (struct panel_item){.title = question->title,
                                          .text = question->text,

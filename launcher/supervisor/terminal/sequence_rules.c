@@ -135,7 +135,8 @@ static enum sequence_verdict judge_osc(const char *body)
 {
     static const char titles_and_colours[] = "0|1|2|4|5|10|11|12|13|14|17|19|21|104|105|110|111|"
                                              "112|113|114|117|119|30001|30101|";
-    static const char others[] = "8|22|66|99|133|"; /* links, pointer, text size, notices, marks */
+    /* Links, the pointer, text size, notifications, prompt marks, and a program's status. */
+    static const char others[] = "8|22|66|99|133|7501|21337|";
     size_t length = strcspn(body, ";");
     const char *text = body + length + (body[length] == ';');
 
