@@ -241,6 +241,9 @@ void init_main(const struct plan *plan, const struct init_tier *chosen, int cont
         diagnose_die(DIAGNOSE_CGROUP, "enter the box's network and cgroup namespaces");
     release_fd(&network);
 
+    /* On the other tiers, this process's children are the sandbox's own. */
+    if (plan->policy->tier == TIER_PROCESS)
+        reaper_report_leftovers();
     tier->confine(plan);
     serve(plan, argv);
 }

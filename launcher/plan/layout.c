@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "host/places.h"
+#include "plan/briefing.h"
 #include "plan/ca_certs.h"
 #include "plan/cgroup_files.h"
 #include "plan/custom_filter.h"
@@ -22,6 +23,7 @@
 #include "plan/mask_plan.h"
 #include "plan/playwright.h"
 #include "plan/protect_plan.h"
+#include "plan/retries.h"
 #include "plan/review_plan.h"
 #include "plan/seeds.h"
 #include "plan/setup/setup.h"
@@ -172,6 +174,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     plan_folder(plan);
     survey_plan_repository(plan);
     environment_plan(plan);
+    retries_plan(plan);
     etc_plan(plan);
     home_plan(plan);
     terminal_files_plan(plan);
@@ -186,6 +189,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     if (plan->tier->add)
         plan->tier->add(plan);
     mask_plan(plan);
+    briefing_plan(plan);
     git_user_begin_survey(plan);
     protect_plan(plan);
     held_plan(plan);

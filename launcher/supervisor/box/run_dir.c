@@ -44,6 +44,31 @@ static void add_rules(struct text *text, const char *heading, bool allowing)
         text_add(text, "No host is allowed.\n");
 }
 
+static void add_files(struct text *text)
+{
+    text_add(text, "You can write to the workspace, ");
+    text_add_escaped(text, policy->workspace);
+    text_add(text, ".\n");
+    if (policy->review)
+        text_add(text, "Your user sees those changes only through `agentjail diff` and `apply`.\n"
+                       "Renaming a folder that was there before fails with EXDEV; `mv` copes.\n");
+    text_printf(text,
+                "The home and /tmp are private, and your user does not see what you write there. "
+                "The rest\nis read-only or absent. To add a path with no restart, your user runs:\n"
+                "  agentjail share [--rw] PATH %s\n",
+                log_run());
+    text_add(text,
+             "git works as usual, and so do `git config` and `git remote add`. A change to git's "
+             "hooks,\nto a setting that could run a program, to editor folders, or to an agent's "
+             "commands, skills\nand rules takes effect here, and outside only after `agentjail "
+             "apply --held`. An agent's\nsettings, hooks and MCP lists are read-only.\n"
+             "Tokens that you see may be placeholders, which work only at their own hosts.\n"
+             "Background processes end when the box's command does.\n");
+    if (policy->push_branches.count == 0 && !policy->ssh_agent)
+        text_add(text, "Your user's git logins are outside; using them takes a restart with --push "
+                       "BRANCH.\n");
+}
+
 static struct text readme(void)
 {
     struct text text = {0};
@@ -79,21 +104,12 @@ static struct text readme(void)
                     "Your user can add a rule, outside the box and with no restart:\n"
                     "  agentjail allow RULE %s\n",
                     log_run());
-    text_add(
-        &text,
-        "localhost is the box's own. A port of the host's needs the rule localhost:PORT, and a\n"
-        "server in here is seen outside only after a restart with --publish PORT.\n\n"
-        "You can write to the workspace, ");
-    text_add_escaped(&text, policy->workspace);
-    text_add(&text, ".\n");
-    if (policy->review)
-        text_add(&text, "Your user sees those changes only through `agentjail diff` and `apply`.\n"
-                        "Renaming a folder that was there before fails with EXDEV; `mv` copes.\n");
-    text_add(&text,
-             "The home and /tmp are private. The rest is read-only or absent, until a restart "
-             "with\n--ro PATH or --rw PATH. Agent, editor and git configuration is read-only, so "
-             "`git config`,\n`git remote add`, `git branch -m` and recording an upstream fail. "
-             "Committing works.\n");
+    text_printf(&text,
+                "localhost is the box's own. A port of the host's needs the rule localhost:PORT. "
+                "To see a\nserver in here from outside, your user runs:\n"
+                "  agentjail publish PORT %s\n\n",
+                log_run());
+    add_files(&text);
     return text;
 }
 

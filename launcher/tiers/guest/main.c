@@ -114,6 +114,7 @@ int main(int argc, char **argv)
         {signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0},
     };
     struct launched launched = launch_command(link_to_shim);
+    reaper_report_leftovers();
     for (;;) {
         if (waiting[1].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
             die_errno("the guest's init cannot wait");
