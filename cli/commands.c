@@ -21,6 +21,12 @@ const struct subcommand subcommands[] = {
         JSON,
         OPERAND(RUN_OPTIONS, rest, "[OPTION]... [-- COMMAND]", "as for a run"))},
     {"doctor", command_doctor, "check what this machine can enforce", TAKES(JSON)},
+    {"init", command_init, "write and trust a .agentjail.conf that fits the project", TAKES(
+        SWITCH(yes, "--yes", "do not ask"),
+        WORKSPACE)},
+    {"shim", command_shim, "make a command's plain name start in a box", TAKES(
+        OPERAND(REQUIRED, name, "NAME", "a command, such as claude"),
+        SWITCH(remove, "--remove", "undo that"))},
     {"trust", command_trust, "approve .agentjail.conf and agents' sandbox settings", TAKES(
         SWITCH(revoke, "--revoke", "withdraw the approval"),
         WORKSPACE)},
@@ -51,10 +57,12 @@ const struct subcommand subcommands[] = {
     {"diff", command_diff, "show the changes of a --review run, or the held ones", TAKES(
         RUN,
         SWITCH(list, "--list", "list the changed paths"),
+        SWITCH(patch, "--patch", "print the exact patch for `git apply`, without ignored files"),
         JSON, HELD, HELD_PATHS)},
     {"apply", command_apply, "write reviewed or held changes to the workspace", TAKES(
         RUN,
         SWITCH(force, "--force", "overwrite what the host has changed too"),
+        VALUE(branch, "--branch", "NAME", "make a new branch, and leave the work tree alone"),
         HELD, HELD_PATHS)},
     {"discard", command_discard, "delete a review's changes, or the held ones", TAKES(
         RUN,

@@ -13,29 +13,40 @@
 #include "review/review_pending.h"
 #include "tools/log/runs.h"
 
-static struct review *choose(const char *command, const struct args *args)
+/* Each run that went on with a review names it too. */
+static struct review *pick(const char *wanted, const char *workspace)
 {
     static run_records candidates;
-    const char *wanted = args->run;
+    static reviews owners;
 
-    if (args->rest.count > 0 && args->rest.items[0])
-        die_with_fix(error_of("%s does not take \"%s\"", command, args->rest.items[0]),
-                     "give one run, or paths with --held");
-    const char *workspace = session_enter();
-    const reviews *pending = review_pending();
+    vec_each (review, review_pending()) {
+        struct timespec latest = review_pending_latest(*review);
+        struct run_record record = {.id = (*review)->id,
+                                    .workspace = (*review)->workspace,
+                                    .started = (uint64_t)latest.tv_sec * 1000 +
+                                               (uint64_t)latest.tv_nsec / 1000000};
+        strings later = review_pending_runs(*review);
 
-    vec_each (review, pending) {
-        struct timespec started = (*review)->started;
-        vec_push(&candidates, (struct run_record){.id = (*review)->id,
-                                                  .workspace = (*review)->workspace,
-                                                  .started = (uint64_t)started.tv_sec * 1000 +
-                                                             (uint64_t)started.tv_nsec / 1000000});
+        vec_each (run, &later)
+            if (wanted && !string_after(record.id, wanted) && string_after(*run, wanted))
+                record.id = xstrdup(*run);
+        strings_free(&later);
+        vec_push(&candidates, record);
+        vec_push(&owners, *review);
     }
     const struct run_record *chosen =
         runs_pick(&candidates, wanted, workspace, "pending review",
                   "a run with --review makes one, and `apply` or `discard` ends it");
-    struct review *review = pending->items[chosen - candidates.items];
-    return wanted ? review : review_pending_default(command, review);
+    return owners.items[chosen - candidates.items];
+}
+
+static struct review *choose(const char *command, const struct args *args)
+{
+    if (args->rest.count > 0 && args->rest.items[0])
+        die_with_fix(error_of("%s does not take \"%s\"", command, args->rest.items[0]),
+                     "give one run, or paths with --held");
+    struct review *review = pick(args->run, session_enter());
+    return args->run ? review : review_pending_default(command, review);
 }
 
 static const char *const fate_names[] = {"applies", "conflict", "protected"};
@@ -88,6 +99,8 @@ static void print_json(const struct review *review)
 
 int command_diff(const struct args *args)
 {
+    if (args->patch && (args->held || args->json || args->list))
+        die("--patch cannot go with --held, --json or --list");
     if (args->held)
         return held_diff(args);
     struct review *review = choose("diff", args);
@@ -99,7 +112,10 @@ int command_diff(const struct args *args)
     } else if (args->list) {
         print_list(review);
     } else {
-        exact = patch_print(review);
+        if (args->patch)
+            patch_print_exact(review);
+        else
+            exact = patch_print(review);
         review_report_obstacles(review);
     }
     scan_close(&review->scanner);
@@ -112,10 +128,18 @@ int command_diff(const struct args *args)
 
 int command_apply(const struct args *args)
 {
+    if (args->held && args->branch)
+        die("--branch cannot go with --held");
     if (args->held)
         return held_apply(args);
     struct review *review = choose("apply", args);
 
+    if (args->branch) {
+        size_t commits = review_accept_as_branch(review, args->branch, args->force);
+        printf("made the branch %s from run %s, with %zu new %s\n", args->branch, review->id,
+               commits, commits == 1 ? "commit" : "commits");
+        return 0;
+    }
     review_accept(review, args->force);
     size_t count = review_changes_count(review, false);
     printf("applied %zu %s of run %s\n", count, count == 1 ? "change" : "changes", review->id);

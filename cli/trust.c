@@ -2,11 +2,10 @@
 #include "policy/trust.h"
 
 #include <stdio.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "base/columns.h"
 #include "cli/commands.h"
+#include "cli/confirm.h"
 #include "tools/approval.h"
 #include "tools/log/runs.h"
 
@@ -22,20 +21,6 @@ static void print_lines(const char *heading, const approval_lines *list)
                      line->is_new ? '+' : ' ', number ?: "", line->text);
     }
     columns_print(&table);
-}
-
-static bool confirmed(void)
-{
-    char answer[16];
-
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return true;
-    fputs("Apply these lines to every run in this workspace? [y/N] ", stdout);
-    fflush(stdout);
-    if (!fgets(answer, sizeof(answer), stdin))
-        return false;
-    const char *word = string_trim(answer);
-    return strcasecmp(word, "y") == 0 || strcasecmp(word, "yes") == 0;
 }
 
 static int approve(const char *workspace)
@@ -61,7 +46,7 @@ static int approve(const char *workspace)
         puts("Already trusted.");
         return 0;
     }
-    if (!confirmed()) {
+    if (confirm_can_ask() && !confirm_ask("Apply these lines to every run in this workspace?")) {
         puts("Not trusted.");
         return 1;
     }

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "host/host.h"
+#include "host/shim.h"
 
 enum {
     /* The kernel's limits on a "#!" line, and on interpreters that are scripts themselves. */
@@ -81,7 +82,7 @@ char *host_find_program(const char *name, struct error *error)
         const char *folder = i < folders->count ? folders->items[i] : system[i - folders->count];
         autofree char *path = path_join(folder, name);
 
-        if (*folder == '/' && is_program(path) &&
+        if (*folder == '/' && is_program(path) && !shim_is_at(path) &&
             is_trusted_program(path, 0, error && !*error->what ? error : NULL))
             return take_memory(&path);
     }

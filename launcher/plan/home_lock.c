@@ -45,6 +45,12 @@ void home_lock_share(void)
         set_lock(F_RDLCK);
 }
 
+void home_lock_leave(void)
+{
+    home_lock_share();
+    shared = false;
+}
+
 bool home_lock_is_shared(void)
 {
     return shared;

@@ -7,6 +7,13 @@
 #include "host/places.h"
 #include "plan/protect.h"
 
+static const char *continued;
+
+void review_plan_continue(const char *id)
+{
+    continued = id;
+}
+
 const char *review_plan_store(void)
 {
     static char *path;
@@ -113,11 +120,21 @@ static void add_layers(struct plan *plan, bool workspace)
     vec_each (mount, &plan->mounts) {
         if (mount->kind == MOUNT_WRITE && mount->purpose == FOR_WORKSPACE &&
             string_equal(mount->source, plan->policy->workspace) == workspace) {
-            mount->layer = xasprintf("%s/%s/%zu", review_plan_store(), plan->run_id,
+            mount->layer = xasprintf("%s/%s/%zu", review_plan_store(), continued ?: plan->run_id,
                                      plan->review->roots.count);
             vec_push(&plan->review->roots, mount->source);
         }
     }
+}
+
+/* Reviews that shared a home could pass messages through it. */
+static void add_home_layer(struct plan *plan)
+{
+    vec_each (mount, &plan->mounts)
+        if (mount->kind == MOUNT_WRITE && mount->purpose == FOR_HOME)
+            plan->review->home = mount->layer =
+                xasprintf("%s/%s/home-%s", review_plan_store(), continued ?: plan->run_id,
+                          path_name(mount->source));
 }
 
 void review_plan(struct plan *plan)
@@ -129,4 +146,5 @@ void review_plan(struct plan *plan)
     add_layers(plan, false);
     take_over_protections(plan);
     mark_names(plan);
+    add_home_layer(plan);
 }

@@ -17,11 +17,14 @@ struct layer_stub {
 /* What the run must put in the review's folder before the box is built. */
 struct review_plan {
     strings roots; /* of the layers, in the order of their numbers; the workspace is first */
+    char *home;    /* the kept home's layer, or NULL */
     mark_list marks;
     VEC(struct layer_stub) stubs;
 };
 
 /* The canonical folder that holds every review. */
 const char *review_plan_store(void);
+/* Has the plan use the folder of this pending review, in place of a new one. */
+void review_plan_continue(const char *id);
 /* Gives the workspace's mounts their layers, once all else is planned. `explain` gets none. */
 void review_plan(struct plan *plan);

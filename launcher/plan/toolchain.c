@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/host.h"
+#include "host/shim.h"
 #include "plan/exposure.h"
 #include "plan/protect.h"
 #include "plan/system.h"
@@ -345,6 +346,11 @@ static void add_command(struct search *search, const char *command)
             withhold(search, program, interpreter);
             withhold(search, program, package);
             return;
+        }
+        if (depth == 0 && string_equal(interpreter, "/bin/sh") && shim_is_at(program)) {
+            autofree char *real = shim_search(path_name(path), false);
+            if (real && !shim_is_at(real))
+                add_command(search, real);
         }
         if (package) {
             autofree char *manifest = path_join(package, "package.json");

@@ -8,6 +8,7 @@
 #include "host/host.h"
 #include "host/places.h"
 #include "policy/untrusted.h"
+#include "policy/values.h"
 
 #define BLANKS " \t"
 
@@ -109,4 +110,27 @@ bool agent_json_default(struct policy *policy, const struct line *line, struct e
 
     (void)policy;
     return object || error_set(error, "expected ~/FILE and a JSON object, not \"%s\"", line->value);
+}
+
+bool agent_check_briefing(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings files = {0};
+
+    (void)policy;
+    values_split_words(line->value, &files);
+    vec_each (file, &files)
+        if (!string_equal(line->value, "none") &&
+            (!string_after(*file, "~/") || strstr(*file, "..") || string_ends_with(*file, "/")))
+            return error_set(error, "expected ~/FILE or none, not \"%s\"", *file);
+    return true;
+}
+
+bool agent_check_resume(struct policy *policy, const struct line *line, struct error *error)
+{
+    const char *id = strstr(line->value, AGENT_RESUME_ID);
+
+    (void)policy;
+    return (id && id > line->value) ||
+           error_set(error, "expected words such as \"--resume ID or --continue\", not \"%s\"",
+                     line->value);
 }

@@ -7,6 +7,7 @@
 #include "policy/agent_setup.h"
 #include "policy/agent_sources.h"
 #include "policy/difference.h"
+#include "policy/from.h"
 #include "policy/inner_sandbox.h"
 #include "policy/login_spec.h"
 #include "policy/panel_key.h"
@@ -70,6 +71,8 @@ const struct option_spec options[] = {
      0, values_choice, MEMBER(home)},
     {"review", NULL, "hold changes to the workspace for `agentjail apply`",
      0, values_switch, MEMBER(review)},
+    {"from", "RUN|last", "as --review, going on with that pending review",
+     0, from_declare, 0},
     {"snapshot", "yes|no", "remember the workspace, for `agentjail undo`",
      0, values_switch, MEMBER(snapshot)},
     {"env", "NAME[=VALUE]", "pass or set a variable",
@@ -160,6 +163,10 @@ const struct option_spec options[] = {
      OPTION_FOR_PROFILES | OPTION_FREE_TEXT, agent_arguments, 0},
     {"paste-image", "command|path", "how the agent gets the clipboard's image at Ctrl-V",
      OPTION_FOR_PROFILES, values_choice, MEMBER(paste_image)},
+    {"briefing", "FILE...", "tell the model of the box, in its view of these instructions",
+     PROFILE_OPTION(agent_check_briefing, 0)},
+    {"resume", "WORDS ID or WORDS", "how the agent resumes a conversation, or its latest",
+     PROFILE_OPTION(agent_check_resume, 0)},
     {"sandbox-key", "KEY... is|is-not VALUE...", "the setting that turns the agent's sandbox on",
      PROFILE_OPTION(inner_sandbox_check, SANDBOX_KEY)},
     {"settings-file", "FILE [as jsonc] [with OPTION...]", "a file of the agent's settings",

@@ -15,6 +15,7 @@
 /* The lists in a store. formats/base_list.h has their form. */
 #define REVIEW_START "start"     /* the host's names before the box ran */
 #define REVIEW_BASE "base"       /* how each path that the box touched stood when it ended */
+#define REVIEW_EARLIER "earlier" /* the base before --from went on; its time says when that was */
 #define REVIEW_APPLIED "applied" /* the paths that `apply` withheld; all others are done */
 
 enum {

@@ -1,5 +1,7 @@
 #include "review/patch.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,13 +9,18 @@
 
 #include "base/columns.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "plan/confined_program.h"
+#include "review/binary_patch.h"
 #include "review/review_changes.h"
+#include "review/review_git.h"
+#include "review/review_ignore.h"
 
 enum {
     MAX_HUNK_BYTES = 8 * REVIEW_MAX_TEXT_BYTES,
+    MAX_BINARY_BYTES = 512 << 20,
     DIFF_LIMIT_MS = 600 * 1000,
 };
 
@@ -37,6 +44,8 @@ struct patch {
     struct review *review;
     enum sink sink;
     const char *name;
+    const struct file_change *change;
+    bool exact; /* it is for `git apply`, and has no comments */
     bool comment;
     bool same_bytes;
     struct text out;
@@ -181,14 +190,6 @@ static void add_differences(struct text *hunks, const struct text *before, const
 
 static void add_lines(struct patch *patch, char *lines)
 {
-    autofree char *copy = xstrdup(patch->sink == SINK_PIPE ? lines : "");
-
-    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-        if (could_steer(line)) {
-            mark_inexact(patch, "has control characters, which a pipe gets as \\xNN");
-            break;
-        }
-    }
     for (char *line; (line = strsep(&lines, "\n")) && lines;) {
         enum style style = *line == '+'   ? STYLE_GOOD
                            : *line == '-' ? STYLE_BAD
@@ -209,17 +210,58 @@ void patch_hunks(struct text *hunks, const struct text *before, const struct tex
         add_differences(hunks, before, after);
 }
 
-static void add_hunks(struct patch *patch, const struct side *before, const struct side *after)
-{
-    autotext struct text hunks = {0};
-
-    patch_hunks(&hunks, &before->contents, &after->contents);
-    add_lines(patch, hunks.data);
-}
-
 static mode_t git_mode(mode_t mode)
 {
     return S_ISLNK(mode) ? S_IFLNK : mode;
+}
+
+static void read_side(const struct patch *patch, int root, const struct side *side,
+                      struct text *out)
+{
+    const char *name = review_name_of(patch->review, patch->change);
+
+    if (!side->binary)
+        text_add_bytes(out, text_string(&side->contents), side->contents.length);
+    else if (!file_read_exact(root, name, MAX_BINARY_BYTES, out))
+        die_with_fix(error_of("cannot put %s in a patch: %s", name,
+                              errno == EFBIG ? "it is larger than 512 MiB" : strerror(errno)),
+                     "use `agentjail apply %s`, or its --branch", patch->review->id);
+}
+
+static char *blob_id(const struct patch *patch, const struct side *side, const struct text *bytes)
+{
+    char *id = review_git_line(
+        (struct git_call){.folder = patch->review->workspace,
+                          .words = GIT_WORDS("hash-object", "--no-filters", "--stdin"),
+                          .input = bytes});
+
+    memset(id, '0', side->mode ? 0 : strlen(id));
+    return id;
+}
+
+static void add_binary(struct patch *patch, const struct side *before, const struct side *after)
+{
+    const struct review_layer *layer = review_layer_of(patch->review, patch->change);
+    autotext struct text old = {0};
+    autotext struct text new = {0};
+
+    read_side(patch, layer->host, before, &old);
+    read_side(patch, layer->upper, after, &new);
+    autofree char *old_id = blob_id(patch, before, &old);
+    autofree char *new_id = blob_id(patch, after, &new);
+    add_heading(patch, "index %s..%s", old_id, new_id);
+    add_heading(patch, "GIT binary patch");
+    binary_patch_add(&patch->out, &new);
+}
+
+static bool any_line_could_steer(const char *lines)
+{
+    autofree char *copy = xstrdup(lines);
+
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
+        if (could_steer(line))
+            return true;
+    return false;
 }
 
 static void add_file(struct patch *patch, const struct side *before, const struct side *after)
@@ -246,7 +288,17 @@ static void add_file(struct patch *patch, const struct side *before, const struc
     if (patch->same_bytes || (!before->binary && !after->binary &&
                               string_equal(before->contents.data, after->contents.data)))
         return;
-    if (before->binary || after->binary) {
+    autotext struct text hunks = {0};
+    bool binary = before->binary || after->binary;
+
+    if (!binary)
+        patch_hunks(&hunks, &before->contents, &after->contents);
+    bool steers = !binary && patch->sink == SINK_PIPE && any_line_could_steer(hunks.data);
+    if (patch->exact && (binary || steers)) {
+        add_binary(patch, before, after);
+        return;
+    }
+    if (binary) {
         add_heading(patch, "Binary files %s and %s differ", from, to);
         mark_inexact(patch, "is binary, or larger than 8 MiB");
         return;
@@ -255,7 +307,9 @@ static void add_file(struct patch *patch, const struct side *before, const struc
         add_heading(patch, "--- %s%s", from, before->mode ? end : "");
         add_heading(patch, "+++ %s%s", to, after->mode ? end : "");
     }
-    add_hunks(patch, before, after);
+    if (steers)
+        mark_inexact(patch, "has control characters, which a pipe gets as \\xNN");
+    add_lines(patch, hunks.data);
 }
 
 /* For what a patch cannot express. */
@@ -266,8 +320,9 @@ static void add_remark(struct patch *patch, const char *verb, mode_t mode)
 
     patch->comment = true;
     if (mode && !S_ISREG(mode) && !S_ISLNK(mode)) {
-        add_heading(patch, "%s: %s %s, mode %03o", name, verb,
-                    S_ISDIR(mode) ? "folder" : "special file", mode & ALLPERMS);
+        if (!patch->exact)
+            add_heading(patch, "%s: %s %s, mode %03o", name, verb,
+                        S_ISDIR(mode) ? "folder" : "special file", mode & ALLPERMS);
         patch->partial++;
     }
     patch->comment = comment;
@@ -281,6 +336,7 @@ static void add_change(struct patch *patch, const struct file_change *change)
     struct side none = {.contents.data = (char[]){""}};
     bool retyped = (change->old_mode & S_IFMT) != (change->new_mode & S_IFMT);
 
+    patch->change = change;
     patch->same_bytes = versions.same_bytes;
     add_remark(patch, retyped ? "deleted" : "changed",
                retyped ? change->old_mode : change->new_mode);
@@ -306,7 +362,7 @@ static void break_off(void)
     (void)!write(STDOUT_FILENO, BROKEN_HUNK "\n", sizeof(BROKEN_HUNK));
 }
 
-bool patch_print(struct review *review)
+static struct patch begin(struct review *review)
 {
     struct stat info;
     struct patch patch = {.review = review,
@@ -315,6 +371,41 @@ bool patch_print(struct review *review)
     if (fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
         patch.sink = SINK_FILE;
     on_die(break_off);
+    return patch;
+}
+
+static bool is_in_patch(const struct file_change *change)
+{
+    return change->fate != FATE_PROTECTED && change->part == PART_NONE && change->layer == 0 &&
+           change->shown && !string_equal(path_name(change->path), ".git");
+}
+
+void patch_print_exact(struct review *review)
+{
+    __attribute__((cleanup(strings_free))) strings names = {0};
+    struct patch patch = begin(review);
+
+    patch.exact = true;
+    vec_each (change, &review->changes)
+        if (is_in_patch(change))
+            vec_push(&names, xstrdup(review_name_of(review, change)));
+    struct table ignored = review_ignored(review, &names);
+    review_git_tidy(review);
+    vec_each (change, &review->changes) {
+        patch.name = review_name_of(review, change);
+        if (!is_in_patch(change) || table_get_string(&ignored, patch.name))
+            continue;
+        add_change(&patch, change);
+        stdout_write(&patch.out);
+        text_free(&patch.out);
+    }
+    table_free(&ignored, NULL);
+}
+
+bool patch_print(struct review *review)
+{
+    struct patch patch = begin(review);
+
     vec_each (change, &review->changes) {
         if (change->fate == FATE_PROTECTED || !change->shown)
             continue;
@@ -330,8 +421,7 @@ bool patch_print(struct review *review)
     if (patch.inexact)
         report_with_fix(error_of("%zu %s not exact", patch.inexact,
                                  patch.inexact == 1 ? "file is" : "files are"),
-                        "use `agentjail apply %s`; `agentjail diff > FILE` is exact for all text",
-                        review->id);
+                        "use `agentjail diff %s --patch`, or `agentjail apply`", review->id);
     else if (patch.partial && patch.sink != SINK_TERMINAL)
         report("commits, empty folders and special files are only comments in a patch; "
                "`agentjail apply` carries them over");

@@ -12,8 +12,10 @@
 #include "host/identity.h"
 #include "host/places.h"
 #include "review/review_apply.h"
+#include "review/review_branch.h"
 #include "review/review_changes.h"
 #include "review/review_objects.h"
+#include "review/review_packs.h"
 #include "review/review_pending.h"
 
 enum {
@@ -177,6 +179,7 @@ void review_accept(struct review *review, bool force)
     if (errno)
         die_errno("nothing was applied, since the other reviews cannot be flagged");
     free(flagged.items);
+    review_packs_thin(review);
     review_apply(review);
     /* These list every path, since no `diff` can once the review is gone. */
     warn(review,
@@ -186,6 +189,46 @@ void review_accept(struct review *review, bool force)
     warn(review, "check these before you work outside the box:", review_runs_later, SIZE_MAX);
     keep_or_remove(review);
     review_pending_report_others(review);
+}
+
+static void report_some(struct error heading, strings *rows)
+{
+    size_t all = rows->count;
+
+    while (rows->count > MAX_NAMED)
+        free(rows->items[--rows->count]);
+    if (all > rows->count)
+        vec_push(rows, xasprintf("and %zu more", all - MAX_NAMED));
+    if (all > 0)
+        report_rows(heading, rows);
+    strings_free(rows);
+}
+
+size_t review_accept_as_branch(struct review *review, const char *name, bool force)
+{
+    struct error heading;
+
+    lock(review);
+    if (review_state_of(review) == REVIEW_IS_WITHHELD)
+        die("the review %s is applied already", review->id);
+    find_changes(review);
+    scan_close(&review->scanner);
+    struct branch_result result = review_branch_make(review, name, force);
+    bool is_whole = result.left_out.count == 0;
+
+    if (result.ignored > 0)
+        report("%zu ignored %s left out", result.ignored,
+               result.ignored == 1 ? "file was" : "files were");
+    report_some(error_of("the box's commits change protected paths; check these before you switch "
+                         "to %s:",
+                         name),
+                &result.protected);
+    error_set_with_fix(&heading, error_of("the branch lacks these, so the review is kept:"),
+                       "when you need it no more, `agentjail discard %s`", review->id);
+    report_some(heading, &result.left_out);
+    if (is_whole && review_state_of(review) != REVIEW_IS_INTERRUPTED)
+        remove_review(review);
+    return result.commits;
 }
 
 void review_discard(struct review *review, bool force)

@@ -17,5 +17,8 @@ void review_report_obstacles(const struct review *review);
 
 /* Applies all that is not protected. With `force` it overwrites what the host has changed. */
 void review_accept(struct review *review, bool force);
+/* Makes it a branch, and returns how many commits that has. The review ends, unless work is left.
+ */
+size_t review_accept_as_branch(struct review *review, const char *name, bool force);
 /* With `force` it also discards a review that is partly applied. */
 void review_discard(struct review *review, bool force);

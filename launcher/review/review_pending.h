@@ -23,3 +23,10 @@ struct review *review_pending_default(const char *command, struct review *newest
 reviews review_pending_pass_over(const struct review *review);
 /* Reports the others that wait, so that none goes unnoticed behind `review`. */
 void review_pending_report_others(const struct review *review);
+
+/* The runs that went on with a review under --from. The caller owns the list. */
+strings review_pending_runs(const struct review *review);
+bool review_pending_add_run(const struct review *review, const char *run);
+/* When its last run began. */
+struct timespec review_pending_latest(const struct review *review);
+bool review_pending_is_newer(const struct review *a, const struct review *b);

@@ -10,9 +10,12 @@
 enum {
     LIMIT_MS = 5000,
     LIMIT_BYTES = 16 << 20,
+    LONG_LIMIT_MS = 3600 * 1000,
+    LONG_LIMIT_BYTES = 1 << 30,
 };
 
-static bool run(const char *tree, const char *const *words, struct text *output, bool confined)
+/* `child` has the outputs and the limits. */
+static int run(struct git_call call, struct child child, struct error *error)
 {
     static const char *const first[] = {
         "git",
@@ -29,7 +32,7 @@ static bool run(const char *tree, const char *const *words, struct text *output,
     autofree char *program = host_find_program("git", NULL);
     VEC(const char *) argv = {0};
     VEC(char *) environment = {0};
-    struct error error;
+    const char *const *words = call.words;
 
     for (size_t i = 0; i < ARRAY_LEN(first); i++)
         vec_push(&argv, first[i]);
@@ -40,37 +43,66 @@ static bool run(const char *tree, const char *const *words, struct text *output,
         for (size_t i = 0; i < ARRAY_LEN(passed); i++)
             if (string_after(*variable, passed[i]))
                 vec_push(&environment, *variable);
+    for (const char *const *variable = call.variables; variable && *variable; variable++)
+        vec_push(&environment, (char *)*variable);
     vec_push(&environment, NULL);
-    struct child child = {.path = program,
-                          .argv = argv.items,
-                          .environment = environment.items,
-                          .folder = tree,
-                          .output = output,
-                          .errors = confined ? NULL : output,
-                          .limit = LIMIT_BYTES,
-                          .milliseconds = confined ? LIMIT_MS : 0};
-    bool done = program && (confined ? confined_program_run(child, READS_EVERYTHING, &error)
-                                     : child_run(&child, &error)) == 0;
+    child.path = program;
+    child.argv = argv.items;
+    child.environment = environment.items;
+    child.folder = call.folder;
+    child.input = call.input ? text_string(call.input) : NULL;
+    child.input_length = call.input ? call.input->length : 0;
+    error_set(error, "is not on PATH");
+    int status = !program      ? -1
+                 : call.writes ? child_run(&child, error)
+                               : confined_program_run(child, READS_EVERYTHING, error);
     free(argv.items);
     free(environment.items);
-    return done;
+    return status;
 }
 
 bool work_tree_git_read(const char *tree, const char *const *words, struct text *output)
 {
-    return run(tree, words, output, true);
+    struct error error;
+
+    return run((struct git_call){.folder = tree, .words = words},
+               (struct child){.output = output, .limit = LIMIT_BYTES, .milliseconds = LIMIT_MS},
+               &error) == 0;
 }
 
 char *work_tree_git_id(const char *tree, const char *const *words)
 {
     autotext struct text output = {0};
 
-    if (!run(tree, words, &output, true))
+    if (!work_tree_git_read(tree, words, &output))
         return NULL;
     return xstrndup(text_string(&output), strspn(text_string(&output), "0123456789abcdef"));
 }
 
 bool work_tree_git_write(const char *tree, const char *const *words, struct text *output)
 {
-    return run(tree, words, output, false);
+    struct error error;
+
+    return run((struct git_call){.folder = tree, .words = words, .writes = true},
+               (struct child){.output = output, .errors = output, .limit = LIMIT_BYTES},
+               &error) == 0;
+}
+
+int work_tree_git_run(struct git_call call, struct text *output, struct error *error)
+{
+    autotext struct text messages = {0};
+    struct error cause;
+    int status = run(call,
+                     (struct child){.output = output,
+                                    .errors = &messages,
+                                    .limit = LONG_LIMIT_BYTES,
+                                    .milliseconds = LONG_LIMIT_MS},
+                     &cause);
+
+    if (status < 0)
+        error_set(error, "git %s", cause.what);
+    else if (status > 0)
+        error_set(error, "git failed: %s",
+                  messages.data ? string_trim(messages.data) : "no message");
+    return status;
 }

@@ -35,6 +35,7 @@
 #include "supervisor/events/log.h"
 #include "supervisor/events/messages.h"
 #include "supervisor/events/summary.h"
+#include "supervisor/home/conversations.h"
 #include "supervisor/home/home_fill.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/inspect/inspect.h"
@@ -54,6 +55,7 @@
 #include "supervisor/terminal/jobctl.h"
 #include "supervisor/terminal/panel.h"
 #include "supervisor/terminal/pty_relay.h"
+#include "supervisor/terminal/resume_hint.h"
 #include "tiers/select.h"
 
 enum {
@@ -165,6 +167,7 @@ static void summarize(void)
         toolchain_explain_status(run.plan, run.status);
     if (summary_report(log_run(), run.policy->quiet) && run.policy->fail_on_deny && run.status == 0)
         run.status = EXIT_DENIED;
+    resume_hint_report(run.policy, review_id());
 }
 
 static void prepare_secrets(void)
@@ -289,11 +292,13 @@ static const struct step {
     {.start = open_limits, .stop = limit_group_close},
     {.start = prepare_secrets, .stop = secrets_finish}, /* it scrubs the policy */
     {.with_policy = prune_stale},
+    {.with_policy = review_choose_earlier},
     {.start = make_plan},
     {.with_policy = log_open},
     {.with_plan = push_http_prepare},
     {.with_plan = secrets_check},
     {.with_policy = home_store_claim},
+    {.with_policy = conversations_collect},
     {.start = host_record_writable},
     {.with_plan = inspect_prepare, .stop = inspect_link_finish},
     /* Up to here a signal has its default action, since there is nothing to tidy up. */

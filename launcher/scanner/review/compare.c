@@ -114,7 +114,9 @@ static uint64_t staged_on_host(const struct comparison *comparison, const struct
  */
 static uint64_t host_digest(const struct comparison *comparison, const struct pair *pair)
 {
-    if (pair->host.st_nlink == 1 && (!pair->box.st_mode || pair->host.st_size > MAX_DIGESTED_BYTES))
+    if (pair->host.st_nlink == 1 &&
+        !review_is_recent(comparison->request.started, pair->host.st_ctim) &&
+        (!pair->box.st_mode || pair->host.st_size > MAX_DIGESTED_BYTES))
         return file_change_stamp(&pair->host);
     return staged_on_host(comparison, pair)
                ?: contents_digest(pair->place->host, pair->name, &pair->host);
@@ -132,6 +134,15 @@ static bool host_matches(const struct comparison *comparison, const struct pair 
                           ?: contents_digest(pair->place->host, pair->name, &pair->host));
 }
 
+/* Whether the last run under --from began with the host's present version of a file in view. */
+static bool was_seen_later(const struct comparison *comparison, const struct pair *pair)
+{
+    return comparison->continued.tv_sec && pair->part == PART_NONE &&
+           pair->place->box_side == BOX_ADDS &&
+           !table_get_string(&comparison->earlier, pair->path) &&
+           !review_is_recent(comparison->continued, pair->host.st_ctim);
+}
+
 static bool is_contested(const struct comparison *comparison, const struct pair *pair)
 {
     const struct base *folder = folder_at_start(comparison, pair->path);
@@ -142,7 +153,8 @@ static bool is_contested(const struct comparison *comparison, const struct pair 
                        : review_is_recent(comparison->request.started, pair->host.st_ctim));
     if (pair->host.st_mode)
         return pair->place->host_side == HOST_MOVED ||
-               review_is_recent(comparison->request.started, pair->host.st_ctim);
+               (review_is_recent(comparison->request.started, pair->host.st_ctim) &&
+                !was_seen_later(comparison, pair));
     /* Bringing back a reflog or a message undoes nothing. */
     return pair->part != PART_SCRATCH && may_have_existed(comparison, pair->place, pair->path);
 }
@@ -164,6 +176,9 @@ static struct base base_from_start(const struct comparison *comparison, const st
             index->digest == staged_digest(pair->place->upper, pair->place->host, REVIEW_FORMAT);
         return (struct base){refreshed ? BASE_SAME : BASE_KNOWN, base.mode, index->digest};
     }
+    const struct base *earlier = table_get_string(&comparison->earlier, pair->path);
+    if (earlier && earlier->state != BASE_SAME)
+        return *earlier;
     if (is_contested(comparison, pair))
         return (struct base){BASE_CONTESTED, base.mode, 0};
     return (struct base){BASE_KNOWN, base.mode, host_digest(comparison, pair)};

@@ -8,8 +8,10 @@ struct comparison {
     struct review_request request;
     review_layers layers;
     mark_list marks;
-    struct table start; /* struct base by path, from REVIEW_START */
-    struct table bases; /* the same from REVIEW_BASE */
+    struct table start;        /* struct base by path, from REVIEW_START */
+    struct table earlier;      /* the same from REVIEW_EARLIER */
+    struct timespec continued; /* when the last run under --from began, or zero */
+    struct table bases;        /* the same from REVIEW_BASE */
     /*
      * While there is no base, its text is collected here. The start and the host's times must then
      * tell what the host has changed. Otherwise this is NULL.

@@ -73,8 +73,12 @@ static bool load_list(const char *name, struct table *bases)
 
 static void seal(void)
 {
+    autofree char *earlier = path_join(comparison.request.store, REVIEW_EARLIER);
     autotext struct text base = {0};
+    struct stat info;
 
+    if (load_list(REVIEW_EARLIER, &comparison.earlier) && stat(earlier, &info) == 0)
+        comparison.continued = info.st_mtim;
     comparison.sealing = &base;
     walk_layers(&comparison);
     comparison.sealing = NULL;

@@ -19,6 +19,8 @@ enum {
     MAX_STAMP = 32,
 };
 
+static const char *review_layer;
+
 static char *state_path(const char *workspace, const char *name)
 {
     autofree char *state = places_workspace_state(workspace);
@@ -64,6 +66,7 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
 {
     autofree char *path = state_path(workspace, HOME_KEPT_FOLDER);
     autofree char *stamps = state_path(workspace, HOME_STORE_STAMPS);
+    autofree char *conversations = state_path(workspace, HOME_STORE_CONVERSATIONS);
     autodir DIR *homes = host_list(path, HOST_CONTAINED);
 
     if (!homes)
@@ -79,12 +82,24 @@ bool home_store_remove(const char *workspace, strings *removed, struct error *er
                              strerror(errno));
         vec_push(removed, xstrdup(entry->d_name));
     }
+    if (!file_remove_tree(AT_FDCWD, conversations))
+        return error_set(error, "cannot delete %s: %s", conversations, strerror(errno));
     return file_remove_tree(AT_FDCWD, stamps) ||
            error_set(error, "cannot delete %s: %s", stamps, strerror(errno));
 }
 
-static char *stamp_path(const struct policy *policy, const char *file)
+void home_store_use_layer(const char *layer)
 {
+    review_layer = layer;
+}
+
+static char *stamp_path(const struct policy *policy, const char *file, int access)
+{
+    autofree char *own =
+        review_layer ? xasprintf("%s/" HOME_STORE_STAMPS "/%s", review_layer, file) : NULL;
+
+    if (own && (access == W_OK || path_exists(own)))
+        return take_memory(&own);
     autofree char *stamps = state_path(policy->workspace, HOME_STORE_STAMPS);
 
     return xasprintf("%s/%s/%s", stamps, policy->profile ? policy->profile : "none", file);
@@ -97,7 +112,7 @@ uint64_t home_store_stamp(const struct policy *policy, const char *file)
 
     if (policy->home != HOME_KEEP)
         return 0;
-    autofree char *path = stamp_path(policy, file);
+    autofree char *path = stamp_path(policy, file, R_OK);
     return host_read(path, HOST_CONTAINED, MAX_STAMP, &text) &&
                    string_to_number(text.data, UINT64_MAX, &stamp)
                ? stamp
@@ -108,7 +123,7 @@ static void set_record(const struct policy *policy, const char *file, const stru
 {
     if (policy->home != HOME_KEEP)
         return;
-    autofree char *path = stamp_path(policy, file);
+    autofree char *path = stamp_path(policy, file, W_OK);
     autofree char *parent = path_parent(path);
     autoclose int folder = host_make_folder(parent);
     /* With no stamp the real file wins, which is safe; with a stale one it might not. */
@@ -127,7 +142,7 @@ void home_store_set_stamp(const struct policy *policy, const char *file, uint64_
 bool home_store_base(const struct policy *policy, const char *file, size_t limit, struct text *base)
 {
     autofree char *name = xasprintf("%s" HOME_STORE_BASE, file);
-    autofree char *path = stamp_path(policy, name);
+    autofree char *path = stamp_path(policy, name, R_OK);
 
     return policy->home == HOME_KEEP && host_read(path, HOST_CONTAINED, limit, base);
 }
@@ -144,7 +159,7 @@ uint64_t home_store_digest(const void *bytes, size_t length)
     return hash_fnv1a(HASH_START, bytes, length) | 1;
 }
 
-static bool write_file(int home, const char *file, const struct text *contents, mode_t mode)
+bool home_store_put(int home, const char *file, const struct text *contents, mode_t mode)
 {
     autofree char *names = xstrdup(file);
     autoclose int folder = fcntl(home, F_DUPFD_CLOEXEC, 0);
@@ -166,7 +181,7 @@ static bool write_file(int home, const char *file, const struct text *contents, 
 bool home_store_write(int home, const char *file, const struct text *contents, mode_t mode)
 {
     identity_as_box(true);
-    bool written = write_file(home, file, contents, mode);
+    bool written = home_store_put(home, file, contents, mode);
     identity_as_box(false);
     return written;
 }

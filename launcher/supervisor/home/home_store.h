@@ -15,6 +15,9 @@
 /* Under that name and this suffix is the file as it was last copied in. */
 #define HOME_STORE_BASE ".base"
 
+/* Beside the stamps, where the conversations of reviews wait; see conversations.h. */
+#define HOME_STORE_CONVERSATIONS "conversations"
+
 /* Creates the kept home, if there is one, and locks it until this process ends; or dies. */
 void home_store_claim(const struct policy *policy);
 /*
@@ -22,6 +25,8 @@ void home_store_claim(const struct policy *policy);
  */
 bool home_store_remove(const char *workspace, strings *removed, struct error *error);
 
+/* From now on, stamps are written into this layer of a review, and hide those of the kept home. */
+void home_store_use_layer(const char *layer);
 /* The stamp of a file, named by its path in the home. Zero for none, as in a discarded home. */
 uint64_t home_store_stamp(const struct policy *policy, const char *file);
 void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp);
@@ -39,3 +44,5 @@ uint64_t home_store_digest(const void *bytes, size_t length);
  * failure.
  */
 bool home_store_write(int home, const char *file, const struct text *contents, mode_t mode);
+/* The same as the user, in a folder that is open as the host has it. */
+bool home_store_put(int home, const char *file, const struct text *contents, mode_t mode);

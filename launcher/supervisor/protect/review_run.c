@@ -1,5 +1,6 @@
 #include "supervisor/protect/review_run.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,7 +10,11 @@
 #include "plan/review_plan.h"
 #include "review/review_changes.h"
 #include "review/review_check.h"
+#include "review/review_continue.h"
+#include "review/review_head.h"
 #include "supervisor/ending.h"
+#include "supervisor/home/conversations.h"
+#include "supervisor/home/home_store.h"
 #include "supervisor/protect/stub.h"
 
 enum {
@@ -18,43 +23,85 @@ enum {
 };
 
 static struct {
+    const struct plan *plan;
     struct review *review;
+    bool continues;
     bool started;
 } run;
 
-static void make_layer(const char *root)
+void review_choose_earlier(const struct policy *policy)
 {
-    autofree char *path =
-        review_store_layer_path(run.review, review_store_add_layer(run.review, root));
+    const struct line *line = policy->review ? policy_last_line(&policy->lines, 1, "from") : NULL;
+
+    if (!line)
+        return;
+    run.review = review_continue_claim(line->value, policy->workspace);
+    run.continues = true;
+    review_plan_continue(run.review->id);
+}
+
+const char *review_id(void)
+{
+    return run.review ? run.review->id : NULL;
+}
+
+/* The upper folder is what the box sees as the top one. Only that outlasts a run. */
+static void make_layer(const char *path, mode_t mode)
+{
     autoclose int folder = host_make_folder(path);
+    bool is_new = folder >= 0 && mkdirat(folder, OVERLAY_UPPER, 0700) == 0;
+
+    if ((is_new ? fchmodat(folder, OVERLAY_UPPER, mode & ALLPERMS, 0) < 0
+                : folder < 0 || errno != EEXIST || !file_remove_tree(folder, OVERLAY_WORK) ||
+                      !file_remove_tree(folder, OVERLAY_STUBS)) ||
+        (mkdirat(folder, OVERLAY_WORK, 0700) < 0 || mkdirat(folder, OVERLAY_STUBS, 0700) < 0))
+        die_errno("--review: cannot create %s", path);
+}
+
+static void make_layers(const struct review_plan *plan)
+{
     struct stat info;
 
-    /* The upper folder is what the box sees as the top one. */
-    if (folder < 0 || stat(root, &info) < 0 || mkdirat(folder, OVERLAY_UPPER, 0700) < 0 ||
-        fchmodat(folder, OVERLAY_UPPER, info.st_mode & ALLPERMS, 0) < 0 ||
-        mkdirat(folder, OVERLAY_WORK, 0700) < 0 || mkdirat(folder, OVERLAY_STUBS, 0700) < 0)
-        die_errno("--review: cannot create %s", path);
+    vec_each (layer, &run.review->layers) {
+        autofree char *path = review_store_layer_path(run.review, layer);
+
+        if (stat(layer->root, &info) < 0)
+            die_errno("--review: %s", layer->root);
+        make_layer(path, info.st_mode);
+    }
+    vec_each (stub, &plan->stubs)
+        if (!review_store_make_way(run.review->folder,
+                                   path_relative(stub->path, run.review->path)) ||
+            !stub_make(AT_FDCWD, stub->path, stub->kind))
+            die_errno("--review: cannot write in %s", run.review->path);
+    if (plan->home) {
+        make_layer(plan->home, 0700);
+        home_store_use_layer(plan->home);
+    }
 }
 
 void review_prepare(const struct plan *plan)
 {
     if (!plan->review)
         return;
+    run.plan = plan;
     vec_each (root, &plan->review->roots)
         review_check_view(plan, *root);
+    if (run.continues) {
+        review_continue_begin(run.review, plan->run_id, &plan->review->roots, &plan->review->marks);
+        make_layers(plan->review);
+        return;
+    }
     run.review = review_store_create(plan->run_id, plan->policy->workspace);
     review_check_store(run.review->folder);
     vec_each (root, &plan->review->roots)
-        make_layer(*root);
-    vec_each (stub, &plan->review->stubs)
-        if (!review_store_make_way(run.review->folder,
-                                   path_relative(stub->path, run.review->path)) ||
-            !stub_make(AT_FDCWD, stub->path, stub->kind))
-            die_errno("--review: cannot write in %s", run.review->path);
+        review_store_add_layer(run.review, *root);
+    make_layers(plan->review);
     run.review->marks = plan->review->marks;
     review_store_save(run.review);
     /* The scanner lists the host while the box is built. */
     review_changes_begin_start(run.review);
+    review_head_record(run.review);
 }
 
 /* Files are stamped by a clock that lags by up to a tick, and no later edit may look earlier. */
@@ -64,7 +111,8 @@ void review_start(void)
 
     if (!run.review)
         return;
-    review_changes_store_start(run.review);
+    if (!run.continues)
+        review_changes_store_start(run.review);
     for (int naps = 0; naps < MAX_NAPS; naps++) {
         struct timespec start = run.review->started;
 
@@ -103,8 +151,13 @@ void review_finish(void)
         return;
     if (!run.started) {
         scan_close(&review->scanner);
-        review_store_remove(review);
+        if (!run.continues)
+            review_store_remove(review);
         return;
+    }
+    if (run.plan->review->home) {
+        autofree char *upper = path_join(run.plan->review->home, OVERLAY_UPPER);
+        conversations_set_aside(run.plan, upper, review->started.tv_sec);
     }
     review_store_tidy(review);
     if (review_changes_find(review, is_interrupted))

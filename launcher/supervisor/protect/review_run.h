@@ -11,3 +11,8 @@ void review_prepare(const struct plan *plan);
 void review_start(void);
 /* The box has ended: records the review's base, and says what waits. */
 void review_finish(void);
+
+/* Under --from, takes up the pending review, before the plan is made; or dies. */
+void review_choose_earlier(const struct policy *policy);
+/* The id of the run's review, or NULL. */
+const char *review_id(void);

@@ -21,6 +21,7 @@
 #include "base/report.h"
 #include "supervisor/terminal/host_tty.h"
 #include "supervisor/terminal/output_filter.h"
+#include "supervisor/terminal/resume_hint.h"
 #include "supervisor/terminal/screen_reset.h"
 
 enum {
@@ -332,6 +333,7 @@ static void send_output(void)
     else
         output_filter_run(&filter, output.bytes + output.start, output.end - output.start, &passed);
     screen_note(&shown, text_string(&passed), passed.length);
+    resume_hint_note(text_string(&passed), passed.length);
     spool_add(&screen, text_string(&passed), passed.length);
 }
 

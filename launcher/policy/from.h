@@ -1,0 +1,7 @@
+/* --from, which the run reads from the policy's lines. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Checks the line, and turns --review on. */
+value_parser from_declare;

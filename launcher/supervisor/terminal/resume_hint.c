@@ -1,0 +1,98 @@
+#include "supervisor/terminal/resume_hint.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "host/shim.h"
+#include "policy/agent.h"
+#include "policy/options.h"
+#include "policy/values.h"
+
+enum {
+    MIN_ID = 4,
+    MAX_ID = 80,
+};
+
+static char tail[8192];
+static size_t used;
+
+void resume_hint_note(const char *bytes, size_t length)
+{
+    size_t taken = length < sizeof(tail) - 1 ? length : sizeof(tail) - 1;
+
+    /* Half is dropped at a time, so that a keystroke's echo does not move the whole. */
+    if (used + taken >= sizeof(tail)) {
+        size_t kept = taken < sizeof(tail) / 2 ? sizeof(tail) / 2 - 1 : sizeof(tail) - 1 - taken;
+
+        memmove(tail, tail + used - kept, kept);
+        used = kept;
+    }
+    memcpy(tail + used, bytes + length - taken, taken);
+    used += taken;
+    tail[used] = '\0';
+}
+
+/*
+ * Whether the output has the agent's hint. `id` gets the word after the last one, if that is a
+ * plain name: all else that is printed comes from the profile and the user.
+ */
+static bool find_hint(const char *start, char **id)
+{
+    const char *last = NULL;
+
+    for (const char *at = tail;
+         (at = memmem(at, used - (size_t)(at - tail), start, strlen(start)));)
+        last = at += strlen(start);
+    if (!last)
+        return false;
+    last += strspn(last, " ='\"");
+    size_t length = strspn(last, NAME_LETTERS "-");
+    bool is_plain = isalnum((unsigned char)*last) && length >= MIN_ID && length <= MAX_ID &&
+                    strcspn(last, "0123456789") < length;
+    *id = is_plain ? xstrndup(last, length) : NULL;
+    return true;
+}
+
+/* Adds the run's own options. A value that may be a secret is left for the user to fill in. */
+static void add_options(struct text *command, const struct policy *policy)
+{
+    vec_each (line, &policy->lines) {
+        const char *name = line->option->name;
+
+        if (!string_equal(line->origin, ORIGIN_COMMAND_LINE) || string_equal(name, "review") ||
+            string_equal(name, "from"))
+            continue;
+        autofree char *text = policy_line_text(line);
+        text_printf(command, " --%s", name);
+        if (*line->value) {
+            text_add(command, line->option->argument ? " " : "=");
+            text_add_shell(command, text + strlen(name) + strlen(" = "));
+        }
+    }
+}
+
+void resume_hint_report(const struct policy *policy, const char *review)
+{
+    const struct line *line = used ? policy_last_line(&policy->lines, 1, "resume") : NULL;
+    autotext struct text own = {0};
+    autofree char *id = NULL;
+
+    if (!line || !agent_is_command(policy) || policy->home != HOME_KEEP)
+        return;
+    const char *latest = strstr(line->value, AGENT_RESUME_ID) + strlen(AGENT_RESUME_ID);
+    autofree char *words =
+        xstrndup(line->value, strlen(line->value) - strlen(latest) - strlen(AGENT_RESUME_ID));
+    autofree char *start = xasprintf("%s %.*s", policy->profile, (int)strcspn(words, " ="), words);
+    if (!find_hint(start, &id))
+        return;
+    add_options(&own, policy);
+    if (review)
+        text_printf(&own, " --from %s", review);
+    autofree char *first = shim_search(policy->profile, true);
+    if (own.length == 0 && first && shim_is_at(first))
+        return;
+    autofree char *command = xasprintf("agentjail%s -- %s %s%s", text_string(&own), policy->profile,
+                                       id ? words : "", id ?: latest);
+    report_rows(error_of("to resume in a box like this one:"), &(strings){&command, 1});
+}

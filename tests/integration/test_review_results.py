@@ -1,0 +1,148 @@
+"""Reviews for long and parallel work: --from, `diff --patch`, `apply --branch`, and their homes."""
+
+import re
+
+from lab import layout
+from test_review import ReviewCase
+
+CLAUDE = "--profile", "claude"
+TALK = "~/.claude/projects/p/talk.jsonl"
+TREE = r"find . -name .git -prune -o ! -type d -printf '%p %y %l\n' -type f -exec cksum {} + | sort"
+
+
+class From(ReviewCase):
+    def go_on(self, script, *options):
+        return self.out(script, "--from", "last", *options)
+
+    def test_three_runs_make_one_review(self):
+        self.review("echo a > a; rm file; git add -A; git commit -qm one")
+        self.assertEqual(self.go_on("ls; echo b > b; git add b; git commit -qm two"), "a")
+        last = self.go_on("echo more >> a; echo $AGENTJAIL_RUN")
+        self.succeeds("apply", last)
+        self.assertEqual(self.host("cat a b; git log -2 --format=%s; git status --porcelain"), "a\nmore\nb\ntwo\none\n M a")
+        self.assert_stops(["--from", "last"], "pending review")
+
+    def test_the_hosts_work_in_between(self):
+        self.write("shared", "0\n")
+        self.review("echo box > shared; git status")
+        self.host("echo host >> file; git commit -qam host; echo host > shared")
+        self.assertEqual(self.go_on("git status --porcelain file; echo box >> file; cat shared").split("\n")[-1], "box")
+        self.go_on("echo again >> file")
+        self.assertEqual({name: self.fates()[name] for name in ("file", "shared")}, {"file": "applies", "shared": "conflict"})
+
+    def test_a_mere_look_does_not_freeze_the_index(self):
+        self.review("touch file; git status; echo a > a")
+        self.host("echo b > b; git add b; git commit -qm host")
+        self.assertEqual(self.go_on("git status --porcelain"), "?? a")
+
+    def test_a_busy_review_and_a_failed_start_lose_nothing(self):
+        box = self.shell("--review")
+        box.ask("echo a > a")
+        self.assert_stops(["--from", "last"], "in use")
+        box.finish()
+        self.assert_stops(["--from", "last", "--ro", "/absent"], "/absent")
+        self.assertEqual(self.fates(), {"a": "applies"})
+
+
+class Patch(ReviewCase):
+    def test_git_takes_every_kind_of_file(self):
+        self.host(r"printf '\0old' | tee changed.bin > gone.bin; echo x > 'a b'; printf '*.log\n' > .gitignore; echo 1 > kept.log; git add -f .")
+        script = r"""head -c 70000 /dev/urandom >> changed.bin; rm gone.bin; printf '\033[2J\n' > steer; printf 'caf\351\r\n' >> file
+            chmod +x 'a b'; ln -s file link; touch empty ':(odd)'; echo 2 > kept.log; mkdir -p sub/out; echo out/ > sub/.gitignore"""
+        wanted = self.out(f"{script}; {TREE}; echo x | tee new.log > sub/out/x; git commit -qam x", "--review")
+        self.assertNotIn("^[[2J", self.host("$AJ diff --patch | cat -v"))
+        self.host("$AJ diff --patch | git apply")
+        self.assertEqual(self.host(TREE), wanted)
+
+    def test_outside_a_repository(self):
+        self.host("rm -rf .git; echo built > .gitignore")
+        self.review(r"printf '\0' > new; echo x > built")
+        self.assertEqual(self.host("$AJ diff --patch | git apply; ls"), "file\nnew")
+        self.fails(["apply", "--branch", "task"], "needs a git repository")
+
+
+class Branch(ReviewCase):
+    def objects(self):
+        counts = dict(re.findall(r"(\S+): (\d+)", self.host("git count-objects -v")))
+        return int(counts["count"]) + int(counts["in-pack"])
+
+    def test_it_holds_what_the_box_had(self):
+        self.host("echo built > .gitignore; echo x > gone; git add .; git commit -qm base; echo mine > notes")
+        self.review("echo two > file; echo t > temp; git add file temp; git commit -qm two; echo one > file; rm temp gone; echo x | tee built > new")
+        self.host("echo host > file; git commit -qam meanwhile")
+        state = "git status --porcelain; git rev-parse HEAD; cksum .git/index file"
+        before = self.host(state)
+        self.assertIn("1 ignored file", self.succeeds("apply", "--branch", "task").stderr)
+        self.assertEqual(self.host(state), before)
+        self.assertEqual(self.host("git ls-tree --name-only task; git show task:file; git log -2 --format=%s task^"), ".gitignore\nfile\nnew\none\ntwo\nbase")
+        self.host("git fsck")
+        self.fails(["diff"], "pending review")
+
+    def test_it_starts_where_the_run_did(self):
+        start = self.host("git rev-parse HEAD")
+        self.review("echo a > a")
+        self.host("git switch -qc other; git commit -q --allow-empty -m meanwhile")
+        self.fails(["apply", "--branch", "other"], "exists already")
+        self.fails(["apply", "--branch", "a..b"], "not a valid name")
+        self.succeeds("apply", "--branch", "task")
+        self.assertEqual(self.host("git rev-parse task^"), start)
+
+    def test_work_that_it_lacks_is_kept(self):
+        self.review("git switch -qc side; git commit -q --allow-empty -m side; git switch -qc last HEAD^; git commit -q --allow-empty -m last")
+        self.assertIn("refs/heads/side (another ref)", self.succeeds("apply", "--branch", "task").stderr)
+        self.assertEqual(self.host("git log -1 --format=%s task"), "last")
+        self.succeeds("apply")
+
+    def test_no_filter_runs_or_is_skipped_in_silence(self):
+        self.host("git config filter.crypt.clean 'touch ~/ran; cat'")
+        self.review("echo 'secret filter=crypt' > .gitattributes; echo x > secret")
+        self.fails(["apply", "--branch", "task"], "secret needs git's filter")
+        self.succeeds("apply", "--branch", "task", "--force")
+        self.assertEqual(self.host("git ls-tree --name-only task; ls ~/ran 2>/dev/null || true"), ".gitattributes\nfile")
+
+    def test_a_gc_in_the_box_adds_only_new_objects(self):
+        self.host("seq 50 | split -l1; git add .; git commit -qm many; git gc -q")
+        for number, words in enumerate([("--branch", "task"), ()]):
+            before = self.objects()
+            self.review(f"echo new {number} > file; git commit -qam two; git gc -q")
+            self.succeeds("apply", *words)
+            self.assertEqual(self.objects(), before + 3)
+            self.host("git fsck")
+
+    def test_a_linked_worktree(self):
+        self.host("git worktree add -q ../linked")
+        self.cwd = layout.HOME / "linked"
+        self.review("echo two > file; git commit -qam two; echo a > a")
+        self.assertEqual(self.succeeds("apply", "--branch", "task").stderr, "")
+        self.assertEqual(self.host("git show task^:file task:a"), "two\na")
+
+
+class Parallel(ReviewCase):
+    seconds = 120
+    tasks = 12
+
+    def test_only_conversations_leave_a_reviews_home(self):
+        self.out("echo kept > ~/old", *CLAUDE)
+        box = self.shell("--review", *CLAUDE)
+        box.ask(f"mkdir -p ~/.claude/projects/p/memory; echo first | tee ~/old ~/board {TALK} ~/.claude/projects/p/memory/MEMORY.md a")
+        look = "cat ~/old ~/board; find ~/.claude/projects -type f -printf '%f\\n' 2>/dev/null; true"
+        self.assertEqual(self.out(f"{look}; mkdir -p ~/.claude/projects/p; echo 2 > ~/.claude/projects/p/other.jsonl", "--review", *CLAUDE), "kept")
+        self.assertEqual(self.out(look, "--review", *CLAUDE), "kept")
+        run = box.ask("echo $AGENTJAIL_RUN")
+        box.finish()
+        self.assertEqual(self.out(f"cat ~/board; echo second >> {TALK}", "--from", run, *CLAUDE), "first")
+        self.succeeds("apply", run)
+        self.assertEqual(sorted(self.out(f"{look}; cat {TALK}", *CLAUDE).split()), ["first", "kept", "other.jsonl", "second", "talk.jsonl"])
+
+    def test_the_manuals_fan_out(self):
+        script = re.search(r"(?s)```sh\n(#!/bin/sh\n# one-task.*?)```", (layout.SOURCE / "docs/parallel.md").read_text())[1]
+        self.write("~/tools/one-task", script).chmod(0o755)
+        agent = 'echo "$2" >> ~/board; cp ~/board file; git commit -qam "$2"; echo "$2" > loose'
+        self.write("~/tools/claude", f"#!/bin/sh\n{agent}\n").chmod(0o755)
+        self.env["PATH"] = f"{layout.HOME}/tools:{self.binary.rpartition('/')[0]}:{self.env['PATH']}"
+        for task in range(self.tasks):
+            self.write(f"~/tasks/{task}", f"prompt {task}")
+        self.host("ls ~/tasks/* | xargs -P 6 -n 1 one-task")
+        shown = self.host(f"for n in $(seq 0 {self.tasks - 1}); do git show task/$n:file task/$n:loose; done")
+        self.assertEqual(shown.split("\n"), [f"prompt {task}" for task in range(self.tasks) for _ in range(2)])
+        self.assertEqual(self.host("git status --porcelain; git fsck; ls ~/.local/state/agentjail/reviews"), "")
