@@ -63,6 +63,40 @@ static bool may_cover(const struct mount *mount, const char *path)
            (mount->kind == MOUNT_SEED && mount->purpose == FOR_SYSTEM);
 }
 
+static bool is_kept_in(const struct mount *mount, const char *path)
+{
+    return mount->kind == MOUNT_WRITE && string_equal(mount->source, mount->target) &&
+           mount->purpose != FOR_HOME && path_within(mount->target, path) &&
+           !string_equal(mount->target, path) && path_is_folder(mount->source);
+}
+
+/* The outermost folder that stays on top of a share of `path`, and holds `place`; or NULL. */
+static const struct mount *kept_around(const struct plan *plan, const char *path, const char *place)
+{
+    const struct mount *found = NULL;
+
+    vec_each (mount, &plan->mounts)
+        if (path_within(place, mount->target) && is_kept_in(mount, path) &&
+            (!found || path_within(found->target, mount->target)))
+            found = mount;
+    return found;
+}
+
+static bool keeps(const struct plan *share, const char *place)
+{
+    vec_each (mount, &share->mounts)
+        if (mount->kind == MOUNT_PIN && path_within(place, mount->target))
+            return true;
+    return false;
+}
+
+static bool refuse_to_cover(const char *place, struct error *error)
+{
+    return error_set_with_fix(
+        error, error_of("it would cover the box's %s", place),
+        "share what the box needs beneath it, or name it with --ro or --rw at the next start");
+}
+
 static bool leaves_box_whole(const struct plan *plan, const char *path, struct error *error)
 {
     const struct mount *cover = plan_covering(plan, path);
@@ -74,14 +108,13 @@ static bool leaves_box_whole(const struct plan *plan, const char *path, struct e
     vec_each (mount, &plan->mounts) {
         const char *place = is_view(mount) ? mount->source : mount->target;
 
-        if (!path_within(place, path) || may_cover(mount, path))
+        if (!path_within(place, path) || may_cover(mount, path) ||
+            kept_around(plan, path, mount->target))
             continue;
         if (string_equal(place, path))
             return error_set_with_fix(error, error_of("the box needs a %s of its own", path),
                                       "share what it needs beneath that");
-        return error_set_with_fix(error, error_of("it would cover the box's %s", place),
-                                  "share what the box needs beneath it, or name it with --ro or "
-                                  "--rw at the next start");
+        return refuse_to_cover(place, error);
     }
     return true;
 }
@@ -92,6 +125,11 @@ static bool may_be_seen(const struct plan *plan, const char *path, struct error 
         if (path_within(path, hidden->path) && !path_within(path, plan->policy->workspace))
             return error_set_with_fix(error, error_of("it is hidden (%s)", hidden->line->origin),
                                       "start a box without that hide line");
+    /* Only a start can hide a folder around the workspace; see enclosing.h. */
+    vec_each (hidden, &plan->hidden)
+        if (path_within(plan->policy->workspace, hidden->path) && path_within(hidden->path, path))
+            return error_set_with_fix(error, error_of("it holds the hidden %s", hidden->path),
+                                      "share what the box needs beside that");
     vec_each (hidden, &plan->protections->hidden)
         if (path_within(path, *hidden) && (!path_within(path, plan->policy->workspace) ||
                                            path_within(*hidden, plan->policy->workspace)))
@@ -166,6 +204,9 @@ bool share_plan_mounts(const struct plan *plan, const char *path, enum mount_kin
                            .protections = xcalloc(1, sizeof(struct protections))};
     if (is_new) {
         add_links(plan, &walk, share);
+        vec_each (mount, &plan->mounts)
+            if (is_kept_in(mount, real) && kept_around(plan, real, mount->target) == mount)
+                add(share, MOUNT_PIN, mount->target, NULL);
         add(share, kind, real, real);
     }
     return true;
@@ -176,8 +217,12 @@ struct mount *share_plan_view(const struct plan *share)
     return &share->mounts.items[share->mounts.count - 1];
 }
 
-void share_plan_displace(struct plan *share, unsigned number)
+bool share_plan_displace(struct plan *share, unsigned number, struct error *error)
 {
+    /* A second view of the workspace would show it without its private copies. */
+    vec_each (mount, &share->mounts)
+        if (mount->kind == MOUNT_PIN)
+            return refuse_to_cover(mount->target, error);
     struct mount *view = share_plan_view(share);
     enum mount_kind kind = view->kind;
     autofree char *source = take_memory(&view->source);
@@ -185,6 +230,7 @@ void share_plan_displace(struct plan *share, unsigned number)
     view->kind = MOUNT_LINK;
     view->source = xasprintf(SHARE_FOLDER "/%u/%s", number, path_name(source));
     add(share, kind, view->source, source);
+    return true;
 }
 
 void share_plan_merge(struct plan *plan, const struct plan *share)
@@ -194,12 +240,14 @@ void share_plan_merge(struct plan *plan, const struct plan *share)
 
     /* What the user made read-only stays, and becomes a protection if the share is writable. */
     vec_each (mount, &plan->mounts)
-        if (!path_within(mount->target, target) ||
+        if (!path_within(mount->target, target) || keeps(share, mount->target) ||
             (mount->purpose == FOR_USER && mount->kind == MOUNT_READ))
             plan->mounts.items[kept++] = *mount;
     plan->mounts.count = kept;
     vec_each (mount, &share->mounts)
-        plan_add(plan, mount->kind, mount->purpose, mount->target, mount->source, mount->origin);
+        if (mount->kind != MOUNT_PIN)
+            plan_add(plan, mount->kind, mount->purpose, mount->target, mount->source,
+                     mount->origin);
 }
 
 /* A start would give the box a copy without the credential, and broker that. */
@@ -243,14 +291,14 @@ void share_plan_protect(struct plan *plan, const struct plan *share, struct text
     git_user_begin_survey(plan);
     protect_plan(plan);
     vec_each (protection, &plan->protections->list)
-        if (path_within(protection->path, view->target))
+        if (path_within(protection->path, view->target) && !keeps(share, protection->path))
             add_protection(plan, *protection, out);
     for (unsigned list = 0; list < LIST_WATCHES && view->kind == MOUNT_WRITE; list++)
         vec_each (path, list_of(plan->protections, list))
-            if (path_within(*path, view->source))
+            if (path_within(*path, view->source) && !keeps(share, *path))
                 record_add(out, &listed_record, &(struct listed){list, *path});
     vec_each (watch, &plan->protections->watches)
-        if (path_within(watch->path, view->source))
+        if (path_within(watch->path, view->source) && !keeps(share, watch->path))
             record_add(out, &listed_record, &(struct listed){LIST_WATCHES, watch->path});
 }
 

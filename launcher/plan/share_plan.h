@@ -1,6 +1,7 @@
 /*
  * Plans one more path for a box that is running. A share is a small plan of its own: the symlinks
- * that lead to the path, then its bind mount, and the protections inside that.
+ * that lead to the path, a MOUNT_PIN for each writable folder in it that the box has already and
+ * keeps as it is, then its bind mount, and the protections inside that.
  */
 #pragma once
 
@@ -18,7 +19,7 @@ bool share_plan_mounts(const struct plan *plan, const char *path, enum mount_kin
 /* The bind mount of a share that has mounts. */
 struct mount *share_plan_view(const struct plan *share);
 /* Moves that mount beneath SHARE_FOLDER, and leaves a symlink in its place. */
-void share_plan_displace(struct plan *share, unsigned number);
+bool share_plan_displace(struct plan *share, unsigned number, struct error *error);
 /* Adds copies of the share's mounts to `plan`, and drops the entries that they cover, unfreed. */
 void share_plan_merge(struct plan *plan, const struct plan *share);
 

@@ -119,6 +119,28 @@ class Share(Case):
         self.share("~/src/lib")
         self.assertEqual(box.ask("cat ~/src/lib/*"), "shared")
 
+    def test_the_folder_above_the_workspace(self):
+        self.host("mkdir ~/src/work; mv ~/project ~/src/work/app; mkdir ~/project")
+        self.cwd = self.path("~/src/work/app")
+        box = self.shell("--hide", self.path("~/src/work"))
+        self.assert_fails(self.subcommand("share", "../.."), "holds the hidden", 125)
+        box.finish()
+        box = self.shell("--protect", "file")
+        if layout.runs_with("--tier gvisor"):
+            self.assert_fails(self.subcommand("share", "../.."), "would cover", 125)
+            return
+        for words in [], ["--rw"]:
+            self.share("~/src", *words)
+            self.assertEqual(box.ask("echo a > new; mv new ~/src/work/app/moved; cat ../../lib/notes"), "shared")
+            self.assertEqual(box.ask("git config a.b c && echo x > .git/hooks/held && echo ok"), "ok")
+            self.assertEqual(box.ask("touch ../../lib/made && echo made"), "made" if words else "")
+        self.host("echo two > new; mv new file")
+        self.until(lambda: self.events(event="guard", action="rearmed"), "the remount")
+        for script in "echo x > file", "echo x > ~/src/work/app/file", "mv ~/src/work ~/src/moved":
+            self.assert_refused_in(box, script)
+        self.assertEqual(self.host("cat moved; ls .git/hooks/held 2>/dev/null || true"), "a")
+        self.assertNotIn("moved", box.finish().stderr)
+
     @not_with("--tier gvisor")
     def test_for_root(self):
         self.become_root()

@@ -202,9 +202,12 @@ static void begin(struct timer *timer)
         conclude(NULL);
         return;
     }
+    if (!box_tier()->shares_in_place(&plan, share_plan_view(current.share)) &&
+        !share_plan_displace(current.share, count + 1, &error)) {
+        conclude(&error);
+        return;
+    }
     count++;
-    if (!box_tier()->shares_in_place(&plan, share_plan_view(current.share)))
-        share_plan_displace(current.share, count);
     current.records = memfd_create("protections", MFD_CLOEXEC);
     current.call.done = on_planned;
     tier_call_fork(&current.call,

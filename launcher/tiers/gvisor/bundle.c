@@ -82,6 +82,10 @@ static bool is_read_only(const struct plan *plan, const struct mount *mount)
 
 bool gvisor_passes_on(const struct plan *plan, const struct mount *view)
 {
+    /* The mounts that reach runsc are shared, and the kernel does not move such a mount. */
+    vec_each (mount, &plan->mounts)
+        if (mount->kind == MOUNT_WRITE && path_within(mount->target, view->target))
+            return false;
     vec_each (mount, &plan->mounts)
         if (path_within(view->target, mount->target) &&
             !string_equal(view->target, mount->target) && may_change(mount) &&

@@ -173,7 +173,7 @@ static void pass_signal(pid_t shim, int signal, enum box_scope scope)
 /* gVisor keeps its handle on a file that it has seen, so it would miss a second mount of that. */
 static bool shares_in_place(const struct plan *plan, const struct mount *view)
 {
-    return !plan_shows(plan, view->target) && gvisor_passes_on(operations_box()->plan, view);
+    return !plan_shows(plan, view->target) && gvisor_passes_on(plan, view);
 }
 
 /* gVisor uses the box's mounts, network and pty, so the supervisor works on those as usual. */

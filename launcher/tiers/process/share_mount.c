@@ -146,6 +146,42 @@ static void attach(int tree, const char *path)
                      "remove that in the box");
 }
 
+/* It stays closed until the box's own mount of that folder has been moved on top. */
+static void close_folder(const char *path)
+{
+    autoclose int cover =
+        mount_new("tmpfs", (const char *[]){"mode", "0", NULL}, ATTRIBUTE_READ_ONLY);
+
+    if (cover < 0)
+        die_errno("cannot make a cover for %s", path);
+    pin_above(path);
+    attach(cover, path);
+}
+
+/*
+ * The folders that are kept are moved and not copied. A process that stood in the old mount of a
+ * copy would miss the protections that are mounted again later.
+ */
+static void attach_beneath_kept(const struct plan *share, int tree)
+{
+    autofree int *kept = xcalloc(share->mounts.count, sizeof(*kept));
+
+    for (size_t i = 0; i < share->mounts.count; i++) {
+        const struct mount *mount = &share->mounts.items[i];
+        struct mount_place place;
+
+        kept[i] = mount->kind == MOUNT_PIN ? open_in_box(mount->target) : -1;
+        if (mount->kind == MOUNT_PIN && (!mount_look(kept[i], &place) || !place.is_root))
+            die("the box no longer has %s", mount->target);
+    }
+    attach(tree, share_plan_view(share)->target);
+    for (size_t i = 0; i < share->mounts.count; i++) {
+        if (kept[i] >= 0)
+            attach(kept[i], share->mounts.items[i].target);
+        release_fd(&kept[i]);
+    }
+}
+
 static int protected_copy(const struct tier_box *box, const struct plan *share, int copy)
 {
     const char *path = share_plan_view(share)->target;
@@ -153,6 +189,9 @@ static int protected_copy(const struct tier_box *box, const struct plan *share, 
     enter_copy_of_mounts();
     attach(copy, path);
     protect_mount(share);
+    vec_each (mount, &share->mounts)
+        if (mount->kind == MOUNT_PIN)
+            close_folder(mount->target);
     autoclose int top = open_in_box(path);
     int tree = top < 0 ? -1 : mount_clone(top, "");
     if (tree < 0)
@@ -164,7 +203,6 @@ static int protected_copy(const struct tier_box *box, const struct plan *share, 
 bool share_mount(const struct tier_box *box, const struct plan *share)
 {
     const struct mount *view = share_plan_view(share);
-    bool is_protected = share->protections->list.count > 0;
     autoclose int copy = copy_source(box, view);
     struct mount_place source;
     bool linked = true;
@@ -172,10 +210,10 @@ bool share_mount(const struct tier_box *box, const struct plan *share)
     umask(0);
     if (!mount_look(copy, &source) || !make(box, view->target, source.mode & S_IFMT, NULL))
         die_errno("cannot make its mount point in the box");
-    if (is_protected || view->kind == MOUNT_WRITE)
+    if (share->protections->list.count > 0 || view->kind == MOUNT_WRITE)
         pin_above(view->target);
-    autoclose int tree = is_protected ? protected_copy(box, share, copy) : take_fd(&copy);
-    attach(tree, view->target);
+    autoclose int tree = protected_copy(box, share, copy);
+    attach_beneath_kept(share, tree);
     vec_each (mount, &share->mounts)
         if (mount->kind == MOUNT_LINK)
             linked &= make_link(box, mount);
