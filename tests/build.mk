@@ -12,7 +12,7 @@ check-gvisor:
 
 # Strikes at every system call, where `check` takes a sample.
 check-faults:
-	@AGENTJAIL_TEST_SCALE=1 $(MAKE) -s check-integration TESTS='faults injection'
+	@AGENTJAIL_TEST_SCALE=1 $(MAKE) -s check-integration TESTS='faults injection undo_faults'
 
 SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitize:

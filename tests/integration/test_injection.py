@@ -6,14 +6,13 @@ import signal
 import subprocess
 from collections import namedtuple
 
-from lab import layout
 from lab.faults import FaultCase
 from lab.harness import SLOWDOWN, Done, not_with
+from lab.injection import INJECT, build_injector, call_names
 
 # `make check-faults` strikes at every call. Otherwise: at the first of each kind in each process,
 # and at one in this many of the others.
 STRIDE = 1 if os.environ.get("AGENTJAIL_TEST_SCALE") else 31
-INJECT = layout.TOOLS / "inject"
 LAUNCHER, LOADER = "0", "0.1"
 # These cannot fail, or only as the C library starts.
 INFALLIBLE = """exit exit_group getpid gettid getppid getuid geteuid getgid getegid umask rt_sigreturn rt_sigprocmask
@@ -22,19 +21,13 @@ INFALLIBLE = """exit exit_group getpid gettid getppid getuid geteuid getgid gete
 Call = namedtuple("Call", "process number nth stage")
 
 
-def call_names():
-    macros = subprocess.check_output(["cc", "-E", "-dM", "-include", "sys/syscall.h", "-xc", "/dev/null"], text=True)
-    values = dict(re.findall(r"#define (__NR\w+) (\w+)", macros))
-    return {values.get(value, value): name[5:] for name, value in values.items() if name.startswith("__NR_")}
-
-
 @not_with("sanitizers", "--tier gvisor")
 class AsUser(FaultCase):
     seconds = 1200
 
     @classmethod
     def setUpClass(cls):
-        subprocess.run(["cc", "-D_GNU_SOURCE", "-o", INJECT, layout.SOURCE / "tests/integration/inject.c"], check=True)
+        build_injector()
         cls.names = call_names()
 
     def inject(self, *words):
