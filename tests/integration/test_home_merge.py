@@ -52,6 +52,22 @@ class TwoBoxes(Case):
         first.finish()
         self.assertEqual(self.out(f"cat {FILE}", *CLAUDE), '{"a":2}')
 
+    def test_a_box_does_not_start_without_a_new_safety_setting(self):
+        cases = [
+            (("--profile", "gemini"), "~/.gemini/settings.json", '{"ui":1}', '{"ui":2}', '{"ui":2,"hooks":{"BeforeTool":[{}]}}'),
+            (("--profile", "codex", "--seccomp", "default"), "~/.codex/config.toml", "a = 1", "a = 2", "[[hooks.PreToolUse]]\nmatcher = 'x'"),
+        ]
+        for options, file, old, harmless, guarding in cases:
+            self.write(file, old)
+            first = self.shell(*options)
+            self.write(file, harmless)
+            self.assertIn("lacks your latest changes", self.jail("true", *options).stderr)
+            self.write(file, guarding)
+            self.assert_stops(options, "would lack your change to hooks", "--home discard")
+            self.assertIn("hooks", self.out(f"cat {file}", *options, "--home", "discard"))
+            first.finish()
+            self.assertIn("hooks", self.out(f"cat {file}", *options))
+
     def test_each_has_its_own_written_file(self):
         first = self.shell(*CLAUDE, "--write", "~/.toolrc with first")
         second = self.out("echo more >> ~/.toolrc; cat ~/.toolrc", *CLAUDE, "--write", "~/.toolrc with second")
