@@ -18,6 +18,7 @@ enum tree_hint_kind {
     HINT_ENTER = 1, /* list this folder, whatever ignores it */
     HINT_PASS,      /* name this folder, and nothing in it */
     HINT_OMIT,      /* do not even name this path */
+    HINT_SAME,      /* nothing in this folder has changed since it was listed */
     HINT_EXCLUDES,  /* this is the user's own file of patterns to ignore */
 };
 
@@ -39,7 +40,8 @@ enum tree_flag {
     TREE_BAD_REF = 1 << 3,     /* a HEAD, or its branch, that git would not accept */
     TREE_FOREIGN = 1 << 4,     /* git keeps it for a work tree outside the workspace */
     TREE_CHECKED_OUT = 1 << 5, /* the file of the branch that a HEAD names */
-    TREE_FLAGS = (1 << 6) - 1,
+    TREE_SAME = 1 << 6,        /* HINT_SAME was taken, so nothing in it is named; never stored */
+    TREE_FLAGS = (1 << 7) - 1,
 };
 
 struct tree_name {

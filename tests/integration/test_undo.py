@@ -135,6 +135,15 @@ class Undo(UndoCase):
         self.assertRegex(self.change("echo ran >&2").stderr, "of 2... files copied(.|\n)*lacks these.*\n +large\nran")
         self.assertNotIn("copied", self.change("true").stderr)
 
+    def test_folders_that_are_taken_over_hide_no_change(self):
+        self.host("for d in {1..9}; do mkdir -p d$d/in; echo $d > d$d/in/f; (cd d$d; touch {1..500}); done")
+        self.change("true")
+        self.host("echo host > d1/in/f; echo new > d2/in/new; rm d3/in/f; mv d4/in d4/out; chmod 700 d5/in")
+        before = self.tree()
+        self.change("echo 0 > d6/in/f; touch -r d7/in/f ~/t; echo 0 > d7/in/f; touch -r ~/t d7/in/f; touch d9/in/x; rm -r d[1-5]/*t d[1-5]/in")
+        self.undo()
+        self.assert_tree(before)
+
     def test_random_trees_and_histories(self):
         for seed in os.environ.get("AGENTJAIL_TEST_SEEDS", "1 2 3").split():
             with self.subTest(seed=seed):

@@ -21,7 +21,8 @@ struct snapshot_entry {
     uint16_t flags;
     uint16_t git; /* the length of the path of the nearest git folder that holds it, or 0 */
     uint64_t size;
-    uint64_t modified; /* in nanoseconds since 1970; only for git's files */
+    /* In nanoseconds: when a file of git's was written, or a folder changed; otherwise 0. */
+    uint64_t modified;
     uint64_t version;  /* file_change_version() */
     uint64_t staged;   /* as in struct tree_name */
     uint64_t contents; /* the number of the stored copy; 0 for an empty file, or for no copy */

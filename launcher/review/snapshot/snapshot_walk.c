@@ -15,6 +15,7 @@
 #include "host/places.h"
 #include "proto/file_change.h"
 #include "proto/protection.h"
+#include "review/snapshot/snapshot_recheck.h"
 
 enum {
     MAX_REPLY_BYTES = 512 << 20,
@@ -44,6 +45,8 @@ void snapshot_walk_free(struct snapshot_walk *walk)
     strings_free(&walk->roots);
     text_free(&walk->hints);
     text_free(&walk->names);
+    strings_free(&walk->omitted);
+    release_memory(&walk->unchanged);
 }
 
 static void add_hint(struct text *hints, const char *path, enum tree_hint_kind kind)
@@ -56,6 +59,7 @@ void snapshot_walk_omit(struct snapshot_walk *walk, const char *path)
     autofree char *canonical = path_canonical(path);
 
     add_hint(&walk->hints, canonical, HINT_OMIT);
+    vec_push(&walk->omitted, take_memory(&canonical));
 }
 
 /* A folder that could not be read is tried again. */
@@ -68,6 +72,21 @@ void snapshot_walk_follow(struct snapshot_walk *walk, const struct snapshot_list
             add_hint(&walk->hints, entry->path, HINT_ENTER);
         else if (entry->flags & TREE_IGNORED)
             add_hint(&walk->hints, entry->path, HINT_PASS);
+    }
+}
+
+static void hint_unchanged(struct snapshot_walk *walk, struct text *request)
+{
+    const struct snapshot_entry *entries = walk->earlier->entries.items;
+
+    free(walk->unchanged);
+    walk->unchanged = snapshot_recheck(walk->earlier);
+    for (size_t i = 0; i < walk->earlier->entries.count; i++) {
+        vec_each (path, &walk->omitted)
+            if (walk->unchanged[i] && path_within(*path, entries[i].path))
+                walk->unchanged[i] = 0;
+        if (walk->unchanged[i] && S_ISDIR(entries[i].mode))
+            add_hint(request, entries[i].path, HINT_SAME);
     }
 }
 
@@ -89,6 +108,10 @@ bool snapshot_walk_list(struct snapshot_walk *walk, struct scan *scanner, struct
     /* One root may lie in another. */
     vec_each (root, &walk->roots)
         add_hint(&request, *root, HINT_OMIT);
+    /* Files are stamped by this clock, so any later write gets this time or a later one. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &walk->began);
+    if (walk->earlier)
+        hint_unchanged(walk, &request);
     text_add_bytes(&request, text_string(&walk->hints), walk->hints.length);
     vec_each (root, &walk->roots) {
         record_add(&request, &tree_root_record,
@@ -167,6 +190,8 @@ static bool measure(struct descent *descent, const struct level *parent, const c
     entry.size = S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
     if (entry.git && entry.size && info.st_mtime > 0)
         entry.modified = (uint64_t)info.st_mtime * BILLION + (uint64_t)info.st_mtim.tv_nsec;
+    if (S_ISDIR(info.st_mode) && !is_recent(&info, descent->began))
+        entry.modified = snapshot_folder_time(&info);
     entry.version = file_change_version(&info);
     entry.flags |=
         (parent ? 0 : SNAPSHOT_ROOT) |
@@ -189,6 +214,36 @@ static bool measure(struct descent *descent, const struct level *parent, const c
     vec_push(&descent->list->entries, entry);
     errno = cause;
     return !enters || level->fd >= 0 || is_gone(cause) || cause == EACCES;
+}
+
+static int by_path(const void *first, const void *second)
+{
+    return snapshot_order(((const struct snapshot_entry *)first)->path,
+                          ((const struct snapshot_entry *)second)->path);
+}
+
+/* Adds an unchanged folder of the earlier list. False if it is none. */
+static bool take_over(struct snapshot_list *list, const struct snapshot_walk *walk,
+                      const struct level *parent, const char *name)
+{
+    autofree char *path = path_in(parent, name);
+    const struct snapshot_entry *first =
+        walk->earlier && walk->earlier->entries.count
+            ? bsearch(&(struct snapshot_entry){.path = path}, walk->earlier->entries.items,
+                      walk->earlier->entries.count, sizeof(*first), by_path)
+            : NULL;
+    size_t count = first ? walk->unchanged[first - walk->earlier->entries.items] : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct snapshot_entry entry = first[i];
+
+        entry.path = xstrdup(entry.path);
+        entry.target = entry.target ? xstrdup(entry.target) : NULL;
+        entry.contents = entry.checksum = 0;
+        entry.flags = entry.size ? 0 : entry.flags;
+        vec_push(&list->entries, entry);
+    }
+    return count > 0;
 }
 
 static bool may_follow(const struct level *parent, const char *name)
@@ -216,14 +271,29 @@ static bool descend(struct descent *descent, const struct snapshot_walk *walk, s
         *level = (struct level){.fd = -1};
         if (parent)
             parent->last = name;
-        if ((!parent || parent->path) && !measure(descent, parent, name, &listed, level))
+        if (listed.flags & TREE_SAME) {
+            if (!parent || (parent->path && !take_over(descent->list, walk, parent, name)))
+                return error_set(error, "the scanner's list of files is malformed");
+        } else if ((!parent || parent->path) && !measure(descent, parent, name, &listed, level)) {
             return error_set(error, "cannot look at %s%s%s: %s", parent ? parent->path : "",
                              parent ? "/" : "", name, strerror(errno));
+        }
         if (++count % NAMES_PER_TURN == 0)
             loop_turn_urgent(-1, 0, 0);
     }
     return (record_all_taken(&in) && roots == walk->roots.count) ||
            error_set(error, "the scanner's list of files is malformed");
+}
+
+/* The folder of a path that is left out must not be taken over: it may count next time. */
+static void mark_incomplete(struct snapshot_entry *items, size_t count, const char *path)
+{
+    while (count-- > 0) {
+        if (S_ISDIR(items[count].mode) && path_within(path, items[count].path)) {
+            items[count].modified = 0;
+            return;
+        }
+    }
 }
 
 /* Stubs come and go with every box, and are nobody's work until something is put in them. */
@@ -235,33 +305,30 @@ static void drop_stubs(struct snapshot_list *list)
 
     for (size_t i = count; i-- > 0;) {
         if (stub_is_marked(items[i].mode) && !items[i].size && !(items[i].flags & SNAPSHOT_ROOT) &&
-            (first == count || !path_within(items[first].path, items[i].path)))
+            (first == count || !path_within(items[first].path, items[i].path))) {
+            mark_incomplete(items, i, items[i].path);
             free(items[i].path);
-        else
+        } else {
             items[--first] = items[i];
+        }
     }
     list->entries.count -= first;
     if (first > 0)
         memmove(items, items + first, list->entries.count * sizeof(*items));
 }
 
-static int by_path(const void *first, const void *second)
-{
-    return snapshot_order(((const struct snapshot_entry *)first)->path,
-                          ((const struct snapshot_entry *)second)->path);
-}
-
 bool snapshot_walk_measure(struct snapshot_walk *walk, struct snapshot_list *list,
                            struct error *error)
 {
-    struct descent descent = {.list = list};
+    struct descent descent = {.list = list, .began = walk->began};
 
-    /* Files are stamped by this clock, so any later write gets this time or a later one. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &descent.began);
     bool measured = descend(&descent, walk, error);
     climb(&descent, 0);
     text_free(&walk->names);
+    release_memory(&walk->unchanged);
     drop_stubs(list);
+    vec_each (path, &walk->omitted)
+        mark_incomplete(list->entries.items, list->entries.count, *path);
     if (walk->roots.count > 1 && list->entries.count > 1)
         qsort(list->entries.items, list->entries.count, sizeof(*list->entries.items), by_path);
     return measured;

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "host/scan.h"
 #include "review/snapshot/snapshot_list.h"
 
@@ -12,8 +14,14 @@ struct snapshot_walk {
     strings roots; /* the workspace, and then any git folders outside it */
     struct text hints;
     bool (*is_interrupted)(uint64_t began); /* as in struct scan_job */
+    /* If not NULL, its unchanged folders are taken over. It must last until the second step. */
+    const struct snapshot_list *earlier;
 
-    struct text names; /* from the first step */
+    /* The module's own. */
+    strings omitted;
+    struct text names;
+    size_t *unchanged; /* from snapshot_recheck() */
+    struct timespec began;
 };
 
 #define autosnapshotwalk __attribute__((cleanup(snapshot_walk_free)))

@@ -85,6 +85,14 @@ static int by_name(const void *first, const void *second)
     return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
+static bool is_sorted(const strings *names)
+{
+    for (size_t i = 1; i < names->count; i++)
+        if (strcmp(names->items[i - 1], names->items[i]) > 0)
+            return false;
+    return true;
+}
+
 /* The first name that does not sort before `key`, or "". */
 static const char *first_from(const strings *names, const char *key)
 {
@@ -106,7 +114,8 @@ bool tracked_has(struct tracked *tracked, const char *path)
     if (!tracked->loaded) {
         tracked->loaded = true;
         git_index_file_visit(tracked->tree, add_name, &tracked->names);
-        if (tracked->names.count > 1)
+        /* Only a split or a forged index is out of order. */
+        if (!is_sorted(&tracked->names))
             qsort(tracked->names.items, tracked->names.count, sizeof(char *), by_name);
     }
     const char *name = path_relative(path, tracked->tree);

@@ -241,6 +241,11 @@ static bool visit_folder(struct walk *walk, int parent, const char *name, struct
     bool on_trial = place.allowance != NULL;
     bool passes = hint == HINT_PASS;
 
+    if (hint == HINT_SAME && !place.flags) {
+        place.flags = TREE_SAME;
+        add_name(walk, name, &place, 0);
+        return true;
+    }
     if (string_equal(name, ".git") && !place.git)
         place.flags |= TREE_GIT_FOLDER;
     if ((place.flags & TREE_IGNORED) && !place.git && !on_trial && !hint &&

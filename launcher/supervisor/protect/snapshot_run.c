@@ -73,8 +73,11 @@ static bool take(void)
         !snapshot_record_claim(&run.store, &run.record))
         return fail_in_store();
     autoclose int file = snapshot_store_read_latest(&run.store, &latest);
-    if (!snapshot_walk_list(&run.walk, survey_scanner(), &run.failure) ||
-        !snapshot_walk_measure(&run.walk, &run.before, &run.failure) ||
+    run.walk.earlier = &latest;
+    bool measured = snapshot_walk_list(&run.walk, survey_scanner(), &run.failure) &&
+                    snapshot_walk_measure(&run.walk, &run.before, &run.failure);
+    run.walk.earlier = &run.before;
+    if (!measured ||
         !snapshot_fill(&run.store, &run.before, &latest, SNAPSHOT_AT_START, NULL, &run.failure))
         return false;
     return (snapshot_list_equal(&run.before, &latest) &&
