@@ -52,6 +52,13 @@ class DeadMounts(Case):
         self.assertEqual(done.stdout, "ran\n")
         self.assertRegex(done.stderr, "/opt/dead did not answer.*\n  fix: ")
 
+    def test_one_in_a_workspace_that_gets_a_snapshot(self):
+        self.host("mkdir -p deep/er")
+        self.mount_dead(str(self.path("deep/er/dead")))
+        self.assertRegex(self.jail("rm file", "--snapshot", "yes").stderr, "did not answer(.|\n)*lacks these.*\n +deep/er/dead")
+        self.assertEqual(self.subcommand("undo").returncode, 0)
+        self.assertEqual(self.read("file"), "one\n")
+
     def test_one_that_nothing_leads_to_is_not_touched(self):
         device = self.mount_dead()
         self.assertEqual(self.jail("true").stderr, "")

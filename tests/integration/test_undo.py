@@ -124,6 +124,17 @@ class Undo(UndoCase):
         self.assertFalse(self.path("~/ran").exists())
         self.assertNotIn("fsmonitor", self.read(".git/config"))
 
+    def test_what_the_box_cannot_change_is_not_kept_and_a_masked_file_is(self):
+        token = "ghp_" + "M4deUp" * 6
+        self.host(f"mkdir sub; echo hidden-text > sub/key; echo old > locked; echo T={token} > .env")
+        box = self.shell("--profile", "claude", "--hide", "sub/key", "--protect", "locked", "--log", "sub/log")
+        box.ask("echo B=2 >> .env; rm file; echo")
+        self.write("locked", "the user's")
+        box.finish()
+        self.assertEqual(self.host(f"! grep -rl hidden-text {self.store()}; tail -1 .env"), "B=2")
+        self.undo()
+        self.assertEqual(self.host("cat file .env sub/key; ls sub/log; cat locked").split("\n"), ["one", f"T={token}", "hidden-text", "sub/log", "the user's"])
+
     def test_which_runs_have_a_snapshot(self):
         for options in ((), ("--profile", "claude", "--snapshot", "no"), ("--review", *SNAPSHOT)):
             self.jail("echo x >> file", *options)

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/path.h"
+#include "base/stall.h"
 #include "host/host.h"
 #include "host/places.h"
 #include "proto/file_change.h"
@@ -56,10 +57,8 @@ static void add_hint(struct text *hints, const char *path, enum tree_hint_kind k
 
 void snapshot_walk_omit(struct snapshot_walk *walk, const char *path)
 {
-    autofree char *canonical = path_canonical(path);
-
-    add_hint(&walk->hints, canonical, HINT_OMIT);
-    vec_push(&walk->omitted, take_memory(&canonical));
+    add_hint(&walk->hints, path, HINT_OMIT);
+    vec_push(&walk->omitted, xstrdup(path));
 }
 
 /* A folder that could not be read is tried again. */
@@ -75,6 +74,14 @@ void snapshot_walk_follow(struct snapshot_walk *walk, const struct snapshot_list
     }
 }
 
+static bool reaches_dead_mount(const struct snapshot_list *list)
+{
+    vec_each (entry, &list->entries)
+        if (S_ISDIR(entry->mode) && stall_at(entry->path))
+            return true;
+    return false;
+}
+
 static void hint_unchanged(struct snapshot_walk *walk, struct text *request)
 {
     const struct snapshot_entry *entries = walk->earlier->entries.items;
@@ -82,10 +89,12 @@ static void hint_unchanged(struct snapshot_walk *walk, struct text *request)
     free(walk->unchanged);
     walk->unchanged = snapshot_recheck(walk->earlier);
     for (size_t i = 0; i < walk->earlier->entries.count; i++) {
+        if (!S_ISDIR(entries[i].mode))
+            continue;
         vec_each (path, &walk->omitted)
             if (walk->unchanged[i] && path_within(*path, entries[i].path))
                 walk->unchanged[i] = 0;
-        if (walk->unchanged[i] && S_ISDIR(entries[i].mode))
+        if (walk->unchanged[i])
             add_hint(request, entries[i].path, HINT_SAME);
     }
 }
@@ -110,6 +119,8 @@ bool snapshot_walk_list(struct snapshot_walk *walk, struct scan *scanner, struct
         add_hint(&request, *root, HINT_OMIT);
     /* Files are stamped by this clock, so any later write gets this time or a later one. */
     clock_gettime(CLOCK_REALTIME_COARSE, &walk->began);
+    if (walk->earlier && reaches_dead_mount(walk->earlier))
+        walk->earlier = NULL;
     if (walk->earlier)
         hint_unchanged(walk, &request);
     text_add_bytes(&request, text_string(&walk->hints), walk->hints.length);
@@ -174,9 +185,11 @@ static bool measure(struct descent *descent, const struct level *parent, const c
     struct snapshot_entry entry = {.flags = listed->flags, .staged = listed->staged};
     int folder = parent ? parent->fd : AT_FDCWD;
     char target[PATH_MAX + 1];
-    struct stat info;
+    struct stat info = {.st_mode = S_IFDIR | S_IRWXU}; /* for a mount that does not answer */
+    autofree char *path = parent ? path_in(parent, name) : xstrdup(name);
 
-    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+    if (!((entry.flags & TREE_UNLISTED) && stall_at(path)) &&
+        fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return parent && is_gone(errno);
     if (S_ISLNK(info.st_mode)) {
         ssize_t length = readlinkat(folder, name, target, PATH_MAX);
@@ -184,7 +197,7 @@ static bool measure(struct descent *descent, const struct level *parent, const c
             return is_gone(errno) || errno == EINVAL;
         entry.target = xstrndup(target, (size_t)length);
     }
-    entry.path = parent ? path_in(parent, name) : xstrdup(name);
+    entry.path = take_memory(&path);
     entry.mode = info.st_mode;
     entry.git = parent ? parent->git : 0;
     entry.size = S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;

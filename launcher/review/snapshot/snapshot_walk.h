@@ -27,7 +27,7 @@ struct snapshot_walk {
 #define autosnapshotwalk __attribute__((cleanup(snapshot_walk_free)))
 
 void snapshot_walk_free(struct snapshot_walk *walk);
-/* Leaves a path out, with all beneath it. */
+/* Leaves a canonical path out, with all beneath it. */
 void snapshot_walk_omit(struct snapshot_walk *walk, const char *path);
 /*
  * Enters just the folders that were entered for `earlier`, as far as it has them, so that a change

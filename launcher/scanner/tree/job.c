@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/path.h"
+#include "base/stall.h"
 #include "base/table.h"
 #include "base/work_tree.h"
 #include "proto/review_proto.h"
@@ -253,7 +254,7 @@ static bool visit_folder(struct walk *walk, int parent, const char *name, struct
         place.allowance = &allowance;
         passes = string_equal(name, "node_modules") || string_equal(name, "__pycache__");
     }
-    if (!passes && list_folder(walk, parent, name, place))
+    if (!passes && !stall_at(walk->path.data) && list_folder(walk, parent, name, place))
         return true;
     if (on_trial)
         return false;

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "host/places.h"
+#include "plan/protect.h"
 #include "plan/survey.h"
 #include "review/snapshot/snapshot_diff.h"
 #include "review/snapshot/snapshot_fill.h"
@@ -43,6 +44,25 @@ static bool fail_in_store(void)
                      errno == EBUSY ? "another command is at work there" : strerror(errno));
 }
 
+/* Any change there is the user's own, and a secret there needs no second copy. git's files must
+ * stay whole. */
+static bool is_out_of_reach(const struct plan *plan, const struct protection *protection)
+{
+    const protection_list *list = &plan->protections->list;
+
+    if (protection->kind < PROTECT_READ_ONLY || !protection->source || protection->absent ||
+        protection->mask_is_writable || protection->from_git || protection->git_config ||
+        !path_within(protection->source, plan->policy->workspace) ||
+        strstr(protection->source, "/.git/"))
+        return false;
+    for (const struct protection *inner = protection + 1;
+         protection->folder && inner < list->items + list->count; inner++)
+        if ((inner->kind == PROTECT_RW_HOLE || inner->mask_is_writable) &&
+            path_within(inner->path, protection->path))
+            return false;
+    return true;
+}
+
 static void choose_roots(const struct plan *plan)
 {
     vec_push(&run.walk.roots, xstrdup(plan->policy->workspace));
@@ -51,8 +71,9 @@ static void choose_roots(const struct plan *plan)
             !path_within(mount->source, plan->policy->workspace) &&
             !strings_contain(&run.walk.roots, mount->source))
             vec_push(&run.walk.roots, xstrdup(mount->source));
-    if (plan->policy->log && *plan->policy->log == '/')
-        snapshot_walk_omit(&run.walk, plan->policy->log);
+    vec_each (protection, &plan->protections->list)
+        if (is_out_of_reach(plan, protection))
+            snapshot_walk_omit(&run.walk, protection->source);
     run.walk.is_interrupted = is_interrupted;
 }
 
