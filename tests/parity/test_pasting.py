@@ -56,7 +56,9 @@ class PastingCase(AgentCase):
         self.tmux("send-keys", " look")
         self.await_screen("look", None)
         self.tmux("send-keys", "Enter")
-        self.await_screen("MOCK-DONE", ("look", "Enter"))
+        self.await_screen("MOCK-DONE|allow this read", ("look", "Enter"))
+        self.tmux("send-keys", "Enter")  # Gemini CLI asks about any file outside its workspace.
+        self.until(lambda: "MOCK-DONE" in self.screen(), "the answer")
         sent = b"".join(request.body for request in servers.seen.requests)
         for width in 9, 12:
             self.assertTrue(base64.b64encode(png(width)[:24]) in sent, f"no image of width {width}")
