@@ -57,7 +57,7 @@ const struct subcommand subcommands[] = {
     {"diff", command_diff, "show the changes of a --review run, or the held ones", TAKES(
         RUN,
         SWITCH(list, "--list", "list the changed paths"),
-        SWITCH(patch, "--patch", "print the exact patch for `git apply`, without ignored files"),
+        SWITCH(patch, "--patch", "print an exact patch for `git apply`"),
         JSON, HELD, HELD_PATHS)},
     {"apply", command_apply, "write reviewed or held changes to the workspace", TAKES(
         RUN,
@@ -84,7 +84,7 @@ const struct subcommand subcommands[] = {
         VALUE(accept, "--accept", "ID", "store this one in your real login"),
         VALUE(discard, "--discard", "ID", "delete this one"))},
     {"store", command_store, "list what agentjail keeps, and its size", TAKES(
-        SWITCH(prune, "--prune", "delete old snapshots, and the homes of deleted workspaces"),
+        SWITCH(prune, "--prune", "delete old snapshots, and deleted workspaces' homes"),
         JSON)},
     {"reset", command_reset, "delete this workspace's kept homes", TAKES(WORKSPACE)},
     {0},

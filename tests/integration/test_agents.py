@@ -38,6 +38,7 @@ class AgentCase(InTmux):
         self.assertEqual(re.findall("agentjail: (.{31})", done.stderr), [NESTED] * nested, done.stderr)
         self.assertEqual(self.read("work.txt"), "done\n")
         self.assertIn("No such file", results[1])
+        self.assertTrue(any(b"/run/agentjail/denied" in request.body for request in servers.seen.requests))
         self.assertEqual(self.home_files(), before)
         self.assertEqual(self.host("git status --porcelain"), "?? read.sh\n?? work.txt")
         return results[2:]
@@ -74,7 +75,8 @@ class AgentCase(InTmux):
                 self.tmux("send-keys", key)
                 last = pattern, key
             self.assertRegex(self.screen(), "status=0")
-            self.assertNotRegex(self.screen(), f"agentjail: (?!{NESTED})")
+            self.assertNotRegex(self.screen(), f"agentjail: (?!{NESTED}|to resume)")
+            self.assertRegex(self.screen(), rf"agentjail .*--fail-on-deny.* -- {name} \S+ \S*\d")
         except AssertionError as failure:
             self.fail(f"{failure}\n{self.screen()}")
         finally:

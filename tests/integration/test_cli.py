@@ -10,7 +10,7 @@ from lab.harness import Case
 class Table(Case):
     def usages(self):
         """Each subcommand's usage line, without "agentjail NAME"."""
-        names = re.findall(r"^  ([a-z]+) ", self.subcommand("--help").stdout.partition("Subcommands")[2], re.MULTILINE)
+        names = re.findall(r"^  ([a-z][a-z-]*) ", self.subcommand("--help").stdout.partition("Subcommands")[2], re.MULTILINE)
         self.assertIn("attest", names)
         return {name: self.subcommand(name, "--help").stdout.splitlines()[0].partition(f"agentjail {name}")[2] for name in names}
 
@@ -20,7 +20,7 @@ class Table(Case):
 
     def test_the_man_page_has_the_same_flags_and_operands(self):
         page = (layout.SOURCE / "man/agentjail.1").read_text().partition(".Sh SUBCOMMANDS")[2].partition("\n.Sh ")[0]
-        entries = re.findall(r"^\.It Cm ([a-z]+)(.*)", page, re.MULTILINE)
+        entries = re.findall(r"^\.It Cm ([a-z-]+)(.*)", page, re.MULTILINE)
         usages = self.usages()
         self.assertEqual({name for name, _ in entries}, set(usages))
         for name, usage in usages.items():

@@ -66,6 +66,7 @@ class AgentCase(ParityCase):
         model.script = model.Script(WORK)
         inside = self.inside(*self.words, options=["--fail-on-deny", *options])
         self.assert_same(facts(outside), facts(inside), inside.done.stderr)
+        self.assertTrue(any(b"/run/agentjail/denied" in request.body for request in inside.requests))
         self.assertNotRegex(inside.done.stderr, "agentjail: (?!the box starts without the history)")
         self.assertEqual(self.read("work.txt"), "done\ndone\n")
         self.assertEqual(len(model.script.results), 2, inside.done)
