@@ -24,7 +24,7 @@ static bool reports_leftovers;
 void reaper_signal(pid_t command, pid_t foreground, int signal, enum box_scope scope)
 {
     /* A run that is being stopped leaves nothing behind by its own doing. */
-    reports_leftovers &= scope != BOX_EVERYONE || signal != SIGTERM;
+    reports_leftovers &= signal != SIGTERM && signal != SIGHUP;
     if (scope == BOX_EVERYONE)
         kill(-1, signal);
     else if (scope == BOX_FOREGROUND && foreground > 1)

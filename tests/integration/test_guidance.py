@@ -101,6 +101,7 @@ class AtExit(WithTools):
         self.assertEqual(self.hint("claude --resume 12ab-34", "--allow a.test"), ["agentjail --allow a.test -- claude --resume 12ab-34"])
         self.assertEqual(self.hint("claude --resume --bad-1"), ["agentjail -- claude --continue"])
         self.assertRegex(self.hint("claude --resume 12ab", "--review")[0], r"^agentjail --from \w+ -- claude --resume 12ab$")
+        self.assertEqual(self.hint("claude\\033[1C\\033[1m--resume 12ab or claude --resume"), ["agentjail -- claude --resume 12ab"])
         self.assertEqual(self.hint("bye"), [])
         self.subcommand("shim", "claude")
         self.assertEqual(self.hint("claude --resume 12ab"), [])

@@ -134,6 +134,16 @@ class Parallel(ReviewCase):
         self.succeeds("apply", run)
         self.assertEqual(sorted(self.out(f"{look}; cat {TALK}", *CLAUDE).split()), ["first", "kept", "other.jsonl", "second", "talk.jsonl"])
 
+    def test_a_database_enters_only_over_what_its_review_knew(self):
+        database, options = "~/.local/share/opencode/opencode.db", ("--profile", "opencode")
+        self.review(f"mkdir -p ~/.local/share/opencode; echo one > {database}; touch a", *options)
+        self.out(f"echo two > {database}", "--from", "last", *options)
+        self.assertEqual(self.out(f"cat {database}; echo plain > {database}", *options), "two")
+        self.out(f"echo three > {database}", "--from", "last", *options)
+        done = self.jail(f"cat {database}", *options)
+        self.assertEqual(done.stdout, "plain\n")
+        self.assertIn("keeps its own", done.stderr)
+
     def test_the_manuals_fan_out(self):
         script = re.search(r"(?s)```sh\n(#!/bin/sh\n# one-task.*?)```", (layout.SOURCE / "docs/parallel.md").read_text())[1]
         self.write("~/tools/one-task", script).chmod(0o755)

@@ -1,4 +1,4 @@
-/* Each review's files wait in a folder STARTED-RUN, laid out as in the home. */
+/* Each review's files wait in a folder STARTED-REVIEW-ENDED, laid out as in the home. */
 #include "supervisor/home/conversations.h"
 
 #include <errno.h>
@@ -31,6 +31,8 @@ struct transfer {
     int to;
     time_t started;
     bool (*take)(struct transfer *transfer, const char *file, const struct stat *info);
+    const struct policy *policy;
+    const char *name; /* of the folder that waits */
     unsigned entries;
     size_t bytes;
     size_t failed;
@@ -104,12 +106,16 @@ static void walk_history(struct transfer *transfer, const struct setup_line *lin
         walk(transfer, journal, 0);
 }
 
-void conversations_set_aside(const struct plan *plan, const char *upper, time_t started)
+void conversations_set_aside(const struct plan *plan, const char *upper, const char *review,
+                             time_t started)
 {
     if (!plan->policy->profile)
         return;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     autofree char *waiting = waiting_folder(plan->policy);
-    autofree char *path = xasprintf("%s/%lld-%s", waiting, (long long)started, plan->run_id);
+    autofree char *path = xasprintf("%s/%lld-%s-%lld.%09ld", waiting, (long long)started, review,
+                                    (long long)now.tv_sec, now.tv_nsec);
     autofree char *unfinished = xasprintf("%s" UNFINISHED, path);
     autoclose int from = file_open_exact(AT_FDCWD, upper, O_PATH | O_DIRECTORY, 0);
     autoclose int to = host_make_folder(unfinished);
@@ -140,20 +146,46 @@ static bool is_untouched(const struct transfer *transfer, const char *file)
     return fd < 0 || (fstat(fd, &info) == 0 && info.st_mtime < transfer->started);
 }
 
-/* A database and its journal enter together, and only in place of what the review began with. */
+/* Says which review the kept database came from, for as long as no box changes it. */
+static uint64_t database_stamp(const struct transfer *transfer, const char *file,
+                               const char *journal)
+{
+    const char *files[] = {file, journal};
+    autotext struct text facts = {0};
+
+    text_add_bytes(&facts, transfer->name, (size_t)(strrchr(transfer->name, '-') - transfer->name));
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        autoclose int fd = file_open_exact(transfer->to, files[i], O_PATH, 0);
+        struct stat info;
+
+        if (fd >= 0 && fstat(fd, &info) == 0)
+            text_add_bytes(&facts, &info.st_ctim, sizeof(info.st_ctim));
+    }
+    return home_store_digest(facts.data, facts.length);
+}
+
+/*
+ * A database and its journal enter together, and only in place of what the review began with, or of
+ * what an earlier run of it left.
+ */
 static bool bring_in_database(struct transfer *transfer, const char *file)
 {
     autofree char *journal = xasprintf("%s" JOURNAL, file);
     autotext struct text database = {0};
     autotext struct text changes = {0};
 
-    if (!is_untouched(transfer, file) || !is_untouched(transfer, journal)) {
+    if ((!is_untouched(transfer, file) || !is_untouched(transfer, journal)) &&
+        home_store_stamp(transfer->policy, file) != database_stamp(transfer, file, journal)) {
         transfer->diverged++;
         return true;
     }
-    return file_read_exact(transfer->from, file, MAX_BYTES, &database) &&
-           (file_read_exact(transfer->from, journal, MAX_BYTES, &changes) || errno == ENOENT) &&
-           put(transfer->to, file, &database, NULL) && put(transfer->to, journal, &changes, NULL);
+    bool entered =
+        file_read_exact(transfer->from, file, MAX_BYTES, &database) &&
+        (file_read_exact(transfer->from, journal, MAX_BYTES, &changes) || errno == ENOENT) &&
+        put(transfer->to, file, &database, NULL) && put(transfer->to, journal, &changes, NULL);
+    if (entered)
+        home_store_set_stamp(transfer->policy, file, database_stamp(transfer, file, journal));
+    return entered;
 }
 
 static bool bring_in(struct transfer *transfer, const char *file, const struct stat *info)
@@ -177,24 +209,35 @@ static bool bring_in(struct transfer *transfer, const char *file, const struct s
     return true;
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 static void collect(const struct policy *policy)
 {
     autofree char *path = waiting_folder(policy);
     autodir DIR *waiting = host_list(path, HOST_CONTAINED);
     autofree char *kept = waiting ? home_kept_path(policy) : NULL;
     autoclose int home = kept ? file_open_exact(AT_FDCWD, kept, O_RDONLY | O_DIRECTORY, 0) : -1;
+    __attribute__((cleanup(strings_free))) strings names = {0};
     size_t diverged = 0;
 
-    for (const struct dirent *entry; waiting && (entry = file_next_entry(waiting));) {
-        if (string_ends_with(entry->d_name, UNFINISHED))
-            continue;
-        autoclose int from = file_open_exact(dirfd(waiting), entry->d_name, O_PATH, 0);
-        struct transfer transfer = {from, home, strtoll(entry->d_name, NULL, 10), .take = bring_in};
+    for (const struct dirent *entry; waiting && (entry = file_next_entry(waiting));)
+        if (strchr(entry->d_name, '-') && !string_ends_with(entry->d_name, UNFINISHED))
+            vec_push(&names, xstrdup(entry->d_name));
+    if (names.count == 0)
+        return;
+    qsort(names.items, names.count, sizeof(*names.items), by_name);
+    vec_each (name, &names) {
+        autoclose int from = file_open_exact(dirfd(waiting), *name, O_PATH, 0);
+        struct transfer transfer = {from,     home,   strtoll(*name, NULL, 10),
+                                    bring_in, policy, .name = *name};
 
         walk(&transfer, ".", 0);
         diverged += transfer.diverged;
         if (transfer.failed == 0)
-            file_remove_tree(dirfd(waiting), entry->d_name);
+            file_remove_tree(dirfd(waiting), *name);
     }
     if (diverged > 0)
         report_with_fix(error_of("%zu of the reviews' conversation files changed in another box "

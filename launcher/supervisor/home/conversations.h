@@ -8,7 +8,8 @@
 
 #include "plan/plan.h"
 
-/* Copies them out of the home's upper folder, for a review that began at `started`. */
-void conversations_set_aside(const struct plan *plan, const char *upper, time_t started);
+/* Copies them out of the home's upper folder, for the review that began at `started`. */
+void conversations_set_aside(const struct plan *plan, const char *upper, const char *review,
+                             time_t started);
 /* Moves those that wait into the kept home, which must be claimed. A review then lets go of it. */
 void conversations_collect(const struct policy *policy);

@@ -157,7 +157,7 @@ void review_finish(void)
     }
     if (run.plan->review->home) {
         autofree char *upper = path_join(run.plan->review->home, OVERLAY_UPPER);
-        conversations_set_aside(run.plan, upper, review->started.tv_sec);
+        conversations_set_aside(run.plan, upper, review->id, review->started.tv_sec);
     }
     review_store_tidy(review);
     if (review_changes_find(review, is_interrupted))

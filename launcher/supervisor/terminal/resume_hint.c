@@ -14,7 +14,7 @@ enum {
     MAX_ID = 80,
 };
 
-static char tail[8192];
+static char tail[1 << 16];
 static size_t used;
 
 void resume_hint_note(const char *bytes, size_t length)
@@ -33,25 +33,45 @@ void resume_hint_note(const char *bytes, size_t length)
     tail[used] = '\0';
 }
 
+/* Agents colour each word, or move the cursor in place of a blank. */
+static void drop_sequences(void)
+{
+    size_t kept = 0;
+
+    for (size_t at = 0; at < used; at++) {
+        char byte = tail[at];
+
+        if (byte == '\033' && tail[at + 1] == '[') {
+            at += 2 + strspn(tail + at + 2, "0123456789:;<=>? ");
+            if (at >= used || tail[at] == 'm')
+                continue;
+            byte = ' ';
+        }
+        if (byte && (byte != ' ' || kept == 0 || tail[kept - 1] != ' '))
+            tail[kept++] = byte;
+    }
+    tail[used = kept] = '\0';
+}
+
 /*
- * Whether the output has the agent's hint. `id` gets the word after the last one, if that is a
- * plain name: all else that is printed comes from the profile and the user.
+ * Whether the output has the agent's hint. `id` gets the last plain name that follows one: all else
+ * that is printed comes from the profile and the user.
  */
 static bool find_hint(const char *start, char **id)
 {
-    const char *last = NULL;
+    drop_sequences();
+    for (const char *at = tail; (at = strstr(at, start));) {
+        at += strlen(start);
+        at += strspn(at, " ='\"");
+        size_t length = strspn(at, NAME_LETTERS "-");
 
-    for (const char *at = tail;
-         (at = memmem(at, used - (size_t)(at - tail), start, strlen(start)));)
-        last = at += strlen(start);
-    if (!last)
-        return false;
-    last += strspn(last, " ='\"");
-    size_t length = strspn(last, NAME_LETTERS "-");
-    bool is_plain = isalnum((unsigned char)*last) && length >= MIN_ID && length <= MAX_ID &&
-                    strcspn(last, "0123456789") < length;
-    *id = is_plain ? xstrndup(last, length) : NULL;
-    return true;
+        if (isalnum((unsigned char)*at) && length >= MIN_ID && length <= MAX_ID &&
+            strcspn(at, "0123456789") < length) {
+            release_memory(id);
+            *id = xstrndup(at, length);
+        }
+    }
+    return strstr(tail, start) != NULL;
 }
 
 /* Adds the run's own options. A value that may be a secret is left for the user to fill in. */
