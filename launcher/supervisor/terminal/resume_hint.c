@@ -53,11 +53,7 @@ static void drop_sequences(void)
     tail[used = kept] = '\0';
 }
 
-/*
- * Whether the output has the agent's hint. `id` gets the last plain name that follows one: all else
- * that is printed comes from the profile and the user.
- */
-static bool find_hint(const char *start, char **id)
+bool resume_hint_find(const char *start, char **id)
 {
     drop_sequences();
     for (const char *at = tail; (at = strstr(at, start));) {
@@ -104,7 +100,7 @@ void resume_hint_report(const struct policy *policy, const char *review)
     autofree char *words =
         xstrndup(line->value, strlen(line->value) - strlen(latest) - strlen(AGENT_RESUME_ID));
     autofree char *start = xasprintf("%s %.*s", policy->profile, (int)strcspn(words, " ="), words);
-    if (!find_hint(start, &id))
+    if (!resume_hint_find(start, &id))
         return;
     add_options(&own, policy);
     if (review)
