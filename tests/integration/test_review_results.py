@@ -141,7 +141,7 @@ class Parallel(ReviewCase):
         self.assertEqual(self.out(f"cat {database}; echo plain > {database}", *options), "two")
         self.out(f"echo three > {database}", "--from", "last", *options)
         done = self.jail(f"cat {database}", *options)
-        self.assertEqual(done.stdout, "plain\n")
+        self.assertEqual(done.stdout, "plain")
         self.assertIn("keeps its own", done.stderr)
 
     def test_the_manuals_fan_out(self):
