@@ -83,7 +83,8 @@ class InstallCase(ParityCase):
         inside = self.run_inside(script, *options)
         self.assertTrue(outside.requests)
         self.assert_same(self.facts(outside), self.facts(inside), inside.done.stderr)
-        self.assertNotIn("agentjail:", inside.done.stderr)
+        # What uv installed outside is linked to its cache.
+        self.assertNotRegex(inside.done.stderr, r"agentjail:(?! \.venv has hard links)")
         return inside
 
     def assert_takes_turns(self, install: str, again: str, made: str, lock: str) -> None:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import re
 import tarfile
 import urllib.parse
 
@@ -176,6 +177,14 @@ class Npm(Tool, ParityCase):
 
 class Pnpm10(Tool, ParityCase):
     folder, program, lock = "pnpm10", "pnpm", "pnpm-lock.yaml"
+
+    def test_hard_links_are_reported_until_it_copies(self):
+        # pnpm copies a package that has an install script, as the registry's do.
+        self.write("~/package/package.json", '{"name":"plain","version":"1.0.0"}')
+        self.run_on("outside", "tar czf plain.tgz -C ~ package; pnpm add ./plain.tgz")
+        command = re.search("has hard links.*\n.*run `(.*)`", self.jail("true").stderr)[1]
+        self.run_on("outside", f"{command}; rm -r node_modules; pnpm install")
+        self.assertNotIn("hard links", self.jail("true").stderr)
 
     def test_a_store_of_the_users_choice(self):
         self.write("~/.config/pnpm/rc", "store-dir=~/.stores/pnpm\n")
