@@ -318,7 +318,7 @@ static void check_all(void)
     remount.stale = remount.call.pending;
     if (remount.call.pending)
         return;
-    for (size_t left = count; left > 0; left--) {
+    for (size_t left = count; remount.sets.items && left > 0; left--) {
         remount.remounting = (remount.remounting + 1) % count;
         const struct guarded *set = &remount.sets.items[remount.remounting];
 

@@ -101,9 +101,9 @@ static bool make(const struct tier_box *box, const char *path, mode_t type, cons
 
     if (parent < 0)
         return false;
-    return (type == S_IFDIR   ? mkdirat(parent, name, 0755)
-            : type == S_IFLNK ? symlinkat(link, parent, name)
-                              : mknodat(parent, name, S_IFREG | 0600, 0)) == 0 ||
+    return (type == S_IFDIR ? mkdirat(parent, name, 0755)
+            : link          ? symlinkat(link, parent, name)
+                            : mknodat(parent, name, S_IFREG | 0600, 0)) == 0 ||
            errno == EEXIST;
 }
 
