@@ -153,6 +153,9 @@ static void describe(const struct sandbox_search *search, struct toggle_state tr
 {
     const char *trust = search->sources.policy->workspace_named ? " --workspace DIR" : "";
 
+    /* A virtual machine's namespaces reach neither the box's mounts nor the host's kernel. */
+    if (trusted.on && search->sources.policy->tier == TIER_VM)
+        return;
     if (trusted.on) {
         autofree char *or_trust =
             claimed.on ? NULL

@@ -133,6 +133,12 @@ enum paste_mode {
 enum tier_kind {
     TIER_PROCESS,
     TIER_GVISOR,
+    TIER_VM,
+};
+
+enum vm_accel {
+    VM_ACCEL_KVM,
+    VM_ACCEL_TCG,
 };
 
 /* It lasts as long as the process. */
@@ -171,6 +177,10 @@ struct policy {
     int tier;                /* enum tier_kind */
     int terminal;            /* enum terminal_mode */
     int paste_image;         /* enum paste_mode */
+    int vm_accel;            /* enum vm_accel */
+    char *vm_kernel;         /* NULL for the distribution's */
+    char *vm_modules;
+    bool docker;
     bool review;
     bool snapshot;
     bool offline;
