@@ -239,8 +239,9 @@ static void list_listeners(ports *found)
     }
 }
 
-static bool shares_in_place(const struct mount *view)
+static bool shares_in_place(const struct plan *plan, const struct mount *view)
 {
+    (void)plan;
     return !path_within(view->target, "/dev") && !path_within(view->target, "/sys");
 }
 
