@@ -46,3 +46,11 @@ class Gvisor(Case):
             self.assert_stops(TIER, "a box could have written it")
             self.env["PATH"] += f":{system}"
             self.assertEqual(self.out("echo ran", *TIER), "ran")
+
+    def test_runsc_finds_its_other_programs_beside_it(self):
+        self.env["PATH"] = f"{self.path('~/bin')}:{self.env['PATH']}"
+        self.write_script("~/bin/runsc", 'exec "${0%/*}/gvisor-bin/gvisor_sentry"')
+        self.write_script("~/bin/gvisor-bin/gvisor_sentry", "echo the sentry ran >&2; exit 1")
+        self.assert_stops(TIER, "the sentry ran")
+        self.host("touch planted; ln -s $PWD/planted ~/bin/gvisor-bin/runsc-fd-parking")
+        self.assert_stops(TIER, "runsc-fd-parking is not used")

@@ -29,5 +29,3 @@ void gvisor_share(const struct plan *share, struct tier_call *call);
  */
 _Noreturn void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
                            void (*stopped)(int signal));
-/* Asks the shim to forward a signal to the guest. */
-void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope);

@@ -22,12 +22,12 @@
 #include "plan/environment.h"
 #include "tiers/gvisor/gvisor.h"
 #include "tiers/gvisor/streams.h"
+#include "tiers/shim.h"
 
 enum {
     BOOT_MS = 120000,
     HIGH_DESCRIPTOR = 1000,
     MAX_ERROR_BYTES = 1 << 16,
-    SCOPE_BITS = 2,
     BOOT_POLL_MS = 20,
     BOX_END_MS = 3000,
 };
@@ -38,12 +38,6 @@ enum {
 static char link_name[32] = GUEST_LINK;
 static char *process_file; /* only in a shim that joins */
 static struct sockaddr_un link_address = {.sun_family = AF_UNIX};
-
-void gvisor_shim_signal(pid_t shim, int signal, enum box_scope scope)
-{
-    /* Real-time signals queue, so none is merged with another. */
-    sigqueue(shim, SIGRTMIN, (union sigval){.sival_int = signal << SCOPE_BITS | (int)scope});
-}
 
 static int listen_for_guest(void)
 {
@@ -170,15 +164,6 @@ static int await_guest(int listener, pid_t runsc)
     return link;
 }
 
-static uint32_t add_words(struct text *text, char **words)
-{
-    uint32_t count = 0;
-
-    for (; words[count]; count++)
-        text_add_bytes(text, words[count], strlen(words[count]) + 1);
-    return count;
-}
-
 static int pack(const struct plan *plan, char **argv, struct guest_setup *setup)
 {
     /* The guest's kernel log is gVisor's own, and the usual way to tell that it is there. */
@@ -198,40 +183,23 @@ static int pack(const struct plan *plan, char **argv, struct guest_setup *setup)
         text_add_bytes(&bytes, filters[i]->filter, filters[i]->len * sizeof(struct sock_filter));
     }
     text_add_bytes(&bytes, plan->folder, strlen(plan->folder) + 1);
-    setup->arguments = add_words(&bytes, argv);
-    setup->variables = add_words(&bytes, environment_list(plan));
+    setup->arguments = shim_add_words(&bytes, argv);
+    setup->variables = shim_add_words(&bytes, environment_list(plan));
     if (file < 0 || !file_write_all(file, bytes.data, bytes.length) || lseek(file, 0, SEEK_SET) < 0)
         die_errno("cannot hand the command to gVisor's guest");
     return file;
 }
 
-static uint64_t ignored_signals(void)
-{
-    uint64_t ignored = 0;
-    struct sigaction action;
-
-    for (int signal = 1; signal < SIGRTMIN; signal++)
-        if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            ignored |= UINT64_C(1) << (signal - 1);
-    return ignored;
-}
-
-/* A signal that is not from init is from the terminal, since the shim is in its foreground. */
 static void pass_signal(int signals, int link, pid_t runsc)
 {
-    struct signalfd_siginfo info;
+    struct init_message message;
 
-    if (read(signals, &info, sizeof(info)) != sizeof(info))
+    if (!shim_read_signal(signals, &message))
         return;
-    struct init_message message = {INIT_SIGNAL, (int)info.ssi_signo, BOX_FOREGROUND};
     if (message.value == SIGCHLD) {
         if (waitpid(runsc, NULL, WNOHANG) != 0)
             lose_guest();
         return;
-    }
-    if (message.value == SIGRTMIN) {
-        message.value = info.ssi_int >> SCOPE_BITS;
-        message.scope = info.ssi_int & ((1 << SCOPE_BITS) - 1);
     }
     fdpass_send(link, &message, sizeof(message), NULL);
 }
@@ -252,17 +220,11 @@ static void receive_from_guest(int link, void (*stopped)(int signal))
 
 static _Noreturn void serve(int link, pid_t runsc, void (*stopped)(int signal))
 {
-    const int handled[] = {SIGRTMIN, SIGCHLD, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH, SIGHUP};
-    sigset_t set;
-
-    sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_LEN(handled); i++)
-        sigaddset(&set, handled[i]);
     struct pollfd waiting[] = {
         {link, POLLIN, 0},
         {gvisor_streams_pipe(STDOUT_FILENO), POLLIN, 0},
         {gvisor_streams_pipe(STDERR_FILENO), POLLIN, 0},
-        {signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0},
+        {shim_open_signals(), POLLIN, 0},
     };
     for (;;) {
         if (waiting[3].fd < 0 || (poll(waiting, ARRAY_LEN(waiting), -1) < 0 && errno != EINTR))
@@ -291,7 +253,7 @@ void gvisor_shim(const struct plan *plan, char **argv, int users, bool joins,
 {
     int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
     struct guest_setup setup = {
-        .ignored_signals = ignored_signals(),
+        .ignored_signals = shim_ignored_signals(),
         .uid = plan->identity->uid,
         .gid = plan->identity->gid,
         .umask = umask(077),
