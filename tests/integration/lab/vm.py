@@ -1,0 +1,40 @@
+"""What the tests of --tier vm share. A boot takes seconds, so each test makes many checks."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from . import layout, processes
+from .harness import Case
+
+KERNEL = layout.AGENTS / "kernel"  # Debian's, unpacked by scripts/install-deps
+
+
+class VmCase(Case):
+    seconds = 240
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.need_programs("qemu-system-x86_64")
+        if not KERNEL.exists():
+            self.skipTest("needs a kernel to boot; run `make deps check-vm-tier`")
+        (self.modules,) = KERNEL.glob("lib/modules/*")
+        self.kernel = KERNEL / f"boot/vmlinuz-{self.modules.name}"
+        self.tier = self.tier_with(self.kernel, self.modules)
+
+    @staticmethod
+    def tier_with(kernel: Path, modules: Path) -> tuple[str, ...]:
+        return "--tier", "vm", "--vm-accel", "tcg", "--vm-kernel", str(kernel), "--vm-modules", str(modules)
+
+    @staticmethod
+    def pids_of(program: str) -> list[int]:
+        return [process.pid for process in processes.running() if program in Path(*process.command[:1]).name]
+
+    @staticmethod
+    def await_boot(condition: Callable[[], object]) -> None:
+        """As until(), with only the test's own time limit."""
+        while not condition():
+            time.sleep(0.05)
+
+    def assert_nothing_left(self) -> None:
+        self.until(lambda: not processes.running(), "every process to end")
