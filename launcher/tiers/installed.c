@@ -33,7 +33,7 @@ bool installed_is(const struct plan *plan, const char *folder, const char *name)
     vec_each (step, &walk.steps)
         if (!is_installed(plan, step, name))
             return false;
-    return host_trusts_walk(&walk, HOST_TRUSTED, NULL);
+    return !walk.missing && host_trusts_walk(&walk, HOST_TRUSTED, NULL);
 }
 
 char *installed_find(const struct plan *plan, const char *name, const char *const *more,

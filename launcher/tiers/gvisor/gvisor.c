@@ -26,7 +26,7 @@ static void add_sidecars(struct plan *plan, const char *runsc)
     if (!programs)
         return;
     for (struct dirent *entry; (entry = file_next_entry(programs));) {
-        autofree char *name = path_join(SIDECARS, entry->d_name);
+        autofree char *name = xasprintf(SIDECARS "/%s", entry->d_name);
 
         if (!installed_is(plan, beside, name))
             die_with_fix(
