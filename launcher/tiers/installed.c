@@ -52,8 +52,9 @@ char *installed_find(const struct plan *plan, const char *name, const char *cons
         if (!distrusted && path_exists(candidate) && access(candidate, X_OK) == 0)
             distrusted = take_memory(&candidate);
     }
-    die_with_fix(
+    report_with_fix(
         error_of("--tier %s: %s %s", plan->tier->name, distrusted ?: name,
                  distrusted ? "is not used, since a box could have written it" : "is not on PATH"),
         "%s", fix);
+    return NULL;
 }

@@ -10,7 +10,7 @@
 bool installed_is(const struct plan *plan, const char *folder, const char *name);
 /*
  * The canonical path of the first such program on PATH, or else in `more`, which ends with NULL.
- * The caller owns it. If there is none it dies, with `fix`.
+ * The caller owns it. If there is none it reports that, with `fix`, and returns NULL.
  */
 char *installed_find(const struct plan *plan, const char *name, const char *const *more,
                      const char *fix);

@@ -13,10 +13,14 @@
 #include "host/identity.h"
 #include "host/install.h"
 #include "host/places.h"
+#include "policy/load.h"
+#include "policy/values.h"
+
+#define VM_SETTINGS "vm.conf"
 
 enum {
     MOST_WORDS = 8,
-    TIMEOUT_MS = 60000,
+    TIMEOUT_MS = 150000, /* longer than the deadline of an emulated boot */
     MOST_OUTPUT = 1 << 20,
 };
 
@@ -49,18 +53,23 @@ static void make_scratch(void)
         die_errno("cannot make a folder for a trial, %s", workspace);
 }
 
-/* The error may come from any process of the other agentjail, and they share only its stderr. */
+/* Errors may come from any process of the other agentjail, and they share only its stderr. */
 static void take_error(char *printed, struct error *error)
 {
-    static const char fix_label[] = "\n  fix: ";
-    char *fix = strstr(printed, fix_label);
+    autotext struct text problems = {0};
+    autotext struct text fixes = {0};
+    struct text *current = &problems;
 
-    if (fix)
-        *fix = '\0';
-    printed = string_trim(printed);
-    error_set(error, "%s", string_after(printed, "agentjail: ") ?: printed);
-    if (fix)
-        string_copy(error->fix, sizeof(error->fix), string_trim(fix + strlen(fix_label)));
+    for (const char *line; (line = strsep(&printed, "\n"));) {
+        const char *problem = string_after(line, "agentjail: ");
+        const char *fix = string_after(line, "  fix: ");
+
+        current = problem ? &problems : fix ? &fixes : current;
+        if (*line)
+            text_printf(current, "%s%s", current->length ? "\n" : "", problem ?: fix ?: line);
+    }
+    string_copy(error->what, sizeof(error->what), text_string(&problems));
+    string_copy(error->fix, sizeof(error->fix), text_string(&fixes));
 }
 
 /* The caller's variables, with a state and a configuration folder that are empty. */
@@ -120,6 +129,30 @@ static bool start_box(const char *options, struct error *error)
     return run_agentjail(words, environment.items, error);
 }
 
+/* Of the user's settings, a trial takes only those that say which machine to boot, and how. */
+static void write_vm_settings(bool are_readable)
+{
+    static const char *const keys[] = {"vm-kernel", "vm-modules", "vm-accel"};
+    static const struct policy *policy;
+    autoclose int folder = host_open(scratch, O_PATH | O_DIRECTORY, HOST_ANY);
+    autotext struct text settings = {0};
+    struct error error;
+
+    policy = are_readable ? policy_load_claims("none", workspace) : NULL;
+    text_add(&settings, "tier = vm\n");
+    for (size_t i = 0; policy && i < ARRAY_LEN(keys); i++) {
+        const struct line *line = policy_last_line(&policy->lines, 1, keys[i]);
+        autofree char *path = line && line->option->apply == values_file
+                                  ? values_expand(policy, line, line->value, &error)
+                                  : NULL;
+
+        if (line)
+            text_printf(&settings, "%s = %s\n", keys[i], path ?: line->value);
+    }
+    if (folder < 0 || !file_replace(folder, VM_SETTINGS, &settings, 0644))
+        die_errno("cannot write in %s", scratch);
+}
+
 trials trial_run_all(void)
 {
     static const struct {
@@ -131,6 +164,7 @@ trials trial_run_all(void)
         {"cpus", "--cpus, through a delegated cgroup", "--cpus 1"},
         {"review", "--review, through overlayfs", "--review"},
         {"tier", "--tier gvisor, through runsc", "--tier gvisor"},
+        {"vm", "--tier vm, through QEMU", "--policy ../" VM_SETTINGS},
     };
     struct trial box = {.name = "box", .gives = "namespaces, seccomp and the gateway"};
     struct trial settings = {.name = "settings", .gives = "your policy files, and the system's"};
@@ -143,6 +177,7 @@ trials trial_run_all(void)
     /* Settings may run programs, so they need the real state, which says what boxes could write. */
     settings.outcome = run_agentjail("explain", environ, &settings.error) ? TRIAL_OK : TRIAL_FAILED;
     vec_push(&all, settings);
+    write_vm_settings(settings.outcome == TRIAL_OK);
     if (landlock_abi() < LANDLOCK_ABI_FILES) {
         landlock.outcome = TRIAL_MISSING;
         error_set_with_fix(&landlock.error,

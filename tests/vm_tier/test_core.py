@@ -46,7 +46,7 @@ class Session(VmCase):
         self.assertEqual(box.ask(fetch(LATER_PORT)), "")
         self.host(f"{self.binary} allow localhost:{LATER_PORT}")
         self.until(lambda: box.ask(fetch(LATER_PORT)) == "host", "the new rule")
-        box.ask(f"socat TCP-LISTEN:{BOX_PORT},bind=127.0.0.1,fork EXEC:cat &>/dev/null &")
+        box.ask(f"socat -t30 TCP-LISTEN:{BOX_PORT},bind=127.0.0.1,fork EXEC:cat &>/dev/null &")
         self.host(f"{self.binary} publish {BOX_PORT}")
         self.until(lambda: self.call("socat", "-t30", "-", f"TCP:127.0.0.1:{BOX_PORT}", input="hi").stdout == "hi", "the server")
         self.assertEqual(box.ask("ssh-add -l"), "The agent has no identities.")

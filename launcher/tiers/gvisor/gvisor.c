@@ -50,6 +50,8 @@ static void add_to_plan(struct plan *plan)
 {
     autofree char *runsc = installed_find(plan, "runsc", (const char *[]){NULL}, INSTALL_FIX);
 
+    if (!runsc)
+        die_quietly();
     if (plan->policy->limits[LIMIT_PIDS].amount)
         die_with_fix(error_of("--pids cannot be enforced under --tier gvisor, whose processes the "
                               "host does not see"),

@@ -44,15 +44,19 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static _Noreturn void die_without_kvm(const char *path)
+/* It reports why not. */
+static bool can_use_kvm(const char *path)
 {
+    if (machine.is_emulated || faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) == 0)
+        return true;
     bool is_closed = errno == EACCES || errno == EPERM;
 
-    die_with_fix(
-        error_of("--tier vm: the box's user cannot use %s: %s", path, strerror(errno)), "%s",
-        is_closed ? "sudo usermod -aG kvm $USER, and log in again"
-                  : "turn on virtualization in the firmware, or in the machine that this "
-                    "one runs in; --vm-accel tcg emulates it, and is no security boundary");
+    report_with_fix(error_of("--tier vm: the box's user cannot use /dev/kvm: %s", strerror(errno)),
+                    "%s",
+                    is_closed ? "sudo usermod -aG kvm $USER, and log in again"
+                              : "turn on virtualization in the firmware, or in the machine that "
+                                "this one runs in");
+    return false;
 }
 
 static void choose_size(const struct policy *policy)
@@ -105,7 +109,8 @@ static char *add_program(struct plan *plan, const char *name, const char *const 
 {
     char *path = installed_find(plan, name, more, fix);
 
-    if (!plan_shows(plan, path) && !plan_show(plan, path, MOUNT_READ, FOR_TOOLCHAIN, ORIGIN))
+    if (path && !plan_shows(plan, path) &&
+        !plan_show(plan, path, MOUNT_READ, FOR_TOOLCHAIN, ORIGIN))
         die_errno("--tier vm: cannot show %s in the box", path);
     return path;
 }
@@ -127,14 +132,16 @@ static void add_to_plan(struct plan *plan)
     machine.is_emulated = plan->policy->vm_accel == VM_ACCEL_TCG;
     check_policy(plan);
     choose_size(plan->policy);
-    if (!machine.is_emulated && faccessat(AT_FDCWD, "/dev/kvm", R_OK | W_OK, AT_EACCESS) < 0)
-        die_without_kvm("/dev/kvm");
+    bool has_kvm = can_use_kvm("/dev/kvm");
     machine.qemu = add_program(plan, "qemu-system-x86_64", (const char *[]){NULL},
                                "sudo apt install qemu-system-x86");
     machine.file_server =
         add_program(plan, "virtiofsd", helper_folders,
                     "sudo apt install virtiofsd (on Debian 12, qemu-system-common)");
     kernel = kernel_find(plan->policy);
+    /* By now each missing piece has been named. */
+    if (!has_kvm || !machine.qemu || !machine.file_server)
+        die_quietly();
 
     if (!plan_covering(plan, "/sys"))
         plan_add(plan, MOUNT_EMPTY, FOR_SYSTEM, "/sys", NULL, ORIGIN);
@@ -169,8 +176,8 @@ static void confine(const struct plan *plan)
     /* The policy's own filters apply in the guest. */
     privilege_drop_all();
     filter_apply(&filter_nested);
-    if (!machine.is_emulated && access(VM_KVM, R_OK | W_OK) < 0)
-        die_without_kvm("/dev/kvm");
+    if (!can_use_kvm(VM_KVM))
+        die_quietly();
 }
 
 static pid_t start_proxy(const struct plan *plan, char **argv, bool is_first,
