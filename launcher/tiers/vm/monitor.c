@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/loop.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "seccomp-profiles/filter.h"

@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "init/pty.h"
 #include "plan/environment.h"
+#include "proto/init_proto.h"
 #include "seccomp-profiles/filter.h"
 #include "tiers/shim.h"
 #include "tiers/vm/monitor.h"

@@ -12,7 +12,7 @@
 #define OWN SYSTEM_PRIVATE "/docker"
 
 /*
- * The engine has a mount namespace of its own, in which the folders that it writes are the guest's.
+ * What the engine writes is in the guest's own file systems, where files can have any owner.
  * dockerd gives up on a containerd that it starts itself if that is slow.
  */
 static const char script[] =
@@ -26,7 +26,7 @@ static const char script[] =
     "for folder in /run/containerd /run/docker; do\n"
     "  mkdir -p $folder; mount -t tmpfs -o mode=711 run $folder; done\n"
     "[ ! -d /etc/docker ] || mount -t tmpfs etc /etc/docker\n"
-    ": >containerd.toml; echo {} >daemon.json\n"
+    "echo {} >daemon.json\n"
     "echo 'version = 2\ndisabled_plugins = [\"io.containerd.grpc.v1.cri\"]' >containerd.toml\n"
     "containerd -l warn -c containerd.toml --root $PWD/data/containerd &\n"
     "await $! /run/containerd/containerd.sock\n"
