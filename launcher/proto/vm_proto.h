@@ -40,7 +40,9 @@ enum {
     VM_MAX_SOCKETS = 64,
     VM_PATH_SIZE = 108,
     VM_MAX_FILTERS = 2,
-    VM_RESIZE = -1, /* as the type of an init_message. value: the rows. scope: the columns. */
+    /* Two more types of init_message. */
+    VM_RESIZE = -1,     /* to the guest. value: the rows. scope: the columns. */
+    VM_WANTS_KEYS = -2, /* from it, once */
 };
 
 struct vm_ports {
@@ -70,7 +72,8 @@ struct vm_command {
     uint32_t arguments;
     uint32_t variables;
     uint16_t filter_lengths[VM_MAX_FILTERS];
-    uint8_t streams[3]; /* the vm_purpose of the channel on each of the descriptors 0 to 2 */
+    uint8_t streams[3];   /* the vm_purpose of the channel on each of the descriptors 0 to 2 */
+    bool shares_terminal; /* a pager may want the keys, so they wait until the command does */
     bool is_first;
     bool wants_docker;
 };

@@ -41,13 +41,14 @@ static struct {
     int control;
     int failures;
     bool has_started;
+    bool has_keys;
     struct copier copiers[VM_COMMAND + 1];
     size_t copier_count;
 } self = {.failures = -1};
 
 static void restore_terminal(void)
 {
-    if (self.terminal >= 0 && self.has_started)
+    if (self.has_keys)
         tcsetattr(self.terminal, TCSANOW, &self.command.modes);
 }
 
@@ -127,7 +128,8 @@ static void open_streams(void)
     if (self.terminal >= 0) {
         int channel = open_channel(VM_TERMINAL);
 
-        add_copier(self.terminal, channel, false);
+        self.command.shares_terminal = !isatty(STDOUT_FILENO);
+        add_copier(self.terminal, channel, false); /* take_keys() starts this one */
         add_copier(channel, self.terminal, true);
         if (tcgetattr(self.terminal, &self.command.modes) < 0 ||
             ioctl(self.terminal, TIOCGWINSZ, &self.command.size) < 0)
@@ -188,18 +190,33 @@ static void send_command(const struct plan *plan, char **argv)
         die_of_guest();
 }
 
+static void start_copier(struct copier *copier)
+{
+    errno = pthread_create(&copier->thread, NULL, copy, copier);
+    if (errno)
+        die_errno("cannot copy the command's streams");
+}
+
 /* The guest's terminal does the editing and sends the signals from here on. */
-static void start_copying(void)
+static void take_keys(void)
 {
     struct termios raw = self.command.modes;
 
-    self.has_started = true;
+    if (self.terminal < 0 || self.has_keys)
+        return;
+    self.has_keys = true;
     cfmakeraw(&raw);
-    if (self.terminal >= 0)
-        tcsetattr(self.terminal, TCSANOW, &raw);
-    for (size_t i = 0; i < self.copier_count; i++)
-        if ((errno = pthread_create(&self.copiers[i].thread, NULL, copy, &self.copiers[i])))
-            die_errno("cannot copy the command's streams");
+    tcsetattr(self.terminal, TCSANOW, &raw);
+    start_copier(&self.copiers[0]);
+}
+
+static void start_copying(void)
+{
+    self.has_started = true;
+    if (!self.command.shares_terminal)
+        take_keys();
+    for (size_t i = self.terminal >= 0; i < self.copier_count; i++)
+        start_copier(&self.copiers[i]);
 }
 
 static void await_output(void)
@@ -217,6 +234,8 @@ static void receive_message(void (*stopped)(int signal))
         die_of_guest();
     if (message.type == INIT_READY && !self.has_started) {
         start_copying();
+    } else if (message.type == VM_WANTS_KEYS) {
+        take_keys();
     } else if (message.type == INIT_STOPPED) {
         stopped(SIGTSTP);
     } else if (message.type == INIT_ENDED) {

@@ -23,8 +23,10 @@
 #include "init/command.h"
 #include "init/reaper.h"
 #include "tiers/guest/vm/docker.h"
+#include "tiers/process/tty_wait_probe.h"
 
 enum {
+    PROBE_MS = 250,
     DRAIN_STEP_MS = 10,
     DRAIN_STEPS = 1500, /* in a row without progress */
     MAX_TABLE_BYTES = 16 << 20,
@@ -38,7 +40,7 @@ static const char *folder;
 static char **argv;
 static char **variables;
 
-static void send_message(enum init_type type, int value)
+static void send_message(int type, int value)
 {
     file_write_all(control, &(struct init_message){type, value, 0}, sizeof(struct init_message));
 }
@@ -199,6 +201,27 @@ static void handle_message(pid_t command)
                       (enum box_scope)message.scope);
 }
 
+/* The probe reads the terminal, which a process in the background of its session may not. */
+static _Noreturn void probe_terminal(void)
+{
+    autofree char *link = xasprintf("/proc/self/fd/%d", terminal);
+
+    setsid();
+    _exit(tty_wait_probe_waiting(open(link, O_RDONLY | O_NOCTTY | O_NONBLOCK), open("/", O_PATH)));
+}
+
+static bool wants_keys(void)
+{
+    struct termios modes;
+
+    if (tcgetattr(terminal, &modes) < 0 || modes.c_lflag != setup.modes.c_lflag)
+        return true;
+    pid_t probe = fork();
+    if (probe == 0)
+        probe_terminal();
+    return probe < 0 || process_wait(probe) != 0;
+}
+
 void leader_main(const int ends[VM_COMMAND + 1])
 {
     sigset_t children;
@@ -223,7 +246,13 @@ void leader_main(const int ends[VM_COMMAND + 1])
         become_command();
     setpgid(command, command);
     for (;;) {
-        if (poll(waiting, ARRAY_LEN(waiting), -1) < 0)
+        int ready = poll(waiting, ARRAY_LEN(waiting), setup.shares_terminal ? PROBE_MS : -1);
+
+        if (ready == 0 && wants_keys()) {
+            setup.shares_terminal = false;
+            send_message(VM_WANTS_KEYS, 0);
+        }
+        if (ready <= 0)
             continue;
         if (waiting[0].revents)
             handle_message(command);
