@@ -11,6 +11,7 @@ ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  clang
 BuildRequires:  gcc
+BuildRequires:  glibc-static
 BuildRequires:  make
 BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(jansson)
