@@ -38,7 +38,11 @@ struct voice {
     char line[LINE_SIZE];
     size_t length;
     char kept[LINE_SIZE];
-    bool is_final;
+    enum {
+        CHATTER,
+        COMPLAINT,
+        CAUSE
+    } rank; /* of that line */
 };
 
 static struct {
@@ -67,10 +71,11 @@ static void end_line(struct voice *voice)
     voice->line[voice->length] = '\0';
     const char *cause =
         strstr(voice->line, "Kernel panic") ?: string_after(voice->line, "agentjail: ");
+    unsigned rank = cause ? CAUSE : strcasestr(voice->line, "error") ? COMPLAINT : CHATTER;
 
-    if (voice->length > 0 && !voice->is_final) {
+    if (voice->length > 0 && (rank > voice->rank || voice->rank == CHATTER)) {
         string_copy(voice->kept, sizeof(voice->kept), cause ?: voice->line);
-        voice->is_final = cause != NULL;
+        voice->rank = rank;
     }
     voice->length = 0;
 }
@@ -125,9 +130,10 @@ static void check_programs(void)
 
     if (files_ended && (of_files != 0 || !qemu_ended))
         die("--tier vm: the file server, virtiofsd, has ended with status %d: %s", of_files,
-            last_words(&self.file_server_voice));
+            of_files > 128 ? strsignal(of_files - 128) : last_words(&self.file_server_voice));
     if (qemu_ended && of_qemu != 0)
-        die("--tier vm: QEMU has ended with status %d: %s", of_qemu, last_words(&self.qemu_voice));
+        die("--tier vm: QEMU has ended with status %d: %s", of_qemu,
+            of_qemu > 128 ? strsignal(of_qemu - 128) : last_words(&self.qemu_voice));
     if (qemu_ended)
         die("--tier vm: the guest has stopped%s: %s", self.has_booted ? "" : " while booting",
             last_words(&self.console));

@@ -107,7 +107,7 @@ pid_t programs_start_file_server(const struct vm_machine *machine, int listener,
         "--fd=3",
         "--rlimit-nofile=0",
         "-o",
-        ("source=" EXPORT ",sandbox=namespace,cache=auto,xattr,announce_submounts,log_level=err,"
+        ("source=" EXPORT ",sandbox=namespace,cache=auto,xattr,announce_submounts,"
          "modcaps=-dac_override:-mknod:-setfcap"),
         NULL,
     };
