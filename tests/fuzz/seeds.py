@@ -222,6 +222,7 @@ SEEDS = {
         bytes.fromhex("0000 0100 02000000  0100 0100 02000000 6869  0200 0100 05000000  0300 0100 00000000  0400 0100 00000000  0500 0100 00000000"),
         bytes.fromhex("0600 0000 01000000 61  0100 0000 01000000 62  0300 0000 01000000"),
     ],
+    "resume_hint": [b" \033[1m12ab-cd\033[2C a -s=\"x1yz"],
     "git_ignore": [b"!/a/**/*.b/ \na/c/d.b", b"a/[bc]\na/b"],
     "seccomp": [
         seccomp(args=[{"index": 0, "value": 6, "valueTwo": 2, "op": "SCMP_CMP_MASKED_EQ"}]),

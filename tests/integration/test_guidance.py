@@ -95,7 +95,7 @@ class AtExit(WithTools):
     def hint(self, printed, options=""):
         self.tool("~/tools/claude", f"printf '{printed}\\n'")
         shown = self.host(f"script -qec \"$AJ {options} -- claude\" /dev/null")
-        return re.findall(r"agentjail (?:--.*) claude .*\S", shown)
+        return re.findall(r"agentjail (?:--.*) claude .*\S", re.sub(" --tier \\w+", "", shown))
 
     def test_the_boxed_form_of_a_resume_hint(self):
         self.assertEqual(self.hint("claude --resume 12ab-34", "--allow a.test"), ["agentjail --allow a.test -- claude --resume 12ab-34"])
@@ -104,10 +104,11 @@ class AtExit(WithTools):
         self.assertEqual(self.hint("claude\\033[1C\\033[1m--resume 12ab or claude --resume"), ["agentjail -- claude --resume 12ab"])
         self.assertEqual(self.hint("bye"), [])
         self.subcommand("shim", "claude")
-        self.assertEqual(self.hint("claude --resume 12ab"), [])
+        self.assertEqual(len(self.hint("claude --resume 12ab")), int(layout.runs_with("--tier gvisor")))
 
     def test_background_work_is_reported(self):
         done = self.jail("mkfifo /tmp/up; cat /tmp/up /tmp/up & echo > /tmp/up")
         self.assertEqual(done.returncode, 0)
-        self.assertIn("background work ended with the box: cat\n", done.stderr)
+        name = "a process" if layout.runs_with("--tier gvisor") else "cat"  # gVisor forgets a dead one's name
+        self.assertIn(f"background work ended with the box: {name}\n", done.stderr)
         self.assertEqual(self.jail("sleep 100 & kill $!; wait").stderr, "")

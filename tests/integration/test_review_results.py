@@ -43,6 +43,13 @@ class From(ReviewCase):
         self.assert_stops(["--from", "last", "--ro", "/absent"], "/absent")
         self.assertEqual(self.fates(), {"a": "applies"})
 
+    def test_as_root_with_a_kept_home(self):
+        self.become_root()
+        self.review(f"mkdir -p ~/.claude/projects/p; echo a | tee a ~/note {TALK}", *CLAUDE)
+        self.assertEqual(self.go_on("cat a ~/note; git add a; git -c user.name=a -c user.email=a@a commit -qm a", *CLAUDE), "a\na")
+        self.succeeds("apply", "--branch", "task")
+        self.assertEqual(self.out(f"git show task:a; echo b >> {TALK}; cat {TALK}", *CLAUDE), "a\na\nb")
+
 
 class Patch(ReviewCase):
     def test_git_takes_every_kind_of_file(self):
