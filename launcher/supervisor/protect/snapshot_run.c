@@ -74,6 +74,10 @@ static void choose_roots(const struct plan *plan)
     vec_each (protection, &plan->protections->list)
         if (is_out_of_reach(plan, protection))
             snapshot_walk_omit(&run.walk, protection->source);
+    /* The log goes on after the last look at the workspace. */
+    autofree char *log = plan->policy->log ? path_canonical(plan->policy->log) : NULL;
+    if (log && path_within(log, plan->policy->workspace))
+        snapshot_walk_omit(&run.walk, log);
     run.walk.is_interrupted = is_interrupted;
 }
 
