@@ -222,6 +222,8 @@ bool ca_certs_needed(const struct policy *policy)
         has_request_rule |= (*rule)->path && (*rule)->effect != RULE_MUTE;
         allows_any |= rule_allows(*rule);
     }
+    vec_each (rule, &policy->ceiling.rules)
+        has_request_rule |= (*rule)->path != NULL;
     return allows_any && (has_request_rule || policy->inspect || policy->logins.count > 0);
 }
 

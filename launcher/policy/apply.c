@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "host/places.h"
+#include "policy/machine.h"
 #include "policy/options.h"
 #include "policy/registries.h"
 #include "policy/source.h"
@@ -20,13 +21,19 @@ static bool is_allow(const struct option_spec *option)
            (option->detail == RULE_ALLOW || option->detail == RULE_ALLOW_PRIVATE);
 }
 
+static bool takes_rules(const struct option_spec *option)
+{
+    return option->apply == values_rule || option->apply == values_ceiling;
+}
+
 static bool apply_lines(struct policy *policy, const lines *preset, const struct line *caller,
                         struct error *error)
 {
     vec_each (item, preset) {
         struct line line = *item;
 
-        if (!line.option->apply || string_equal(line.option->name, "rw"))
+        if (!line.option->apply || string_equal(line.option->name, "rw") ||
+            line.option->apply == values_ceiling || line.option->apply == machine_check_lock)
             return error_set(error, "%s: a preset cannot set \"%s\"", line.origin,
                              line.option->name);
         /* In a running box, only the rules can change. */
@@ -34,7 +41,7 @@ static bool apply_lines(struct policy *policy, const lines *preset, const struct
             continue;
         if (!is_allow(line.option) && !is_allow(caller->option))
             continue;
-        if (is_allow(line.option) && caller->option->detail != RULE_ALLOW)
+        if (is_allow(line.option) && caller->option != options_find("allow"))
             line.option = caller->option;
         if (!policy_apply(policy, line, error))
             return false;
@@ -53,7 +60,9 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
 
     vec_each (line, written) {
         if (string_equal(line->option->name, "learn")) {
-            if (!registries_discover(policy, line, purpose, out, &needs_default, error))
+            /* A user's settings must not widen the ceiling. */
+            if (caller->option->apply != values_ceiling &&
+                !registries_discover(policy, line, purpose, out, &needs_default, error))
                 return false;
         } else if (!string_equal(line->option->name, "otherwise")) {
             vec_push(out, *line);
@@ -62,6 +71,23 @@ static bool expand(struct policy *policy, const lines *written, const struct lin
                      (struct line){options_find("allow"), line->value, line->origin, line->layer});
         }
     }
+    return true;
+}
+
+/* A user's preset must not stand in for one that a machine with a ceiling or a lock names. */
+static char *find_preset(const struct policy *policy, const struct line *line, const char *name)
+{
+    bool binds = line->layer == LAYER_SYSTEM && (policy->beyond_ceiling || policy->locks.count > 0);
+
+    return (binds ? source_find_shared : source_find)("presets", "profiles/presets", name);
+}
+
+static bool check_locks(const struct policy *policy, const char *path, const lines *preset,
+                        struct error *error)
+{
+    vec_each (line, preset)
+        if (!machine_owns(path) && !machine_permits(policy, line->option->name, error))
+            return policy_blame(line, error, error);
     return true;
 }
 
@@ -78,7 +104,7 @@ static bool apply_preset(struct policy *policy, const char *name, const struct l
     lines preset = {0};
 
     string_lower(lower);
-    autofree char *path = source_find("presets", "profiles/presets", lower);
+    autofree char *path = find_preset(policy, line, lower);
     if (!path) {
         autofree char *known = source_list("presets", "profiles/presets", "@");
         return error_set(error, "unknown preset \"@%.80s\" (there are: %s)", name,
@@ -91,6 +117,7 @@ static bool apply_preset(struct policy *policy, const char *name, const struct l
     bool applied =
         source_read(policy, path, line->layer == LAYER_COMMAND_LINE ? LAYER_FILE : line->layer,
                     &written, error) &&
+        check_locks(policy, path, &written, error) &&
         expand(policy, &written, line, &preset, error) && apply_lines(policy, &preset, line, error);
     nesting--;
     free(written.items);
@@ -115,18 +142,31 @@ static bool check_preset(const struct line *line, char *name, struct error *erro
                               "rename it");
 }
 
+static bool begin_ceiling(struct policy *policy, const struct line *line, struct error *error)
+{
+    if (!machine_check_layer(line, error))
+        return false;
+    if (!policy->beyond_ceiling) {
+        policy->beyond_ceiling = xcalloc(1, sizeof(struct rule));
+        *policy->beyond_ceiling = (struct rule){
+            .effect = RULE_DENY, .text = xstrdup("outside the ceiling"), .origin = line->origin};
+    }
+    return true;
+}
+
 static bool apply_rules(struct policy *policy, const struct line *line, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings texts = {0};
     struct line single = *line;
 
-    if (!rule_split(line->value, &texts, error))
+    if ((line->option->apply == values_ceiling && !begin_ceiling(policy, line, error)) ||
+        !rule_split(line->value, &texts, error))
         return false;
     vec_each (text, &texts) {
         single.value = *text;
         if (**text == '@' ? !check_preset(line, *text + 1, error) ||
                                 !apply_preset(policy, *text + 1, line, error)
-                          : !values_rule(policy, &single, error))
+                          : !line->option->apply(policy, &single, error))
             return false;
     }
     return true;
@@ -141,7 +181,7 @@ bool policy_blame(const struct line *line, const struct error *cause, struct err
 
 bool policy_apply(struct policy *policy, struct line line, struct error *error)
 {
-    value_parser *apply = line.option->apply == values_rule ? apply_rules : line.option->apply;
+    value_parser *apply = takes_rules(line.option) ? apply_rules : line.option->apply;
     struct error cause;
 
     vec_push(&policy->lines, line);

@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "policy/login_spec.h"
 
+static char audit_text[] = "--audit";
+const struct rule decide_audit_rule = {.text = audit_text};
+
 bool decide_is_loopback(struct destination to)
 {
     return !to.name && address_classify(to.address) == ADDRESS_LOOPBACK &&
@@ -62,20 +65,64 @@ static void mark_inspected(const struct policy *policy, struct destination to,
         verdict->per_request = true;
 }
 
-struct verdict decide_destination(const struct policy *policy, struct destination to)
+/*
+ * The ceiling's own check holds too. Without it, a connection to a name under the ceiling could ask
+ * the same server for a name that is not.
+ */
+static struct verdict under_ceiling(const struct policy *policy, struct destination to,
+                                    struct verdict verdict)
+{
+    if (!policy->beyond_ceiling || (verdict.rule && !verdict.allowed))
+        return verdict;
+    struct verdict most = ruleset_decide(&policy->ceiling, to);
+    bool conflicts = verdict.allowed && verdict.check != GATEWAY_CHECK_NONE &&
+                     most.check != GATEWAY_CHECK_NONE && verdict.check != most.check;
+
+    if (!most.allowed || conflicts)
+        return (struct verdict){.rule = policy->beyond_ceiling, .muted = verdict.muted};
+    verdict.check = most.check ?: verdict.check;
+    verdict.per_request |= most.per_request;
+    return verdict;
+}
+
+static bool a_rule_could_allow(struct destination to)
+{
+    return to.name || (can_be_dialled(to) && address_classify(to.address) != ADDRESS_LINK_LOCAL);
+}
+
+static struct verdict decide(const struct policy *policy, struct destination to, bool audit)
 {
     struct verdict verdict = ruleset_decide(&policy->rules, to);
 
     if (to.name && is_address_like(to.name))
         return (struct verdict){.muted = verdict.muted};
+    if (audit && !verdict.rule && a_rule_could_allow(to)) {
+        verdict.allowed = true;
+        verdict.rule = &decide_audit_rule;
+        verdict.check = verdict.check ?: decide_usual_check(to);
+    }
     if (!to.name && verdict.allowed) {
         const struct rule *denial = ruleset_denial(&policy->rules, to.address, to.port);
         if (denial || !can_be_dialled(to))
             return (struct verdict){.rule = denial, .muted = verdict.muted};
     }
+    verdict = under_ceiling(policy, to, verdict);
     if (verdict.allowed)
         mark_inspected(policy, to, &verdict);
-    return verdict;
+    if (!audit || !verdict.allowed || verdict.per_request)
+        return verdict;
+    verdict.check = GATEWAY_CHECK_NONE; /* as a tcp:// rule would have it */
+    return under_ceiling(policy, to, verdict);
+}
+
+struct verdict decide_enforced(const struct policy *policy, struct destination to)
+{
+    return decide(policy, to, false);
+}
+
+struct verdict decide_destination(const struct policy *policy, struct destination to)
+{
+    return decide(policy, to, policy->audit);
 }
 
 struct objection decide_resolved(const struct policy *policy, const struct verdict *verdict,
@@ -96,7 +143,7 @@ struct objection decide_resolved(const struct policy *policy, const struct verdi
     const struct rule *denial = ruleset_denial(&policy->rules, address, port);
     if (denial)
         return (struct objection){.reason = "resolves to a denied address", .rule = denial};
-    if (class == ADDRESS_PRIVATE && !verdict->private_too)
+    if (class == ADDRESS_PRIVATE && !verdict->private_too && !policy->audit)
         return (struct objection){.reason = "resolves to a private range", .only_private = true};
     return (struct objection){0};
 }
@@ -151,7 +198,22 @@ struct request_verdict decide_request(const struct ruleset *rules,
     struct request_verdict verdict = {.ruled = ruleset_decide(rules, facts->to).per_request};
     bool unlisted = !by_rules.allowed && !by_rules.rule && !facts->granted;
 
+    const struct policy *policy = facts->policy;
+
     verdict.only_queries = unlisted && allows_query(rules, facts);
+    if (policy && policy->audit && unlisted) {
+        verdict.unenforced = !verdict.only_queries;
+        unlisted = verdict.only_queries = false;
+    }
+    if (policy && policy->beyond_ceiling && (by_rules.allowed || !by_rules.rule)) {
+        bool covered = ruleset_decide_request(&policy->ceiling, facts->to, &facts->request).allowed;
+
+        verdict.ruled |= ruleset_decide(&policy->ceiling, facts->to).per_request;
+        if (!covered && allows_query(&policy->ceiling, facts))
+            verdict.only_queries |= !unlisted;
+        else if (!covered)
+            by_rules = (struct verdict){.rule = policy->beyond_ceiling, .muted = by_rules.muted};
+    }
     if (!by_rules.allowed && by_rules.rule) {
         verdict.outcome = REQUEST_DENIED;
         verdict.rule = by_rules.rule;
@@ -212,6 +274,7 @@ struct verdict decide_granted(const struct policy *policy, struct destination to
                               .per_request = ruleset_decide(&policy->rules, to).per_request,
                               .check = decide_usual_check(to)};
 
+    verdict = under_ceiling(policy, to, verdict);
     mark_inspected(policy, to, &verdict);
     return verdict;
 }
@@ -227,6 +290,8 @@ void decide_add_asked_ports(const struct policy *policy, ports *set)
 {
     static const uint16_t usual[] = {22, 80, 443};
 
+    if (policy->audit)
+        ports_add(set, (struct port_range){1, UINT16_MAX});
     for (size_t i = 0; policy->ask && !policy->offline && i < ARRAY_LEN(usual); i++)
         ports_add(set, (struct port_range){usual[i], usual[i]});
 }

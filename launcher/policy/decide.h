@@ -11,8 +11,13 @@ enum {
     FIRST_SHARED_PORT = 1024,
 };
 
+/* It stands in a verdict for the rule that --audit does without. */
+extern const struct rule decide_audit_rule;
+
 /* The verdict on a connection, or with port 0 on a lookup. A slot with no name is refused. */
 struct verdict decide_destination(const struct policy *policy, struct destination to);
+/* What that would be without --audit. */
+struct verdict decide_enforced(const struct policy *policy, struct destination to);
 
 enum outcome {
     OUTCOME_ALLOWED,
@@ -30,7 +35,7 @@ enum outcome decide_outcome(const struct policy *policy, struct destination to,
 struct verdict decide_granted(const struct policy *policy, struct destination to);
 /* The check that a plain rule for `to` would demand. */
 enum gateway_check decide_usual_check(struct destination to);
-/* Adds the ports that --ask listens on, whatever the rules. */
+/* Adds the ports that --ask or --audit listens on, whatever the rules. */
 void decide_add_asked_ports(const struct policy *policy, ports *set);
 
 /* Why an address that an allowed name resolved to may not be dialled. */
@@ -67,6 +72,7 @@ struct request_facts {
     uint64_t carried;  /* the secrets whose placeholders it carries as credentials */
     uint64_t guarding; /* the secrets that belong to the host */
     uint64_t usable;   /* the secrets that may be sent on this connection */
+    const struct policy *policy; /* for its ceiling and --audit; NULL for neither */
 };
 
 struct request_verdict {
@@ -81,6 +87,7 @@ struct request_verdict {
     const struct rule *rule; /* the deny rule, or NULL */
     bool muted;
     bool ruled;        /* request rules apply to the connection */
+    bool unenforced;   /* only --audit allows it */
     bool only_queries; /* it is allowed only if its body is a GraphQL query */
     uint64_t secrets;  /* those for whose sake the request is refused */
 };

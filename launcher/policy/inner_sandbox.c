@@ -14,6 +14,7 @@
 
 #include "policy/agent_sources.h"
 #include "policy/clauses.h"
+#include "policy/machine.h"
 #include "policy/trust.h"
 #include "policy/values.h"
 
@@ -204,6 +205,8 @@ void inner_sandbox_settle(struct policy *policy)
         else if (line->option->apply == agent_sources_check)
             agent_sources_note_keys(&search.sources, line->value);
     }
+    if (machine_lock_on(policy, "seccomp"))
+        first = policy->lines.count;
     for (size_t i = first; string_equal(policy->seccomp, "default") && i < policy->lines.count;
          i++) {
         const struct line *line = &policy->lines.items[i];

@@ -8,13 +8,13 @@
 
 #include "base/path.h"
 #include "base/policy_syntax.h"
-#include "config.h"
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
 #include "policy/apply.h"
 #include "policy/difference.h"
 #include "policy/inner_sandbox.h"
+#include "policy/machine.h"
 #include "policy/misread.h"
 #include "policy/options.h"
 #include "policy/profile.h"
@@ -32,6 +32,8 @@ enum {
 };
 
 static const char *const base_files[] = {"system", "environment", "project", "user", "toolchains"};
+
+static struct error locked;
 
 static _Noreturn void die_at(const struct line *line, const struct error *cause)
 {
@@ -71,6 +73,33 @@ static void read_if_there(struct policy *policy, const char *path, enum layer la
 {
     if (source_may_exist(path))
         read_file(policy, path, layer, out, NULL);
+}
+
+/* The first line that sets a locked key is refused once the machine's own lines have applied. */
+static void note_locked(const struct policy *policy, const lines *list, size_t first)
+{
+    for (size_t i = first; i < list->count && !*locked.what; i++)
+        if (!machine_permits(policy, list->items[i].option->name, &locked))
+            policy_blame(&list->items[i], &locked, &locked);
+}
+
+static void read_machine(struct policy *policy, lines *out)
+{
+    if (!machine_folder())
+        return;
+    __attribute__((cleanup(strings_free))) strings files = {0};
+    autofree char *first = path_join(machine_folder(), "agentjail.conf");
+    autofree char *folder = path_join(machine_folder(), "conf.d");
+
+    read_if_there(policy, first, LAYER_SYSTEM, out);
+    source_add_folder(folder, &files);
+    vec_each (path, &files)
+        read_file(policy, *path, LAYER_SYSTEM, out, NULL);
+    machine_read_locks(policy, out);
+    vec_each (lock, &policy->locks)
+        if (!options_find(lock->key))
+            die("%s: there is no key \"%.80s\" to lock (did you mean \"%s\"?)", lock->origin,
+                lock->key, options_nearest(lock->key));
 }
 
 static void choose_workspace(struct policy *policy, const struct line *line)
@@ -156,8 +185,16 @@ static void read_profile(struct policy *policy, const struct line *chosen, lines
     profile_find(name, &files);
     if (files.count > 0) {
         policy->profile = xstrdup(name);
-        vec_each (path, &files)
+        vec_each (path, &files) {
+            size_t first = out->count;
+
             read_file(policy, *path, LAYER_PROFILE, out, NULL);
+            if (machine_owns(*path))
+                continue;
+            note_locked(policy, out, first);
+            if (!*locked.what && !machine_permits(policy, "profile", &locked))
+                error_set_because(&locked, &locked, "%s", *path);
+        }
     } else if (chosen) {
         autofree char *known = source_list("profiles", "profiles", "");
         struct error error;
@@ -217,8 +254,7 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     struct error error;
 
     choose_workspace(policy, policy_last_line(&arguments->lines, 1, "workspace"));
-    read_if_there(policy, SYSCONFDIR "/agentjail/agentjail.conf", LAYER_SYSTEM,
-                  &layers[LAYER_SYSTEM]);
+    read_machine(policy, &layers[LAYER_SYSTEM]);
     read_if_there(policy, user_file, LAYER_USER, &layers[LAYER_USER]);
     vec_each (line, &arguments->lines) {
         add_argument(policy, line, &layers[LAYER_COMMAND_LINE]);
@@ -237,6 +273,8 @@ static void read_layers(struct policy *policy, const struct arguments *arguments
     policy->workspace_named = named != NULL;
     read_project(policy, &layers[LAYER_PROJECT]);
     check_inner_policies(policy, policy->folder);
+    for (size_t i = LAYER_SYSTEM + 1; i < LAYER_COUNT; i++)
+        note_locked(policy, &layers[i], 0);
     read_profile(policy, policy_last_line(layers, LAYER_COUNT, "profile"), &layers[LAYER_PROFILE]);
     for (size_t i = 0; i < ARRAY_LEN(base_files); i++) {
         autofree char *path = xasprintf("%s/profiles/base/%s.conf", install_data(), base_files[i]);
@@ -317,6 +355,37 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
     return policy;
 }
 
+/* These would otherwise undo a lock with the caller's variables. */
+static void settle_proxy(struct policy *policy)
+{
+    static const char *const names[] = {"https_proxy", "HTTPS_PROXY", "http_proxy",
+                                        "HTTP_PROXY",  "no_proxy",    "NO_PROXY"};
+    const struct lock *lock = machine_lock_on(policy, "proxy");
+
+    for (size_t i = 0; lock && i < ARRAY_LEN(names); i++) {
+        if (getenv(names[i]))
+            difference_add(DIFFERENCE_LISTED, names[i],
+                           error_of("%s is ignored: %s locks the proxy", names[i], lock->origin),
+                           "ask whoever manages this machine");
+        unsetenv(names[i]);
+    }
+}
+
+/* The rule matches nothing. It tells whatever asks if any host may be reached that one may. */
+static void settle_audit(struct policy *policy)
+{
+    struct error error;
+
+    policy->audit &= !policy->offline;
+    if (!policy->audit)
+        return;
+    struct rule *rule = rule_parse("*", RULE_ALLOW, &error);
+    rule->ports.count = 0;
+    rule->origin = policy_last_line(&policy->lines, 1, "audit")->origin;
+    if (!ruleset_add(&policy->rules, rule, &error))
+        die_error(&error);
+}
+
 struct policy *policy_load(const struct arguments *arguments, const char *workspace)
 {
     struct policy *policy = new_policy(arguments->command, workspace);
@@ -332,7 +401,11 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
             if (!policy_apply(policy, *line, &error))
                 die_error(&error);
         free(layers[i].items);
+        if (i == LAYER_SYSTEM && *locked.what)
+            die_error(&locked);
     }
+    settle_proxy(policy);
+    settle_audit(policy);
     inner_sandbox_settle(policy);
     if (!tool_settings_carry(policy, &error) || !provider_settle(policy, &error) ||
         !misread_check(policy, &error))

@@ -10,6 +10,7 @@
 #include "policy/from.h"
 #include "policy/inner_sandbox.h"
 #include "policy/login_spec.h"
+#include "policy/machine.h"
 #include "policy/panel_key.h"
 #include "policy/provider.h"
 #include "policy/push.h"
@@ -34,6 +35,8 @@ const struct option_spec options[] = {
      OPTION_COMMON, values_switch, MEMBER(offline)},
     {"ask", NULL, "hold unlisted connections until you answer",
      0, values_switch, MEMBER(ask)},
+    {"audit", NULL, "refuse nothing that a rule could allow, and log it",
+     0, values_switch, MEMBER(audit)},
     {"panel-key", "KEY|none", "answers refusals in this terminal (default: ctrl-])",
      0, panel_key_check, 0},
     {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
@@ -118,6 +121,8 @@ const struct option_spec options[] = {
      OPTION_COMMON | OPTION_FREE_TEXT, NULL, 0},
     {"log", "FILE", "append the log here",
      OPTION_FREE_TEXT, values_file, MEMBER(log)},
+    {"syslog", NULL, "also send each event to the system's log",
+     0, values_switch, MEMBER(syslog)},
     {"fail-on-deny", NULL, "exit 123 if the command succeeds but was refused",
      0, values_switch, MEMBER(fail_on_deny)},
     {"quiet", NULL, "leave refusals out of the exit summary",
@@ -127,6 +132,10 @@ const struct option_spec options[] = {
     {"version", NULL, "show the version",
      OPTION_ARGUMENT_ONLY, NULL, 0},
 
+    {"ceiling", "RULE", "in the machine's policy: the most that can be allowed",
+     OPTION_FOR_PROFILES, values_ceiling, RULE_ALLOW},
+    {"lock", "KEY, ...", "in the machine's policy: nothing else may set these",
+     OPTION_FOR_PROFILES, machine_check_lock, 0},
     {"keep-logs", "DAYS", "how long the state folder's logs last, or forever",
      OPTION_FOR_PROFILES, values_keep_logs, 0},
     {"mute", "RULE", "keep its refusals out of the summary",

@@ -109,6 +109,12 @@ struct publication {
     const char *origin;
 };
 
+/* A key that only the machine's policy may set. */
+struct lock {
+    char *key;
+    const char *origin;
+};
+
 enum bpf_mode {
     BPF_AUTO,
     BPF_REQUIRE,
@@ -154,8 +160,13 @@ struct policy {
     bool settled;              /* it is loaded, so any further line is a change to a running box */
 
     struct ruleset rules;
+    struct ruleset ceiling;
+    struct rule *beyond_ceiling; /* it denies what the ceiling lacks; NULL if there is no ceiling */
+    VEC(struct lock) locks;
     VEC(struct policy_path) paths;
     VEC(struct policy_variable) variables;
+    strings unset_variables; /* globs */
+    VEC(int) kept_fds;
     strings git_settings;  /* globs */
     strings push_branches; /* globs */
     strings ca_variables;
@@ -187,6 +198,10 @@ struct policy {
     bool ask;
     bool ssh_agent;
     bool inspect;
+    bool audit;
+    bool syslog;
+    bool die_with_parent;
+    bool fail_on_guard;
     bool fail_on_deny;
     bool quiet;
 };

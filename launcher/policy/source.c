@@ -12,6 +12,8 @@
 #include "host/host.h"
 #include "host/install.h"
 #include "host/places.h"
+#include "policy/difference.h"
+#include "policy/machine.h"
 #include "policy/options.h"
 #include "policy/untrusted.h"
 #include "policy/values.h"
@@ -28,7 +30,7 @@ bool source_may_exist(const char *path)
 /* Whether a line without a key goes on with the rules of the line before it. */
 static bool continues(const struct syntax_line *item, const struct option_spec *last)
 {
-    return !*item->key && last && last->apply == values_rule &&
+    return !*item->key && last && (last->apply == values_rule || last->apply == values_ceiling) &&
            (item->indented || item->number == item[-1].number + 1);
 }
 
@@ -107,8 +109,9 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
 {
     autotext struct text contents = {0};
     bool shipped = path_within(path, install_data());
-    autofree char *name = shipped ? xstrdup(path_relative(path, install_data()))
-                                  : places_abbreviate(path, policy->folder);
+    autofree char *name = shipped              ? xstrdup(path_relative(path, install_data()))
+                          : machine_owns(path) ? xstrdup(path)
+                                               : places_abbreviate(path, policy->folder);
     autoclose int fd = host_open(path, O_RDONLY, HOST_ANY);
     struct error cause;
     struct stat info;
@@ -123,16 +126,34 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
     return source_parse(&contents, name, layer, out, error);
 }
 
+char *source_find_shared(const char *own_folder, const char *shipped_folder, const char *name)
+{
+    if (strchr(name, '/'))
+        return NULL;
+    autofree char *machines =
+        machine_folder() ? xasprintf("%s/%s/%s.conf", machine_folder(), own_folder, name) : NULL;
+    autofree char *shipped = xasprintf("%s/%s/%s.conf", install_data(), shipped_folder, name);
+
+    return machines && source_may_exist(machines) ? take_memory(&machines)
+           : path_exists(shipped)                 ? take_memory(&shipped)
+                                                  : NULL;
+}
+
 char *source_find(const char *own_folder, const char *shipped_folder, const char *name)
 {
     if (strchr(name, '/'))
         return NULL;
     autofree char *own = xasprintf("%s/%s/%s.conf", places_config(), own_folder, name);
-    autofree char *shipped = xasprintf("%s/%s/%s.conf", install_data(), shipped_folder, name);
+    autofree char *shared = source_find_shared(own_folder, shipped_folder, name);
 
-    return source_may_exist(own)  ? take_memory(&own)
-           : path_exists(shipped) ? take_memory(&shipped)
-                                  : NULL;
+    if (!source_may_exist(own))
+        return take_memory(&shared);
+    if (!shared || path_within(shared, install_data()))
+        return take_memory(&own);
+    difference_add(DIFFERENCE_WARNS, own,
+                   error_of("%s is not read, because the machine has %s", own, shared),
+                   "give yours another name");
+    return take_memory(&shared);
 }
 
 static void add_names(const char *parent, const char *name, strings *names)
@@ -154,12 +175,43 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* What an editor or a package manager leaves, or a file that was renamed to turn it off. */
+static bool is_set_aside(const char *name)
+{
+    return strchr(".#", *name) || string_after(name, "README") || string_ends_with(name, "~") ||
+           (strstr(name, ".conf.") && !string_ends_with(name, ".txt"));
+}
+
+void source_add_folder(const char *folder, strings *files)
+{
+    size_t first = files->count;
+
+    if (!source_may_exist(folder))
+        return;
+    autodir DIR *listing = host_list(folder, HOST_ANY);
+    if (!listing)
+        die_errno("cannot read %s, a folder of policy files", folder);
+    for (const struct dirent *entry; (entry = file_next_entry(listing));) {
+        autofree char *path = path_join(folder, entry->d_name);
+
+        if (*entry->d_name != '.' && string_ends_with(path, ".conf"))
+            vec_push(files, take_memory(&path));
+        else if (!is_set_aside(entry->d_name))
+            difference_add(DIFFERENCE_WARNS, path, error_of("%s is not read", path),
+                           "end its name in .conf, or move it away");
+    }
+    if (files->count > first)
+        qsort(files->items + first, files->count - first, sizeof(*files->items), by_name);
+}
+
 char *source_list(const char *own_folder, const char *shipped_folder, const char *lead)
 {
     __attribute__((cleanup(strings_free))) strings names = {0};
     struct text list = {0};
 
     add_names(install_data(), shipped_folder, &names);
+    if (machine_folder())
+        add_names(machine_folder(), own_folder, &names);
     add_names(places_config(), own_folder, &names);
     if (names.count > 0)
         qsort(names.items, names.count, sizeof(*names.items), by_name);

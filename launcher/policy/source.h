@@ -18,9 +18,13 @@ bool source_read(struct policy *policy, const char *path, enum layer layer, line
                  struct error *error);
 
 /*
- * The file of the profile or preset `name`: the user's own in `own_folder`, else the one shipped
- * in `shipped_folder`. The caller owns the result, which is NULL if there is none.
+ * The file of the profile or preset `name`: the machine's in `own_folder`, else the user's there,
+ * else the one shipped in `shipped_folder`. The caller owns the result, which may be NULL.
  */
 char *source_find(const char *own_folder, const char *shipped_folder, const char *name);
+/* The same, without the user's. */
+char *source_find_shared(const char *own_folder, const char *shipped_folder, const char *name);
+/* Appends the paths of a folder's .conf files, sorted. The folder need not exist. Or dies. */
+void source_add_folder(const char *folder, strings *files);
 /* The names that source_find() knows, each after `lead`, as "a, b". The caller owns the result. */
 char *source_list(const char *own_folder, const char *shipped_folder, const char *lead);

@@ -245,6 +245,16 @@ bool values_rule(struct policy *policy, const struct line *line, struct error *e
     return ruleset_add(&policy->rules, rule, error);
 }
 
+bool values_ceiling(struct policy *policy, const struct line *line, struct error *error)
+{
+    struct rule *rule = rule_parse(line->value, RULE_ALLOW, error);
+
+    if (!rule)
+        return false;
+    rule->origin = line->origin;
+    return ruleset_add(&policy->ceiling, rule, error);
+}
+
 bool values_proxy(struct policy *policy, const struct line *line, struct error *error)
 {
     bool none = strcasecmp(line->value, "none") == 0;

@@ -18,6 +18,7 @@ value_parser values_words;  /* strings */
 value_parser values_rule;  /* `detail` is a rule_effect; policy_apply() passes one rule at a time */
 value_parser values_path;  /* `detail` is a path_kind */
 value_parser values_limit; /* `detail` is a limit_kind */
+value_parser values_ceiling; /* one rule at a time, as values_rule */
 value_parser values_variable;
 value_parser values_seccomp;
 value_parser values_proxy;

@@ -30,6 +30,7 @@
 #include "supervisor/egress/egress.h"
 #include "supervisor/egress/offers.h"
 #include "supervisor/egress/port_offers.h"
+#include "supervisor/egress/unenforced.h"
 #include "supervisor/ending.h"
 #include "supervisor/events/fold.h"
 #include "supervisor/events/log.h"
@@ -104,6 +105,9 @@ static void warn_about_policy(const struct policy *policy)
             error_of("%s is not trusted, so only its deny, hide and protect lines apply",
                      TRUST_FILE),
             "look it over with `%s`", policy->trust_command);
+    if (policy->audit)
+        report("--audit: not enforcing; the box can reach any host and this machine's servers, "
+               "but for what is denied");
     if (*policy->sandbox_notice.what)
         report_error(&policy->sandbox_notice);
 }
@@ -165,6 +169,8 @@ static void summarize(void)
         return;
     if (!run.policy->quiet)
         toolchain_explain_status(run.plan, run.status);
+    if (!run.policy->quiet)
+        unenforced_report(log_run());
     if (summary_report(log_run(), run.policy->quiet) && run.policy->fail_on_deny && run.status == 0)
         run.status = EXIT_DENIED;
     resume_hint_report(run.policy, review_id());

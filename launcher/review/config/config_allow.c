@@ -132,10 +132,11 @@ static bool could_reach(const struct config_entry *url, const struct policy *pol
         return false;
     if (!address_parse(url->host, &to.address))
         to.name = url->host;
-    struct verdict verdict = decide_destination(policy, to);
+    struct verdict verdict = decide_enforced(policy, to);
     /* The host's git would not keep to rules for single requests. */
     return decide_outcome(policy, to, &verdict) == OUTCOME_ALLOWED &&
-           !ruleset_decide(&policy->rules, to).per_request;
+           !ruleset_decide(&policy->rules, to).per_request &&
+           !ruleset_decide(&policy->ceiling, to).per_request;
 }
 
 /* A renamed remote gets its credential back only if both names change at once. */

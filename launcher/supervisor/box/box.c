@@ -23,6 +23,7 @@
 #include "host/diagnose.h"
 #include "host/host.h"
 #include "host/install.h"
+#include "init/any_port.h"
 #include "init/init.h"
 #include "init/overlay.h"
 #include "init/rootfs.h"
@@ -187,6 +188,8 @@ static _Noreturn void make_network(const void *context)
 
     operations_join_users();
     struct network network = network_create();
+    if (handle.plan->policy->audit)
+        network.sockets[GATEWAY_SOCKET_LISTENER] = any_port_listen(network.ipv6);
     fds.fds[fds.count++] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     for (size_t i = 0; i < NETWORK_SOCKET_KINDS; i++)
         if (network.sockets[i] >= 0)

@@ -11,6 +11,7 @@
 #include "host/host.h"
 #include "plan/share_plan.h"
 #include "plan/survey.h"
+#include "policy/machine.h"
 #include "supervisor/box/box.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
@@ -227,7 +228,8 @@ void share_submit(struct share_request *request)
 {
     struct error error = error_of("the box is not running");
 
-    if (!first_plan) {
+    if (!first_plan ||
+        !machine_permits(first_plan->policy, request->writable ? "rw" : "ro", &error)) {
         request->done(request, &error);
         return;
     }

@@ -134,7 +134,8 @@ void hookmaps_start(const struct policy *run_policy, struct hook *attached)
         return;
     replies = (struct watch){.fd = hook_reply_fd(hook), .ready = on_reply};
     deadline.fire = on_deadline;
-    if (policy->ask && !set_network((struct address){{0}}, 0, &(ports){0}, &error))
+    if ((policy->ask || policy->audit) &&
+        !set_network((struct address){{0}}, 0, &(ports){0}, &error))
         die_error(&error);
     if (!hookmaps_update(&error))
         die_error(&error);

@@ -8,6 +8,7 @@
 #include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
 #include "supervisor/egress/names.h"
+#include "supervisor/egress/unenforced.h"
 
 enum {
     DNS_PORT = 53,
@@ -221,6 +222,29 @@ static void want_asked_ports(const struct policy *policy)
     ports_free(&asked);
 }
 
+/* Under --audit one listener has every port, but none of localhost. */
+static bool needs_listener(const struct policy *policy, const struct rule *rule)
+{
+    return rule_allows(rule) && (!policy->audit || rule->target == RULE_LOCALHOST);
+}
+
+static bool want_host_ports(const struct policy *policy, struct error *error)
+{
+    static char text[] = "--audit";
+    ports open = {0};
+    bool going = true;
+
+    unenforced_add_host_ports(policy, &open);
+    ports_remove(&open, (struct port_range){DNS_PORT, DNS_PORT});
+    vec_each (range, &open)
+        going =
+            going &&
+            want_rule(&(struct rule){.target = RULE_LOCALHOST, .ports = {range, 1}, .text = text},
+                      error);
+    ports_free(&open);
+    return going;
+}
+
 bool listeners_hold_loopback(uint16_t number)
 {
     const struct box_port *port = table_get(&by_number, &number, sizeof(number));
@@ -273,8 +297,9 @@ bool listeners_plan(const struct policy *policy, struct error *error)
     bool going = true;
 
     vec_each (rule, &policy->rules.rules)
-        going = going && (!rule_allows(*rule) || want_rule(*rule, error));
-    want_asked_ports(policy);
+        going = going && (!needs_listener(policy, *rule) || want_rule(*rule, error));
+    if (!policy->audit)
+        want_asked_ports(policy);
     vec_each (publication, &policy->published)
         going = going && leaves_room(publication, error);
     vec_each (port, &known)
@@ -295,7 +320,7 @@ void listeners_open(const struct policy *policy)
 {
     struct error error;
 
-    if (!listeners_plan(policy, &error))
+    if ((policy->audit && !want_host_ports(policy, &error)) || !listeners_plan(policy, &error))
         die_error(&error);
     for (int family; (family = listeners_next_family()) != AF_UNSPEC; hand_over_bound())
         if (!listeners_bind(box_socket(family), &error))

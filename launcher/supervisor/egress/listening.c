@@ -65,7 +65,7 @@ static void read_table(const char *process, const char *table, ports *open)
     fclose(file);
 }
 
-static bool has_port(struct listing *listing, const char *process, uint16_t port)
+static const ports *open_ports(struct listing *listing, const char *process)
 {
     if (loop_now() >= listing->expires) {
         ports_free(&listing->open);
@@ -74,14 +74,19 @@ static bool has_port(struct listing *listing, const char *process, uint16_t port
         read_table(process, "tcp6", &listing->open);
         listing->expires = loop_now() + FRESH_MS;
     }
-    return ports_contain(&listing->open, port);
+    return &listing->open;
+}
+
+const ports *listening_host_ports(void)
+{
+    static struct listing host;
+
+    return open_ports(&host, "self");
 }
 
 bool listening_on_host(uint16_t port)
 {
-    static struct listing host;
-
-    return has_port(&host, "self", port);
+    return ports_contain(listening_host_ports(), port);
 }
 
 bool listening_in_box(uint16_t port)
@@ -89,5 +94,5 @@ bool listening_in_box(uint16_t port)
     static struct listing box;
     autofree char *init = xasprintf("%d", box_init());
 
-    return has_port(&box, init, port);
+    return ports_contain(open_ports(&box, init), port);
 }

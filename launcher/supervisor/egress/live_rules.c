@@ -10,6 +10,8 @@
 #include <string.h>
 
 #include "policy/apply.h"
+#include "policy/decide.h"
+#include "policy/machine.h"
 #include "policy/options.h"
 #include "supervisor/box/box.h"
 #include "supervisor/box/run_dir.h"
@@ -91,7 +93,7 @@ static rule_list denials_lifted_by(const rule_list *added)
 }
 
 /* If `rule` allows one host and every one of its ports is denied: the deny rule. Else NULL. */
-static const struct rule *overruling_denial(const struct ruleset *set, const struct rule *rule)
+static const struct rule *overruling_denial(const struct rule *rule)
 {
     bool one_address = rule->target == RULE_NETWORK && rule->prefix == ADDRESS_BITS;
     struct destination to = {rule->name, rule->network, 0};
@@ -104,7 +106,7 @@ static const struct rule *overruling_denial(const struct ruleset *set, const str
     vec_each (range, &rule->ports) {
         for (unsigned port = range->first; port <= range->last; port++) {
             to.port = (uint16_t)port;
-            struct verdict verdict = ruleset_decide(set, to);
+            struct verdict verdict = decide_enforced(policy, to);
             if (verdict.allowed)
                 return NULL;
             denial = verdict.rule;
@@ -122,11 +124,16 @@ static bool takes_effect(const rule_list *added, struct error *error)
         if (!rule_allows(*rule))
             continue;
         first = *rule;
-        if (!(denial = overruling_denial(&policy->rules, *rule)))
+        if (!(denial = overruling_denial(*rule)))
             return true;
     }
     if (!denial)
         return true;
+    if (denial == policy->beyond_ceiling)
+        return error_set_with_fix(
+            error,
+            error_of("%s is outside the machine's ceiling (%s)", first->text, denial->origin),
+            "ask whoever manages this machine");
     if (is_among(denial, &live_denials))
         return error_set_with_fix(
             error, error_of("%s stays denied by \"deny = %s\"", first->text, denial->text),
@@ -227,6 +234,8 @@ static bool parse(struct error *error)
     size_t old_rules = policy->rules.rules.count;
     size_t old_secrets = policy->secrets.count;
 
+    if (!machine_permits(policy, current.change->option, error))
+        return false;
     if (current.allowing && policy->offline)
         return error_set(error, "the run is --offline, so nothing can be allowed");
     current.line =

@@ -9,6 +9,7 @@
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/refuse.h"
+#include "supervisor/egress/unenforced.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 
@@ -150,11 +151,12 @@ static void answer_first(uint32_t id, unsigned slot, const struct rule *rule)
         .slot = slot, .receipt.done = on_logged, .hook.done = on_hook_updated};
     vec_push(&first->questions, id);
     vec_push(&pending, first);
+    struct event event = {.kind = EVENT_DNS, .host = names_at(slot), .rule = rule};
+    unenforced_mark(policy, (struct destination){.name = event.host}, &event);
     if (*names_state(slot) == NAME_LOGGED)
         on_logged(&first->receipt, true);
     else
-        log_commit(&(struct event){.kind = EVENT_DNS, .host = names_at(slot), .rule = rule},
-                   &first->receipt);
+        log_commit(&event, &first->receipt);
 }
 
 void lookups_answer(const struct gateway_message *question)

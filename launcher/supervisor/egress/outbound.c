@@ -12,6 +12,7 @@
 #include "supervisor/egress/refuse.h"
 #include "supervisor/egress/resolve.h"
 #include "supervisor/egress/single_use.h"
+#include "supervisor/egress/unenforced.h"
 #include "supervisor/egress/upstream.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
@@ -84,6 +85,7 @@ static struct event event_for(const struct outbound *outbound, enum event_kind k
     if (kind == EVENT_CONNECT) {
         event.rule = outbound->verdict.rule;
         event.proxy = outbound->proxy ? outbound->proxy->label : NULL;
+        unenforced_mark(policy, outbound->to, &event);
     }
     return event;
 }
@@ -193,6 +195,8 @@ static void conclude_if_closed(struct outbound *outbound)
         outbound->bytes_out = outbound->most_sent;
     if (outbound->lost)
         report_loss(outbound->to, outbound->bytes_out, outbound->error);
+    if (policy->audit && outbound->verdict.check == GATEWAY_CHECK_NONE && outbound->bytes_out > 0)
+        unenforced_check_bytes(policy, outbound->to, outbound->claimed);
     emit_close(outbound, outbound->error);
     destroy(outbound);
 }
@@ -370,8 +374,9 @@ static void decide(struct outbound *outbound)
         connect_to_server(outbound);
         return;
     }
+    struct verdict granted = decide_granted(policy, to);
     bool asks = !finishing && decide_outcome(policy, to, &outbound->verdict) == OUTCOME_ASK &&
-                outbound->passed == decide_usual_check(to);
+                satisfies(outbound->passed, &granted);
     outbound->question = asks ? ask_about(to, &refusal) : 0;
     if (outbound->question == 0)
         refuse(outbound, refusal);
@@ -440,7 +445,7 @@ bool outbound_classify(const struct gateway_message *message)
     struct verdict verdict = decide_destination(policy, to);
     if (verdict.allowed || decide_outcome(policy, to, &verdict) == OUTCOME_ASK) {
         reply.status = GATEWAY_OK;
-        reply.detail = verdict.allowed ? verdict.check : decide_usual_check(to);
+        reply.detail = verdict.allowed ? verdict.check : decide_granted(policy, to).check;
         string_copy(reply.name, sizeof(reply.name), to.name ? to.name : "");
     } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
         refuse_destination(policy, to, (struct event){0});

@@ -7,6 +7,7 @@
 
 #include "base/relay/relay.h"
 #include "policy/decide.h"
+#include "policy/machine.h"
 #include "policy/values.h"
 #include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
@@ -279,6 +280,8 @@ static bool may_add(const struct publication *wanted, struct error *error)
 {
     if (!policy || finishing)
         return error_set(error, "the box is not running");
+    if (!machine_permits(policy, "publish", error))
+        return false;
     if (policy->published.count >= MAX_PUBLISHED)
         return error_set(error, "%d ports may be published at most", MAX_PUBLISHED);
     return !listeners_hold_loopback(wanted->port) ||

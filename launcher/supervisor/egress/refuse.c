@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/machine.h"
 #include "policy/suggest.h"
 #include "supervisor/egress/listening.h"
 #include "supervisor/events/emit.h"
@@ -38,7 +39,8 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
         [OUTCOME_UNLISTED] = "not on the allowlist",
     };
     struct verdict verdict = decide_destination(policy, to);
-    bool fixable = !known.udp && !verdict.rule && !policy->offline;
+    bool fixable =
+        !known.udp && !verdict.rule && !policy->offline && !machine_lock_on(policy, "allow");
     struct suggestion suggestion = fixable ? suggest_for(policy, to) : (struct suggestion){0};
     autofree char *fix = suggestion.rule;
 
@@ -47,6 +49,10 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
                   (decide_is_loopback(to) && !verdict.rule && !has_host_server(policy, to.port));
     known.reason = known.reason ?: suggestion.obstacle;
     known.option = suggestion.option;
+    if (!known.reason && !known.udp && known.rule && known.rule == policy->beyond_ceiling)
+        known.reason = "the machine's policy forbids it";
+    if (!known.reason && !known.udp && verdict.rule == &decide_audit_rule)
+        known.reason = "its server started after the box did";
     if (!known.reason)
         known.reason =
             known.udp ? "UDP never leaves the box" : reasons[decide_outcome(policy, to, &verdict)];
@@ -83,6 +89,7 @@ void refuse_bytes(const struct policy *policy, struct destination to, enum gatew
     autofree char *subject = decide_subject(to);
     autofree char *via = *claimed ? dialled_host(to) : NULL;
     bool fixable = why != GATEWAY_REFUSED_TOO_MANY && !verdict.per_request &&
+                   ruleset_decide(&policy->ceiling, to).check == GATEWAY_CHECK_NONE &&
                    !(*claimed && decide_claim(policy, to, claimed, 0));
     autofree char *fix = fixable ? xasprintf("tcp://%s", subject) : NULL;
 

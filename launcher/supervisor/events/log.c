@@ -12,6 +12,7 @@
 #include "policy/history.h"
 #include "policy/options.h"
 #include "supervisor/events/logfile.h"
+#include "supervisor/events/system_log.h"
 
 enum {
     FORMAT = 1,
@@ -29,6 +30,10 @@ void log_open(const struct policy *policy)
 {
     struct error error;
 
+    if (policy->syslog && !system_log_open())
+        die_with_fix(
+            error_of("--syslog: cannot reach the system's log at /dev/log: %s", strerror(errno)),
+            "start journald or a syslog daemon; a container needs /dev/log mounted");
     path = policy->log ? xstrdup(policy->log)
                        : xasprintf("%s/%s" HISTORY_LOG, history_folder(), log_run());
     if (!(policy->log ? logfile_open(&file, policy, &error) : logfile_create(&file, path, &error)))
@@ -94,6 +99,7 @@ struct text log_begin(const char *name)
 void log_end(struct text *line)
 {
     text_add(line, "}\n");
+    system_log_add(line);
     last_was_lost = !logfile_append(&file, line->data, line->length);
     text_free(line);
 }
@@ -121,6 +127,7 @@ void log_commit(struct event *event, struct receipt *receipt)
 
     text_free(&event->fields);
     text_add(&line, "}\n");
+    system_log_add(&line);
     logfile_commit(&file, line.data, line.length, receipt);
 }
 
@@ -159,6 +166,8 @@ void log_start(const struct policy *policy, struct log_layers layers)
     field_string(fields, "profile", policy->profile);
     field_strings(fields, "policy", applied.items);
     strings_free(&applied);
+    if (policy->audit)
+        field_flag(fields, "audit", true);
     text_add(fields, ",\"layers\":{\"tier\":");
     text_add_json(fields, layers.tier);
     field_string(fields, "seccomp", layers.seccomp);
@@ -185,6 +194,7 @@ void log_exit(int status, uint64_t lost_output)
         field_number(&event.fields, "lost_output", lost_output);
     log_add(&event);
     text_free(&event.fields);
+    system_log_close();
     spool_drain(spool, true);
     if (spool->lost_lines > 0)
         report("%" PRIu64 " of the lines for the log %s could not be written: %s",

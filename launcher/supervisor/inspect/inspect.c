@@ -125,7 +125,7 @@ int inspect_adopt(struct destination to, const struct verdict *verdict, int serv
         release_fd(&server);
         return -1;
     }
-    inspect_requests_open(&policy->rules, to, verdict, owner);
+    inspect_requests_open(policy, to, verdict, owner);
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_CONNECTION,
                                                   .id = owner->id,
                                                   .address = to.address,

@@ -5,8 +5,10 @@
 
 #include "base/ids.h"
 #include "policy/decide.h"
+#include "policy/machine.h"
 #include "supervisor/egress/drain.h"
 #include "supervisor/egress/single_use.h"
+#include "supervisor/egress/unenforced.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect_filters.h"
@@ -28,7 +30,7 @@ enum request_stage {
 struct inspected_connection {
     uint32_t id;
     struct inspected *owner;
-    const struct ruleset *rules;
+    const struct policy *policy;
     struct destination to;
     char *host; /* the name, or the address as a URL has it */
     enum gateway_check check;
@@ -37,6 +39,7 @@ struct inspected_connection {
     enum request_stage stage;
     struct receipt receipt;
     bool log_works;
+    bool unenforced; /* only --audit allows the request */
     char *method;
     char *path;
     char *loosened;
@@ -48,16 +51,17 @@ struct inspected_connection {
 
 static struct ids connections;
 
-void inspect_requests_open(const struct ruleset *rules, struct destination to,
+void inspect_requests_open(const struct policy *policy, struct destination to,
                            const struct verdict *verdict, struct inspected *owner)
 {
     struct inspected_connection *connection = xcalloc(1, sizeof(*connection));
 
     *connection = (struct inspected_connection){.owner = owner,
-                                                .rules = rules,
+                                                .policy = policy,
                                                 .to = to,
                                                 .check = verdict->check,
-                                                .granted = !verdict->rule};
+                                                .granted = !verdict->rule ||
+                                                           verdict->rule == &decide_audit_rule};
     if (to.name)
         connection->to.name = connection->host = xstrdup(to.name);
     else if (address_classify(to.address) == ADDRESS_LOOPBACK)
@@ -96,6 +100,8 @@ static char *describe(const struct inspected_connection *connection)
     return text_take(&text);
 }
 
+static char *fix_for(const struct inspected_connection *connection);
+
 /*
  * Emits the request's event, and forgets the request. `event` says whether it was refused, and why
  * it was refused or got no response. A status of 0 is none.
@@ -109,6 +115,11 @@ static void conclude(struct inspected_connection *connection, unsigned status, s
     event.host = connection->host;
     event.port = connection->to.port;
     event.option = "allow";
+    if (connection->unenforced && !event.refused) {
+        autofree char *fix = fix_for(connection);
+        unenforced_mark_with(&event, "allow", fix);
+    }
+    connection->unenforced = false;
     field_string(&event.fields, "method", connection->method);
     field_string(&event.fields, "path", connection->path);
     if (status > 0)
@@ -193,7 +204,8 @@ static void refuse_for(struct inspected_connection *connection,
         refusal.reason = "a server could read another method or path in it";
     } else if (verdict->outcome == REQUEST_UNLISTED) {
         refusal.reason = "not on the allowlist";
-        refusal.fix = owned = fix_for(connection);
+        if (!machine_lock_on(connection->policy, "allow"))
+            refusal.fix = owned = fix_for(connection);
     } else if (verdict->outcome == REQUEST_FOREIGN_CREDENTIAL && suspect) {
         refusal.reason = owned =
             xasprintf("the host has another credential, and a box could have written %s; "
@@ -223,8 +235,9 @@ static void allow(struct inspected_connection *connection, const struct request_
         refuse(connection, (struct event){.reason = reason});
         return;
     }
-    single_use_request(connection->rules, facts);
+    single_use_request(&connection->policy->rules, facts);
     connection->stage = STAGE_SENT;
+    connection->unenforced = verdict->unenforced;
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
                                                   .id = connection->id,
                                                   .secrets = connection->secrets,
@@ -252,8 +265,9 @@ static void decide(struct inspected_connection *connection)
         .carried = connection->credentials,
         .guarding = guarding,
         .usable = secret_bits_for(connection->to, connection->check),
+        .policy = connection->policy,
     };
-    struct request_verdict verdict = decide_request(connection->rules, &facts);
+    struct request_verdict verdict = decide_request(&connection->policy->rules, &facts);
 
     connection->secrets &= facts.usable;
     if (verdict.outcome == REQUEST_FOREIGN_CREDENTIAL && is_gits_first_try(connection)) {

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "policy/policy.h"
 #include "policy/ruleset.h"
 #include "proto/inspector_proto.h"
 
@@ -13,7 +14,7 @@ struct inspected {
 };
 
 /* Gives `owner` the id of a new connection. `rules` are consulted afresh for each request. */
-void inspect_requests_open(const struct ruleset *rules, struct destination to,
+void inspect_requests_open(const struct policy *policy, struct destination to,
                            const struct verdict *verdict, struct inspected *owner);
 /* These have the inspector end connections at once. It still reports on them. */
 void inspect_requests_cut(uint32_t id);

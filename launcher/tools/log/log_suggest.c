@@ -18,6 +18,7 @@ struct proposal {
     struct rule *rule;
     uint64_t count;
     bool lookups_only;
+    bool audited;
     bool denied; /* by the user, while the box ran */
 };
 
@@ -78,6 +79,7 @@ static bool suggest(const char *line, const struct entry *entry)
         vec_push(&suggestions, known);
     }
     known->count += entry_times(entry);
+    known->audited |= entry_has(entry, "rule", decide_audit_rule.text);
     known->lookups_only &= string_equal(entry->event, "dns") && !strchr(line, '@');
     known->denied &= !string_equal(entry->event, "policy");
     return true;
@@ -161,9 +163,26 @@ void log_suggest_add(const struct entry *entry)
     } else if (entry_has(entry, "verdict", "deny")) {
         if (!line || entry_has(entry, "muted", "true") || !suggest(line, entry))
             omit(entry);
+    } else if (entry_has(entry, "rule", decide_audit_rule.text)) {
+        if (line && !entry_has(entry, "muted", "true"))
+            suggest(line, entry);
     } else if (was_let_through(entry)) {
         suggest_destination(entry);
     }
+}
+
+/* Under --audit a lookup is followed by its connection, which says better what it needs. */
+static void drop_needless_lookups(void)
+{
+    struct table connected = {0};
+
+    vec_each (item, &suggestions)
+        if (!(*item)->lookups_only && (*item)->rule->name)
+            table_put_string(&connected, (*item)->rule->name, *item);
+    vec_each (item, &suggestions)
+        if ((*item)->lookups_only && (*item)->audited && (*item)->rule->name)
+            (*item)->denied |= table_get_string(&connected, (*item)->rule->name) != NULL;
+    table_free(&connected, NULL);
 }
 
 static void add_lines(struct text *out, bool lookups_only, const char *comment)
@@ -189,6 +208,7 @@ static void add_json(struct text *out)
 
 void log_suggest_format(struct text *out, bool json)
 {
+    drop_needless_lookups();
     if (json) {
         add_json(out);
         return;

@@ -111,6 +111,30 @@ static const char *port_note(const struct rule *rule)
                      shared);
 }
 
+static bool is_beyond_ceiling(const struct policy *policy, const struct rule *rule)
+{
+    return policy->beyond_ceiling && rule->target == RULE_NAME &&
+           !ruleset_decide(&policy->ceiling, (struct destination){.name = rule->name}).allowed;
+}
+
+static void add_machine(struct perimeter *perimeter)
+{
+    const struct policy *policy = perimeter->plan->policy;
+
+    vec_each (rule, &policy->ceiling.rules)
+        perimeter_add(perimeter, SECTION_SETTINGS,
+                      (struct fact){.what = xasprintf("ceiling = %s", (*rule)->text),
+                                    .origin = (*rule)->origin});
+    if (policy->beyond_ceiling)
+        perimeter_add(perimeter, SECTION_REFUSED,
+                      (struct fact){.what = policy->beyond_ceiling->text,
+                                    .origin = policy->beyond_ceiling->origin});
+    vec_each (lock, &policy->locks)
+        perimeter_add(
+            perimeter, SECTION_SETTINGS,
+            (struct fact){.what = xasprintf("lock = %s", lock->key), .origin = lock->origin});
+}
+
 static void add_other_ways(struct perimeter *perimeter)
 {
     const struct policy *policy = perimeter->plan->policy;
@@ -150,14 +174,22 @@ void perimeter_add_network(struct perimeter *perimeter)
         const struct rule *rule = *item;
         struct fact fact = {.what = rule->text, .origin = rule->origin};
 
-        if (rule_allows(rule)) {
+        if (rule->ports.count == 0) {
+            fact.what = "anything not denied";
+            fact.detail = "--audit";
+            fact.risk = "Not enforcing: every host and port, this machine's servers too.";
+            perimeter_add(perimeter, SECTION_NETWORK, fact);
+        } else if (rule_allows(rule)) {
             fact.detail = detail_of(rule);
             fact.risk = risk_of(policy, rule);
-            fact.note = port_note(rule);
+            fact.note = is_beyond_ceiling(policy, rule)
+                            ? "It has no effect: the machine's ceiling lacks it."
+                            : port_note(rule);
             perimeter_add(perimeter, SECTION_NETWORK, fact);
         } else if (rule->effect == RULE_DENY) {
             perimeter_add(perimeter, SECTION_REFUSED, fact);
         }
     }
     add_other_ways(perimeter);
+    add_machine(perimeter);
 }
