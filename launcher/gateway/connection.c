@@ -75,12 +75,13 @@ static void destroy(struct gateway_connection *connection, bool reset)
     bool lost = relay->server.watch.fd >= 0 && relay_would_lose(relay);
 
     if (connection->connected)
-        parent_send(
-            &(struct gateway_message){.type = GATEWAY_CLOSED,
-                                      .status = lost ? GATEWAY_FAILED : GATEWAY_OK,
-                                      .id = connection->id,
-                                      .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
-                                      .bytes_in = relay->in.delivered});
+        parent_send(&(struct gateway_message){
+            .type = GATEWAY_CLOSED,
+            .status = lost ? GATEWAY_FAILED : GATEWAY_OK,
+            .detail = connection->finder && !connection->finder->named_origin,
+            .id = connection->id,
+            .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
+            .bytes_in = relay->in.delivered});
     /* A reset keeps the server from taking a truncated upload for a complete one. */
     relay_close(relay, reset || lost);
     release(connection);

@@ -35,7 +35,8 @@ enum gateway_type {
     GATEWAY_REFUSED,  /* address, port. detail: a gateway_refusal. name: the one given, if any. */
     /*
      * id, bytes_out, bytes_in. It is sent once for each connection that got a socket. The status is
-     * GATEWAY_FAILED if some of the box's bytes were not delivered.
+     * GATEWAY_FAILED if some of the box's bytes were not delivered. detail: 1 if it was unchecked,
+     * and its bytes never named the host that was dialled.
      */
     GATEWAY_CLOSED,
     /*

@@ -1,6 +1,6 @@
 """--audit: a job's network use works, and the log says what a policy would need."""
 
-from lab import servers
+from lab import layout, servers
 from lab.harness import CURL, Case
 from lab.hosts import BANNER_PORT, HTTP_PORT, LINK_LOCAL, OTHER, SPARE
 
@@ -42,4 +42,5 @@ class Audit(Case):
 
     def test_the_boxs_own_ports_stay_its_own(self):
         script = "import socket as s; l = s.create_server(('', 8080)); s.create_connection(('localhost', 8080)); print(l.accept()[1][0], s.socket().connect_ex(('localhost', 8081)))"
-        self.assertEqual(self.out(f'python3 -c "{script}"', "--audit"), "127.0.0.1 111")
+        done = self.jail(f'{layout.PYTHON} -c "{script}"', "--audit")
+        self.assertEqual(done.stdout, "127.0.0.1 111", done)

@@ -26,6 +26,7 @@ static void report_name(struct name_finder *finder, const char *name, uint16_t p
         string_equal(name, origin_host(&finder->origin)) ||
         (address_parse(name, &address) && address_equal(address, finder->origin.address));
 
+    finder->named_origin |= is_origin;
     if ((is_origin && (port == 0 || port == finder->origin.port)) ||
         (string_equal(name, finder->name) && port == finder->port))
         return;

@@ -26,6 +26,7 @@ struct name_finder {
     /* The last normalised name or address that was found; empty if it was unreadable. */
     char name[HOSTNAME_SIZE];
     uint16_t port; /* 0 if none was given */
+    bool named_origin;
 
     /* Private. */
     struct text held; /* a copy of the unfinished line or hello */

@@ -195,8 +195,6 @@ static void conclude_if_closed(struct outbound *outbound)
         outbound->bytes_out = outbound->most_sent;
     if (outbound->lost)
         report_loss(outbound->to, outbound->bytes_out, outbound->error);
-    if (policy->audit && outbound->verdict.check == GATEWAY_CHECK_NONE && outbound->bytes_out > 0)
-        unenforced_check_bytes(policy, outbound->to, outbound->claimed);
     emit_close(outbound, outbound->error);
     destroy(outbound);
 }
@@ -481,6 +479,8 @@ bool outbound_closed(const struct gateway_message *message)
     outbound->stage = STAGE_CLOSED;
     outbound->bytes_out = message->bytes_out;
     outbound->bytes_in = message->bytes_in;
+    if (policy->audit && (message->detail || outbound->claimed) && message->bytes_out > 0)
+        unenforced_note_bytes(policy, outbound->to);
     if (message->status != GATEWAY_OK)
         note_loss(outbound);
     conclude_if_closed(outbound);

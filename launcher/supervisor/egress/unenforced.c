@@ -48,12 +48,12 @@ void unenforced_mark(const struct policy *policy, struct destination to, struct 
     unenforced_mark_with(event, is_private ? "allow-private" : "allow", fix);
 }
 
-void unenforced_check_bytes(const struct policy *policy, struct destination to, const char *claimed)
+void unenforced_note_bytes(const struct policy *policy, struct destination to)
 {
     struct verdict strict = decide_enforced(policy, to);
     enum gateway_check check = strict.allowed ? strict.check : decide_usual_check(to);
 
-    if (check == GATEWAY_CHECK_NONE || string_equal(claimed, to.name))
+    if (check == GATEWAY_CHECK_NONE)
         return;
     autofree char *subject = decide_subject(to);
     autofree char *fix = xasprintf("tcp://%s", subject);

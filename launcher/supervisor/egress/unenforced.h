@@ -11,9 +11,9 @@
 void unenforced_mark(const struct policy *policy, struct destination to, struct event *event);
 /* The same for something that the caller knows to be so. `fix` may be NULL. */
 void unenforced_mark_with(struct event *event, const char *option, const char *fix);
-/* Logs a connection that has closed, if its bytes would have failed the check of a plain rule. */
-void unenforced_check_bytes(const struct policy *policy, struct destination to,
-                            const char *claimed);
+/* For a connection whose bytes did not name its host: logs it if a check would have refused them.
+ */
+void unenforced_note_bytes(const struct policy *policy, struct destination to);
 /* Adds the host's ports of localhost that have a server, which a box can reach under --audit. */
 void unenforced_add_host_ports(const struct policy *policy, ports *set);
 /* Prints the lines that the policy lacked. */
