@@ -52,13 +52,13 @@ class PastingCase(AgentCase):
             last = step
         self.until(lambda: attached in self.screen(), "the first image")
         self.tmux("set-buffer", f"'{dropped}' ", ";", "paste-buffer", "-p")
-        self.until(lambda: self.screen().count(attached) + self.screen().count("shot.png") >= 2, "the second")
+        self.until(lambda: self.screen().count(attached) >= 2, "the second")
+
+    def assert_sends_both(self):
         self.tmux("send-keys", " look")
         self.await_screen("look", None)
         self.tmux("send-keys", "Enter")
-        self.await_screen("MOCK-DONE|allow this read", ("look", "Enter"))
-        self.tmux("send-keys", "Enter")  # Gemini CLI asks about any file outside its workspace.
-        self.until(lambda: "MOCK-DONE" in self.screen(), "the answer")
+        self.await_screen("MOCK-DONE", ("look", "Enter"))
         sent = b"".join(request.body for request in servers.seen.requests)
         for width in 9, 12:
             self.assertTrue(base64.b64encode(png(width)[:24]) in sent, f"no image of width {width}")
@@ -71,6 +71,7 @@ class Claude(PastingCase):
         steps = [("Choose the text style", "Enter"), ("❯ No .recommended", "Up"), ("❯ Yes", "Enter")]
         steps += [("Security notes", "Enter"), ("❯ No, exit", "Down"), ("❯ Yes, I trust", "Enter")]
         self.assert_pastes("claude", [*steps, (r"^❯\s*(Try.*)?$", "C-v")], "[Image #")
+        self.assert_sends_both()
 
 
 class Codex(PastingCase):
@@ -79,12 +80,14 @@ class Codex(PastingCase):
     def test_both_ways(self):
         steps = [("3. Sign in another way", "3"), ("1. .*API key", "Enter"), ("OPENAI_API_KEY", "Enter")]
         self.assert_pastes("codex", [*steps, ("Trust and continue", "Enter"), ("Ask Codex[^`]*~/project", "C-v")], "[Image #")
+        self.assert_sends_both()
 
 
 class Gemini(PastingCase):
     variable = "GEMINI_API_KEY"
 
     def test_both_ways(self):
+        """It attaches both. In a box or not, it then skips them as outside its workspace."""
         steps = [("1. Trust folder", "Enter"), ("How would you like", "Enter"), ("Enter Gemini API Key", "Enter")]
         self.assert_pastes("gemini", [*steps, ("Type your message", "C-v")], "[Image ")
 
@@ -94,6 +97,7 @@ class Opencode(PastingCase):
 
     def test_both_ways(self):
         self.assert_pastes("opencode", [("Ask anything", "C-v")], "[Image ")
+        self.assert_sends_both()
 
 
 class SignIn(AgentCase):
