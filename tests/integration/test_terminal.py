@@ -204,7 +204,8 @@ class Jobs(OnPty):
                 self.type("fg\n")
                 self.until(lambda: states("sleep") == ["S"], "it to go on")
                 self.type("it\n")
-                self.expect("got-it\r\n" + PROMPT)
+                self.expect("got-it\r\nagentjail: background work")
+                self.expect(PROMPT)
 
     @not_with("--tier gvisor")  # the host cannot see the guest's processes
     def test_a_suspended_box_cannot_wake_itself(self):
@@ -257,7 +258,8 @@ class Jobs(OnPty):
         self.type("fg\n")
         self.until(lambda: beats() > stopped + 3, "it to go on")
         self.type("it\n")
-        self.expect("got-it\r\n" + PROMPT)
+        self.expect("got-it\r\nagentjail: background work")
+        self.expect(PROMPT)
 
     def test_a_background_job_leaves_the_terminal_alone_until_fg(self):
         self.write("got")
