@@ -108,16 +108,6 @@ class Terminal(OnPty, VmCase):
 
 
 class HostileRoot(VmCase):
-    def root_shell(self, *options):
-        """A box whose container engine is a stand-in, which runs any command as the guest's root."""
-        self.need_programs("socat", "/sbin/mkfs.ext4")
-        self.write_script("bin/containerd", "exec socat UNIX-LISTEN:/run/containerd/containerd.sock STDIO")
-        self.write_script("bin/dockerd", "umask 7; exec socat -t 99 UNIX-LISTEN:socket,fork EXEC:bash,stderr")
-        self.write_script("bin/docker", "true")
-        self.env["PATH"] = f"{self.path('bin')}:{self.env['PATH']}"
-        box = self.start("{ echo cd $PWD; exec cat; } | socat -t 99 - UNIX:/run/docker.sock", *self.tier, "--docker", *options)
-        return lambda line: box.ask(f"echo $({{ {line}; }} 2>&1 </dev/null)"), box
-
     def test_the_policy_holds_against_the_guests_root(self):
         self.write("locked", "first")
         self.write("hidden", "secret")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import layout, processes
-from .harness import Case
+from .harness import Box, Case
 
 KERNEL = layout.AGENTS / "kernel"  # Debian's, unpacked by scripts/install-deps
 
@@ -35,6 +35,16 @@ class VmCase(Case):
         """As until(), with only the test's own time limit."""
         while not condition():
             time.sleep(0.05)
+
+    def root_shell(self, *options: str | Path) -> tuple[Callable[[str], str], Box]:
+        """A box whose container engine is a stand-in, which runs any command as the guest's root."""
+        self.need_programs("socat", "/sbin/mkfs.ext4")
+        self.write_script("bin/containerd", "exec socat UNIX-LISTEN:/run/containerd/containerd.sock STDIO")
+        self.write_script("bin/dockerd", "umask 7; exec socat -t 99 UNIX-LISTEN:socket,fork EXEC:bash,stderr")
+        self.write_script("bin/docker", "true")
+        self.env["PATH"] = f"{self.path('bin')}:{self.env['PATH']}"
+        box = self.start("{ echo cd $PWD; exec cat; } | socat -t 99 - UNIX:/run/docker.sock", *self.tier, "--docker", *options)
+        return lambda line: box.ask(f"echo $({{ {line}; }} 2>&1 </dev/null)"), box
 
     def assert_nothing_left(self) -> None:
         self.until(lambda: not processes.running(), "every process to end")
