@@ -17,12 +17,13 @@
  */
 static const char script[] =
     "set -e; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin; mkdir -p " OWN "/data; cd " OWN "\n"
-    "for program in dockerd containerd mkfs.ext4; do command -v $program >/dev/null ||\n"
+    "for program in docker dockerd containerd mkfs.ext4; do command -v $program >/dev/null ||\n"
     "  { echo \"$program is not installed\"; exit 1; }; done\n"
     "mkfs.ext4 -qF -O ^has_journal,sparse_super2 -E nodiscard,num_backup_sb=0 /dev/vda\n"
     "mount -t ext4 -o discard,noinit_itable /dev/vda data; mkdir data/tmp\n"
     "export TMPDIR=$PWD/data/tmp HOME=$PWD; unset DOCKER_HOST\n"
-    "await() { until [ -S $2 ]; do kill -0 $1 2>/dev/null || exit 1; sleep 0.2; done; }\n"
+    "await() { n=0; until [ -S $2 ]; do kill -0 $1 2>/dev/null || exit 1\n"
+    "  n=$((n + 1)); sleep $((n / 10)).$((n % 10)); done; }\n"
     "for folder in /run/containerd /run/docker; do\n"
     "  mkdir -p $folder; mount -t tmpfs -o mode=711 run $folder; done\n"
     "[ ! -d /etc/docker ] || mount -t tmpfs etc /etc/docker\n"
@@ -33,8 +34,7 @@ static const char script[] =
     "dockerd -l warn --containerd /run/containerd/containerd.sock --config-file daemon.json \\\n"
     "  --data-root $PWD/data/docker -p $PWD/pid -H unix://$PWD/socket &\n"
     "await $! socket\n"
-    "until docker -H unix://$PWD/socket version >/dev/null 2>&1; do\n"
-    "  kill -0 $! 2>/dev/null || exit 1; sleep 0.5; done\n"
+    "docker -H unix://$PWD/socket version >/dev/null\n"
     "chgrp $1 socket; ln -s $PWD/socket " VM_DOCKER_SOCKET "\n";
 
 enum {
