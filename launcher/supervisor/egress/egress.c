@@ -114,6 +114,9 @@ void egress_open(struct policy *run_policy, const struct network *network)
     gateway = (struct gateway_link){.received = on_message, .ended = on_end};
     outbound_init(policy, &gateway);
     lookups_init(policy, &gateway, network->ipv6);
+    /* It counts among the box's tasks, so the limit would otherwise vary by one. */
+    if (policy->limits[LIMIT_PIDS].amount)
+        spawn_gateway();
     for (int kind = 0; kind < NETWORK_SOCKET_KINDS; kind++)
         if (network->sockets[kind] >= 0)
             add_socket(kind, network->sockets[kind]);
