@@ -21,6 +21,10 @@
 
 #define UNTOUCHED '=' /* a state in REVIEW_BASE */
 
+static const char index_settings[] =
+    "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' "
+    "'index.sparse=false' 'core.safecrlf=false' 'submodule.recurse=false'";
+
 struct builder {
     const struct review *review;
     const struct review_layer *layer;
@@ -318,10 +322,7 @@ struct branch_result review_branch_make(const struct review *review, const char 
     autofree char *scratch = review_git_scratch(review, "branch");
     autofree char *index = xasprintf("GIT_INDEX_FILE=%s/index", scratch);
     autofree char *git = xasprintf("GIT_DIR=%s", review_git_repository(review)->git);
-    builder.variables =
-        GIT_WORDS(git, index, "GIT_WORK_TREE=.",
-                  "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' "
-                  "'index.sparse=false' 'core.safecrlf=false' 'submodule.recurse=false'");
+    builder.variables = GIT_WORDS(git, index, "GIT_WORK_TREE=.", index_settings);
     builder.head = review_head_find(review);
     if (!force)
         check_start(&builder);
