@@ -37,6 +37,10 @@ const struct subcommand subcommands[] = {
         SWITCH(suggest, "--suggest", "print policy lines that would allow it"),
         SWITCH(list, "--list", "list the recorded runs instead"),
         JSON)},
+    {"report", command_report, "sum up any number of logs", TAKES(
+        SWITCH(markdown, "--markdown", "print Markdown, as for a job's summary"),
+        JSON,
+        OPERAND(REST, rest, "FILE...", "logs, or folders of them; - is stdin"))},
     {"ps", command_ps, "list the running boxes", TAKES(JSON)},
     {"stop", command_stop, "end a running box", TAKES(RUN)},
     {"allow", command_allow, "let a running box reach more", TAKES(

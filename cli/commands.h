@@ -27,6 +27,7 @@ int command_init(const struct args *args);
 int command_log(const struct args *args);
 int command_ps(const struct args *args);
 int command_publish(const struct args *args);
+int command_report(const struct args *args);
 int command_reset(const struct args *args);
 int command_share(const struct args *args);
 int command_shim(const struct args *args);

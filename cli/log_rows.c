@@ -71,6 +71,7 @@ static void describe_start(struct log_row *row, const struct entry *entry)
 static void describe_exit(struct log_row *row, const struct entry *entry)
 {
     text_printf(&row->subject, "status %s", entry_get(entry, "status") ?: "?");
+    add_detail(row, "", entry_get(entry, "error"));
     add_detail(row, "lines lost: ", entry_get(entry, "lost_lines"));
     add_detail(row, "bytes of output lost: ", entry_get(entry, "lost_output"));
     row->style = STYLE_HEADING;

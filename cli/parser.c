@@ -99,7 +99,7 @@ bool parser_parse(const struct subcommand *command, char **words, struct args *a
 
     for (; *words; words++) {
         const struct parameter *flag = in_flags ? parser_find_flag(command, *words) : NULL;
-        bool is_dashed = in_flags && **words == '-';
+        bool is_dashed = in_flags && **words == '-' && (*words)[1];
         bool ends_flags = in_flags && string_equal(*words, "--");
 
         /* What follows "--" goes to the parameter that takes the rest, if there is one. */

@@ -5,8 +5,8 @@
 
 /* A subcommand's parsed words. What was not given is false or NULL. */
 struct args {
-    bool denied, follow, force, held, json, list, patch, private_too, prune, remove, revoke,
-        suggest, writable, yes;
+    bool denied, follow, force, held, json, list, markdown, patch, private_too, prune, remove,
+        revoke, suggest, writable, yes;
     const char *accept, *branch, *discard, *key, *log, *name, *path, *port, *rule, *run, *verify,
         *workspace;
     strings rest; /* the words of PARAMETER_RUN_OPTIONS or PARAMETER_REST; then a NULL */

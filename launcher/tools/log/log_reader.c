@@ -38,23 +38,33 @@ void log_reader_choose(struct log_reader *reader, const char *wanted)
     reader->run = run->id;
 }
 
-void log_reader_open(struct log_reader *reader)
+bool log_reader_try_open(struct log_reader *reader, struct error *error)
 {
     struct stat info;
     struct error cause;
 
-    reader->fd = host_open(reader->path, O_RDONLY, HOST_ANY);
+    reader->fd = string_equal(reader->path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                 : host_open(reader->path, O_RDONLY, HOST_ANY);
     if (reader->fd < 0 || fstat(reader->fd, &info) < 0)
-        die_errno("cannot read the log %s", reader->path);
+        return error_set(error, "cannot read the log %s: %s", reader->path, strerror(errno));
     /* A later box may have put a FIFO in the place of a log that lay in the workspace. */
     if (!S_ISREG(info.st_mode) && (reader->run || !S_ISFIFO(info.st_mode)))
-        die("cannot read the log %s: it is not a regular file", reader->path);
+        return error_set(error, "cannot read the log %s: it is not a regular file", reader->path);
     if (!input_await(reader->fd, &cause))
-        die_because(&cause, "cannot read the log %s", reader->path);
+        return error_set_because(error, &cause, "cannot read the log %s", reader->path);
     reader->follow &= S_ISREG(info.st_mode);
     reader->exclusive =
         reader->run &&
         string_equal(string_after(path_name(reader->path), reader->run), HISTORY_LOG);
+    return true;
+}
+
+void log_reader_open(struct log_reader *reader)
+{
+    struct error error;
+
+    if (!log_reader_try_open(reader, &error))
+        die_error(&error);
 }
 
 static bool read_block(struct log_reader *reader)

@@ -1,6 +1,7 @@
 /* Reads a run's log in constant memory, past any damage, and while it is being written. */
 #pragma once
 
+#include "base/report.h"
 #include "tools/log/log_entry.h"
 
 /* The caller zeroes it, sets fields of the first group, opens it, and reads the second group. */
@@ -30,7 +31,9 @@ struct log_reader {
 
 /* Fills in `path` and `run` for a subcommand's RUN, which may also be a log's path; or dies. */
 void log_reader_choose(struct log_reader *reader, const char *wanted);
+/* The first dies on failure. */
 void log_reader_open(struct log_reader *reader);
+bool log_reader_try_open(struct log_reader *reader, struct error *error);
 /* Moves on to the run's next entry; false at the end. */
 bool log_reader_next(struct log_reader *reader);
 /* Tells the user what could not be read, and whether the run's end is missing. */

@@ -108,16 +108,18 @@ static void withdraw(const char *denials)
     ruleset_free(&set);
 }
 
-static bool suggest_destination(const struct entry *entry)
+static bool suggest_destination(const struct entry *entry, const char *option)
 {
     const char *address = entry_get(entry, "address");
     struct destination to = {.name = entry_get(entry, "host"),
                              .port = (uint16_t)entry_number(entry, "port")};
 
+    if (string_equal(to.name, "localhost"))
+        to.name = NULL;
     if (!to.name && (!address || !address_parse(address, &to.address)))
         return false;
     autofree char *rule = decide_rule_for(to);
-    autofree char *line = rule ? xasprintf("allow = %s", rule) : NULL;
+    autofree char *line = rule ? xasprintf("%s = %s", option, rule) : NULL;
     return line && suggest(line, entry);
 }
 
@@ -167,8 +169,31 @@ void log_suggest_add(const struct entry *entry)
         if (line && !entry_has(entry, "muted", "true"))
             suggest(line, entry);
     } else if (was_let_through(entry)) {
-        suggest_destination(entry);
+        suggest_destination(entry, "allow");
     }
+}
+
+/* A rule that was in force stands for itself, unless it is wider than one host. */
+void log_suggest_cover(const struct entry *entry)
+{
+    const char *rule = entry_get(entry, "rule");
+    struct address address;
+
+    /* What one run denied while it ran says nothing of the others. */
+    if (string_equal(entry->event, "policy"))
+        return;
+    if (!string_equal(entry->event, "connect") || !entry_has(entry, "verdict", "allow") || !rule ||
+        string_equal(rule, decide_audit_rule.text) || string_equal(rule, "--push")) {
+        log_suggest_add(entry);
+        return;
+    }
+    bool is_private = entry_get(entry, "host") &&
+                      address_parse(entry_get(entry, "address") ?: "", &address) &&
+                      address_classify(address) == ADDRESS_PRIVATE;
+    const char *option = is_private ? "allow-private" : "allow";
+    autofree char *line = xasprintf("%s = %s", option, rule);
+    if (*rule == '-' || !suggest(line, entry))
+        suggest_destination(entry, option);
 }
 
 /* Under --audit a lookup is followed by its connection, which says better what it needs. */
