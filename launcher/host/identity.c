@@ -15,6 +15,7 @@
 #include "base/capability.h"
 #include "base/file.h"
 #include "base/report.h"
+#include "host/places.h"
 
 enum {
     /* No distribution hands these out. The second is for a container that has only 65536 ids. */
@@ -112,13 +113,13 @@ static void hand_over_pipes(void)
             (void)!fchown(fd, chosen.host_uid, chosen.host_gid);
 }
 
-static bool is_own_folder(const char *path, int flags)
+static bool is_own_folder(const char *path)
 {
     struct stat info;
 
     if (!path || *path != '/')
         return false;
-    if (fstatat(AT_FDCWD, path, &info, flags) == 0)
+    if (stat(path, &info) == 0)
         return S_ISDIR(info.st_mode) && info.st_uid == chosen.uid;
     if (is_fault(errno))
         die_errno("cannot look at %s", path);
@@ -130,20 +131,16 @@ static void adopt_environment(const struct passwd *user)
 {
     static const char *const stale[] = {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
                                         "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
-    autofree char *spare = xasprintf("/var/tmp/agentjail-%u", chosen.uid);
     autofree char *runtime = xasprintf("/run/user/%u", chosen.uid);
 
-    if (is_own_folder(getenv("HOME"), 0))
+    if (is_own_folder(getenv("HOME")))
         return;
-    bool homeless = !user || !is_own_folder(user->pw_dir, 0);
-    if (homeless &&
-        ((mkdir(spare, 0700) < 0 && errno != EEXIST) || !is_own_folder(spare, AT_SYMLINK_NOFOLLOW)))
-        die_with_fix(error_of("user %u has no home, and cannot use %s", chosen.uid, spare),
-                     "set HOME to a folder of that user's");
-    setenv("HOME", homeless ? spare : user->pw_dir, 1);
+    autofree char *home =
+        user && is_own_folder(user->pw_dir) ? xstrdup(user->pw_dir) : places_spare_home();
+    setenv("HOME", home, 1);
     for (size_t i = 0; i < ARRAY_LEN(stale); i++)
         unsetenv(stale[i]);
-    if (is_own_folder(runtime, 0))
+    if (is_own_folder(runtime))
         setenv("XDG_RUNTIME_DIR", runtime, 1);
 }
 

@@ -1,5 +1,6 @@
 #include "host/places.h"
 
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,9 @@ static const char *const xdg_defaults[][2] = {
     {"XDG_CACHE_HOME", ".cache"},
 };
 
+static char *home;
+static char *real_home;
+
 static char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -28,10 +32,37 @@ static char *variable(const char *name)
     return NULL;
 }
 
+/* A container's arbitrary uid has "/", or a home such as /nonexistent that it cannot make. */
+static bool is_usable_home(const struct path_walk *walk)
+{
+    if (string_equal(walk->path, "/"))
+        return false;
+    if (!walk->missing)
+        return walk->info.st_uid == getuid() || access(walk->path, X_OK) == 0 || errno != EACCES;
+    autofree char *parent = path_parent(walk->missing);
+    return walk->error == ENOENT ? !string_equal(parent, "/") || access(parent, W_OK) == 0
+                                 : walk->error != EACCES;
+}
+
+char *places_spare_home(void)
+{
+    static const char *const parents[] = {"/var/tmp", "/tmp"};
+    struct stat info;
+
+    for (size_t i = 0; i < ARRAY_LEN(parents); i++) {
+        autofree char *spare = xasprintf("%s/agentjail-%u", parents[i], getuid());
+
+        if ((mkdir(spare, 0700) == 0 || errno == EEXIST) && lstat(spare, &info) == 0 &&
+            S_ISDIR(info.st_mode) && info.st_uid == getuid() && (info.st_mode & 022) == 0)
+            return take_memory(&spare);
+    }
+    die_with_fix(
+        error_of("user %u has no home, and cannot use /var/tmp/agentjail-%u", getuid(), getuid()),
+        "set HOME to a folder of that user's");
+}
+
 const char *places_home(void)
 {
-    static char *home;
-
     if (home)
         return home;
     const char *value = getenv("HOME");
@@ -40,16 +71,22 @@ const char *places_home(void)
         value = user ? user->pw_dir : "/";
     }
     home = path_join("/", value);
-    if (string_equal(home, "/"))
-        die_with_fix(error_of("there is no home folder"), "set HOME to a folder of your own");
+    autowalk struct path_walk walk = path_walk(home);
+    if (is_usable_home(&walk)) {
+        real_home = take_memory(&walk.path);
+        return home;
+    }
+    free(home);
+    home = places_spare_home();
+    real_home = path_canonical(home);
+    setenv("HOME", home, 1);
     return home;
 }
 
 const char *places_real_home(void)
 {
-    static char *home;
-
-    return home ? home : (home = path_canonical(places_home()));
+    places_home();
+    return real_home;
 }
 
 const char *places_config(void)

@@ -84,18 +84,16 @@ static void grant_plan(const struct landlock *rules, const struct plan *plan)
 }
 
 /* Opening /dev/stdout opens the host's file again. That is allowed in the same direction. */
-static void grant_streams(const struct landlock *rules)
+static void grant_stream(const struct landlock *rules, int fd)
 {
-    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-        int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
-        uint64_t rights = LANDLOCK_IOCTL_DEVICE |
-                          (mode != O_WRONLY ? LANDLOCK_READ_FILE | LANDLOCK_EXECUTE : 0) |
-                          (mode != O_RDONLY ? TO_WRITE_FILES : 0);
+    int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+    uint64_t rights = LANDLOCK_IOCTL_DEVICE |
+                      (mode != O_WRONLY ? LANDLOCK_READ_FILE | LANDLOCK_EXECUTE : 0) |
+                      (mode != O_RDONLY ? TO_WRITE_FILES : 0);
 
-        /* Landlock neither takes nor needs a rule for a pipe, a socket or a memfd. */
-        if (!landlock_grant(rules, fd, rights) && errno != EBADFD)
-            die_errno("cannot make a Landlock rule for descriptor %d", fd);
-    }
+    /* Landlock neither takes nor needs a rule for a pipe, a socket or a memfd. */
+    if (!landlock_grant(rules, fd, rights) && errno != EBADFD)
+        die_errno("cannot make a Landlock rule for descriptor %d", fd);
 }
 
 void file_rules_enforce(const struct plan *plan)
@@ -108,7 +106,10 @@ void file_rules_enforce(const struct plan *plan)
 
     if (wanted.files) {
         grant_plan(&rules, plan);
-        grant_streams(&rules);
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            grant_stream(&rules, fd);
+        vec_each (fd, &plan->policy->kept_fds)
+            grant_stream(&rules, *fd);
     }
     landlock_enforce(&rules);
 }

@@ -166,6 +166,8 @@ static void handle_message(const struct plan *plan, char **argv)
         send_socket(message.value, fds.fds[0]);
     else if (message.type == INIT_EXEC && fds.count == 1)
         start_leader(plan, fds.fds[0]);
+    if (message.type == INIT_START && !is_leader)
+        streams_close_kept(plan->policy);
     fdpass_close_fds(&fds);
 }
 
@@ -213,7 +215,7 @@ void init_main(const struct plan *plan, const struct init_tier *chosen, int cont
     char **argv = copy_arguments(plan->policy->command);
     control = control_socket;
     tier = chosen;
-    process_close_others(&control, 1);
+    streams_close_others(plan->policy, control);
     receive(NULL);
     identity_enter();
     /* These come after the change of ids, which would clear both. */
@@ -221,7 +223,7 @@ void init_main(const struct plan *plan, const struct init_tier *chosen, int cont
         prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         die_errno("the box's init cannot protect itself");
 
-    streams_confine();
+    streams_confine(plan->policy);
     struct rootfs rootfs = rootfs_build(plan, receive_source);
     protect_mount(plan);
     int master = pty_start_session();

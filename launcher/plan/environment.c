@@ -51,7 +51,8 @@ char **environment_list(const struct plan *plan)
     strings list = {0};
 
     vec_each (variable, &plan->environment)
-        vec_push(&list, xasprintf("%s=%s", variable->name, variable->value));
+        if (!strings_contain(&plan->policy->unset_variables, variable->name))
+            vec_push(&list, xasprintf("%s=%s", variable->name, variable->value));
     vec_push(&list, NULL);
     return list.items;
 }

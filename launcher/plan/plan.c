@@ -1,11 +1,13 @@
 #include "plan/plan.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "host/host.h"
+#include "policy/secret.h"
 
 struct mount *plan_add(struct plan *plan, enum mount_kind kind, enum mount_purpose purpose,
                        const char *target, const char *source, const char *origin)
@@ -212,11 +214,27 @@ static struct variable *find_variable(const struct plan *plan, const char *name)
     return NULL;
 }
 
+/* What agentjail itself sets is not the caller's, so only its exact name unsets it. */
+static bool is_unset(const struct policy *policy, const char *name, const char *origin)
+{
+    vec_each (glob, &policy->unset_variables) {
+        if (!origin || fnmatch(*glob, name, 0) != 0)
+            continue;
+        const struct secret *secret = secret_find(policy, name);
+        if (string_equal(*glob, name) ||
+            !(string_equal(origin, "inspection") || (secret && secret->required)))
+            return true;
+    }
+    return false;
+}
+
 void plan_set(struct plan *plan, const char *name, const char *value, const char *origin)
 {
     struct variable *old = find_variable(plan, name);
     struct variable fresh = {0};
 
+    if (value && plan->policy && is_unset(plan->policy, name, origin))
+        return;
     if (value)
         fresh = (struct variable){xstrdup(name), xstrdup(value), origin};
     if (old) {

@@ -58,6 +58,13 @@ static int add_link(const struct policy *policy, const char *run)
     return fd;
 }
 
+void history_add_link(const struct policy *policy, const char *run)
+{
+    int fd = add_link(policy, run);
+
+    release_fd(&fd);
+}
+
 static bool is_held(int fd)
 {
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;

@@ -22,3 +22,5 @@ const char *history_folder(void);
  */
 void history_add(const struct policy *policy, const char *run);
 bool history_is_running(const char *run);
+/* Only records where the --log of a run that never started is. */
+void history_add_link(const struct policy *policy, const char *run);

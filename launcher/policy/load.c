@@ -19,6 +19,7 @@
 #include "policy/options.h"
 #include "policy/profile.h"
 #include "policy/provider.h"
+#include "policy/shorthand.h"
 #include "policy/source.h"
 #include "policy/tool_settings.h"
 #include "policy/trust.h"
@@ -34,6 +35,7 @@ enum {
 static const char *const base_files[] = {"system", "environment", "project", "user", "toolchains"};
 
 static struct error locked;
+static struct policy *loading;
 
 static _Noreturn void die_at(const struct line *line, const struct error *cause)
 {
@@ -208,7 +210,8 @@ static bool is_list_of_paths(const struct policy *policy, const struct line *lin
     struct error unset;
 
     if (!strpbrk(line->value, "\r\n") ||
-        (line->option->apply != values_path && !string_equal(line->option->name, "hide-glob")))
+        (line->option->apply != values_path && !string_equal(line->option->name, "hide-glob") &&
+         !string_ends_with(line->option->name, "-try")))
         return false;
     autofree char *whole = values_expand(policy, line, line->value, &unset);
     return line->value[strspn(line->value, " \t\r\n")] && (!whole || !path_exists(whole));
@@ -292,9 +295,10 @@ static void find_writable(struct policy *policy, const lines *layer)
     struct error unset;
 
     vec_each (line, layer) {
-        autofree char *path = string_equal(line->option->name, "rw")
-                                  ? values_expand(policy, line, line->value, &unset)
-                                  : NULL;
+        autofree char *path =
+            string_equal(line->option->name, "rw") || string_equal(line->option->name, "rw-try")
+                ? values_expand(policy, line, line->value, &unset)
+                : NULL;
         autofree char *real = path ? path_canonical(path) : NULL;
         if (real)
             host_add_writable(real);
@@ -386,17 +390,36 @@ static void settle_audit(struct policy *policy)
         die_error(&error);
 }
 
+struct policy *policy_load_remains(const struct arguments *arguments)
+{
+    const struct line *log = policy_last_line(&arguments->lines, 1, "log");
+    const struct line *syslog = policy_last_line(&arguments->lines, 1, "syslog");
+    struct error ignored;
+
+    if (!loading || loading->settled)
+        return loading;
+    host_add_writable(loading->workspace);
+    if (log && machine_permits(loading, "log", &ignored))
+        values_log(loading, log, &ignored);
+    if (syslog && machine_permits(loading, "syslog", &ignored))
+        values_switch(loading, syslog, &ignored);
+    return loading;
+}
+
 struct policy *policy_load(const struct arguments *arguments, const char *workspace)
 {
     struct policy *policy = new_policy(arguments->command, workspace);
     lines layers[LAYER_COUNT] = {0};
     struct error error;
 
+    loading = policy;
     read_layers(policy, arguments, layers);
     host_add_writable(policy->workspace);
     for (size_t i = 0; i < LAYER_COUNT; i++)
         find_writable(policy, &layers[i]);
     for (size_t i = 0; i < LAYER_COUNT; i++) {
+        if (!shorthand_expand(policy, &layers[i], &error))
+            die_error(&error);
         vec_each (line, &layers[i])
             if (!policy_apply(policy, *line, &error))
                 die_error(&error);

@@ -135,7 +135,7 @@ static enum misreading misread(const struct policy *policy, const struct line *l
          (strstr(line->value, " \"") || strstr(line->value, " '"))))
         return misread_words(line, hint);
     if (string_equal(option->name, "log") &&
-        misread_is_among(line->value, MISREAD_NOTHING MISREAD_EVERYTHING "- stdout stderr "))
+        misread_is_among(line->value, MISREAD_NOTHING MISREAD_EVERYTHING "stdout stderr "))
         return harmless(hint, error_of("the log goes to a file named \"%s\"", line->value),
                         "give a path, such as /dev/stderr, or leave the option out");
     if (line->layer == LAYER_PROFILE && !option->apply && !string_equal(option->name, "policy"))

@@ -76,7 +76,8 @@ bool trust_permits(const struct line *line, struct error *error)
 {
     const char *name = line->option->name;
 
-    return (!string_equal(name, "policy") && !string_equal(name, "workspace")) ||
+    return (!string_equal(name, "policy") && !string_equal(name, "workspace") &&
+            !string_equal(name, "env-file")) ||
            error_set(error, "%s: a workspace's own policy cannot set \"%s\"", line->origin, name);
 }
 

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -213,6 +215,43 @@ bool values_variable(struct policy *policy, const struct line *line, struct erro
         }
     }
     return add_variable(policy, line, string_trim(copy), value, error);
+}
+
+bool values_unset_variables(struct policy *policy, const struct line *line, struct error *error)
+{
+    values_split_words(line->value, &policy->unset_variables);
+    vec_each (glob, &policy->unset_variables)
+        if (strchr("!-", **glob) || (*glob)[strspn(*glob, NAME_LETTERS "*?[]!-")])
+            return error_set(error, "\"%.*s\" is not a name, or a pattern such as *_TOKEN",
+                             (int)strcspn(*glob, "=") + (strchr(*glob, '=') != NULL), *glob);
+    return true;
+}
+
+bool values_kept_fds(struct policy *policy, const struct line *line, struct error *error)
+{
+    __attribute__((cleanup(strings_free))) strings words = {0};
+
+    values_split_words(line->value, &words);
+    vec_each (word, &words) {
+        uint64_t number;
+        bool known = false;
+
+        if (!string_to_number(*word, INT_MAX, &number))
+            return error_set(error, "expected a descriptor's number, not \"%.40s\"", *word);
+        vec_each (fd, &policy->kept_fds)
+            known |= *fd == (int)number;
+        if (!known && number > STDERR_FILENO)
+            vec_push(&policy->kept_fds, (int)number);
+    }
+    return true;
+}
+
+bool values_log(struct policy *policy, const struct line *line, struct error *error)
+{
+    free(policy->log);
+    policy->log = string_equal(line->value, "-") ? xstrdup("/dev/stdout")
+                                                 : values_expand(policy, line, line->value, error);
+    return policy->log != NULL;
 }
 
 bool values_seccomp(struct policy *policy, const struct line *line, struct error *error)

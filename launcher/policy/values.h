@@ -20,6 +20,9 @@ value_parser values_path;  /* `detail` is a path_kind */
 value_parser values_limit; /* `detail` is a limit_kind */
 value_parser values_ceiling; /* one rule at a time, as values_rule */
 value_parser values_variable;
+value_parser values_unset_variables;
+value_parser values_kept_fds;
+value_parser values_log;
 value_parser values_seccomp;
 value_parser values_proxy;
 value_parser values_publish;

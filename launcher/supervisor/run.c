@@ -12,12 +12,14 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "init/file_rules.h"
+#include "init/streams.h"
 #include "plan/layout.h"
 #include "plan/session.h"
 #include "plan/survey.h"
 #include "plan/toolchain.h"
 #include "policy/difference.h"
 #include "policy/history.h"
+#include "policy/load.h"
 #include "policy/options.h"
 #include "policy/trust.h"
 #include "review/held_stale.h"
@@ -42,7 +44,9 @@
 #include "supervisor/inspect/inspect.h"
 #include "supervisor/inspect/inspect_link.h"
 #include "supervisor/login/login.h"
+#include "supervisor/parent_watch.h"
 #include "supervisor/protect/config_run.h"
+#include "supervisor/protect/findings.h"
 #include "supervisor/protect/held_run.h"
 #include "supervisor/protect/lost_work.h"
 #include "supervisor/protect/remount.h"
@@ -60,11 +64,14 @@
 #include "tiers/select.h"
 
 enum {
+    EXIT_GUARDED = 122,
     GRACE_MS = 3000,
     RESERVE_BYTES = 4 << 20,
 };
 
 static struct {
+    const struct arguments *arguments;
+    pid_t parent;
     struct policy *policy;
     const struct plan *plan;
     struct hook *hook;
@@ -173,6 +180,8 @@ static void summarize(void)
         unenforced_report(log_run());
     if (summary_report(log_run(), run.policy->quiet) && run.policy->fail_on_deny && run.status == 0)
         run.status = EXIT_DENIED;
+    if (run.policy->fail_on_guard && findings_any_change() && run.status == 0)
+        run.status = EXIT_GUARDED;
     resume_hint_report(run.policy, review_id());
 }
 
@@ -184,6 +193,8 @@ static void prepare_secrets(void)
 static void catch_signals(void)
 {
     jobctl_catch_signals(run_stop);
+    if (run.policy->die_with_parent)
+        parent_watch_start(run.parent, run_stop);
 }
 
 static void spawn_box(void)
@@ -191,6 +202,7 @@ static void spawn_box(void)
     struct error error;
 
     box_spawn(run.plan, run.hook);
+    streams_close_kept(run.policy);
     run.network = box_await_network();
     if (run.hook &&
         !hook_attach(run.hook, box_init(), run.network->sockets[GATEWAY_SOCKET_DNS_UDP], &error)) {
@@ -295,6 +307,7 @@ static const struct step {
     {.stop = drain_output}, /* the only wait for a reader, after all that must not wait */
     {.with_policy = warn_about_policy, .stop = summarize},
     {.stop = close_hook},
+    {.with_policy = streams_check_kept},
     {.start = open_limits, .stop = limit_group_close},
     {.start = prepare_secrets, .stop = secrets_finish}, /* it scrubs the policy */
     {.with_policy = prune_stale},
@@ -387,7 +400,20 @@ static _Noreturn void abort_run(int status, const struct error *error)
 
 static void on_failure(const struct error *error)
 {
+    log_note_failure(run.policy, error);
     abort_run(EXIT_FAILED, error);
+}
+
+static void on_bad_policy(const struct error *error)
+{
+    report_divert(NULL, NULL);
+    if (error)
+        report_error(error);
+    signal(SIGPIPE, SIG_IGN);
+    loop_init();
+    log_note_failure(policy_load_remains(run.arguments), error);
+    log_exit(EXIT_FAILED, 0);
+    _exit(EXIT_FAILED);
 }
 
 static void on_grace_over(struct timer *timer)
@@ -436,7 +462,11 @@ static void drop_root_and_load_policy(const struct arguments *arguments)
     session_drop_root(arguments);
     /* It loads on another core meanwhile. It ends with this process, which need not wait for it. */
     scan_spawn(survey_scanner());
+    run.arguments = arguments;
+    report_divert(NULL, on_bad_policy);
     run.policy = session_policy(arguments);
+    if (run.policy->die_with_parent && !run.parent)
+        run.parent = getppid();
     if (run.policy->bpf == BPF_REQUIRE && !run.hook)
         die_because(&hook_error, "--bpf require");
     if (run.policy->bpf == BPF_OFF)
@@ -445,6 +475,8 @@ static void drop_root_and_load_policy(const struct arguments *arguments)
 
 int run_box(const struct arguments *arguments)
 {
+    if (policy_argument(arguments, "die-with-parent"))
+        run.parent = getppid();
     signal(SIGCHLD, SIG_DFL);
     drop_root_and_load_policy(arguments);
     run.reserve = malloc(RESERVE_BYTES);

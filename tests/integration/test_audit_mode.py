@@ -41,6 +41,6 @@ class Audit(Case):
         self.assertIn("--allow 'GET https://other.test/b'", done.stderr)
 
     def test_the_boxs_own_ports_stay_its_own(self):
-        script = "import socket as s; l = s.create_server(('', 8080)); s.create_connection(('localhost', 8080)); print(l.accept()[1][0], s.socket().connect_ex(('localhost', 8081)))"
+        script = "import socket as s; l = s.create_server(('', 8181)); s.create_connection(('localhost', 8181)); print(l.accept()[1][0], s.socket().connect_ex(('localhost', 8081)))"
         done = self.jail(f'{layout.PYTHON} -c "{script}"', "--audit")
         self.assertEqual(done.stdout, "127.0.0.1 111", done)

@@ -25,6 +25,15 @@ static char run[RUN_DIGITS + 1];
 static char *path;
 static bool started;
 static bool last_was_lost;
+static const struct policy *failed;
+static char *failure;
+
+static bool open_file(const struct policy *policy, struct error *error)
+{
+    path = policy->log ? xstrdup(policy->log)
+                       : xasprintf("%s/%s" HISTORY_LOG, history_folder(), log_run());
+    return policy->log ? logfile_open(&file, policy, error) : logfile_create(&file, path, error);
+}
 
 void log_open(const struct policy *policy)
 {
@@ -34,9 +43,7 @@ void log_open(const struct policy *policy)
         die_with_fix(
             error_of("--syslog: cannot reach the system's log at /dev/log: %s", strerror(errno)),
             "start journald or a syslog daemon; a container needs /dev/log mounted");
-    path = policy->log ? xstrdup(policy->log)
-                       : xasprintf("%s/%s" HISTORY_LOG, history_folder(), log_run());
-    if (!(policy->log ? logfile_open(&file, policy, &error) : logfile_create(&file, path, &error)))
+    if (!open_file(policy, &error))
         die_error(&error);
 }
 
@@ -100,7 +107,7 @@ void log_end(struct text *line)
 {
     text_add(line, "}\n");
     system_log_add(line);
-    last_was_lost = !logfile_append(&file, line->data, line->length);
+    last_was_lost = file.fd < 0 || !logfile_append(&file, line->data, line->length);
     text_free(line);
 }
 
@@ -179,14 +186,51 @@ void log_start(const struct policy *policy, struct log_layers layers)
         loop_turn_urgent(-1, 0, -1);
 }
 
+void log_note_failure(const struct policy *policy, const struct error *error)
+{
+    static char elsewhere[] = "a helper failed, and said why on stderr";
+    static struct error first;
+
+    if (failure)
+        return;
+    if (error)
+        first = *error;
+    failure = error ? first.what : elsewhere;
+    failed = policy;
+}
+
+/* A policy that did not load cannot say which words of the command are secrets, so none is logged.
+ */
+static bool begin_failed_setup(struct text *fields)
+{
+    const struct policy *policy = take_memory(&failed);
+    struct error ignored;
+
+    if (!policy)
+        return false;
+    log_run();
+    if (policy->syslog)
+        system_log_open();
+    if (!path && open_file(policy, &ignored) && policy->log)
+        history_add_link(policy, run);
+    field_number(fields, "format", FORMAT);
+    field_flag(fields, "started", false);
+    field_string(fields, "workspace", policy->workspace);
+    field_string(fields, "profile", policy->profile);
+    return true;
+}
+
 void log_exit(int status, uint64_t lost_output)
 {
     struct spool *spool = &file.spool;
     struct event event = {.kind = EVENT_EXIT};
 
-    if (!started)
+    if (!started && !begin_failed_setup(&event.fields))
         return;
     started = false;
+    failed = NULL;
+    if (failure)
+        field_string(&event.fields, "error", failure);
     field_number(&event.fields, "status", (uint64_t)status);
     if (spool->lost_lines > 0)
         field_number(&event.fields, "lost_lines", spool->lost_lines);
@@ -195,6 +239,8 @@ void log_exit(int status, uint64_t lost_output)
     log_add(&event);
     text_free(&event.fields);
     system_log_close();
+    if (file.fd < 0)
+        return;
     spool_drain(spool, true);
     if (spool->lost_lines > 0)
         report("%" PRIu64 " of the lines for the log %s could not be written: %s",

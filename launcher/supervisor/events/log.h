@@ -20,6 +20,11 @@ struct log_layers {
 /* The first line, without which the run dies, and the last. Both wait for a slow reader. */
 void log_start(const struct policy *policy, struct log_layers layers);
 void log_exit(int status, uint64_t lost_output);
+/*
+ * Notes why agentjail gives up, for the last line; `error` is NULL if it was printed elsewhere.
+ * A run that fails before its first line gets the last one all the same.
+ */
+void log_note_failure(const struct policy *policy, const struct error *error);
 
 /* Begins a JSON object with `time`, `run` and `event`. The caller owns it. */
 struct text log_begin(const char *name);

@@ -120,6 +120,9 @@ bool logfile_open(struct logfile *file, const struct policy *policy, struct erro
         /* Our own descriptors are all close-on-exec, so any other came from the caller. */
         if (fcntl(named, F_GETFD) != 0)
             return refuse(error, policy->log, "that descriptor is not open");
+        vec_each (kept, &policy->kept_fds)
+            if (*kept == named)
+                return refuse(error, policy->log, "--keep-fd hands that descriptor to the box");
         file->stream = true;
         file->fd = named;
     } else if (!open_path(file, policy, error)) {

@@ -21,11 +21,13 @@ struct summary_row {
 
 static VEC(struct summary_row) findings;
 static struct table known;
+static bool any_change;
 
 void findings_log_reason(const char *path, const char *action, const char *reason)
 {
     struct event event = {.kind = EVENT_GUARD};
 
+    any_change |= !string_equal(action, "rearmed") && !string_equal(action, "carried");
     field_string(&event.fields, "path", path);
     field_string(&event.fields, "action", action);
     if (reason)
@@ -51,6 +53,11 @@ void findings_add(const char *path, const char *action, const char *format, ...)
     va_end(args);
     findings_log_reason(path, action, reason.data);
     vec_push(&findings, (struct summary_row){xstrdup(path), text_take(&reason)});
+}
+
+bool findings_any_change(void)
+{
+    return any_change;
 }
 
 void findings_print(const char *workspace)
