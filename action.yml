@@ -14,6 +14,18 @@ inputs:
   policy:
     description: More policy, as the lines of a policy file, such as "env = NODE_ENV".
     default: ''
+  profile:
+    description: An agent's profile, such as claude.
+    default: ''
+  secrets:
+    description: NAME@HOST, one a line. The value comes from the step's env, and an empty one is skipped.
+    default: ''
+  audit:
+    description: Refuse nothing that a rule could allow, and show the rules that were missing.
+    default: ''
+  fail-on-guard:
+    description: Fail the step if a held, protected or watched path changed.
+    default: ''
   fail-on-deny:
     description: Fail the step if anything was refused.
     default: 'true'
@@ -25,6 +37,9 @@ outputs:
   log:
     description: The path of the run's log, in JSON Lines.
     value: ${{ steps.box.outputs.log }}
+  values:
+    description: What the script wrote to GITHUB_OUTPUT, as a JSON object.
+    value: ${{ steps.box.outputs.values }}
 
 runs:
   using: composite
@@ -38,5 +53,10 @@ runs:
         INPUT_RUN: ${{ inputs.run }}
         INPUT_ALLOW: ${{ inputs.allow }}
         INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_PROFILE: ${{ inputs.profile }}
+        INPUT_SECRETS: ${{ inputs.secrets }}
+        INPUT_AUDIT: ${{ inputs.audit }}
+        INPUT_FAIL_ON_GUARD: ${{ inputs.fail-on-guard }}
+        INPUT_VARIABLES: ${{ toJSON(env) }}
         INPUT_FAIL_ON_DENY: ${{ inputs.fail-on-deny }}
-      run: '"$GITHUB_ACTION_PATH/packaging/ci/action-run"'
+      run: exec "$GITHUB_ACTION_PATH/packaging/ci/action-run"

@@ -1,6 +1,7 @@
 """The recipes of docs/ci.md, as far as they run without a CI service."""
 
 import json
+import signal
 from pathlib import Path
 
 from lab import layout
@@ -8,15 +9,45 @@ from lab.harness import CURL, Case
 
 
 class Action(Case):
-    def step(self, script, **inputs):
-        """Runs the action's step as a runner does. Returns the run, and the step's outputs."""
+    def prepare(self, script, **inputs):
+        self.write("~/action/action-outputs.awk", (layout.SOURCE / "packaging/ci/action-outputs.awk").read_text())
         program = self.write("~/action/run", (layout.SOURCE / "packaging/ci/action-run").read_text(), 0o755)
         outputs = self.write("~/temp/outputs")
         inputs = {"run": script, "allow": "", "policy": "", "fail_on_deny": "true"} | inputs
         self.env |= {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
         self.env |= {"GITHUB_OUTPUT": str(outputs), "RUNNER_TEMP": str(outputs.parent)}
         self.env["PATH"] += f":{Path(self.binary).parent}"
-        return self.call(program), dict(line.split("=", 1) for line in outputs.read_text().splitlines())
+        self.env["GITHUB_STEP_SUMMARY"] = str(self.write("~/temp/summary"))
+        return program
+
+    def step(self, script, **inputs):
+        """Runs the action's step as a runner does. Returns the run, and the step's outputs."""
+        done = self.call(self.prepare(script, **inputs))
+        return done, dict(line.split("=", 1) for line in self.read("~/temp/outputs").splitlines())
+
+    def test_variables_and_secrets(self):
+        step = {"MODE": "ci", "NPM_TOKEN": "real1", "API": "real-value-2", "ABSENT": ""}
+        self.env |= step | {"GITHUB_SHA": "abc", "ACTIONS_RUNTIME_TOKEN": "real3"}
+        script = "echo got $MODE $GITHUB_SHA ${API:+placeholder}; env # private words"
+        done, outputs = self.step(script, variables=json.dumps(step, indent=2), secrets="API@allowed.test\r\nABSENT@other.test")
+        self.assertRegex(done.stdout, "(?s)ABSENT is empty.*NPM_TOKEN looks like a credential.*got ci abc placeholder")
+        self.assertNotIn("real", done.stdout)
+        self.assertNotIn("private words", self.read(outputs["log"]))
+
+    def test_outputs_summary_and_caches(self):
+        script = r"""printf 'log=a"\\\nb<<E\n1\n2\nE' >>$GITHUB_OUTPUT; echo '<b>' >$GITHUB_STEP_SUMMARY; echo 1 >~/cached"""
+        done, outputs = self.step(f"{script}; {CURL} https://allowed.test", audit="true")
+        self.assertEqual((done.returncode, json.loads(outputs["values"])), (0, {"log": 'a"\\', "b": "1\n2"}))
+        self.assertRegex(self.read("~/temp/summary"), r"(?s)\| `allowed.test:443`.*\n    <b>")
+        self.assertEqual(self.step("cat ~/cached")[0].returncode, 0)
+        done, outputs = self.step("echo 'b<<E' >$GITHUB_OUTPUT")
+        self.assertEqual((done.returncode, "never closed" in done.stderr, list(outputs)), (125, True, ["log"]))
+
+    def test_a_cancellation_reaches_the_script(self):
+        step = self.spawn(self.prepare("trap 'echo tidied; exit 9' TERM; echo up; sleep 100 & wait"))
+        self.assertEqual([step.stdout.readline()[:2] for _ in range(2)], ["::", "up"])
+        step.send_signal(signal.SIGINT)
+        self.assertEqual(("tidied" in step.communicate()[0], step.returncode), (True, 9))
 
     def test_runs_the_script_under_its_policy_and_names_the_log(self):
         script = f"{CURL} https://allowed.test https://other.test\necho $MODE"
@@ -39,7 +70,7 @@ class Action(Case):
         done, outputs = self.step("echo a=b >> ~/temp/outputs || true; env; printf ::error::unfinished >&2")
         first, *inside, last = done.stdout.splitlines()
         token = first.removeprefix("::stop-commands::")
-        self.assertEqual((len(token), last, list(outputs)), (32, f"::{token}::", ["log"]))
+        self.assertEqual((len(token), last, list(outputs)), (32, f"::{token}::", ["log", "values"]))
         self.assertIn("::error::unfinished", inside)
         self.assertNotIn(token, "".join(inside))
 
