@@ -61,8 +61,7 @@ static struct stored *add(stored_list *list, enum stored_kind kind, const char *
 {
     struct stored item = {kind, workspace, name ? xstrdup(name) : NULL, .path = xstrdup(path)};
 
-    if (kind != STORED_LOGS)
-        measure(&item, path);
+    measure(&item, path);
     vec_push(list, item);
     return &list->items[list->count - 1];
 }
@@ -106,28 +105,29 @@ static void add_snapshots(stored_list *list, const char *workspace)
 static void add_logs(stored_list *list)
 {
     static run_records runs;
-    struct table positions = {0};
+    struct table by_place = {0};
     autofree char *folder = host_state_path(history_folder());
 
     if (!runs.items)
         runs = runs_list("");
-    autofree size_t *indexes = xcalloc(runs.count + 1, sizeof(*indexes));
+    autofree struct stored *groups = xcalloc(runs.count + 1, sizeof(*groups));
     vec_each (run, &runs) {
-        size_t *index = table_get_string(&positions, run->workspace ?: "");
+        struct stored *group = table_get_string(&by_place, run->workspace ?: "");
 
-        if (!index) {
-            index = &indexes[positions.count];
-            *index = list->count;
-            table_put_string(&positions, run->workspace ?: "", index);
-            add(list, STORED_LOGS, run->workspace, NULL, folder);
+        if (!group) {
+            group = &groups[by_place.count];
+            *group = (struct stored){STORED_LOGS, run->workspace, .path = xstrdup(folder)};
+            table_put_string(&by_place, run->workspace ?: "", group);
         }
         autofree char *log = xasprintf("%s/%s" HISTORY_LOG, folder, run->id);
         autofree char *link = xasprintf("%s/%s" HISTORY_LINK, folder, run->id);
-        measure(&list->items[*index], log);
-        measure(&list->items[*index], link);
-        list->items[*index].count++;
+        measure(group, log);
+        measure(group, link);
+        group->count++;
     }
-    table_free(&positions, NULL);
+    for (size_t i = 0; i < by_place.count; i++)
+        vec_push(list, groups[i]);
+    table_free(&by_place, NULL);
 }
 
 static int by_workspace(const void *first, const void *second)
