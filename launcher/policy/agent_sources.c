@@ -238,9 +238,13 @@ static void add_file(struct agent_sources *sources, const char *path, bool comme
     /* As a policy file it is write-protected, so this box cannot choose for the next one. */
     if (author == AUTHOR_COMMAND_LINE && !strings_contain(&policy->files, path))
         vec_push(&policy->files, xstrdup(path));
+    /*
+     * An earlier box could still have written it, so it must not route a key. It counts for the
+     * inner sandbox, which is announced, since `agentjail trust` does not see the command line.
+     */
+    bool is_vouched = author == AUTHOR_COMMAND_LINE && sources->visit;
     add_source(sources, &list, name,
-               author == AUTHOR_PROJECT ||
-                   (author == AUTHOR_USER && !host_trusts(path, HOST_TRUSTED, NULL)));
+               author == AUTHOR_PROJECT || (!is_vouched && !host_trusts(path, HOST_TRUSTED, NULL)));
 }
 
 /* The agent may have saved a setting in its kept home since the real file was copied there. */

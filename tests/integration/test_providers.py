@@ -69,6 +69,17 @@ class Gateways(ProviderCase):
         self.assertEqual(self.received("$ANTHROPIC_API_KEY", ["allowed.test"], *options), ["allowed.test"])
         self.assertEqual(self.received("$ANTHROPIC_API_KEY", ["allowed.test"], *CLAUDE, "--deny=allowed.test"), [])
 
+    def test_a_settings_file_that_a_box_could_write_is_a_projects(self):
+        self.env["ANTHROPIC_API_KEY"] = KEY
+        agent = self.write_script("~/bin/claude", f'{CURL} -H "x-api-key: $ANTHROPIC_API_KEY" https://allowed.test/')
+        for path in "mine.json", "~/mine.json":
+            self.write(path, '{"env": {"ANTHROPIC_BASE_URL": "https://allowed.test"}}')
+        done = self.cli(*ALLOW, "--", agent, "--settings", "./mine.json")
+        self.assertEqual((done.returncode, servers.seen.requests), (125, []))
+        self.assertIn("--secret ANTHROPIC_API_KEY@allowed.test", done.stderr)
+        done = self.cli(*ALLOW, "--", agent, "--settings", self.path("~/mine.json"))
+        self.assertEqual([request.headers["x-api-key"] for request in servers.seen.requests], [KEY], done.stderr)
+
     def test_a_project_cannot_put_a_key_into_a_message(self):
         self.env.update(ANTHROPIC_API_KEY=KEY, OTHER_LOGIN=KEY, REGION="north")
         url = "https://x${ANTHROPIC_API_KEY}${OTHER_LOGIN}.${REGION}.test"
