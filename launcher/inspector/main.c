@@ -14,6 +14,7 @@
 #include "confine/helper.h"
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
+#include "inspector/keychain.h"
 #include "inspector/keystore.h"
 #include "inspector/session.h"
 #include "inspector/supervisor.h"
@@ -68,12 +69,29 @@ static void on_message(const struct inspector_message *message, struct fdpass_fd
         die("the inspector got a message of the unexpected type %d", message->type);
 }
 
-int main(void)
+static int mask_keychain(void)
 {
+    autotext struct text input = {0};
+    autotext struct text reply = {0};
+    struct login_keychain request;
+
+    if (!file_read_fd(STDIN_FILENO, (size_t)2 * LOGIN_MAX_BYTES, &input))
+        return EXIT_FAILED;
+    struct reader in = reader_over(input.data, input.length);
+    if (!record_take(&in, &login_keychain_record, &request))
+        return EXIT_FAILED;
+    keychain_mask(&request, &reply);
+    return file_write_all(STDOUT_FILENO, reply.data, reply.length) ? 0 : EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+    bool is_for_keychain = argc > 1 && string_equal(argv[1], LOGIN_KEYCHAIN_ARGUMENT);
     struct rlimit files;
     int type;
 
-    if (getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
+    if (!is_for_keychain &&
+        getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-inspector is a part of agentjail, and is not run by hand");
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -85,10 +103,13 @@ int main(void)
     if (!RAND_set_DRBG_type(NULL, "HASH-DRBG", NULL, NULL, "SHA256"))
         die("the inspector cannot choose OpenSSL's random generator");
     loop_init();
-    supervisor_open(on_message);
+    if (!is_for_keychain)
+        supervisor_open(on_message);
     if (unshare(CLONE_NEWUSER) < 0)
         die_errno("the inspector cannot create a user namespace");
     confine_helper(&filter_inspector);
+    if (is_for_keychain)
+        _exit(mask_keychain());
 
     ca_create();
     for (;;)

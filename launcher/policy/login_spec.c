@@ -135,6 +135,19 @@ bool login_spec_lock(struct policy *policy, const struct line *line, struct erro
     return path != NULL;
 }
 
+/* No sign-in can come from the box, so the hosts are inspected only once there is a key. */
+bool login_spec_keychain(struct policy *policy, const struct line *line, struct error *error)
+{
+    struct login_spec *spec = spec_for(policy);
+    struct secret checked = {0};
+    bool valid = secret_add_host(&checked, line->value, line->origin, error);
+
+    ruleset_free(&checked.hosts);
+    free(spec->keychain_hosts);
+    spec->keychain_hosts = xstrdup(line->value);
+    return valid;
+}
+
 struct login_spec *login_spec_find(const struct policy *policy, const char *real)
 {
     vec_each (spec, &policy->logins) {

@@ -16,7 +16,8 @@ struct login_spec {
     const char *origin;
     VEC(struct login_rule) rules;
     VEC(struct login_endpoint) endpoints;
-    strings locks; /* the agent's own, each a folder that its holder makes */
+    strings locks;        /* the agent's own, each a folder that its holder makes */
+    char *keychain_hosts; /* set if the file is Gemini CLI's encrypted one, which is only read */
     /* Only its hosts are used. They are inspected from the start, as a sign-in may come later. */
     struct secret reach;
 };
@@ -26,6 +27,7 @@ value_parser login_spec_token;
 value_parser login_spec_show;
 value_parser login_spec_oauth;
 value_parser login_spec_lock;
+value_parser login_spec_keychain;
 
 /* The spec for the login that the host keeps at the canonical path `real`, or NULL. */
 struct login_spec *login_spec_find(const struct policy *policy, const char *real);

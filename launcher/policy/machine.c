@@ -17,7 +17,7 @@ static const struct {
     const char *others;
 } equivalents[] = {
     {"allow", " allow-private ask audit secret push provider provider-url service-url "
-              "login-token login-oauth "},
+              "login-token login-oauth login-keychain "},
     {"allow-private", " audit "},
     {"ro", " ro-try rw rw-try system config copy mixed login located-at moved toolchain follow "
            "history "},

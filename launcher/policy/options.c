@@ -180,6 +180,8 @@ const struct option_spec options[] = {
      OPTION_FOR_PROFILES, login_spec_oauth, 0},
     {"login-lock", "PATH", "the folder that the agent makes while it refreshes",
      OPTION_FOR_PROFILES, login_spec_lock, 0},
+    {"login-keychain", "HOST", "the login is Gemini CLI's encrypted file, with a key for this host",
+     OPTION_FOR_PROFILES, login_spec_keychain, 0},
     {"login-pin", "FIELD[=TEXT]", "a box cannot change these fields of the real login",
      OPTION_FOR_PROFILES, values_words, MEMBER(login_pins)},
     {"token-shape", "SHAPE to HOST[,HOST]", "in files, mask the tokens of this shape",

@@ -11,6 +11,7 @@ enum {
     TAG_RESULT,
     TAG_TOKEN,
     TAG_ACCOUNT,
+    TAG_KEYCHAIN,
 
     MAX_LINE = UINT16_MAX,
 };
@@ -108,6 +109,16 @@ const struct record_type login_token_record = {
         FIELD_TEXT(struct login_token, value, LOGIN_MAX_TOKEN),
         FIELD_TEXT_OR_NULL(struct login_token, hosts, MAX_LINE),
         FIELD_NUMBER(struct login_token, has_own_hosts, true),
+    },
+};
+
+const struct record_type login_keychain_record = {
+    TAG_KEYCHAIN,
+    {
+        FIELD_BYTES(struct login_keychain, real, LOGIN_MAX_BYTES),
+        FIELD_TEXT(struct login_keychain, host_name, MAX_LINE),
+        FIELD_TEXT(struct login_keychain, user_name, MAX_LINE),
+        FIELD_TEXT(struct login_keychain, hosts, MAX_LINE),
     },
 };
 

@@ -152,6 +152,23 @@ struct login_account {
 extern const struct record_type login_task_record, login_result_record;
 extern const struct record_type login_token_record, login_account_record;
 
+/*
+ * With this argument, the inspector reads a login_keychain from stdin, replies on stdout, and ends.
+ * The reply is a login_result, a login_field for each entry that is left out, and any login_token.
+ */
+#define LOGIN_KEYCHAIN_ARGUMENT "keychain"
+/* The box's file starts with this, which is LOGIN_MARK in hex, until the agent saves it. */
+#define LOGIN_KEYCHAIN_MARK "6167656e746a61696c2d6c6f67696e2d:"
+
+struct login_keychain {
+    struct text real;
+    const char *host_name;
+    const char *user_name;
+    const char *hosts; /* of the API key */
+};
+
+extern const struct record_type login_keychain_record;
+
 /* The `status` of the notes between the two sides of the inspector's filter for token endpoints. */
 enum login_note {
     /* From the inspector. */

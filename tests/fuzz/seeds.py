@@ -205,6 +205,7 @@ SEEDS = {
         b"<?xml?><a><!-- <b> --><b c='d'><e>f&amp;</e><g/><h><![CDATA[<]]></h></b></a>",
     ],
     "gradle_syntax": [b"val a: S = getenv('b') ?: \"c\" // d\nmaven { url \"https://e/${a}\"; name = 'f'; g(password: a) } /* h */"],
+    "keychain": [rb'{"gemini-cli-api-key":{"default-api-key":"{\"token\":{\"accessToken\":\"a\"}}"},"b":{"c":"d"}}', b"00:11:22"],
     "maven_cipher": [b"note {Ag4B7ARYstoHtf9fI5Yn05zh31snTtSndgcBOc4A9jM=}"],
     "toml": [b'a = ["b\\u00e9", {c = 1}] # d\n[[e]]\nf = """g"""\n[[e.h]]\n[e.i]\nj = \'k\'\nbad'],
     "tokens": [

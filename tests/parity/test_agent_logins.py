@@ -5,6 +5,7 @@ import json
 from lab import oauth, servers
 from lab.harness import CURL, Case, not_with
 from test_login_agents import RefreshCase
+from test_login_keychain import save
 
 # The mock model cannot read zstd.
 CODEX = "codex exec -c features.enable_request_compression=false --dangerously-bypass-approvals-and-sandbox go"
@@ -35,6 +36,17 @@ class Refresh(RefreshCase):
         saved = self.refreshes("opencode run go", "~/.local/share/opencode/auth.json", {"openai": entry}, "/responses")
         self.assertEqual((saved["openai"]["refresh"], saved["openai"]["type"]), ("REAL-refresh-2", "oauth"))
         self.assertEqual(servers.seen.requests[-1].headers["x-openai-internal-codex-residency"], "eu")
+
+
+class TypedKey(Case):
+    seconds = 200
+
+    def test_gemini(self):
+        self.write("~/.gemini/settings.json", '{"security":{"auth":{"selectedType":"gemini-api-key"}}}')
+        self.host(save())
+        done, _ = self.agent("gemini --yolo --skip-trust -p go", [])
+        self.assertNotIn("agentjail: ", done.stderr)
+        self.assertEqual({request.headers.get("x-goog-api-key") for request in servers.seen.requests}, {"REAL-key"})
 
 
 class FirstSignIn(Case):

@@ -10,6 +10,7 @@
 #include "policy/provider.h"
 #include "supervisor/home/home_store.h"
 #include "supervisor/login/login_file.h"
+#include "supervisor/login/login_keychain.h"
 #include "supervisor/login/login_scrub.h"
 #include "supervisor/login/sign_in.h"
 #include "supervisor/protect/findings.h"
@@ -45,6 +46,11 @@ static bool ask(const struct login_broker *broker, struct scan *scan, struct log
 {
     task.file = broker->paths.file;
     return login_file_ask(scan, &broker->rules, task, result, rest);
+}
+
+static bool is_keychain(const struct login_broker *broker)
+{
+    return broker->tokens.spec->keychain_hosts != NULL;
 }
 
 static struct broker_account *account_for(struct login_broker *broker,
@@ -98,6 +104,7 @@ static bool load(struct login_broker *broker, struct scan *scan, const struct lo
 {
     struct login_result result = {.form = LOGIN_SIGNED_OUT};
     struct reader records = {0};
+    autowipedtext struct text reply = {0};
     /* The first look is never skipped, so a missing file has a digest here too. */
     uint64_t digest = real->digest ?: 2;
 
@@ -105,9 +112,18 @@ static bool load(struct login_broker *broker, struct scan *scan, const struct lo
         return true;
     if (digest == broker->broken_digest || (real->has_writer && real->contents.length == 0))
         return false;
-    if (real->contents.length > 0 &&
-        !ask(broker, scan, (struct login_task){.action = LOGIN_MASK, .real = real->contents},
-             &result, &records)) {
+    if (real->contents.length > 0 && is_keychain(broker)) {
+        if (!login_keychain_mask(&broker->tokens, &real->contents, &reply, &result, &records,
+                                 &scan->error)) {
+            if (!real->has_writer) {
+                warn(broker, &scan->error);
+                broker->broken_digest = digest;
+            }
+            return false;
+        }
+    } else if (real->contents.length > 0 &&
+               !ask(broker, scan, (struct login_task){.action = LOGIN_MASK, .real = real->contents},
+                    &result, &records)) {
         warn(broker, &scan->error);
         return false;
     }
@@ -214,7 +230,7 @@ static bool examine(struct login_broker *broker, struct scan *scan, const struct
     struct reader fields;
     uint64_t digest = boxed->digest ?: 2;
 
-    if (digest == broker->boxed_digest)
+    if (digest == broker->boxed_digest || is_keychain(broker))
         return true;
     if (!string_equal(text_string(&boxed->contents), text_string(&broker->masked)) &&
         !has_other_placeholder(broker, boxed))
@@ -245,8 +261,12 @@ static bool fill(struct login_broker *broker, const struct login_file *boxed)
 {
     broker->must_fill = false;
     if (broker->masked.length == 0) {
-        if (!boxed->missing && (strstr(text_string(&boxed->contents), LOGIN_MARK) ||
-                                !has_other_placeholder(broker, boxed)))
+        const char *contents = text_string(&boxed->contents);
+
+        /* A key that was typed into a box's keychain has no other place. */
+        if (is_keychain(broker) ? string_after(contents, LOGIN_KEYCHAIN_MARK) != NULL
+                                : !boxed->missing && (strstr(contents, LOGIN_MARK) ||
+                                                      !has_other_placeholder(broker, boxed)))
             login_file_remove_boxed(broker->home, broker->paths.file);
         return true;
     }
@@ -345,7 +365,7 @@ struct login_broker *login_broker_start(const struct policy *policy, struct logi
     login_spec_describe(policy, spec, &broker->rules);
     /* A run that copies this login, as older releases do, must never take the box's for it. */
     placeholders_remember(policy, "login", LOGIN_MARK);
-    login_scrub(policy, &paths);
+    login_scrub(policy, &paths, !is_keychain(broker));
 
     autologin struct login_file real = login_file_read_real(paths.real);
     for (int waited = 0; real.has_writer && waited < WRITER_MS; waited += WRITER_POLL_MS) {
@@ -364,6 +384,10 @@ void login_broker_finish(struct login_broker *broker)
 {
     login_broker_sync(broker);
     autologin struct login_file boxed = login_file_read_boxed(broker->home, broker->paths.file);
+    if (is_keychain(broker) && broker->masked.length > 0 &&
+        !string_equal(text_string(&boxed.contents), broker->masked.data))
+        report_with_fix(error_of("the box's changes to ~/%s are not kept", broker->paths.file),
+                        "to change your key, enter it outside the box");
     if (!fill(broker, &boxed))
         report_errno("cannot clear the box's ~/%s of tokens", broker->paths.file);
     if (!broker->waiting)

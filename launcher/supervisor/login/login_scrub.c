@@ -19,7 +19,7 @@ enum {
 
 /* `state` is a workspace's folder. False if a copy is still there. */
 static bool scrub(const struct policy *policy, const struct home_copy *paths, const char *state,
-                  bool is_own)
+                  bool is_own, bool rescues)
 {
     const char *profile = policy->profile ?: "none";
     autofree char *stamp = xasprintf("%s/" HOME_STORE_STAMPS "/%s/%s", state, profile, paths->file);
@@ -39,7 +39,7 @@ static bool scrub(const struct policy *policy, const struct home_copy *paths, co
     bool is_copy = file_read_exact(home, paths->file, LOGIN_MAX_BYTES, &copy) &&
                    !strstr(text_string(&copy), LOGIN_MARK);
 
-    if (is_copy && agreed && home_store_digest(copy.data, copy.length) != agreed &&
+    if (rescues && is_copy && agreed && home_store_digest(copy.data, copy.length) != agreed &&
         !login_copy_rescue(policy, paths, &copy, agreed))
         return false;
     /* login_broker_start() replaces this workspace's, whatever its folder's mode. */
@@ -52,7 +52,7 @@ static bool scrub(const struct policy *policy, const struct home_copy *paths, co
 }
 
 static void scrub_others(const struct policy *policy, const struct home_copy *paths,
-                         const char *own)
+                         const char *own, bool rescues)
 {
     autofree char *all = path_parent(own);
     autofree char *marks = path_join(places_state(), "scrubbed");
@@ -69,7 +69,7 @@ static void scrub_others(const struct policy *policy, const struct home_copy *pa
 
         if (!string_equal(state, own)) {
             others++;
-            complete &= scrub(policy, paths, state, false);
+            complete &= scrub(policy, paths, state, false, rescues);
         }
     }
     autoclose int folder = complete && others > 0 ? host_make_folder(marks) : -1;
@@ -77,13 +77,13 @@ static void scrub_others(const struct policy *policy, const struct home_copy *pa
         file_replace(folder, path_name(mark), &(struct text){0}, 0600);
 }
 
-void login_scrub(const struct policy *policy, const struct home_copy *paths)
+void login_scrub(const struct policy *policy, const struct home_copy *paths, bool rescues)
 {
     autofree char *own = places_workspace_state(policy->workspace);
 
-    if (!scrub(policy, paths, own, true))
+    if (!scrub(policy, paths, own, true, rescues))
         die_with_fix(error_of("the kept home has a newer login than ~/%s, and it cannot be moved",
                               paths->file),
                      "mend the cause above, or give that login up with `agentjail reset`");
-    scrub_others(policy, paths, own);
+    scrub_others(policy, paths, own, rescues);
 }

@@ -4,8 +4,8 @@
 #include "plan/home.h"
 
 /*
- * Scrubs this workspace's home for the profile, and the first time those of all the others. If a
- * copy holds a refresh that never reached the real file, that is stored first. It dies rather than
- * leave a token in this workspace's home.
+ * Scrubs this workspace's home for the profile, and the first time those of all the others. If it
+ * `rescues`, a refresh in a copy that never reached the real file is stored first. It dies rather
+ * than leave a token in this workspace's home.
  */
-void login_scrub(const struct policy *policy, const struct home_copy *paths);
+void login_scrub(const struct policy *policy, const struct home_copy *paths, bool rescues);

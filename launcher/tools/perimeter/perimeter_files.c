@@ -1,5 +1,4 @@
 /* What a box sees of the host's files. */
-#include <string.h>
 
 #include "base/path.h"
 #include "host/host.h"
@@ -136,9 +135,6 @@ static void add_copies(struct perimeter *perimeter, enum path_kind kind)
             perimeter_add(perimeter, SECTION_CREDENTIALS, fact);
         } else if (path_exists(copy->real)) {
             fact.detail = "copied in";
-            if (strstr(path_name(copy->real), "credentials"))
-                fact.risk =
-                    "The box can read any key in it; set the key's variable, and --hide it.";
             perimeter_add(perimeter, SECTION_READABLE, fact);
         }
     }
