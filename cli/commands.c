@@ -21,7 +21,7 @@ const struct subcommand subcommands[] = {
         JSON,
         OPERAND(RUN_OPTIONS, rest, "[OPTION]... [-- COMMAND]", "as for a run"))},
     {"doctor", command_doctor, "check what this machine can enforce", TAKES(JSON)},
-    {"init", command_init, "write and trust a .agentjail.conf that fits the project", TAKES(
+    {"init", command_init, "write and trust a .agentjail.conf for the project", TAKES(
         SWITCH(yes, "--yes", "do not ask"),
         WORKSPACE)},
     {"shim", command_shim, "make a command's plain name start in a box", TAKES(
@@ -50,7 +50,7 @@ const struct subcommand subcommands[] = {
     {"exec", command_exec_in_box, "run a command, by default a shell, in a running box", TAKES(
         RUN,
         OPERAND(REST, rest, "[-- COMMAND]", "with its arguments"))},
-    {"publish", command_publish, "publish a port of a running box on the host's loopback", TAKES(
+    {"publish", command_publish, "show a running box's port on the host's loopback", TAKES(
         OPERAND(REQUIRED, port, "[HOSTPORT:]PORT", "the box's port, and the host's if it differs"),
         RUN)},
     {"share", command_share, "show a running box one more path", TAKES(

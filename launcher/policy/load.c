@@ -300,7 +300,7 @@ static void find_writable(struct policy *policy, const lines *layer)
                 ? values_expand(policy, line, line->value, &unset)
                 : NULL;
         autofree char *real = path ? path_canonical(path) : NULL;
-        if (real)
+        if (real && (string_equal(line->option->name, "rw") || path_exists(real)))
             host_add_writable(real);
     }
 }

@@ -53,7 +53,7 @@ static bool user_allows_a_host(const struct policy *policy)
     vec_each (line, &policy->lines)
         if (line->layer > LAYER_PROFILE && string_after(line->option->name, "allow"))
             return true;
-    return policy->ask;
+    return policy->ask || policy->audit;
 }
 
 /* A file that the user hides enters only through a preset, which is a request for it. */

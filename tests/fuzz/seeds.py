@@ -159,6 +159,7 @@ SEEDS = {
             "00000000000000000000000000000000006600000000000000007a8fb806"
         )
     ],
+    "env_file": [b"# a\r\nexport A = b # c\nB='1\n2'\nC=\"\\n\"\nD\n"],
     "graphql": [b'# a\r\nquery A($b: [C!] = {d: -1}) @e {f(g: "\\"", h: """i\\""" """)} fragment J on K {l}', b"{a} mutation {b}"],
     "git_push": [
         pkt_lines(b"shallow " + b"a" * 40, b"0" * 40 + b" " + b"b" * 40 + b" refs/heads/a/b\0 report-status side-band-64k agent=x") + b"PACK",

@@ -1,7 +1,7 @@
 """--audit: a job's network use works, and the log says what a policy would need."""
 
 from lab import layout, servers
-from lab.harness import CURL, Case
+from lab.harness import CURL, Case, not_with
 from lab.hosts import BANNER_PORT, HTTP_PORT, LINK_LOCAL, OTHER, SPARE
 
 
@@ -24,6 +24,12 @@ class Audit(Case):
         self.assertCountEqual(lines, ["allow-private = private.test", *(f"allow = {rule}" for rule in wanted)])
         again = self.jail(script, "--policy", self.write("~/p.conf", "\n".join(lines)), "--fail-on-deny")
         self.assertEqual((again.returncode, again.stdout), (0, done.stdout))
+
+    @not_with("--tier gvisor", "--tier vm")
+    def test_the_hook_lets_it_through(self):
+        self.become_root()
+        permitted = [f"http://other.test:{HTTP_PORT}", f"http://{OTHER}:{HTTP_PORT}"]
+        self.assert_reaches(permitted, ["https://denied.test"], "--audit", "--deny=denied.test", "--bpf=require")
 
     def test_ipv6(self):
         self.need_ipv6()

@@ -9,7 +9,7 @@ from lab.harness import Case
 
 # What is typed before Tab, and the line that it becomes.
 LINES = {
-    "--fail-on": "--fail-on-deny",
+    "--fail-on-d": "--fail-on-deny",
     "--quiet --bpf req": "--quiet --bpf require",
     "--bpf=req": "--bpf=require",
     "--seccomp str": "--seccomp strict",

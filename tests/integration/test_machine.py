@@ -51,6 +51,17 @@ class Ceiling(Machine):
         self.assertEqual(self.subcommand("allow", "*").returncode, 0)
         self.assertEqual(box.ask(f"{CURL} https://other.test https://allowed.test 2>/dev/null"), "hello from allowed.test")
 
+    def test_a_secret_does_not_open_its_host(self):
+        self.machine("ceiling = allowed.test")
+        self.env["T"] = "made-up-value"
+        self.assert_reaches(["https://allowed.test"], ["https://other.test"], "--secret=T@allowed.test,other.test")
+
+    def test_push_over_ssh(self):
+        self.machine("ceiling = allowed.test")
+        self.host("git remote add origin git@other.test:a.git")
+        self.assertNotEqual(self.jail("git fetch", "--push=*").returncode, 0)
+        self.assertEqual([(e["verdict"], e["rule"]) for e in self.events(host="other.test")], [("deny", "outside the ceiling")])
+
     def test_only_the_machine_has_one(self):
         self.machine("ceiling = allowed.test")
         self.assert_stops(["--ceiling=other.test"], "only the machine's policy")

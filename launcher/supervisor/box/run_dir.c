@@ -40,7 +40,7 @@ static void add_rules(struct text *text, const char *heading, bool allowing)
     }
     if (count > LISTED_RULES)
         text_printf(text, "  and %zu more\n", count - LISTED_RULES);
-    if (count == 0 && allowing)
+    if (count == 0 && allowing && !policy->audit)
         text_add(text, "No host is allowed.\n");
 }
 
@@ -83,7 +83,9 @@ static struct text readme(void)
     vec_each (glob, &policy->push_branches)
         text_printf(&text, "  %s\n", *glob);
     text_add(&text, "\n");
-    if (policy->ask && !policy->offline)
+    if (policy->audit)
+        text_add(&text, "This run only audits: you can reach any host that is not denied.\n");
+    else if (policy->ask && !policy->offline)
         text_printf(&text, "A connection elsewhere waits up to %d s for your user's answer.\n",
                     ASK_SECONDS);
     else
