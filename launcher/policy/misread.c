@@ -8,6 +8,7 @@
 #include "policy/apply.h"
 #include "policy/difference.h"
 #include "policy/misread_line.h"
+#include "policy/shorthand.h"
 #include "policy/values.h"
 
 enum {
@@ -138,7 +139,8 @@ static enum misreading misread(const struct policy *policy, const struct line *l
         misread_is_among(line->value, MISREAD_NOTHING MISREAD_EVERYTHING "stdout stderr "))
         return harmless(hint, error_of("the log goes to a file named \"%s\"", line->value),
                         "give a path, such as /dev/stderr, or leave the option out");
-    if (line->layer == LAYER_PROFILE && !option->apply && !string_equal(option->name, "policy"))
+    if (line->layer == LAYER_PROFILE && !option->apply && !shorthand_is(line) &&
+        !string_equal(option->name, "policy"))
         return harmless(hint, error_of("\"%s\" does nothing in a profile", option->name),
                         "move it to another policy file; to add to a profile, use NAME.d/");
     return MISREAD_NOT;

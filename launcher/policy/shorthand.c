@@ -26,16 +26,13 @@ static void add_if_there(const struct policy *policy, struct line line, lines *o
     autofree char *path = values_expand(policy, &line, line.value, &unset);
     autofree char *key = xstrndup(line.option->name, strlen("ro"));
 
-    if (path && source_may_exist(path)) {
+    if (path && source_may_exist(path))
         line.option = options_find(key);
-        vec_push(out, line);
-        return;
-    }
-    difference_add(DIFFERENCE_LISTED, path ?: line.value,
-                   error_of("%s does not exist, so %s skips it", line.value, line.option->name),
-                   "create it before the run");
-    free(line.value);
-    free(line.origin);
+    else
+        difference_add(DIFFERENCE_LISTED, path ?: line.value,
+                       error_of("%s does not exist, so %s skips it", line.value, line.option->name),
+                       "create it before the run");
+    vec_push(out, line); /* as it was written, it does nothing */
 }
 
 /* The values enter the box, so a link that an earlier box left must not lead to another file. */
@@ -82,7 +79,7 @@ static bool add_variables(struct policy *policy, const struct line *line, lines 
     return true;
 }
 
-static bool is_shorthand(const struct line *line)
+bool shorthand_is(const struct line *line)
 {
     return !line->option->apply && (string_ends_with(line->option->name, "-try") ||
                                     string_equal(line->option->name, "env-file"));
@@ -94,20 +91,19 @@ bool shorthand_expand(struct policy *policy, lines *layer, struct error *error)
     bool any = false;
 
     vec_each (line, &written)
-        any |= is_shorthand(line);
+        any |= shorthand_is(line);
     if (!any)
         return true;
     *layer = (lines){0};
     bool going = true;
     vec_each (line, &written) {
-        if (!going || !is_shorthand(line)) {
+        if (!going || !shorthand_is(line)) {
             vec_push(layer, *line);
         } else if (string_ends_with(line->option->name, "-try")) {
             add_if_there(policy, *line, layer);
         } else {
+            vec_push(layer, *line);
             going = add_variables(policy, line, layer, error) || policy_blame(line, error, error);
-            free(line->value);
-            free(line->origin);
         }
     }
     free(written.items);

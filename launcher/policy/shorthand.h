@@ -3,5 +3,6 @@
 
 #include "policy/policy.h"
 
-/* Replaces each such line of `layer` with the lines that it stands for. */
+bool shorthand_is(const struct line *line);
+/* Puts the lines that each such line of `layer` stands for at its place. */
 bool shorthand_expand(struct policy *policy, lines *layer, struct error *error);

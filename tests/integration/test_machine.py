@@ -8,6 +8,7 @@ from pathlib import Path
 from lab import layout
 from lab.harness import CURL, Case
 from lab.hosts import OTHER
+from lab.terminal import OnPty
 
 ORG = "/etc/agentjail/conf.d/50-org.conf"
 
@@ -102,6 +103,20 @@ class Lock(Machine):
         self.machine("lock = proxy")
         self.env["https_proxy"] = "http://127.0.0.1:1"
         self.assert_reaches(["https://allowed.test"], [], "--allow=allowed.test")
+
+
+class Panel(Machine, OnPty):
+    def test_it_offers_only_what_the_machine_permits(self):
+        for policy, host, offered in (("ceiling = allowed.test", "allowed.test", True), ("ceiling = allowed.test", "other.test", False), ("lock = allow", "other.test", False)):
+            self.machine(policy)
+            self.begin(f"{CURL} https://{host} 2>/dev/null; read -r", "$AJ -- bash s.sh")
+            self.expect("Ctrl-]")
+            self.type("\x1d")
+            self.assertEqual("allow once" in self.expect("[n]"), offered)
+            self.type("n")
+            self.expect("\033[?1049l")
+            self.type("\n")
+            self.expect("refused 1 destination")
 
 
 class Files(Machine):
