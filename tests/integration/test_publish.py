@@ -44,3 +44,15 @@ class Offer(OnPty):
         self.type("y")
         self.expect("http://localhost:3000")
         self.assertEqual(self.host(f"{CURL} http://127.0.0.1:3000/file"), "one")
+
+    def test_a_tools_own_port_comes_last_and_does_not_keep_the_panel_open(self):
+        listen = "import socket, time; s = socket.create_server(('127.0.0.1', 40000)); time.sleep(600)"
+        self.begin(f'python3 -c "{listen}" & {SERVE} >/dev/null 2>&1 & read line; echo "got $line"', "$AJ --allow allowed.test -- bash s.sh")
+        self.expect("the box listens on port 3000")
+        self.type("\x1d")
+        self.expect("the box listens on port 40000")
+        self.expect("[n] no")
+        self.type("y")
+        self.expect("http://localhost:3000")
+        self.type("words\n")
+        self.expect("got words")

@@ -92,6 +92,7 @@ static void add_offer(uint16_t port)
         .choices = choices,
         .answered = on_answered,
         .silent = quiet || port >= FIRST_EPHEMERAL_PORT || ports_contain(&announced, port),
+        .minor = port >= FIRST_EPHEMERAL_PORT,
     };
     ports_add(&announced, (struct port_range){port, port});
     panel_add(&offer->item);

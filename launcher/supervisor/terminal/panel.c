@@ -336,6 +336,11 @@ static void give_notice(const struct panel_item *item)
     notice_give(item->title, advice);
 }
 
+static int rank(const struct panel_item *item)
+{
+    return item->waiting ? 2 : !item->minor;
+}
+
 void panel_add(struct panel_item *item)
 {
     if (!policy)
@@ -345,7 +350,7 @@ void panel_add(struct panel_item *item)
     item->busy = false;
     vec_push(&items, item);
     /* The newest comes first, since it is the likeliest reason for opening the panel. */
-    for (; index > 0 && (item->waiting || !items.items[index - 1]->waiting); index--)
+    for (; index > 0 && rank(item) >= rank(items.items[index - 1]); index--)
         items.items[index] = items.items[index - 1];
     items.items[index] = item;
     if (!shown.item)
@@ -384,7 +389,7 @@ void panel_settle(struct panel_item *item, const char *outcome)
 {
     take_off(item, PAUSE_MS);
     say(outcome, "");
-    if (items.count == 0 && state != CLOSED)
+    if ((items.count == 0 || items.items[0]->minor) && state != CLOSED)
         close_panel();
     if (outcome && state == CLOSED && pty_relay_shows_lines())
         report("%s", outcome);

@@ -34,6 +34,7 @@ struct panel_item {
     const char *command; /* what the notice suggests if the panel cannot open, or NULL */
     bool waiting;        /* something in the box waits for the answer, so it is listed first */
     bool silent;         /* it gets no notice */
+    bool minor;          /* it is listed last, and does not keep the panel open */
 
     bool busy; /* private: an answer is being carried out */
 };
