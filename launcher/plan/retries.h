@@ -6,5 +6,5 @@
 
 #include "plan/plan.h"
 
-/* Sets the variables for that, unless the user has a setting of their own. It reads no file. */
+/* Sets the variables for that, unless the user or the project has a setting of their own. */
 void retries_plan(struct plan *plan);

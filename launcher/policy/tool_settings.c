@@ -42,6 +42,12 @@ static bool runs_one_of(const struct policy *policy, const char *commands)
     return strstr(commands, word) != NULL;
 }
 
+static bool may_start_tools(const struct policy *policy)
+{
+    return !policy->command || policy->profile || policy->ask || policy->rules.rules.count > 0 ||
+           runs_one_of(policy, STARTERS);
+}
+
 static bool has_manifest(const char *folder, const struct tool *tool)
 {
     for (size_t i = 0; i < MAX_MANIFESTS && tool->manifests[i]; i++) {
@@ -53,14 +59,21 @@ static bool has_manifest(const char *folder, const struct tool *tool)
     return false;
 }
 
+bool tool_settings_may_matter(const struct policy *policy)
+{
+    for (size_t i = 0; i < ARRAY_LEN(tools); i++)
+        if (runs_one_of(policy, tools[i].commands))
+            return true;
+    return may_start_tools(policy);
+}
+
 static bool is_wanted(const struct policy *policy, const struct tool *tool)
 {
     if (registries_has_carried(tool->name))
         return false;
     if (runs_one_of(policy, tool->commands))
         return true;
-    if (policy->command && !policy->profile && !policy->ask && policy->rules.rules.count == 0 &&
-        !runs_one_of(policy, STARTERS))
+    if (!may_start_tools(policy))
         return false;
     return has_manifest(policy->workspace, tool) ||
            (!string_equal(policy->folder, policy->workspace) && has_manifest(policy->folder, tool));

@@ -8,3 +8,5 @@
 
 /* Call it once every line is applied. A run that is unlikely to install anything pays nothing. */
 bool tool_settings_carry(struct policy *policy, struct error *error);
+/* False for a command that has no network, and is not known to start a package manager. */
+bool tool_settings_may_matter(const struct policy *policy);

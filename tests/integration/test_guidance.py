@@ -39,6 +39,17 @@ class Briefing(WithTools):
         self.env["PIP_RETRIES"] = "9"
         self.assertEqual(self.out("echo $PIP_RETRIES"), "9")
 
+    def test_a_setting_of_the_project_or_the_user_wins_over_the_short_retries(self):
+        show = "echo ${npm_config_fetch_retry_maxtimeout-unset} ${YARN_HTTP_RETRY-unset} $NPM_CONFIG_FETCH_RETRY_MINTIMEOUT"
+        self.assertEqual(self.out(show), "2000 1")
+        self.env["NPM_CONFIG_FETCH_RETRY_MINTIMEOUT"] = "9000"
+        self.assertEqual(self.out(show), "unset 1 9000")
+        del self.env["NPM_CONFIG_FETCH_RETRY_MINTIMEOUT"]
+        self.write(".npmrc", "fetch-retry-mintimeout=9000\r\n")
+        self.assertEqual(self.out(show), "unset 1")
+        self.cwd = self.write("web/.yarnrc.yml", "httpRetry: 7").parent
+        self.assertEqual(self.out(show, "--workspace", ".."), "unset unset")
+
 
 class Init(Case):
     def rules(self):
