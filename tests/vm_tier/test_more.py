@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 from lab import layout
 from lab.harness import CURL, mostly_waits
@@ -44,6 +45,13 @@ class Files(VmCase):
         self.until(lambda: self.read("~/count") == "3000000\n", "every byte")
         self.assertEqual(self.read("file"), "one\n")
         self.assertIn("+two", self.subcommand("diff").stdout)
+
+    def test_a_workspace_of_roots(self):
+        self.become_root()
+        self.cwd = Path("/root/project")
+        self.cwd.mkdir()
+        done = self.jail("id -u; echo a >new", *self.tier)
+        self.assertEqual((done.stdout, (self.cwd / "new").stat().st_uid), ("0", 0), done.stderr)
 
     def test_the_rust_file_server(self):
         if not DEBIAN_13.exists():

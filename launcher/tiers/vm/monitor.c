@@ -27,7 +27,7 @@ enum {
     TICK_MS = 100,
     SILENCE_SECONDS = 30,
     EMULATED_SILENCE_SECONDS = 90,
-    DYING_MS = 300, /* from the end of the link to the end of QEMU */
+    DYING_STEPS = 40, /* ticks from the end of its sockets to the end of QEMU, at most */
     PURPOSE_MS = 1000,
     LINE_SIZE = 256,
 };
@@ -123,11 +123,12 @@ static void check_programs(void)
 {
     int of_files, of_qemu;
     bool files_ended = has_ended(self.file_server, &of_files);
-
-    if (files_ended && of_files == 0)
-        poll(NULL, 0, DYING_MS);
     bool qemu_ended = has_ended(self.qemu, &of_qemu);
 
+    for (int step = 0; files_ended && of_files == 0 && !qemu_ended && step < DYING_STEPS; step++) {
+        poll(NULL, 0, TICK_MS);
+        qemu_ended = has_ended(self.qemu, &of_qemu);
+    }
     if (files_ended && (of_files != 0 || !qemu_ended))
         die("--tier vm: the file server, virtiofsd, has ended with status %d: %s", of_files,
             of_files > 128 ? strsignal(of_files - 128) : last_words(&self.file_server_voice));
@@ -142,9 +143,9 @@ static void check_programs(void)
 static void on_link_failed(const char *why)
 {
     /* That is more often a symptom than the cause. */
-    for (int waited = 0; waited < 5; waited++) {
+    for (int step = 0; step < DYING_STEPS; step++) {
         check_programs();
-        poll(NULL, 0, DYING_MS);
+        poll(NULL, 0, TICK_MS);
     }
     die("--tier vm: the guest is cut off, since %s", why);
 }

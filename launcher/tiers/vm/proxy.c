@@ -26,7 +26,7 @@
 
 enum {
     CHUNK = 1 << 16,
-    CAUSE_MS = 5000,
+    CAUSE_MS = 15000,
 };
 
 struct copier {
