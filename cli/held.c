@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/places.h"
+#include "plan/held_scope.h"
 #include "plan/session.h"
 #include "review/held_commands.h"
 #include "review/review_commands.h"
@@ -17,6 +18,7 @@
 #define BESIDE_A_BOX "a box was running\n"
 
 static struct held_set set;
+static strings others; /* the reviews with held changes, unless the command names one */
 
 /* The last component may be a symlink that is itself the change. */
 static void select_path(const char *given)
@@ -36,9 +38,14 @@ static void open_set(const struct args *args)
 {
     const char *workspace = session_enter();
 
-    /* The first operand is parsed as the id of a review. */
-    if (args->run)
+    others = held_scope_list(workspace);
+    if (args->run && strings_contain(&others, args->run)) {
+        held_scope_choose(args->run);
+        strings_free(&others);
+        others = (strings){0};
+    } else if (args->run) {
         select_path(args->run);
+    }
     vec_each (path, &args->rest)
         if (*path)
             select_path(*path);
@@ -46,10 +53,43 @@ static void open_set(const struct args *args)
     held_set_open(&set, workspace);
 }
 
+static void report_others(void)
+{
+    struct error heading;
+
+    error_set_with_fix(
+        &heading, error_of("these reviews have held changes of their own, or are still running:"),
+        "name one, as in `agentjail diff --held RUN`");
+    if (others.count > 0)
+        report_rows(heading, &others);
+}
+
+/* A command that names no review takes the only one, if the workspace itself holds nothing. */
+static void turn_to_review(void)
+{
+    static struct held_set own;
+
+    if (others.count > 1) {
+        report_others();
+        die_quietly();
+    }
+    scan_close(&set.store.review.scanner);
+    held_store_unlock(&set.store);
+    own = set;
+    set = (struct held_set){.paths = own.paths};
+    held_scope_choose(others.items[0]);
+    held_set_open(&set, own.store.review.workspace);
+    held_set_find(&set);
+}
+
 /* A mistyped path must not pass for one that was dealt with. */
-static void find(void)
+static void find(bool (*may_turn)(void))
 {
     held_set_find(&set);
+    if (set.items.count == 0 && others.count > 0 && (!may_turn || may_turn()))
+        turn_to_review();
+    else
+        report_others();
     vec_each (path, &set.paths) {
         bool matched = false;
 
@@ -126,16 +166,32 @@ static void print_json(void)
     stdout_write(&out);
 }
 
+static bool note_shown(void)
+{
+    autotext struct text found = describe_found();
+
+    text_add(&found, held_store_is_alone(&set.store) ? "" : BESIDE_A_BOX);
+    /* On a full disk the older list stays, and `apply` refuses more. */
+    file_replace(set.store.review.folder, SHOWN, &found, 0600);
+    return true;
+}
+
+/* Otherwise a box could take back what the user has read, and so have a review's applied unread. */
+static bool showed_nothing(void)
+{
+    autotext struct text shown = {0};
+
+    file_read_exact(set.store.review.folder, SHOWN, REVIEW_MAX_LIST_BYTES, &shown);
+    return shown.length == 0 || string_equal(shown.data, BESIDE_A_BOX);
+}
+
 int held_diff(const struct args *args)
 {
     bool exact = true;
 
     open_set(args);
-    find();
-    autotext struct text found = describe_found();
-    text_add(&found, held_store_is_alone(&set.store) ? "" : BESIDE_A_BOX);
-    /* On a full disk the older list stays, and `apply` refuses more. */
-    file_replace(set.store.review.folder, SHOWN, &found, 0600);
+    find(note_shown);
+    note_shown();
     held_store_unlock(&set.store);
     if (args->json)
         print_json();
@@ -167,7 +223,7 @@ static int apply(bool force)
 int held_apply(const struct args *args)
 {
     open_set(args);
-    find();
+    find(showed_nothing);
     require_shown();
     return apply(args->force);
 }
@@ -177,10 +233,11 @@ int held_discard(const struct args *args)
     open_set(args);
     if (args->force && set.paths.count == 0) {
         held_set_discard_unread(&set);
-        stdout_line("discarded all held changes");
+        stdout_line("discarded all held changes%s", others.count ? " of the workspace" : "");
+        report_others();
         return 0;
     }
-    find();
+    find(NULL);
     held_set_discard(&set);
     scan_close(&set.store.review.scanner);
     print_count("discarded", set.items.count);

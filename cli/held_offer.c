@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/columns.h"
+#include "plan/held_scope.h"
 #include "review/held_commands.h"
 
 enum {
@@ -71,7 +72,8 @@ void held_offer(const char *workspace)
     held_set_print(&set);
     if (!alone)
         report_with_fix(error_of("another box of this workspace is running, and can change these"),
-                        "end it, then `agentjail diff --held` and `agentjail apply --held`");
+                        "end it, then `agentjail diff %s` and `agentjail apply %s`",
+                        held_scope_words(), held_scope_words());
     else if (confirms("Apply them?", APPLY_LIMIT_MS)) {
         size_t count = set.items.count - held_set_apply(&set, false);
 

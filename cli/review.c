@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/held.h"
 #include "host/places.h"
+#include "plan/held_scope.h"
 #include "plan/session.h"
 #include "review/patch.h"
 #include "review/review_changes.h"
@@ -97,6 +98,15 @@ static void print_json(const struct review *review)
     stdout_write(&out);
 }
 
+static void report_held(const struct review *review)
+{
+    strings ids = review->workspace ? held_scope_list(review->workspace) : (strings){0};
+
+    if (strings_contain(&ids, review->id))
+        report("the run's held changes still wait; see `agentjail diff --held %s`", review->id);
+    strings_free(&ids);
+}
+
 int command_diff(const struct args *args)
 {
     if (args->patch && (args->held || args->json || args->list))
@@ -138,11 +148,13 @@ int command_apply(const struct args *args)
         size_t commits = review_accept_as_branch(review, args->branch, args->force);
         printf("made the branch %s from run %s, with %zu new %s\n", args->branch, review->id,
                commits, commits == 1 ? "commit" : "commits");
+        report_held(review);
         return 0;
     }
     review_accept(review, args->force);
     size_t count = review_changes_count(review, false);
     printf("applied %zu %s of run %s\n", count, count == 1 ? "change" : "changes", review->id);
+    report_held(review);
     return 0;
 }
 
@@ -154,5 +166,6 @@ int command_discard(const struct args *args)
 
     review_discard(review, args->force);
     printf("discarded the changes of run %s\n", review->id);
+    report_held(review);
     return 0;
 }

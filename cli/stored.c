@@ -12,6 +12,7 @@
 #include "host/places.h"
 #include "host/workspace_states.h"
 #include "plan/held_plan.h"
+#include "plan/held_scope.h"
 #include "plan/home.h"
 #include "policy/history.h"
 #include "review/review_store.h"
@@ -78,6 +79,19 @@ static void add_homes(stored_list *list, const char *workspace)
 
         add(list, STORED_HOME, workspace, entry->d_name, home);
     }
+}
+
+static void add_held_by_reviews(stored_list *list, const char *workspace)
+{
+    strings ids = held_scope_list(workspace);
+
+    vec_each (id, &ids) {
+        autofree char *held = held_scope_path(workspace, *id, HELD_STORE);
+        autofree char *folder = path_parent(held);
+
+        add(list, STORED_HELD, workspace, *id, folder);
+    }
+    strings_free(&ids);
 }
 
 static void add_snapshots(stored_list *list, const char *workspace)
@@ -160,6 +174,7 @@ stored_list stored_find(void)
         add_homes(&list, *workspace);
         if (path_exists(held))
             add(&list, STORED_HELD, *workspace, NULL, held);
+        add_held_by_reviews(&list, *workspace);
         add_snapshots(&list, *workspace);
     }
     vec_each (review, &pending)

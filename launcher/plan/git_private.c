@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/held_scope.h"
 #include "plan/protect.h"
 #include "plan/survey.h"
 
@@ -23,10 +24,7 @@ const char *git_private_name(void)
 
 char *git_private_store(const char *workspace)
 {
-    autofree char *state = places_workspace_state(workspace);
-    autofree char *spelled = path_join(state, git_private_name());
-
-    return host_state_path(spelled);
+    return held_scope_path(workspace, held_scope(), git_private_name());
 }
 
 uint64_t git_private_id(const char *path)

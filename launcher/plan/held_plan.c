@@ -8,17 +8,13 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "host/host.h"
-#include "host/places.h"
+#include "plan/held_scope.h"
 
 #define MOUNTED_AT PLAN_RUN_DIR "/held/"
 
 char *held_plan_store(const char *workspace)
 {
-    autofree char *state = places_workspace_state(workspace);
-    autofree char *spelled = path_join(state, "held");
-
-    return host_state_path(spelled);
+    return held_scope_path(workspace, held_scope(), HELD_STORE);
 }
 
 static struct held_entry *entry_for(struct plan *plan, const char *store,

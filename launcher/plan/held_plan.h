@@ -10,6 +10,8 @@
  */
 #define HELD_KEEPER ".agentjail-keep"
 
+#define HELD_STORE "held"
+
 enum mount_point_kind {
     POINT_FOLDER,
     POINT_FILE,
@@ -30,7 +32,7 @@ struct held_plan {
     VEC(struct held_entry) entries;
 };
 
-/* The canonical folder of a workspace's held changes. The caller owns it. */
+/* The canonical folder of the chosen scope's held changes. The caller owns it. */
 char *held_plan_store(const char *workspace);
 /* Adds the copies' mounts, once the protections are planned. `explain` gets none. */
 void held_plan(struct plan *plan);

@@ -192,6 +192,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     briefing_plan(plan);
     git_user_begin_survey(plan);
     protect_plan(plan);
+    review_plan_choose_held(plan);
     held_plan(plan);
     git_user_plan(plan);
     git_private_plan(plan);

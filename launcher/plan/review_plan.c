@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "plan/held_scope.h"
 #include "plan/protect.h"
 
 static const char *continued;
@@ -12,6 +13,12 @@ static const char *continued;
 void review_plan_continue(const char *id)
 {
     continued = id;
+}
+
+void review_plan_choose_held(const struct plan *plan)
+{
+    if (plan->policy->review && *plan->run_id)
+        held_scope_choose(continued ?: plan->run_id);
 }
 
 const char *review_plan_store(void)

@@ -26,5 +26,7 @@ struct review_plan {
 const char *review_plan_store(void);
 /* Has the plan use the folder of this pending review, in place of a new one. */
 void review_plan_continue(const char *id);
+/* Gives a review held files and git settings of its own, before those are planned. */
+void review_plan_choose_held(const struct plan *plan);
 /* Gives the workspace's mounts their layers, once all else is planned. `explain` gets none. */
 void review_plan(struct plan *plan);

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "plan/held_scope.h"
 #include "review/held_changes.h"
 #include "review/held_config.h"
 #include "review/held_stale.h"
@@ -51,10 +53,11 @@ void held_set_find(struct held_set *set)
                                   root->held.store,
                                   root->fault == HELD_TOO_LARGE ? "it is too large or too deep"
                                                                 : "a folder cannot be read"),
-                         "mend that, or `agentjail discard --held --force`");
+                         "mend that, or `agentjail discard %s --force`", held_scope_words());
     held_changes_list(&set->store, &set->paths, &set->items);
     held_config_find(set->store.review.workspace, &set->items);
-    held_stale_find(set->store.review.workspace, &set->items);
+    if (!held_scope())
+        held_stale_find(set->store.review.workspace, &set->items);
     size_t kept = 0;
     vec_each (item, &set->items)
         if (held_item_is_selected(&set->paths, item->path))
@@ -117,11 +120,21 @@ static void open_layer(struct review_layer *layer)
  */
 static void check_unused(const struct held_set *set, const struct file_change *change)
 {
-    if (!set->store.roots.items[change->layer].held.folder && !held_store_is_alone(&set->store))
+    if (!set->store.roots.items[change->layer].held.folder &&
+        !held_store_workspace_is_idle(&set->store))
         die_with_fix(error_of("nothing was applied: a running box could write %s while it is "
                               "replaced",
                               change->path),
                      "end the workspace's boxes, or name the other paths to apply");
+}
+
+/* Call it when no change that was found is left. */
+static void forget_if_settled(const struct held_set *set)
+{
+    if (set->paths.count > 0 || !held_store_is_alone(&set->store))
+        return;
+    unlinkat(set->store.review.folder, HELD_TOLD, 0);
+    held_scope_remove(set->store.review.workspace);
 }
 
 size_t held_set_apply(struct held_set *set, bool force)
@@ -152,9 +165,13 @@ size_t held_set_apply(struct held_set *set, bool force)
     held_config_apply(&set->paths, force);
     held_stale_apply(&set->paths);
     error_set_with_fix(&heading, error_of("still held, since the host has changed these too:"),
-                       "overwrite the host's with `agentjail apply --held --force`, or keep them "
-                       "with `agentjail discard --held`");
-    return force ? 0 : report_conflicts(set, heading);
+                       "overwrite the host's with `agentjail apply %s --force`, or keep them "
+                       "with `agentjail discard %s`",
+                       review->id, review->id);
+    size_t left = force ? 0 : report_conflicts(set, heading);
+    if (left == 0)
+        forget_if_settled(set);
+    return left;
 }
 
 void held_set_discard(struct held_set *set)
@@ -174,6 +191,7 @@ void held_set_discard(struct held_set *set)
             die_errno("cannot discard the held changes of %s", root->held.path);
     }
     compare(set);
+    forget_if_settled(set);
 }
 
 void held_set_discard_unread(struct held_set *set)
@@ -184,7 +202,9 @@ void held_set_discard_unread(struct held_set *set)
     if (!held_store_remove(&set->store, NULL))
         die_errno("cannot delete the held files in %s", set->store.review.path);
     held_config_find(set->store.review.workspace, &set->items);
-    held_stale_find(set->store.review.workspace, &set->items);
+    if (!held_scope())
+        held_stale_find(set->store.review.workspace, &set->items);
     held_config_discard(&set->paths);
     held_stale_discard(&set->paths);
+    forget_if_settled(set);
 }

@@ -94,6 +94,13 @@ void held_config_find(const char *workspace, held_items *items)
         text_free(&config->patch);
     }
     found.count = 0;
+    autofree char *wanted = git_private_store(workspace);
+    if (store.locks > 0 && !string_equal(store.path, wanted)) {
+        release_fd(&store.folder);
+        release_fd(&store.copies);
+        release_fd(&store.locks);
+        release_memory(&store.path);
+    }
     if (store.locks <= 0 && !config_store_open(&store, workspace, false)) {
         if (errno != ENOENT && errno != ENOTDIR)
             die_errno("cannot open %s", store.path);

@@ -11,12 +11,14 @@
 #include "base/loop.h"
 #include "host/host.h"
 #include "plan/held_plan.h"
+#include "plan/held_scope.h"
 #include "review/held_copy.h"
 
 #define PATHS "paths"
 #define RECORD "record"
 #define FORMAT "agentjail-held 1"
 #define GONE "gone"
+#define BOXES "boxes"
 
 enum {
     MAX_RECORD_BYTES = 16 << 20,
@@ -29,7 +31,7 @@ bool held_store_open(struct held_store *store, const char *workspace, bool creat
     struct review *review = &store->review;
 
     /* The id is what a message puts after `agentjail apply`. */
-    *review = (struct review){.id = xstrdup("--held"),
+    *review = (struct review){.id = xstrdup(held_scope_words()),
                               .path = held_plan_store(workspace),
                               .workspace = xstrdup(workspace)};
     review->folder = file_open_exact(AT_FDCWD, review->path, O_RDONLY | O_DIRECTORY, 0);
@@ -39,7 +41,7 @@ bool held_store_open(struct held_store *store, const char *workspace, bool creat
     /* NFS locks only a file that is open for writing. */
     return review->folder >= 0 &&
            (store->lock = file_open_exact(review->folder, "lock", O_RDWR | O_CREAT, 0600)) >= 0 &&
-           (store->boxes = file_open_exact(review->folder, "boxes", O_RDWR | O_CREAT, 0600)) >= 0;
+           (store->boxes = file_open_exact(review->folder, BOXES, O_RDWR | O_CREAT, 0600)) >= 0;
 }
 
 bool held_store_try_lock(const struct held_store *store)
@@ -73,9 +75,30 @@ bool held_store_is_alone(const struct held_store *store)
     return alone;
 }
 
+static bool has_box(const char *workspace, const char *review)
+{
+    autofree char *path = held_scope_path(workspace, review, HELD_STORE "/" BOXES);
+    autoclose int boxes = file_open_exact(AT_FDCWD, path, O_RDWR, 0);
+
+    return boxes < 0 ? errno != ENOENT : flock(boxes, LOCK_EX | LOCK_NB) < 0;
+}
+
+bool held_store_workspace_is_idle(const struct held_store *store)
+{
+    const char *workspace = store->review.workspace;
+    strings ids = held_scope_list(workspace);
+    bool idle = held_store_is_alone(store) && !has_box(workspace, NULL);
+
+    vec_each (review, &ids)
+        idle = idle && !has_box(workspace, *review);
+    strings_free(&ids);
+    return idle;
+}
+
+/* Whoever has the exclusive lock only looks, and gives it up at once. */
 bool held_store_join(const struct held_store *store)
 {
-    return flock(store->boxes, LOCK_SH | LOCK_NB) == 0;
+    return flock(store->boxes, LOCK_SH) == 0;
 }
 
 static bool read_record(const char *folder, struct text *record)

@@ -5,6 +5,9 @@
 #include "review/held_item.h"
 #include "review/review_store.h"
 
+/* The digests of the changes that runs have announced. */
+#define HELD_TOLD "told"
+
 /* One held path, and what the last comparison found in it. */
 struct held_root {
     struct held_path held;
@@ -26,8 +29,10 @@ bool held_store_open(struct held_store *store, const char *workspace, bool creat
 bool held_store_lock(const struct held_store *store);
 bool held_store_try_lock(const struct held_store *store);
 void held_store_unlock(const struct held_store *store);
-/* Whether no other box of the workspace is running. Call it with the lock. */
+/* Whether no other box is using the store. Call it with the lock. */
 bool held_store_is_alone(const struct held_store *store);
+/* The same, for the stores of the workspace and of all its reviews. */
+bool held_store_workspace_is_idle(const struct held_store *store);
 /* Counts this process as a running box, until it exits or calls held_store_is_alone(). */
 bool held_store_join(const struct held_store *store);
 

@@ -29,6 +29,52 @@ class Held(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
 
 
+class Reviews(Held):
+    LOOK = "cat tools/a; git config my.note; ls .git/hooks | grep note; true"
+
+    def review(self, word):
+        done = self.jail(f"echo {word} > tools/a; git config my.note {word}; echo x > .git/hooks/note-{word}; "
+                         "echo $AGENTJAIL_RUN | tee file", "--review", *HOLD)
+        self.assertIn(f"diff --held {done.stdout}", done.stderr)
+        return done.stdout
+
+    def test_each_has_its_own_and_none_is_lost(self):
+        first = self.review("first")
+        self.assertEqual(self.out(self.LOOK, "--review", *HOLD), "one")
+        self.assertEqual(self.out(self.LOOK, *HOLD), "one")
+        second = self.review("second")
+        self.assertEqual(self.out(self.LOOK, "--from", first, *HOLD), "first\nfirst\nnote-first")
+        self.assert_fails(self.subcommand("apply", "--held"), first)
+        self.assertIn(f"--held {first}", self.subcommand("apply", first).stderr)
+        self.settle("apply", first)
+        self.assertEqual(self.host(self.LOOK), "first\nfirst\nnote-first")
+        self.assertEqual(self.held()["tools/a"], "modified conflict")
+        self.settle("discard", second)
+        self.assertEqual(self.held(), {})
+        self.assertEqual(self.host("find ~/.local/state -path '*/held-by-review/*'"), "")
+
+    def test_one_says_that_it_lacks_the_workspaces(self):
+        self.jail("echo plain > tools/a", *HOLD)
+        done = self.jail("cat tools/a", "--review", *HOLD)
+        self.assertEqual(done.stdout, "one")
+        self.assertIn("a review does not see", done.stderr)
+        self.settle("apply")
+        done = self.jail("cat tools/a", "--review", *HOLD)
+        self.assertEqual(done.stdout, "plain")
+        self.assertNotIn("a review does not see", done.stderr)
+
+    def test_apply_takes_no_reviews_in_place_of_what_was_shown(self):
+        run = self.review("unread")
+        self.jail("echo x > tools/new", *HOLD)
+        self.assertEqual(list(self.held()), ["tools/new"])
+        self.jail("rm tools/new", *HOLD)
+        self.assertIn(run, self.subcommand("apply", "--held").stderr)
+        self.assertEqual(self.read("tools/a"), "one\n")
+        self.assertIn("tools/a", self.held())
+        self.settle("apply")
+        self.assertEqual(self.read("tools/a"), "unread\n")
+
+
 class Folders(Held):
     def test_changes_wait_for_apply(self):
         done = self.jail("echo 1 > tools/a; rm -r tools/sub; mkdir tools/n; ln -s ../a tools/n/link", *HOLD)

@@ -45,6 +45,7 @@ static struct {
     VEC(struct withheld) withheld;
     struct timer refresh;
     unsigned tries;
+    bool set_aside;
 } run;
 
 typedef bool pair_job(struct config_pair *pair, const struct plan *plan, struct error *error);
@@ -298,6 +299,7 @@ static bool carry(struct config_pair *pair, const struct plan *plan, struct erro
         !note_new_remotes(pair, error) || !config_pair_note_held(pair, error) ||
         !config_pair_commit(pair, error))
         return false;
+    run.set_aside |= *pair->rejection.what != '\0';
     bool carried = false;
     vec_each (change, &pair->changes) {
         if (change->fate == CONFIG_CARRIED) {
@@ -323,6 +325,11 @@ static void report_withheld(const char *workspace)
             "if git needed it, run that command outside, or pass a token with --secret");
         return;
     }
+}
+
+bool config_run_set_one_aside(void)
+{
+    return run.set_aside;
 }
 
 void config_run_finish(void)

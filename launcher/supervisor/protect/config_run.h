@@ -9,5 +9,7 @@ void config_run_prepare(const struct plan *plan);
 void config_run_refresh(void);
 /* Carries what is harmless, and holds the rest. The box has ended. */
 void config_run_finish(void);
+/* Whether that left an unreadable copy in the store, for the user to look at. */
+bool config_run_set_one_aside(void);
 /* Whether `path` is a worktree's config with nothing but harmless settings. */
 bool config_run_is_harmless(const char *path);

@@ -10,6 +10,7 @@
 #include "base/child.h"
 #include "base/hash.h"
 #include "base/loop.h"
+#include "plan/held_scope.h"
 #include "review/held_changes.h"
 #include "supervisor/protect/held_follow.h"
 #include "supervisor/terminal/panel.h"
@@ -42,7 +43,7 @@ static struct {
 static bool run_subcommand(const char *verb, struct text *output, struct error *error)
 {
     struct child child = {.path = "/proc/self/exe",
-                          .argv = (const char *[]){"agentjail", verb, "--held", NULL},
+                          .argv = (const char *[]){"agentjail", verb, "--held", held_scope(), NULL},
                           .environment = environ,
                           .folder = offer.store->review.workspace,
                           .detached = true,

@@ -6,17 +6,17 @@
 #include "base/columns.h"
 #include "base/file.h"
 #include "host/places.h"
+#include "plan/held_scope.h"
 #include "plan/survey.h"
 #include "review/held_changes.h"
 #include "review/held_config.h"
 #include "review/held_copy.h"
 #include "supervisor/ending.h"
+#include "supervisor/protect/config_run.h"
 #include "supervisor/protect/findings.h"
 #include "supervisor/protect/held_follow.h"
 #include "supervisor/protect/held_panel.h"
 #include "supervisor/terminal/pty_relay.h"
-
-#define TOLD "told"
 
 enum {
     MAX_PRINTED = 6,
@@ -33,6 +33,7 @@ static struct {
     held_items items;
     struct error failure;
     bool open, ran, compared, reported;
+    bool is_new; /* the stores are a review's, and no earlier run has used them */
 } run;
 
 static bool is_interrupted(uint64_t began)
@@ -104,11 +105,28 @@ static bool update(const struct held_root *root, bool alone)
     return count != 0;
 }
 
+static void report_unseen(const char *workspace)
+{
+    autofree char *path = held_scope_path(workspace, NULL, HELD_STORE "/" HELD_TOLD);
+    struct stat info;
+
+    if (lstat(path, &info) == 0 && info.st_size > 0)
+        report_with_fix(error_of("a review does not see the changes that are held for boxes "
+                                 "without --review"),
+                        "if it needs them, `agentjail diff --held` and `agentjail apply --held`");
+}
+
 void held_prepare(const struct plan *plan)
 {
     bool written = false;
 
     run.plan = plan;
+    if (held_scope()) {
+        autofree char *path = held_plan_store(plan->policy->workspace);
+
+        run.is_new = !path_exists(path);
+        report_unseen(plan->policy->workspace);
+    }
     run.open = held_store_open(&run.store, plan->policy->workspace,
                                plan->held->entries.count + plan->protections->configs.count > 0) &&
                held_store_lock(&run.store);
@@ -128,7 +146,7 @@ void held_prepare(const struct plan *plan)
     /* This records the new base. */
     if (written)
         compare_or_die();
-    file_read_exact(run.store.review.folder, TOLD, MAX_TOLD_BYTES, &run.told);
+    file_read_exact(run.store.review.folder, HELD_TOLD, MAX_TOLD_BYTES, &run.told);
     if (!held_store_join(&run.store))
         die_errno("cannot lock %s", run.store.review.path);
     held_store_unlock(&run.store);
@@ -205,7 +223,7 @@ static void choose_fresh(held_items *fresh)
     }
     table_free(&known, NULL);
     if (!string_equal(text_string(&told), text_string(&run.told)))
-        file_replace(run.store.review.folder, TOLD, &told, 0600);
+        file_replace(run.store.review.folder, HELD_TOLD, &told, 0600);
 }
 
 static bool may_be_tracked(const held_items *items)
@@ -223,6 +241,7 @@ static void print_summary(const held_items *fresh)
     size_t printed = fresh->count < MAX_PRINTED ? fresh->count : MAX_PRINTED;
     size_t older = run.items.count - fresh->count;
     struct columns table = {.widest_cell = MAX_COLUMN};
+    const char *words = held_scope_words();
     strings rows = {0};
 
     vec_each (item, fresh) {
@@ -241,14 +260,16 @@ static void print_summary(const held_items *fresh)
         vec_push(&rows, xasprintf("and %zu more", fresh->count - printed));
     if (older > 0)
         vec_push(&rows, xasprintf("and %zu from earlier runs", older));
-    vec_push(&rows, xstrdup("look with `agentjail diff --held`, then `agentjail apply --held` or "
-                            "`agentjail discard --held`"));
+    vec_push(&rows, xasprintf("look with `agentjail diff %s`, then `agentjail apply %s` or "
+                              "`agentjail discard %s`",
+                              words, words, words));
     if (may_be_tracked(fresh))
         vec_push(&rows, xstrdup("until then, `git commit -a` on the host undoes any that the box "
                                 "committed or checked out"));
     pty_relay_prepare_findings();
-    report_rows(error_of("%zu %s held, and only boxes see %s", run.items.count,
+    report_rows(error_of("%zu %s held, and only %s %s", run.items.count,
                          run.items.count == 1 ? "change is" : "changes are",
+                         held_scope() ? "this review sees" : "boxes see",
                          run.items.count == 1 ? "it" : "them"),
                 &rows);
     strings_free(&rows);
@@ -257,13 +278,17 @@ static void print_summary(const held_items *fresh)
 void held_report(void)
 {
     held_items fresh = {0};
+    bool empty = false;
 
+    if (!run.ran && run.is_new)
+        held_scope_remove(run.plan->policy->workspace);
     if (!run.ran || !run.open)
         return;
     if (run.compared && held_store_lock(&run.store)) {
         held_config_find(run.plan->policy->workspace, &run.items);
         drop_empty_folders(&run.items);
         choose_fresh(&fresh);
+        empty = run.items.count == 0 && !*run.failure.what && !config_run_set_one_aside();
         held_store_unlock(&run.store);
     }
     if (*run.failure.what)
@@ -274,6 +299,10 @@ void held_report(void)
             report_with_fix(error_of("cannot list the held changes of %s: %s", root->held.path,
                                      held_changes_fault(root)),
                             "`agentjail diff --held` has no such limit");
+    vec_each (root, &run.store.roots)
+        empty = empty && !root->fault;
+    if (empty)
+        held_scope_remove(run.plan->policy->workspace);
     run.reported = fresh.count > 0;
     if (run.reported)
         print_summary(&fresh);
