@@ -137,6 +137,25 @@ static void forget_if_settled(const struct held_set *set)
     held_scope_remove(set->store.review.workspace);
 }
 
+/* While the user was reading, a run with --from may have added some. */
+static bool review_has_more(struct held_set *set)
+{
+    static held_items more;
+
+    if (!held_scope())
+        return false;
+    size_t before = more.count;
+    if (!held_store_add_others(&set->store, &(struct error){0}))
+        return true;
+    compare(set);
+    vec_each (root, &set->store.roots)
+        if (root->fault)
+            return true;
+    held_changes_list(&set->store, &(strings){0}, &more);
+    held_config_find(set->store.review.workspace, &more);
+    return more.count > before;
+}
+
 size_t held_set_apply(struct held_set *set, bool force)
 {
     struct review *review = &set->store.review;
@@ -169,7 +188,7 @@ size_t held_set_apply(struct held_set *set, bool force)
                        "with `agentjail discard %s`",
                        review->id, review->id);
     size_t left = force ? 0 : report_conflicts(set, heading);
-    if (left == 0)
+    if (left == 0 && !review_has_more(set))
         forget_if_settled(set);
     return left;
 }

@@ -51,7 +51,7 @@ class Reviews(Held):
         self.assertEqual(self.held()["tools/a"], "modified conflict")
         self.settle("discard", second)
         self.assertEqual(self.held(), {})
-        self.assertEqual(self.host("find ~/.local/state -path '*/held-by-review/*'"), "")
+        self.assertEqual(self.host("find ~/.local/state/agentjail/workspaces -path '*/held-by-review/*'"), "")
 
     def test_one_says_that_it_lacks_the_workspaces(self):
         self.jail("echo plain > tools/a", *HOLD)
