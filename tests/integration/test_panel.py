@@ -42,6 +42,14 @@ class WithPanel(OnPty):
 
 
 class Answers(WithPanel):
+    def test_no_image_stays_over_the_panel(self):
+        self.open()
+        self.refuse()
+        self.assertNotIn("\033_G", self.answer("n"))
+        self.run_line(r"printf '\033Ptmux;\033\033_Ga=p,i=1,z=9\033\033\\\033\\'")
+        self.refuse(f"{CURL} https://other.test")
+        self.assertIn("\033Ptmux;\033\033_Ga=d", self.answer("n"))
+
     def test_once_lets_one_connection_through_and_no_ends_the_asking(self):
         self.open()
         self.refuse()

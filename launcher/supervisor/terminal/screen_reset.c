@@ -11,6 +11,7 @@
 #define CSI ESC "["
 #define OSC ESC "]"
 #define ST ESC "\\"
+#define DELETE_IMAGES ESC "_Ga=d,q=2"
 
 /* clang-format off */
 static const char interrupt[] =
@@ -72,6 +73,10 @@ void screen_note(struct screen_state *screen, const char *bytes, size_t length)
         screen->unseen |= byte == '\016' || byte >= 0x80; /* shift out; perhaps a C1 control */
         if (ends_with(before, CSI "?1049"))
             screen->alternate = byte == 'h';
+        if (byte == 'G' && ends_with(before, ESC ESC "_"))
+            screen->has_images_around_tmux = true;
+        else if (byte == 'G' && ends_with(before, ESC "_"))
+            screen->has_images = true;
         /* With a question mark, a program only asks for the colour. */
         screen->recoloured |=
             byte != '?' && (ends_with(before, OSC "10;") || ends_with(before, OSC "11;") ||
@@ -91,6 +96,11 @@ void screen_enter_panel(struct screen_state *screen, struct text *out)
     text_add(out, screen->alternate ? ESC "7" : CSI "?1049h");
     text_add(out, CSI "?2026l" CSI "?6l" CSI "?69l"
                       "\017" ESC "(B" CSI "0m");
+    /* An image could cover the question with another, and tmux does not know of those around it. */
+    if (screen->has_images)
+        text_add(out, DELETE_IMAGES ST);
+    if (screen->has_images_around_tmux)
+        text_add(out, ESC "Ptmux;" ESC DELETE_IMAGES ESC ST ST);
     screen->within = SCREEN_TEXT;
     screen->continuations = 0;
 }

@@ -11,6 +11,7 @@ struct screen_state {
     bool escaped;
     bool alternate;
     bool recoloured;
+    bool has_images, has_images_around_tmux; /* by kitty's protocol, which lays them over text */
     enum {
         SCREEN_TEXT,
         SCREEN_ESCAPE,
