@@ -21,6 +21,10 @@
 
 #define UNTOUCHED '=' /* a state in REVIEW_BASE */
 
+enum {
+    NO_SUCH_SETTING = 1, /* the status of `git config` */
+};
+
 static const char index_settings[] =
     "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' "
     "'index.sparse=false' 'core.safecrlf=false' 'submodule.recurse=false'";
@@ -30,6 +34,7 @@ struct builder {
     const struct review_layer *layer;
     struct review_head head;
     const char *const *variables;
+    strings filters;    /* the setting of each clean filter's command, other than Git LFS's */
     struct table taken; /* the names in `added` and `removed` */
     struct text added;
     struct text removed;
@@ -182,6 +187,42 @@ static void take_committed(struct builder *builder, const char *empty_tree)
     }
 }
 
+static strings find_filters(const struct builder *builder)
+{
+    autotext struct text keys = {0};
+    strings filters = {0};
+    struct error error;
+    int status = work_tree_git_run(on_host(builder,
+                                           GIT_WORDS("config", "-z", "--name-only", "--get-regexp",
+                                                     "^filter\\..*\\.(clean|process)$"),
+                                           false),
+                                   &keys, &error);
+
+    if (status != 0 && status != NO_SUCH_SETTING)
+        die_because(&error, "cannot list git's filters");
+    each_name(key, &keys)
+    {
+        if (strpbrk(key, "='"))
+            die_with_fix(
+                error_of("no branch was made, since git's setting %s cannot be turned off", key),
+                "use `agentjail apply`");
+        if (!string_equal(key, "filter.lfs.clean") && !string_equal(key, "filter.lfs.process"))
+            vec_push(&filters, xstrdup(key));
+    }
+    return filters;
+}
+
+/* The box's files can change which attributes git sees while it adds them, so no check suffices. */
+static char *settings_without_filters(const struct builder *builder)
+{
+    struct text settings = {0};
+
+    text_add(&settings, index_settings);
+    vec_each (key, &builder->filters)
+        text_printf(&settings, " '%s='", *key);
+    return text_take(&settings);
+}
+
 /*
  * A filter would run unconfined in a folder that the box wrote, and a file that skipped its filter
  * could be a secret in the clear. git-lfs alone is known to run nothing from there.
@@ -207,8 +248,8 @@ static void drop_filtered(struct builder *builder, bool force)
         autofree char *clean = is_plain ? NULL : xasprintf("filter.%s.clean", field);
         autofree char *process = is_plain ? NULL : xasprintf("filter.%s.process", field);
 
-        if (is_plain || (!succeeds(on_host(builder, GIT_WORDS("config", clean), false)) &&
-                         !succeeds(on_host(builder, GIT_WORDS("config", process), false))))
+        if (is_plain || (!strings_contain(&builder->filters, clean) &&
+                         !strings_contain(&builder->filters, process)))
             text_printf(&builder->added, "%s%c", fields[0], 0);
         else if (force)
             leave_out(builder, fields[0], "needs a filter; only the box's commits of it are in");
@@ -322,7 +363,9 @@ struct branch_result review_branch_make(const struct review *review, const char 
     autofree char *scratch = review_git_scratch(review, "branch");
     autofree char *index = xasprintf("GIT_INDEX_FILE=%s/index", scratch);
     autofree char *git = xasprintf("GIT_DIR=%s", review_git_repository(review)->git);
-    builder.variables = GIT_WORDS(git, index, "GIT_WORK_TREE=.", index_settings);
+    builder.filters = find_filters(&builder);
+    autofree char *settings = settings_without_filters(&builder);
+    builder.variables = GIT_WORDS(git, index, "GIT_WORK_TREE=.", settings);
     builder.head = review_head_find(review);
     if (!force)
         check_start(&builder);
@@ -339,6 +382,7 @@ struct branch_result review_branch_make(const struct review *review, const char 
                     NULL);
     builder.result.commits = strtoul(count, NULL, 10);
     review_git_tidy(review);
+    strings_free(&builder.filters);
     table_free(&builder.taken, NULL);
     text_free(&builder.added);
     text_free(&builder.removed);

@@ -36,6 +36,17 @@ static bool store(const struct text *pack, const char *git, const char *objects,
                NULL, error) == 0;
 }
 
+/* git would follow one to another repository of the user's, and take those objects for the box's.
+ */
+static void refuse_links(const struct review *review, const char *objects)
+{
+    vec_each (change, &review->changes)
+        if (S_ISLNK(change->new_mode) && path_within(change->path, objects))
+            die_with_fix(
+                error_of("no branch was made, since the box made %s a symlink", change->path),
+                "take the files with `agentjail diff %s --patch`", review->id);
+}
+
 void review_packs_fetch(const struct review *review, const char *tip, const char *base)
 {
     const struct review_repository *repository = review_git_repository(review);
@@ -48,6 +59,7 @@ void review_packs_fetch(const struct review *review, const char *tip, const char
     autotext struct text pack = {0};
     struct error error;
 
+    refuse_links(review, objects);
     text_printf(&revisions, base ? "%s\n^%s\n" : "%s\n", tip, base);
     if (upper) {
         review_git_must(

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/command.h"
 #include "host/host.h"
 #include "plan/confined_program.h"
 
@@ -33,13 +34,16 @@ static int run(struct git_call call, struct child child, struct error *error)
     VEC(const char *) argv = {0};
     VEC(char *) environment = {0};
     const char *const *words = call.words;
+    /* git finds its helpers, such as git-lfs, on PATH, and may run in a folder that a box wrote. */
+    __attribute__((cleanup(strings_free))) strings scrubbed =
+        call.writes ? host_command_environment() : (strings){0};
 
     for (size_t i = 0; i < ARRAY_LEN(first); i++)
         vec_push(&argv, first[i]);
     do
         vec_push(&argv, *words);
     while (*words++);
-    for (char **variable = environ; *variable; variable++)
+    for (char **variable = scrubbed.items ?: environ; *variable; variable++)
         for (size_t i = 0; i < ARRAY_LEN(passed); i++)
             if (string_after(*variable, passed[i]))
                 vec_push(&environment, *variable);

@@ -107,6 +107,31 @@ class Branch(ReviewCase):
         self.succeeds("apply", "--branch", "task", "--force")
         self.assertEqual(self.host("git ls-tree --name-only task; ls ~/ran 2>/dev/null || true"), ".gitattributes\nfile")
 
+    def test_a_link_in_place_of_attributes_runs_no_filter(self):
+        self.host("git config filter.crypt.clean 'touch ~/ran; cat'")
+        self.review("mkdir sub; ln -s '* filter=crypt' sub/.gitattributes; echo x > sub/z")
+        self.succeeds("apply", "--branch", "task")
+        self.assertEqual(self.host("git show task:sub/z; ls ~/ran 2>/dev/null || true"), "x")
+
+    def test_git_lfs_is_never_the_boxs(self):
+        self.host("mkdir ~/tools; printf '#!/bin/sh\\necho real\\n' > ~/tools/git-lfs; chmod +x ~/tools/git-lfs; "
+                  "git config filter.lfs.clean 'git-lfs clean'")
+        self.review("echo 'big filter=lfs' > .gitattributes; echo x > big; "
+                    "printf '#!/bin/sh\\necho planted\\n' > git-lfs; chmod +x git-lfs")
+        self.host(f"PATH=.:$HOME/tools:$PATH {self.binary} apply --branch task")
+        self.assertEqual(self.host("git show task:big"), "real")
+
+    def test_no_objects_come_through_a_link(self):
+        commit = self.host("git init -q ~/other; cd ~/other; echo private > p; git add p; "
+                           "git -c user.name=a -c user.email=a@b commit -qm p; git gc -q; git rev-parse HEAD")
+        self.review(f"rm -r .git/objects/pack; ln -s {layout.HOME}/other/.git/objects/pack .git/objects/pack; "
+                    f"echo {commit} > .git/$(git symbolic-ref HEAD)")
+        self.fails(["apply", "--branch", "task"], "a symlink")
+        self.host(f"! git cat-file -e {commit}")
+        self.succeeds("discard")
+        self.review("ln -s file link; git add link; git commit -qm link")
+        self.succeeds("apply", "--branch", "task")
+
     def test_a_gc_in_the_box_adds_only_new_objects(self):
         self.host("seq 50 | split -l1; git add .; git commit -qm many; git gc -q")
         for number, words in enumerate([("--branch", "task"), ()]):
