@@ -31,8 +31,8 @@ enum {
     LONGEST_RETRY_MS = 256,
     SUSPEND_MS = 1000, /* for the screen to take the last output */
     PAUSE_MS = 200,    /* for the box to finish an escape sequence */
-    NOTICE_RESIZE_MS = 1000,
-    REDRAW_MS = 100,
+    NOTICE_RESIZE_MS = 5000,
+    REDRAW_MS = 2000, /* a program may take two quick changes of size for none */
     MAX_POSTPONED = 64 << 10,
 };
 
@@ -80,7 +80,7 @@ static struct {
     } stage;
     struct timer deadline;
     struct text messages;
-    struct timer widening; /* runs while the pty is one column short */
+    struct timer widening; /* runs while the pty is narrowed */
 } loan;
 
 /* Input that the caller's terminal had already edited when it was grabbed. */
@@ -701,9 +701,9 @@ static void on_redrawn(struct timer *timer)
 /* The terminal has kept the main screen. For the other, many programs must see a new size. */
 static void force_redraw(void)
 {
-    struct winsize size = pty_relay_size();
+    struct winsize size;
 
-    if (!shown.alternate || size.ws_col < 2) {
+    if (!shown.alternate || ioctl(master.fd, TIOCGWINSZ, &size) < 0 || size.ws_col < 2) {
         box_tier()->signal(SIGWINCH, BOX_FOREGROUND);
         return;
     }
