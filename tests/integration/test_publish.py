@@ -56,3 +56,13 @@ class Offer(OnPty):
         self.expect("http://localhost:3000")
         self.type("words\n")
         self.expect("got words")
+
+    def test_a_full_screen_program_does_not_hide_that_the_port_has_moved(self):
+        self.assertIn("Serving", self.spawn(*SERVE.split()).stdout.readline())
+        self.begin(f"printf '\\033[?1049h'; {SERVE} >/dev/null 2>&1", "$AJ --allow allowed.test -- bash s.sh")
+        self.expect("the box listens on port 3000")
+        self.type("\x1d")
+        self.expect("[n] no")
+        self.type("y")
+        self.expect("http://localhost:3001")
+        self.assertEqual(self.host(f"{CURL} http://127.0.0.1:3001/file"), "one")

@@ -43,6 +43,7 @@ static void on_answered(struct panel_item *item, char key)
     } else if (publish_add_nearby(&wanted, &error)) {
         outcome =
             xasprintf("published port %u at http://localhost:%u", wanted.port, wanted.host_port);
+        item->surprising = wanted.host_port != wanted.port;
     } else {
         panel_reopen(item, &error);
         return;

@@ -387,9 +387,11 @@ void panel_remove(struct panel_item *item)
 
 void panel_settle(struct panel_item *item, const char *outcome)
 {
+    bool stays = item->surprising && !pty_relay_shows_lines();
+
     take_off(item, PAUSE_MS);
     say(outcome, "");
-    if ((items.count == 0 || items.items[0]->minor) && state != CLOSED)
+    if ((items.count == 0 || items.items[0]->minor) && state != CLOSED && !stays)
         close_panel();
     if (outcome && state == CLOSED && pty_relay_shows_lines())
         report("%s", outcome);

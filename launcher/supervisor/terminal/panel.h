@@ -35,6 +35,7 @@ struct panel_item {
     bool waiting;        /* something in the box waits for the answer, so it is listed first */
     bool silent;         /* it gets no notice */
     bool minor;          /* it is listed last, and does not keep the panel open */
+    bool surprising;     /* its outcome must be read, so the panel stays if no line can show it */
 
     bool busy; /* private: an answer is being carried out */
 };
