@@ -53,19 +53,29 @@ static void load_modules(void)
     globfree(&modules);
 }
 
-int system_boot(void)
+/* Returns -1 until the port is there. Its device appears a moment before it can be opened. */
+static int open_port(void)
 {
     glob_t ports;
 
-    load_modules();
-    system_mount("devtmpfs", "/dev", MS_NOSUID, NULL);
-    /* The port appears, and is then connected, a moment after its driver. */
-    while (glob("/dev/vport*p1", 0, NULL, &ports) != 0)
-        poll(NULL, 0, RETRY_MS);
-    struct pollfd link = {open(*ports.gl_pathv, O_RDWR | O_NONBLOCK | O_CLOEXEC), POLLOUT, 0};
-    if (link.fd < 0)
+    if (glob("/dev/vport*p1", 0, NULL, &ports) != 0)
+        return -1;
+    int port = open(*ports.gl_pathv, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (port < 0 && errno != ENXIO)
         die_errno("the guest cannot open its link");
     globfree(&ports);
+    return port;
+}
+
+int system_boot(void)
+{
+    struct pollfd link = {.events = POLLOUT};
+
+    load_modules();
+    system_mount("devtmpfs", "/dev", MS_NOSUID, NULL);
+    while ((link.fd = open_port()) < 0)
+        poll(NULL, 0, RETRY_MS);
+    /* It is hung up until the host's side has connected. */
     while (poll(&link, 1, -1) < 0 || link.revents != POLLOUT)
         poll(NULL, 0, RETRY_MS);
     return link.fd;
