@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import termios
 
 from lab import servers
 from lab.harness import ALLOW, CURL
@@ -84,11 +85,19 @@ class Session(VmCase):
 
 class Terminal(OnPty, VmCase):
     def test_keys_sizes_and_job_control(self):
-        script = """
-            trap 'echo interrupted' INT; trap 'echo "size $(stty size)"' WINCH
-            echo "size $(stty size)"; while :; do read -t 1 line && echo "got $line"; [ "$line" = end ] && exit 7; done"""
-        self.write("s.sh", script)
-        self.type(f"$AJ {' '.join(self.tier)} -- bash s.sh\n")
+        # Perl's handlers start no program, which takes long under emulation.
+        script = r"""
+            $SIG{INT} = sub { print "interrupted\n" };
+            $SIG{WINCH} = $size = sub { ioctl STDIN, TIOCGWINSZ, $s = "\0" x 8; printf "size %d %d\n", unpack "SS", $s };
+            $size->();
+            until ($line eq "end\n") {
+                next if select($ready = "\1", undef, undef, 0.2) < 1;
+                sysread STDIN, $line, 99;
+                print "got $line";
+            }
+            exit 7;"""
+        self.write("s.pl", script.replace("TIOCGWINSZ", str(termios.TIOCGWINSZ)))
+        self.type(f"$AJ {' '.join(self.tier)} -- perl s.pl\n")
         self.await_boot(lambda: "size 24 80" in self.receive())
         self.type("onx\x7fe\n")
         self.expect("got one\r\n")
