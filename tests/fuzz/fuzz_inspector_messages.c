@@ -33,16 +33,16 @@ static void on_closed(struct inspected *inspected, enum inspector_fault fault, u
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct ruleset rules;
+    static struct policy policy;
     struct reader input = reader_over(data, size);
 
-    if (rules.rules.count == 0) {
-        fuzz_add_rules(&rules, RULE_ALLOW, "GET https://a.example/pkg/*");
-        fuzz_add_rules(&rules, RULE_DENY, "https://a.example/pkg/no/*");
+    if (policy.rules.rules.count == 0) {
+        fuzz_add_rules(&policy.rules, RULE_ALLOW, "GET https://a.example/pkg/*");
+        fuzz_add_rules(&policy.rules, RULE_DENY, "https://a.example/pkg/no/*");
     }
     inspect_requests_open(
-        &rules, (struct destination){.name = "a.example", .port = 443},
-        &(struct verdict){.check = GATEWAY_CHECK_TLS, .rule = rules.rules.items[0]},
+        &policy, (struct destination){.name = "a.example", .port = 443},
+        &(struct verdict){.check = GATEWAY_CHECK_TLS, .rule = policy.rules.rules.items[0]},
         &(struct inspected){.closed = on_closed});
     for (bool going = true; going;) {
         struct reader bytes = reader_block(&input, 1);
