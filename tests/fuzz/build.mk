@@ -7,7 +7,7 @@ FUZZ_FLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,un
 	-fno-sanitize-recover=all
 
 # A target that defines __wrap_NAME stands in for NAME.
-fuzz_wraps = $(addprefix -Wl$(comma)--wrap=,$(sort $(shell grep -oh '__wrap_[a-z0-9_]*' $(1) | cut -c8-)))
+fuzz_wraps = $(addprefix -Wl$(comma)--wrap=,$(sort $(shell grep -oh '__wrap_[A-Za-z0-9_]*' $(1) | cut -c8-)))
 
 $(O)/fuzz_%: $(O)/obj/tests/fuzz/fuzz_%.o $(O)/obj/tests/fuzz/fuzz.o $(O)/libinspector.a \
 		$(O)/libgateway.a $(O)/liboci.a $(O)/libregistry.a $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
