@@ -3,6 +3,7 @@
  * nothing is looked up or dialled but what the rules allow.
  */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "supervisor/egress/dial.h"
@@ -50,6 +51,14 @@ void __wrap_dial_start(struct dial *dial, const struct address *addresses, size_
             require(string_after(address_format(addresses[i]).text, "203.0.113.") && port == 22);
     }
     dial->done(dial, -1, ECONNREFUSED);
+}
+
+/* A suggestion would load the presets, which read the user's own settings. */
+bool __wrap_policy_apply(struct policy *target, struct line line, struct error *error)
+{
+    (void)target;
+    free(line.value);
+    return error_set(error, "there are no presets");
 }
 
 static void serve(const struct gateway_message *message)
