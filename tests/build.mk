@@ -41,6 +41,8 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 PYFLAKES ?= $(firstword $(shell command -v pyflakes3) pyflakes)
 TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS) -std=gnu17 -O1 $(WARNINGS))
+# How many states the analyzer explores in each function; this is its default.
+TIDY_NODES = 225000
 passed = mkdir -p $(@D) && touch $@
 
 lint:
@@ -68,7 +70,8 @@ $(O)/lint/%.format: % .clang-format
 # clang-tidy counts the warnings that it suppressed in system headers, so it speaks only on failure.
 $(O)/lint/%.tidy: % .clang-tidy $(O)/gen/config.h
 	mkdir -p $(@D) && $(CC) $(ALL_CPPFLAGS) -MM -MG -MP -MT $@ -MF $@.d $<
-	$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) > $@ 2>&1 || { cat $@; false; }
+	$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
+		> $@ 2>&1 || { cat $@; false; }
 
 $(O)/lint/%.shellcheck: %
 	shellcheck $< && $(passed)
