@@ -52,8 +52,9 @@ class Suggestions(Case):
         self.assertIn("hello", self.out(fetch, *self.suggested(fetch)))
 
     def test_the_boxs_own_server_is_no_refusal(self):
-        script = f"exec 9< <(python3 -um http.server -b 127.0.0.1 {HTTP_PORT} 2>/dev/null); read -r <&9"
-        done = self.jail(f"{script}; {CURL} -g http://[::1]:{HTTP_PORT}; {CURL} http://localhost:{HTTP_PORT}/file; sleep .3")
+        script = f"exec 9< <(exec python3 -um http.server -b 127.0.0.1 {HTTP_PORT} 2>/dev/null); read -r <&9"
+        script += f"; {CURL} -g http://[::1]:{HTTP_PORT}; {CURL} http://localhost:{HTTP_PORT}/file; sleep .3"
+        done = self.jail(f"{script}; kill $!; wait $! || true")
         self.assertEqual(done.stdout, "one")
         self.assertNotIn("agentjail", done.stderr)
 
