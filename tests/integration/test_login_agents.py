@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from lab import layout, oauth
-from lab.harness import Case
+from lab.harness import Case, not_with
 
 # The agent stays here, with all that it has learned, until the test has searched the box.
 PAUSE = "touch .git/paused; while [ -e .git/paused ]; do sleep .1; done; echo done"
@@ -84,6 +84,7 @@ class RefreshCase(Case):
         self.provider = oauth.serve(self)
 
 
+@not_with("sanitizers")  # their shadow of init's memory is too large to search
 class Claude(RefreshCase):
     def test_claude(self):
         entry = {"accessToken": "REAL-access-1", "refreshToken": "REAL-refresh-1", "expiresAt": 1000, "scopes": oauth.SCOPE.split(),
