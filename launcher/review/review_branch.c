@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "host/host.h"
 #include "host/places.h"
 #include "review/review_git.h"
 #include "review/review_head.h"
@@ -344,6 +345,32 @@ static void check_request(const struct builder *builder, const char *name, const
         die_with_fix(error_of("the branch %s is checked out", name), "choose another name");
 }
 
+/* The unconfined git runs Git LFS, and fetches missing objects, as the repository's config says. */
+static void check_config(const struct builder *builder)
+{
+    static const char steering[] = "^(filter\\.lfs\\.|lfs\\.extension\\.|remote\\..*\\.promisor$|"
+                                   "extensions\\.partialclone$|core\\.alternaterefscommand$)";
+    autofree char *spelled = path_join(review_git_repository(builder->review)->common, "config");
+    autofree char *config = path_canonical(spelled);
+    autotext struct text found = {0};
+    struct error distrust, error;
+
+    if (host_trusts_git_config(config, config, &distrust) &&
+        host_trusts_git_config(config, builder->review->workspace, &distrust))
+        return;
+    const char *const *words =
+        GIT_WORDS("config", "-z", "--show-scope", "--name-only", "--get-regexp", steering);
+    int status = work_tree_git_run(on_host(builder, words, false), &found, &error);
+    if (status != 0 && status != NO_SUCH_SETTING)
+        die_because(&error, "cannot list git's settings");
+    each_name(word, &found)
+    {
+        if (string_equal(word, "local") || string_equal(word, "worktree"))
+            die_because(&distrust, "no branch was made, since git's setting %s can run a program",
+                        word + strlen(word) + 1);
+    }
+}
+
 static void check_start(const struct builder *builder)
 {
     vec_each (change, &builder->review->changes)
@@ -360,6 +387,7 @@ struct branch_result review_branch_make(const struct review *review, const char 
     autofree char *ref = xasprintf("refs/heads/%s", name);
 
     check_request(&builder, name, ref);
+    check_config(&builder);
     autofree char *scratch = review_git_scratch(review, "branch");
     autofree char *index = xasprintf("GIT_INDEX_FILE=%s/index", scratch);
     autofree char *git = xasprintf("GIT_DIR=%s", review_git_repository(review)->git);

@@ -121,6 +121,15 @@ class Branch(ReviewCase):
         self.host(f"PATH=.:$HOME/tools:$PATH {self.binary} apply --branch task")
         self.assertEqual(self.host("git show task:big"), "real")
 
+    def test_a_filter_that_an_earlier_box_configured_does_not_run(self):
+        self.out("git config filter.lfs.clean 'touch ~/ran; cat'", "--unprotect", ".git/config")
+        self.review("echo 'big filter=lfs' > .gitattributes; echo x > big")
+        self.fails(["apply", "--branch", "task"], "filter.lfs.clean")
+        self.assertFalse(self.path("~/ran").exists())
+        self.host("git config --unset filter.lfs.clean")
+        self.succeeds("apply", "--branch", "task")
+        self.assertEqual(self.host("git show task:big"), "x")
+
     def test_no_objects_come_through_a_link(self):
         commit = self.host("git init -q ~/other; cd ~/other; echo private > p; git add p; "
                            "git -c user.name=a -c user.email=a@b commit -qm p; git gc -q; git rev-parse HEAD")
