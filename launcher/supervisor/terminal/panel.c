@@ -249,13 +249,23 @@ static void take_panel_key(int key, bool alone)
         take_answer(key, alone);
 }
 
-static void take_key(int key, bool alone)
+/* What came in one read goes on in one write, or a program could take its ESC for the Escape key.
+ */
+static void pass_on(struct text *passed)
+{
+    if (passed->length > 0)
+        pty_relay_send(passed->data, passed->length);
+    text_clear(passed);
+}
+
+static void take_key(int key, bool alone, struct text *passed)
 {
     if (state == CLOSED && key == panel_key && items.count > 0) {
+        pass_on(passed);
         state = OPENING;
         pty_relay_pause();
     } else if (state == CLOSED || key == KEY_REPLY) {
-        pty_relay_send(keys.bytes, keys.length);
+        text_add_bytes(passed, keys.bytes, keys.length);
     } else if (key != KEY_IGNORED) {
         take_panel_key(key, alone);
     }
@@ -263,11 +273,13 @@ static void take_key(int key, bool alone)
 
 static void on_escape_over(struct timer *timer)
 {
+    autotext struct text passed = {0};
     int key = keys_flush(&keys);
 
     (void)timer;
     if (key != KEY_PENDING)
-        take_key(key, false);
+        take_key(key, false, &passed);
+    pass_on(&passed);
 }
 
 static bool is_one_key(struct keys trial, const char *bytes, size_t length)
@@ -288,13 +300,15 @@ static void on_keys(const char *bytes, size_t length)
         keys_reset(&keys);
     last_input = loop_now();
     bool alone = is_one_key(keys, bytes, length);
+    autotext struct text passed = {0};
 
     for (size_t i = 0; i < length; i++) {
         int key = keys_take(&keys, bytes[i]);
 
         if (key != KEY_PENDING)
-            take_key(key, alone);
+            take_key(key, alone, &passed);
     }
+    pass_on(&passed);
     if (keys.pending)
         loop_after(&escape, ESCAPE_MS);
 }
