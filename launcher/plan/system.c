@@ -169,13 +169,15 @@ static bool is_worth_a_look(const struct pending *folder, unsigned char type)
 static bool stays_out(const struct survey *survey, const struct pending *folder,
                       const struct stat *info)
 {
+    if (!is_users(survey, info))
+        return false;
     /* A rootless container gives the user /etc/hosts and its like. */
     bool serves_all =
         folder->packaged ||
         (!S_ISDIR(info->st_mode) &&
          (string_equal(folder->path, "/etc") || strings_contain(&survey->on_path, folder->path)));
 
-    return serves_all ? is_private(survey, info) : is_users(survey, info);
+    return !serves_all || is_private(survey, info);
 }
 
 static struct pending descend(const struct pending *folder, char *path)
@@ -190,6 +192,7 @@ static struct pending descend(const struct pending *folder, char *path)
 static void search(struct survey *survey, const struct searched *top)
 {
     VEC(struct pending) queue = {0};
+    autotext struct text path = {0};
     unsigned entries = 0;
 
     vec_push(&queue, (struct pending){xstrdup(top->path), 1, top->levels, false});
@@ -209,18 +212,21 @@ static void search(struct survey *survey, const struct searched *top)
                 break;
             if (!is_worth_a_look(&folder, entry->d_type))
                 continue;
-            autofree char *path = path_join(owned, entry->d_name);
-            if (stall_at(path)) {
-                vec_push(&survey->plan->partly_searched, take_memory(&path));
+            text_clear(&path);
+            text_add(&path, owned);
+            text_add(&path, "/");
+            text_add(&path, entry->d_name);
+            if (stall_at(path.data)) {
+                vec_push(&survey->plan->partly_searched, xstrdup(path.data));
                 continue;
             }
-            if (find_searched(path) ||
+            if ((i == 0 && entry->d_type == DT_DIR && find_searched(path.data)) ||
                 fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
                 continue;
             if (stays_out(survey, &folder, &info))
-                leave_out(survey, path, info.st_mode);
-            else if (descends && S_ISDIR(info.st_mode) && !string_ends_with(path, "bin"))
-                vec_push(&queue, descend(&folder, take_memory(&path)));
+                leave_out(survey, path.data, info.st_mode);
+            else if (descends && S_ISDIR(info.st_mode) && !string_ends_with(path.data, "bin"))
+                vec_push(&queue, descend(&folder, xstrdup(path.data)));
         }
     }
     if (entries >= MAX_ENTRIES)

@@ -264,9 +264,14 @@ const struct option_spec options[] = {
 
 const struct option_spec *options_find(const char *name)
 {
+    /* Lines in a row mostly share their key. */
+    static const struct option_spec *last = options;
+
+    if (string_equal(last->name, name))
+        return last;
     for (const struct option_spec *option = options; option->name; option++)
         if (*option->name == *name && string_equal(option->name, name))
-            return option;
+            return last = option;
     return NULL;
 }
 
