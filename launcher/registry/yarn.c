@@ -130,7 +130,7 @@ static char *take_corepack(struct node *node)
 
 static char *ask_default(struct node *node, const char *script)
 {
-    struct discovery as_yarn = {.tool = "yarn"};
+    struct discovery as_yarn = {.tool = "yarn", .may_ask = node->discovery->may_ask};
     autotext struct text command = {0};
 
     text_add(&command, script ? ASK_BEFORE "node " : ASK_BEFORE);
