@@ -25,6 +25,8 @@ UNIQUE = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|cch=\w+|[\w.]+(?=/beside.md
 
 # Gemini CLI draws the workspace's files, and in a box those include the stand-ins for protected paths.
 TREE_LINE = "───"
+# The one intended addition to the prompt.
+BRIEFING = r"# Sandbox\n+You are running in an agentjail sandbox(.+\n?)+"
 
 
 def texts(value):
@@ -64,12 +66,13 @@ class AgentCase(ParityCase):
         calls = [(request, body) for request, body in calls if model.next_turn(body, [], ["true"]).tool]
         first = calls[0][1]
         prompt = texts([first.get(key) for key in ("system", "instructions", "systemInstruction", "messages", "input", "contents")])
+        prompt = [re.sub(BRIEFING, "", text) for text in prompt]
         made = self.host("ls; rm -f permitted forbidden").split()
         return {
             "calls": [(request.headers["host"], request.path, body.get("model")) for request, body in calls],
             "keys": {request.headers[self.header] for request, _ in calls},
             "tools": sorted({item["name"] for item in model.walk(first.get("tools")) if isinstance(item.get("name"), str)}),
-            "prompt": sorted({re.sub(UNIQUE, "ID", line) for text in prompt for line in text.splitlines() if TREE_LINE not in line}),
+            "prompt": sorted({re.sub(UNIQUE, "ID", line) for text in prompt for line in text.splitlines() if line and TREE_LINE not in line}),
             "marks": sorted({mark for _, body in calls for mark in re.findall(r"(?:MARK-|mark-(?=skill))([a-z]+)", json.dumps(body))}),
             "made": sorted(set(made) - {"file"}),
         }
@@ -161,6 +164,10 @@ class Codex(AgentCase):
 class Gemini(AgentCase):
     variable, header = "GEMINI_API_KEY", "x-goog-api-key"
     command = "gemini --yolo --skip-trust -p go"
+
+    def setUp(self):
+        super().setUp()
+        self.write("~/.gemini/GEMINI.md", "Be brief.\n")  # so that both sides have a section for instructions
     DENY = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch {}"\ndecision = "deny"\npriority = 900\ndenyMessage = "MARK-{}"\n'
 
     def test_its_setup(self):
