@@ -26,7 +26,7 @@ UNIQUE = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|cch=\w+|[\w.]+(?=/beside.md
 # Gemini CLI draws the workspace's files, and in a box those include the stand-ins for protected paths.
 TREE_LINE = "───"
 # The one intended addition to the prompt.
-BRIEFING = r"# Sandbox\n+You are running in an agentjail sandbox(.+\n?)+"
+BRIEFING = r"# Sandbox\n+You are running in an agentjail sandbox([^\n]*\n(?![-<\n]))*[^\n]*"
 
 
 def texts(value):
