@@ -11,7 +11,6 @@
 #include "policy/values.h"
 #include "review/work_tree_git.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
 #define URL_LETTERS NAME_LETTERS ".-/~"
 
 enum {

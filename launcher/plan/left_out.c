@@ -14,8 +14,6 @@
 #include "policy/values.h"
 #include "proto/settings_proto.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 /* A word of a line. The last one that matches a variable decides. */
 struct pattern {
     char *glob;

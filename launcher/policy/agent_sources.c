@@ -11,8 +11,6 @@
 #include "policy/untrusted.h"
 #include "policy/values.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 enum {
     MAX_DEPTH = 8, /* of braces */
 };

@@ -6,7 +6,6 @@
 #include "base/path.h"
 
 #define BLANKS " \t"
-#define autostrings __attribute__((cleanup(strings_free)))
 
 /* A line without a login before it is checked all the same, into a spec that nothing uses. */
 static struct login_spec *spec_for(struct policy *policy)

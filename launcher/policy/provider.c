@@ -10,8 +10,6 @@
 #include "policy/provider_check.h"
 #include "policy/secret_value.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 /* A key's way to an address of the user's. It is added last, so that it allows no host. */
 struct route {
     char *variable;

@@ -14,8 +14,6 @@
 #include "policy/secret_value.h"
 #include "proto/settings_proto.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 enum {
     MAX_EACH = 256,
 };

@@ -18,8 +18,6 @@
 #include "review/review_ignore.h"
 #include "review/review_packs.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 #define UNTOUCHED '=' /* a state in REVIEW_BASE */
 
 enum {

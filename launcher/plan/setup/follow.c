@@ -22,8 +22,6 @@
 #include "policy/values.h"
 #include "proto/references_proto.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 enum {
     MAX_FILES = 4000,
     MAX_DEPTH = 6,

@@ -25,8 +25,6 @@
 #include "policy/values.h"
 #include "supervisor/home/home_store.h"
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 enum {
     MAX_DEPTH = 6,
     MAX_ENTRIES = 200000,

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define autostrings __attribute__((cleanup(strings_free)))
-
 enum {
     MOST_LISTED = 6,
     MOST_MESSAGE_ROWS = 4,
