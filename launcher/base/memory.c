@@ -121,6 +121,17 @@ bool strings_contain(const strings *list, const char *string)
     return false;
 }
 
+static int by_bytes(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(strings *list)
+{
+    if (list->count > 0)
+        qsort(list->items, list->count, sizeof(*list->items), by_bytes);
+}
+
 void strings_free(strings *list)
 {
     vec_each (item, list)

@@ -58,5 +58,7 @@ void *vec_grow(void *items, size_t count, size_t size) __attribute__((returns_no
 
 typedef VEC(char *) strings;
 bool strings_contain(const strings *list, const char *string);
+/* Sorts by strcmp(). */
+void strings_sort(strings *list);
 void strings_free(strings *list);
 #define autostrings __attribute__((cleanup(strings_free)))

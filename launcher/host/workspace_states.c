@@ -41,11 +41,6 @@ static void list_keys(DIR *folder, const char *start, strings *found)
     }
 }
 
-static int by_path(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 strings workspace_states_list(void)
 {
     autofree char *path = path_join(places_state(), "workspaces");
@@ -53,7 +48,6 @@ strings workspace_states_list(void)
     strings found = {0};
 
     list_keys(folder, "", &found);
-    if (found.count > 1)
-        qsort(found.items, found.count, sizeof(*found.items), by_path);
+    strings_sort(&found);
     return found;
 }

@@ -92,11 +92,6 @@ bool values_words(struct policy *policy, const struct line *line, struct error *
     return true;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void values_find_matches(const char *pattern, strings *found)
 {
     __attribute__((cleanup(strings_free))) strings folders = {0};
@@ -113,8 +108,7 @@ void values_find_matches(const char *pattern, strings *found)
             if (fnmatch(path_name(pattern), entry->d_name, FNM_PERIOD) == 0)
                 vec_push(found, path_join(*folder, entry->d_name));
     }
-    if (found->count > 0)
-        qsort(found->items, found->count, sizeof(*found->items), by_name);
+    strings_sort(found);
 }
 
 /* What stands between the line's two paths, if its key takes two. */

@@ -261,11 +261,6 @@ static void add_names(struct walk *walk, int folder, strings *names)
         walk->fault = HELD_UNREADABLE;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static unsigned walk_folders(struct walk *walk, const struct folders *place)
 {
     strings names = {0};
@@ -275,8 +270,8 @@ static unsigned walk_folders(struct walk *walk, const struct folders *place)
     if (!held_path_leaves_out(walk->held, place->path))
         add_names(walk, place->host, &names);
     walk->entries += names.count;
-    if (!walk->fault && names.count > 0)
-        qsort(names.items, names.count, sizeof(char *), by_name);
+    if (!walk->fault)
+        strings_sort(&names);
     size_t twice = 0;
     for (size_t i = 1; i < names.count; i++)
         twice += string_equal(names.items[i], names.items[i - 1]);

@@ -351,11 +351,6 @@ static void withhold(const struct merge *merge, size_t first, const char *name)
         merge->list->items[first++].fate = FATE_PROTECTED;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void merge_refs(struct merge *merge)
 {
     size_t first = merge->list->count;
@@ -366,8 +361,7 @@ static void merge_refs(struct merge *merge)
         vec_push(&names, *name);
     vec_each (name, &merge->host.names)
         vec_push(&names, *name);
-    if (names.count > 0)
-        qsort(names.items, names.count, sizeof(char *), by_name);
+    strings_sort(&names);
     vec_each (name, &names)
         if (name == names.items || !string_equal(*name, name[-1]))
             compare(merge, *name);

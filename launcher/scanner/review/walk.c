@@ -170,11 +170,6 @@ static void add_names(const struct comparison *comparison, const struct place *p
         give_up(place->path, strerror(errno));
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool walk_place(struct comparison *comparison, const struct place *place)
 {
     strings names = {0};
@@ -183,8 +178,7 @@ static bool walk_place(struct comparison *comparison, const struct place *place)
     add_names(comparison, place, place->upper, &names);
     if (place->box_side != BOX_ADDS)
         add_names(comparison, place, place->host, &names);
-    if (names.count > 0)
-        qsort(names.items, names.count, sizeof(char *), by_name);
+    strings_sort(&names);
     for (size_t i = 0; i < names.count; i++)
         if (i == 0 || !string_equal(names.items[i], names.items[i - 1]))
             keeps |= walk_name(comparison, place, names.items[i]);

@@ -80,11 +80,6 @@ static void add_name(const struct git_index_entry *entry, void *names)
     vec_push((strings *)names, xstrdup(entry->name));
 }
 
-static int by_name(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 static bool is_sorted(const strings *names)
 {
     for (size_t i = 1; i < names->count; i++)
@@ -116,7 +111,7 @@ bool tracked_has(struct tracked *tracked, const char *path)
         git_index_file_visit(tracked->tree, add_name, &tracked->names);
         /* Only a split or a forged index is out of order. */
         if (!is_sorted(&tracked->names))
-            qsort(tracked->names.items, tracked->names.count, sizeof(char *), by_name);
+            strings_sort(&tracked->names);
     }
     const char *name = path_relative(path, tracked->tree);
     autofree char *inside = xasprintf("%s/", name);

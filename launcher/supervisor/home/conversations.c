@@ -209,11 +209,6 @@ static bool bring_in(struct transfer *transfer, const char *file, const struct s
     return true;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void collect(const struct policy *policy)
 {
     autofree char *path = waiting_folder(policy);
@@ -228,7 +223,7 @@ static void collect(const struct policy *policy)
             vec_push(&names, xstrdup(entry->d_name));
     if (names.count == 0)
         return;
-    qsort(names.items, names.count, sizeof(*names.items), by_name);
+    strings_sort(&names);
     vec_each (name, &names) {
         autoclose int from = file_open_exact(dirfd(waiting), *name, O_PATH, 0);
         struct transfer transfer = {from,     home,   strtoll(*name, NULL, 10),
