@@ -6,7 +6,7 @@ import shlex
 import signal
 import time
 
-from lab import layout, oauth, servers
+from lab import layout, oauth, processes, servers
 from lab.harness import CURL, Case
 
 CLAUDE = ("--profile", "claude")
@@ -149,9 +149,13 @@ class Refresh(LoginCase):
         for number in range(4):
             self.cwd = self.write(f"~/work{number // 2}/file").parent
             boxes.append(self.start(f"read; {grant()} & {grant()}; wait; {use()}", *CLAUDE))
+        # A request that comes after its box has had a reply is a new refresh, so none is answered early.
+        self.provider.may_reply.clear()
         for box in boxes:
             box.process.stdin.write("\n")
             box.process.stdin.flush()
+        self.until(lambda: sum(process.command[:1] == ["agentjail-keeper"] for process in processes.running()) == 8, "every request")
+        self.provider.may_reply.set()
         self.assertEqual([box.finish().stdout.count("access_token") for box in boxes], [2] * 4)
         self.assertEqual((len(self.provider.grants), self.real(), set(oauth.bearers("/echo"))), (1, "REAL-refresh-2", {"REAL-access-2"}))
 
