@@ -34,7 +34,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing
 	-Wwrite-strings $(if $(WERROR),-Werror)
 FORTIFY = $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 # A library that is missing is an error only for the files that include it.
-PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in jansson expat zlib openssl libbpf criterion; \
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell for package in jansson expat zlib openssl libnghttp2 libbpf criterion; \
 	do $(PKG_CONFIG) --cflags $$package; done 2>/dev/null))
 ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Ilauncher -I$(O)/gen $(PACKAGE_FLAGS) $(FORTIFY) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \

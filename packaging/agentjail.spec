@@ -16,6 +16,7 @@ BuildRequires:  make
 BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libbpf)
+BuildRequires:  pkgconfig(libnghttp2)
 BuildRequires:  pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(zlib)

@@ -1,6 +1,6 @@
 INSPECTOR_OBJECTS = $(call objects,launcher/inspector/*.c)
 INSPECTOR_MAIN = $(O)/obj/launcher/inspector/main.o
-INSPECTOR_PACKAGES = libssl libcrypto jansson zlib
+INSPECTOR_PACKAGES = libssl libcrypto libnghttp2 jansson zlib
 
 $(INSPECTOR_OBJECTS): ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(INSPECTOR_PACKAGES))
 $(O)/libinspector.a: $(filter-out $(INSPECTOR_MAIN),$(INSPECTOR_OBJECTS))

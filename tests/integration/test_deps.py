@@ -17,9 +17,9 @@ case " $* " in *" install "*)
 esac"""
 SERVICE_PROGRAMS = "deb-systemd-helper", "deb-systemd-invoke", "invoke-rc.d", "systemctl", "update-rc.d"
 BUILD = {
-    "apt-get": "clang gcc libbpf-dev libc6-dev libexpat1-dev libjansson-dev libseccomp-dev libssl-dev make pkgconf zlib1g-dev",
-    "dnf": "clang expat-devel gcc glibc-devel glibc-static jansson-devel libbpf-devel libseccomp-devel make openssl-devel pkgconf zlib-devel",
-    "pacman": "clang expat gcc glibc jansson libbpf libseccomp make openssl pkgconf zlib",
+    "apt-get": "clang gcc libbpf-dev libc6-dev libexpat1-dev libjansson-dev libnghttp2-dev libseccomp-dev libssl-dev make pkgconf zlib1g-dev",
+    "dnf": "clang expat-devel gcc glibc-devel glibc-static jansson-devel libbpf-devel libnghttp2-devel libseccomp-devel make openssl-devel pkgconf zlib-devel",
+    "pacman": "clang expat gcc glibc jansson libbpf libnghttp2 libseccomp make openssl pkgconf zlib",
 }
 
 
