@@ -3,11 +3,13 @@ Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Sandbox for coding agents, with an egress allowlist
 License:        MIT
+URL:            @HOMEPAGE@
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 
-# Fedora does not package Criterion. With it installed: rpmbuild --with check
-%bcond_with check
+%bcond_without check
+# Fedora does not package Criterion, which the unit tests need. With it: rpmbuild --with criterion
+%bcond_with criterion
 
 BuildRequires:  clang
 BuildRequires:  gcc
@@ -22,6 +24,9 @@ BuildRequires:  pkgconfig(openssl)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  systemd-rpm-macros
 %if %{with check}
+BuildRequires:  bind-utils ca-certificates curl git-core iproute openssl procps-ng python3 util-linux
+%endif
+%if %{with criterion}
 BuildRequires:  pkgconfig(criterion)
 %endif
 Recommends:     ca-certificates
@@ -57,7 +62,11 @@ through a socket-activated helper.
 %make_install %{folders}
 
 %check
+%set_build_flags
 %if %{with check}
+%make_build %{folders} check-core
+%endif
+%if %{with criterion}
 %make_build %{folders} check-unit
 %endif
 
@@ -88,5 +97,5 @@ through a socket-activated helper.
 %{_mandir}/man8/agentjail-bpfd.8*
 
 %changelog
-* Fri Dec 25 2026 The agentjail authors <maintainers@agentjail.invalid> - 0.1.0-1
+* Fri Dec 25 2026 @MAINTAINER@ - 0.1.0-1
 - First release

@@ -1,3 +1,5 @@
+include packaging/address.mk
+
 BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
 FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
@@ -20,12 +22,25 @@ dist:
 		--owner=0 --group=0 --numeric-owner --mode=u+w,go=rX --mtime=@$(SOURCE_DATE_EPOCH) \
 		--use-compress-program='gzip -9n' --file=$(TARBALL)
 
+# The recipes, filled in and beside their tarball. With no HOMEPAGE, the lines that need one go.
+recipes: dist
+	rm -rf $(O)/recipes && mkdir $(O)/recipes
+	cp -R $(TARBALL) packaging/debian packaging/agentjail.spec packaging/PKGBUILD $(O)/recipes
+	find $(O)/recipes -type f ! -name '*.gz' -exec sed -i -e 's|@MAINTAINER@|$(MAINTAINER)|' \
+		-e '$(if $(HOMEPAGE),s|@HOMEPAGE@|$(HOMEPAGE)|,/@HOMEPAGE@/d)' \
+		-e "s|@SHA256@|$$(sha256sum <$(TARBALL) | cut -c-64)|" {} +
+
 # The packages are built from the tarball, and with Debian's flags rather than this make's.
-deb: dist
+deb: recipes
 	rm -rf $(O)/deb && mkdir $(O)/deb && tar -xf $(TARBALL) -C $(O)/deb
-	cd $(O)/deb/$(DIST) && cp -R packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL -u O \
-		DEB_BUILD_OPTIONS="nocheck $$DEB_BUILD_OPTIONS" dpkg-buildpackage --no-sign --build-profiles=nocheck
+	cp $(TARBALL) $(O)/deb/agentjail_$(VERSION).orig.tar.gz
+	cp -R $(O)/recipes/debian $(O)/deb/$(DIST)
+	cd $(O)/deb/$(DIST) && env -u MAKEFLAGS -u MAKELEVEL -u O -u CI dpkg-buildpackage --no-sign
 	lintian --info --pedantic --fail-on error,warning $(O)/deb/*.changes
 	@ls $(O)/deb/*.deb
 
-.PHONY: install-extras dist deb
+# What the packages run: integration tests that need no agent, no network and no root.
+check-core:
+	@tests/integration/run egress files guard policy process secrets
+
+.PHONY: install-extras dist recipes deb check-core
