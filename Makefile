@@ -101,7 +101,7 @@ $(O)/bin/agentjail: $(call objects,cli/*.c) $(O)/liblauncher.a $(LAUNCHER_PARTS)
 
 all: $(O)/bin/agentjail $(HELPERS) $(DATA)
 
-include $(wildcard tests/build.mk tests/*/build.mk packaging/build.mk)
+include $(wildcard tests/build.mk tests/*/build.mk packaging/build.mk packaging/*/build.mk)
 
 man_target = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 install: all
