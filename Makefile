@@ -1,4 +1,4 @@
-VERSION = 0.1.0
+VERSION = 0.2.0
 
 # `make deps GOAL...` installs what those goals need. A new make then builds them, since only that
 # one sees the compilers and libraries that have just arrived.

@@ -1,5 +1,5 @@
 Name:           agentjail
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Sandbox for coding agents, with an egress allowlist
 License:        MIT
@@ -97,5 +97,8 @@ through a socket-activated helper.
 %{_mandir}/man8/agentjail-bpfd.8*
 
 %changelog
+* Thu Dec 31 2026 @MAINTAINER@ - 0.2.0-1
+- New release; see CHANGELOG
+
 * Fri Dec 25 2026 @MAINTAINER@ - 0.1.0-1
 - First release
