@@ -1,22 +1,18 @@
 /* agentjail-inspector: ends TLS and reads each request. See proto/inspector_proto.h. */
 #include <errno.h>
-#include <openssl/rand.h>
-#include <openssl/ssl.h>
-#include <sched.h>
-#include <sys/resource.h>
-#include <time.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/report.h"
-#include "confine/helper.h"
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
 #include "inspector/keychain.h"
 #include "inspector/keystore.h"
 #include "inspector/session.h"
+#include "inspector/startup.h"
 #include "inspector/supervisor.h"
 #include "inspector/vault.h"
 #include "proto/gateway_proto.h"
@@ -87,27 +83,15 @@ static int mask_keychain(void)
 int main(int argc, char **argv)
 {
     bool is_for_keychain = argc > 1 && string_equal(argv[1], LOGIN_KEYCHAIN_ARGUMENT);
-    struct rlimit files;
     int type;
 
     if (!is_for_keychain &&
         getsockopt(HELPER_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         die("agentjail-inspector is a part of agentjail, and is not run by hand");
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    /* These two would open files on first use, which the filter forbids. */
-    tzset();
-    if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL))
-        die("the inspector cannot start OpenSSL");
-    /* The default generator sets up every cipher, which can wait for the first connection. */
-    if (!RAND_set_DRBG_type(NULL, "HASH-DRBG", NULL, NULL, "SHA256"))
-        die("the inspector cannot choose OpenSSL's random generator");
     loop_init();
     if (!is_for_keychain)
         supervisor_open(on_message);
-    if (unshare(CLONE_NEWUSER) < 0)
-        die_errno("the inspector cannot create a user namespace");
-    confine_helper(&filter_inspector);
+    startup_confine("the inspector");
     if (is_for_keychain)
         _exit(mask_keychain());
 

@@ -362,8 +362,8 @@ struct policy *policy_load_claims(const char *profile, const char *workspace)
 /* These would otherwise undo a lock with the caller's variables. */
 static void settle_proxy(struct policy *policy)
 {
-    static const char *const names[] = {"https_proxy", "HTTPS_PROXY", "http_proxy",
-                                        "HTTP_PROXY",  "no_proxy",    "NO_PROXY"};
+    static const char *const names[] = {"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY",
+                                        "all_proxy",   "ALL_PROXY",   "no_proxy",   "NO_PROXY"};
     const struct lock *lock = machine_lock_on(policy, "proxy");
 
     for (size_t i = 0; lock && i < ARRAY_LEN(names); i++) {

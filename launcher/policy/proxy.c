@@ -1,27 +1,25 @@
 #include "policy/proxy.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text.h"
 #include "base/urlpath.h"
 #include "policy/secret_value.h"
 
 enum {
-    DEFAULT_PORT = 80,
-    MAX_URL_LENGTH = 2048,
+    MAX_SCHEME_SHOWN = 16,
 };
 
-static char *basic_credentials(const char *user_info, size_t length)
-{
-    autofree char *plain =
-        xasprintf("%.*s%s", (int)length, user_info, memchr(user_info, ':', length) ? "" : ":");
-
-    return urlpath_decode(plain) ? secret_value_to_base64(plain, strlen(plain)) : NULL;
-}
+/* A URL with no scheme has the first. GNOME's settings write the last. */
+static const struct proxy_scheme schemes[] = {
+    {.name = "http", .port = 80},
+    {.name = "https", .port = 443, .tls = true},
+    {.name = "socks5", .port = 1080, .socks = true, .takes_addresses = true},
+    {.name = "socks5h", .port = 1080, .socks = true},
+    {.name = "socks", .port = 1080, .socks = true},
+};
 
 /* Splits "HOST", "HOST:PORT", "[V6]", "[V6]:PORT" or "V6" in place. No port gives 0. */
 static char *split_port(char *text, uint16_t *port)
@@ -46,43 +44,93 @@ static char *split_port(char *text, uint16_t *port)
     return text;
 }
 
-static void format_endpoint(char *out, size_t size, const char *host, uint16_t port)
+void proxy_format_endpoint(char out[PROXY_ENDPOINT_SIZE], const char *host, uint16_t port)
 {
     bool v6 = strchr(host, ':');
 
-    snprintf(out, size, "%s%s%s:%u", v6 ? "[" : "", host, v6 ? "]" : "", port);
+    snprintf(out, PROXY_ENDPOINT_SIZE, "%s%s%s:%u", v6 ? "[" : "", host, v6 ? "]" : "", port);
+}
+
+static bool take_scheme(char **rest, struct proxy *proxy, struct error *error)
+{
+    char *name = *rest;
+    size_t length = strcspn(name, ":/@");
+
+    proxy->scheme = schemes;
+    if (!string_after(name + length, "://"))
+        return true;
+    *rest += length + strlen("://");
+    name[length] = '\0';
+    string_lower(name);
+    for (; proxy->scheme < schemes + ARRAY_LEN(schemes); proxy->scheme++)
+        if (string_equal(name, proxy->scheme->name))
+            return true;
+    return error_set(error,
+                     "a proxy can be http://, https://, socks5:// or socks5h://, not %.*s://",
+                     MAX_SCHEME_SHOWN, name);
+}
+
+static bool parse_place(char *place, struct proxy *proxy, struct error *error)
+{
+    char *path = place;
+    const char *host = split_port(strsep(&path, "/"), &proxy->port);
+    struct address address;
+
+    if (host && address_parse(host, &address))
+        string_copy(proxy->host, sizeof(proxy->host), host);
+    else if (!host || !hostname_normalize(host, strlen(host), proxy->host))
+        return error_set(error, "expected a proxy as SCHEME://[USER:PASSWORD@]HOST:PORT");
+    /* To curl, that path is a Unix socket. */
+    if (proxy->scheme->socks && path && *path)
+        return error_set(error, "a SOCKS proxy must be at a host and port, with no path");
+    proxy->port = proxy->port ?: proxy->scheme->port;
+    proxy_format_endpoint(proxy->label, proxy->host, proxy->port);
+    return true;
+}
+
+static bool parse_login(char *login, struct proxy *proxy, struct error *error)
+{
+    char *user = strsep(&login, ":");
+
+    if (!urlpath_decode(user) || (login && !urlpath_decode(login)))
+        return error_set(error, "a proxy's login cannot hold %%00");
+    const char *password = login ? login : "";
+    if (proxy->scheme->socks && (strlen(user) > UINT8_MAX || strlen(password) > UINT8_MAX))
+        return error_set(error, "a SOCKS user or password may be %d bytes long at most", UINT8_MAX);
+    proxy->user = xstrdup(user);
+    proxy->password = xstrdup(password);
+    return true;
 }
 
 bool proxy_parse(const char *url, struct proxy *proxy, struct error *error)
 {
     autofree char *copy = xstrdup(url);
     char *rest = string_trim(copy);
-    size_t scheme = strcspn(rest, ":/@");
-    struct address address;
 
     *proxy = (struct proxy){0};
-    if (strlen(rest) > MAX_URL_LENGTH)
-        return error_set(error, "a proxy's URL may be %d bytes long at most", MAX_URL_LENGTH);
-    if (string_after(rest + scheme, "://")) {
-        if (strncasecmp(rest, "http://", strlen("http://")) != 0)
-            return error_set(error, "only http:// proxies can be used, not %.*s://",
-                             scheme > 16 ? 16 : (int)scheme, rest);
-        rest += strlen("http://");
-    }
+    if (strlen(rest) > PROXY_MAX_URL)
+        return error_set(error, "a proxy's URL may be %d bytes long at most", PROXY_MAX_URL);
+    if (!take_scheme(&rest, proxy, error))
+        return false;
     char *at = strrchr(rest, '@');
-    char *place = at ? at + 1 : rest;
-    place[strcspn(place, "/")] = '\0';
-    const char *host = split_port(place, &proxy->port);
-    if (host && address_parse(host, &address))
-        string_copy(proxy->host, sizeof(proxy->host), host);
-    else if (!host || !hostname_normalize(host, strlen(host), proxy->host))
-        return error_set(error, "expected a proxy as http://[USER:PASSWORD@]HOST:PORT");
-    if (proxy->port == 0)
-        proxy->port = DEFAULT_PORT;
-    format_endpoint(proxy->label, sizeof(proxy->label), proxy->host, proxy->port);
-    if (at)
-        proxy->credentials = basic_credentials(rest, (size_t)(at - rest));
-    return !at || proxy->credentials || error_set(error, "a proxy's login cannot hold %%00");
+    if (!at)
+        return parse_place(rest, proxy, error);
+    *at = '\0';
+    return parse_place(at + 1, proxy, error) && parse_login(rest, proxy, error);
+}
+
+void proxy_free(struct proxy *proxy)
+{
+    free(proxy->user);
+    free(proxy->password);
+    *proxy = (struct proxy){0};
+}
+
+char *proxy_basic_credentials(const struct proxy *proxy)
+{
+    autofree char *plain = proxy->user ? xasprintf("%s:%s", proxy->user, proxy->password) : NULL;
+
+    return plain ? secret_value_to_base64(plain, strlen(plain)) : NULL;
 }
 
 static bool covers_address(char *entry, struct address address)
@@ -123,33 +171,4 @@ bool proxy_is_bypassed(const char *list, struct destination to)
             return true;
     }
     return false;
-}
-
-char *proxy_request(const struct proxy *proxy, struct destination to)
-{
-    char target[sizeof(proxy->label)];
-    struct text request = {0};
-
-    format_endpoint(target, sizeof(target), to.name ? to.name : address_format(to.address).text,
-                    to.port);
-    text_printf(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", target, target);
-    if (proxy->credentials)
-        text_printf(&request, "Proxy-Authorization: Basic %s\r\n", proxy->credentials);
-    text_add(&request, "\r\n");
-    return text_take(&request);
-}
-
-unsigned proxy_reply_status(const char *head, size_t length)
-{
-    size_t at = strlen("HTTP/1.1 ");
-    unsigned status = 0;
-
-    if (length < at + 4 || memcmp(head, "HTTP/1.", strlen("HTTP/1.")) != 0 || head[at - 1] != ' ')
-        return 0;
-    for (size_t i = at; i < at + 3; i++) {
-        if (!isdigit((unsigned char)head[i]))
-            return 0;
-        status = status * 10 + (unsigned)(head[i] - '0');
-    }
-    return isspace((unsigned char)head[at + 3]) ? status : 0;
 }

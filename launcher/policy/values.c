@@ -295,7 +295,7 @@ bool values_proxy(struct policy *policy, const struct line *line, struct error *
 
     if (!none && !proxy_parse(line->value, &proxy, error))
         return false;
-    free(proxy.credentials);
+    proxy_free(&proxy);
     free(policy->proxy);
     policy->proxy = xstrdup(none ? "" : line->value);
     return true;

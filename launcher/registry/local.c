@@ -7,6 +7,7 @@
 #include "base/urlpath.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "policy/proxy_route.h"
 #include "registry/carry.h"
 
 enum {
@@ -119,10 +120,8 @@ void local_trust(struct discovery *discovery, const char *variable, const char *
 
 void local_proxy(struct discovery *discovery, const char *subject)
 {
-    bool has_another = discover_variable("https_proxy") || discover_variable("HTTPS_PROXY");
-
     discover_difference(
-        discovery, has_another ? DIFFERENCE_LISTED : DIFFERENCE_WARNS, subject,
+        discovery, proxy_route_has_variable() ? DIFFERENCE_LISTED : DIFFERENCE_WARNS, subject,
         error_of("%s is left out: a box uses only the proxy in --proxy or https_proxy", subject),
         "export https_proxy=URL");
 }

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "host/host.h"
 #include "host/places.h"
+#include "policy/proxy_route.h"
 #include "registry/local.h"
 #include "registry/node.h"
 
@@ -27,9 +28,8 @@ static void leave_out(struct node *node, struct node_source *source, const struc
 static void adapt_proxy(struct node *node, struct node_source *source,
                         const struct setting *setting)
 {
-    bool has_another = discover_variable("https_proxy") || discover_variable("HTTPS_PROXY");
-
-    leave_out(node, source, setting, has_another ? DIFFERENCE_LISTED : DIFFERENCE_WARNS,
+    leave_out(node, source, setting,
+              proxy_route_has_variable() ? DIFFERENCE_LISTED : DIFFERENCE_WARNS,
               "a box uses only the proxy in --proxy or https_proxy", "export https_proxy=URL");
 }
 

@@ -95,8 +95,8 @@ class Proxy(Case):
         self.assertNotIn((CDN, 443), servers.seen.connections)
 
     def test_an_unusable_variable_stops_only_a_run_that_needs_it(self):
-        self.env["https_proxy"] = f"socks5://dev:hush@{PROXY}"
-        self.assertNotIn("hush", self.assert_stops(ALLOW, "https_proxy", "socks5", "--proxy none").stderr)
+        self.env["https_proxy"] = f"socks4://dev:hush@{PROXY}"
+        self.assertNotIn("hush", self.assert_stops(ALLOW, "https_proxy", "socks4", "--proxy none").stderr)
         self.assertEqual(self.out("echo ran"), "ran")
 
 

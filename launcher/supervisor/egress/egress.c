@@ -8,6 +8,7 @@
 #include "supervisor/egress/live_rules.h"
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/outbound.h"
+#include "supervisor/egress/proxy_link.h"
 #include "supervisor/egress/publish.h"
 #include "supervisor/egress/standby.h"
 #include "supervisor/inspect/inspect.h"
@@ -146,7 +147,8 @@ void egress_flush(void)
 static bool is_delivering(void)
 {
     msgq_flush(&gateway.queue);
-    return msgq_is_open(&gateway.queue) || inspect_requests_any_open() || publish_any_open();
+    return msgq_is_open(&gateway.queue) || inspect_requests_any_open() || proxy_link_any_open() ||
+           publish_any_open();
 }
 
 static void give_up(void)
@@ -154,6 +156,7 @@ static void give_up(void)
     outbound_give_up();
     gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_GIVE_UP}, -1);
     inspect_requests_cut_all();
+    proxy_link_cut_all();
     publish_cut_all();
     drain_wait_briefly(is_delivering);
     msgq_close(&gateway.queue);
@@ -169,9 +172,11 @@ void egress_finish(void)
         spawn_gateway();
     gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);
     inspect_drain();
+    proxy_link_drain();
     publish_drain();
     if (!drain_wait(is_delivering, policy->quiet))
         give_up();
     inspect_finish();
+    proxy_link_finish();
     outbound_finish();
 }

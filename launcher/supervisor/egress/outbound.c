@@ -24,7 +24,7 @@ enum outbound_stage {
     STAGE_DIALLING,
     STAGE_OPEN,
     STAGE_CUT,
-    STAGE_CLOSED, /* by the gateway, which may use the id again; the inspector still has it */
+    STAGE_CLOSED, /* by the gateway, which may use the id again; another helper still has it */
 };
 
 struct outbound {
@@ -47,7 +47,7 @@ struct outbound {
     struct inspected inspected; /* `closed` is set while the inspector has the connection */
     uint64_t bytes_out;
     uint64_t bytes_in;
-    uint64_t most_sent; /* the bytes that the inspector could send, if it failed */
+    uint64_t most_sent; /* the bytes that a later helper could send, if it failed */
     const char *error;
     bool lost;
 };
@@ -72,6 +72,8 @@ static const struct address *address_of(const struct outbound *outbound)
 {
     if (outbound->dial.done)
         return &outbound->dial.reached;
+    if (outbound->tunnel && !outbound->tunnel->to.name)
+        return &outbound->tunnel->to.address;
     return outbound->to.name ? NULL : &outbound->to.address;
 }
 
@@ -186,10 +188,17 @@ static void note_loss(struct outbound *outbound)
     outbound->lost = true;
 }
 
-/* The number of bytes sent is known only when both the gateway and the inspector have closed. */
+static void note_most_sent(struct outbound *outbound, uint64_t sent)
+{
+    if (sent < outbound->most_sent)
+        outbound->most_sent = sent;
+}
+
+/* The number of bytes sent is known only when every helper that carried them has closed. */
 static void conclude_if_closed(struct outbound *outbound)
 {
-    if (outbound->stage != STAGE_CLOSED || outbound->inspected.closed)
+    if (outbound->stage != STAGE_CLOSED || outbound->inspected.closed ||
+        (outbound->tunnel && outbound->tunnel->leg.is_open))
         return;
     if (outbound->bytes_out > outbound->most_sent)
         outbound->bytes_out = outbound->most_sent;
@@ -212,7 +221,7 @@ static void on_inspected(struct inspected *inspected, enum inspector_fault fault
         note_loss(outbound);
     }
     if (fault != INSPECTOR_NO_FAULT)
-        outbound->most_sent = sent;
+        note_most_sent(outbound, sent);
     conclude_if_closed(outbound);
 }
 
@@ -241,7 +250,7 @@ static void on_logged(struct receipt *receipt, bool written)
     if (!outbound->logged)
         emit_connect(outbound, true);
     if (outbound->tunnel)
-        upstream_open(outbound->tunnel, outbound->proxy, outbound->to);
+        upstream_open(outbound->tunnel);
     else
         dial_proceed(&outbound->dial);
 }
@@ -283,11 +292,27 @@ static void on_tunnelled(struct tunnel *tunnel, int fd, const char *error)
     }
 }
 
-static void open_tunnel(struct outbound *outbound)
+static void on_tunnel_closed(struct tunnel *tunnel, bool lost, uint64_t sent)
+{
+    struct outbound *outbound = tunnel->owner;
+
+    if (lost) {
+        note_loss(outbound);
+        note_most_sent(outbound, sent);
+    }
+    conclude_if_closed(outbound);
+}
+
+static void open_tunnel(struct outbound *outbound, struct destination to)
 {
     outbound->stage = STAGE_DIALLING;
     outbound->tunnel = xcalloc(1, sizeof(*outbound->tunnel));
-    *outbound->tunnel = (struct tunnel){.done = on_tunnelled, .owner = outbound};
+    *outbound->tunnel = (struct tunnel){.proxy = outbound->proxy,
+                                        .to = to,
+                                        .check = outbound->verdict.check,
+                                        .done = on_tunnelled,
+                                        .closed = on_tunnel_closed,
+                                        .owner = outbound};
     log_attempt(outbound);
 }
 
@@ -323,7 +348,10 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
             refused = result->addresses[i];
         }
     }
-    if (count > 0) {
+    if (count > 0 && outbound->proxy) {
+        open_tunnel(outbound,
+                    (struct destination){.address = usable[0], .port = outbound->to.port});
+    } else if (count > 0) {
         dial_to(outbound, usable, count);
     } else {
         refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
@@ -337,8 +365,8 @@ static void connect_to_server(struct outbound *outbound)
     const struct rule *rule = outbound->verdict.rule;
 
     outbound->proxy = proxy_route_for(&route, to, outbound->verdict.check);
-    if (outbound->proxy) {
-        open_tunnel(outbound);
+    if (outbound->proxy && !(to.name && outbound->proxy->scheme->takes_addresses)) {
+        open_tunnel(outbound, to);
     } else if (to.name) {
         outbound->stage = STAGE_RESOLVING;
         outbound->request.done = on_resolved;
@@ -501,6 +529,8 @@ static void cut(struct outbound *outbound, const char *error)
                       -1);
     if (outbound->inspected.closed)
         inspect_requests_cut(outbound->inspected.id);
+    if (outbound->tunnel)
+        proxy_link_cut(&outbound->tunnel->leg);
 }
 
 static const struct rule *claim_denial(const struct outbound *outbound)
@@ -543,6 +573,8 @@ static bool is_still_allowed(const struct outbound *outbound)
         return false;
     if (claim_denial(outbound))
         return false;
+    if (outbound->tunnel && outbound->to.name && address_of(outbound))
+        return !ruleset_denial(&policy->rules, *address_of(outbound), outbound->to.port);
     for (size_t i = 0; i < dial->count; i++)
         if (ruleset_denial(&policy->rules, dial->attempts[i].address, outbound->to.port))
             return false;

@@ -63,6 +63,11 @@ void inspect_prepare(const struct plan *run_plan)
         die_error(&error);
 }
 
+int inspect_open_anchors(void)
+{
+    return inspect_trust_open_anchors(plan);
+}
+
 static void die_on_failure(const struct error *failure)
 {
     if (failure)

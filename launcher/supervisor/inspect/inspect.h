@@ -14,6 +14,8 @@
 
 /* Before the box is spawned: starts the inspector if it is needed; or dies. */
 void inspect_prepare(const struct plan *run_plan);
+/* As inspect_trust_open_anchors(), for this run. It starts nothing. */
+int inspect_open_anchors(void);
 /* Once the root is built, before the command starts: has the box trust the CA, if any; or dies. */
 void inspect_attach(void);
 /*

@@ -102,6 +102,15 @@ static int memory_file(const char *contents)
     return take_fd(&fd);
 }
 
+int inspect_trust_open_anchors(const struct plan *plan)
+{
+    autotext struct text trusted = {0};
+    autotext struct text untrusted = {0};
+
+    ca_certs_gather(plan, &trusted, &untrusted);
+    return memory_file(text_string(&trusted));
+}
+
 static bool add_fd(struct fdpass_fds *fds, int fd)
 {
     if (fd >= 0)

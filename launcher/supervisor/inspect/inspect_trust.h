@@ -5,7 +5,10 @@
 #include "proto/fdpass.h"
 #include "tiers/call.h"
 
-/* Neither function waits or dies. After a failure, begin again with the first. */
+/* A file of the certificates that may vouch for a server, as PEM; or -1 with errno. */
+int inspect_trust_open_anchors(const struct plan *plan);
+
+/* Neither of these waits or dies. After a failure, begin again with the first. */
 
 /* Reads what the host trusts, and gives the caller the descriptors for INSPECTOR_START. */
 bool inspect_trust_gather(const struct plan *plan, struct fdpass_fds *fds, struct error *error);

@@ -135,28 +135,51 @@ static void add_machine(struct perimeter *perimeter)
             (struct fact){.what = xasprintf("lock = %s", lock->key), .origin = lock->origin});
 }
 
+static bool is_same_proxy(const struct proxy *a, const struct proxy *b)
+{
+    return a->scheme == b->scheme && string_equal(a->label, b->label);
+}
+
+static void add_proxies(struct perimeter *perimeter)
+{
+    static const char *const uses[PROXY_USES] = {
+        [PROXY_FOR_HTTP] = "for plain HTTP", [PROXY_FOR_REST] = "for other protocols"};
+    static struct proxy_route route;
+    struct error error;
+
+    if (!proxy_route_load(&route, perimeter->plan->policy, &error) ||
+        proxy_is_bypassed(route.bypassed ?: "", (struct destination){.name = "name.invalid"}))
+        return;
+    for (enum proxy_use use = 0; use < PROXY_USES; use++) {
+        const struct proxy *proxy = &route.proxies[use];
+
+        if (!proxy->scheme || (use > 0 && is_same_proxy(proxy, route.proxies)))
+            continue;
+        bool is_plain = !proxy->scheme->socks && !proxy->scheme->tls;
+        perimeter_add(
+            perimeter, SECTION_SETTINGS,
+            (struct fact){
+                .what = is_plain ? xasprintf("proxy = %s", proxy->label)
+                                 : xasprintf("proxy = %s://%s", proxy->scheme->name, proxy->label),
+                .detail = uses[use],
+                .origin = perimeter_origin(perimeter, "proxy") ?: "environment",
+                .note = proxy->scheme->takes_addresses
+                            ? NULL
+                            : "It resolves names, so their addresses are not checked."});
+    }
+}
+
 static void add_other_ways(struct perimeter *perimeter)
 {
     const struct policy *policy = perimeter->plan->policy;
-    struct error error;
 
     if (policy->ask && !policy->offline)
         perimeter_add(perimeter, SECTION_NETWORK,
                       (struct fact){.what = "what you approve",
                                     .detail = "in `agentjail watch`",
                                     .origin = perimeter_origin(perimeter, "ask")});
-    static struct proxy_route route;
-    const struct proxy *proxy =
-        perimeter->sections[SECTION_NETWORK].count > 0 && proxy_route_load(&route, policy, &error)
-            ? proxy_route_for(&route, (struct destination){.name = "name.invalid", .port = 443},
-                              GATEWAY_CHECK_TLS)
-            : NULL;
-    if (proxy)
-        perimeter_add(
-            perimeter, SECTION_SETTINGS,
-            (struct fact){.what = xasprintf("proxy = %s", proxy->label),
-                          .origin = perimeter_origin(perimeter, "proxy") ?: "environment",
-                          .note = "It resolves names, so their addresses are not checked."});
+    if (perimeter->sections[SECTION_NETWORK].count > 0)
+        add_proxies(perimeter);
     vec_each (item, &policy->published)
         perimeter_add(
             perimeter, SECTION_NETWORK,
