@@ -1,6 +1,5 @@
 """git writes a private config in the box. Harmless settings reach the real one, and the rest is held."""
 
-import signal
 import subprocess
 
 from lab import layout, mounts
@@ -232,8 +231,7 @@ class Together(ConfigCase):
     def test_the_next_run_carries_for_a_killed_one(self):
         box = self.shell()
         box.ask(f"git branch -qu origin/main; touch {COPY}.lock; echo")
-        box.process.send_signal(signal.SIGKILL)
-        box.process.wait()
+        box.kill()
         self.quietly("git config pull.ff only")
         self.assertEqual((self.real("branch.main.remote"), self.real("pull.ff")), ("origin", "only"))
 

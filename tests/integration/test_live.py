@@ -53,8 +53,7 @@ class Ps(Live):
 
     def test_a_killed_run_is_not_listed_and_its_socket_is_cleared_away(self):
         box = self.shell()
-        box.process.kill()
-        box.finish()
+        box.kill()
         self.assertEqual(self.running(), [])
         self.assert_refused(["stop"], "no running box")
         self.host("touch -d '-2 min' $XDG_RUNTIME_DIR/agentjail/*")

@@ -308,8 +308,7 @@ class KeptHomes(LoginCase):
         self.assertIn("REAL-", box.ask(f"cat {LOGIN}"))
         box.process.send_signal(signal.SIGSTOP)
         box.ask(script)
-        box.process.kill()
-        box.finish()
+        box.kill()
         profile.unlink()
         self.cwd = layout.PROJECT
 

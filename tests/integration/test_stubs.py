@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 
 from lab import layout
 from lab.harness import Case
@@ -53,8 +52,7 @@ class Stubs(Case):
 
     def test_the_next_run_tidies_after_a_crash(self):
         box = self.shell("--protect", "once")
-        box.process.send_signal(signal.SIGKILL)
-        box.finish()
+        box.kill()
         self.assertNotEqual(self.host(TREE), self.before)
         self.assert_only(["echo x > once && rm once"], self.CREATE)
         self.assertEqual(self.host(TREE), self.before)
@@ -133,8 +131,7 @@ class NoneIsLeft(Case):
 
     def crash(self):
         box = self.shell(*self.OPTIONS)
-        box.process.send_signal(signal.SIGKILL)
-        box.finish()
+        box.kill()
         self.assertTrue(self.path("once").is_dir())
 
     def assert_clean(self, folder="~/project"):

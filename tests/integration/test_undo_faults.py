@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 
 from lab import layout, mounts, random_trees
@@ -135,8 +134,7 @@ class Trouble(UndoCase):
         self.write("notes", "mine")
         box = self.shell(*SNAPSHOT)
         box.ask("rm notes; echo box > file; echo")
-        box.process.send_signal(signal.SIGKILL)
-        box.process.wait()
+        box.kill()
         self.assert_fails(self.subcommand("undo"), "not recorded(.|\n)* file\n", 125)
         self.undo("--", "notes")
         self.undo("--force")

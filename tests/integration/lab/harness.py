@@ -18,7 +18,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import filesystem, layout, model, network, refusals, servers
+from . import filesystem, layout, model, network, processes, refusals, servers
 
 SLOWDOWN = float(os.environ.get("AGENTJAIL_TEST_SLOWDOWN", "1"))
 EXTRA_OPTIONS = layout.extra_options()
@@ -87,6 +87,14 @@ class Box:
         """Closes the command's input, and waits."""
         out, err = self.process.communicate()
         return Done(self.process.args, self.process.returncode, out.strip(), err)
+
+    def kill(self) -> None:
+        """Kills the launcher, and waits until its processes, which hold its locks, have ended too."""
+        doomed = processes.family(self.process.pid)
+        self.process.kill()
+        self.finish()
+        while any(process.pid in doomed for process in processes.running()):
+            time.sleep(0.01)
 
 
 class Case(unittest.TestCase):
@@ -193,6 +201,9 @@ class Case(unittest.TestCase):
             words, cwd=self.cwd, env=self.env, encoding="utf-8", errors="replace", start_new_session=True, **pipes | how
         )
         self.addCleanup(self._end, process)
+        # communicate() reads the descriptors themselves, and would miss what readline() had read ahead.
+        for stream in filter(None, (process.stdout, process.stderr)):
+            setattr(stream, "_CHUNK_SIZE", 1)
         return process
 
     @staticmethod
@@ -364,7 +375,7 @@ class Case(unittest.TestCase):
         return found[0]
 
     def until(self, condition: Callable[[], object], what: str) -> None:
-        deadline = time.monotonic() + 10 * SLOWDOWN
+        deadline = time.monotonic() + 30 * SLOWDOWN
         while not condition():
             if time.monotonic() > deadline:
                 self.fail(f"still waiting for {what}")

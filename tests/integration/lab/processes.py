@@ -48,6 +48,15 @@ def running() -> list[Process]:
     return found
 
 
+def family(pid: int) -> set[int]:
+    """A process and its descendants."""
+    parents = {process.pid: int(process.status["PPid"]) for process in running()}
+    found = {pid}
+    while children := {child for child, parent in parents.items() if parent in found} - found:
+        found |= children
+    return found
+
+
 def end_strays() -> None:
     """What an earlier test left running gets a moment to tidy up, and is then killed."""
     deadline = time.monotonic() + 0.5
@@ -73,9 +82,14 @@ def gateway() -> Process:
 
 def init() -> Process:
     """Pid 1 of the only running box."""
-    (found,) = (
-        process
-        for process in running()
-        if process.status["NSpid"].split()[1:] == ["1"] and "gateway" not in "".join(process.command[:1])
-    )
-    return found
+    while True:
+        found = [
+            process
+            for process in running()
+            if process.status["NSpid"].split()[1:] == ["1"] and "gateway" not in "".join(process.command[:1])
+        ]
+        assert found, "no box is running"
+        # A gateway is a pid 1 too, and lacks its name until it has called exec.
+        if len(found) == 1:
+            return found[0]
+        time.sleep(0.01)
