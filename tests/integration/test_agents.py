@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from lab import certificates, hosts, model, servers
+from lab import certificates, hosts, model, processes, servers
 from lab.harness import CURL, not_with
 from lab.tmux import InTmux
 
@@ -81,6 +81,8 @@ class AgentCase(InTmux):
             self.fail(f"{failure}\n{self.screen()}")
         finally:
             self.tmux("kill-session")
+        # A new session would reach the old server, and end with it.
+        self.until(lambda: not any(process.command[:1] == ["tmux"] for process in processes.running()), "tmux to end")
         self.assertEqual(self.read("work.txt"), "done\n")
 
 

@@ -39,6 +39,7 @@ class Completion(Case):
     def assert_completes(self, shell, setup):
         """Types each line and Tab. Then Ctrl-A goes back to its start, to have it echoed."""
         self.need_programs(shell[0])
+        self.write("lines")
         near, far = pty.openpty()
         self.addCleanup(os.close, near)
         self.spawn("setsid", "-wc", *shell, stdin=far, stdout=far, stderr=far)

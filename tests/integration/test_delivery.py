@@ -8,7 +8,7 @@ import struct
 import threading
 
 from lab import certificates, client, hosts, processes, servers
-from lab.harness import ALLOW, CURL, Case, mostly_waits
+from lab.harness import ALLOW, CURL, SLOWDOWN, Case, mostly_waits
 
 SIZE = 1 << 20
 HEAD = f"PUT / HTTP/1.1\r\nHost: spare.test\r\nContent-Length: {SIZE}\r\n\r\n"
@@ -189,7 +189,7 @@ class Interruptions(Delivery):
         self.assert_given_up(box, upload)
 
     def test_the_timeout(self):
-        self.assert_given_up(*self.begin("inspected", 600, "--timeout=3s"))
+        self.assert_given_up(*self.begin("inspected", 600, f"--timeout={3 * SLOWDOWN:g}s"))
 
 
 class Shortage(Delivery):

@@ -111,7 +111,7 @@ class Browser(Desktop):
         self.ask("$BROWSER https://b.test/")
         self.type("y")
         self.assertEqual(self.result()[1], 0)
-        self.assertEqual(self.read("~/opened"), "https://b.test/\n")
+        self.until(lambda: self.path("~/opened").exists() and self.read("~/opened") == "https://b.test/\n", "the browser")
 
     def test_what_is_never_asked(self):
         self.open("--deny denied.test")

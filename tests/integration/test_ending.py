@@ -13,9 +13,10 @@ import time
 from pathlib import Path
 
 from lab import hosts, layout, mounts, processes, servers
-from lab.harness import ALLOW, CURL, Case, mostly_waits, not_with
+from lab.harness import ALLOW, CURL, SLOWDOWN, Case, mostly_waits, not_with
 
 CTRL_Q, CTRL_S = b"\x11", b"\x13"
+TIMEOUT = f"--timeout={2 * SLOWDOWN:g}s"  # the command must have begun by then
 PLANT = "mkdir -p sub && git init -q sub && git -C sub config core.fsmonitor evil"
 SECRET = ("--secret", "TOKEN@allowed.test", "--secret-from", "TOKEN=cmd:echo made-up-value-0123")
 REVOKE = ("--secret-revoke", "TOKEN=cat >revoked")
@@ -65,7 +66,7 @@ class Ending(Case):
 class StalledReader(Ending):
     @mostly_waits
     def test_the_timeout_ends_the_run(self):
-        boxes = [self.launch(kind, "exec yes", "--timeout=2s")[0] for kind in ("terminal", "pipe", "socket")]
+        boxes = [self.launch(kind, "exec yes", TIMEOUT)[0] for kind in ("terminal", "pipe", "socket")]
         self.assertEqual([box.wait() for box in boxes], [124] * 3)
         self.assertEqual([event["lost_output"] > 0 for event in self.events(event="exit")], [True] * 3)
 
@@ -101,7 +102,7 @@ class StalledReader(Ending):
         self.assertGreater(self.event(event="exit", status=130)["lost_output"], 0)
 
     def test_the_timeout_outlives_the_command(self):
-        box, _ = self.launch("terminal", "seq 2000", "--timeout=1s", full=True)
+        box, _ = self.launch("terminal", "seq 2000", TIMEOUT, full=True)
         self.assertEqual(box.wait(), 124)
 
     def test_the_notice_of_a_review(self):
@@ -109,7 +110,7 @@ class StalledReader(Ending):
         self.addCleanup(os.close, reader)
         self.addCleanup(os.close, writer)
         fill(writer)
-        box = self.spawn(*self.argv("--review", "--timeout=1s", "--", "touch", "new"), stderr=writer)
+        box = self.spawn(*self.argv("--review", TIMEOUT, "--", "touch", "new"), stderr=writer)
         self.assertEqual(box.wait(), 124)
         self.assertIn("new", self.subcommand("diff", "--list").stdout)
 

@@ -209,7 +209,10 @@ class Rearming(Case):
         self.write("a/b/c")
         box = self.shell("--protect", "a/b/c")
         for count in (1, 2):
-            self.host("mkdir -p new/b; touch new/b/c; rm -rf old; mv a old; mv new a")
+            self.host("mkdir -p new/b; touch new/b/c; rm -rf old")
+            # With no process to start in between, or a stub could take the name.
+            self.path("a").rename(self.path("old"))
+            self.path("new").rename(self.path("a"))
             self.rearmed("a/b/c", count)
             self.assert_refused_in(box, "echo x > a/b/c || mv a z")
         self.host("touch a/b/t; mv a/b/t a/b/c")

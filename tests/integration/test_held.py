@@ -224,7 +224,11 @@ class WhileRunning(Held):
 
     def test_a_folder_that_the_host_replaces_is_held_again(self):
         box = self.shell(*HOLD, "--protect", "tools/a")
-        self.host("cp -a tools new; mv tools old; mv new tools; rm -r old")
+        self.host("cp -a tools new")
+        # With no process to start in between, or a stub could take the name.
+        self.path("tools").rename(self.path("old"))
+        self.path("new").rename(self.path("tools"))
+        self.host("rm -r old")
         self.until(lambda: "keep" in box.ask("ls -A tools"), "the copy")
         self.until(lambda: box.ask("test -w tools/a || echo closed") == "closed", "the protection")
         box.ask("echo 1 > tools/sub/b")

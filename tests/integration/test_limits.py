@@ -4,16 +4,17 @@ import os
 import signal
 
 from lab import processes
-from lab.harness import Case, not_with
+from lab.harness import SLOWDOWN, Case, not_with
 from lab.refusals import Because
 
 
 class Timeout(Case):
     def test_term_and_then_kill(self):
         self.assertEqual(self.jail("exit 3", "--timeout", "1h").returncode, 3)
-        done = self.jail("trap 'echo term' TERM; setsid nohup sleep 999 & while :; do sleep 0.1; done", "--timeout", "2s")
+        limit = f"{2 * SLOWDOWN:g}s"  # the trap must be set by then
+        done = self.jail("trap 'echo term' TERM; setsid nohup sleep 999 & while :; do sleep 0.1; done", "--timeout", limit)
         self.assertEqual((done.returncode, done.stdout), (124, "term"))
-        self.assertIn("--timeout 2s", done.stderr)
+        self.assertIn(f"--timeout {limit}", done.stderr)
         self.event(event="limit", name="timeout")
         self.until(lambda: not processes.running(), "every process to end")
 

@@ -115,6 +115,8 @@ class Trust(WithPanel):
         replies = "\033]11;rgb:aaaa/aaaa/aaaa\033\\", "\033P1$r", "r", "\033\\", "\033[M rr", "\033[200~r\033[201~", "ra"
         self.expect(CHOICES)
         for reply in replies:
+            self.receive()
+            self.unread = ""  # the choices come back after any pause, and only the last time counts
             self.type(reply)
             self.until(lambda: not self.waiting(), "the read")
         self.expect(CHOICES)
@@ -194,7 +196,9 @@ class Notices(WithPanel):
         self.assertIn("of 50", self.answer("N"))
 
     def test_a_full_screen_gets_no_text_and_no_sequence_is_split(self):
-        self.open("--terminal raw", script=rf"printf '\e[?1049h\e]0;ti'; sleep .2; {FETCH} 2>/dev/null; printf 'tle\a'; read")
+        self.open("--terminal raw", script=rf"printf '\e[?1049h\e]0;ti'; until [ -e go ]; do sleep .02; done; {FETCH} 2>/dev/null; printf 'tle\a'; read")
+        self.until(lambda: "\033]0;ti" in self.receive(), "half of the title")
+        self.write("go")
         self.expect("\033]0;title\a\033]9;agentjail: refused allowed.test; press Ctrl-]\033\\\a")
 
     def test_muted_and_quiet_refusals_do_not_ring(self):

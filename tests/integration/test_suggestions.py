@@ -53,10 +53,15 @@ class Suggestions(Case):
 
     def test_the_boxs_own_server_is_no_refusal(self):
         script = f"exec 9< <(exec python3 -um http.server -b 127.0.0.1 {HTTP_PORT} 2>/dev/null); read -r <&9"
-        script += f"; {CURL} -g http://[::1]:{HTTP_PORT}; {CURL} http://localhost:{HTTP_PORT}/file; sleep .3"
-        done = self.jail(f"{script}; kill $!; wait $! || true")
+        script += f"; {CURL} -g http://[::1]:{HTTP_PORT}; {CURL} http://localhost:{HTTP_PORT}/file"
+        # The server stays until a later refusal, of a port that only the host has, is in the log.
+        self.serve("127.0.0.1", 9001, servers.Web)
+        box = self.start(f"{script}; {CURL} http://127.0.0.1:9001; read; kill $!; wait $! || true")
+        self.until(lambda: self.events(verdict="deny", port=9001), "the later refusal")
+        done = box.finish()
         self.assertEqual(done.stdout, "one")
-        self.assertNotIn("agentjail", done.stderr)
+        self.assertEqual({event["port"] for event in self.events(verdict="deny")}, {9001})
+        self.assertNotIn(f"localhost:{HTTP_PORT}", done.stderr)
 
 
 class Web(Case):

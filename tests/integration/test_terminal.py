@@ -349,6 +349,8 @@ class Programs(Case):
                 self.step(["Space"], "45\n46\n")
                 self.step(["q"], "")
                 self.until(lambda: not states("less"), "less to quit")
+                if line.endswith("-- less"):  # or the next line could be typed into that box
+                    self.until(lambda: not states("agentjail"), "the run to end")
 
     @not_with("--tier gvisor")  # the host cannot see the guest's processes
     def test_an_interactive_bash_has_job_control(self):
