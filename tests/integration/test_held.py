@@ -377,6 +377,21 @@ class Random(Held):
 
 
 class StateFolder(Held):
+    def test_stubs_alone_do_not_rewrite_the_base(self):
+        def bases():
+            return self.host("find ~/.local/state/agentjail -path '*/held/*' -name base -printf '%p %C@\\n'")
+
+        def idle_run_keeps_them():
+            before = bases()
+            self.out("true", "--hold", "absent/")
+            return before == bases()
+
+        self.until(idle_run_keeps_them, "a run that writes no base")
+        before = bases()
+        self.host("mkdir absent; echo new > absent/file")
+        self.assertEqual(self.out("cat absent/file", "--hold", "absent/"), "new")
+        self.assertNotEqual(bases(), before)
+
     def test_on_overlayfs(self):
         self.need_root()
         for name in "lower", "upper", "work", "state":

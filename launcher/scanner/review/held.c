@@ -311,12 +311,17 @@ static uint64_t sum_tree(struct walk *walk, int parent, const char *name, const 
 {
     autodir DIR *listing = depth > HELD_MAX_DEPTH ? NULL : file_open_folder(parent, name);
 
+    /* The host's stubs come and go with each run, and compare as nothing. */
+    if (!listing && path && depth == 0 && errno == ENOENT)
+        return sum;
     for (const struct dirent *entry; listing && sum && (entry = file_next_entry(listing));) {
         struct stat info;
 
         if (walk->entries++ > HELD_MAX_ENTRIES ||
             fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
             return 0;
+        if (path && is_stub(dirfd(listing), entry->d_name, &info))
+            continue;
         uint64_t facts[] = {file_change_version(&info), info.st_mode, depth};
         sum = hash_fnv1a(sum, entry->d_name, strlen(entry->d_name));
         sum = hash_fnv1a(sum, facts, sizeof(facts));
