@@ -32,6 +32,7 @@ struct remote {
     } state;
 };
 
+static bool listed;
 static VEC(struct remote) remotes;
 static strings automounts; /* each name in one of these may become a mount of its own */
 
@@ -59,8 +60,6 @@ static void add_remote(const char *folder)
 
 static void list_remotes(void)
 {
-    static bool listed;
-
     if (listed)
         return;
     listed = true;
@@ -119,6 +118,7 @@ static bool (*prober)(const char *folder) = answers;
 void stall_set_prober(bool (*other)(const char *folder))
 {
     prober = other;
+    listed = !other;
     list_remotes();
 }
 

@@ -14,5 +14,8 @@
 bool stall_at(const char *path);
 /* Whether there is any network, FUSE or automatic mount at all. */
 bool stall_is_possible(void);
-/* Has another function probe a mount, in a process that cannot fork. It reads the mount table. */
+/*
+ * Has another function probe a mount, in a process that cannot fork, and reads the mount table.
+ * NULL says that no mount can stall.
+ */
 void stall_set_prober(bool (*other)(const char *folder));

@@ -34,7 +34,8 @@ void scan_spawn(struct scan *scan)
     if (program >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
         autoclose int theirs = ends[1];
         autoclose int ours = ends[0];
-        const char *argv[] = {PROGRAM, scan->mode, NULL};
+        const char *argv[] = {PROGRAM, scan->mode ?: "",
+                              stall_is_possible() ? SCANNER_STALLS : NULL, NULL};
 
         scan->process = child_start_helper(program, argv, theirs);
         if (scan->process > 0)

@@ -39,6 +39,8 @@ enum scanner_job_type {
 /* With this one it may read any ordinary file, and not only what its first job's descriptors lead
  * to. */
 #define SCANNER_EVERYWHERE "--everywhere"
+/* This second argument says that some mount could stall, so the scanner must read the table. */
+#define SCANNER_STALLS "--stalls"
 
 struct scanner_request {
     uint32_t job;

@@ -72,7 +72,7 @@ int main(int argc, char **argv)
     report_divert(NULL, on_failure);
     bool everywhere = argc > 1 && string_equal(argv[1], SCANNER_EVERYWHERE);
     confine_scanner(argc > 1 && string_equal(argv[1], SCANNER_AS_OWNER));
-    stall_set_prober(mount_answers);
+    stall_set_prober(argc > 2 && string_equal(argv[2], SCANNER_STALLS) ? mount_answers : NULL);
     if (everywhere)
         confine_reading_to_files();
 
