@@ -48,6 +48,7 @@ SOURCES = $(sort $(wildcard $(shell test -e .git && git ls-files || \
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(wildcard $(1))))
 libs = $(shell $(PKG_CONFIG) --libs $(1))
+compile = mkdir -p $(@D) && $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 # $(call link,PACKAGES) links the rule's prerequisites with those pkg-config packages.
 link = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
 	$(if $(filter %.a,$^),-Wl$(comma)--start-group $(filter %.a,$^) -Wl$(comma)--end-group) \
@@ -65,8 +66,7 @@ DATA = $(addprefix $(SHARE)/,$(wildcard profiles/*.conf profiles/*/*.conf))
 MANPAGES = $(wildcard man/*.[1-8])
 
 $(O)/obj/%.o: %.c $(O)/gen/config.h
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(compile)
 
 $(O)/lib%.a:
 	rm -f $@ && $(AR) qcsD $@ $^
@@ -96,8 +96,17 @@ LAUNCHER_PARTS += $(O)/libformats.a
 include $(wildcard seccomp-profiles/build.mk bpf/build.mk launcher/*/build.mk launcher/*/*/build.mk)
 
 LAUNCHER_PACKAGES = jansson zlib
-$(O)/bin/agentjail: $(call objects,cli/*.c) $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
+LAUNCHER_ARCHIVES = $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
+$(O)/libcli.a: $(filter-out %main.o %/commands.o,$(call objects,cli/*.c))
+$(O)/obj/cli/command_names.o: cli/commands.c $(O)/gen/config.h
+	$(compile) -DWITHOUT_FUNCTIONS
+
+$(O)/bin/agentjail: $(O)/obj/cli/main.o $(O)/obj/cli/command_names.o $(O)/libcli.a $(LAUNCHER_ARCHIVES)
+	$(call link,zlib) -pthread
+
+$(LIBEXEC)/agentjail-tools: $(call objects,cli/tools_main.c cli/commands.c) $(O)/libcli.a $(LAUNCHER_ARCHIVES)
 	$(call link,$(LAUNCHER_PACKAGES)) -pthread
+HELPERS += $(LIBEXEC)/agentjail-tools
 
 all: $(O)/bin/agentjail $(HELPERS) $(DATA)
 

@@ -1,6 +1,15 @@
 #include "cli/commands.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
+
+/* agentjail has the table for its names and for --help. Only agentjail-tools has the functions. */
+#ifdef WITHOUT_FUNCTIONS
+#define CALLS(function) NULL
+#else
+#define CALLS(function) function
+#endif
 
 /* clang-format off */
 #define FIELD(name) offsetof(struct args, name)
@@ -17,80 +26,80 @@
 #define WORKSPACE VALUE(workspace, "--workspace", "DIR", "the project; default: the current one")
 
 const struct subcommand subcommands[] = {
-    {"explain", command_explain, "show what such a run could reach and change", TAKES(
+    {"explain", CALLS(command_explain), "show what such a run could reach and change", TAKES(
         JSON,
         OPERAND(RUN_OPTIONS, rest, "[OPTION]... [-- COMMAND]", "as for a run"))},
-    {"doctor", command_doctor, "check what this machine can enforce", TAKES(JSON)},
-    {"init", command_init, "write and trust a .agentjail.conf for the project", TAKES(
+    {"doctor", CALLS(command_doctor), "check what this machine can enforce", TAKES(JSON)},
+    {"init", CALLS(command_init), "write and trust a .agentjail.conf for the project", TAKES(
         SWITCH(yes, "--yes", "do not ask"),
         WORKSPACE)},
-    {"shim", command_shim, "make a command's plain name start in a box", TAKES(
+    {"shim", CALLS(command_shim), "make a command's plain name start in a box", TAKES(
         OPERAND(REQUIRED, name, "NAME", "a command, such as claude"),
         SWITCH(remove, "--remove", "undo that"))},
-    {"trust", command_trust, "approve .agentjail.conf and agents' sandbox settings", TAKES(
+    {"trust", CALLS(command_trust), "approve .agentjail.conf and agents' sandbox settings", TAKES(
         SWITCH(revoke, "--revoke", "withdraw the approval"),
         WORKSPACE)},
-    {"log", command_log, "show a run's log, or the rules that it lacked", TAKES(
+    {"log", CALLS(command_log), "show a run's log, or the rules that it lacked", TAKES(
         RUN,
         {PARAMETER_SWITCH, FIELD(follow), "--follow", NULL, "go on until the run ends", "-f"},
         SWITCH(denied, "--denied", "show only what was refused"),
         SWITCH(suggest, "--suggest", "print policy lines that would allow it"),
         SWITCH(list, "--list", "list the recorded runs instead"),
         JSON)},
-    {"report", command_report, "sum up any number of logs", TAKES(
+    {"report", CALLS(command_report), "sum up any number of logs", TAKES(
         SWITCH(markdown, "--markdown", "print Markdown, as for a job's summary"),
         JSON,
         OPERAND(REST, rest, "FILE...", "logs, or folders of them; - is stdin"))},
-    {"ps", command_ps, "list the running boxes", TAKES(JSON)},
-    {"stop", command_stop, "end a running box", TAKES(RUN)},
-    {"allow", command_allow, "let a running box reach more", TAKES(
+    {"ps", CALLS(command_ps), "list the running boxes", TAKES(JSON)},
+    {"stop", CALLS(command_stop), "end a running box", TAKES(RUN)},
+    {"allow", CALLS(command_allow), "let a running box reach more", TAKES(
         SWITCH(private_too, "--private", "let the name resolve to a private range"),
         RULE, RUN)},
-    {"deny", command_deny, "let a running box reach less, and cut connections", TAKES(RULE, RUN)},
-    {"exec", command_exec_in_box, "run a command, by default a shell, in a running box", TAKES(
+    {"deny", CALLS(command_deny), "let a running box reach less, and cut connections", TAKES(RULE, RUN)},
+    {"exec", CALLS(command_exec_in_box), "run a command, by default a shell, in a running box", TAKES(
         RUN,
         OPERAND(REST, rest, "[-- COMMAND]", "with its arguments"))},
-    {"publish", command_publish, "show a running box's port on the host's loopback", TAKES(
+    {"publish", CALLS(command_publish), "show a running box's port on the host's loopback", TAKES(
         OPERAND(REQUIRED, port, "[HOSTPORT:]PORT", "the box's port, and the host's if it differs"),
         RUN)},
-    {"share", command_share, "show a running box one more path", TAKES(
+    {"share", CALLS(command_share), "show a running box one more path", TAKES(
         SWITCH(writable, "--rw", "let it write there too"),
         OPERAND(REQUIRED, path, "PATH", "a file or a folder"),
         RUN)},
-    {"watch", command_watch, "show a box's connections, and answer --ask", TAKES(RUN, JSON)},
-    {"diff", command_diff, "show the changes of a --review run, or the held ones", TAKES(
+    {"watch", CALLS(command_watch), "show a box's connections, and answer --ask", TAKES(RUN, JSON)},
+    {"diff", CALLS(command_diff), "show the changes of a --review run, or the held ones", TAKES(
         RUN,
         SWITCH(list, "--list", "list the changed paths"),
         SWITCH(patch, "--patch", "print an exact patch for `git apply`"),
         JSON, HELD, HELD_PATHS)},
-    {"apply", command_apply, "write reviewed or held changes to the workspace", TAKES(
+    {"apply", CALLS(command_apply), "write reviewed or held changes to the workspace", TAKES(
         RUN,
         SWITCH(force, "--force", "overwrite what the host has changed too"),
         VALUE(branch, "--branch", "NAME", "make a new branch, and leave the work tree alone"),
         HELD, HELD_PATHS)},
-    {"discard", command_discard, "delete a review's changes, or the held ones", TAKES(
+    {"discard", CALLS(command_discard), "delete a review's changes, or the held ones", TAKES(
         RUN,
         SWITCH(force, "--force", "even if they are partly applied, or damaged"),
         HELD, HELD_PATHS)},
-    {"undo", command_undo, "put back what a run changed", TAKES(
+    {"undo", CALLS(command_undo), "put back what a run changed", TAKES(
         RUN,
         SWITCH(list, "--list", "only list the run's changes"),
         SWITCH(json, "--json", "only list them, as JSON"),
         SWITCH(force, "--force", "overwrite later work too"),
         OPERAND(REST, rest, "[-- PATH...]", "only these paths"))},
-    {"attest", command_attest, "make or check an in-toto statement of a run", TAKES(
+    {"attest", CALLS(command_attest), "make or check an in-toto statement of a run", TAKES(
         RUN,
         VALUE(verify, "--verify", "FILE", "check this statement instead of making one"),
         VALUE(key, "--key", "FILE", "the SSH key to sign with, or the one to require"),
         VALUE(log, "--log", "FILE", "read this log instead of the recorded one"),
         SWITCH(json, "--json", "no effect: a statement is always JSON"))},
-    {"sign-in", command_sign_in, "list, accept or discard the sign-ins that boxes made", TAKES(
+    {"sign-in", CALLS(command_sign_in), "list, accept or discard the sign-ins that boxes made", TAKES(
         VALUE(accept, "--accept", "ID", "store this one in your real login"),
         VALUE(discard, "--discard", "ID", "delete this one"))},
-    {"store", command_store, "list what agentjail keeps, and its size", TAKES(
+    {"store", CALLS(command_store), "list what agentjail keeps, and its size", TAKES(
         SWITCH(prune, "--prune", "delete old snapshots, and deleted workspaces' homes"),
         JSON)},
-    {"reset", command_reset, "delete this workspace's kept homes", TAKES(WORKSPACE)},
+    {"reset", CALLS(command_reset), "delete this workspace's kept homes", TAKES(WORKSPACE)},
     {0},
 };
 /* clang-format on */
@@ -101,4 +110,11 @@ const struct subcommand *commands_find(const char *name)
         if (string_equal(name, command->name))
             return command;
     return NULL;
+}
+
+int commands_finish(int status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die_errno("cannot write the output");
+    return status;
 }

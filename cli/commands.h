@@ -8,11 +8,15 @@
 
 #include "cli/parser.h"
 
+#define TOOLS_PROGRAM "agentjail-tools"
+
 /* Ends with an entry whose name is NULL. */
 extern const struct subcommand subcommands[];
 
 /* NULL if there is none. */
 const struct subcommand *commands_find(const char *name);
+/* Returns `status` once all output has been written, or dies. */
+int commands_finish(int status);
 
 int command_allow(const struct args *args);
 int command_apply(const struct args *args);

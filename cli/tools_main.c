@@ -1,18 +1,8 @@
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
+/* agentjail-tools: the subcommands. agentjail starts it, with its own path as the first word. */
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"
-
-/* If one were closed, the next file opened would take its place, and the box would inherit it. */
-static void open_standard_streams(void)
-{
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-            die("cannot open /dev/null in place of closed descriptor %d", fd);
-}
+#include "host/install.h"
 
 static bool asks_for_help(char **words)
 {
@@ -22,32 +12,29 @@ static bool asks_for_help(char **words)
     return false;
 }
 
-static int dispatch(char **words)
+static int dispatch(const struct subcommand *command, char **words)
 {
     static struct args args;
-    const struct subcommand *command = commands_find(*words);
     struct error error;
 
-    if (string_equal(*words, "--complete"))
-        return command_complete(words + 1);
-    if (!command)
-        return command_run(words);
-    if (asks_for_help(words + 1)) {
+    if (asks_for_help(words)) {
         command_help(command);
         return 0;
     }
-    if (!parser_parse(command, words + 1, &args, &error))
+    if (!parser_parse(command, words, &args, &error))
         die_error(&error);
     return command->run(&args);
 }
 
 int main(int argc, char **argv)
 {
-    process_note_arguments(argv);
-    open_standard_streams();
+    const char *name = argc > 1 ? argv[1] : NULL;
+    const struct subcommand *command = commands_find(name);
 
-    int status = dispatch(argv + (argc > 0));
-    if (fflush(stdout) != 0 || ferror(stdout))
-        die_errno("cannot write the output");
-    return status;
+    if ((!command && !string_equal(name, "--complete")) || *argv[0] != '/' ||
+        string_ends_with(argv[0], "/" TOOLS_PROGRAM))
+        die(TOOLS_PROGRAM " is a part of agentjail, and is not run by hand");
+    process_note_arguments(argv);
+    install_set_executable(argv[0]);
+    return commands_finish(command ? dispatch(command, argv + 2) : command_complete(argv + 2));
 }

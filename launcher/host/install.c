@@ -9,13 +9,23 @@
 #include "base/report.h"
 #include "config.h"
 
+static char *own_path;
+
+void install_set_executable(const char *path)
+{
+    own_path = xstrdup(path);
+}
+
 const char *install_executable(void)
 {
-    static char path[PATH_MAX];
+    char path[PATH_MAX];
 
-    if (!*path && readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
+    if (own_path)
+        return own_path;
+    ssize_t length = readlink("/proc/self/exe", path, sizeof(path));
+    if (length < 0)
         die_errno("cannot find agentjail's own executable through /proc/self/exe");
-    return path;
+    return own_path = xstrndup(path, (size_t)length);
 }
 
 /* An installed tree has the configured shape, and the build tree the default one. */

@@ -1,6 +1,9 @@
 /* Where this installation's own files are, found from the running executable. */
 #pragma once
 
+/* For a helper that stands in for agentjail. Call it before any of the others. */
+void install_set_executable(const char *path);
+
 /* Canonical paths that last as long as the process. Each dies if its folder is missing. */
 const char *install_executable(void);
 const char *install_helpers(void);

@@ -8,4 +8,3 @@ $(LIBEXEC)/agentjail-scanner: $(SCANNER_MAIN) $(O)/libscanner.a $(O)/libformats.
 	$(call link,$(SCANNER_PACKAGES))
 
 HELPERS += $(LIBEXEC)/agentjail-scanner
-LAUNCHER_PARTS += $(O)/libscanner.a

@@ -10,7 +10,7 @@ FUZZ_FLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,un
 fuzz_wraps = $(addprefix -Wl$(comma)--wrap=,$(sort $(shell grep -oh '__wrap_[A-Za-z0-9_]*' $(1) | cut -c8-)))
 
 $(O)/fuzz_%: $(O)/obj/tests/fuzz/fuzz_%.o $(O)/obj/tests/fuzz/fuzz.o $(O)/libinspector.a \
-		$(O)/libgateway.a $(O)/liboci.a $(O)/libregistry.a $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
+		$(O)/libgateway.a $(O)/liboci.a $(O)/libregistry.a $(O)/libscanner.a $(LAUNCHER_ARCHIVES)
 	$(call link,$(LAUNCHER_PACKAGES) $(INSPECTOR_PACKAGES) libseccomp expat) -pthread -fsanitize=fuzzer \
 		$(call fuzz_wraps,tests/fuzz/fuzz.c tests/fuzz/fuzz_$*.c)
 $(O)/fuzz_hook_messages: $(O)/obj/bpf/loader/session.o

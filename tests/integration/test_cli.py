@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from lab import layout
 from lab.harness import Case
@@ -86,3 +87,10 @@ class Table(Case):
         self.host(f"ssh-keygen -qt ed25519 -N '' -f key; {self.binary} attest --log {self.log} --key key >run.json")
         verify = f"{self.binary} attest --verify run.json --log {self.log}"
         self.assertIn("Good signature", self.host(f"{verify} --key /dev/fd/7 7<key.pub"))
+
+
+class Tools(Case):
+    def test_the_subcommands_program_is_not_run_by_hand(self):
+        tools = Path(self.binary).parents[1] / "libexec/agentjail/agentjail-tools"
+        self.assertIn("is not run by hand", self.host(f"{tools} ps 2>&1 || test $? = 125"))
+        self.assertIn("WORKSPACE", self.subcommand("ps").stdout)

@@ -1,6 +1,6 @@
 # One Criterion program for each file in this folder. Archives supply only what a test uses.
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(O)/tests/%,$(wildcard tests/unit/test_*.c))
-UNIT_ARCHIVES += $(O)/liblauncher.a $(LAUNCHER_PARTS) $(O)/libbase.a
+UNIT_ARCHIVES += $(O)/libscanner.a $(LAUNCHER_ARCHIVES)
 
 # Criterion finds its tests in sections that nothing refers to.
 $(O)/tests/test_%: $(O)/obj/tests/unit/test_%.o $(UNIT_ARCHIVES)
