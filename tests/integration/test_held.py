@@ -386,6 +386,7 @@ class StateFolder(Held):
             self.out("true", "--hold", "absent/")
             return before == bases()
 
+        self.out("true", "--hold", "absent/")
         self.until(idle_run_keeps_them, "a run that writes no base")
         before = bases()
         self.host("mkdir absent; echo new > absent/file")
