@@ -40,7 +40,8 @@ deb: recipes
 	@ls $(O)/deb/*.deb
 
 # What the packages run: integration tests that need no agent, no network and no root.
+CORE_TESTS = egress files guard policy process secrets
 check-core:
-	@tests/integration/run egress files guard policy process secrets
+	@tests/integration/run $(CORE_TESTS)
 
 .PHONY: install-extras dist recipes deb check-core
