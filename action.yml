@@ -32,6 +32,12 @@ inputs:
   working-directory:
     description: Where the script starts.
     default: .
+  sha256:
+    description: The checksum of the release's tarball, or one for each architecture. The default is in the release's SHA256SUMS.
+    default: ''
+  download-url:
+    description: A folder that has the release's files. The default is the release in the action's own repository.
+    default: ''
 
 outputs:
   log:
@@ -45,6 +51,10 @@ runs:
   using: composite
   steps:
     - shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        INPUT_DOWNLOAD_URL: ${{ inputs.download-url }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
       run: '"$GITHUB_ACTION_PATH/packaging/ci/action-install"'
     - id: box
       shell: bash

@@ -4,7 +4,7 @@ import json
 import signal
 from pathlib import Path
 
-from lab import layout
+from lab import layout, servers
 from lab.harness import CURL, Case
 
 
@@ -73,6 +73,60 @@ class Action(Case):
         self.assertEqual((len(token), last, list(outputs)), (32, f"::{token}::", ["log", "values"]))
         self.assertIn("::error::unfinished", inside)
         self.assertNotIn(token, "".join(inside))
+
+
+class Install(Case):
+    """The action's first step, and a release whose program is a stand-in."""
+
+    def setUp(self):
+        super().setUp()
+        self.write("~/action/Makefile", "VERSION = 9.8.7\n")
+        self.program = self.write("~/action/packaging/ci/install", (layout.SOURCE / "packaging/ci/action-install").read_text(), 0o755)
+        self.write_script("top/bin/agentjail", "echo agentjail 9.8.7")
+        self.tarball = f"agentjail-9.8.7-linux-{self.host('uname -m')}.tar.gz"
+        self.sum = self.host(f"tar -czf {self.tarball} top; sha256sum file {self.tarball} >SHA256SUMS; sha256sum <{self.tarball}")[:64]
+        self.env |= {"GITHUB_PATH": str(self.path("~/temp/path")), "RUNNER_TEMP": str(self.path("~/temp"))}
+        self.env["INPUT_DOWNLOAD_URL"] = f"file://{self.cwd}/"
+
+    def install(self, **variables):
+        self.write("~/temp/path")
+        self.env |= variables
+        return self.call(self.program)
+
+    def assert_installs(self, **variables):
+        done = self.install(**variables)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertEqual(self.host("$(cat ~/temp/path)/agentjail"), "agentjail 9.8.7")
+
+    def assert_refuses(self, cause, **variables):
+        self.assert_fails(self.install(**variables), cause, 125)
+        self.assertEqual(self.read("~/temp/path"), "")
+
+    def test_the_releases_checksum(self):
+        self.assert_installs()
+        self.host(f"echo >>{self.tarball}")
+        self.assert_refuses("SHA256SUMS does not give")
+        self.host(f"sha256sum <{self.tarball} | sed s/-/other.tar.gz/ >SHA256SUMS")
+        self.assert_refuses("SHA256SUMS does not give")
+
+    def test_a_pinned_checksum_overrules_the_releases(self):
+        self.assert_refuses('"sha256" input does not give', INPUT_SHA256="0" * 64)
+        self.path("SHA256SUMS").unlink()
+        self.assert_installs(INPUT_SHA256=f"{'0' * 64}\r\n{self.sum.upper()}  {self.tarball}\r\n")
+        self.assert_refuses('set "download-url" too', INPUT_DOWNLOAD_URL="")
+
+    def test_the_address_is_the_actions_own(self):
+        self.env |= {"INPUT_DOWNLOAD_URL": "", "ACTION_REPOSITORY": "team/fork"}
+        self.assert_refuses("cannot download", GITHUB_SERVER_URL="http://allowed.test")
+        self.assert_refuses("does not give", GITHUB_SERVER_URL="https://allowed.test")
+        paths = [f"/team/fork/releases/download/v9.8.7/{name}" for name in (self.tarball, "SHA256SUMS")]
+        self.assertEqual([request.path for request in servers.seen.requests], paths)
+
+    def test_the_runners_own_serves_if_it_has_that_version(self):
+        self.env["PATH"] = f"{self.path('top/bin')}:{self.env['PATH']}"
+        self.assertEqual((self.install().returncode, self.read("~/temp/path")), (0, ""))
+        self.write_script("top/bin/agentjail", "echo agentjail 0.1.0")
+        self.assert_installs()
 
 
 class Container(Case):
