@@ -1,4 +1,3 @@
-$(LIBEXEC)/agentjail-root-owned.cjs: launcher/plan/setup/agentjail-root-owned.cjs
+DATA += $(SHARE)/node/root-owned.cjs
+$(SHARE)/node/root-owned.cjs: launcher/plan/setup/agentjail-root-owned.cjs
 	$(INSTALL) -Dm644 $< $@
-
-HELPERS += $(LIBEXEC)/agentjail-root-owned.cjs

@@ -36,7 +36,7 @@ void root_owned_plan(struct plan *plan)
     }
     if (!origin)
         return;
-    autofree char *script = path_join(install_helpers(), "agentjail-root-owned.cjs");
+    autofree char *script = path_join(install_data(), "node/root-owned.cjs");
     const char *others = plan_get(plan, "NODE_OPTIONS");
     autofree char *options = xasprintf("--require=" SCRIPT "%s%s", others ? " " : "", others ?: "");
 
