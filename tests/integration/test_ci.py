@@ -28,9 +28,10 @@ class Action(Case):
     def test_variables_and_secrets(self):
         step = {"MODE": "ci", "NPM_TOKEN": "real1", "API": "real-value-2", "ABSENT": ""}
         self.env |= step | {"GITHUB_SHA": "abc", "ACTIONS_RUNTIME_TOKEN": "real3"}
-        script = "echo got $MODE $GITHUB_SHA ${API:+placeholder}; env # private words"
+        self.env["GITHUB_EVENT_PATH"] = str(self.write("~/temp/_github_workflow/event.json", "event"))
+        script = "echo got $MODE $GITHUB_SHA $(cat $GITHUB_EVENT_PATH) ${API:+placeholder}; env # private words"
         done, outputs = self.step(script, variables=json.dumps(step, indent=2), secrets="API@allowed.test\r\nABSENT@other.test")
-        self.assertRegex(done.stdout, "(?s)ABSENT is empty.*NPM_TOKEN looks like a credential.*got ci abc placeholder")
+        self.assertRegex(done.stdout, "(?s)ABSENT is empty.*NPM_TOKEN looks like a credential.*got ci abc event placeholder")
         self.assertNotIn("real", done.stdout)
         self.assertNotIn("private words", self.read(outputs["log"]))
 
