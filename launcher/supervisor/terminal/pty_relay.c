@@ -23,6 +23,7 @@
 #include "supervisor/terminal/output_filter.h"
 #include "supervisor/terminal/resume_hint.h"
 #include "supervisor/terminal/screen_reset.h"
+#include "supervisor/terminal/type_ahead.h"
 
 enum {
     CHUNK = 4096,       /* a line discipline's buffer */
@@ -83,14 +84,6 @@ static struct {
     struct timer widening; /* runs while the pty is narrowed */
 } loan;
 
-/* Input that the caller's terminal had already edited when it was grabbed. */
-static struct {
-    size_t unread;
-    bool echoed;
-    struct text echo; /* what the pty is about to echo a second time */
-    size_t matched;
-} cooked;
-
 static bool is_empty(const struct chunk *buffer)
 {
     return buffer->start == buffer->end;
@@ -136,43 +129,6 @@ static void hang_up(void)
     loop_close(&master);
 }
 
-static void expect_echo(char key, const struct termios *modes)
-{
-    if (key == '\n')
-        text_add(&cooked.echo, "\r\n");
-    else if (key != '\t' && (unsigned char)key < ' ' && (modes->c_lflag & ECHOCTL))
-        text_printf(&cooked.echo, "^%c", key + '@');
-    else
-        text_add_bytes(&cooked.echo, &key, 1);
-}
-
-static void uncook_input(char *bytes, size_t length)
-{
-    struct termios modes;
-
-    if (cooked.unread == 0 || tcgetattr(master.fd, &modes) < 0)
-        return;
-    for (size_t i = 0; i < length && cooked.unread > 0; i++, cooked.unread--) {
-        if (bytes[i] == '\0') /* how a line discipline stores an end-of-file */
-            bytes[i] = (char)modes.c_cc[VEOF];
-        else if (cooked.echoed && (modes.c_lflag & ECHO) && cooked.echo.length < CHUNK * 2UL)
-            expect_echo(bytes[i], &modes);
-    }
-}
-
-static void drop_second_echo(void)
-{
-    while (cooked.matched < cooked.echo.length && !is_empty(&output) &&
-           output.bytes[output.start] == cooked.echo.data[cooked.matched]) {
-        output.start++;
-        cooked.matched++;
-    }
-    if (cooked.matched == cooked.echo.length || !is_empty(&output)) {
-        text_clear(&cooked.echo);
-        cooked.matched = 0;
-    }
-}
-
 /* The pty has made each newline CR LF, and the screen is about to do so again. */
 static size_t drop_second_returns(char *bytes, size_t start, size_t end)
 {
@@ -198,8 +154,7 @@ static void grab(void)
 
     if (!before)
         return;
-    cooked.unread = before->c_lflag & ICANON ? host_tty_waiting() : 0;
-    cooked.echoed = before->c_lflag & ECHO;
+    type_ahead_begin(before);
     pty_relay_resize();
 }
 
@@ -295,7 +250,7 @@ static void receive_input(void)
         }
         return;
     }
-    uncook_input(bytes, (size_t)length);
+    type_ahead_restore_keys(master.fd, bytes, (size_t)length);
     if (loan.borrower && pty_relay_can_lend())
         loan.borrower->keys(bytes, (size_t)length);
     else
@@ -311,9 +266,8 @@ static bool receive_output(void)
 
     if (length <= 0)
         return false;
-    output.start = 0;
     output.end = (size_t)length;
-    drop_second_echo();
+    output.start = type_ahead_second_echo(output.bytes, output.end);
     return true;
 }
 
