@@ -66,8 +66,11 @@ void path_remember_folders(bool on)
     table_free(&folders, forget);
 }
 
-/* An absent name is remembered only if the walk goes on `below` it, as many others then will. */
-static int look(const struct text *path, bool below, struct stat *info)
+/*
+ * lstat(), from memory if the path is a folder that was seen before. An absent name is remembered
+ * only if the walk goes on `below` it, as many others then will.
+ */
+static int lstat_remembered(const struct text *path, bool below, struct stat *info)
 {
     void *known = remembering ? table_get(&folders, path->data, path->length) : NULL;
 
@@ -127,7 +130,7 @@ static char *step(struct walker *walker, const char *name, bool below)
     if (walk->missing)
         return NULL;
     const char *next = walker->at.data;
-    if (look(&walker->at, below, &walk->info) < 0 ||
+    if (lstat_remembered(&walker->at, below, &walk->info) < 0 ||
         (S_ISLNK(walk->info.st_mode) && (length = readlink(next, target, PATH_MAX)) <= 0))
         walk->error = errno;
     else if (length > 0 && ++walker->links > MAX_LINKS)
