@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "confine/user_map.h"
 #include "host/diagnose.h"
 #include "host/identity.h"
 #include "host/places.h"
@@ -35,17 +36,14 @@ static void lock(struct review *review)
 
 void review_pass_over_own_modes(void)
 {
-    autofree char *users = xasprintf("%u %u 1", geteuid(), geteuid());
-    autofree char *groups = xasprintf("%u %u 1", getegid(), getegid());
+    struct user_ids own = user_map_own_ids();
 
     if (geteuid() == 0 && identity_choose(NULL)->shifted)
         return;
     identity_settle();
     if (prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) < 0 || unshare(CLONE_NEWUSER) < 0)
         diagnose_die(DIAGNOSE_NAMESPACES, "create a user namespace");
-    if (!file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
-        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
-        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+    if (!user_map_write(own, own))
         diagnose_die(DIAGNOSE_PRIVILEGE, "map the user");
 }
 

@@ -17,17 +17,15 @@
 #include "base/file.h"
 #include "base/report.h"
 #include "confine/landlock.h"
+#include "confine/user_map.h"
 #include "seccomp-profiles/filter.h"
 
 /* In a user namespace of their own, users pass over the modes of their own files, and no others. */
 static void become_owner(void)
 {
-    autofree char *users = xasprintf("%u %u 1", geteuid(), geteuid());
-    autofree char *groups = xasprintf("%u %u 1", getegid(), getegid());
+    struct user_ids own = user_map_own_ids();
 
-    if (unshare(CLONE_NEWUSER) < 0 || !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
-        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
-        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+    if (unshare(CLONE_NEWUSER) < 0 || !user_map_write(own, own))
         die_errno("the scanner cannot create a user namespace");
 }
 

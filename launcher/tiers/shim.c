@@ -9,8 +9,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/process.h"
+#include "confine/user_map.h"
 #include "proto/fdpass.h"
 
 enum {
@@ -18,14 +18,12 @@ enum {
 };
 
 /* Only a process that still has capabilities may map the box's own root. */
-static _Noreturn void make_users(const char *users, const char *groups, int link)
+static _Noreturn void make_users(struct user_ids inside, struct user_ids outside, int link)
 {
     int made = -1;
 
     if (unshare(CLONE_NEWUSER) < 0 || prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) < 0 ||
-        !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
-        !file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") ||
-        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups) ||
+        !user_map_write(inside, outside) ||
         (made = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC)) < 0 ||
         !fdpass_send(link, "", 1, &(struct fdpass_fds){{made}, 1}))
         die_errno("cannot make a user namespace for the tier");
@@ -34,8 +32,6 @@ static _Noreturn void make_users(const char *users, const char *groups, int link
 
 int shim_make_users(const struct identity *identity, uid_t uid, gid_t gid)
 {
-    autofree char *users = xasprintf("%u %u 1", uid, identity->uid);
-    autofree char *groups = xasprintf("%u %u 1", gid, identity->gid);
     struct fdpass_fds made;
     int link[2];
     char byte;
@@ -45,7 +41,8 @@ int shim_make_users(const struct identity *identity, uid_t uid, gid_t gid)
     fdpass_pair(link);
     pid_t child = shim_fork();
     if (child == 0)
-        make_users(users, groups, link[1]);
+        make_users((struct user_ids){uid, gid}, (struct user_ids){identity->uid, identity->gid},
+                   link[1]);
     close(link[1]);
     if (process_wait(child) != 0 || fdpass_receive(link[0], &byte, 1, &made) != 1 ||
         made.count != 1)

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/report.h"
+#include "confine/user_map.h"
 #include "init/command.h"
 #include "proto/fdpass.h"
 #include "proto/guest_proto.h"
@@ -48,14 +49,10 @@ static void mend_terminal_device(int terminal)
 /* To gVisor the user is root, and so is the owner of their files. A namespace renames both. */
 static void become_user(const struct guest_setup *setup)
 {
-    autofree char *users = xasprintf("%u 0 1", setup->uid);
-    autofree char *groups = xasprintf("%u 0 1", setup->gid);
-
     if (setup->uid == 0 && setup->gid == 0)
         return;
-    if (unshare(CLONE_NEWUSER) < 0 || !file_write_string(AT_FDCWD, "/proc/self/uid_map", users) ||
-        (!file_write_string(AT_FDCWD, "/proc/self/setgroups", "deny") && errno != ENOENT) ||
-        !file_write_string(AT_FDCWD, "/proc/self/gid_map", groups))
+    if (unshare(CLONE_NEWUSER) < 0 ||
+        !user_map_write((struct user_ids){setup->uid, setup->gid}, (struct user_ids){0, 0}))
         die_errno("the guest cannot become user %u", setup->uid);
     (void)capability_drop_bounds();
     if (!capability_set((struct capabilities){0}))
