@@ -1,5 +1,5 @@
 /*
- * A response from a host without secrets passes unchanged. From a host with secrets, every byte is
+ * A body from a host without secrets passes unchanged. From a host with secrets, every byte is
  * searched for them. A secret may span chunks, so the body is chunked anew. If a placeholder and
  * its secret differ in length, a body with a Content-Length is sent in chunks too.
  */
@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/reader.h"
+#include "inspector/reply_head.h"
 #include "inspector/supervisor.h"
 #include "inspector/vault.h"
 
@@ -99,7 +100,7 @@ static void send_head(struct http1 *http1, struct http_head *head)
     buffer_add(&copy, (struct http_span){buffer_span(&http1->server.in).at, head->length});
     buffer_drop(&http1->server.in, head->length);
     if (reframes) {
-        http_parse_response(copy.data, copy.end, head);
+        reply_head_parse(&copy, head);
         copy.end = http_remove(copy.data, copy.end, head, "content-length") - 2;
         buffer_add_string(&copy, "Transfer-Encoding: chunked\r\n\r\n");
     }
@@ -165,17 +166,17 @@ static void accept_head(struct http1 *http1, struct http_head *head)
 
 static bool take_head(struct http1 *http1)
 {
-    struct http_span bytes = buffer_span(&http1->server.in);
+    bool is_silent = buffer_length(&http1->server.in) == 0;
     struct body *body = &http1->response_body;
     struct http_head head;
-    enum http_result result = http_parse_response(bytes.at, bytes.length, &head);
+    enum http_result result = reply_head_parse(&http1->server.in, &head);
 
     if (result == HTTP_INCOMPLETE && !http1->server.ended)
         return false;
     /* Clients retry a request by themselves when a keep-alive connection closes under it. */
-    if (bytes.length == 0 && http1->was_answered)
+    if (is_silent && http1->was_answered)
         http1_close(http1, false);
-    else if (bytes.length == 0)
+    else if (is_silent)
         withhold(http1, INSPECTOR_NO_RESPONSE);
     else if (result != HTTP_COMPLETE || !body_of_response(body, &head, http1->asks_head) ||
              (head.status == HTTP_SWITCHING &&
@@ -260,7 +261,8 @@ static bool take_frame_header(struct http1 *http1)
     bytes.length -= header.left;
     stream_write(&http1->client, bytes);
     buffer_drop(&http1->server.in, bytes.length);
-    http1->response_body = (struct body){length > 0 ? BODY_COUNTED : BODY_DONE, length};
+    http1->response_body =
+        (struct body){.state = length > 0 ? BODY_COUNTED : BODY_DONE, .left = length};
     return true;
 }
 

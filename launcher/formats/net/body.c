@@ -12,7 +12,7 @@ static bool start_counted(struct body *body, const struct http_head *head)
             continue;
         if (!http_span_number(field.value, 10, &length) || (seen && length != body->left))
             return false;
-        *body = (struct body){length > 0 ? BODY_COUNTED : BODY_DONE, length};
+        *body = (struct body){.state = length > 0 ? BODY_COUNTED : BODY_DONE, .left = length};
         seen = true;
     }
     return true;
@@ -40,7 +40,9 @@ bool body_of_response(struct body *body, const struct http_head *head, bool answ
     *body = (struct body){.state = BODY_DONE};
     if (answers_head || head->status < 200 || head->status == 204 || head->status == 304)
         return true;
-    return start(body, head, BODY_UNTIL_CLOSE);
+    bool is_clear = start(body, head, BODY_UNTIL_CLOSE);
+    body->is_reply = true;
+    return is_clear;
 }
 
 uint64_t body_content_ahead(const struct body *body)
@@ -75,14 +77,14 @@ static bool quotes_are_closed(struct http_span extensions)
 
 static bool read_chunk_size(struct body *body, struct http_span line)
 {
+    struct http_span digits = http_span_until(&line, ";");
     uint64_t size;
 
-    if (!http_span_number(http_span_until(&line, ";"), 16, &size) || !quotes_are_closed(line))
+    if (!http_span_number(body->is_reply ? http_span_trimmed(digits) : digits, 16, &size) ||
+        !(body->is_reply || quotes_are_closed(line)))
         return false;
-    if (size > 0)
-        *body = (struct body){BODY_CHUNK_DATA, size};
-    else
-        *body = (struct body){BODY_TRAILERS, HTTP_HEAD_LIMIT};
+    body->state = size > 0 ? BODY_CHUNK_DATA : BODY_TRAILERS;
+    body->left = size > 0 ? size : HTTP_HEAD_LIMIT;
     return true;
 }
 
@@ -94,11 +96,14 @@ static bool read_trailer(struct body *body, struct http_span line)
         *body = (struct body){.state = BODY_DONE};
         return true;
     }
-    if (line.length > body->left || !http_parse_field(line, &field))
+    if (line.length > body->left)
         return false;
     body->left -= line.length;
+    if (body->is_reply)
+        return true;
     /* Some servers merge trailers into the head. */
-    return !http_span_is(field.name, "host") && !http_span_is(field.name, "content-length") &&
+    return http_parse_field(line, &field) && !http_span_is(field.name, "host") &&
+           !http_span_is(field.name, "content-length") &&
            !http_span_is(field.name, "transfer-encoding");
 }
 
@@ -112,28 +117,36 @@ static bool read_line(struct body *body, struct http_span line)
     return line.length == 0;
 }
 
+static enum http_result take_line(struct body *body, struct http_span *rest)
+{
+    size_t longest = body->is_reply ? HTTP_HEAD_LIMIT : BODY_LINE_LIMIT;
+    size_t limit = body->state == BODY_CHUNK_END ? 2 : longest;
+    struct http_span window = {rest->at, rest->length < limit ? rest->length : limit};
+    struct http_span line;
+    enum http_result result = HTTP_INCOMPLETE;
+
+    if (!body->is_reply)
+        result = http_take_line(&window, &line);
+    else if (http_take_loose_line(&window, &line))
+        result = HTTP_COMPLETE;
+    if (result != HTTP_COMPLETE)
+        return rest->length < limit ? result : HTTP_MALFORMED;
+    if (!read_line(body, line))
+        return HTTP_MALFORMED;
+    *rest = (struct http_span){window.at, rest->length - (size_t)(window.at - rest->at)};
+    return HTTP_COMPLETE;
+}
+
 enum http_result body_take(struct body *body, struct http_span *rest)
 {
     uint64_t content = body_content_ahead(body);
-    size_t count;
 
     if (rest->length == 0)
         return HTTP_INCOMPLETE;
-    if (content > 0) {
-        count = content < rest->length ? (size_t)content : rest->length;
-        body_skip(body, count);
-    } else {
-        size_t limit = body->state == BODY_CHUNK_END ? 2 : BODY_LINE_LIMIT;
-        struct http_span window = {rest->at, rest->length < limit ? rest->length : limit};
-        struct http_span line;
-        enum http_result result = http_take_line(&window, &line);
-
-        if (result != HTTP_COMPLETE)
-            return rest->length < limit ? result : HTTP_MALFORMED;
-        if (!read_line(body, line))
-            return HTTP_MALFORMED;
-        count = line.length + 2;
-    }
+    if (content == 0)
+        return take_line(body, rest);
+    size_t count = content < rest->length ? (size_t)content : rest->length;
+    body_skip(body, count);
     *rest = (struct http_span){rest->at + count, rest->length - count};
     return HTTP_COMPLETE;
 }

@@ -4,7 +4,7 @@
 #include "formats/net/http.h"
 
 enum {
-    BODY_LINE_LIMIT = 8192, /* for a chunk's size line and for each trailer */
+    BODY_LINE_LIMIT = 8192, /* for a request's chunk size lines and trailers, each */
 };
 
 enum body_state {
@@ -21,6 +21,7 @@ enum body_state {
 struct body {
     enum body_state state;
     uint64_t left; /* bytes of content, of this chunk, or that trailers may still take */
+    bool is_reply; /* its lines are read as leniently as curl reads them */
 };
 
 /* These start a body from its head. False if the framing is ambiguous. */

@@ -62,7 +62,7 @@ bool http_span_number(struct http_span span, unsigned base, uint64_t *number)
     return span.length > 0;
 }
 
-static struct http_span trimmed(struct http_span span)
+struct http_span http_span_trimmed(struct http_span span)
 {
     while (span.length > 0 && is_one_of(span.at[0], " \t"))
         advance(&span, 1);
@@ -99,11 +99,23 @@ enum http_result http_take_line(struct http_span *rest, struct http_span *line)
     return HTTP_INCOMPLETE;
 }
 
+bool http_take_loose_line(struct http_span *rest, struct http_span *line)
+{
+    const char *end = memchr(rest->at, '\n', rest->length);
+
+    if (!end)
+        return false;
+    *line = (struct http_span){rest->at, (size_t)(end - rest->at)};
+    advance(rest, line->length + 1);
+    line->length -= line->length > 0 && end[-1] == '\r';
+    return true;
+}
+
 static bool split_field(struct http_span line, struct http_field *field)
 {
     field->name = http_span_until(&line, ":");
     bool has_colon = http_span_skip(&line, ":");
-    field->value = trimmed(line);
+    field->value = http_span_trimmed(line);
     return has_colon;
 }
 
@@ -207,7 +219,7 @@ bool http_lists(const struct http_head *head, const char *name, const char *word
         if (!http_span_is(field.name, name))
             continue;
         do {
-            if (http_span_is(trimmed(http_span_until(&field.value, ",")), word))
+            if (http_span_is(http_span_trimmed(http_span_until(&field.value, ",")), word))
                 return true;
         } while (http_span_skip(&field.value, ","));
     }

@@ -31,7 +31,7 @@ static bool authority_matches(const struct origin *origin, struct http_span auth
 
     if (!take_host(origin, &rest, named_host))
         return false;
-    if (rest.length == 0 ||
+    if (rest.length == 0 || http_span_is(rest, ":") ||
         (http_span_skip(&rest, ":") && http_span_number(rest, 10, &port) && port == origin->port))
         return true;
     name_escape(authority.at, authority.length, named_host);
