@@ -19,7 +19,7 @@ enum filter_outcome {
 /* One request and its reply. Idle when zeroed. */
 struct filter_call {
     const struct filter *filter;
-    uint32_t id;
+    uint64_t id;
     char *argument;         /* from the verdict */
     struct http_head head;  /* of the request, with its placeholders */
     struct buffer body;     /* of the request, then of the reply */

@@ -33,7 +33,7 @@ enum response_stage {
 
 /* Zero all but the first group to begin. */
 struct http1 {
-    uint32_t id;
+    uint64_t id;
     struct origin origin;
     struct stream client;
     struct stream server;

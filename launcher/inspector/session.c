@@ -42,7 +42,7 @@ static bool holds_requests(const struct http1 *http1)
 static void destroy(struct inspector_session *session, enum inspector_fault fault)
 {
     struct http1 *http1 = &session->http1;
-    uint32_t id = http1->id;
+    uint64_t id = http1->id;
     bool lost = !fault && holds_requests(http1);
 
     http1_free(http1);
@@ -198,7 +198,7 @@ void session_open(const struct inspector_message *message, struct fdpass_fds *fd
     run(session);
 }
 
-static struct inspector_session *find(uint32_t id)
+static struct inspector_session *find(uint64_t id)
 {
     return id < sessions.count ? sessions.items[id] : NULL;
 }
@@ -228,7 +228,7 @@ void session_apply_note(const struct inspector_message *note, struct fdpass_fds 
     run(session);
 }
 
-void session_cut(uint32_t id)
+void session_cut(uint64_t id)
 {
     if (find(id) && !find(id)->http1.call.must_finish)
         destroy(find(id), INSPECTOR_NO_FAULT);

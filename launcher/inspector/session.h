@@ -11,5 +11,5 @@ void session_apply_verdict(const struct inspector_message *verdict);
 /* Handles INSPECTOR_NOTE. */
 void session_apply_note(const struct inspector_message *note, struct fdpass_fds *fds);
 /* These handle INSPECTOR_CUT and INSPECTOR_FINISH. */
-void session_cut(uint32_t id);
+void session_cut(uint64_t id);
 void session_finish_all(void);

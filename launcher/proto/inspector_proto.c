@@ -8,6 +8,16 @@ enum {
     TEXT_LIMIT = (INSPECTOR_LIMIT - HEAD_SIZE) / INSPECTOR_TEXTS - 1,
 };
 
+uint64_t inspector_stream_id(uint64_t connection, uint32_t stream)
+{
+    return (uint64_t)stream << 32 | connection;
+}
+
+uint32_t inspector_connection_of(uint64_t id)
+{
+    return (uint32_t)id;
+}
+
 size_t inspector_encode(const struct inspector_message *message, char bytes[INSPECTOR_LIMIT])
 {
     char *at = mempcpy(bytes, message, HEAD_SIZE);

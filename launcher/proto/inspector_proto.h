@@ -3,7 +3,8 @@
  * strings. As with the gateway, the inspector parses and the supervisor decides.
  *
  * A connection goes:  CONNECTION,  for each request REQUEST > VERDICT and, if it passed, RESPONSE,
- * and at last CLOSED. A set of secrets is a mask, with a bit for each one's id.
+ * and at last CLOSED. Each stream of HTTP/2 goes likewise, from its one REQUEST to its own CLOSED,
+ * under an id from inspector_stream_id(). A set of secrets is a mask, with a bit for each one's id.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ enum {
     INSPECTOR_SECRETS = 64,
     INSPECTOR_METHOD_LIMIT = 32,
     INSPECTOR_PATH_LIMIT = 8192,
+    INSPECTOR_STREAMS = 256, /* of one connection, that are not yet CLOSED */
 };
 
 enum inspector_type {
@@ -84,8 +86,8 @@ struct inspector_message {
     uint64_t credentials; /* those of them that stand as its credentials */
     uint64_t guarded;     /* those to redact from the response */
     uint64_t sent;        /* bytes that left for the server */
+    uint64_t id;
     struct address address;
-    uint32_t id;
     uint32_t status;
     uint16_t port;
     uint16_t type;
@@ -94,6 +96,10 @@ struct inspector_message {
     uint32_t filter;
     const char *texts[INSPECTOR_TEXTS]; /* NULL is sent as empty */
 };
+
+/* A connection never uses a stream's number twice, so a late message finds no other request. */
+uint64_t inspector_stream_id(uint64_t connection, uint32_t stream);
+uint32_t inspector_connection_of(uint64_t id);
 
 /* Returns the length. Texts that are too long are cut short. */
 size_t inspector_encode(const struct inspector_message *message, char bytes[INSPECTOR_LIMIT]);

@@ -65,8 +65,8 @@ def gateway(kind: int, address: str = "0.0.0.0", port: int = 443, detail: int = 
     return struct.pack("=BBHI16x16sH", kind, 0, detail, 0, packed, port) + name + b"\n"
 
 
-def inspector(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0) -> bytes:
-    return block(1, struct.pack("=40xII4H", 0, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
+def inspector(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0, stream: int = 0) -> bytes:
+    return block(1, struct.pack("=32xQ16xI4H4x", stream << 32, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
 
 
 def hook_request(kind: int, descriptors: int = 0) -> bytes:
@@ -118,8 +118,9 @@ SEEDS = {
         gateway(4, "203.0.113.7", 22) + gateway(4, "127.0.0.1", 5432) + gateway(5, "203.0.113.7", detail=3, name=b"b"),
     ],
     "inspector_messages": [
-        inspector(8, b"GET", b"/pkg/a") + inspector(9, status=200) + inspector(8, b"PUT", b"/pkg/a") + inspector(11),
-        inspector(8, b"GET", b"/pkg/no/a") + inspector(10, status=400, fault=1),
+        inspector(9, b"GET", b"/pkg/a") + inspector(10, status=200) + inspector(9, b"PUT", b"/pkg/a") + inspector(12),
+        inspector(9, b"GET", b"/pkg/a", stream=1) + inspector(9, b"PUT", b"/pkg/a", stream=3) + inspector(12, stream=1),
+        inspector(9, b"GET", b"/pkg/no/a") + inspector(11, status=400, fault=1),
     ],
     "hook_messages": [hook_request(1) + hook_request(2, 2) + hook_request(3) * 2],
     "git_config": [

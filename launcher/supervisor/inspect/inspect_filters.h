@@ -6,7 +6,7 @@
 
 /* What is to happen to a request that the rules allow. It lasts until the request is logged. */
 struct filter_choice {
-    uint32_t id;         /* of the connection, for an INSPECTOR_NOTE through inspect_link_send() */
+    uint64_t id;         /* for an INSPECTOR_NOTE through inspect_link_send() */
     uint64_t secrets;    /* those whose values the request would get, in any header */
     const char *refusal; /* if set, the request is refused for this reason */
     enum inspector_filter filter;

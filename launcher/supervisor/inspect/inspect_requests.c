@@ -35,7 +35,13 @@ struct inspected_connection {
     char *host; /* the name, or the address as a URL has it */
     enum gateway_check check;
     bool granted; /* by an answer to --ask, so that it needs no allow rule */
+    VEC(struct inspected_request *) requests;
+};
 
+/* A stream's request, or each of an HTTP/1 connection's in turn. */
+struct inspected_request {
+    uint64_t id;
+    struct inspected_connection *connection;
     enum request_stage stage;
     struct receipt receipt;
     bool log_works;
@@ -85,63 +91,63 @@ void inspect_requests_cut_all(void)
 }
 
 /* "METHOD URL", or as much of it as is known. */
-static char *describe(const struct inspected_connection *connection)
+static char *describe(const struct inspected_request *request)
 {
+    const struct inspected_connection *connection = request->connection;
     bool tls = connection->check == GATEWAY_CHECK_TLS;
     struct text text = {0};
 
-    if (connection->method)
-        text_printf(&text, "%s ", connection->method);
+    if (request->method)
+        text_printf(&text, "%s ", request->method);
     text_printf(&text, "%s://%s", tls ? "https" : "http", connection->host);
     if (connection->to.port != (tls ? 443 : 80))
         text_printf(&text, ":%u", connection->to.port);
-    if (connection->path && connection->path[0] == '/')
-        text_add(&text, connection->path);
+    if (request->path && request->path[0] == '/')
+        text_add(&text, request->path);
     return text_take(&text);
 }
 
-static char *fix_for(const struct inspected_connection *connection);
+static char *fix_for(const struct inspected_request *request);
 
 /*
  * Emits the request's event, and forgets the request. `event` says whether it was refused, and why
  * it was refused or got no response. A status of 0 is none.
  */
-static void conclude(struct inspected_connection *connection, unsigned status, struct event event)
+static void conclude(struct inspected_request *request, unsigned status, struct event event)
 {
-    autofree char *subject = event.refused ? describe(connection) : NULL;
+    autofree char *subject = event.refused ? describe(request) : NULL;
 
     event.kind = EVENT_REQUEST;
     event.subject = subject;
-    event.host = connection->host;
-    event.port = connection->to.port;
+    event.host = request->connection->host;
+    event.port = request->connection->to.port;
     event.option = "allow";
-    if (connection->unenforced && !event.refused) {
-        autofree char *fix = fix_for(connection);
+    if (request->unenforced && !event.refused) {
+        autofree char *fix = fix_for(request);
         unenforced_mark_with(&event, "allow", fix);
     }
-    connection->unenforced = false;
-    field_string(&event.fields, "method", connection->method);
-    field_string(&event.fields, "path", connection->path);
+    request->unenforced = false;
+    field_string(&event.fields, "method", request->method);
+    field_string(&event.fields, "path", request->path);
     if (status > 0)
         field_number(&event.fields, "status", status);
     else
         field_string(&event.fields, "status", NULL);
     event_emit(&event);
 
-    if (connection->choice.ended)
-        connection->choice.ended(&connection->choice);
-    connection->choice = (struct filter_choice){0};
-    receipt_cancel(&connection->receipt);
-    connection->stage = STAGE_IDLE;
-    release_memory(&connection->method);
-    release_memory(&connection->path);
-    release_memory(&connection->loosened);
+    if (request->choice.ended)
+        request->choice.ended(&request->choice);
+    request->choice = (struct filter_choice){0};
+    receipt_cancel(&request->receipt);
+    request->stage = STAGE_IDLE;
+    release_memory(&request->method);
+    release_memory(&request->path);
+    release_memory(&request->loosened);
 }
 
-static void refuse_with(struct inspected_connection *connection, unsigned status,
-                        struct event refusal)
+static void refuse_with(struct inspected_request *request, unsigned status, struct event refusal)
 {
-    autofree char *what = describe(connection);
+    autofree char *what = describe(request);
     autotext struct text text = {0};
 
     text_printf(&text, "%s\n  %s", refusal.reason, what);
@@ -152,30 +158,28 @@ static void refuse_with(struct inspected_connection *connection, unsigned status
         text_add_shell(&text, refusal.fix);
     }
     refusal.refused = true;
-    conclude(connection, status, refusal);
-    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
-                                                  .id = connection->id,
-                                                  .status = status,
-                                                  .texts = {text.data}},
-                      NULL);
+    conclude(request, status, refusal);
+    inspect_link_send(
+        &(struct inspector_message){
+            .type = INSPECTOR_VERDICT, .id = request->id, .status = status, .texts = {text.data}},
+        NULL);
 }
 
-static void refuse(struct inspected_connection *connection, struct event refusal)
+static void refuse(struct inspected_request *request, struct event refusal)
 {
-    refuse_with(connection, STATUS_FORBIDDEN, refusal);
+    refuse_with(request, STATUS_FORBIDDEN, refusal);
 }
 
 /* Given a URL with a user's name, git first sends only that, and asks its helpers after a 401. */
-static bool is_gits_first_try(const struct inspected_connection *connection)
+static bool is_gits_first_try(const struct inspected_request *request)
 {
-    return connection->flags & INSPECTOR_NO_PASSWORD &&
-           string_ends_with(connection->path, "/info/refs");
+    return request->flags & INSPECTOR_NO_PASSWORD && string_ends_with(request->path, "/info/refs");
 }
 
 /* The box chose the path, so it is offered only if it reads back as one rule without a wildcard. */
-static char *fix_for(const struct inspected_connection *connection)
+static char *fix_for(const struct inspected_request *request)
 {
-    autofree char *what = describe(connection);
+    autofree char *what = describe(request);
     strings parts = {0};
     struct error error;
     bool is_one = !strchr(what, '*') && rule_split(what, &parts, &error) && parts.count == 1 &&
@@ -189,12 +193,11 @@ static char *fix_for(const struct inspected_connection *connection)
     return fix;
 }
 
-static void refuse_for(struct inspected_connection *connection,
-                       const struct request_verdict *verdict)
+static void refuse_for(struct inspected_request *request, const struct request_verdict *verdict)
 {
     const char *secret = verdict->secrets ? secret_bits_first(verdict->secrets)->name : NULL;
     uint64_t suspect =
-        secret_bits_standing(connection->credentials & verdict->secrets, SECRET_SUSPECT);
+        secret_bits_standing(request->credentials & verdict->secrets, SECRET_SUSPECT);
     struct event refusal = {.rule = verdict->rule, .muted = verdict->muted};
     autofree char *owned = NULL;
 
@@ -204,8 +207,8 @@ static void refuse_for(struct inspected_connection *connection,
         refusal.reason = "a server could read another method or path in it";
     } else if (verdict->outcome == REQUEST_UNLISTED) {
         refusal.reason = "not on the allowlist";
-        if (!machine_lock_on(connection->policy, "allow"))
-            refusal.fix = owned = fix_for(connection);
+        if (!machine_lock_on(request->connection->policy, "allow"))
+            refusal.fix = owned = fix_for(request);
     } else if (verdict->outcome == REQUEST_FOREIGN_CREDENTIAL && suspect) {
         refusal.reason = owned =
             xasprintf("the host has another credential, and a box could have written %s; "
@@ -217,72 +220,87 @@ static void refuse_for(struct inspected_connection *connection,
     } else {
         refusal.reason = owned = xasprintf("$%s is not sent to this port, or without TLS", secret);
     }
-    secret_bits_refused(verdict->secrets, connection->host);
-    refuse(connection, refusal);
+    secret_bits_refused(verdict->secrets, request->connection->host);
+    refuse(request, refusal);
 }
 
-static void allow(struct inspected_connection *connection, const struct request_facts *facts,
+static void allow(struct inspected_request *request, const struct request_facts *facts,
                   const struct request_verdict *verdict)
 {
-    struct filter_choice *choice = &connection->choice;
+    struct filter_choice *choice = &request->choice;
 
-    choice->id = connection->id;
-    choice->secrets = connection->secrets;
+    choice->id = request->id;
+    choice->secrets = request->secrets;
     inspect_filters_choose(facts, verdict, choice);
     if (choice->refusal) {
         autofree char *reason = xstrdup(choice->refusal);
 
-        refuse(connection, (struct event){.reason = reason});
+        refuse(request, (struct event){.reason = reason});
         return;
     }
-    single_use_request(&connection->policy->rules, facts);
-    connection->stage = STAGE_SENT;
-    connection->unenforced = verdict->unenforced;
+    single_use_request(&request->connection->policy->rules, facts);
+    request->stage = STAGE_SENT;
+    request->unenforced = verdict->unenforced;
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_VERDICT,
-                                                  .id = connection->id,
-                                                  .secrets = connection->secrets,
+                                                  .id = request->id,
+                                                  .secrets = request->secrets,
                                                   .guarded = facts->guarding,
                                                   .flags = verdict->ruled ? INSPECTOR_RULED : 0,
                                                   .filter = choice->filter,
                                                   .texts = {choice->argument}},
                       NULL);
-    secret_bits_used(connection->secrets, connection->host);
+    secret_bits_used(request->secrets, request->connection->host);
 }
 
 static void on_settled(uint64_t secret, const char *failure);
 
-static void decide(struct inspected_connection *connection)
+static void decide(struct inspected_request *request)
 {
+    const struct inspected_connection *connection = request->connection;
     uint64_t guarding = secret_bits_of(connection->to);
     struct request_facts facts = {
         .to = connection->to,
-        .request = {connection->method, connection->path, connection->loosened},
+        .request = {request->method, request->path, request->loosened},
         .granted = connection->granted,
-        .ambiguous = connection->flags & INSPECTOR_AMBIGUOUS,
-        .foreign = connection->flags & INSPECTOR_FOREIGN ||
-                   secret_bits_standing(connection->credentials, SECRET_SUSPECT),
+        .ambiguous = request->flags & INSPECTOR_AMBIGUOUS,
+        .foreign = request->flags & INSPECTOR_FOREIGN ||
+                   secret_bits_standing(request->credentials, SECRET_SUSPECT),
         .shared = secret_bits_share(guarding) || !secret_bits_standing(guarding, SECRET_EXCLUSIVE),
-        .carried = connection->credentials,
+        .carried = request->credentials,
         .guarding = guarding,
         .usable = secret_bits_for(connection->to, connection->check),
         .policy = connection->policy,
     };
     struct request_verdict verdict = decide_request(&connection->policy->rules, &facts);
 
-    connection->secrets &= facts.usable;
-    if (verdict.outcome == REQUEST_FOREIGN_CREDENTIAL && is_gits_first_try(connection)) {
-        refuse_with(connection, STATUS_UNAUTHORIZED,
+    request->secrets &= facts.usable;
+    if (verdict.outcome == REQUEST_FOREIGN_CREDENTIAL && is_gits_first_try(request)) {
+        refuse_with(request, STATUS_UNAUTHORIZED,
                     (struct event){.muted = true, .reason = "its login has no password"});
     } else if (verdict.outcome != REQUEST_ALLOWED) {
-        refuse_for(connection, &verdict);
-    } else if (!connection->log_works) {
-        refuse(connection, (struct event){.reason = "the log cannot be written"});
-    } else if (secret_bits_missing(connection->secrets)) {
-        connection->stage = STAGE_WAITING;
-        secret_bits_want(connection->secrets, on_settled);
+        refuse_for(request, &verdict);
+    } else if (!request->log_works) {
+        refuse(request, (struct event){.reason = "the log cannot be written"});
+    } else if (secret_bits_missing(request->secrets)) {
+        request->stage = STAGE_WAITING;
+        secret_bits_want(request->secrets, on_settled);
     } else {
-        allow(connection, &facts, &verdict);
+        allow(request, &facts, &verdict);
     }
+}
+
+static void settle(struct inspected_request *request, uint64_t secret, const char *failure)
+{
+    if (request->stage != STAGE_WAITING || !(request->secrets & secret))
+        return;
+    if (!failure) {
+        decide(request);
+        return;
+    }
+    autofree char *reason =
+        xasprintf("$%s has no value: %s", secret_bits_first(secret)->name, failure);
+    secret_bits_refused(secret, request->connection->host);
+    refuse(request, (struct event){.reason = reason});
 }
 
 static void on_settled(uint64_t secret, const char *failure)
@@ -290,44 +308,33 @@ static void on_settled(uint64_t secret, const char *failure)
     for (uint32_t id = 0; id < connections.owners.count; id++) {
         struct inspected_connection *connection = ids_owner(&connections, id);
 
-        if (!connection || connection->stage != STAGE_WAITING || !(connection->secrets & secret))
-            continue;
-        if (!failure) {
-            decide(connection);
-            continue;
-        }
-        autofree char *reason =
-            xasprintf("$%s has no value: %s", secret_bits_first(secret)->name, failure);
-        secret_bits_refused(secret, connection->host);
-        refuse(connection, (struct event){.reason = reason});
+        for (size_t i = 0; connection && i < connection->requests.count; i++)
+            settle(connection->requests.items[i], secret, failure);
     }
 }
 
 /* A request is logged with its response. So that few are lost, none passes a log that is stuck. */
 static void on_log_synced(struct receipt *receipt, bool written)
 {
-    struct inspected_connection *connection =
-        CONTAINER_OF(receipt, struct inspected_connection, receipt);
+    struct inspected_request *request = CONTAINER_OF(receipt, struct inspected_request, receipt);
 
-    connection->log_works = written;
-    decide(connection);
+    request->log_works = written;
+    decide(request);
 }
 
-static void take_request(struct inspected_connection *connection,
-                         const struct inspector_message *message)
+static void take_request(struct inspected_request *request, const struct inspector_message *message)
 {
     if (*message->texts[0])
-        connection->method = xstrndup(message->texts[0], INSPECTOR_METHOD_LIMIT);
+        request->method = xstrndup(message->texts[0], INSPECTOR_METHOD_LIMIT);
     if (*message->texts[1])
-        connection->path = xstrndup(message->texts[1], INSPECTOR_PATH_LIMIT);
-    connection->loosened = xstrdup(message->texts[2]);
-    connection->secrets = message->secrets;
-    connection->credentials = message->credentials;
-    connection->flags = message->flags;
+        request->path = xstrndup(message->texts[1], INSPECTOR_PATH_LIMIT);
+    request->loosened = xstrdup(message->texts[2]);
+    request->secrets = message->secrets;
+    request->credentials = message->credentials;
+    request->flags = message->flags;
 }
 
-static void take_refusal(struct inspected_connection *connection,
-                         const struct inspector_message *message)
+static void take_refusal(struct inspected_request *request, const struct inspector_message *message)
 {
     const char *detail = message->texts[2];
     autofree char *reason = message->fault == INSPECTOR_FILTERED
@@ -336,47 +343,80 @@ static void take_refusal(struct inspected_connection *connection,
                                             *detail ? ": " : "", detail);
 
     /* Otherwise it is the body of the request in flight that was refused. */
-    if (connection->stage == STAGE_IDLE)
-        take_request(connection, message);
-    conclude(connection, message->status, (struct event){.refused = true, .reason = reason});
+    if (request->stage == STAGE_IDLE)
+        take_request(request, message);
+    conclude(request, message->status, (struct event){.refused = true, .reason = reason});
+}
+
+/* Adds the request if it is new. NULL if there is no room for it. */
+static struct inspected_request *request_of(struct inspected_connection *connection, uint64_t id)
+{
+    vec_each (request, &connection->requests)
+        if ((*request)->id == id)
+            return *request;
+    if (connection->requests.count > INSPECTOR_STREAMS)
+        return NULL;
+    struct inspected_request *request = xcalloc(1, sizeof(*request));
+    *request = (struct inspected_request){.id = id, .connection = connection};
+    return vec_push(&connection->requests, request);
+}
+
+static void close_request(struct inspected_request *request)
+{
+    struct inspected_connection *connection = request->connection;
+    struct inspected_request **place = connection->requests.items;
+
+    if (request->stage != STAGE_IDLE)
+        conclude(request, 0,
+                 (struct event){.refused = request->stage != STAGE_SENT,
+                                .reason = request->id == connection->id
+                                              ? "the connection ended first"
+                                              : "the stream ended first"});
+    while (*place != request)
+        place++;
+    *place = connection->requests.items[--connection->requests.count];
+    free(request);
 }
 
 static void close_connection(struct inspected_connection *connection, enum inspector_fault fault,
                              uint64_t sent)
 {
-    if (connection->stage != STAGE_IDLE)
-        conclude(connection, 0,
-                 (struct event){.refused = connection->stage != STAGE_SENT,
-                                .reason = "the connection ended first"});
+    while (connection->requests.count > 0)
+        close_request(connection->requests.items[0]);
     connection->owner->closed(connection->owner, fault, sent);
     ids_release(&connections, connection->id);
+    free(connection->requests.items);
     free(connection->host);
     free(connection);
 }
 
 bool inspect_requests_receive(const struct inspector_message *message)
 {
-    struct inspected_connection *connection = ids_owner(&connections, message->id);
+    struct inspected_connection *connection =
+        ids_owner(&connections, inspector_connection_of(message->id));
 
     if (message->type == INSPECTOR_PROGRESS) {
         drain_progress();
         return true;
     }
-    if (!connection)
+    struct inspected_request *request = connection ? request_of(connection, message->id) : NULL;
+    if (!request)
         return false;
-    if (message->type == INSPECTOR_REQUEST && connection->stage == STAGE_IDLE &&
-        *message->texts[0] && *message->texts[1]) {
-        take_request(connection, message);
-        connection->stage = STAGE_SYNCING;
-        connection->receipt.done = on_log_synced;
-        log_sync(&connection->receipt);
-    } else if (message->type == INSPECTOR_RESPONSE && connection->stage == STAGE_SENT) {
-        conclude(connection, message->status,
+    if (message->type == INSPECTOR_REQUEST && request->stage == STAGE_IDLE && *message->texts[0] &&
+        *message->texts[1]) {
+        take_request(request, message);
+        request->stage = STAGE_SYNCING;
+        request->receipt.done = on_log_synced;
+        log_sync(&request->receipt);
+    } else if (message->type == INSPECTOR_RESPONSE && request->stage == STAGE_SENT) {
+        conclude(request, message->status,
                  (struct event){.reason = inspector_fault_text(message->fault)});
-    } else if (message->type == INSPECTOR_NOTE && connection->choice.noted) {
-        return connection->choice.noted(&connection->choice, message);
+    } else if (message->type == INSPECTOR_NOTE && request->choice.noted) {
+        return request->choice.noted(&request->choice, message);
     } else if (message->type == INSPECTOR_REFUSED && message->fault != INSPECTOR_NO_FAULT) {
-        take_refusal(connection, message);
+        take_refusal(request, message);
+    } else if (message->type == INSPECTOR_CLOSED && request->id != connection->id) {
+        close_request(request);
     } else if (message->type == INSPECTOR_CLOSED) {
         close_connection(connection, message->fault, message->sent);
     } else {

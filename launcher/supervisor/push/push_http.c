@@ -11,7 +11,7 @@
 
 struct http_push {
     struct push_check check;
-    uint32_t id;
+    uint64_t id;
 };
 
 static const struct policy *policy;
