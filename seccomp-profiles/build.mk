@@ -9,7 +9,7 @@ FILTER_COMPILER = $(O)/tools/compile-seccomp
 FILTER_LIB = $(O)/libfilter.a
 LAUNCHER_PARTS += $(FILTER_LIB)
 
-$(FILTER_COMPILER): $(addprefix seccomp-profiles/,compile.c profile.c profile.h) \
+$(O)/tools/%-seccomp: $(addprefix seccomp-profiles/,%.c profile.c profile.h) \
 		$(foreach module,file memory report text,$(addprefix launcher/base/$(module),.c .h))
 	@mkdir -p $(@D)
 	$(CC_FOR_BUILD) -std=gnu17 -D_GNU_SOURCE -I. -Ilauncher $(WARNINGS) $(CPPFLAGS_FOR_BUILD) \
@@ -23,6 +23,16 @@ $(FILTERS:%=$(O)/gen/filter_%.c): $(O)/gen/filter_%.c: $(FILTER_COMPILER) \
 
 $(FILTER_LIB): $(addprefix $(O)/obj/seccomp-profiles/,filter.o) \
 		$(FILTERS:%=$(O)/obj/$(O)/gen/filter_%.o)
+
+$(SHARE)/containers/seccomp.json: $(O)/tools/export-seccomp \
+		$(addprefix seccomp-profiles/,container default strict constants)
+	@mkdir -p $(@D)
+	$< seccomp-profiles/container > $@
+
+$(SHARE)/containers/%: packaging/containers/%
+	$(INSTALL) -Dm644 $< $@
+
+DATA += $(addprefix $(SHARE)/containers/,seccomp.json apparmor job.yaml)
 
 OCI_MAIN = $(O)/obj/seccomp-profiles/oci/main.o
 $(O)/liboci.a: $(filter-out $(OCI_MAIN),$(call objects,seccomp-profiles/oci/*.c))

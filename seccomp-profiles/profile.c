@@ -166,6 +166,7 @@ static void parse_rule(struct parser *parser, const char *action_name)
             free(call->exceptions.items);
             *call = (struct profile_call){.has_action = true, .action = action};
         }
+        string_copy(call->name, sizeof(call->name), *name);
         /* libseccomp does not say which of two overlapping rules wins. */
         if (call->exceptions.count > 0 && call->exception_action != action)
             reject(parser, "exceptions with different actions for", *name);

@@ -18,6 +18,7 @@ struct exception {
 };
 
 struct profile_call {
+    char name[32];
     bool has_action; /* if not, the profile's `otherwise` applies */
     uint32_t action;
     uint32_t exception_action;
