@@ -31,6 +31,14 @@ static void add_lines(struct columns *table, const char *label, char *lines_of_t
     }
 }
 
+static const char *verdict(const trials *all, bool usable)
+{
+    vec_each (trial, all)
+        if (trial->outcome == TRIAL_FAILED && !string_equal(trial->name, TRIAL_PROC))
+            return "No box can start.";
+    return usable ? "A box can start." : "A box can start only with --proc host.";
+}
+
 static void print_text(const trials *all, bool usable)
 {
     struct columns table = {.width = isatty(STDOUT_FILENO) ? stdout_width() : 0};
@@ -42,7 +50,7 @@ static void print_text(const trials *all, bool usable)
         add_lines(&table, "fix: ", trial->error.fix);
     }
     columns_line(&table, STYLE_PLAIN, "%s", "");
-    columns_line(&table, STYLE_HEADING, "%s", usable ? "A box can start." : "No box can start.");
+    columns_line(&table, STYLE_HEADING, "%s", verdict(all, usable));
     columns_print(&table);
 }
 

@@ -119,6 +119,14 @@ void process_retitle(const char *title)
     string_copy(arguments_start, (size_t)(arguments_end - arguments_start), title);
 }
 
+void process_wipe_arguments_before(const char *kept)
+{
+    char *first = strchr(arguments_start, '\0') + 1;
+
+    if (kept > first && kept < arguments_end)
+        explicit_bzero(first, (size_t)(kept - first));
+}
+
 int process_exit_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -30,6 +30,8 @@ _Noreturn void process_exec(int program, char *const argv[], int socket);
 void process_note_arguments(char **argv);
 /* Wipes both, which /proc shows to others, and leaves only `title`. */
 void process_retitle(const char *title);
+/* Wipes only the arguments between the program's name and `kept`, which is one of them. */
+void process_wipe_arguments_before(const char *kept);
 /* Reaps `pid`; returns its exit status, 128+N for signal N, or -1. */
 int process_wait(pid_t pid);
 int process_exit_status(int wait_status);

@@ -4,7 +4,9 @@
  */
 #include "confine/helper.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,7 +21,8 @@
 static void leave_files(void)
 {
     if (chroot("/proc/self/fdinfo") < 0 || chdir("/") < 0)
-        die_errno("a helper cannot leave the file system");
+        die_with_fix(error_of("a helper cannot leave the file system: %s", strerror(errno)),
+                     "`agentjail doctor` names what a container must permit");
 }
 
 static void hide_memory(void)

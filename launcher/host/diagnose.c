@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/report.h"
+#include "host/container.h"
 #include "host/host.h"
 #include "host/install.h"
 
@@ -20,13 +21,6 @@ enum {
     OLDEST_MAJOR = 5,
     OLDEST_MINOR = 15,
 };
-
-static bool file_holds(const char *path, const char *part)
-{
-    autotext struct text contents = {0};
-
-    return host_read(path, HOST_ANY, 1 << 22, &contents) && strstr(text_string(&contents), part);
-}
 
 static bool sysctl_is(const char *name, const char *value)
 {
@@ -89,10 +83,9 @@ static bool blame_apparmor(void)
 {
     autotext struct text word = {0};
 
-    if (file_holds("/proc/self/attr/current", "docker-default") ||
-        file_holds("/proc/self/attr/current", "containers-default"))
-        return BLAME(error_of("the container's AppArmor profile forbids it"),
-                     "start the container with --security-opt apparmor=unconfined");
+    if (container_has_default_apparmor())
+        return !container_blame(&found, error_of("the container's AppArmor profile forbids it"),
+                                false);
     if (!sysctl_is("kernel.apparmor_restrict_unprivileged_userns", "1"))
         return false;
     autofree char *profile =
@@ -111,25 +104,18 @@ static bool blame_seccomp(void)
 {
     if (prctl(PR_GET_SECCOMP) <= 0)
         return false;
-    if (access("/run/agentjail/README", F_OK) == 0)
+    if (container_is_box())
         return BLAME(error_of("this is already a box, whose seccomp filter forbids it"),
                      "start the outer box with --seccomp nested");
-    return BLAME(error_of("a seccomp filter forbids it, as a container's does by default"),
-                 "start the container with --security-opt seccomp=unconfined\n"
-                 "(in a systemd unit, drop RestrictNamespaces= and SystemCallFilter=)");
+    return !container_blame(
+        &found, error_of("a seccomp filter forbids it, as a container's does by default"), true);
 }
 
 static bool blame_masked_proc(void)
 {
-    static const char *const masked[] = {" /proc/sys ",  " /proc/kcore ", " /proc/keys ",
-                                         " /proc/acpi ", " /proc/irq ",   " /proc/meminfo "};
-
-    for (size_t i = 0; i < ARRAY_LEN(masked); i++)
-        if (file_holds("/proc/self/mountinfo", masked[i]))
-            return BLAME(error_of("parts of /proc are masked, as in a container"),
-                         "start the container with --security-opt systempaths=unconfined\n"
-                         "(Podman: --security-opt unmask=ALL; Kubernetes: procMount: Unmasked)");
-    return false;
+    return container_masks_proc() &&
+           !container_blame(&found, error_of("parts of /proc are masked, as in a container"),
+                            false);
 }
 
 static bool blame_namespaces(int cause)

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +19,7 @@ enum {
     MAX_NAPS = 25,
     MAX_NAMES = 5,
     NAME_BYTES = 32,
+    INFO_BYTES = 1024,
 };
 
 static bool reports_leftovers;
@@ -52,10 +55,25 @@ static bool any_stays(void)
     return true;
 }
 
+/* Under --proc host, /proc knows a process by another number. */
+static long number_in_proc(pid_t child)
+{
+    char self[16] = "";
+    autotext struct text info = {0};
+
+    if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) == getpid())
+        return child;
+    autoclose int handle = (int)syscall(SYS_pidfd_open, child, 0);
+    autofree char *path = xasprintf("/proc/%s/fdinfo/%d", self, handle);
+    file_read_exact(AT_FDCWD, path, INFO_BYTES, &info);
+    const char *field = strstr(text_string(&info), "\nPid:");
+    return field ? strtol(field + strlen("\nPid:"), NULL, 10) : 0;
+}
+
 /* A process keeps its name until it is reaped. */
 static void note_name(pid_t child, strings *names)
 {
-    autofree char *path = xasprintf("/proc/%d/comm", child);
+    autofree char *path = xasprintf("/proc/%ld/comm", number_in_proc(child));
     autoclose int fd = file_open_exact(AT_FDCWD, path, O_RDONLY, 0);
     char name[NAME_BYTES] = "";
 

@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "host/diagnose.h"
+#include "init/host_proc.h"
 #include "init/limits.h"
 #include "init/mount.h"
 #include "init/overlay.h"
@@ -298,11 +299,15 @@ static void place_pin(const struct builder *builder)
 
 static int place_proc(const struct builder *builder)
 {
-    int proc = mount_new("proc", (const char *[]){NULL}, SAFE | ATTRIBUTE_NO_EXEC);
+    bool is_copy = builder->plan->policy->proc == PROC_HOST;
+    int proc = is_copy ? host_proc_clone()
+                       : mount_new("proc", (const char *[]){NULL}, SAFE | ATTRIBUTE_NO_EXEC);
 
     if (proc < 0)
         diagnose_die(DIAGNOSE_PROC, "mount /proc");
     attach(builder, proc, true);
+    if (is_copy)
+        host_proc_cover(proc, builder->stage);
     return proc;
 }
 

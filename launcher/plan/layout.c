@@ -22,6 +22,7 @@
 #include "plan/left_out.h"
 #include "plan/mask_plan.h"
 #include "plan/playwright.h"
+#include "plan/proc_plan.h"
 #include "plan/protect_plan.h"
 #include "plan/retries.h"
 #include "plan/review_plan.h"
@@ -54,7 +55,7 @@ static void plan_private(struct plan *plan)
 {
     static const char *const folders[] = {"/dev/shm", "/run", "/tmp", "/var/tmp"};
 
-    plan_add(plan, MOUNT_PROC, FOR_SYSTEM, "/proc", NULL, NULL);
+    proc_plan(plan);
     plan_add(plan, MOUNT_DEV, FOR_SYSTEM, "/dev", NULL, NULL);
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         plan_add(plan, MOUNT_PRIVATE, FOR_SYSTEM, folders[i], NULL, NULL);

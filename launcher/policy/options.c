@@ -112,6 +112,8 @@ const struct option_spec options[] = {
      0, values_switch, MEMBER(docker)},
     {"seccomp", "default|strict|nested|FILE", "the system calls allowed; FILE is Docker's JSON",
      OPTION_FREE_TEXT, values_seccomp, 0},
+    {"proc", "private|host", "host keeps a container's masked /proc, and is weaker",
+     0, values_choice, MEMBER(proc)},
     {"terminal", "filter|raw", "whether output may drive the terminal",
      0, values_choice, MEMBER(terminal)},
     {"timeout", "DURATION", "stop the command after this long, and exit 124",

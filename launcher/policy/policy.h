@@ -126,6 +126,11 @@ enum home_mode {
     HOME_KEEP,
 };
 
+enum proc_mode {
+    PROC_PRIVATE,
+    PROC_HOST,
+};
+
 enum terminal_mode {
     TERMINAL_FILTER,
     TERMINAL_RAW,
@@ -186,6 +191,7 @@ struct policy {
     int bpf;                 /* enum bpf_mode */
     int home;                /* enum home_mode */
     int tier;                /* enum tier_kind */
+    int proc;                /* enum proc_mode */
     int terminal;            /* enum terminal_mode */
     int paste_image;         /* enum paste_mode */
     int vm_accel;            /* enum vm_accel */

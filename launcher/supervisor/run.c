@@ -10,10 +10,12 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "base/process.h"
 #include "host/host.h"
 #include "init/file_rules.h"
 #include "init/streams.h"
 #include "plan/layout.h"
+#include "plan/proc_plan.h"
 #include "plan/session.h"
 #include "plan/survey.h"
 #include "plan/toolchain.h"
@@ -115,6 +117,8 @@ static void warn_about_policy(const struct policy *policy)
     if (policy->audit)
         report("--audit: not enforcing; the box can reach any host and this machine's servers, "
                "but for what is denied");
+    if (policy->proc == PROC_HOST && !policy->quiet)
+        report("--proc host: " PROC_HOST_RISK " " PROC_HOST_NOTE);
     if (*policy->sandbox_notice.what)
         report_error(&policy->sandbox_notice);
 }
@@ -465,6 +469,9 @@ static void drop_root_and_load_policy(const struct arguments *arguments)
     run.arguments = arguments;
     report_divert(NULL, on_bad_policy);
     run.policy = session_policy(arguments);
+    /* The box will see this process's forks, and an option may hold a proxy's password. */
+    if (run.policy->proc == PROC_HOST)
+        process_wipe_arguments_before(*arguments->command);
     if (run.policy->die_with_parent && !run.parent)
         run.parent = getppid();
     if (run.policy->bpf == BPF_REQUIRE && !run.hook)

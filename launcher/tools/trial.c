@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "confine/landlock.h"
+#include "host/container.h"
 #include "host/host.h"
 #include "host/identity.h"
 #include "host/install.h"
@@ -25,6 +26,7 @@ enum {
 };
 
 static char *scratch, *workspace, *log_file;
+static bool uses_host_proc;
 
 static void remove_scratch(void)
 {
@@ -124,21 +126,20 @@ static bool run_agentjail(const char *words, char *const *environment, struct er
 static bool start_box(const char *options, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings environment = without_settings();
-    autofree char *words = xasprintf("--offline %s", options);
+    autofree char *words =
+        xasprintf("--offline %s%s", uses_host_proc ? "--proc=host " : "", options);
 
     return run_agentjail(words, environment.items, error);
 }
 
 /* Of the user's settings, a trial takes only those that say which machine to boot, and how. */
-static void write_vm_settings(bool are_readable)
+static void write_vm_settings(const struct policy *policy)
 {
     static const char *const keys[] = {"vm-kernel", "vm-modules", "vm-accel"};
-    static const struct policy *policy;
     autoclose int folder = host_open(scratch, O_PATH | O_DIRECTORY, HOST_ANY);
     autotext struct text settings = {0};
     struct error error;
 
-    policy = are_readable ? policy_load_claims("none", workspace) : NULL;
     text_add(&settings, "tier = vm\n");
     for (size_t i = 0; policy && i < ARRAY_LEN(keys); i++) {
         const struct line *line = policy_last_line(&policy->lines, 1, keys[i]);
@@ -151,6 +152,37 @@ static void write_vm_settings(bool are_readable)
     }
     if (folder < 0 || !file_replace(folder, VM_SETTINGS, &settings, 0644))
         die_errno("cannot write in %s", scratch);
+}
+
+/* Where /proc is masked, the other trials tell what a box can do under --proc host. */
+static void try_box(trials *all, const struct policy *policy)
+{
+    const struct line *line = policy ? policy_last_line(&policy->lines, 1, "proc") : NULL;
+    bool is_chosen = line && string_equal(line->value, "host");
+    struct trial box = {.name = "box", .gives = "namespaces, seccomp and the gateway"};
+    struct trial proc = {.name = TRIAL_PROC, .gives = "a /proc of the box's own"};
+    struct error ignored;
+
+    box.outcome = start_box("", &box.error) && container_permits_helpers(&box.error) ? TRIAL_OK
+                                                                                     : TRIAL_FAILED;
+    uses_host_proc = container_masks_proc();
+    if (uses_host_proc && box.outcome == TRIAL_FAILED && start_box("", &ignored)) {
+        proc.error = box.error;
+        box = (struct trial){.name = box.name, .gives = box.gives};
+        proc.outcome = is_chosen ? TRIAL_MISSING : TRIAL_FAILED;
+    } else if (box.outcome == TRIAL_FAILED) {
+        proc.outcome = TRIAL_UNTRIED;
+    } else if (is_chosen && uses_host_proc) {
+        proc.outcome = TRIAL_MISSING;
+    }
+    if (proc.outcome == TRIAL_MISSING)
+        error_set_with_fix(
+            &proc.error,
+            error_of("parts of /proc are masked, so your policy has proc = host, which is weaker"),
+            "%s, and remove that line", container_unmask_advice());
+    uses_host_proc &= proc.outcome != TRIAL_OK;
+    vec_push(all, box);
+    vec_push(all, proc);
 }
 
 trials trial_run_all(void)
@@ -166,18 +198,18 @@ trials trial_run_all(void)
         {"tier", "--tier gvisor, through runsc", "--tier gvisor"},
         {"vm", "--tier vm, through QEMU", "--policy ../" VM_SETTINGS},
     };
-    struct trial box = {.name = "box", .gives = "namespaces, seccomp and the gateway"};
+    static const struct policy *policy;
     struct trial settings = {.name = "settings", .gives = "your policy files, and the system's"};
     struct trial landlock = {.name = "landlock", .gives = "a second wall around files"};
     trials all = {0};
 
     make_scratch();
-    box.outcome = start_box("", &box.error) ? TRIAL_OK : TRIAL_FAILED;
-    vec_push(&all, box);
     /* Settings may run programs, so they need the real state, which says what boxes could write. */
     settings.outcome = run_agentjail("explain", environ, &settings.error) ? TRIAL_OK : TRIAL_FAILED;
+    policy = settings.outcome == TRIAL_OK ? policy_load_claims("none", workspace) : NULL;
+    try_box(&all, policy);
     vec_push(&all, settings);
-    write_vm_settings(settings.outcome == TRIAL_OK);
+    write_vm_settings(policy);
     if (landlock_abi() < LANDLOCK_ABI_FILES) {
         landlock.outcome = TRIAL_MISSING;
         error_set_with_fix(&landlock.error,
@@ -189,7 +221,7 @@ trials trial_run_all(void)
         struct trial trial = {
             .name = features[i].name, .gives = features[i].gives, .outcome = TRIAL_UNTRIED};
 
-        if (box.outcome == TRIAL_OK)
+        if (all.items[0].outcome == TRIAL_OK)
             trial.outcome = start_box(features[i].options, &trial.error) ? TRIAL_OK : TRIAL_MISSING;
         vec_push(&all, trial);
     }

@@ -6,6 +6,9 @@
 
 #include "base/report.h"
 
+/* If this trial alone has failed, a box starts with --proc host. */
+#define TRIAL_PROC "proc"
+
 enum trial_outcome {
     TRIAL_OK,
     TRIAL_MISSING, /* boxes start without the feature */

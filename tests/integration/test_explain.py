@@ -135,7 +135,7 @@ class Doctor(Case):
         self.assert_diagnosed(self.after("mount --bind /dev/null /proc/meminfo"), "systempaths=unconfined")
 
     def test_a_containers_seccomp_filter(self):
-        self.assert_diagnosed("probe --without open_tree", "seccomp=unconfined")
+        self.assert_diagnosed("probe --without open_tree", "--security-opt seccomp=containers/seccomp.json")
 
     def test_an_old_kernel(self):
         self.assert_diagnosed("setarch --uname-2.6 probe --without open_tree", "too old", "5.15")

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/ids.h"
+#include "plan/proc_plan.h"
 #include "policy/history.h"
 #include "policy/options.h"
 #include "supervisor/events/logfile.h"
@@ -180,7 +181,9 @@ void log_start(const struct policy *policy, struct log_layers layers)
     field_string(fields, "seccomp", layers.seccomp);
     field_flag(fields, "bpf", layers.bpf);
     field_flag(fields, "landlock", layers.landlock);
-    text_add(fields, "}");
+    text_add(fields, policy->proc == PROC_HOST ? ",\"proc\":\"host\"}" : "}");
+    if (policy->proc == PROC_HOST)
+        field_string(fields, "weaker", "--proc host: " PROC_HOST_RISK);
     log_commit(&event, &receipt);
     while (!started)
         loop_turn_urgent(-1, 0, -1);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -146,15 +147,32 @@ static bool process_waits(struct probe *probe, int proc, const char *pid)
     return false;
 }
 
+/* The host's /proc also lists processes outside the box, and init under another number. */
+static bool may_be_commands(int proc, const char *pid)
+{
+    autofree char *path = xasprintf("%s/status", pid);
+    autotext struct text status = {0};
+    char *rest;
+
+    file_read_exact(proc, path, MAX_INFO, &status);
+    const char *numbers = strstr(text_string(&status), "\nNSpid:");
+    return numbers && strtol(numbers + strlen("\nNSpid:"), &rest, 10) > 0 && *rest == '\t' &&
+           strtol(rest, NULL, 10) != 1;
+}
+
 static bool anyone_waits(dev_t terminal, int root)
 {
     struct probe probe = {.terminal = terminal};
     autodir DIR *proc = file_open_folder(root, "proc");
+    struct statvfs mount;
 
-    if (!proc)
+    if (!proc || fstatvfs(dirfd(proc), &mount) < 0)
         return true;
+    bool is_hosts = mount.f_flag & ST_RDONLY;
     for (struct dirent *entry; (entry = file_next_entry(proc));)
-        if (isdigit((unsigned char)entry->d_name[0]) && !string_equal(entry->d_name, "1") &&
+        if (isdigit((unsigned char)entry->d_name[0]) &&
+            (is_hosts ? may_be_commands(dirfd(proc), entry->d_name)
+                      : !string_equal(entry->d_name, "1")) &&
             process_waits(&probe, dirfd(proc), entry->d_name))
             return true;
     return false;

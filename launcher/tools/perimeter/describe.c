@@ -4,6 +4,7 @@
 
 #include "plan/left_out.h"
 #include "plan/mask.h"
+#include "plan/proc_plan.h"
 #include "policy/difference.h"
 #include "policy/options.h"
 #include "policy/secret.h"
@@ -96,8 +97,9 @@ static const char *seccomp_risk(const char *seccomp)
 /* Whether another section, or add_setting(), already describes such a line. */
 static bool is_described(const struct option_spec *option)
 {
-    static const char *const names[] = {"seccomp", "bpf", "home",    "workspace", "profile",
-                                        "policy",  "ask", "publish", "proxy",     "ssh-agent"};
+    static const char *const names[] = {"seccomp",   "proc",    "bpf",      "home",
+                                        "workspace", "profile", "policy",   "ask",
+                                        "publish",   "proxy",   "ssh-agent"};
 
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (string_equal(option->name, names[i]))
@@ -115,6 +117,8 @@ static void add_settings(struct perimeter *perimeter)
 
     add_setting(perimeter, "seccomp", policy->seccomp, seccomp_risk(policy->seccomp),
                 *policy->sandbox_notice.what ? policy->sandbox_notice.what : NULL);
+    if (policy->proc == PROC_HOST)
+        add_setting(perimeter, "proc", "host", PROC_HOST_RISK, PROC_HOST_NOTE);
     add_setting(perimeter, "bpf", bpf_modes[policy->bpf], NULL, NULL);
     add_setting(perimeter, "home", policy->home == HOME_KEEP ? "keep" : "discard", NULL, NULL);
     vec_each (line, &policy->lines)

@@ -66,6 +66,11 @@ static void add_mount(struct perimeter *perimeter, const struct mount *mount)
         perimeter_add(perimeter, SECTION_HIDDEN, fact);
         return;
     }
+    if (mount->kind == MOUNT_PROC && plan->policy->proc == PROC_HOST) {
+        fact.origin = perimeter_origin(perimeter, "proc");
+        perimeter_add(perimeter, SECTION_READABLE, fact);
+        return;
+    }
     fact.routine = mount->purpose != FOR_USER;
     switch (mount->kind) {
     case MOUNT_WRITE:
