@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "host/host.h"
+#include "plan/browser_trust.h"
 #include "policy/broker.h"
 
 #define COPIES "/run/certificates"
@@ -208,6 +209,7 @@ static void point_at_run_bundle(struct plan *plan)
     if (!node_has_extras)
         plan_set(plan, "NODE_EXTRA_CA_CERTS", PLAN_RUN_DIR "/" CA_CERTS_RUN_CA, ORIGIN);
     plan_set(plan, "PYTHONPATH", with_shim, ORIGIN);
+    browser_trust_plan(plan);
 }
 
 bool ca_certs_needed(const struct policy *policy)
