@@ -23,7 +23,8 @@ char *buffer_room(struct buffer *buffer, size_t count)
 
     if (buffer->data && buffer->capacity - buffer->end >= count)
         return buffer->data + buffer->end;
-    if (buffer->data && buffer->capacity - held.length >= count) {
+    /* A long queue that is moved for a little room would soon be moved again. */
+    if (buffer->data && buffer->capacity - held.length >= count + held.length / 2) {
         memmove(buffer->data, held.at, held.length);
     } else {
         size_t capacity = 2 * held.length + count + 1;

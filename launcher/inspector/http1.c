@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+struct http1 *http1_connection(struct http1 *http1)
+{
+    return http1->carrier ?: http1;
+}
+
 void http1_close(struct http1 *http1, bool in_order)
 {
     http1->closing = true;
@@ -30,6 +35,18 @@ static const char *phrase_of(unsigned status)
     }
 }
 
+/* A gRPC client shows no body, and takes its errors from fields. */
+static void send_grpc_error(struct http1 *http1, unsigned status, struct http_span message)
+{
+    autotext struct text head = {0};
+
+    text_add(&head, "HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\nContent-Length: 0\r\n");
+    grpc_add_error(&head, status, message);
+    text_add(&head, "Connection: close\r\n\r\n");
+    stream_write(&http1->client, http_span_of(head.data));
+    http1_close(http1, true);
+}
+
 static void send_answer(struct http1 *http1, unsigned status, const char *type,
                         struct http_span body)
 {
@@ -47,7 +64,10 @@ void http1_answer(struct http1 *http1, unsigned status, const char *explanation)
 {
     autofree char *body = xasprintf("agentjail refused this request: %s\n", explanation);
 
-    send_answer(http1, status, "text/plain", http_span_of(body));
+    if (http1->asks_grpc)
+        send_grpc_error(http1, status, (struct http_span){body, strlen(body) - 1});
+    else
+        send_answer(http1, status, "text/plain", http_span_of(body));
 }
 
 void http1_answer_for_filter(struct http1 *http1)

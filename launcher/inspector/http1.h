@@ -6,6 +6,7 @@
 #pragma once
 
 #include "formats/net/body.h"
+#include "formats/net/grpc.h"
 #include "formats/net/origin.h"
 #include "inspector/filter.h"
 #include "inspector/redact.h"
@@ -37,12 +38,14 @@ struct http1 {
     struct origin origin;
     struct stream client;
     struct stream server;
+    struct http1 *carrier; /* the connection, if this is only a stream of HTTP/2 (exchange.h) */
 
     enum request_stage request;
     struct body request_body;
     unsigned empty_lines; /* since the last request */
     bool asks_head;
     bool asks_websocket;
+    bool asks_grpc;
     bool takes_chunks;
     bool is_ruled;     /* the verdict had INSPECTOR_RULED */
     uint64_t inserted; /* the secrets to put into the head */
@@ -53,16 +56,21 @@ struct http1 {
     enum response_stage response;
     struct body response_body; /* or the rest of a WebSocket frame */
     bool adds_chunks;          /* the body goes to the client in chunks of our own */
-    bool was_answered;         /* an earlier request got a response */
+    bool keeps_length;         /* redaction leaves the length of the content as it is */
+    bool is_grpc;
+    struct grpc_place grpc;
+    bool was_answered; /* an earlier request got a response */
 
     uint64_t guarded;   /* the secrets to redact from responses */
-    bool carried_value; /* a request has been sent with one */
+    bool carried_value; /* a request of this connection has been sent with one */
     replacements undo;  /* for this request's Basic credentials */
     struct buffer held; /* content that could be the beginning of a secret */
 
     bool closing; /* the server gets nothing new, and the client's bytes are dropped */
 };
 
+/* The carrier, or else `http1` itself. */
+struct http1 *http1_connection(struct http1 *http1);
 /* Ends the connection after what was written to either side. */
 void http1_close(struct http1 *http1, bool in_order);
 /* Answers in the server's place, and closes. */

@@ -22,8 +22,8 @@ static void refuse(struct http1 *http1, enum inspector_fault fault, const char *
                    const char *path, const char *detail)
 {
     static const unsigned statuses[INSPECTOR_FAULT_END] = {
-        [INSPECTOR_MALFORMED] = 400,  [INSPECTOR_NOT_HTTP1] = 400,  [INSPECTOR_TOO_LONG] = 414,
-        [INSPECTOR_WRONG_HOST] = 403, [INSPECTOR_UNVERIFIED] = 502, [INSPECTOR_NO_HANDSHAKE] = 502,
+        [INSPECTOR_MALFORMED] = 400,  [INSPECTOR_TOO_LONG] = 414,     [INSPECTOR_WRONG_HOST] = 403,
+        [INSPECTOR_UNVERIFIED] = 502, [INSPECTOR_NO_HANDSHAKE] = 502,
     };
     bool has_detail = detail && *detail;
     autofree char *text = xasprintf("%s%s%s", inspector_fault_text(fault), has_detail ? ": " : "",
@@ -67,7 +67,7 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
 
 static void examine(struct http1 *http1, const struct http_head *head)
 {
-    const struct stream *server = &http1->server;
+    const struct stream *server = &http1_connection(http1)->server;
     autofree char *method = xstrndup(head->method.at, head->method.length);
     autotarget struct target target = {0};
     char named_host[HOSTNAME_SIZE];
@@ -75,6 +75,7 @@ static void examine(struct http1 *http1, const struct http_head *head)
     struct body body;
 
     http1->asks_head = string_equal(method, "HEAD");
+    http1->asks_grpc = http1->carrier && grpc_is_named(head);
     http1->takes_chunks = head->minor_version == 1;
     if (!target_parse(head, &target) || !body_of_request(&body, head) || http_is_deceptive(head)) {
         refuse(http1, INSPECTOR_MALFORMED, method, target.path.data, NULL);
@@ -119,8 +120,7 @@ static bool take_head(struct http1 *http1)
     http1->asks_head = false;
     enum http_result result = http_parse_request(rest.at, rest.length, &head);
     if (result == HTTP_MALFORMED)
-        refuse(http1, http_span_skip(&rest, "PRI * ") ? INSPECTOR_NOT_HTTP1 : INSPECTOR_MALFORMED,
-               NULL, NULL, NULL);
+        refuse(http1, INSPECTOR_MALFORMED, NULL, NULL, NULL);
     else if (result == HTTP_COMPLETE && (http1->server.established || http1->server.ended))
         examine(http1, &head);
     else if (result == HTTP_INCOMPLETE && client->ended)
@@ -145,8 +145,9 @@ static bool is_withheld(const struct http1 *http1, struct http_span name)
         (http_span_is(name, "content-length") || http_span_is(name, "expect") ||
          http_span_is(name, "transfer-encoding")))
         return true;
-    return reads_response(http1) && (http_span_is(name, "accept-encoding") ||
-                                     http_span_is(name, "sec-websocket-extensions"));
+    return reads_response(http1) &&
+           (http_span_is(name, "accept-encoding") || http_span_is(name, "grpc-accept-encoding") ||
+            http_span_is(name, "sec-websocket-extensions"));
 }
 
 /*
@@ -184,6 +185,8 @@ static void send_head(struct http1 *http1, const struct http_head *head, const c
     }
     buffer_add_string(&out, last ? "Connection: close\r\n" : "");
     buffer_add_string(&out, framing);
+    if (reads_response(http1) && grpc_is_named(head))
+        buffer_add_string(&out, "grpc-accept-encoding: identity\r\n");
     buffer_add_string(&out, reads_response(http1) ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     stream_write(&http1->server, buffer_span(&out));
     http1->request = REQUEST_BODY;
@@ -246,7 +249,7 @@ void request_apply_verdict(struct http1 *http1, const struct inspector_message *
         http1_answer(http1, verdict->status, verdict->texts[0]);
     } else {
         http1->guarded = verdict->guarded;
-        http1->carried_value |= verdict->secrets != 0;
+        http1_connection(http1)->carried_value |= verdict->secrets != 0;
         http1->inserted = verdict->secrets;
         http1->is_ruled = verdict->flags & INSPECTOR_RULED;
         redact_wipe(&http1->undo);

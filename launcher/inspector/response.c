@@ -50,7 +50,7 @@ static void send_content(struct http1 *http1, struct http_span content, bool las
     static struct buffer cleared;
     autoreplacements replacements list = redactions_of(http1);
     struct buffer *held = &http1->held;
-    unsigned flags = (last ? REDACT_LAST : 0) | (http1->adds_chunks ? 0 : REDACT_KEEP_LENGTH);
+    unsigned flags = (last ? REDACT_LAST : 0) | (http1->keeps_length ? REDACT_KEEP_LENGTH : 0);
     char size[sizeof("ffffffffffffffff\r\n")];
 
     buffer_add(held, content);
@@ -77,15 +77,22 @@ static void withhold(struct http1 *http1, enum inspector_fault fault)
     http1_answer(http1, 502, inspector_fault_text(fault));
 }
 
+static bool names_coding(const struct http_head *head, const char *name)
+{
+    struct http_span coding;
+    size_t count = http_find(head, name, &coding);
+
+    return count > 1 || (count == 1 && coding.length > 0 && !http_span_is(coding, "identity"));
+}
+
 static bool is_compressed(const struct http_head *head, const struct body *body)
 {
     struct http_span coding;
-    size_t count = http_find(head, "content-encoding", &coding);
 
     if (head->status == HTTP_SWITCHING)
         return http_find(head, "sec-websocket-extensions", &coding) > 0;
-    return body->state != BODY_DONE && count > 0 &&
-           (count > 1 || (coding.length > 0 && !http_span_is(coding, "identity")));
+    return body->state != BODY_DONE &&
+           (names_coding(head, "content-encoding") || names_coding(head, "grpc-encoding"));
 }
 
 static void send_head(struct http1 *http1, struct http_head *head)
@@ -97,6 +104,11 @@ static void send_head(struct http1 *http1, struct http_head *head)
                     redact_resizes(&list);
 
     http1->adds_chunks = reframes || state == BODY_CHUNK_SIZE;
+    http1->is_grpc = grpc_is_named(head);
+    http1->grpc = (struct grpc_place){0};
+    /* gRPC's messages state their lengths, and so may a response of HTTP/2 that is chunked here. */
+    http1->keeps_length =
+        !http1->adds_chunks || http1->is_grpc || (http1->carrier && !redact_resizes(&list));
     buffer_add(&copy, (struct http_span){buffer_span(&http1->server.in).at, head->length});
     buffer_drop(&http1->server.in, head->length);
     if (reframes) {
@@ -182,7 +194,8 @@ static bool take_head(struct http1 *http1)
              (head.status == HTTP_SWITCHING &&
               !(http1->asks_websocket && http_names_websocket(&head))))
         withhold(http1, INSPECTOR_BAD_RESPONSE);
-    else if ((http1->carried_value || http1_awaits_reply(http1)) && is_compressed(&head, body))
+    else if ((http1_connection(http1)->carried_value || http1_awaits_reply(http1)) &&
+             is_compressed(&head, body))
         withhold(http1, INSPECTOR_COMPRESSED);
     else if (http1_awaits_reply(http1))
         begin_gathering(http1, &head);
@@ -202,7 +215,10 @@ static void send_guarded(struct http1 *http1, struct http_span piece, enum body_
         send_content(http1, http_span_of(""), true);
         stream_write(&http1->client, http_span_of("0\r\n"));
     } else if (before != BODY_CHUNK_SIZE && before != BODY_CHUNK_END) {
-        send_content(http1, piece, after == BODY_DONE);
+        /* A client may wait for the end of a message before it lets the server say more. */
+        bool ends_message = http1->is_grpc && grpc_advance(&http1->grpc, piece);
+
+        send_content(http1, piece, after == BODY_DONE || ends_message);
         if (after == BODY_DONE && http1->adds_chunks)
             stream_write(&http1->client, http_span_of("0\r\n\r\n"));
     }
@@ -266,14 +282,17 @@ static bool take_frame_header(struct http1 *http1)
     return true;
 }
 
-/* If a server sends anything or closes between requests, the connection is closed. */
+/*
+ * If a server closes while it is idle, or sends anything between requests, the connection is
+ * closed. What it sends before the first may be the greeting of HTTP/2.
+ */
 static bool follow_idle_server(struct http1 *http1)
 {
     const struct stream *server = &http1->server;
 
     if (http1->closing || !server->established || http1->request == REQUEST_AWAITING_VERDICT ||
         http1->request == REQUEST_GATHERING || http1->request == REQUEST_AWAITING_NOTE ||
-        (!server->ended && buffer_length(&server->in) == 0))
+        (!server->ended && (buffer_length(&server->in) == 0 || !http1->was_answered)))
         return false;
     http1_close(http1, true);
     return true;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "inspector/alpn.h"
+#include "inspector/http2.h"
 #include "inspector/request.h"
 #include "inspector/response.h"
 #include "inspector/supervisor.h"
@@ -21,6 +23,7 @@ enum {
 
 struct inspector_session {
     struct http1 http1;
+    struct http2 *http2; /* if set, it drives the streams of `http1` until that is closing */
     struct timer resume;
     struct timer handshake;
     struct timer linger;
@@ -33,8 +36,12 @@ struct inspector_session {
 
 static VEC(struct inspector_session *) sessions; /* by id */
 
-static bool holds_requests(const struct http1 *http1)
+static bool holds_requests(const struct inspector_session *session)
 {
+    const struct http1 *http1 = &session->http1;
+
+    if (session->http2 && http2_holds_requests(session->http2))
+        return true;
     return !http1->closing &&
            (buffer_length(&http1->client.in) > 0 || endpoint_has_unread(&http1->client.endpoint));
 }
@@ -43,8 +50,10 @@ static void destroy(struct inspector_session *session, enum inspector_fault faul
 {
     struct http1 *http1 = &session->http1;
     uint64_t id = http1->id;
-    bool lost = !fault && holds_requests(http1);
+    bool lost = !fault && holds_requests(session);
 
+    if (session->http2)
+        http2_free(session->http2);
     http1_free(http1);
     if (lost || http1->server.lost)
         fault = INSPECTOR_UNDELIVERED;
@@ -57,13 +66,42 @@ static void destroy(struct inspector_session *session, enum inspector_fault faul
     free(session);
 }
 
-static bool turn(struct http1 *http1)
+static bool awaits_reply(const struct inspector_session *session)
 {
+    return session->http2 ? http2_awaits_reply(session->http2)
+                          : http1_awaits_reply(&session->http1);
+}
+
+static bool is_idle(const struct inspector_session *session)
+{
+    return session->http2 ? http2_is_idle(session->http2)
+                          : session->http1.response == RESPONSE_NONE;
+}
+
+static bool advance(struct inspector_session *session)
+{
+    struct http1 *http1 = &session->http1;
+
+    if (!session->http2 && !http1->closing && http1->request == REQUEST_HEAD &&
+        !http1->was_answered && alpn_begins_http2(&http1->client)) {
+        if (!http1->server.established && !http1->server.ended)
+            return false;
+        session->http2 = http2_open(http1);
+    }
+    if (session->http2 && !http1->closing)
+        return http2_advance(session->http2);
+    bool moved = request_advance(http1);
+    return response_advance(http1) || moved;
+}
+
+static bool turn(struct inspector_session *session)
+{
+    struct http1 *http1 = &session->http1;
     bool moved = stream_fill(&http1->client);
 
     moved |= stream_fill(&http1->server);
-    moved |= request_advance(http1);
-    moved |= response_advance(http1);
+    moved |= alpn_advance(&http1->client, &http1->server);
+    moved |= advance(session);
     moved |= stream_flush(&http1->server);
     moved |= stream_flush(&http1->client);
     return moved;
@@ -85,7 +123,7 @@ static void run(struct inspector_session *session)
     struct http1 *http1 = &session->http1;
     int rounds = 0;
 
-    while (rounds < ROUNDS_PER_TURN && turn(http1))
+    while (rounds < ROUNDS_PER_TURN && turn(session))
         rounds++;
     session->client_is_gone |= http1->client.endpoint.broken;
     bool done_with_server = http1->closing || only_delivery_remains(session);
@@ -96,9 +134,9 @@ static void run(struct inspector_session *session)
         destroy(session, INSPECTOR_NO_FAULT);
         return;
     }
-    if (rounds == ROUNDS_PER_TURN || draining) {
+    if (rounds == ROUNDS_PER_TURN || draining || (session->http2 && supervisor_is_congested())) {
         loop_after(&session->resume, rounds == ROUNDS_PER_TURN ? 0 : DRAIN_MS);
-    } else if (http1->response == RESPONSE_NONE) {
+    } else if (is_idle(session)) {
         stream_free_idle_buffers(&http1->client);
         stream_free_idle_buffers(&http1->server);
     }
@@ -140,10 +178,12 @@ static void on_slow_handshake(struct timer *timer)
 {
     struct inspector_session *session = CONTAINER_OF(timer, struct inspector_session, handshake);
 
-    if (session->http1.client.established)
+    if (session->http1.client.established || session->http1.client.paused)
         session->http1.server.ended = true;
     else
         http1_close(&session->http1, false);
+    if (session->http1.client.paused)
+        loop_after(timer, HANDSHAKE_MS);
     run(session);
 }
 
@@ -156,7 +196,7 @@ static void on_linger_over(struct timer *timer)
     session->stalls = sent == session->sent ? session->stalls + 1 : 0;
     session->sent = sent;
     if (session->stalls < MAX_STALLS &&
-        (holds_requests(http1) || http1_awaits_reply(http1) || !stream_is_drained(&http1->server)))
+        (holds_requests(session) || awaits_reply(session) || !stream_is_drained(&http1->server)))
         loop_after(timer, LINGER_MS);
     else
         destroy(session, INSPECTOR_NO_FAULT);
@@ -169,6 +209,8 @@ static bool open_streams(struct http1 *http1, bool tls, struct fdpass_fds *fds)
     bool has_client = stream_open(&http1->client, take_fd(&fds->fds[0]), inner, on_client);
     bool has_server = stream_open(&http1->server, take_fd(&fds->fds[1]), outer, on_server);
 
+    if (inner && outer)
+        alpn_join(&http1->client, &http1->server);
     return has_client && has_server && (!tls || (inner && outer));
 }
 
@@ -200,38 +242,54 @@ void session_open(const struct inspector_message *message, struct fdpass_fds *fd
 
 static struct inspector_session *find(uint64_t id)
 {
-    return id < sessions.count ? sessions.items[id] : NULL;
+    uint32_t connection = inspector_connection_of(id);
+
+    return connection < sessions.count ? sessions.items[connection] : NULL;
+}
+
+static struct http1 *find_request(uint64_t id)
+{
+    struct inspector_session *session = find(id);
+
+    if (!session || session->http1.id == id)
+        return session ? &session->http1 : NULL;
+    return session->http2 ? http2_find(session->http2, id) : NULL;
 }
 
 void session_apply_verdict(const struct inspector_message *verdict)
 {
-    struct inspector_session *session = find(verdict->id);
+    struct http1 *http1 = find_request(verdict->id);
 
-    if (session && session->http1.request == REQUEST_AWAITING_VERDICT) {
-        request_apply_verdict(&session->http1, verdict);
-        run(session);
+    if (http1 && http1->request == REQUEST_AWAITING_VERDICT) {
+        request_apply_verdict(http1, verdict);
+        run(find(verdict->id));
     }
 }
 
 void session_apply_note(const struct inspector_message *note, struct fdpass_fds *fds)
 {
-    struct inspector_session *session = find(note->id);
+    struct http1 *http1 = find_request(note->id);
 
-    if (!session)
+    if (!http1)
         return;
-    struct http1 *http1 = &session->http1;
     http1->call.fds = fds;
     if (http1->request == REQUEST_AWAITING_NOTE)
         request_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
     else if (http1->response == RESPONSE_AWAITING_NOTE)
         response_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
-    run(session);
+    run(find(note->id));
 }
 
 void session_cut(uint64_t id)
 {
-    if (find(id) && !find(id)->http1.call.must_finish)
-        destroy(find(id), INSPECTOR_NO_FAULT);
+    struct inspector_session *session = find(id);
+
+    if (!session || session->http1.call.must_finish)
+        return;
+    if (session->http2 && http2_cut(session->http2))
+        run(session);
+    else
+        destroy(session, INSPECTOR_NO_FAULT);
 }
 
 static void look_for_progress(struct timer *timer)

@@ -80,9 +80,15 @@ bool stream_open(struct stream *stream, int fd, SSL *tls,
     return endpoint_open(&stream->endpoint, fd) && (!tls || attach_tls(stream));
 }
 
+void stream_open_in_memory(struct stream *stream)
+{
+    stream->endpoint.watch.fd = -1;
+    stream->established = stream->shut = true;
+}
+
 void stream_close(struct stream *stream)
 {
-    size_t unsent = endpoint_unsent(&stream->endpoint);
+    size_t unsent = stream->endpoint.watch.fd < 0 ? 0 : endpoint_unsent(&stream->endpoint);
 
     if (unsent > 0) {
         stream->written -= unsent;
@@ -106,6 +112,8 @@ static void note_tls_result(struct stream *stream, int result)
     if (why == SSL_ERROR_WANT_READ) {
         stream->wants_read = true;
         stream->ended = stream->truncated = stream->socket_ended;
+    } else if (why == SSL_ERROR_WANT_CLIENT_HELLO_CB) {
+        stream->paused = true;
     } else {
         stream->ended = true;
         stream->truncated = why != SSL_ERROR_ZERO_RETURN;
@@ -141,7 +149,8 @@ bool stream_fill(struct stream *stream)
 {
     bool moved = false;
 
-    while (!stream->ended && (!stream->wants_read || stream->endpoint.readable) &&
+    while (!stream->ended && !stream->paused &&
+           (!stream->wants_read || stream->endpoint.readable) &&
            buffer_length(&stream->in) < HTTP_HEAD_LIMIT) {
         moved = true;
         if (!read_once(stream))

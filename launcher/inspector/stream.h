@@ -18,10 +18,11 @@ struct stream {
     bool truncated;      /* it ended without an orderly close */
     unsigned long error; /* OpenSSL's, if that is what ended it */
     bool lost;           /* stream_close() dropped output that the kernel had not sent */
+    bool paused;         /* the handshake waits until this is cleared */
+    struct buffer out;   /* private, except in a stream in memory */
 
     /* Private. */
     struct buffer staged; /* not yet encrypted */
-    struct buffer out;
     uint64_t written;
     bool wants_read;   /* OpenSSL holds no whole record */
     bool socket_ended; /* the socket has ended */
@@ -34,6 +35,8 @@ struct stream {
  */
 bool stream_open(struct stream *stream, int fd, SSL *tls,
                  void (*ready)(struct watch *watch, uint32_t events));
+/* Opens a stream without a socket. Its owner fills `in`, empties `out`, and sets `ended`. */
+void stream_open_in_memory(struct stream *stream);
 /*
  * Marks the stream ended and broken, and may be called again. If output is left over, the peer gets
  * a reset, so that it does not take truncated data for complete.

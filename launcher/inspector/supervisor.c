@@ -61,6 +61,11 @@ void supervisor_outlive(bool begins)
         end(NULL);
 }
 
+bool supervisor_is_congested(void)
+{
+    return msgq_backlog(&queue) >= MSGQ_CONGESTED;
+}
+
 void supervisor_send(const struct inspector_message *message)
 {
     inspector_send(&queue, message, NULL);

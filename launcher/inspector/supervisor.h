@@ -10,3 +10,5 @@ void supervisor_send(const struct inspector_message *message);
 /* Counts the replies that must not be lost. For them this process outlives the supervisor a while.
  */
 void supervisor_outlive(bool begins);
+/* Whether many messages wait to be sent. No event tells when that is over. */
+bool supervisor_is_congested(void);

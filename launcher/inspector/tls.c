@@ -3,11 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
-#include "base/reader.h"
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
-
-#define ALPN_HTTP1 "\x08http/1.1"
 
 enum {
     READ_AHEAD = 4 * SSL3_RT_MAX_PACKET_SIZE,
@@ -31,24 +28,6 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     return context;
 }
 
-static int choose_protocol(SSL *tls, const uint8_t **chosen, uint8_t *length, const uint8_t *offer,
-                           unsigned offer_length, void *unused)
-{
-    (void)tls;
-    (void)unused;
-    for (struct reader rest = reader_over(offer, offer_length); rest.left > 0 && !rest.failed;) {
-        struct reader item = reader_block(&rest, 1);
-        struct http_span name = {(const char *)item.at, item.left};
-
-        if (http_span_is(name, "http/1.1") || http_span_is(name, "http/1.0")) {
-            *chosen = item.at;
-            *length = (uint8_t)item.left;
-            return SSL_TLSEXT_ERR_OK;
-        }
-    }
-    return SSL_TLSEXT_ERR_ALERT_FATAL;
-}
-
 SSL *tls_toward_client(const struct origin *origin)
 {
     static SSL_CTX *context;
@@ -56,7 +35,6 @@ SSL *tls_toward_client(const struct origin *origin)
     if (!context && (context = new_context(TLS_server_method()))) {
         SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
         SSL_CTX_set_num_tickets(context, 0);
-        SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     }
     SSL *tls = context ? SSL_new(context) : NULL;
     if (!tls || !ca_use_leaf(tls, origin)) {
@@ -89,8 +67,7 @@ SSL *tls_toward_server(const struct origin *origin)
         SSL_CTX_set_cert_verify_callback(context, anchors_verify, NULL);
     }
     SSL *tls = context ? SSL_new(context) : NULL;
-    if (!tls || !expect_origin(tls, origin) ||
-        SSL_set_alpn_protos(tls, (const uint8_t *)ALPN_HTTP1, sizeof(ALPN_HTTP1) - 1) != 0) {
+    if (!tls || !expect_origin(tls, origin)) {
         SSL_free(tls);
         return NULL;
     }
@@ -102,7 +79,7 @@ enum inspector_fault tls_client_fault(unsigned long error)
 {
     switch (ERR_GET_REASON(error)) {
     case SSL_R_NO_APPLICATION_PROTOCOL:
-        return INSPECTOR_NOT_HTTP1;
+        return INSPECTOR_NOT_HTTP;
     case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
     case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
     case SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN:

@@ -60,10 +60,11 @@ bool inspector_decode(const char *bytes, size_t length, struct inspector_message
 const char *inspector_fault_text(enum inspector_fault fault)
 {
     static const char *const texts[INSPECTOR_FAULT_END] = {
-        [INSPECTOR_MALFORMED] = "not plain, unambiguous HTTP/1",
+        [INSPECTOR_MALFORMED] = "not plain, unambiguous HTTP",
         [INSPECTOR_TOO_LONG] = "the method or the path is too long",
         [INSPECTOR_WRONG_HOST] = "Host is not the host that was dialled",
-        [INSPECTOR_NOT_HTTP1] = "the client offers no HTTP/1.1, and nothing else can be inspected",
+        [INSPECTOR_NOT_HTTP] =
+            "the client offers neither HTTP/1.1 nor HTTP/2, and nothing else can be inspected",
         [INSPECTOR_DISTRUSTED] = "the client does not trust the run's CA in /run/agentjail/ca.pem",
         [INSPECTOR_UNVERIFIED] = "the server's certificate is not trusted",
         [INSPECTOR_NO_HANDSHAKE] = "TLS with the server failed",

@@ -18,7 +18,7 @@ enum {
     INSPECTOR_SECRETS = 64,
     INSPECTOR_METHOD_LIMIT = 32,
     INSPECTOR_PATH_LIMIT = 8192,
-    INSPECTOR_STREAMS = 256, /* of one connection, that are not yet CLOSED */
+    INSPECTOR_STREAMS = 1024, /* of one connection, that are not yet CLOSED */
 };
 
 enum inspector_type {
@@ -68,7 +68,7 @@ enum inspector_fault {
     INSPECTOR_MALFORMED,
     INSPECTOR_TOO_LONG,
     INSPECTOR_WRONG_HOST,
-    INSPECTOR_NOT_HTTP1,
+    INSPECTOR_NOT_HTTP,
     INSPECTOR_DISTRUSTED,
     INSPECTOR_UNVERIFIED,
     INSPECTOR_NO_HANDSHAKE,

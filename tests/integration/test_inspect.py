@@ -124,18 +124,20 @@ class Servers(Case):
                 self.assertEqual(got, "hello from spare.test\nhello from allowed.test")
                 del self.env[name]
 
-    def test_http2_is_declined(self):
-        def only_h2():
-            context = ssl.create_default_context()
-            context.set_alpn_protocols(["h2"])
-            try:
-                context.wrap_socket(client.connect("allowed.test", 443), server_hostname="allowed.test")
-            except ssl.SSLError as error:
-                return str(error)
+    def test_the_client_gets_the_protocol_that_the_server_chose(self):
+        def agree():
+            def on(*protocols):
+                context = ssl.create_default_context()
+                context.set_alpn_protocols(protocols)
+                try:
+                    return context.wrap_socket(client.connect("allowed.test", 443), server_hostname="allowed.test").selected_alpn_protocol()
+                except ssl.SSLError as error:
+                    return "no application protocol" in str(error)
 
-        self.assertEqual(self.out(f"{CURL} --http2 -o /dev/null -w '%{{http_version}}' {URL}", *INSPECT), "1.1")
-        self.assertIn("no application protocol", self.python(only_h2, *INSPECT))
-        self.assertIn("HTTP/1.1", self.event(event="request", verdict="deny")["reason"])
+            return on("h2", "http/1.1"), on("h2"), on("imap")
+
+        self.assertEqual(self.python(agree, *INSPECT), ("http/1.1", None, True))
+        self.assertIn("neither HTTP/1.1 nor HTTP/2", self.event(event="request", verdict="deny")["reason"])
 
 
 class Framing(Inspected):

@@ -1,0 +1,15 @@
+/* One HTTP/2 connection, to the client or to the server. */
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include "inspector/stream.h"
+
+struct http2_link {
+    nghttp2_session *session;
+    struct stream *stream;
+    uint32_t streams;    /* how many of ours are open, toward a server */
+    bool was_negotiated; /* TLS has agreed on HTTP/2 */
+    bool greeted;        /* the peer's SETTINGS have come */
+    bool is_over;        /* nothing more will be received */
+};
