@@ -75,14 +75,10 @@ class MainJob(OnFreshRoot):
         self.main_job("busybox", "wget -qO-")
 
     def test_wide_characters_line_up_without_a_locale(self):
-        folder = self.write("~/漢字/file").parent
-        tables = []
-        for system in "debian12", "busybox":
-            self.use(system)
-            lines = self.subcommand("explain", "--ro", folder).stdout.splitlines()
-            tables.append([line for line in lines if "漢字" in line])
-        self.assertTrue(tables[0])
-        self.assertEqual(*tables)
+        self.use("busybox")
+        done = self.sh("touch .git/hooks/漢字 .git/hooks/abcd")
+        self.assertIn("hooks/abcd  added", done.stderr)
+        self.assertIn("hooks/漢字  added", done.stderr)
 
 
 class NameService(OnFreshRoot):
@@ -138,7 +134,7 @@ class NameService(OnFreshRoot):
         self.add("etc/nsswitch.conf", "hosts: files mdns dns\n")
         done = self.sh("wget -qO- http://allowed.test/", *ALLOW)
         self.assertEqual(done.stdout, "hello from allowed.test\n")
-        self.assertRegex(done.stderr, '(?s)"hosts".*install getent')
+        self.assertRegex(done.stderr, '(?s)nsswitch.conf lists more.*install getent')
 
 
 class Contents(Case):
@@ -171,7 +167,7 @@ class Contents(Case):
                 command podman --root /srv/store --runroot /srv/run --tmpdir /srv/tmp --storage-driver vfs --runtime crun \\
                     --cgroup-manager cgroupfs --events-backend none --network-config-dir /srv/networks "$@"
             }}
-            mount -t tmpfs lab /var/lib
+            for folder in /var/lib /sys/fs/cgroup; do mount -t tmpfs lab $folder; done
             podman load -q -i {layout.INSTALLED}/image.tar >&2
             podman run --rm --pull never {image} --version
             podman build -q --pull-never -t mine . >&2

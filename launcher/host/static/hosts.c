@@ -35,7 +35,8 @@ int __wrap_getaddrinfo(const char *name, const char *service, const struct addri
 {
     autotext struct text answer = {0};
 
-    if (!name || name_service_sources("hosts") == SOURCES_BUILT_IN)
+    if (!name || (hints && (hints->ai_flags & AI_NUMERICHOST)) ||
+        name_service_sources("hosts") == SOURCES_BUILT_IN)
         return __real_getaddrinfo(name, service, hints, found);
     int status = name_service_ask("--no-addrconfig", "ahosts", name, &answer);
     /* An older getent always leaves out a family in which this machine has no address. */

@@ -84,16 +84,15 @@ static bool end_with_parent(const void *context)
 }
 
 /* report() is for the main thread alone. */
-static int lacks_getent(const char *database)
+static int lacks_getent(void)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
 
     if (!atomic_flag_test_and_set(&said))
         dprintf(
             STDERR_FILENO,
-            "agentjail: only /etc and DNS are asked for \"%s\", though nsswitch.conf lists more\n"
-            "  fix: install getent, which this static build needs for other sources\n",
-            database);
+            "agentjail: only /etc and DNS are asked for names, though nsswitch.conf lists more\n"
+            "  fix: install getent, which this static build needs for other sources\n");
     return GETENT_MISSING;
 }
 
@@ -107,7 +106,7 @@ int name_service_ask(const char *option, const char *database, const char *key, 
     struct error error;
 
     if (!getent)
-        return lacks_getent(database);
+        return lacks_getent();
     for (size_t i = 0; i < ARRAY_LEN(passed); i++)
         if (getenv(passed[i]))
             vec_push(&environment, xasprintf("%s=%s", passed[i], getenv(passed[i])));
