@@ -62,6 +62,8 @@ through a socket-activated helper.
 %make_install %{folders}
 
 %check
+# With CI set, a test that skips for want of root would fail.
+unset CI
 %set_build_flags
 %if %{with check}
 %make_build %{folders} check-core

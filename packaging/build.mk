@@ -22,12 +22,15 @@ dist:
 		--owner=0 --group=0 --numeric-owner --mode=u+w,go=rX --mtime=@$(SOURCE_DATE_EPOCH) \
 		--use-compress-program='gzip -9n' --file=$(TARBALL)
 
+# Text for the right side of a sed command s|||, in single quotes.
+replacement = $(subst ','\'',$(subst |,\|,$(subst &,\&,$(1))))
+
 # The recipes, filled in and beside their tarball. With no HOMEPAGE, the lines that need one go.
 recipes: dist
 	rm -rf $(O)/recipes && mkdir $(O)/recipes
 	cp -R $(TARBALL) packaging/debian packaging/agentjail.spec packaging/PKGBUILD $(O)/recipes
-	find $(O)/recipes -type f ! -name '*.gz' -exec sed -i -e 's|@MAINTAINER@|$(MAINTAINER)|' \
-		-e '$(if $(HOMEPAGE),s|@HOMEPAGE@|$(HOMEPAGE)|,/@HOMEPAGE@/d)' \
+	find $(O)/recipes -type f ! -name '*.gz' -exec sed -i -e 's|@MAINTAINER@|$(call replacement,$(MAINTAINER))|' \
+		-e '$(if $(HOMEPAGE),s|@HOMEPAGE@|$(call replacement,$(HOMEPAGE))|,/@HOMEPAGE@/d)' \
 		-e "s|@SHA256@|$$(sha256sum <$(TARBALL) | cut -c-64)|" {} +
 
 # The packages are built from the tarball, and with Debian's flags rather than this make's.
