@@ -33,16 +33,6 @@ static struct http_span find(struct reader list, bool (*is_wanted)(struct http_s
     return name;
 }
 
-static struct http_span agreed(const struct stream *stream)
-{
-    const uint8_t *name = NULL;
-    unsigned length = 0;
-
-    if (stream->tls)
-        SSL_get0_alpn_selected(stream->tls, &name, &length);
-    return (struct http_span){name ? (const char *)name : "", length};
-}
-
 static bool offer(struct stream *server, struct http_span http2, struct http_span http1)
 {
     autobuffer struct buffer list = {0};
@@ -109,14 +99,10 @@ bool alpn_advance(struct stream *client, const struct stream *server)
 
 bool alpn_chose_http2(const struct stream *stream)
 {
-    return stream->established && is_http2(agreed(stream));
-}
+    const uint8_t *name = NULL;
+    unsigned length = 0;
 
-bool alpn_begins_http2(const struct stream *client)
-{
-    struct http_span bytes = buffer_span(&client->in);
-
-    if (agreed(client).length > 0)
-        return alpn_chose_http2(client);
-    return http_span_skip(&bytes, "PRI * HTTP/2.0\r\n");
+    if (stream->tls && stream->established)
+        SSL_get0_alpn_selected(stream->tls, &name, &length);
+    return is_http2((struct http_span){(const char *)name, length});
 }

@@ -11,5 +11,3 @@ void alpn_join(struct stream *client, struct stream *server);
 /* Lets the client's handshake go on once the server's is over. Returns whether it did. */
 bool alpn_advance(struct stream *client, const struct stream *server);
 bool alpn_chose_http2(const struct stream *stream);
-/* Whether the client has chosen HTTP/2, or has agreed on nothing and sent its preface. */
-bool alpn_begins_http2(const struct stream *client);

@@ -152,11 +152,9 @@ static bool send_on(struct exchange_leg *leg, const struct http2_head_facts *fac
     return true;
 }
 
-/* Without TLS's word for it, a server gets no request until it has shown that it speaks HTTP/2. */
 static bool takes_requests(const struct http2_link *link)
 {
-    return (link->greeted || link->was_negotiated) &&
-           link->streams < nghttp2_session_get_remote_settings(
+    return link->streams < nghttp2_session_get_remote_settings(
                                link->session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 }
 
@@ -164,8 +162,7 @@ static bool send_request(struct exchange *exchange)
 {
     const struct http1 *http1 = &exchange->http1;
     struct exchange_leg *server = &exchange->server;
-    struct http2_head_facts facts = {.scheme = server->link->stream->tls ? "https" : "http",
-                                     .is_secret = http1->inserted != 0};
+    struct http2_head_facts facts = {.is_request = true, .is_secret = http1->inserted != 0};
 
     /* A filter may have changed the body. */
     if (!http1->call.filter)
@@ -220,6 +217,12 @@ bool exchange_holds_request(const struct exchange *exchange)
     return exchange->client.inflow.is_complete && !exchange->client.was_reset &&
            !exchange->http1.closing && !exchange->server.has_sent_all &&
            !exchange->server.is_closed;
+}
+
+bool exchange_holds_response(const struct exchange *exchange)
+{
+    return (exchange->server.inflow.is_complete || exchange->server.is_closed) &&
+           !exchange->client.is_closed && !exchange->client.has_sent_all;
 }
 
 static bool is_wanted(const struct exchange *exchange)

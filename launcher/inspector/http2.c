@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "inspector/alpn.h"
 #include "inspector/exchange.h"
 #include "inspector/reply_head.h"
 #include "inspector/supervisor.h"
@@ -40,6 +39,23 @@ static struct exchange_leg *leg_of(nghttp2_session *session, const nghttp2_frame
     return nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
 }
 
+static void say_goodbye(nghttp2_session *session)
+{
+    nghttp2_submit_goaway(session, NGHTTP2_FLAG_NONE,
+                          nghttp2_session_get_last_proc_stream_id(session), NGHTTP2_NO_ERROR, NULL,
+                          0);
+}
+
+/* Tells the client, once, to take further requests to a new connection. Returns whether it did. */
+static bool dismiss_client(struct http2 *http2)
+{
+    if (http2->said_goodbye)
+        return false;
+    say_goodbye(http2->client.session);
+    http2->is_leaving = http2->said_goodbye = true;
+    return true;
+}
+
 static int on_begin_fields(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     struct http2 *http2 = context;
@@ -47,7 +63,9 @@ static int on_begin_fields(nghttp2_session *session, const nghttp2_frame *frame,
 
     if (session != http2->client.session || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
-    if (http2->said_goodbye || http2->exchanges.count == INSPECTOR_STREAMS ||
+    if (http2->is_leaving)
+        dismiss_client(http2);
+    if (http2->is_leaving || http2->exchanges.count == INSPECTOR_STREAMS ||
         all_exchanges == ALL_EXCHANGES) {
         nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
         return 0;
@@ -231,7 +249,6 @@ struct http2 *http2_open(struct http1 *carrier)
     http2->carrier = carrier;
     http2->client.stream = &carrier->client;
     http2->server.stream = &carrier->server;
-    http2->server.was_negotiated = alpn_chose_http2(&carrier->server);
     need(nghttp2_session_server_new2(&http2->client.session, callbacks(), http2, options()));
     need(nghttp2_session_client_new2(&http2->server.session, callbacks(), http2, options()));
     greet(&http2->client, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, CONCURRENT_STREAMS);
@@ -296,20 +313,21 @@ static bool transmit(struct http2_link *link)
     return moved;
 }
 
-static void say_goodbye(nghttp2_session *session)
+static bool any_exchange(const struct http2 *http2, bool (*is_it)(const struct exchange *exchange))
 {
-    nghttp2_submit_goaway(session, NGHTTP2_FLAG_NONE,
-                          nghttp2_session_get_last_proc_stream_id(session), NGHTTP2_NO_ERROR, NULL,
-                          0);
+    vec_each (exchange, &http2->exchanges)
+        if (is_it(*exchange))
+            return true;
+    return false;
 }
 
-static void follow_server(struct http2 *http2)
+static bool follow_server(struct http2 *http2)
 {
     /* A server that never spoke is explained in the answer to the first request. */
     http2->is_leaving |= http2->server.is_over && (http2->server.greeted || http2->had_request);
-    if (http2->is_leaving && !http2->said_goodbye)
-        say_goodbye(http2->client.session);
-    http2->said_goodbye = http2->is_leaving;
+    /* A GOAWAY would overtake the responses, and some clients read nothing after one. */
+    return http2->is_leaving && !any_exchange(http2, exchange_holds_response) &&
+           dismiss_client(http2);
 }
 
 bool http2_advance(struct http2 *http2)
@@ -326,7 +344,7 @@ bool http2_advance(struct http2 *http2)
     vec_each (exchange, &http2->exchanges)
         moved |= exchange_advance(*exchange);
     moved |= close_exchanges(http2, exchange_is_over);
-    follow_server(http2);
+    moved |= follow_server(http2);
     moved |= transmit(server);
     moved |= transmit(client);
     if (moved || !http2_is_idle(http2) ||
@@ -354,8 +372,7 @@ static bool may_be_cut(const struct exchange *exchange)
 bool http2_cut(struct http2 *http2)
 {
     close_exchanges(http2, may_be_cut);
-    http2->is_leaving = true;
-    follow_server(http2);
+    dismiss_client(http2);
     return !http2_is_idle(http2);
 }
 
@@ -366,16 +383,15 @@ bool http2_is_idle(const struct http2 *http2)
 
 bool http2_holds_requests(const struct http2 *http2)
 {
-    vec_each (exchange, &http2->exchanges)
-        if (exchange_holds_request(*exchange))
-            return true;
-    return false;
+    return any_exchange(http2, exchange_holds_request);
+}
+
+static bool awaits_reply(const struct exchange *exchange)
+{
+    return http1_awaits_reply(&exchange->http1);
 }
 
 bool http2_awaits_reply(const struct http2 *http2)
 {
-    vec_each (exchange, &http2->exchanges)
-        if (http1_awaits_reply(&(*exchange)->http1))
-            return true;
-    return false;
+    return any_exchange(http2, awaits_reply);
 }

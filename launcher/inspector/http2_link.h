@@ -8,8 +8,7 @@
 struct http2_link {
     nghttp2_session *session;
     struct stream *stream;
-    uint32_t streams;    /* how many of ours are open, toward a server */
-    bool was_negotiated; /* TLS has agreed on HTTP/2 */
-    bool greeted;        /* the peer's SETTINGS have come */
-    bool is_over;        /* nothing more will be received */
+    uint32_t streams; /* how many of ours are open, toward a server */
+    bool greeted;     /* the peer's SETTINGS have come */
+    bool is_over;     /* nothing more will be received */
 };

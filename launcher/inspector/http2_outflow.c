@@ -29,14 +29,13 @@ static void add_lines(struct http2_fields *fields, struct http_span lines, bool 
             add(fields, field.name, field.value);
 }
 
-static void add_request(struct http2_fields *fields, const struct http_head *head,
-                        const char *scheme)
+static void add_request(struct http2_fields *fields, const struct http_head *head)
 {
     struct http_span host = http_span_of("");
 
     http_find(head, "host", &host);
     add(fields, http_span_of(":method"), head->method);
-    add(fields, http_span_of(":scheme"), http_span_of(scheme));
+    add(fields, http_span_of(":scheme"), http_span_of("https"));
     add(fields, http_span_of(":authority"), host);
     add(fields, http_span_of(":path"), head->target);
 }
@@ -53,29 +52,29 @@ enum http_result http2_outflow_take_head(struct http2_outflow *flow,
 {
     struct buffer *out = &flow->from->out;
     struct http_head head;
-    enum http_result result = parse(out, facts->scheme, &head);
+    enum http_result result = parse(out, facts->is_request, &head);
 
     if (result != HTTP_COMPLETE)
         return result;
     buffer_add(&fields->bytes, (struct http_span){buffer_span(out).at, head.length});
     explicit_bzero(out->data + out->start, head.length);
     buffer_drop(out, head.length);
-    parse(&fields->bytes, facts->scheme, &head);
-    if (facts->scheme ? !body_of_request(&flow->body, &head)
-                      : !body_of_response(&flow->body, &head, facts->answers_head))
+    parse(&fields->bytes, facts->is_request, &head);
+    if (facts->is_request ? !body_of_request(&flow->body, &head)
+                          : !body_of_response(&flow->body, &head, facts->answers_head))
         return HTTP_MALFORMED;
 
-    if (facts->scheme)
-        add_request(fields, &head, facts->scheme);
+    if (facts->is_request)
+        add_request(fields, &head);
     else
         add(fields, http_span_of(":status"),
             (struct http_span){fields->bytes.data + strlen("HTTP/1.1 "), strlen("200")});
-    add_lines(fields, head.fields, facts->scheme);
+    add_lines(fields, head.fields, facts->is_request);
     if (flow->body.state == BODY_CHUNK_SIZE && facts->length.length > 0)
         add(fields, http_span_of("content-length"), facts->length);
     vec_each (field, &fields->list)
         field->flags = facts->is_secret ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE;
-    flow->has_head = facts->scheme || head.status >= HTTP_FIRST_FINAL;
+    flow->has_head = facts->is_request || head.status >= HTTP_FIRST_FINAL;
     /* This finds an empty body, so that the head can end the stream, as gRPC's errors must. */
     return http2_outflow_take_content(flow, NULL, 0) < 0 ? HTTP_MALFORMED : HTTP_COMPLETE;
 }

@@ -18,7 +18,7 @@ struct http2_outflow {
 
 /* What a head lacks, and how to send it. */
 struct http2_head_facts {
-    const char *scheme;      /* for a request; NULL for a response */
+    bool is_request;
     struct http_span length; /* of a chunked body; empty if it is not known */
     bool answers_head;
     bool is_secret; /* keep its fields out of the compression table, which could betray them */

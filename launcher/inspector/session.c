@@ -82,12 +82,8 @@ static bool advance(struct inspector_session *session)
 {
     struct http1 *http1 = &session->http1;
 
-    if (!session->http2 && !http1->closing && http1->request == REQUEST_HEAD &&
-        !http1->was_answered && alpn_begins_http2(&http1->client)) {
-        if (!http1->server.established && !http1->server.ended)
-            return false;
+    if (!session->http2 && !http1->closing && alpn_chose_http2(&http1->client))
         session->http2 = http2_open(http1);
-    }
     if (session->http2 && !http1->closing)
         return http2_advance(session->http2);
     bool moved = request_advance(http1);

@@ -39,19 +39,13 @@ const char *const ca_certs_system_bundles[] = {
 
 /* Each names a file of certificates, which inspection replaces with its bundle. */
 static const char *const file_variables[] = {
-    "SSL_CERT_FILE",
-    "NIX_SSL_CERT_FILE",
-    "CURL_CA_BUNDLE",
-    "REQUESTS_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "PIP_CERT",
-    "CARGO_HTTP_CAINFO",
-    "AWS_CA_BUNDLE",
-    "DENO_CERT",
-    "npm_config_cafile",
-    "NPM_CONFIG_CAFILE",
-    "NODE_EXTRA_CA_CERTS",
-    NULL,
+    "SSL_CERT_FILE",       "NIX_SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
+    "GIT_SSL_CAINFO",      "PIP_CERT",
+    "CARGO_HTTP_CAINFO",   "AWS_CA_BUNDLE",
+    "DENO_CERT",           "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "npm_config_cafile",   "NPM_CONFIG_CAFILE",
+    "NODE_EXTRA_CA_CERTS", NULL,
 };
 
 /* Each names folders of certificates. */

@@ -234,7 +234,10 @@ class Services(ProviderCase):
         self.env["OTEL_EXPORTER_OTLP_HEADERS"] = f"team=blue,Authorization=Bearer%20{KEY}"
         done = self.jail("true", *CLAUDE)
         self.assertEqual((done.returncode, done.stderr.count("--allow allowed.test")), (0, 1))
-        self.assertEqual(self.received("${OTEL_EXPORTER_OTLP_HEADERS##*%20}", ["allowed.test"], *CLAUDE, *ALLOW), ["allowed.test"])
+        for protocol in ("http/protobuf", "grpc"):
+            self.env["OTEL_EXPORTER_OTLP_PROTOCOL"] = protocol
+            servers.seen.requests.clear()
+            self.assertEqual(self.received("${OTEL_EXPORTER_OTLP_HEADERS##*%20}", ["allowed.test"], *CLAUDE, *ALLOW), ["allowed.test"])
 
     def test_an_mcp_servers_token_is_brokered(self):
         self.env["TRACKER_TOKEN"] = KEY
