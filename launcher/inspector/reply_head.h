@@ -7,7 +7,7 @@
 #include "inspector/buffer.h"
 
 enum {
-    REPLY_HEAD_LIMIT = HTTP_HEAD_LIMIT,
+    REPLY_HEAD_LIMIT = 300 * 1024, /* curl's */
 };
 
 /*

@@ -183,6 +183,7 @@ static bool take_head(struct http1 *http1)
     struct http_head head;
     enum http_result result = reply_head_parse(&http1->server.in, &head);
 
+    http1->server.in_limit = result == HTTP_INCOMPLETE ? REPLY_HEAD_LIMIT : 0;
     if (result == HTTP_INCOMPLETE && !http1->server.ended)
         return false;
     /* Clients retry a request by themselves when a keep-alive connection closes under it. */

@@ -151,7 +151,7 @@ bool stream_fill(struct stream *stream)
 
     while (!stream->ended && !stream->paused &&
            (!stream->wants_read || stream->endpoint.readable) &&
-           buffer_length(&stream->in) < HTTP_HEAD_LIMIT) {
+           buffer_length(&stream->in) < (stream->in_limit ?: HTTP_HEAD_LIMIT)) {
         moved = true;
         if (!read_once(stream))
             break;

@@ -19,6 +19,7 @@ struct stream {
     unsigned long error; /* OpenSSL's, if that is what ended it */
     bool lost;           /* stream_close() dropped output that the kernel had not sent */
     bool paused;         /* the handshake waits until this is cleared */
+    size_t in_limit;     /* how far `in` is filled, if not to HTTP_HEAD_LIMIT */
     struct buffer out;   /* private, except in a stream in memory */
 
     /* Private. */

@@ -5,6 +5,7 @@
 
 #include "inspector/anchors.h"
 #include "inspector/ca.h"
+#include "inspector/server_name.h"
 
 enum {
     READ_AHEAD = 4 * SSL3_RT_MAX_PACKET_SIZE,
@@ -45,29 +46,18 @@ SSL *tls_toward_client(const struct origin *origin)
     return tls;
 }
 
-static bool expect_origin(SSL *tls, const struct origin *origin)
-{
-    X509_VERIFY_PARAM *expected = SSL_get0_param(tls);
-    const char *host = origin_host(origin);
-
-    /* As for curl, Node and Go, a trusted certificate need not be a root. */
-    X509_VERIFY_PARAM_set_flags(expected, X509_V_FLAG_PARTIAL_CHAIN);
-    X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    if (!*host)
-        return X509_VERIFY_PARAM_set1_ip_asc(expected, address_format(origin->address).text);
-    return X509_VERIFY_PARAM_set1_host(expected, host, 0) && SSL_set_tlsext_host_name(tls, host);
-}
-
 SSL *tls_toward_server(const struct origin *origin)
 {
     static SSL_CTX *context;
 
     if (!context && (context = new_context(TLS_client_method()))) {
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+        /* As for curl, Node and Go, a trusted certificate need not be a root. */
+        X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
         SSL_CTX_set_cert_verify_callback(context, anchors_verify, NULL);
     }
     SSL *tls = context ? SSL_new(context) : NULL;
-    if (!tls || !expect_origin(tls, origin)) {
+    if (!tls || !server_name_expect(tls, origin)) {
         SSL_free(tls);
         return NULL;
     }
