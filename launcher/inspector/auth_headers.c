@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/urlpath.h"
+#include "inspector/issued.h"
 #include "inspector/vault.h"
 #include "proto/inspector_proto.h"
 #include "proto/login_proto.h"
@@ -19,7 +20,7 @@ static const char *const key_endings[] = {
     "jobtoken",      "authkey", "deploytoken", "vaulttoken", "subscriptionkey"};
 
 /* Servers fold case, and many take "_" for "-", so only the letters count. */
-static bool names_credential(struct http_span name)
+bool auth_headers_names_credential(struct http_span name)
 {
     autotext struct text letters = {0};
 
@@ -57,18 +58,18 @@ static bool skip_word(struct http_span *rest, const char *end)
     return true;
 }
 
-/* Matches a placeholder in the forms TOKEN, Scheme TOKEN and Scheme name="TOKEN". */
-static uint64_t sole_token(struct http_span value)
+/* Looks up the token in the forms TOKEN, Scheme TOKEN and Scheme name="TOKEN". */
+static uint64_t sole_token(struct http_span value, uint64_t (*secrets_of)(struct http_span))
 {
-    uint64_t found = exactly(value);
+    uint64_t found = secrets_of(value);
 
     if (found || !skip_word(&value, " "))
         return found;
-    if (!exactly(value))
+    if (!secrets_of(value))
         skip_word(&value, "=");
     if (value.length > 2 && value.at[0] == '"' && value.at[value.length - 1] == '"')
         value = (struct http_span){value.at + 1, value.length - 2};
-    return exactly(value);
+    return secrets_of(value);
 }
 
 /* A placeholder may itself hold a colon, and stand for the user and the password together. */
@@ -115,6 +116,12 @@ static struct http_span without_claims(struct http_span value, struct buffer *co
     return buffer_span(copy);
 }
 
+static void add_foreign(struct auth_headers *found, uint64_t issuers)
+{
+    found->issuers = found->foreign ? found->issuers & issuers : issuers;
+    found->foreign = true;
+}
+
 static void survey_field(struct http_field field, struct auth_headers *found)
 {
     autobuffer struct buffer login = {0};
@@ -125,11 +132,14 @@ static void survey_field(struct http_field field, struct auth_headers *found)
     bool is_basic = decode_basic(field.value, &encoded, &login);
 
     found->named |= vault_find(is_basic ? buffer_span(&login) : field.value);
-    if (field.value.length == 0 || !names_credential(field.name))
+    if (field.value.length == 0 || !auth_headers_names_credential(field.name))
         return;
-    uint64_t offered = is_basic ? sole_login(buffer_span(&login)) : sole_token(field.value);
+    uint64_t offered =
+        is_basic ? sole_login(buffer_span(&login)) : sole_token(field.value, exactly);
     found->offered |= offered;
-    found->foreign |= !offered;
+    /* In Basic credentials it is the user's name that chooses the account. */
+    if (!offered)
+        add_foreign(found, is_basic ? 0 : sole_token(field.value, issued_for));
 }
 
 static bool resembles_placeholder(struct http_span value)
@@ -145,7 +155,7 @@ static bool resembles_placeholder(struct http_span value)
 }
 
 /* Some APIs take a key in the query too. A plain "key" is one only if it looks like ours. */
-static bool query_is_foreign(struct http_span target)
+static void survey_query(struct http_span target, struct auth_headers *found)
 {
     autotext struct text spelt = {0};
 
@@ -157,17 +167,18 @@ static bool query_is_foreign(struct http_span target)
         struct http_span name = http_span_until(&value, "=");
 
         if (http_span_skip(&value, "=") && value.length > 0 && !exactly(value) &&
-            (names_credential(name) || (http_span_is(name, "key") && resembles_placeholder(value))))
-            return true;
+            (auth_headers_names_credential(name) ||
+             (http_span_is(name, "key") && resembles_placeholder(value))))
+            add_foreign(found, issued_for(value));
     }
-    return false;
 }
 
 struct auth_headers auth_headers_survey(const struct http_head *request)
 {
-    struct auth_headers found = {.foreign = query_is_foreign(request->target)};
+    struct auth_headers found = {0};
     struct http_field field;
 
+    survey_query(request->target, &found);
     for (struct http_span rest = request->fields; http_next_field(&rest, &field);)
         survey_field(field, &found);
     return found;

@@ -113,4 +113,5 @@ void http1_free(struct http1 *http1)
     buffer_free(&http1->call_head);
     redact_wipe(&http1->undo);
     buffer_wipe(&http1->held);
+    issuance_end(&http1->issuance);
 }

@@ -9,6 +9,7 @@
 #include "formats/net/grpc.h"
 #include "formats/net/origin.h"
 #include "inspector/filter.h"
+#include "inspector/issuance.h"
 #include "inspector/redact.h"
 #include "inspector/stream.h"
 #include "proto/inspector_proto.h"
@@ -65,6 +66,7 @@ struct http1 {
     bool carried_value; /* a request of this connection has been sent with one */
     replacements undo;  /* for this request's Basic credentials */
     struct buffer held; /* content that could be the beginning of a secret */
+    struct issuance issuance;
 
     bool closing; /* the server gets nothing new, and the client's bytes are dropped */
 };

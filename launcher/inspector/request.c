@@ -58,6 +58,7 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
         .id = http1->id,
         .secrets = credentials.named,
         .credentials = credentials.offered,
+        .issuers = credentials.issuers,
         .flags = (credentials.foreign ? INSPECTOR_FOREIGN : 0) |
                  (credentials.foreign && lacks_password(head) ? INSPECTOR_NO_PASSWORD : 0) |
                  (target->ambiguous ? INSPECTOR_AMBIGUOUS : 0),
@@ -254,8 +255,11 @@ void request_apply_verdict(struct http1 *http1, const struct inspector_message *
         http1->is_ruled = verdict->flags & INSPECTOR_RULED;
         redact_wipe(&http1->undo);
         filter_end(&http1->call);
+        bytes.length = head.length;
+        issuance_begin(&http1->issuance, &http1->origin, bytes, verdict->secrets,
+                       verdict->filter ? 0 : verdict->guarded);
         if (verdict->filter)
-            begin_filter(http1, (struct http_span){bytes.at, head.length}, verdict);
+            begin_filter(http1, bytes, verdict);
         else
             send_head(http1, &head, "");
     }
@@ -300,12 +304,15 @@ static bool pass_body(struct http1 *http1)
     if (stream_is_full(&http1->server))
         return false;
     bool in_trailers = body->state == BODY_TRAILERS;
+    bool is_content = body_content_ahead(body) > 0;
     enum http_result result = body_take(body, &rest);
     if (result == HTTP_MALFORMED) {
         abandon_body(http1);
     } else if (result == HTTP_COMPLETE) {
         struct http_span piece = {start, (size_t)(rest.at - start)};
 
+        if (is_content)
+            issuance_see_request(&http1->issuance, piece);
         /* A trailer could bring a credential that the head did not show. */
         if (!(http1->guarded && in_trailers && body->state != BODY_DONE))
             stream_write(&http1->server, piece);

@@ -53,6 +53,7 @@ static void send_content(struct http1 *http1, struct http_span content, bool las
     unsigned flags = (last ? REDACT_LAST : 0) | (http1->keeps_length ? REDACT_KEEP_LENGTH : 0);
     char size[sizeof("ffffffffffffffff\r\n")];
 
+    issuance_see_reply(&http1->issuance, content, last);
     buffer_add(held, content);
     buffer_drop(held, redact_apply(&list, buffer_span(held), flags, &cleared));
     bool is_chunk = http1->adds_chunks && buffer_length(&cleared) > 0;
@@ -172,6 +173,8 @@ static void accept_head(struct http1 *http1, struct http_head *head)
     if (http1->response != RESPONSE_HEAD) {
         http1->was_answered = true;
         report(http1, head->status, INSPECTOR_NO_FAULT);
+        if (http1->guarded)
+            issuance_see_head(&http1->issuance, head, http1->request_body.state == BODY_DONE);
     }
     send_head(http1, head);
 }

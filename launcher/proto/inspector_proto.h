@@ -45,8 +45,8 @@ enum inspector_type {
     /* From the inspector. */
     INSPECTOR_READY, /* text: the CA's certificate. It is sent once, first. */
     /*
-     * id, secrets, credentials, INSPECTOR_FOREIGN, INSPECTOR_AMBIGUOUS. texts: the method, the
-     * normalised path and the loosened path.
+     * id, secrets, credentials, issuers, INSPECTOR_FOREIGN, INSPECTOR_AMBIGUOUS. texts: the method,
+     * the normalised path and the loosened path.
      */
     INSPECTOR_REQUEST,
     INSPECTOR_RESPONSE, /* id, status; and a fault if the server's own response was withheld. */
@@ -84,6 +84,7 @@ enum inspector_fault {
 struct inspector_message {
     uint64_t secrets;     /* those whose placeholders are in the request's head */
     uint64_t credentials; /* those of them that stand as its credentials */
+    uint64_t issuers;     /* those for which a host has issued all of its other credentials */
     uint64_t guarded;     /* those to redact from the response */
     uint64_t sent;        /* bytes that left for the server */
     uint64_t id;

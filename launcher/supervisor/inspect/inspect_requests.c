@@ -51,6 +51,7 @@ struct inspected_request {
     char *loosened;
     uint64_t secrets;
     uint64_t credentials;
+    uint64_t issuers;
     unsigned flags;
     struct filter_choice choice;
 };
@@ -258,17 +259,18 @@ static void decide(struct inspected_request *request)
 {
     const struct inspected_connection *connection = request->connection;
     uint64_t guarding = secret_bits_of(connection->to);
+    uint64_t usable = secret_bits_for(connection->to, connection->check);
     struct request_facts facts = {
         .to = connection->to,
         .request = {request->method, request->path, request->loosened},
         .granted = connection->granted,
         .ambiguous = request->flags & INSPECTOR_AMBIGUOUS,
-        .foreign = request->flags & INSPECTOR_FOREIGN ||
+        .foreign = (request->flags & INSPECTOR_FOREIGN && !(request->issuers & usable)) ||
                    secret_bits_standing(request->credentials, SECRET_SUSPECT),
         .shared = secret_bits_share(guarding) || !secret_bits_standing(guarding, SECRET_EXCLUSIVE),
         .carried = request->credentials,
         .guarding = guarding,
-        .usable = secret_bits_for(connection->to, connection->check),
+        .usable = usable,
         .policy = connection->policy,
     };
     struct request_verdict verdict = decide_request(&connection->policy->rules, &facts);
@@ -331,6 +333,7 @@ static void take_request(struct inspected_request *request, const struct inspect
     request->loosened = xstrdup(message->texts[2]);
     request->secrets = message->secrets;
     request->credentials = message->credentials;
+    request->issuers = message->issuers;
     request->flags = message->flags;
 }
 
