@@ -21,11 +21,11 @@ $(O)/gen/bpf-setting: FORCE
 
 # The object is the same for every little-endian target, so the build machine's headers serve.
 # libbpf reads the maps' definitions from the type information that -g adds.
-BPF_FLAGS = -target bpfel -std=gnu17 -O2 -g -ffreestanding -ffile-prefix-map=$(CURDIR)=. \
+BPF_FLAGS = -target bpfel -std=gnu17 -O2 -g -Ilauncher -ffreestanding -ffile-prefix-map=$(CURDIR)=. \
 	-Wall -Wextra $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf) \
 	-idirafter /usr/include/$(shell $(CC_FOR_BUILD) -print-multiarch 2>/dev/null)
 
-$(O)/gen/connect.bpf.o: bpf/connect.bpf.c bpf/maps.h
+$(O)/gen/connect.bpf.o: bpf/connect.bpf.c bpf/maps.h launcher/base/wire.h
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_FLAGS) -c -o $@ $<
 

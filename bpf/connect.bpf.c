@@ -10,6 +10,7 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
+#include "base/wire.h"
 #include "maps.h"
 
 enum {
@@ -19,7 +20,6 @@ enum {
 
 enum {
     SOCK_DGRAM = 2,
-    DNS_PORT = 53,
 };
 
 struct {

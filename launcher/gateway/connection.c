@@ -47,6 +47,7 @@ struct gateway_connection {
     struct name_finder *finder; /* with GATEWAY_CHECK_NONE */
     struct overflow *overflow;
     unsigned drain_ms;
+    bool dialled;
     bool connected; /* the supervisor expects a CLOSED */
     bool reported;
     bool awaits_name_verdict; /* for a host that `finder` found */
@@ -82,6 +83,9 @@ static void destroy(struct gateway_connection *connection, bool reset)
             .id = connection->id,
             .bytes_out = lost ? relay_sent(relay) : relay->out.delivered,
             .bytes_in = relay->in.delivered});
+    if (!connection->dialled)
+        parent_send(&(struct gateway_message){
+            .type = GATEWAY_UNUSED, .address = connection->address, .port = connection->port});
     /* A reset keeps the server from taking a truncated upload for a complete one. */
     relay_close(relay, reset || lost);
     release(connection);
@@ -177,6 +181,7 @@ static void limit_idle_dial(struct gateway_connection *connection)
 static void dial(struct gateway_connection *connection)
 {
     connection->stage = STAGE_DIALLING;
+    connection->dialled = true;
     loop_cancel(&connection->timer);
     parent_send(&(struct gateway_message){.type = GATEWAY_DIAL,
                                           .detail = connection->check,

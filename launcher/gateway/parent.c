@@ -38,15 +38,17 @@ void parent_ask(struct parent_question *question)
 static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     (void)link;
-    if (message->type != GATEWAY_ANSWER && message->type != GATEWAY_ROUTE) {
+    if (message->type != GATEWAY_ANSWER && message->type != GATEWAY_ROUTE &&
+        message->type != GATEWAY_PROBED && message->type != GATEWAY_RECORDS) {
         pass_on(message, fd);
         return;
     }
     struct parent_question *question = ids_owner(&asked, message->id);
-    release_fd(&fd);
+    autoclose int file = fd;
     if (!question)
         return;
     ids_release(&asked, message->id);
+    question->file = file;
     question->answered(question, message);
     ask_waiting();
 }

@@ -3,11 +3,12 @@
 
 #include "proto/gateway_proto.h"
 
-/* A LOOKUP or CLASSIFY message. It cannot be cancelled, so keep it until it is answered. */
+/* A LOOKUP, PROBE or CLASSIFY message. It cannot be cancelled, so keep it until it is answered. */
 struct parent_question {
     /* Fills in every field but the id, just before the question is sent. */
     void (*compose)(struct parent_question *question, struct gateway_message *message);
     void (*answered)(struct parent_question *question, const struct gateway_message *answer);
+    int file;                     /* while `answered` runs: what came with the answer, or -1 */
     struct parent_question *next; /* private */
 };
 

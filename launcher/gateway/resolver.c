@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "formats/net/dns.h"
@@ -21,6 +22,7 @@ enum {
 struct lookup {
     struct parent_question question;
     struct dns_query query;
+    bool over_tcp;
     void (*reply)(struct lookup *lookup, const uint8_t *bytes, size_t length);
 };
 
@@ -60,11 +62,29 @@ static void reply_from_message(struct lookup *lookup, const struct gateway_messa
     if (message->status != GATEWAY_OK) {
         answer.code = message->status == GATEWAY_DENIED ? DNS_NXDOMAIN : DNS_SERVFAIL;
     } else {
-        answer.has_v4 = true;
+        answer.has_v4 = message->type == GATEWAY_ANSWER;
         answer.has_v6 = message->detail == 1 && slot >= 0;
         answer.v6 = address_of_slot((unsigned)slot, AF_INET6);
     }
     reply_with(lookup, &answer);
+}
+
+static void reply_from_file(struct lookup *lookup, int fd)
+{
+    static uint8_t theirs[DNS_LONGEST_RECORDS];
+    static uint8_t bytes[DNS_RECORDS_REPLY_LIMIT];
+    ssize_t length = read(fd, theirs, sizeof(theirs));
+    size_t limit = lookup->over_tcp ? sizeof(bytes) : lookup->query.datagram_limit;
+
+    lookup->reply(lookup, bytes,
+                  dns_reply_with_records(&lookup->query, theirs, length < 0 ? 0 : (size_t)length,
+                                         limit, bytes));
+}
+
+/* The supervisor's answer is the same for every other type. */
+static bool can_be_cached(const struct dns_query *query)
+{
+    return query->is_hostname && query->type != DNS_TYPE_SRV && query->type != DNS_TYPE_TXT;
 }
 
 static void compose(struct parent_question *question, struct gateway_message *message)
@@ -81,16 +101,19 @@ static void on_answer(struct parent_question *question, const struct gateway_mes
 {
     struct lookup *lookup = CONTAINER_OF(question, struct lookup, question);
 
-    if (lookup->query.is_hostname)
+    if (can_be_cached(&lookup->query))
         cache_put_answer(lookup->query.name, message);
-    reply_from_message(lookup, message);
+    if (question->file >= 0)
+        reply_from_file(lookup, question->file);
+    else
+        reply_from_message(lookup, message);
 }
 
 /* Calls the lookup's `reply` once, now or later. */
 static void look_up(struct lookup *lookup)
 {
     const struct gateway_message *known =
-        lookup->query.is_hostname ? cache_answer(lookup->query.name) : NULL;
+        can_be_cached(&lookup->query) ? cache_answer(lookup->query.name) : NULL;
     struct dns_answer answer;
 
     if (dns_answer_locally(&lookup->query, &answer)) {
@@ -249,6 +272,7 @@ static enum acceptor_result take_stream(struct acceptor *acceptor)
         struct tcp_client *stream = xcalloc(1, sizeof(*stream));
 
         stream->lookup.reply = reply_to_stream;
+        stream->lookup.over_tcp = true;
         stream->watch = (struct watch){.fd = client.fd, .ready = on_stream_ready};
         stream->deadline.fire = on_stream_deadline;
         if (*slot)

@@ -2,6 +2,7 @@
 
 #include "formats/net/packet.h"
 #include "gateway/acceptor.h"
+#include "gateway/handshake.h"
 #include "gateway/parent.h"
 
 static const enum packet_kind packet_kinds[] = {
@@ -17,14 +18,16 @@ static enum acceptor_result take_packet(struct acceptor *acceptor)
     struct acceptor_datagram datagram;
     struct address source;
     struct packet attempt;
+    struct packet_syn syn;
+    enum packet_kind kind = packet_kinds[acceptor->kind];
     enum acceptor_result result = acceptor_receive(acceptor, packet, sizeof(packet), &datagram);
 
-    if (result != ACCEPTOR_TOOK)
+    if (result != ACCEPTOR_TOOK || !address_from_socket(&datagram.source.any, &source, NULL))
         return result;
     size_t length = datagram.length < sizeof(packet) ? datagram.length : sizeof(packet);
-    if (address_from_socket(&datagram.source.any, &source, NULL) &&
-        packet_parse(packet_kinds[acceptor->kind], packet, length, source, datagram.destination,
-                     &attempt))
+    if (packet_parse_syn(kind, packet, length, source, datagram.destination, &syn))
+        handshake_hold(acceptor, &syn);
+    else if (packet_parse(kind, packet, length, source, datagram.destination, &attempt))
         parent_refused(attempt.udp ? GATEWAY_REFUSED_UDP : GATEWAY_REFUSED_TCP, attempt.address,
                        attempt.port, NULL);
     return result;

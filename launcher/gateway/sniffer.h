@@ -1,4 +1,4 @@
-/* Reports the attempts that a raw socket of the box's network sees. */
+/* Reports the attempts that a raw socket of the box's network sees, and passes on its SYNs. */
 #pragma once
 
 #include "proto/gateway_proto.h"

@@ -17,16 +17,13 @@
 #include "base/address.h"
 #include "base/report.h"
 #include "base/text.h"
+#include "base/wire.h"
 #include "init/network.h"
 
 #define NAME "agentjail"
 
 enum {
     OWN_PORT = 4, /* unassigned, and below those that a box may bind */
-    DNS_PORT = 53,
-    IPV4_DESTINATION_AT = 16,
-    IPV6_DESTINATION_AT = 24,
-    TCP_DESTINATION_AT = 2,
 };
 
 static void add_bytes(struct text *batch, uint16_t type, const void *bytes, size_t length)
@@ -113,7 +110,7 @@ static struct text expressions(uint8_t family)
                       sizeof(own));
         add_exception(&list, NFT_PAYLOAD_NETWORK_HEADER, IPV6_DESTINATION_AT, &own, sizeof(own));
     }
-    add_exception(&list, NFT_PAYLOAD_TRANSPORT_HEADER, TCP_DESTINATION_AT,
+    add_exception(&list, NFT_PAYLOAD_TRANSPORT_HEADER, DESTINATION_PORT_AT,
                   &(uint16_t){htons(DNS_PORT)}, sizeof(uint16_t));
     add_number(&fields, NFTA_IMMEDIATE_DREG, NFT_REG_1);
     add_value(&fields, NFTA_IMMEDIATE_DATA, &(uint16_t){htons(OWN_PORT)}, sizeof(uint16_t));

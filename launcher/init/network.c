@@ -9,13 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/packet_filter.h"
 #include "base/report.h"
 #include "host/diagnose.h"
-#include "init/raw_filter.h"
 
 enum {
     LOOPBACK_INDEX = 1,
-    DNS_PORT = 53,
     SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC,
 };
 
@@ -139,13 +138,13 @@ static int serve_dns(int family, int type)
     return fd;
 }
 
-static int open_raw(enum gateway_socket kind, int family, int protocol)
+static int open_raw(enum packet_filter filter, int family, int protocol)
 {
-    struct sock_fprog filter = raw_filter(kind);
     int fd = socket(family, SOCK_RAW | SOCKET_FLAGS, protocol);
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0 ||
-        (kind == GATEWAY_SOCKET_RAW_UDP6 && !report_destinations(fd, family)))
+    if (fd < 0 || !packet_filter_attach(fd, filter, NULL, 0) ||
+        (family == AF_INET6 &&
+         (!report_destinations(fd, family) || !turn_on(fd, IPPROTO_IPV6, IPV6_FREEBIND))))
         die_errno("cannot open a raw socket in the box's network");
     return fd;
 }
@@ -169,12 +168,12 @@ struct network network_create(void)
                 [GATEWAY_SOCKET_DNS_UDP] = serve_dns(family, SOCK_DGRAM),
                 [GATEWAY_SOCKET_DNS_TCP] = serve_dns(family, SOCK_STREAM),
                 [GATEWAY_SOCKET_LISTENER] = -1,
-                [GATEWAY_SOCKET_RAW_TCP4] = open_raw(GATEWAY_SOCKET_RAW_TCP4, AF_INET, IPPROTO_TCP),
-                [GATEWAY_SOCKET_RAW_UDP4] = open_raw(GATEWAY_SOCKET_RAW_UDP4, AF_INET, IPPROTO_UDP),
+                [GATEWAY_SOCKET_RAW_TCP4] = open_raw(PACKET_FILTER_TCP4, AF_INET, IPPROTO_TCP),
+                [GATEWAY_SOCKET_RAW_UDP4] = open_raw(PACKET_FILTER_UDP4, AF_INET, IPPROTO_UDP),
                 [GATEWAY_SOCKET_RAW_TCP6] =
-                    ipv6 ? open_raw(GATEWAY_SOCKET_RAW_TCP6, AF_INET6, IPPROTO_TCP) : -1,
+                    ipv6 ? open_raw(PACKET_FILTER_TCP6, AF_INET6, IPPROTO_TCP) : -1,
                 [GATEWAY_SOCKET_RAW_UDP6] =
-                    ipv6 ? open_raw(GATEWAY_SOCKET_RAW_UDP6, AF_INET6, IPPROTO_UDP) : -1,
+                    ipv6 ? open_raw(PACKET_FILTER_UDP6, AF_INET6, IPPROTO_UDP) : -1,
             },
     };
 }

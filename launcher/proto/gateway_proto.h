@@ -5,8 +5,9 @@
  * and each destination, and the supervisor trusts none of its claims. Every message is one
  * fixed-size struct, with at most one descriptor.
  *
- * A connection goes:  CLASSIFY > ROUTE (the gateway may cache this until FORGET),  the check of
- * the first bytes,  DIAL > CONNECTED,  the relay,  CLOSED.
+ * A connection goes:  PROBE > PROBED while its SYN waits,  CLASSIFY > ROUTE (the gateway may cache
+ * this until FORGET),  the check of the first bytes,  DIAL > CONNECTED,  the relay,  CLOSED.
+ * A PROBE connects to the server, and the next DIAL gets that socket; a DIAL also works without.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ enum {
     /* A connection's id is below this. The gateway picks it, and may use it again after a
        CONNECTED that was not GATEWAY_OK, or once it has sent CLOSED. */
     GATEWAY_MAX_CONNECTIONS = 16384,
-    /* The most LOOKUP and CLASSIFY messages that may be unanswered at one time. */
+    /* The most LOOKUP, PROBE and CLASSIFY messages that may be unanswered at one time. */
     GATEWAY_MAX_QUESTIONS = 1024,
     GATEWAY_PROGRESS_MS = 250, /* how often a helper looks for progress once the box has ended */
 };
@@ -46,12 +47,20 @@ enum gateway_type {
     GATEWAY_HOST_FOUND,
     GATEWAY_LOST,     /* address, port: the box sent bytes and left, and the dial failed. */
     GATEWAY_PROGRESS, /* After FINISH: more bytes were delivered. */
+    GATEWAY_PROBE,    /* id, address, port: where a SYN goes. A refusal is logged. */
+    GATEWAY_UNUSED,   /* address, port: a client has gone, and there was no DIAL for it. */
 
     /* From the supervisor. */
-    GATEWAY_SOCKET,    /* A non-blocking socket of the box's network. detail: a gateway_socket. */
-    GATEWAY_ANSWER,    /* To LOOKUP: id, status, IPv4 address. detail: 1 if its slot has IPv6. */
-    GATEWAY_ROUTE,     /* To CLASSIFY: id, status, name if any. detail: a gateway_check. */
-    GATEWAY_CONNECTED, /* To DIAL: id, status. With GATEWAY_OK, a non-blocking socket. */
+    GATEWAY_SOCKET, /* A non-blocking socket of the box's network. detail: a gateway_socket. */
+    GATEWAY_ANSWER, /* To LOOKUP: id, status, IPv4 address. detail: 1 if its slot has IPv6. */
+    /*
+     * To a LOOKUP of SRV or TXT records, in place of ANSWER: id, status. If there are any, a file
+     * with the reply of the host's resolver. GATEWAY_DENIED means that the name does not exist.
+     */
+    GATEWAY_RECORDS,
+    GATEWAY_ROUTE,        /* To CLASSIFY: id, status, name if any. detail: a gateway_check. */
+    GATEWAY_CONNECTED,    /* To DIAL: id, status. With GATEWAY_OK, a non-blocking socket. */
+    GATEWAY_PROBED,       /* To PROBE: id. detail: a gateway_port. */
     GATEWAY_HOST_ALLOWED, /* To HOST_FOUND: id. */
     GATEWAY_FORGET,       /* The policy has changed: drop the cache. */
     GATEWAY_CUT,          /* id: end this connection now. */
@@ -65,6 +74,12 @@ enum gateway_status {
     GATEWAY_OK,
     GATEWAY_DENIED, /* by policy */
     GATEWAY_FAILED, /* permitted, but it did not work */
+};
+
+enum gateway_port {
+    GATEWAY_PORT_OPEN, /* or that cannot be known yet */
+    GATEWAY_PORT_CLOSED,
+    GATEWAY_PORT_NOT_OURS, /* the gateway has no listener there, so the SYN was not dropped */
 };
 
 /* What the gateway demands of a connection's bytes. */
@@ -93,7 +108,7 @@ enum gateway_socket {
     GATEWAY_SOCKET_DNS_UDP,  /* port 53 of every address */
     GATEWAY_SOCKET_DNS_TCP,  /* likewise, listening */
     GATEWAY_SOCKET_LISTENER, /* for connections to relay */
-    GATEWAY_SOCKET_RAW_TCP4, /* raw, and not yet filtered */
+    GATEWAY_SOCKET_RAW_TCP4, /* raw; see packet_filter.h */
     GATEWAY_SOCKET_RAW_UDP4,
     GATEWAY_SOCKET_RAW_TCP6,
     GATEWAY_SOCKET_RAW_UDP6,

@@ -9,10 +9,31 @@ static void read_as_packet(const uint8_t *data, size_t size)
 {
     struct address source = address_of_slot(ADDRESS_SLOT_FIRST_NAME, AF_INET6);
     struct packet attempt;
+    struct packet_syn syn;
 
-    for (int kind = PACKET_TCP4; kind <= PACKET_UDP6; kind++)
+    for (int kind = PACKET_TCP4; kind <= PACKET_UDP6; kind++) {
+        if (packet_parse_syn(kind, data, size, source, source, &syn)) {
+            struct packet_syn marked = packet_marked(&syn);
+            struct packet_syn reset = packet_reset(&syn);
+
+            /* Or the gateway would answer its own packets. */
+            require(
+                !packet_parse_syn(PACKET_TCP6, marked.header, marked.length, source, source, &syn));
+            require(
+                !packet_parse(PACKET_TCP6, reset.header, reset.length, source, source, &attempt));
+        }
         if (packet_parse(kind, data, size, source, source, &attempt))
             require(attempt.udp == (kind == PACKET_UDP4 || kind == PACKET_UDP6));
+    }
+}
+
+/* The input stands for the host resolver's reply to the question that it begins with. */
+static void read_as_records(const struct dns_query *query, const uint8_t *data, size_t size)
+{
+    uint8_t reply[DNS_RECORDS_REPLY_LIMIT];
+
+    require(dns_reply_with_records(query, data, size, DNS_REPLY_LIMIT, reply) <= DNS_REPLY_LIMIT);
+    require(dns_reply_with_records(query, data, size, sizeof(reply), reply) <= sizeof(reply));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -29,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(query.fault == DNS_NOERROR && fuzz_is_printable(query.name));
         require(!query.is_hostname || (hostname_normalize(query.name, strlen(query.name), normal) &&
                                        string_equal(normal, query.name)));
+        read_as_records(&query, data, size);
         answer = (struct dns_answer){.has_v4 = true, .has_v6 = true};
     }
     size_t length = dns_reply(&query, &answer, reply);

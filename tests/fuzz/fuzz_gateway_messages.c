@@ -41,6 +41,18 @@ void __wrap_resolve_start(struct resolve_request *request, const char *name)
     request->done(request, &(struct resolved){.error = "no such name"});
 }
 
+void __wrap_resolve_records(struct resolve_request *request, const char *name)
+{
+    require(string_equal(name, "a.example") ||
+            (*name == '_' && string_ends_with(name, ".a.example")));
+    request->done(request, &(struct resolved){.no_such_name = true});
+}
+
+bool __wrap_listeners_catch(void)
+{
+    return true;
+}
+
 void __wrap_dial_start(struct dial *dial, const struct address *addresses, size_t count,
                        uint16_t port)
 {
@@ -65,6 +77,10 @@ static void serve(const struct gateway_message *message)
 {
     if (message->type == GATEWAY_LOOKUP)
         lookups_answer(message);
+    else if (message->type == GATEWAY_PROBE)
+        outbound_probe(message);
+    else if (message->type == GATEWAY_UNUSED)
+        outbound_unused(message);
     else if (message->type == GATEWAY_CLASSIFY)
         outbound_classify(message);
     else if (message->type == GATEWAY_DIAL)

@@ -140,12 +140,11 @@ class Uploads(Delivery):
         self.assertLess(self.event(event="close")["bytes_out"], SIZE)
 
     def test_bytes_for_a_server_that_is_never_reached_are_reported(self):
-        self.serve_raw(hosts.SPARE, 3128, lambda connection: servers.released.wait())
-        box = self.start("echo hi > /dev/tcp/far.test/9000; echo sent; read", "--allow=far.test:9000", f"--proxy=http://{hosts.SPARE}:3128")
+        box = self.start("echo hi > /dev/tcp/spare.test/22; echo sent; read", "--ask")
         self.assertEqual(box.read(), "sent")
-        self.until(lambda: servers.seen.connections, "the connection")
-        servers.released.set()
-        self.assertRegex(box.finish().stderr, f"{LOST}: .*far.test:9000.*could not be reached")
+        self.assertEqual(self.subcommand("allow", "spare.test:22").returncode, 0)
+        self.until(lambda: self.events(event="close"), "the failure")
+        self.assertRegex(box.finish().stderr, f"{LOST}: .*spare.test:22.*could not be reached")
 
     def test_pipelined_requests_pass_the_inspector_after_their_client_has_gone(self):
         self.write("data", b"".join(client.request("allowed.test", line=f"GET /{n} HTTP/1.1") for n in range(3)))

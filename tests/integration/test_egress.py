@@ -116,12 +116,13 @@ class Dns(Case):
 
     def test_a_stalled_lookup_holds_up_nothing_else(self):
         def inside():
-            stalled = [client.connect("stalled.test", 80) for _ in range(100)]
-            for connection in stalled:
-                connection.sendall(client.request("stalled.test", "Connection: close"))
+            served = []
+            threads = [threading.Thread(target=lambda: served.append(client.works("stalled.test"))) for _ in range(100)]
+            [thread.start() for thread in threads]
             input()
             print(client.works())
-            return [b"hello" in client.read_all(connection) for connection in stalled]
+            [thread.join() for thread in threads]
+            return served
 
         box = self.start_python(inside, *ALLOW, "--allow", hosts.STALLED_NAME)
         self.until(lambda: hosts.STALLED_NAME in servers.seen.names, "the lookup")
@@ -131,7 +132,7 @@ class Dns(Case):
         self.assertEqual(self.result(box), [True] * 100)
 
     def test_a_stalled_lookup_does_not_keep_the_run(self):
-        box = self.start(f"exec 3<>/dev/tcp/stalled.test/{ECHO_PORT}; read", "--allow", f"stalled.test:{ECHO_PORT}")
+        box = self.start(f": </dev/tcp/stalled.test/{ECHO_PORT} & read", "--allow", f"stalled.test:{ECHO_PORT}")
         self.addCleanup(servers.released.set)
         self.until(lambda: hosts.STALLED_NAME in servers.seen.names, "the lookup")
         box.ask()
@@ -151,7 +152,7 @@ class FirstBytes(Case):
             return [client.is_server_hello(client.exchange("allowed.test", 443, client.records(h))) for h in hellos]
 
         self.assertEqual(self.python(inside, *ALLOW), [False, False, True])
-        self.assertEqual(servers.seen.connections, [(CDN, 443)])
+        self.assertEqual(servers.seen.spoken, [(CDN, 443)])
         self.assertNotIn("suggest", self.event(verdict="deny", host="denied.test", via="allowed.test"))
 
     def test_a_long_hello_in_many_records_passes(self):
@@ -183,7 +184,7 @@ class FirstBytes(Case):
             return cut, bystander.recv(1)
 
         self.assertEqual(self.python(inside, "--allow", f"allowed.test:80,443,{ECHO_PORT}"), ([True] * 4, b"x"))
-        self.assertEqual(servers.seen.connections, [(CDN, ECHO_PORT)])
+        self.assertEqual(servers.seen.spoken, [])
 
 
 class Resolved(Case):
@@ -296,7 +297,7 @@ class WithoutIpv6(Case):
     def test_names_and_addresses_work(self):
         self.assert_reaches(
             ["https://dual.test", f"http://allowed.test:{HTTP_PORT}", f"http://{OTHER}", f"http://localhost:{HTTP_PORT}"],
-            ["http://denied.test", Because("http://six.test", r"curl: \(56\)"), f"http://{CDN}:{hosts.CLOSED_PORT}"],
+            ["http://denied.test", Because("http://six.test", r"curl: \(7\)"), f"http://{CDN}:{hosts.CLOSED_PORT}"],
             *("--allow", f"dual.test, six.test, allowed.test:{HTTP_PORT}, {OTHER}, [{V6}]:{TLS_PORT}, localhost:{HTTP_PORT}"),
         )
         self.event(verdict="deny", address=CDN, port=hosts.CLOSED_PORT)

@@ -66,7 +66,7 @@ class Hello(Gateway):
             return {client.exchange(NAME, 443, sent) for sent in bad}, client.is_server_hello(client.exchange(NAME, 443, client.records(good)))
 
         self.assertEqual(self.python(talk, *ALLOW), ({b""}, True))
-        self.assertEqual(servers.seen.connections, [(hosts.CDN, 443)])
+        self.assertEqual(servers.seen.spoken, [(hosts.CDN, 443)])
         self.assertIn("SNI", self.event(event="connect", verdict="deny", host="denied.test")["reason"])
         self.event(event="connect", verdict="deny", reason="not TLS")
 
@@ -101,7 +101,7 @@ class Host(Gateway):
             return {client.exchange(NAME, 80, sent)[:12] for sent in bad}, client.works()
 
         self.assertEqual(self.python(talk, *ALLOW), ({b"HTTP/1.1 403"}, True))
-        self.assertEqual(servers.seen.connections, [(hosts.CDN, 80)])
+        self.assertEqual(servers.seen.spoken, [(hosts.CDN, 80)])
 
     def test_large_bodies_do_not_hide_the_next_request(self):
         data = os.urandom(5 << 20)
@@ -197,7 +197,7 @@ class BadInput(Gateway):
             return reply[2:4] == query[:2] and client.works()
 
         self.assert_only_itself_suffers(talk)
-        self.assertEqual(servers.seen.connections, [(hosts.CDN, 80)])
+        self.assertEqual(servers.seen.spoken, [(hosts.CDN, 80)])
 
 
 class Relay(Gateway):

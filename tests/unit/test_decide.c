@@ -1,7 +1,9 @@
 /* The verdicts on connections and requests, as functions of a policy that no run has loaded. */
 #include <criterion/criterion.h>
 
+#include "base/wire.h"
 #include "policy/decide.h"
+#include "policy/lookup.h"
 #include "policy/secret.h"
 
 static struct policy policy;
@@ -137,4 +139,28 @@ Test(decide, a_rule_with_no_ports_matches_nothing)
     cr_expect_eq(outcome("203.0.113.7", 443), OUTCOME_UNLISTED);
     struct verdict verdict = decide_destination(&policy, place("old.example", 443));
     cr_expect(verdict.allowed && !verdict.per_request);
+}
+
+static int lookup(const char *name, uint16_t type)
+{
+    return (int)lookup_decide(&policy, name, type, "desk.corp.example").kind;
+}
+
+Test(decide, a_lookup_beside_an_allowed_name)
+{
+    add(&policy.rules, RULE_ALLOW, "db.example:27017");
+    add(&policy.rules, RULE_ALLOW, "*.wild.example");
+    add(&policy.rules, RULE_DENY, "_ldap._tcp.db.example");
+    cr_expect_eq(lookup("db.example", DNS_TYPE_A), LOOKUP_PLAIN);
+    cr_expect_eq(lookup("db.example", DNS_TYPE_TXT), LOOKUP_RECORDS);
+    cr_expect_eq(lookup("_mongodb._tcp.db.example", DNS_TYPE_SRV), LOOKUP_RECORDS);
+    cr_expect_eq(lookup("_mongodb._tcp.db.example", DNS_TYPE_TXT), LOOKUP_HARMLESS);
+    cr_expect_eq(lookup("_mongodbx._tcp.db.example", DNS_TYPE_SRV), LOOKUP_HARMLESS);
+    cr_expect_eq(lookup("_ldap._tcp.db.example", DNS_TYPE_SRV), LOOKUP_PLAIN);
+    cr_expect_eq(lookup("_mongodb._tcp.a.wild.example", DNS_TYPE_SRV), LOOKUP_UNNAMED);
+    cr_expect_eq(lookup("a.wild.example", DNS_TYPE_TXT), LOOKUP_PLAIN);
+    cr_expect_eq(lookup("db.example.corp.example", DNS_TYPE_A), LOOKUP_HARMLESS);
+    cr_expect_eq(lookup("desk.corp.example", DNS_TYPE_A), LOOKUP_HARMLESS);
+    cr_expect_eq(lookup("other.corp.example", DNS_TYPE_A), LOOKUP_PLAIN);
+    cr_expect_eq(lookup("db.example.other.example", DNS_TYPE_A), LOOKUP_PLAIN);
 }

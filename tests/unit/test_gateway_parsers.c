@@ -52,6 +52,27 @@ Test(dns, other_types_get_an_empty_answer)
     cr_expect_eq(reply[7], 0);
 }
 
+Test(dns, only_the_answer_section_of_another_resolver_is_passed_on)
+{
+#define RECORD "\xc0\x0c\0\x10\0\1\0\0\0\5\0\3\2hi"
+    static const char theirs[] =
+        "\xff\xff\x81\x80\0\1\0\1\0\0\0\1\3api\7example\0\0\x10\0\1" RECORD OPT("\0");
+    static const char expected[] = "\x12\x34\x85\x80\0\1\0\1\0\0\0\0" NAME "\0\x10\0\1" RECORD;
+    struct dns_query query = parsed(BYTES(QUERY("\0") NAME "\0\x10\0\1"));
+    const uint8_t *bytes = (const uint8_t *)theirs;
+    uint8_t reply[DNS_RECORDS_REPLY_LIMIT];
+    size_t size = sizeof(expected) - 1;
+
+    cr_assert_eq(dns_reply_with_records(&query, bytes, sizeof(theirs) - 1, size, reply), size);
+    cr_expect_arr_eq(reply, expected, size);
+    dns_reply_with_records(&query, bytes, sizeof(theirs) - 1, size - 1, reply);
+    cr_expect(reply[2] & 2 && reply[7] == 0, "it is truncated");
+    for (size_t length = 0; length < size; length++) {
+        dns_reply_with_records(&query, bytes, length, size, reply);
+        cr_expect_eq(reply[3] & 0xf, DNS_SERVFAIL, "%zu", length);
+    }
+}
+
 Test(dns, faults_have_their_own_codes)
 {
     cr_expect_eq(parsed(BYTES(QUERY("\1") NAME "\0\1\0\1" OPT("\0"))).fault, DNS_NOERROR);

@@ -8,16 +8,16 @@
 
 enum {
     HEADER_SIZE = 12,
+    QUESTION_COUNT_AT = 4,
     FLAG_REPLY = 0x8000,
     FLAG_OPCODE = 0x7800,
     FLAG_AUTHORITATIVE = 0x0400,
+    FLAG_TRUNCATED = 0x0200,
     FLAG_RECURSION_DESIRED = 0x0100,
     FLAG_RECURSION_AVAILABLE = 0x0080,
     LABEL_LIMIT = 63,
     NAME_LIMIT = 255,
     POINTER = 0xc0,
-    CLASS_IN = 1,
-    TYPE_OPT = 41,
     TTL_SECONDS = 60,
 };
 
@@ -62,14 +62,16 @@ static enum dns_code read_records(struct reader *reader, uint32_t count, struct 
     for (; count > 0 && !reader->failed; count--) {
         skip_name(reader);
         uint32_t type = reader_number(reader, 2);
-        reader_take(reader, 2);
+        uint32_t size = reader_number(reader, 2);
         uint32_t lifetime = reader_number(reader, 4);
         reader_block(reader, 2);
-        if (type != TYPE_OPT)
+        if (type != DNS_TYPE_OPT)
             continue;
         if (query->edns)
             return DNS_FORMERR;
         query->edns = true;
+        if (size > query->datagram_limit)
+            query->datagram_limit = (uint16_t)size;
         version = lifetime >> 16 & 0xff;
     }
     if (reader->failed)
@@ -95,14 +97,15 @@ static enum dns_code read_sections(struct reader *reader, struct dns_query *quer
     memcpy(query->question, question, query->question_length);
 
     enum dns_code fault = read_records(reader, records, query);
-    return fault == DNS_NOERROR && class != CLASS_IN ? DNS_NOTIMP : fault;
+    return fault == DNS_NOERROR && class != DNS_CLASS_IN ? DNS_NOTIMP : fault;
 }
 
 bool dns_parse(const void *bytes, size_t length, struct dns_query *query)
 {
     struct reader reader = reader_over(bytes, length);
 
-    *query = (struct dns_query){.id = (uint16_t)reader_number(&reader, 2)};
+    *query = (struct dns_query){.id = (uint16_t)reader_number(&reader, 2),
+                                .datagram_limit = DNS_REPLY_LIMIT};
     query->flags = (uint16_t)reader_number(&reader, 2);
     if (length < HEADER_SIZE || length > DNS_QUERY_LIMIT || (query->flags & FLAG_REPLY))
         return false;
@@ -128,7 +131,8 @@ bool dns_answer_locally(const struct dns_query *query, struct dns_answer *answer
     }
     /* The rest of .arpa is for the policy, because home networks use names under home.arpa. */
     answer->code = DNS_NXDOMAIN;
-    return is_within(query, ".in-addr.arpa") || is_within(query, ".ip6.arpa");
+    return is_within(query, ".in-addr.arpa") || is_within(query, ".ip6.arpa") ||
+           is_within(query, ".resolver.arpa") || is_within(query, ".ipv4only.arpa");
 }
 
 static uint8_t *put(uint8_t *at, uint32_t number, size_t width)
@@ -145,7 +149,7 @@ static uint8_t *put_address(uint8_t *at, uint16_t type, const struct dns_answer 
 
     at = put(at, POINTER << 8 | HEADER_SIZE, 2);
     at = put(at, type, 2);
-    at = put(at, CLASS_IN, 2);
+    at = put(at, DNS_CLASS_IN, 2);
     at = put(at, TTL_SECONDS, 4);
     at = put(at, size, 2);
     return mempcpy(at, address->bytes + sizeof(address->bytes) - size, size);
@@ -154,10 +158,27 @@ static uint8_t *put_address(uint8_t *at, uint16_t type, const struct dns_answer 
 static uint8_t *put_edns(uint8_t *at, enum dns_code code)
 {
     at = put(at, 0, 1);
-    at = put(at, TYPE_OPT, 2);
+    at = put(at, DNS_TYPE_OPT, 2);
     at = put(at, DNS_QUERY_LIMIT, 2);
     at = put(at, (uint32_t)code >> 4 << 24, 4);
     return put(at, 0, 2);
+}
+
+/* `status` is a code, with or without FLAG_TRUNCATED. */
+static uint8_t *put_question(uint8_t *at, const struct dns_query *query, uint32_t status,
+                             uint32_t answers)
+{
+    uint32_t flags = FLAG_REPLY | FLAG_AUTHORITATIVE | FLAG_RECURSION_AVAILABLE |
+                     (query->flags & (FLAG_OPCODE | FLAG_RECURSION_DESIRED)) |
+                     (status & (FLAG_TRUNCATED | 0xf));
+
+    at = put(at, query->id, 2);
+    at = put(at, flags, 2);
+    at = put(at, query->question_length > 0, 2);
+    at = put(at, answers, 2);
+    at = put(at, 0, 2);
+    at = put(at, query->edns, 2);
+    return mempcpy(at, query->question, query->question_length);
 }
 
 size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer,
@@ -165,20 +186,47 @@ size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer,
 {
     bool has_record = (query->type == DNS_TYPE_A && answer->has_v4) ||
                       (query->type == DNS_TYPE_AAAA && answer->has_v6);
-    uint32_t flags = FLAG_REPLY | FLAG_AUTHORITATIVE | FLAG_RECURSION_AVAILABLE |
-                     (query->flags & (FLAG_OPCODE | FLAG_RECURSION_DESIRED)) | (answer->code & 0xf);
-    uint8_t *at = reply;
+    uint8_t *at = put_question(reply, query, answer->code, has_record);
 
-    at = put(at, query->id, 2);
-    at = put(at, flags, 2);
-    at = put(at, query->question_length > 0, 2);
-    at = put(at, has_record, 2);
-    at = put(at, 0, 2);
-    at = put(at, query->edns, 2);
-    at = mempcpy(at, query->question, query->question_length);
     if (has_record)
         at = put_address(at, query->type, answer);
     if (query->edns)
         at = put_edns(at, answer->code);
+    return (size_t)(at - reply);
+}
+
+/*
+ * The two questions are equally long, so the pointers in compressed names still hold. The later
+ * sections are left out: they give real addresses, which the box could not reach by name.
+ */
+size_t dns_reply_with_records(const struct dns_query *query, const uint8_t *theirs, size_t length,
+                              size_t limit, uint8_t reply[DNS_RECORDS_REPLY_LIMIT])
+{
+    struct reader reader = reader_over(theirs, length);
+
+    reader_take(&reader, QUESTION_COUNT_AT);
+    uint32_t questions = reader_number(&reader, 2);
+    uint32_t answers = reader_number(&reader, 2);
+    reader_take(&reader, 2 + 2);
+    skip_name(&reader);
+    reader_take(&reader, 2 + 2);
+    size_t first = length - reader.left;
+    for (uint32_t i = 0; i < answers && !reader.failed; i++) {
+        skip_name(&reader);
+        reader_take(&reader, 2 + 2 + 4); /* type, class and lifetime */
+        reader_block(&reader, 2);
+    }
+    if (reader.failed || questions != 1 || length > DNS_LONGEST_RECORDS ||
+        first != (size_t)HEADER_SIZE + query->question_length)
+        return dns_reply(query, &(struct dns_answer){.code = DNS_SERVFAIL}, reply);
+
+    size_t end = length - reader.left;
+    bool fits = end + (query->edns ? DNS_EDNS_SIZE : 0) <= limit;
+    uint8_t *at =
+        put_question(reply, query, fits ? DNS_NOERROR : FLAG_TRUNCATED, fits ? answers : 0);
+    if (fits)
+        at = mempcpy(at, theirs + first, end - first);
+    if (query->edns)
+        at = put_edns(at, DNS_NOERROR);
     return (size_t)(at - reply);
 }

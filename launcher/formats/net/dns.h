@@ -3,14 +3,14 @@
 
 #include "base/address.h"
 #include "base/hostname.h"
+#include "base/wire.h"
 
 enum {
-    DNS_PORT = 53,
     DNS_QUERY_LIMIT = 1232,
     DNS_REPLY_LIMIT = 512,
+    DNS_EDNS_SIZE = 11,
+    DNS_RECORDS_REPLY_LIMIT = DNS_LONGEST_RECORDS + DNS_EDNS_SIZE,
     DNS_QUESTION_LIMIT = 255 + 4,
-    DNS_TYPE_A = 1,
-    DNS_TYPE_AAAA = 28,
 };
 
 enum dns_code {
@@ -32,6 +32,7 @@ struct dns_query {
     uint16_t id;
     uint16_t flags;
     bool edns;
+    uint16_t datagram_limit; /* the longest reply that the client takes over UDP */
     uint16_t question_length;
     uint8_t question[DNS_QUESTION_LIMIT];
 };
@@ -46,8 +47,17 @@ struct dns_answer {
 
 /* False for bytes that deserve no reply at all. */
 bool dns_parse(const void *bytes, size_t length, struct dns_query *query);
-/* Answers a faulty query, localhost and reverse lookups. False if it is for the policy to say. */
+/*
+ * Answers a faulty query, localhost and a resolver's questions about addresses and itself. False
+ * if it is for the policy to say.
+ */
 bool dns_answer_locally(const struct dns_query *query, struct dns_answer *answer);
 /* Returns the reply's length. */
 size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer,
                  uint8_t reply[DNS_REPLY_LIMIT]);
+/*
+ * The same, with the answer section of another resolver's reply to that question. A reply that is
+ * longer than `limit` is marked as truncated, and an unreadable one becomes a failure.
+ */
+size_t dns_reply_with_records(const struct dns_query *query, const uint8_t *theirs, size_t length,
+                              size_t limit, uint8_t reply[DNS_RECORDS_REPLY_LIMIT]);

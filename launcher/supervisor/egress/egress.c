@@ -10,7 +10,9 @@
 #include "supervisor/egress/outbound.h"
 #include "supervisor/egress/proxy_link.h"
 #include "supervisor/egress/publish.h"
+#include "supervisor/egress/records.h"
 #include "supervisor/egress/standby.h"
+#include "supervisor/egress/syn_filters.h"
 #include "supervisor/inspect/inspect.h"
 
 enum {
@@ -30,6 +32,11 @@ static bool serve(const struct gateway_message *message)
     switch (message->type) {
     case GATEWAY_LOOKUP:
         lookups_answer(message);
+        return true;
+    case GATEWAY_PROBE:
+        return outbound_probe(message);
+    case GATEWAY_UNUSED:
+        outbound_unused(message);
         return true;
     case GATEWAY_CLASSIFY:
         return outbound_classify(message);
@@ -65,6 +72,7 @@ static void on_end(struct gateway_link *link)
     (void)link;
     if (!finishing || !ready)
         die(ready ? "the gateway has failed, so the box was ended" : "the gateway did not start");
+    outbound_drop_spares();
 }
 
 static void on_overdue(struct timer *timer)
@@ -93,6 +101,7 @@ static void spawn_gateway(void)
 
 static void add_socket(enum gateway_socket kind, int fd)
 {
+    syn_filters_add(kind, fd);
     if (!spawned && standby_keep(kind, fd, spawn_gateway))
         return;
     if (!spawned)
@@ -168,6 +177,7 @@ void egress_finish(void)
     live_rules_finish();
     hookmaps_finish();
     outbound_release_held();
+    records_finish();
     if (standby_has_traffic())
         spawn_gateway();
     gateway_link_send(&gateway, &(struct gateway_message){.type = GATEWAY_FINISH}, -1);

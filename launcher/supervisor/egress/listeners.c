@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/wire.h"
 #include "policy/decide.h"
 #include "supervisor/box/box.h"
 #include "supervisor/egress/dial.h"
@@ -11,7 +12,6 @@
 #include "supervisor/egress/unenforced.h"
 
 enum {
-    DNS_PORT = 53,
     /* Past either of these, one listener for the whole port is the cheaper way. */
     MAX_ADDRESSES_PER_PORT = 16,
     MAX_PORTS_PER_ADDRESS = 64,
@@ -253,6 +253,18 @@ bool listeners_hold_loopback(uint16_t number)
     for (size_t i = 0; port && i < port->addresses.count; i++)
         taken |= address_classify(port->addresses.items[i]) == ADDRESS_LOOPBACK;
     return taken;
+}
+
+bool listeners_catch(const struct policy *policy, struct address address, uint16_t number)
+{
+    const struct box_port *port = table_get(&by_number, &number, sizeof(number));
+    bool caught = port && port->whole;
+
+    for (size_t i = 0; port && i < port->bound; i++)
+        caught |= address_equal(port->addresses.items[i], address);
+    return caught || (policy->audit && number != DNS_PORT &&
+                      !decide_is_loopback((struct destination){.address = address}) &&
+                      address_slot(address) != ADDRESS_SLOT_BOX);
 }
 
 static bool leaves_room(const struct publication *publication, struct error *error)

@@ -19,6 +19,8 @@ void listeners_open(const struct policy *policy);
 
 /* Whether a connection to that port of the box's loopback would reach the gateway. */
 bool listeners_hold_loopback(uint16_t number);
+/* Whether a connection to that address and port reaches the gateway now. */
+bool listeners_catch(const struct policy *policy, struct address address, uint16_t number);
 
 /* A live change takes these steps instead, and ends with listeners_settle() even if one fails. */
 

@@ -2,20 +2,22 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "base/wire.h"
 #include "policy/decide.h"
+#include "policy/lookup.h"
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/names.h"
+#include "supervisor/egress/records.h"
 #include "supervisor/egress/refuse.h"
 #include "supervisor/egress/unenforced.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 
 enum {
-    TYPE_A = 1,
-    TYPE_AAAA = 28,
     MAX_WAITING_QUESTIONS = 1024, /* for one name */
     RECENT_NAMES = 32,
     SAME_LOOKUP_MS = 1000,
@@ -71,7 +73,9 @@ static bool starts_a_lookup(const char *name, uint16_t type)
     if (now - recent->seen_at > SAME_LOOKUP_MS)
         recent->lookups = recent->queries[0] = recent->queries[1] = recent->queries[2] = 0;
     recent->seen_at = now;
-    if (++recent->queries[type == TYPE_A ? 0 : type == TYPE_AAAA ? 1 : 2] <= recent->lookups)
+    if (++recent->queries[type == DNS_TYPE_A      ? 0
+                          : type == DNS_TYPE_AAAA ? 1
+                                                  : 2] <= recent->lookups)
         return false;
     recent->lookups++;
     return true;
@@ -88,11 +92,14 @@ static void answer(uint32_t id, enum gateway_status status, unsigned slot)
 }
 
 static void refuse(const struct gateway_message *question, enum gateway_status status,
-                   const char *reason)
+                   const char *reason, bool muted)
 {
     if (starts_a_lookup(question->name, question->port))
-        event_emit(&(struct event){
-            .kind = EVENT_DNS, .refused = true, .host = question->name, .reason = reason});
+        event_emit(&(struct event){.kind = EVENT_DNS,
+                                   .refused = true,
+                                   .host = question->name,
+                                   .reason = reason,
+                                   .muted = muted});
     answer(question->id, status, 0);
 }
 
@@ -159,6 +166,35 @@ static void answer_first(uint32_t id, unsigned slot, const struct rule *rule)
         log_commit(&event, &first->receipt);
 }
 
+static const char *own_name(void)
+{
+    static char name[HOSTNAME_SIZE];
+    char given[HOSTNAME_SIZE] = "";
+
+    if (!*name && (gethostname(given, sizeof(given) - 1) < 0 ||
+                   !hostname_normalize(given, strlen(given), name)))
+        string_copy(name, sizeof(name), "localhost");
+    return name;
+}
+
+static void answer_special(const struct gateway_message *question, const char *name,
+                           const struct lookup_verdict *verdict)
+{
+    if (verdict->kind == LOOKUP_RECORDS) {
+        struct event event = {.kind = EVENT_DNS, .host = name, .rule = verdict->rule};
+
+        unenforced_mark(policy, (struct destination){.name = verdict->host}, &event);
+        records_answer(gateway, question, &event);
+    } else if (verdict->kind == LOOKUP_UNNAMED) {
+        event_trouble("the SRV records of %s were not looked up, since no rule spells that name "
+                      "out; add --allow %s",
+                      verdict->host, verdict->host);
+        refuse(question, GATEWAY_DENIED, "no rule spells out the service's name", true);
+    } else {
+        refuse(question, GATEWAY_DENIED, "not on the allowlist, and harmless", true);
+    }
+}
+
 void lookups_answer(const struct gateway_message *question)
 {
     char name[HOSTNAME_SIZE];
@@ -166,19 +202,25 @@ void lookups_answer(const struct gateway_message *question)
 
     if (question->detail != 0 ||
         !hostname_normalize(question->name, strlen(question->name), name)) {
-        refuse(question, GATEWAY_DENIED, "not a host name");
+        refuse(question, GATEWAY_DENIED, "not a host name", string_equal(question->name, "."));
+        return;
+    }
+    struct lookup_verdict special = lookup_decide(policy, name, question->port, own_name());
+    if (special.kind != LOOKUP_PLAIN) {
+        answer_special(question, name, &special);
         return;
     }
     struct verdict verdict = decide_destination(policy, to);
     if (!verdict.allowed && decide_outcome(policy, to, &verdict) != OUTCOME_ASK) {
         if (starts_a_lookup(name, question->port))
-            refuse_destination(policy, to, (struct event){.kind = EVENT_DNS});
+            refuse_destination(policy, (struct destination){.name = special.host},
+                               (struct event){.kind = EVENT_DNS, .host = name});
         answer(question->id, GATEWAY_DENIED, 0);
         return;
     }
     unsigned slot = names_slot(name);
     if (slot == 0)
-        refuse(question, GATEWAY_FAILED, "too many different names in one run");
+        refuse(question, GATEWAY_FAILED, "too many different names in one run", false);
     else if (*names_state(slot) == NAME_ANSWERED)
         answer(question->id, GATEWAY_OK, slot);
     else

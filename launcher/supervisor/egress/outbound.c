@@ -4,31 +4,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ids.h"
 #include "policy/decide.h"
 #include "policy/proxy_route.h"
 #include "supervisor/egress/ask.h"
 #include "supervisor/egress/dial.h"
+#include "supervisor/egress/listeners.h"
 #include "supervisor/egress/names.h"
 #include "supervisor/egress/refuse.h"
 #include "supervisor/egress/resolve.h"
 #include "supervisor/egress/single_use.h"
+#include "supervisor/egress/syn_filters.h"
 #include "supervisor/egress/unenforced.h"
 #include "supervisor/egress/upstream.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect.h"
 
+enum {
+    MAX_PROBES = 2 * GATEWAY_MAX_QUESTIONS, /* with the spares */
+    SPARE_MS = 5000,
+};
+
 enum outbound_stage {
     STAGE_HELD,
     STAGE_RESOLVING,
     STAGE_DIALLING,
+    STAGE_SPARE, /* a probe has connected, and its socket waits for a DIAL */
     STAGE_OPEN,
     STAGE_CUT,
     STAGE_CLOSED, /* by the gateway, which may use the id again; another helper still has it */
 };
 
 struct outbound {
-    uint32_t id;
+    uint32_t id; /* in `by_id`, or for a probe in `probes` */
     enum outbound_stage stage;
     struct destination to;
     enum gateway_check passed;
@@ -43,6 +52,11 @@ struct outbound {
     struct dial dial;
     char *claimed; /* the host that its bytes last named, or NULL */
     uint16_t claimed_port;
+
+    bool is_probe;
+    uint32_t probe_id; /* the gateway's */
+    int spare;
+    struct timer expiry;
 
     struct inspected inspected; /* `closed` is set while the inspector has the connection */
     uint64_t bytes_out;
@@ -59,6 +73,7 @@ static const struct policy *policy;
 static struct gateway_link *gateway;
 static struct proxy_route route;
 static VEC(struct outbound *) by_id;
+static struct ids probes;
 static bool finishing;
 static bool gave_up;
 
@@ -119,17 +134,31 @@ static void destroy(struct outbound *outbound)
         upstream_cancel(outbound->tunnel);
     free(outbound->tunnel);
     free(outbound->claimed);
-    if (outbound->stage != STAGE_CLOSED)
+    loop_cancel(&outbound->expiry);
+    release_fd(&outbound->spare);
+    if (outbound->is_probe)
+        ids_release(&probes, outbound->id);
+    else if (outbound->stage != STAGE_CLOSED)
         by_id.items[outbound->id] = NULL;
     free(outbound);
 }
 
-static void answer(const struct outbound *outbound, enum gateway_status status, int fd)
+static void answer_probe(uint32_t id, enum gateway_port state)
 {
     gateway_link_send(
-        gateway,
-        &(struct gateway_message){.type = GATEWAY_CONNECTED, .id = outbound->id, .status = status},
-        fd);
+        gateway, &(struct gateway_message){.type = GATEWAY_PROBED, .id = id, .detail = state}, -1);
+}
+
+static void answer(const struct outbound *outbound, enum gateway_status status, int fd)
+{
+    struct gateway_message message = {
+        .type = GATEWAY_CONNECTED, .id = outbound->id, .status = status};
+
+    if (!outbound->is_probe)
+        gateway_link_send(gateway, &message, fd);
+    else if (outbound->stage != STAGE_SPARE)
+        answer_probe(outbound->probe_id,
+                     status == GATEWAY_OK ? GATEWAY_PORT_OPEN : GATEWAY_PORT_CLOSED);
 }
 
 static void deny(struct outbound *outbound)
@@ -225,8 +254,27 @@ static void on_inspected(struct inspected *inspected, enum inspector_fault fault
     conclude_if_closed(outbound);
 }
 
+static void on_expiry(struct timer *timer)
+{
+    fail(CONTAINER_OF(timer, struct outbound, expiry), NULL);
+}
+
+static void keep_spare(struct outbound *outbound, int fd)
+{
+    answer(outbound, GATEWAY_OK, -1);
+    syn_filters_note_open(outbound->to.address, outbound->to.port);
+    outbound->stage = STAGE_SPARE;
+    outbound->spare = fd;
+    outbound->expiry.fire = on_expiry;
+    loop_after(&outbound->expiry, SPARE_MS);
+}
+
 static void hand_over(struct outbound *outbound, int fd)
 {
+    if (outbound->is_probe) {
+        keep_spare(outbound, fd);
+        return;
+    }
     if (outbound->verdict.per_request)
         fd = inspect_adopt(outbound->to, &outbound->verdict, fd, &outbound->inspected);
     if (fd < 0) {
@@ -353,6 +401,10 @@ static void on_resolved(struct resolve_request *request, const struct resolved *
                     (struct destination){.address = usable[0], .port = outbound->to.port});
     } else if (count > 0) {
         dial_to(outbound, usable, count);
+    } else if (outbound->is_probe && outbound->passed == GATEWAY_CHECK_HTTP) {
+        /* Its DIAL is refused instead, so that the client gets a reply that says why. */
+        answer(outbound, GATEWAY_OK, -1);
+        destroy(outbound);
     } else {
         refuse_resolved(outbound->to, refused, &mildest, outbound->verdict.muted);
         deny(outbound);
@@ -460,6 +512,87 @@ bool outbound_refused(const struct gateway_message *message)
     return true;
 }
 
+/* Whether the box may send bytes towards `to`. If not, the refusal is logged. */
+static bool admits(struct destination to, const struct verdict *verdict)
+{
+    if (verdict->allowed || decide_outcome(policy, to, verdict) == OUTCOME_ASK)
+        return true;
+    if (address_slot(to.address) != ADDRESS_SLOT_BOX)
+        refuse_destination(policy, to, (struct event){0});
+    return false;
+}
+
+static struct outbound *create(struct destination to, enum gateway_check passed)
+{
+    struct outbound *outbound = xcalloc(1, sizeof(*outbound));
+
+    outbound->to = to;
+    outbound->passed = passed;
+    outbound->spare = -1;
+    return outbound;
+}
+
+bool outbound_probe(const struct gateway_message *message)
+{
+    struct destination to = names_destination(message->address, message->port);
+
+    if (to.port == 0)
+        return false;
+    if (!listeners_catch(policy, to.address, to.port)) {
+        syn_filters_note_open(to.address, to.port);
+        answer_probe(message->id, GATEWAY_PORT_NOT_OURS);
+        return true;
+    }
+    struct verdict verdict = decide_destination(policy, to);
+    if (!admits(to, &verdict) || finishing) {
+        answer_probe(message->id, GATEWAY_PORT_CLOSED);
+    } else if (!verdict.allowed || single_use_has(verdict.rule) ||
+               ids_in_use(&probes) == MAX_PROBES) {
+        /* The user's answer is for one connection, which may not be this one. */
+        answer_probe(message->id, GATEWAY_PORT_OPEN);
+    } else {
+        struct outbound *outbound = create(to, verdict.check);
+
+        outbound->id = ids_take(&probes, outbound);
+        outbound->is_probe = true;
+        outbound->probe_id = message->id;
+        outbound->verdict = verdict;
+        connect_to_server(outbound);
+    }
+    return true;
+}
+
+static bool is_same_server(struct destination a, struct destination b)
+{
+    const char *host = decide_host(a);
+
+    return a.port == b.port &&
+           (host ? string_equal(host, decide_host(b) ?: "") : address_equal(a.address, b.address));
+}
+
+/* The newest, since the server may have restarted after an older one. */
+static struct outbound *find_spare(struct destination to)
+{
+    struct outbound *newest = NULL;
+
+    for (uint32_t id = 0; ids_in_use(&probes) > 0 && id < probes.owners.count; id++) {
+        struct outbound *probe = ids_owner(&probes, id);
+
+        if (probe && probe->stage == STAGE_SPARE && is_same_server(probe->to, to) &&
+            (!newest || probe->expiry.due > newest->expiry.due))
+            newest = probe;
+    }
+    return newest;
+}
+
+void outbound_unused(const struct gateway_message *message)
+{
+    struct outbound *spare = find_spare(names_destination(message->address, message->port));
+
+    if (spare)
+        fail(spare, NULL);
+}
+
 bool outbound_classify(const struct gateway_message *message)
 {
     struct destination to = names_destination(message->address, message->port);
@@ -469,12 +602,10 @@ bool outbound_classify(const struct gateway_message *message)
     if (to.port == 0)
         return false;
     struct verdict verdict = decide_destination(policy, to);
-    if (verdict.allowed || decide_outcome(policy, to, &verdict) == OUTCOME_ASK) {
+    if (admits(to, &verdict)) {
         reply.status = GATEWAY_OK;
         reply.detail = verdict.allowed ? verdict.check : decide_granted(policy, to).check;
         string_copy(reply.name, sizeof(reply.name), to.name ? to.name : "");
-    } else if (address_slot(to.address) != ADDRESS_SLOT_BOX) {
-        refuse_destination(policy, to, (struct event){0});
     }
     gateway_link_send(gateway, &reply, -1);
     return true;
@@ -486,14 +617,23 @@ bool outbound_dial(const struct gateway_message *message)
         message->detail > GATEWAY_CHECK_HTTP)
         return false;
 
-    struct outbound *outbound = xcalloc(1, sizeof(*outbound));
+    struct destination to = names_destination(message->address, message->port);
+    struct outbound *outbound = find_spare(to);
+    if (outbound && outbound->passed == message->detail) {
+        ids_release(&probes, outbound->id);
+        loop_cancel(&outbound->expiry);
+        outbound->is_probe = false;
+    } else {
+        outbound = create(to, message->detail);
+    }
     while (by_id.count <= message->id)
         vec_push(&by_id, NULL);
     by_id.items[message->id] = outbound;
     outbound->id = message->id;
-    outbound->to = names_destination(message->address, message->port);
-    outbound->passed = message->detail;
-    decide(outbound);
+    if (outbound->stage == STAGE_SPARE)
+        hand_over(outbound, take_fd(&outbound->spare));
+    else
+        decide(outbound);
     return true;
 }
 
@@ -578,14 +718,40 @@ static bool is_still_allowed(const struct outbound *outbound)
     for (size_t i = 0; i < dial->count; i++)
         if (ruleset_denial(&policy->rules, dial->attempts[i].address, outbound->to.port))
             return false;
-    return outbound->stage != STAGE_OPEN || !dial->done ||
+    return outbound->stage < STAGE_SPARE || !dial->done ||
            !ruleset_denial(&policy->rules, dial->reached, outbound->to.port);
+}
+
+static void fail_probes(bool (*should_fail)(const struct outbound *probe), const char *error)
+{
+    for (uint32_t id = 0; id < probes.owners.count; id++) {
+        struct outbound *probe = ids_owner(&probes, id);
+
+        if (probe && should_fail(probe))
+            fail(probe, error);
+    }
+}
+
+static bool is_outdated(const struct outbound *probe)
+{
+    return !is_still_allowed(probe);
+}
+
+static bool is_spare(const struct outbound *probe)
+{
+    return probe->stage == STAGE_SPARE;
+}
+
+static bool is_under_way(const struct outbound *probe)
+{
+    return !is_spare(probe);
 }
 
 void outbound_policy_changed(void)
 {
     gateway_link_send(gateway, &(struct gateway_message){.type = GATEWAY_FORGET}, -1);
     ask_policy_changed();
+    fail_probes(is_outdated, CUT_BY_POLICY);
     vec_each (item, &by_id) {
         struct outbound *outbound = *item;
 
@@ -604,9 +770,15 @@ void outbound_policy_changed(void)
 void outbound_release_held(void)
 {
     finishing = true;
+    fail_probes(is_under_way, RUN_ENDED);
     vec_each (outbound, &by_id)
         if (*outbound && (*outbound)->stage == STAGE_HELD)
             refuse(*outbound, ASK_UNANSWERED);
+}
+
+void outbound_drop_spares(void)
+{
+    fail_probes(is_spare, NULL);
 }
 
 void outbound_give_up(void)
@@ -616,6 +788,7 @@ void outbound_give_up(void)
 
 void outbound_finish(void)
 {
+    outbound_drop_spares();
     vec_each (outbound, &by_id) {
         if (*outbound && (*outbound)->stage == STAGE_OPEN)
             event_trouble("data may be lost: the gateway did not say what it had delivered");

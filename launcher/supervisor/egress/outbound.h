@@ -1,4 +1,5 @@
-/* The box's connections, from the gateway's DIAL to its CLOSED: decided, logged and made. */
+/* The box's connections, from the gateway's PROBE or DIAL to its CLOSED: decided, logged and made.
+ */
 #pragma once
 
 #include "policy/policy.h"
@@ -9,6 +10,8 @@ void outbound_init(const struct policy *policy, struct gateway_link *gateway);
 bool outbound_prepare(struct error *error);
 
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
+bool outbound_probe(const struct gateway_message *message);
+void outbound_unused(const struct gateway_message *message);
 bool outbound_classify(const struct gateway_message *message);
 bool outbound_refused(const struct gateway_message *message);
 bool outbound_dial(const struct gateway_message *message);
@@ -20,6 +23,8 @@ void outbound_lost(const struct gateway_message *message);
 void outbound_policy_changed(void);
 /* The box has ended: refuses what is held, and holds no more. */
 void outbound_release_held(void);
+/* The gateway has gone, so no DIAL will come for the connections that probes made. */
+void outbound_drop_spares(void);
 /* What is lost from now on is lost because the run is ending. */
 void outbound_give_up(void);
 /* The gateway and the inspector have gone: gives up what is left. */

@@ -5,18 +5,19 @@
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <resolv.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hostname.h"
 #include "base/loop.h"
+#include "base/wire.h"
 #include "supervisor/egress/dial.h"
 
 enum {
-    MAX_THREADS = 64,
-    MAX_UNLISTED_THREADS = 48,
     MAX_JOBS = 1024,
     MAX_UNLISTED_JOBS = 768,
     STACK_SIZE = 512 * 1024,
@@ -27,7 +28,7 @@ enum {
 /* While it runs, its thread alone touches `result`. */
 struct job {
     char name[HOSTNAME_SIZE];
-    bool listed;
+    uint16_t type; /* of the records, or 0 for addresses */
     bool running;
     pthread_t thread;
     struct resolve_request *waiting;
@@ -89,11 +90,29 @@ static void look_up(const char *name, struct resolved *result)
     freeaddrinfo(found);
 }
 
+static void look_up_records(const char *name, uint16_t type, struct resolved *result)
+{
+    uint8_t reply[DNS_LONGEST_RECORDS + 1];
+    int length = res_query(name, DNS_CLASS_IN, type, reply, sizeof(reply));
+
+    if (length > 0 && length <= DNS_LONGEST_RECORDS) {
+        result->length = (size_t)length;
+        result->reply = memcpy(xrealloc(NULL, result->length, 1), reply, result->length);
+    } else if (length < 0 && (h_errno == HOST_NOT_FOUND || h_errno == NO_DATA)) {
+        result->no_such_name = h_errno == HOST_NOT_FOUND;
+    } else {
+        result->error = "the resolver gave no usable answer";
+    }
+}
+
 static void *run_job(void *argument)
 {
     struct job *job = argument;
 
-    look_up(job->name, &job->result);
+    if (job->type)
+        look_up_records(job->name, job->type, &job->result);
+    else
+        look_up(job->name, &job->result);
     file_write_all(finished_writer, (const void *)&argument, sizeof(argument));
     return NULL;
 }
@@ -106,6 +125,13 @@ void resolve_cancel(struct resolve_request *request)
     if (request->next)
         request->next->link = request->link;
     request->link = NULL;
+}
+
+static void free_job(struct job *job)
+{
+    if (job)
+        free(job->result.reply);
+    free(job);
 }
 
 static void conclude(struct job *job)
@@ -122,12 +148,12 @@ static void conclude(struct job *job)
         resolve_cancel(request);
         request->done(request, &job->result);
     }
-    if (job->result.count == 0) {
-        free(job);
+    if (job->result.error) {
+        free_job(job);
         return;
     }
     job->expires = loop_now() + CACHE_MS;
-    free(cache[oldest]);
+    free_job(cache[oldest]);
     cache[oldest] = job;
     oldest = (oldest + 1) % CACHED_NAMES;
 }
@@ -153,8 +179,7 @@ static bool start_thread(struct job *job)
 static struct job *next_job(void)
 {
     vec_each (job, &jobs)
-        if (!(*job)->running &&
-            (!(*job)->waiting || threads < ((*job)->listed ? MAX_THREADS : MAX_UNLISTED_THREADS)))
+        if (!(*job)->running)
             return *job;
     return NULL;
 }
@@ -197,31 +222,32 @@ static bool prepare(void)
     return finished.fd >= 0 && loop_watch(&finished, EPOLLIN);
 }
 
-static struct job *job_for(const char *name, bool listed)
+static struct job *job_for(const char *name, uint16_t type, bool listed)
 {
     vec_each (job, &jobs)
-        if (string_equal((*job)->name, name))
+        if ((*job)->type == type && string_equal((*job)->name, name))
             return *job;
     if (jobs.count >= (listed ? MAX_JOBS : MAX_UNLISTED_JOBS) || !prepare())
         return NULL;
     struct job *job = xcalloc(1, sizeof(*job));
     string_copy(job->name, sizeof(job->name), name);
-    job->listed = listed;
+    job->type = type;
     vec_push(&jobs, job);
     return job;
 }
 
-void resolve_start(struct resolve_request *request, const char *name, bool listed)
+static void start(struct resolve_request *request, const char *name, uint16_t type, bool listed)
 {
     uint64_t now = loop_now();
 
     for (size_t i = 0; i < CACHED_NAMES; i++) {
-        if (cache[i] && cache[i]->expires > now && string_equal(cache[i]->name, name)) {
+        if (cache[i] && cache[i]->expires > now && cache[i]->type == type &&
+            string_equal(cache[i]->name, name)) {
             request->done(request, &cache[i]->result);
             return;
         }
     }
-    struct job *job = job_for(name, listed);
+    struct job *job = job_for(name, type, listed);
     if (!job) {
         request->done(
             request, &(struct resolved){.error = "too many lookups are waiting", .shortage = true});
@@ -233,4 +259,14 @@ void resolve_start(struct resolve_request *request, const char *name, bool liste
         request->next->link = &request->next;
     job->waiting = request;
     start_jobs();
+}
+
+void resolve_start(struct resolve_request *request, const char *name, bool listed)
+{
+    start(request, name, 0, listed);
+}
+
+void resolve_records(struct resolve_request *request, const char *name, uint16_t type)
+{
+    start(request, name, type, false);
 }

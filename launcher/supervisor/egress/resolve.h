@@ -1,6 +1,6 @@
 /*
- * Name lookups through the host's own resolver. They run on threads that exist only while there is
- * work, so a slow one holds up nothing else.
+ * Name lookups through the host's own resolver. Each has a thread for as long as it lasts, so
+ * a slow one holds up nothing else.
  */
 #pragma once
 
@@ -11,11 +11,16 @@ enum {
 };
 
 struct resolved {
-    const char *error; /* NULL if there is at least one address */
+    const char *error; /* NULL if there is at least one address, or an answer about records */
     bool shortage;     /* descriptors, memory or threads ran out */
     size_t count;
     struct address addresses[RESOLVE_MAX_ADDRESSES];
     bool own[RESOLVE_MAX_ADDRESSES]; /* it belongs to one of the host's interfaces */
+
+    /* For records. */
+    uint8_t *reply; /* a whole DNS message; NULL if there are none */
+    size_t length;
+    bool no_such_name;
 };
 
 /* The caller keeps it until it is done or cancelled. */
@@ -27,9 +32,11 @@ struct resolve_request {
 };
 
 /*
- * Calls `done` once, perhaps before it returns. Some threads are kept for `listed` names, those
+ * Calls `done` once, perhaps before it returns. Some places are kept for `listed` names, those
  * that the user spelled out, so that names of the box's choosing cannot take them all.
  */
 void resolve_start(struct resolve_request *request, const char *name, bool listed);
+/* The same, for the records of one type. */
+void resolve_records(struct resolve_request *request, const char *name, uint16_t type);
 /* Does nothing to a request that is not waiting. */
 void resolve_cancel(struct resolve_request *request);

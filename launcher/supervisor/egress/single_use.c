@@ -21,6 +21,14 @@ static bool spend(const struct rule *rule)
     return false;
 }
 
+bool single_use_has(const struct rule *rule)
+{
+    vec_each (item, &unused)
+        if (*item == rule)
+            return true;
+    return false;
+}
+
 bool single_use_connect(const struct verdict *verdict)
 {
     return !verdict->rule->path && spend(verdict->rule);

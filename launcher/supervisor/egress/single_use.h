@@ -4,6 +4,7 @@
 #include "policy/decide.h"
 
 void single_use_add(struct rule *rule);
+bool single_use_has(const struct rule *rule);
 /* A connection is being made under `verdict`. True if that ends its rule. */
 bool single_use_connect(const struct verdict *verdict);
 /* A request is being sent. */

@@ -36,7 +36,7 @@ ZONE = {
     "api.openai.com": [MODEL],
     "generativelanguage.googleapis.com": [MODEL],
 }
-# The resolver does not answer for this name, which is at CDN, until a test releases it.
+# The resolver does not answer for this name or those under it, which are at CDN, until a test releases them.
 STALLED_NAME = "stalled.test"
 
 # Every server address has these, besides 80 and 443. servers.py says what each does.

@@ -31,6 +31,7 @@ class Request:
 class Seen:
     names: list[str] = field(default_factory=list)
     connections: list[tuple[str, int]] = field(default_factory=list)
+    spoken: list[tuple[str, int]] = field(default_factory=list)  # the connections to Web that brought a byte
     server_names: list[str | None] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     datagrams: list[bytes] = field(default_factory=list)
@@ -44,6 +45,8 @@ class Seen:
 
 seen = Seen()
 zone: dict[str, list[str]] = {}
+# By name and type, the data of records other than addresses.
+records: dict[tuple[str, int], list[bytes]] = {}
 # Lets the stalled lookup and the held connections go on.
 released = threading.Event()
 
@@ -53,6 +56,7 @@ def reset() -> None:
     vars(seen).update(vars(Seen()))
     released.set()
     released.clear()
+    records.clear()
     zone.clear()
     zone.update(hosts.ZONE)
 
@@ -62,7 +66,7 @@ def family_of(address: str) -> socket.AddressFamily:
 
 
 def _addresses_of(name: str) -> list[str] | None:
-    if name == hosts.STALLED_NAME:
+    if f".{name}".endswith(f".{hosts.STALLED_NAME}"):
         released.wait()
         return [hosts.CDN]
     labels = name.split(".")
@@ -80,11 +84,11 @@ class Dns(socketserver.BaseRequestHandler):
         (kind,) = struct.unpack_from("!H", query, at + 1)
         name = ".".join(labels).lower()
         seen.names.append(name)
-        addresses, answers = _addresses_of(name), []
+        addresses, found = _addresses_of(name), list(records.get((name, kind), []))
         for address in addresses or []:
             if kind == (TYPE_AAAA if ":" in address else TYPE_A):
-                data = socket.inet_pton(family_of(address), address)
-                answers.append(b"\xc0\x0c" + struct.pack("!HHIH", kind, 1, 0, len(data)) + data)
+                found.append(socket.inet_pton(family_of(address), address))
+        answers = [b"\xc0\x0c" + struct.pack("!HHIH", kind, 1, 0, len(data)) + data for data in found]
         head = query[:2] + struct.pack("!5H", 0x8183 if addresses is None else 0x8180, 1, len(answers), 0, 0)
         sock.sendto(head + query[12 : at + 5] + b"".join(answers), self.client_address)
 
@@ -209,6 +213,8 @@ class Tcp(socketserver.ThreadingTCPServer):
     def finish_request(self, request: Any, client_address: Any) -> None:
         # Broken handshakes and cut connections are the point of many tests.
         with contextlib.suppress(OSError, ValueError):
+            if self.RequestHandlerClass is Web and request.recv(1, socket.MSG_PEEK):
+                seen.spoken.append(self.place)
             with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
                 super().finish_request(connection, client_address)
 
