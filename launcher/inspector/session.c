@@ -19,6 +19,8 @@ enum {
     /* How many such periods to wait if the server has not yet read all of the client's bytes. */
     MAX_STALLS = 12,
     DRAIN_MS = 20,
+    /* With the usual size, a download switches between us and the gateway twenty times as often. */
+    CLIENT_BUFFER = 1 << 20,
 };
 
 struct inspector_session {
@@ -205,6 +207,8 @@ static bool open_streams(struct http1 *http1, bool tls, struct fdpass_fds *fds)
     bool has_client = stream_open(&http1->client, take_fd(&fds->fds[0]), inner, on_client);
     bool has_server = stream_open(&http1->server, take_fd(&fds->fds[1]), outer, on_server);
 
+    setsockopt(http1->client.endpoint.watch.fd, SOL_SOCKET, SO_SNDBUF, &(int){CLIENT_BUFFER},
+               sizeof(int));
     if (inner && outer)
         alpn_join(&http1->client, &http1->server);
     return has_client && has_server && (!tls || (inner && outer));
