@@ -11,7 +11,11 @@ enum {
     FRAME_HEADER = 9,
     /* A frame then fills one TLS record. */
     FRAME_CONTENT = SSL3_RT_MAX_PLAIN_LENGTH - FRAME_HEADER,
+    /* Of all exchanges together. Their windows alone would let a box fill several GiB. */
+    ALL_WEIGHT = 1 << 30,
 };
+
+static size_t all_weight;
 
 static void open_leg(struct exchange_leg *leg, struct exchange *exchange, struct http2_link *link,
                      struct stream *stream)
@@ -231,6 +235,27 @@ static bool is_wanted(const struct exchange *exchange)
            http1_awaits_reply(&exchange->http1);
 }
 
+/* Past the limit, an exchange that grows is ended. Idle queues keep at most half of the limit. */
+static void weigh(struct exchange *exchange)
+{
+    const struct http1 *http1 = &exchange->http1;
+    bool sheds = all_weight > ALL_WEIGHT / 2;
+    size_t weight = http2_inflow_weight(&exchange->client.inflow, sheds) +
+                    http2_inflow_weight(&exchange->server.inflow, sheds) +
+                    http1->call.body.capacity + http1->issuance.request.capacity +
+                    http1->issuance.reply.capacity;
+
+    all_weight += weight - exchange->weight;
+    exchange->is_too_heavy =
+        all_weight > ALL_WEIGHT && weight > exchange->weight && !http1->call.must_finish;
+    exchange->weight = weight;
+    if (!exchange->is_too_heavy)
+        return;
+    supervisor_send(&(struct inspector_message){
+        .type = INSPECTOR_REFUSED, .id = http1->id, .fault = INSPECTOR_NO_ROOM});
+    reset(&exchange->client, NGHTTP2_ENHANCE_YOUR_CALM);
+}
+
 bool exchange_advance(struct exchange *exchange)
 {
     struct http1 *http1 = &exchange->http1;
@@ -249,13 +274,15 @@ bool exchange_advance(struct exchange *exchange)
     moved |= send_request(exchange);
     moved |= send_response(exchange);
     pass_reset(exchange);
+    weigh(exchange);
     return moved;
 }
 
 /* Waiting for the verdict keeps a flood of resets from outrunning the supervisor. */
 bool exchange_is_over(const struct exchange *exchange)
 {
-    return !is_wanted(exchange) && exchange->http1.request != REQUEST_AWAITING_VERDICT;
+    return exchange->is_too_heavy ||
+           (!is_wanted(exchange) && exchange->http1.request != REQUEST_AWAITING_VERDICT);
 }
 
 void exchange_close(struct exchange *exchange)
@@ -272,6 +299,7 @@ void exchange_close(struct exchange *exchange)
         http2_outflow_free(&legs[i]->outflow);
     }
     http1_free(&exchange->http1);
+    all_weight -= exchange->weight;
     if (exchange->has_begun)
         supervisor_send(
             &(struct inspector_message){.type = INSPECTOR_CLOSED, .id = exchange->http1.id});

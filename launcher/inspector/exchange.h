@@ -28,6 +28,8 @@ struct exchange {
     struct exchange_leg client;
     struct exchange_leg server;
     bool has_begun; /* the supervisor may have heard of it */
+    size_t weight;  /* bytes, when they were last counted */
+    bool is_too_heavy;
 };
 
 /* `carrier` is the connection, whose streams the two links use. */

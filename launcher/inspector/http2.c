@@ -330,14 +330,28 @@ static bool follow_server(struct http2 *http2)
            dismiss_client(http2);
 }
 
+static bool must_finish(const struct exchange *exchange)
+{
+    return exchange->http1.call.must_finish;
+}
+
+/*
+ * As in a relay, a side is not read while the other takes nothing. Nor is the client read while a
+ * reply must not be lost, since its pings or resets could make the server hang up.
+ */
+static bool reads_client(const struct http2 *http2)
+{
+    return (!stream_is_full(http2->server.stream) || http2->server.is_over) &&
+           !supervisor_is_congested() && !any_exchange(http2, must_finish);
+}
+
 bool http2_advance(struct http2 *http2)
 {
     struct http2_link *client = &http2->client;
     struct http2_link *server = &http2->server;
     bool moved = false;
 
-    /* As in a relay, a side is not read while the other takes nothing. */
-    if ((!stream_is_full(server->stream) || server->is_over) && !supervisor_is_congested())
+    if (reads_client(http2))
         moved |= receive(client);
     if (!stream_is_full(client->stream) || client->is_over || http2_awaits_reply(http2))
         moved |= receive(server);
@@ -366,7 +380,7 @@ struct http1 *http2_find(const struct http2 *http2, uint64_t id)
 
 static bool may_be_cut(const struct exchange *exchange)
 {
-    return !exchange->http1.call.must_finish;
+    return !must_finish(exchange);
 }
 
 bool http2_cut(struct http2 *http2)

@@ -173,6 +173,16 @@ bool http2_inflow_is_drained(const struct http2_inflow *flow)
     return buffer_length(&flow->backlog) == 0;
 }
 
+size_t http2_inflow_weight(struct http2_inflow *flow, bool sheds)
+{
+    if (sheds)
+        stream_free_idle_buffers(flow->to);
+    if (sheds && http2_inflow_is_drained(flow))
+        buffer_wipe(&flow->backlog);
+    return flow->to->in.capacity + flow->to->out.capacity + flow->backlog.capacity +
+           flow->fields.capacity;
+}
+
 void http2_inflow_free(struct http2_inflow *flow)
 {
     all_growth -= flow->growth;

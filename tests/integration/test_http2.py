@@ -9,6 +9,7 @@ import os
 import site
 
 import test_github
+import test_issued_tokens
 import test_logins
 import test_push
 from lab import certificates, client, hosts, http2, layout, model, processes, servers
@@ -384,3 +385,4 @@ Refresh = over_http2(test_logins.Refresh, "test_the_reply_reaches_the_real_file_
 SignIn = over_http2(test_logins.SignIn, "test_a_first_one_is_stored_and_reported")
 Https = over_http2(test_push.Https, "test_only_matching_branches_of_this_repository_change", "test_large_transfers_and_their_refusal")
 GitHub = over_http2(test_github.GitHub, "test_a_mutation_cannot_hide_beside_a_query")
+Issued = over_http2(test_issued_tokens.Issued, "test_the_usual_ways_to_get_one")
