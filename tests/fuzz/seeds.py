@@ -172,7 +172,13 @@ SEEDS = {
         b"http://a%40b:c@proxy.example:3128/",
         b"[2001:db8::1]:8080",
         b".example, a.example:443,203.0.113.0/24 *.b",
-        b"HTTP/1.1 407 Who\r\n\r\n",
+        b"https://proxy.example\0HTTP/1.1 407 Who\r\n\r\n",
+        b"socks5h://a:b@proxy.example\0\5\2\1\0\5\0\0\3\1a\0\0",
+    ],
+    "http_forward": [
+        b"POST /a?b HTTP/1.1\r\nHost: a.example\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"
+        b"OPTIONS * HTTP/1.1\r\nHost: a.example\r\n\r\n\0"
+        b"HTTP/1.1 503 No\r\nContent-Length: 31\r\n\r\nProxy-Authorization: Basic YTpi",
     ],
     "brokered_login": [
         b'{"a":{"access":"e30.eyJleHAiOjF9.s","refresh":"r","url":"https://h/p"},"k":{"key":"x"}}\0'
