@@ -79,7 +79,7 @@ class Environment(Case):
         return dict(item.split("=", 1) for item in self.cli(*options, "--", "env", "-0").stdout.split("\0")[:-1])
 
     def test_it_is_an_allowlist(self):
-        kept = {"CI": "true", "NO_COLOR": "1", "LC_TIME": "C", "TZ": "UTC"}
+        kept = {"CI": "true", "NO_COLOR": "1", "LC_TIME": "C", "TZ": "UTC", "SHLVL": "1"}
         dropped = ("AWS_SECRET_ACCESS_KEY", "GH_TOKEN", "SSH_AUTH_SOCK", "DISPLAY", "LD_LIBRARY_PATH", "BASH_ENV")
         self.env |= kept | dict.fromkeys(dropped, "/ambient")
         seen = self.variables()
