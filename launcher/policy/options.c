@@ -41,7 +41,7 @@ const struct option_spec options[] = {
      0, panel_key_check, 0},
     {"publish", "[HOSTPORT:]PORT", "show a server of the box on the host's loopback",
      0, values_publish, 0},
-    {"proxy", "URL", "an HTTP proxy, or none (default: $HTTPS_PROXY)",
+    {"proxy", "URL", "an HTTP or SOCKS5 proxy, or none",
      OPTION_FREE_TEXT, values_proxy, 0},
     {"ssh-agent", NULL, "forward the caller's ssh-agent",
      0, values_switch, MEMBER(ssh_agent)},
