@@ -47,6 +47,10 @@ class Deps(Case):
         bodies = {"apt-get": APT_GET, "dnf": f"{RECORD}; cat {PRESETS}/* >~/presets", "pacman": f'[ "$1" != -T ] && {RECORD}'}
         self.stand_in(manager, bodies[manager])
 
+    def have_npm_packages(self):
+        self.write("~/agents/installed", self.read("scripts/install-deps").split("AGENTS='")[1].split("'")[0])
+        self.write("~/agents/sandbox-runtime/node_modules/.bin/srt")
+
     def make(self, *words):
         """Returns the calls that the stand-ins recorded."""
         self.write("~/calls")
@@ -81,6 +85,7 @@ class Deps(Case):
 
     def test_apt_neither_starts_nor_enables_a_service(self):
         self.use("apt-get")
+        self.have_npm_packages()
         self.assertIn("nginx-light", self.installed("deps", "bench"))
         self.assertEqual(
             [call for call in self.read("~/calls").splitlines() if call.startswith(SERVICE_PROGRAMS)],
@@ -90,6 +95,7 @@ class Deps(Case):
 
     def test_dnf_enables_no_service_and_leaves_no_preset(self):
         self.use("dnf")
+        self.have_npm_packages()
         self.assertIn("nginx", self.installed("deps", "bench"))
         self.assertEqual((self.read("~/presets"), list(self.path(PRESETS).iterdir())), ("disable *\n", []))
         self.stand_in("dnf", "echo no such package >&2; exit 1")
@@ -98,7 +104,7 @@ class Deps(Case):
 
     def test_a_recent_git_is_installed_only_if_it_is_missing(self):
         self.use("pacman")
-        self.write("~/agents/installed", self.read("scripts/install-deps").split("AGENTS='")[1].split("'")[0])
+        self.have_npm_packages()
         creations = lambda: [call for call in self.make("deps", "check") if call.startswith("micromamba")]
         self.stand_in("git", "echo git version 2.9.5")
         self.assertEqual(creations(), [])
