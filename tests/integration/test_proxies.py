@@ -187,6 +187,21 @@ class Https(Proxied):
         self.assert_reaches(BOTH, ["https://denied.test"], *ALLOW, "--inspect")
         self.assertEqual(self.proxies_used(), {TLS_SQUID})
 
+    def test_connections_at_once_leave_nothing_open(self):
+        box = self.shell(*ALLOW, "--proxy", self.start_proxy())
+        urls = "'{http,https}://allowed.test/[1-40]'"
+        self.assertEqual(box.ask(f"{CURL} -Z --parallel-immediate {urls} 2>/dev/null | grep -c hello"), "80")
+        self.until(lambda: len(self.events(event="close")) == len(self.events(event="connect")), "each connection's end")
+
+    def test_a_live_deny_cuts_a_tunnel(self):
+        script = "exec 3<>/dev/tcp/spare.test/443; echo hi >&3; cat <&3; echo cut; read"
+        self.serve(SPARE, 443, servers.Echo)
+        box = self.start(script, "--allow", "tcp://spare.test:443", "--proxy", self.start_proxy())
+        self.assertEqual(box.read(), "hi")
+        self.assertEqual(self.subcommand("deny", "spare.test").returncode, 0)
+        self.assertEqual(box.read(), "cut")
+        self.until(lambda: (SPARE, 443) in servers.seen.ended, "the end at the server")
+
     def test_a_certificate_for_another_name(self):
         self.assert_fails_at(BOTH[1], self.start_proxy("other.test"), "not verified: hostname mismatch")
         self.assert_fails_at(BOTH[1], f"https://{SQUID}", "TLS handshake failed")
