@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     STATUS_DIGITS = 3,
@@ -35,7 +36,9 @@ static bool add_status_line(struct buffer *out, struct http_span line, struct ht
     struct http_span version = http_span_until(&line, " ");
     uint64_t status;
 
-    head->minor_version = http_span_is(version, "HTTP/1.1");
+    /* Some proxies leave the version of the server behind them. */
+    head->minor_version = http_span_is(version, "HTTP/1.1") || http_span_is(version, "HTTP/2") ||
+                          http_span_is(version, "HTTP/2.0");
     while (http_span_skip(&line, " "))
         continue;
     if (!(head->minor_version || http_span_is(version, "HTTP/1.0")) || line.length < STATUS_DIGITS)
@@ -91,8 +94,8 @@ static void add_framing(struct buffer *out, struct http_span name, struct http_s
 
         if (item.length > 1 && isdigit((unsigned char)item.at[1]))
             http_span_skip(&item, "+");
-        if (http_span_is(item, "identity") || (before.length > 0 && before.length == item.length &&
-                                               strncasecmp(before.at, item.at, item.length) == 0))
+        if (item.length == 0 || http_span_is(item, "identity") ||
+            (before.length == item.length && strncasecmp(before.at, item.at, item.length) == 0))
             continue;
         add_field(out, name, item);
         buffer_drop(last, before.length);
@@ -110,13 +113,13 @@ static bool add_fields(struct buffer *out, struct http_span rest)
         struct http_span value = buffer_span(&line);
         struct http_span name = http_span_trimmed(http_span_until(&value, ":"));
 
-        if (name.length == 0 || !http_span_skip(&value, ":"))
+        if (!http_span_skip(&value, ":"))
             return false;
         if (http_span_is(name, "content-length"))
             add_framing(out, name, value, &length);
         else if (http_span_is(name, "transfer-encoding"))
             add_framing(out, name, value, &coding);
-        else
+        else if (name.length > 0)
             add_field(out, name, http_span_trimmed(value));
     }
     return true;

@@ -137,8 +137,13 @@ static bool reads_response(const struct http1 *http1)
     return http1->guarded || (http1->call.filter && http1->call.filter->reply);
 }
 
-static bool is_withheld(const struct http1 *http1, struct http_span name)
+static bool is_withheld(const struct http1 *http1, struct http_field field)
 {
+    struct http_span name = field.name;
+
+    /* A reply in another transfer coding could not be followed. */
+    if (http_span_is(name, "te"))
+        return !http_span_is(field.value, "trailers");
     /* Any other protocol, h2c above all, would carry requests unseen. */
     if (http_span_is(name, "upgrade"))
         return !http1->asks_websocket;
@@ -177,7 +182,7 @@ static void send_head(struct http1 *http1, const struct http_head *head, const c
     buffer_add(&out, target.query);
     buffer_add_string(&out, head->minor_version == 1 ? " HTTP/1.1\r\n" : " HTTP/1.0\r\n");
     for (struct http_span rest = head->fields; http_next_field(&rest, &field);) {
-        if (is_withheld(http1, field.name) || (last && http_span_is(field.name, "connection")))
+        if (is_withheld(http1, field) || (last && http_span_is(field.name, "connection")))
             continue;
         buffer_add(&out, field.name);
         buffer_add_string(&out, ": ");

@@ -80,10 +80,13 @@ static void withhold(struct http1 *http1, enum inspector_fault fault)
 
 static bool names_coding(const struct http_head *head, const char *name)
 {
-    struct http_span coding;
-    size_t count = http_find(head, name, &coding);
+    struct http_field field;
 
-    return count > 1 || (count == 1 && coding.length > 0 && !http_span_is(coding, "identity"));
+    for (struct http_span rest = head->fields; http_next_field(&rest, &field);)
+        if (http_span_is(field.name, name) && field.value.length > 0 &&
+            !http_span_is(field.value, "identity") && !http_span_is(field.value, "none"))
+            return true;
+    return false;
 }
 
 static bool is_compressed(const struct http_head *head, const struct body *body)

@@ -1,8 +1,10 @@
 """What curl accepts outside a box, it gets unchanged under inspection, unless it is ambiguous."""
 
 import socketserver
+import ssl
+import subprocess
 
-from lab import certificates, hosts, servers
+from lab import certificates, hosts, layout, servers
 from lab.harness import CURL, Case
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -22,6 +24,7 @@ REPLIES = {
     "odd-reason": b"HTTP/1.1 404 tr\xe8s \x01mal\r\n" + BODY,
     "spaces-before-status": b"HTTP/1.1  200 OK\r\n" + BODY,
     "high-status": b"HTTP/1.1 999 Denied\r\n" + BODY,
+    "version-of-a-proxy": b"HTTP/2 200\r\n" + BODY,
     "old": b"HTTP/1.0 200 OK\r\n\r\nhello",
     "old-counted": b"HTTP/1.0 200 OK\r\nConnection: keep-alive\r\n" + BODY,
     "no-fields": OK + b"\r\nhello",
@@ -34,22 +37,23 @@ REPLIES = {
     "empty-value": OK + b"X-Other:\r\nX-Note:a\r\n" + BODY,
     "controls": OK + b"X-Note: a\x01\x7f\xff\x1b[0m\r\n" + BODY,
     "bare-cr": OK + b"X-Other: a\rContent-Length: 1\r\n" + BODY,
-    "doubled-cr": OK + b"X-Note: a\r\r\n" + BODY,
+    "doubled-cr": OK + b"X-Note: a\r\r\nContent-Length: 5\r\n\r\r\nhello",
     "space-before-colon": OK + b"X-Other : a\r\n" + BODY,
-    "odd-names": OK + b"Last Modified: a\r\nX(\xc3\xa9)/[]: b\r\n" + BODY,
+    "odd-names": OK + b"Last Modified: a\r\n: a\r\nX(\xc3\xa9)/[]: b\r\n" + BODY,
     "long-field": OK + b"X-Note: " + b"a" * 90000 + b"\r\n" + BODY,
     "many-fields": OK + b"".join(b"X-%d: %s\r\n" % (n, b"a" * 250) for n in range(1000)) + BODY,
     "repeated-length": OK + b"Content-Length: 5\r\n" + BODY,
-    "listed-length": OK + b"Content-Length: 5, 5\r\n\r\nhello",
+    "listed-length": OK + b"Content-Length: 5, 5,\r\n\r\nhello",
     "padded-length": OK + b"content-length:\t005 \r\n\r\nhello",
     "signed-length": OK + b"Content-Length: +5\r\n\r\nhello",
     "more-than-the-length": OK + BODY + b"\r\n",
+    "no-coding": OK + b"Transfer-Encoding:\r\nContent-Encoding: identity\r\nContent-Encoding: none\r\n" + BODY,
     "identity": OK + b"Transfer-Encoding: identity\r\n" + BODY,
     "identity-until-close": OK + b"Transfer-Encoding: identity\r\n\r\nhello",
     "identity-and-chunked": OK + b"Transfer-Encoding: identity, chunked\r\n\r\n" + CHUNKS,
     "chunked-twice": OK + b"Transfer-Encoding: chunked\r\nTransfer-Encoding: Chunked\r\n\r\n" + CHUNKS,
     "chunks-bare-lf": CHUNKED + b"2\nhe\n3\r\nllo\n0\n\n",
-    "chunks-padded": CHUNKED + b"00002  \r\nhe\r\nA\t\r\n0123456789\r\n000 \r\n\r\n",
+    "chunks-padded": CHUNKED + b"00002 a\r\r\nhe\r\r\nA\t\r\n0123456789\r\n000 \r\n\r\n",
     "chunk-extensions": CHUNKED + b'1 ; a = b\r\nh\r\n1;a="\\""\r\ne\r\n1;"\r\nl\r\n2;\x01\r\nlo\r\n0;end\r\n\r\n',
     "long-chunk-extension": CHUNKED + b"5;" + b"a" * 20000 + CHUNKS[1:],
     "trailers": CHUNKED + CHUNKS[:-2] + b"X-Sum: a\nContent-Length: 5\r\nX Odd : b\r\n\r\n",
@@ -131,6 +135,16 @@ class Names(Differential):
         self.assert_same([f"https://{url}/" for url in urls], *allowed)
         self.assertEqual(len(self.events(event="request", status=200)), len(urls))
 
+    def test_an_address_as_the_common_name(self):
+        place = layout.CERTIFICATES
+        sign = ["-CA", place / "ca.pem", "-CAkey", place / "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", place / "old.key"]
+        subprocess.run(["openssl", "req", "-x509", "-subj", f"/CN={hosts.SPARE}", "-out", place / "old.pem", *key, *sign], check=True, capture_output=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(place / "old.pem", place / "old.key")
+        self.serve(hosts.SPARE, 443, servers.Web, tls)
+        self.assert_same([f"https://{hosts.SPARE}/"], "--allow", f"GET https://{hosts.SPARE}/*")
+
     def test_a_certificate_for_other_names_is_refused_on_both_sides(self):
         servers.zone["*.wild.test"] = [hosts.SPARE]
         listed = ["*.test", "*.x.wild.test", "a*.y.wild.test", "*.*.z.wild.test", hosts.SPARE]
@@ -146,6 +160,10 @@ class Names(Differential):
 
 
 class Requests(Differential):
+    def test_the_server_is_asked_for_no_transfer_coding(self):
+        self.assert_same(["--tr-encoding https://allowed.test/", "-H 'TE: trailers' https://allowed.test/"], "--allow", "allowed.test", "--inspect")
+        self.assertEqual([request.headers.get("te") for request in servers.seen.requests], ["gzip", "trailers", None, "trailers"])
+
     def test_the_server_gets_the_same(self):
         self.write("body", "a" * 2000000)
         ways = ["-0", "-0 -d a", "-I -o /dev/null", "-X OPTIONS --request-target '*'", "-T body", "-T - <body", "-X DELETE -d a"]

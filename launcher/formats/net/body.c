@@ -77,11 +77,10 @@ static bool quotes_are_closed(struct http_span extensions)
 
 static bool read_chunk_size(struct body *body, struct http_span line)
 {
-    struct http_span digits = http_span_until(&line, ";");
+    struct http_span digits = http_span_until(&line, body->is_reply ? "; \t" : ";");
     uint64_t size;
 
-    if (!http_span_number(body->is_reply ? http_span_trimmed(digits) : digits, 16, &size) ||
-        !(body->is_reply || quotes_are_closed(line)))
+    if (!http_span_number(digits, 16, &size) || !(body->is_reply || quotes_are_closed(line)))
         return false;
     body->state = size > 0 ? BODY_CHUNK_DATA : BODY_TRAILERS;
     body->left = size > 0 ? size : HTTP_HEAD_LIMIT;
@@ -119,8 +118,8 @@ static bool read_line(struct body *body, struct http_span line)
 
 static enum http_result take_line(struct body *body, struct http_span *rest)
 {
-    size_t longest = body->is_reply ? HTTP_HEAD_LIMIT : BODY_LINE_LIMIT;
-    size_t limit = body->state == BODY_CHUNK_END ? 2 : longest;
+    size_t strict_limit = body->state == BODY_CHUNK_END ? 2 : BODY_LINE_LIMIT;
+    size_t limit = body->is_reply ? HTTP_HEAD_LIMIT : strict_limit;
     struct http_span window = {rest->at, rest->length < limit ? rest->length : limit};
     struct http_span line;
     enum http_result result = HTTP_INCOMPLETE;

@@ -107,7 +107,8 @@ bool http_take_loose_line(struct http_span *rest, struct http_span *line)
         return false;
     *line = (struct http_span){rest->at, (size_t)(end - rest->at)};
     advance(rest, line->length + 1);
-    line->length -= line->length > 0 && end[-1] == '\r';
+    while (line->length > 0 && line->at[line->length - 1] == '\r')
+        line->length--;
     return true;
 }
 

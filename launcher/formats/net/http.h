@@ -59,7 +59,7 @@ size_t http_remove(void *bytes, size_t length, struct http_head *head, const cha
 
 /* Takes a line off `rest`. It ends in CRLF, which `line` omits, and has no control but tabs. */
 enum http_result http_take_line(struct http_span *rest, struct http_span *line);
-/* Likewise, but the CR is optional and any other byte may occur. False if there is no LF. */
+/* Likewise, but any number of CRs may end it, and any byte may occur. False if there is no LF. */
 bool http_take_loose_line(struct http_span *rest, struct http_span *line);
 bool http_parse_field(struct http_span line, struct http_field *field);
 
