@@ -73,6 +73,9 @@ class Delivery(Case):
         elif route == "proxy":
             self.serve_raw(hosts.SPARE, 3128, tunnel)
             script, words = "cat data > /dev/tcp/far.test/9002", ["--allow=far.test:9002", f"--proxy=http://{hosts.SPARE}:3128"]
+        elif route == "TLS proxy":
+            self.serve_raw(hosts.SPARE, 3129, tunnel, certificates.issue("proxy", ["spare.test"]))
+            script, words = "cat data > /dev/tcp/far.test/9003", ["--allow=far.test:9003", "--proxy=https://spare.test:3129"]
         elif route == "inspected":
             self.serve_raw(hosts.SPARE, 80, upload.take)
             script, words = "cat data > /dev/tcp/spare.test/80", ["--allow=spare.test", "--inspect"]
@@ -94,7 +97,7 @@ class Delivery(Case):
 
     def begin_every_route(self, seconds):
         """Side by side, since each takes longer than the time that a stall is given."""
-        routes = ("direct", "localhost", "proxy", "inspected", "inspected TLS", "published")
+        routes = ("direct", "localhost", "proxy", "TLS proxy", "inspected", "inspected TLS", "published")
         return {route: self.begin(route, seconds) for route in routes}
 
     def assert_loss(self, done, upload, cause):
@@ -113,7 +116,7 @@ class Uploads(Delivery):
                 self.until(upload.done.is_set, "the end of the upload")
                 self.assertEqual((done.returncode, upload.count), (0, len(HEAD) + SIZE), done.stderr)
                 self.assertNotIn(LOST, done.stderr)
-        self.assertEqual([close.get("error") for close in self.events(event="close")], [None] * 5)
+        self.assertEqual([close.get("error") for close in self.events(event="close")], [None] * 6)
 
     @mostly_waits
     def test_a_stalled_one_is_reported_and_logged_as_far_as_it_got(self):
@@ -121,7 +124,7 @@ class Uploads(Delivery):
         for route, (box, upload) in self.begin_every_route(None).items():
             with self.subTest(route):
                 self.assert_loss(box.finish(), upload, "the run ended first")
-                self.assertTrue(upload.reset or route == "inspected TLS")
+                self.assertTrue(upload.reset or "TLS" in route)
                 if route in ports:
                     self.event(event="close", port=ports[route], bytes_out=upload.count, error="the run ended first")
 
