@@ -106,7 +106,11 @@ struct address address_masked(struct address address, unsigned prefix)
 
 bool address_within(struct address address, struct address network, unsigned prefix)
 {
-    return address_equal(address_masked(address, prefix), address_masked(network, prefix));
+    unsigned whole = prefix < ADDRESS_BITS ? prefix / 8 : sizeof(address.bytes);
+
+    return memcmp(address.bytes, network.bytes, whole) == 0 &&
+           (whole == sizeof(address.bytes) ||
+            (address.bytes[whole] ^ network.bytes[whole]) >> (8 - prefix % 8) == 0);
 }
 
 struct address address_unwrapped(struct address address)

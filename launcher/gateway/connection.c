@@ -311,6 +311,9 @@ static void follow_route(struct gateway_connection *connection, const struct gat
     } else {
         connection->stage = STAGE_CHECKING;
         loop_after(&connection->timer, FIRST_BYTES_MS);
+        /* They are usually here already, and their event would take another turn. */
+        relay->client.readable = true;
+        advance(connection, false);
     }
 }
 

@@ -119,6 +119,8 @@ static rule_list for_network(const struct ruleset *set, struct address address, 
     unsigned shortest =
         address_is_v4(address) && prefix >= ADDRESS_V4_PREFIX ? ADDRESS_V4_PREFIX : 0;
 
+    if (!memchr(set->has_prefix, true, sizeof(set->has_prefix)))
+        return found;
     for (size_t i = 0; address_fence(i, &fence, &fence_prefix); i++)
         if (fence_prefix <= prefix && fence_prefix > shortest_allow &&
             address_within(address, fence, fence_prefix))

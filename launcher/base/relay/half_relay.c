@@ -41,9 +41,13 @@ static void vet(struct half_relay *half)
 static void write_once(struct half_relay *half)
 {
     int fd = half->to->watch.fd;
+    /* If the server has finished, its last bytes and its FIN can share a packet. */
+    int more = !half->outbound && half->from->hung_up && !half->from->broken && !half->concluded
+                   ? MSG_MORE
+                   : 0;
     ssize_t count = half->pooled_pipe ? splice(half->pooled_pipe->fds[0], NULL, fd, NULL,
                                                half->piped, SPLICE_F_NONBLOCK)
-                                      : send(fd, half->bytes, half->cleared, MSG_NOSIGNAL);
+                                      : send(fd, half->bytes, half->cleared, MSG_NOSIGNAL | more);
 
     if (count <= 0) {
         endpoint_write_failed(half->to);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include "base/memory.h"
 
@@ -32,7 +33,17 @@ static void note_failure(struct dial *dial, int cause)
         dial->cause = cause;
 }
 
-static bool begin(struct dial *dial, struct dial_attempt *attempt)
+/* A server on this machine has answered by the time that connect() returns. */
+static bool is_settled(int fd, uint32_t *events)
+{
+    struct pollfd wait = {fd, POLLOUT, 0};
+
+    poll(&wait, 1, 0);
+    *events = (uint32_t)wait.revents; /* epoll gives them the same values */
+    return *events != 0;
+}
+
+static bool begin(struct dial *dial, struct dial_attempt *attempt, uint32_t *events)
 {
     union socket_address peer;
     socklen_t length = address_to_socket(attempt->address, dial->port, &peer);
@@ -40,9 +51,11 @@ static bool begin(struct dial *dial, struct dial_attempt *attempt)
     int fd = socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     attempt->watch.fd = fd;
+    if (fd >= 0 && dial->sends_first)
+        setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &on, sizeof(on));
     if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0 &&
         (connect(fd, &peer.any, length) == 0 || errno == EINPROGRESS) &&
-        loop_watch(&attempt->watch, EPOLLOUT))
+        (is_settled(fd, events) || loop_watch(&attempt->watch, EPOLLOUT)))
         return true;
     note_failure(dial, errno);
     release_fd(&attempt->watch.fd);
@@ -67,13 +80,19 @@ static void try_next(struct dial *dial)
 
 void dial_proceed(struct dial *dial)
 {
+    struct dial_attempt *attempt = &dial->attempts[dial->started++];
+    uint32_t events = 0;
+
     dial->paused = false;
-    if (!begin(dial, &dial->attempts[dial->started++])) {
+    if (!begin(dial, attempt, &events)) {
         try_next(dial);
         return;
     }
     dial->pending++;
-    loop_after(&dial->timer, dial->started < dial->count ? HEAD_START_MS : TIMEOUT_MS);
+    if (events)
+        attempt->watch.ready(&attempt->watch, events);
+    else
+        loop_after(&dial->timer, dial->started < dial->count ? HEAD_START_MS : TIMEOUT_MS);
 }
 
 static void on_timer(struct timer *timer)

@@ -14,12 +14,13 @@ struct dial_attempt {
     struct address address;
 };
 
-/* The caller keeps it until it is done or cancelled. Zero it, and set the first two. */
+/* The caller keeps it until it is done or cancelled. Zero it, and set the first group. */
 struct dial {
     /* Gets a connected non-blocking socket to own, or -1 and an errno. It may free the dial. */
     void (*done)(struct dial *dial, int fd, int cause);
     /* Unless NULL, this is called before each attempt, which then waits for dial_proceed(). */
     void (*before_try)(struct dial *dial);
+    bool sends_first; /* bytes follow at once, so the handshake's last packet may wait for them */
 
     struct address reached; /* or the last that was tried, or is about to be */
 

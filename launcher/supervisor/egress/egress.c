@@ -13,6 +13,7 @@
 #include "supervisor/egress/records.h"
 #include "supervisor/egress/standby.h"
 #include "supervisor/egress/syn_filters.h"
+#include "supervisor/events/log.h"
 #include "supervisor/inspect/inspect.h"
 
 enum {
@@ -62,7 +63,10 @@ static bool serve(const struct gateway_message *message)
 static void on_message(struct gateway_link *link, const struct gateway_message *message, int fd)
 {
     (void)link;
-    if (fd >= 0 || !serve(message))
+    log_gather(message->type == GATEWAY_DIAL || message->type == GATEWAY_CLOSED);
+    bool valid = fd < 0 && serve(message);
+    log_gather(false);
+    if (!valid)
         die("the gateway broke its protocol with a message of type %u, so the box was ended",
             message->type);
 }

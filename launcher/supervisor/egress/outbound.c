@@ -367,7 +367,10 @@ static void open_tunnel(struct outbound *outbound, struct destination to)
 static void dial_to(struct outbound *outbound, const struct address *addresses, size_t count)
 {
     outbound->stage = STAGE_DIALLING;
-    outbound->dial = (struct dial){.done = on_dialled, .before_try = before_try};
+    outbound->dial =
+        (struct dial){.done = on_dialled,
+                      .before_try = before_try,
+                      .sends_first = !outbound->is_probe && outbound->passed != GATEWAY_CHECK_NONE};
     dial_start(&outbound->dial, addresses, count, outbound->to.port);
 }
 

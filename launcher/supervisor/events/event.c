@@ -37,7 +37,9 @@ static const struct {
 
 void field_string(struct text *object, const char *key, const char *value)
 {
-    text_printf(object, ",\"%s\":", key);
+    text_add(object, ",\"");
+    text_add(object, key);
+    text_add(object, "\":");
     text_add_json(object, value);
 }
 

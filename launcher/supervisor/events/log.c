@@ -18,6 +18,7 @@
 enum {
     FORMAT = 1,
     RUN_DIGITS = 12,
+    USUAL_LINE = 160,
     SECONDS_PER_DAY = 86400,
 };
 
@@ -77,13 +78,11 @@ static unsigned days_in(unsigned year, unsigned month)
 }
 
 /* gmtime_r() would read the time zone's file, which a start has no time for. */
-static void add_time(struct text *line)
+static void add_time(struct text *line, struct timespec now)
 {
-    struct timespec now;
     unsigned year = 1970;
     unsigned month = 0;
 
-    clock_gettime(CLOCK_REALTIME, &now);
     unsigned day = (unsigned)(now.tv_sec / SECONDS_PER_DAY);
     unsigned second = (unsigned)(now.tv_sec % SECONDS_PER_DAY);
     for (; day >= 365U + is_leap(year); year++)
@@ -96,11 +95,23 @@ static void add_time(struct text *line)
 
 struct text log_begin(const char *name)
 {
+    static struct text stamp; /* a busy run begins many lines in one millisecond */
+    static struct timespec stamped;
     struct text line = {0};
+    struct timespec now;
 
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (!stamp.data || now.tv_sec != stamped.tv_sec ||
+        now.tv_nsec / 1000000 != stamped.tv_nsec / 1000000) {
+        text_clear(&stamp);
+        add_time(&stamp, stamped = now);
+    }
+    text_reserve(&line, USUAL_LINE);
     text_add(&line, "{\"time\":\"");
-    add_time(&line);
-    text_printf(&line, "\",\"run\":\"%s\",\"event\":\"%s\"", run, name);
+    text_add(&line, stamp.data);
+    text_add(&line, "\"");
+    field_string(&line, "run", run);
+    field_string(&line, "event", name);
     return line;
 }
 
@@ -127,6 +138,21 @@ void log_add(const struct event *event)
     struct text line = line_for(event);
 
     log_end(&line);
+}
+
+static void write_gathered(struct timer *timer)
+{
+    (void)timer;
+    spool_flush(&file.spool);
+}
+
+void log_gather(bool on)
+{
+    static struct timer end_of_turn = {.fire = write_gathered, .urgent = true};
+
+    file.spool.gathering = on;
+    if (!on && !spool_is_empty(&file.spool))
+        loop_after(&end_of_turn, 0);
 }
 
 void log_commit(struct event *event, struct receipt *receipt)

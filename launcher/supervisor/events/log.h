@@ -31,6 +31,8 @@ struct text log_begin(const char *name);
 /* Ends such an object, queues it as a line, and frees it. */
 void log_end(struct text *line);
 void log_add(const struct event *event);
+/* While this is on, lines wait for the end of the loop's turn, so that one write takes them all. */
+void log_gather(bool on);
 
 /*
  * Queues an event that must be on record before something is allowed, and frees its fields. The

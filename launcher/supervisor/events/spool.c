@@ -111,7 +111,8 @@ bool spool_add(struct spool *spool, const char *bytes, size_t length)
         count_loss(spool, bytes, length, ETIMEDOUT);
     else
         text_add_bytes(&spool->queue, bytes, length);
-    spool_flush(spool);
+    if (!spool->gathering)
+        spool_flush(spool);
     return spool->lost_bytes == lost;
 }
 

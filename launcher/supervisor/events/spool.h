@@ -27,6 +27,7 @@ struct spool {
     struct nonblocking stream;
     void (*emptied)(void); /* optional: the loop has written the last queued byte */
     size_t extra_room;     /* beyond the usual bound */
+    bool gathering;        /* while it is set, bytes are only queued, and the owner flushes later */
 
     struct watch watch;
     struct text queue;
