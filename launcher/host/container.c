@@ -38,6 +38,11 @@ bool container_is_box(void)
     return access("/run/agentjail/README", F_OK) == 0;
 }
 
+bool container_is_podman(void)
+{
+    return access("/run/.containerenv", F_OK) == 0;
+}
+
 static bool is_pod(void)
 {
     return getenv("KUBERNETES_SERVICE_HOST");
@@ -62,9 +67,8 @@ const char *container_unmask_advice(void)
 {
     if (is_pod())
         return "set procMount: Unmasked and hostUsers: false";
-    return access("/run/.containerenv", F_OK) == 0
-               ? "start the container with --security-opt unmask='/proc/*'"
-               : "start the container with --security-opt systempaths=unconfined";
+    return container_is_podman() ? "start the container with --security-opt unmask='/proc/*'"
+                                 : "start the container with --security-opt systempaths=unconfined";
 }
 
 static void add_profiles(struct text *fix, bool seccomp, bool apparmor)

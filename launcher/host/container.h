@@ -6,6 +6,7 @@
 /* Whether an engine's default AppArmor profile confines this process. */
 bool container_has_default_apparmor(void);
 bool container_masks_proc(void);
+bool container_is_podman(void);
 /* Whether this process is in a box, whose filter needs another remedy. */
 bool container_is_box(void);
 /* Fails if a seccomp filter forbids what the gateway needs in order to confine itself. */

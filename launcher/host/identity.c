@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -24,7 +25,7 @@ enum {
 };
 
 static struct identity chosen;
-static bool leaves_root;
+static bool leaves_root, cannot_borrow;
 
 /* Under `unshare -r` a user is called root, but owns nothing more than before. */
 static bool is_root(void)
@@ -32,6 +33,19 @@ static bool is_root(void)
     struct stat info;
 
     return geteuid() == 0 && (stat("/etc", &info) < 0 || info.st_uid == 0);
+}
+
+static bool lacks(uint64_t needed)
+{
+    struct capabilities held;
+
+    return capability_get(&held) && (held.permitted & needed) != needed;
+}
+
+static _Noreturn void refuse_root(struct error what)
+{
+    die_with_fix(what, "start the container as the ordinary user that owns the workspace, with\n"
+                       "--user UID:GID (rootless Podman: --userns keep-id; Kubernetes: runAsUser)");
 }
 
 static uid_t spare_id(void)
@@ -100,6 +114,7 @@ const struct identity *identity_choose(const char *workspace)
     gid = user && user->pw_gid ? user->pw_gid : gid ? gid : uid;
     chosen = (struct identity){uid, gid, uid, gid, false};
     leaves_root = true;
+    cannot_borrow = lacks(CAPABILITY(CAP_SYS_PTRACE));
     return &chosen;
 }
 
@@ -167,9 +182,17 @@ void identity_assume(void)
         prctl(PR_SET_KEEPCAPS, 1L, 0L, 0L, 0L) < 0 ||
         setresgid(chosen.gid, chosen.gid, chosen.gid) < 0 ||
         setresuid(chosen.uid, chosen.uid, chosen.uid) < 0)
-        die_errno("cannot become user %u", chosen.uid);
+        refuse_root(error_of("root cannot become user %u: %s", chosen.uid, strerror(errno)));
     hold_capabilities(true, false);
     adopt_environment(user);
+}
+
+void identity_require_box(void)
+{
+    if (cannot_borrow || (chosen.shifted && lacks(CAPABILITY(CAP_SYS_ADMIN))))
+        refuse_root(error_of("a box never runs as root, and root cannot start it as another user "
+                             "without %s, which a container withholds",
+                             cannot_borrow ? "CAP_SYS_PTRACE" : "CAP_SYS_ADMIN"));
 }
 
 void identity_borrow(bool raised)

@@ -21,6 +21,8 @@ struct identity {
 const struct identity *identity_choose(const char *workspace);
 /* Drops root, if that was decided, and keeps only what identity_borrow() needs; or dies. */
 void identity_assume(void);
+/* Dies if root has too few capabilities to start a box as that identity. */
+void identity_require_box(void);
 /* Raises or lowers the capabilities that let a former root reach its own undumpable child. */
 void identity_borrow(bool raised);
 /* Drops those capabilities too, and makes the process undumpable. */

@@ -416,8 +416,13 @@ static void enter(struct builder *builder)
     release_fd(&builder->stage);
     /* With both arguments the same, the old root ends up on top of the new, and is lifted off. */
     if (!mount_restrict(builder->result.root, ATTRIBUTE_READ_ONLY, false) ||
-        fchdir(builder->result.root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0)
-        die_errno("cannot enter the box's root");
+        fchdir(builder->result.root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0) {
+        int cause = errno;
+
+        umount2("/proc", MNT_DETACH); /* the diagnosis reads what the stage covers */
+        errno = cause;
+        diagnose_die(DIAGNOSE_MOUNT, "enter the box's root");
+    }
     if (umount2(".", MNT_DETACH) < 0)
         die_errno("cannot let go of the host's root");
 }

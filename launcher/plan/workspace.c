@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "base/text.h"
 #include "base/work_tree.h"
+#include "host/container.h"
 #include "host/places.h"
 
 #define FIX "run it in a project's folder, or name one with --workspace DIR"
@@ -51,7 +52,10 @@ void workspace_check(const char *workspace)
     bool unfit = string_equal(workspace, getenv("XDG_RUNTIME_DIR") ?: "");
 
     if (string_equal(workspace, places_real_home()))
-        die_with_fix(error_of("the workspace would be your whole home"), FIX);
+        die_with_fix(error_of("the workspace would be your whole home"), "%s",
+                     container_is_podman() ? "Podman makes the working folder the home of a uid "
+                                             "with no account, so add -e HOME=/tmp/home; or\n" FIX
+                                           : FIX);
     if (path_within(places_real_home(), workspace))
         die_with_fix(error_of("the workspace would be %s, which takes in your home", workspace),
                      FIX);

@@ -14,7 +14,9 @@
 #include "base/path.h"
 #include "host/places.h"
 
-#define MOVE_STATE "set XDG_STATE_HOME to a folder on a local disk, outside the workspace"
+#define MOVE_STATE \
+    "set XDG_STATE_HOME to a folder on a local disk, outside the workspace (in a container, on a " \
+    "volume)"
 
 static void check_mounts(const char *root)
 {

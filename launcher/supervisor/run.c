@@ -12,6 +12,7 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "host/host.h"
+#include "host/identity.h"
 #include "init/file_rules.h"
 #include "init/streams.h"
 #include "plan/layout.h"
@@ -469,6 +470,7 @@ static void drop_root_and_load_policy(const struct arguments *arguments)
     run.arguments = arguments;
     report_divert(NULL, on_bad_policy);
     run.policy = session_policy(arguments);
+    identity_require_box();
     /* The box will see this process's forks, and an option may hold a proxy's password. */
     if (run.policy->proc == PROC_HOST)
         process_wipe_arguments_before(*arguments->command);

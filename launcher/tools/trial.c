@@ -1,8 +1,10 @@
 #include "tools/trial.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -33,15 +35,35 @@ static void remove_scratch(void)
     file_remove_tree(AT_FDCWD, scratch);
 }
 
+/* A running box could swap the trial's folders for links. */
+static bool is_fit_for_scratch(const char *folder)
+{
+    host_set_state(places_state());
+    return *folder == '/' && host_trusts(folder, HOST_TRUSTED, NULL);
+}
+
+/* A container's /tmp is on overlayfs, which holds no review. Its real state may be on a volume. */
+static char *scratch_parent(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    const char *temporary = chosen && is_fit_for_scratch(chosen) ? chosen : "/tmp";
+    struct statfs info;
+
+    if (geteuid() == 0 || statfs(temporary, &info) < 0 || info.f_type != OVERLAYFS_SUPER_MAGIC)
+        return xstrdup(temporary);
+    autofree char *folder = path_parent(places_state());
+    while (!path_is_folder(folder)) {
+        autofree char *missing = folder;
+        folder = path_parent(missing);
+    }
+    return xstrdup(access(folder, W_OK) == 0 && is_fit_for_scratch(folder) ? folder : temporary);
+}
+
 static void make_scratch(void)
 {
-    const char *temporary = getenv("TMPDIR");
+    autofree char *parent = scratch_parent();
 
-    /* A running box could swap the trial's folders for links. */
-    if (temporary)
-        host_set_state(places_state());
-    bool usable = temporary && *temporary == '/' && host_trusts(temporary, HOST_TRUSTED, NULL);
-    scratch = path_join(usable ? temporary : "/tmp", "agentjail-XXXXXX");
+    scratch = path_join(parent, "agentjail-XXXXXX");
     if (!mkdtemp(scratch))
         die_errno("cannot make a folder for a trial, %s", scratch);
     on_die(remove_scratch);
@@ -127,7 +149,7 @@ static bool start_box(const char *options, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings environment = without_settings();
     autofree char *words =
-        xasprintf("--offline %s%s", uses_host_proc ? "--proc=host " : "", options);
+        xasprintf("--offline %s%s", uses_host_proc ? "--proc=host --quiet " : "", options);
 
     return run_agentjail(words, environment.items, error);
 }

@@ -87,3 +87,17 @@ class Root(Case):
                 self.host(f"chown -R {owner}: .")
                 self.start("sleep 1000").process.kill()
                 self.until(lambda: not processes.running(), "every process to end")
+
+
+class InAContainer(Case):
+    """There root has few capabilities."""
+
+    def test_each_one_that_it_lacks_is_named_with_the_fix(self):
+        self.become_root()
+        for owner, capability, cause in (("dev", "sys_ptrace", "CAP_SYS_PTRACE"), ("dev", "setuid", "cannot become"), ("root", "sys_admin", "CAP_SYS_ADMIN")):
+            with self.subTest(capability):
+                self.log, self.wrapper = None, ()
+                self.host(f"chown -R {owner}: .")
+                self.assertEqual(self.out("echo ran"), "ran")
+                self.wrapper = ["setpriv", f"--bounding-set=-{capability}"]
+                self.assert_stops([], cause, "--user UID:GID")
