@@ -41,6 +41,7 @@ class Report(Case):
         self.assertEqual(found["policy"], ["allow = allowed.test"])
         self.assertRegex(done.stderr, "(?s)d.jsonl: 2 damaged lines.*absent.jsonl.*skipped")
         self.assert_fails(self.subcommand("report", "absent.jsonl"), "no log to report on", 125)
+        self.assertIn("if it is compressed", self.call("sh", "-c", f"gzip <{self.log} | {self.binary} report -").stderr)
 
     def test_the_lists_are_capped(self):
         lines = "".join(f'{{"event":"dns","verdict":"deny","host":"h{n}.test"}}\n' for n in range(6000))

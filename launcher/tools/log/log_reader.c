@@ -177,7 +177,10 @@ void log_reader_warn(const struct log_reader *reader)
     if (reader->damaged > 1)
         report("%s: %" PRIu64 " damaged lines were skipped, the first at line %" PRIu64,
                reader->path, reader->damaged, reader->first_damaged);
-    if (reader->entries == 0)
+    if (reader->entries == 0 && reader->damaged > 0 && !reader->run)
+        report_with_fix(error_of("%s has no entry, so it is not a log", reader->path),
+                        "if it is compressed, unpack it, or pipe it in and name it as -");
+    else if (reader->entries == 0)
         report("%s has no entry%s%s", reader->path, reader->run ? " of run " : "",
                reader->run ?: "");
     else if (!reader->ended && !reader->run)
