@@ -43,7 +43,7 @@ spec:
         fsGroup: 1000
       containers:
         - name: task
-          image: IMAGE # with agentjail, git and the tasks' tools
+          image: IMAGE # with agentjail, git, diff and the tasks' tools
           env:
             - {name: REPOSITORY, value: "https://git.example/project.git"}
           command:
