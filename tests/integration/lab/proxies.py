@@ -61,7 +61,7 @@ def squid(case: Case, wants_login: bool = False) -> Path:
 def tls_before_squid(case: Case, label: str) -> None:
     """Makes an https:// proxy of Squid, with the certificate that was issued as `label`."""
     both = case.write("~/squid/tls.pem", "".join((layout.CERTIFICATES / f"{label}.{kind}").read_text() for kind in ("key", "pem")))
-    listen = f"OPENSSL-LISTEN:{TLS_PORT},bind={hosts.PRIVATE},reuseaddr,fork,verify=0,cert={both}"
+    listen = f"OPENSSL-LISTEN:{TLS_PORT},bind={hosts.PRIVATE},reuseaddr,fork,backlog=256,verify=0,cert={both}"
     _start(case, TLS_PORT, "socat", "-t60", listen, f"TCP:{hosts.PRIVATE}:{SQUID_PORT}")
 
 
