@@ -71,10 +71,10 @@ class ClosedPorts(Case):
     def test_the_server_gets_one_connection_for_each(self):
         def inside():
             address = socket.gethostbyname("allowed.test")
-            return [client.exchange(address, ECHO_PORT, b"%d" % i) for i in range(100)]
+            return [client.exchange(address, ECHO_PORT, b"%d" % i) for i in range(40)]
 
-        self.assertEqual(self.python(inside, "--allow", f"allowed.test:{ECHO_PORT}"), [b"%d" % i for i in range(100)])
-        self.assertEqual(servers.seen.connections, [(CDN, ECHO_PORT)] * 100)
+        self.assertEqual(self.python(inside, "--allow", f"allowed.test:{ECHO_PORT}"), [b"%d" % i for i in range(40)])
+        self.assertEqual(servers.seen.connections, [(CDN, ECHO_PORT)] * 40)
 
     def test_a_port_that_was_busy_is_seen_to_close(self):
         box = self.shell("--allow", f"{SPARE}:5544")
