@@ -65,8 +65,37 @@ def gateway(kind: int, address: str = "0.0.0.0", port: int = 443, detail: int = 
     return struct.pack("=BBHI16x16sH", kind, 0, detail, 0, packed, port) + name + b"\n"
 
 
+def multiplexed() -> list[bytes]:
+    def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+        return struct.pack("!I", len(payload))[1:] + struct.pack("!BBI", kind, flags, stream) + payload
+
+    def head(stream: int, ends: bool, *fields: bytes) -> bytes:
+        literals = (b"\0" + b"".join(block(1, part) for part in field.split(b"=", 1)) for field in fields)
+        return frame(1, 4 | ends, stream, b"".join(literals))
+
+    def request(stream: int, ends: bool, method: bytes, *fields: bytes) -> bytes:
+        return head(stream, ends, b":method=" + method, b":scheme=https", b":authority=a.example", b":path=/a", *fields)
+
+    client, hasty_client, server = 2, 0, 3
+    ok, value, cancel = b":status=200", b"real-value+1", struct.pack("!I", 8)
+    get = request(1, True, b"GET", b"authorization=PLACEHOLDER0")
+    grpc = b"content-type=application/grpc"
+    talks = [
+        [(client, get), (server, head(1, False, ok, b"x=" + value, b"content-length=12")), (server, frame(0, 0, 1, value[:4]) + frame(0, 1, 1, value[4:]))],
+        [(client, request(1, False, b"POST", grpc)), (client, frame(0, 0, 1, bytes(5))), (server, head(1, False, ok, grpc) + frame(0, 0, 1, b"\0" + block(4, value))),
+         (client, head(1, True, b"a=b")), (server, head(1, True, b"grpc-message=" + value))],
+        [(client, request(1, True, b"HEAD")), (client, request(3, False, b"PUT", grpc)), (server, head(1, False, b":status=103") + head(1, True, ok))],
+        [(hasty_client, get), (client, frame(3, 0, 1, cancel)), (client, request(3, True, b"GET")), (server, frame(3, 0, 1, cancel))],
+        [(client, get), (client, frame(6, 0, 0, bytes(8))), (server, frame(6, 1, 0, bytes(8)) + frame(7, 0, 0, bytes(8))), (client, request(3, True, b"GET"))],
+        [(client, frame(4, 0, 0, struct.pack("!HI", 4, 1)) + get), (server, head(1, False, ok) + frame(0, 1, 1, value)), (client, frame(8, 0, 1, cancel))],
+        [(client, get), (server, head(1, False, ok, b"content-encoding=gzip")), (client, request(3, True, b"GET", b"host=b.example"))],
+    ]
+    greetings = [(client, frame(4, 0, 0)), (server, frame(4, 0, 0, struct.pack("!HI", 3, 2)))]
+    return [b"".join(bytes([who]) + block(1, sent) for who, sent in greetings + talk) for talk in talks]
+
+
 def inspector(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0, stream: int = 0) -> bytes:
-    return block(1, struct.pack("=32xQ16xI4H4x", stream << 32, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
+    return block(1, struct.pack("=40xQ16xI4H4x", stream << 32, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
 
 
 def hook_request(kind: int, descriptors: int = 0) -> bytes:
@@ -110,6 +139,7 @@ SEEDS = {
     "sni": [hello(999, b"a.example"), hello(7, b"A.example."), hello(999, b"a", b"b"), hello(999)],
     "name_finder": [hello(999, b"b.example"), b"CONNECT [::1]:443 HTTP/1.1\r\nHost: b\r\n\r\nGET http://a@b/ HTTP/1.0\n"],
     "http": conversations(),
+    "http2": multiplexed(),
     "inspector": conversations(),
     "urlpath": [b"/a/./b/../c//%2e%2E/%41%2f", b"/..;a/%252e\\b%00"],
     "gateway_messages": [

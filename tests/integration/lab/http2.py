@@ -72,7 +72,7 @@ class Peer:
         elif kind == "StreamReset":
             self.streams[event.stream_id].reset = int(event.error_code)
         elif hasattr(event, "headers"):
-            self.streams[event.stream_id].heads.append([tuple(pair) for pair in event.headers])
+            self.streams[event.stream_id].heads.append([(name, value) for name, value in event.headers])
 
     def wait(self, stream: int) -> Message:
         """The message, once it has ended in any way."""
