@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import os
 import site
+import socket
 
 import test_github
 import test_issued_tokens
@@ -54,7 +55,6 @@ class Scripted(WithHttp2):
         class Handler(http2.Server):
             def answer(self, stream, request):
                 test.requests.append(request)
-                test.peer = self.peer
                 talk(self.peer, stream, request)
 
         self.serve(hosts.SPARE, 443, Handler, certificates.issue("spare", [HOST]))
@@ -175,7 +175,8 @@ class Streams(Scripted):
                 peer.h2.close_connection()
                 peer.flush()
             peer.closed = True
-            client.read_all(peer.socket) if request[":path"] != "/cut" else peer.socket.shutdown(1)
+            peer.socket.shutdown(socket.SHUT_WR)
+            client.read_all(peer.socket)
 
         self.answer_with(answer)
         done = self.jail(f"{CURL} {URL}/a; {CURL} {URL}/cut", *INSPECT)
@@ -291,7 +292,7 @@ class Floods(Scripted):
         self.assertEqual(box.read(), "200")
         self.assert_inspector_is_small()
 
-    def test_more_streams_than_the_server_takes_wait_their_turn(self):
+    def test_as_many_streams_at_once_as_the_server_takes(self):
         def talk():
             peer = http2.Client(HOST)
             return {peer.wait(stream)[":status"] for stream in [peer.ask(f"/{n}") for n in range(100)]}
