@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -19,7 +17,9 @@
 #include "tiers/vm/link.h"
 #include "tiers/vm/loopback.h"
 #include "tiers/vm/programs.h"
+#include "tiers/vm/requests.h"
 #include "tiers/vm/service.h"
+#include "tiers/vm/voice.h"
 
 #define FILES_SOCKET VM_ROOT "/files"
 
@@ -29,34 +29,24 @@ enum {
     EMULATED_SILENCE_SECONDS = 90,
     DYING_STEPS = 40, /* ticks from the end of its sockets to the end of QEMU, at most */
     PURPOSE_MS = 1000,
-    LINE_SIZE = 256,
 };
 
-/* What a program or the guest's console has said. Only one line is kept, which tells the most. */
-struct voice {
+struct speaker {
     struct watch watch;
-    char line[LINE_SIZE];
-    size_t length;
-    char kept[LINE_SIZE];
-    enum {
-        CHATTER,
-        COMPLAINT,
-        CAUSE
-    } rank; /* of that line */
+    struct voice voice;
 };
 
 static struct {
     const struct vm_machine *machine;
     int failures;
-    int listeners;
     pid_t qemu;
     pid_t file_server;
-    struct voice console, qemu_voice, file_server_voice;
+    struct speaker console, qemu_voice, file_server_voice;
     struct watch service;
     struct timer tick;
     unsigned silent_ticks; /* ticks, since the time that a box is suspended must not count */
     bool has_booted;
-    struct vm_setup setup;
+    struct requests requests;
 } self;
 
 static _Noreturn void fail(const struct error *error)
@@ -66,48 +56,29 @@ static _Noreturn void fail(const struct error *error)
     _exit(EXIT_FAILED);
 }
 
-static void end_line(struct voice *voice)
-{
-    voice->line[voice->length] = '\0';
-    const char *cause =
-        strstr(voice->line, "Kernel panic") ?: string_after(voice->line, "agentjail: ");
-    unsigned rank = cause ? CAUSE : strcasestr(voice->line, "error") ? COMPLAINT : CHATTER;
-
-    if (voice->length > 0 && (rank > voice->rank || voice->rank == CHATTER)) {
-        string_copy(voice->kept, sizeof(voice->kept), cause ?: voice->line);
-        voice->rank = rank;
-    }
-    voice->length = 0;
-}
-
-static bool hear(struct voice *voice)
+static bool hear(struct speaker *speaker)
 {
     char bytes[4096];
-    ssize_t length = recv(voice->watch.fd, bytes, sizeof(bytes), MSG_DONTWAIT);
+    ssize_t length = recv(speaker->watch.fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 
-    if (length == 0 || (length < 0 && errno != EAGAIN))
-        loop_watch(&voice->watch, 0);
-    for (ssize_t i = 0; i < length; i++) {
-        if (bytes[i] == '\n' || bytes[i] == '\r')
-            end_line(voice);
-        else if (voice->length < LINE_SIZE - 1)
-            voice->line[voice->length++] = bytes[i];
-    }
+    if (length > 0)
+        voice_hear(&speaker->voice, bytes, (size_t)length);
+    else if (length == 0 || errno != EAGAIN)
+        loop_watch(&speaker->watch, 0);
     return length > 0;
 }
 
 static void on_voice(struct watch *watch, uint32_t events)
 {
     (void)events;
-    hear(CONTAINER_OF(watch, struct voice, watch));
+    hear(CONTAINER_OF(watch, struct speaker, watch));
 }
 
-static const char *last_words(struct voice *voice)
+static const char *last_words(struct speaker *speaker)
 {
-    for (int chunks = 0; chunks < 64 && hear(voice); chunks++)
+    for (int chunks = 0; chunks < 64 && hear(speaker); chunks++)
         continue;
-    end_line(voice);
-    return *voice->kept ? voice->kept : "it gave no reason";
+    return voice_last_words(&speaker->voice);
 }
 
 static bool has_ended(pid_t child, int *status)
@@ -174,17 +145,6 @@ static void on_tick(struct timer *timer)
     loop_after(timer, TICK_MS);
 }
 
-static struct link_ends on_opened(uint32_t purpose)
-{
-    uint32_t number = VM_NUMBER(purpose);
-
-    if (VM_KIND(purpose) == VM_LOOPBACK && number <= UINT16_MAX)
-        return link_ends_of(loopback_connect((uint16_t)number));
-    if (VM_KIND(purpose) == VM_SOCKET && number < VM_MAX_SOCKETS && *self.setup.sockets[number])
-        return link_ends_of(service_connect(self.setup.sockets[number], SOCK_NONBLOCK));
-    return link_ends_of(-1);
-}
-
 static void on_client(struct watch *watch, uint32_t events)
 {
     autoclose int client = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -198,29 +158,14 @@ static void on_client(struct watch *watch, uint32_t events)
 
 static void on_alive(void)
 {
-    struct timespec now;
-
     self.silent_ticks = 0;
-    clock_gettime(CLOCK_REALTIME, &now);
-    link_note(VM_TIME, &now, sizeof(now));
     if (self.has_booted)
         return;
     self.has_booted = true;
-    link_note(VM_SETUP, &self.setup, sizeof(self.setup));
+    link_note(VM_SETUP, &self.requests.setup, sizeof(self.requests.setup));
     loopback_announce();
     if (!loop_watch(&self.service, EPOLLIN))
         die_errno("--tier vm: cannot serve the guest");
-}
-
-static bool on_noted(uint16_t kind, const void *bytes, size_t length)
-{
-    if (kind == VM_ALIVE && length == 0)
-        on_alive();
-    else if (kind == VM_PORTS && length == sizeof(struct vm_ports))
-        (void)!pwrite(self.listeners, bytes, length, 0);
-    else
-        return false;
-    return true;
 }
 
 static void offer_socket(const char *path, size_t *count)
@@ -230,7 +175,7 @@ static void offer_socket(const char *path, size_t *count)
     if (lstat(path, &info) < 0 || !S_ISSOCK(info.st_mode))
         return;
     if (*count == VM_MAX_SOCKETS ||
-        !string_copy(self.setup.sockets[(*count)++], VM_PATH_SIZE, path))
+        !string_copy(self.requests.setup.sockets[(*count)++], VM_PATH_SIZE, path))
         die("--tier vm: cannot forward the socket %s: the limits are %d sockets, with paths of %d "
             "bytes",
             path, VM_MAX_SOCKETS, VM_PATH_SIZE - 1);
@@ -253,11 +198,11 @@ static void describe_box(const struct plan *plan)
     }
     if (getrlimit(RLIMIT_NOFILE, &files) < 0 || statvfs("/dev/shm", &room) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0 ||
-        gethostname(self.setup.hostname, sizeof(self.setup.hostname) - 1) < 0)
+        gethostname(self.requests.setup.hostname, sizeof(self.requests.setup.hostname) - 1) < 0)
         die_errno("--tier vm: cannot describe the box to the guest");
-    self.setup.open_files = files.rlim_max;
-    self.setup.shm_bytes = (uint64_t)room.f_blocks * room.f_frsize;
-    self.setup.has_ipv6 = access("/proc/net/if_inet6", F_OK) == 0;
+    self.requests.setup.open_files = files.rlim_max;
+    self.requests.setup.shm_bytes = (uint64_t)room.f_blocks * room.f_frsize;
+    self.requests.setup.has_ipv6 = access("/proc/net/if_inet6", F_OK) == 0;
 }
 
 /* Returns one end, and stores the other. */
@@ -272,12 +217,12 @@ static int make_pair(int *ours)
     return ends[1];
 }
 
-static int listen_to(struct voice *voice)
+static int listen_to(struct speaker *speaker)
 {
-    int theirs = make_pair(&voice->watch.fd);
+    int theirs = make_pair(&speaker->watch.fd);
 
-    voice->watch.ready = on_voice;
-    if (!loop_watch(&voice->watch, EPOLLIN))
+    speaker->watch.ready = on_voice;
+    if (!loop_watch(&speaker->watch, EPOLLIN))
         die_errno("--tier vm: cannot watch a socket");
     return theirs;
 }
@@ -303,26 +248,29 @@ static int start_programs(void)
 
 void monitor_main(const struct vm_machine *machine, int service, int failures)
 {
-    static const struct link_events events = {on_opened, on_noted, on_link_failed};
+    static const struct link_events events = {requests_opened, requests_noted, on_link_failed};
 
     self.machine = machine;
     self.failures = failures;
     self.service = (struct watch){.fd = service, .ready = on_client};
     self.tick.fire = on_tick;
+    self.requests.alive = on_alive;
     report_divert(NULL, fail);
     setsid();
     process_close_others(
         (int[]){service, failures, machine->qemu_users, machine->file_server_users}, 4);
     loop_init();
     describe_box(machine->plan);
-    self.listeners = file_open_exact(AT_FDCWD, VM_LISTENERS, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (self.listeners < 0)
+    self.requests.listeners =
+        file_open_exact(AT_FDCWD, VM_LISTENERS, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (self.requests.listeners < 0)
         die_errno("--tier vm: cannot make " VM_LISTENERS);
 
     int stream = start_programs();
     close(machine->qemu_users);
     close(machine->file_server_users);
     filter_apply(&filter_strict);
+    requests_start(&self.requests);
     link_start(stream, true, &events);
     loop_after(&self.tick, TICK_MS);
     for (;;)
