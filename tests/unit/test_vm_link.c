@@ -70,6 +70,17 @@ Test(vm_link, a_channel_holds_one_window_at_most)
     cr_assert_not(accepts(LINK_DATA, 1, 1));
 }
 
+Test(vm_link, a_sink_that_is_not_ready_is_closed_once_it_is)
+{
+    cr_assert(accepts(LINK_OPEN, 1, 0));
+    cr_assert(accepts(LINK_END, 1, 0));
+    while (read(far_end, zeros, sizeof(zeros)) > 0)
+        continue;
+    cr_assert_eq(read(far_end, zeros, 1), -1);
+    while (read(far_end, zeros, 1) != 0)
+        loop_turn();
+}
+
 Test(vm_link, frames_out_of_place_end_the_link)
 {
     static const struct link_frame wrong[] = {

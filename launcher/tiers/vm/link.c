@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -119,7 +120,7 @@ static void read_source(struct channel *channel)
 
     if (length <= 0) {
         if (!must_wait(length) || channel->last_bytes)
-            end_source(channel, length < 0 && errno == ECONNRESET);
+            end_source(channel, length < 0 && (errno == ECONNRESET || errno == ECONNREFUSED));
         return;
     }
     channel->may_send -= (uint32_t)length;
@@ -151,6 +152,12 @@ static void write_sink(struct channel *channel)
     }
 }
 
+/* To shut down a socket that is still connecting would cancel the connection. */
+static bool may_close_sink(const struct channel *channel)
+{
+    return poll(&(struct pollfd){channel->sink.fd, POLLOUT, 0}, 1, 0) != 0;
+}
+
 /* Takes every step that the channel's state calls for. It may free the channel. */
 static void advance(struct channel *channel)
 {
@@ -159,7 +166,7 @@ static void advance(struct channel *channel)
     if (channel->got_end && channel->pending.length == 0 && channel->sink.fd >= 0) {
         if (channel->is_broken)
             reset_sink(channel);
-        else
+        else if (may_close_sink(channel))
             close_end(&channel->sink, SHUT_WR);
     }
     if (!channel->sent_close && channel->got_end && channel->source.fd < 0 &&
@@ -167,10 +174,12 @@ static void advance(struct channel *channel)
         channel->sent_close = true;
         send_frame(LINK_CLOSE, channel->number, 0, NULL);
     }
+    bool awaits_sink = channel->sink.fd >= 0 && (channel->pending.length || channel->got_end);
+
     if (channel->sent_close && channel->got_close) {
         free_channel(channel);
     } else if (!loop_watch(&channel->source, may_read(channel) ? EPOLLIN : 0) ||
-               !loop_watch(&channel->sink, channel->pending.length ? EPOLLOUT : 0)) {
+               !loop_watch(&channel->sink, awaits_sink ? EPOLLOUT : 0)) {
         self.fault = "a channel cannot be watched";
         loop_after(&self.flush, 0);
     }
@@ -191,7 +200,8 @@ static void on_sink(struct watch *watch, uint32_t events)
     struct channel *channel = CONTAINER_OF(watch, struct channel, sink);
 
     (void)events;
-    write_sink(channel);
+    if (channel->pending.length)
+        write_sink(channel);
     advance(channel);
 }
 

@@ -9,7 +9,7 @@
 #include "tiers/process/listener_scan.h"
 #include "tiers/vm/link.h"
 
-/* On a loopback, a refusal has arrived by the time that connect() returns. */
+/* A closed port has refused by the time that connect() returns. The gateway may answer later. */
 static int connect_to(struct address address, uint16_t port)
 {
     union socket_address peer;
