@@ -57,8 +57,8 @@ struct vm_setup {
     bool has_ipv6;
 };
 
-/* `length` bytes follow it: the filters and then, each ending in NUL, the folder, the arguments and
- * the variables. */
+/* `length` bytes follow it: the filters and then, each ending in NUL, the folder, the arguments,
+ * the variables and the folders that the user also works in. */
 struct vm_command {
     uint64_t ignored_signals; /* bit N-1 for signal N */
     struct rlimit limits[RLIM_NLIMITS];
@@ -71,6 +71,7 @@ struct vm_command {
     uint32_t umask;
     uint32_t arguments;
     uint32_t variables;
+    uint32_t shared_folders;
     uint16_t filter_lengths[VM_MAX_FILTERS];
     uint8_t streams[3];   /* the vm_purpose of the channel on each of the descriptors 0 to 2 */
     bool shares_terminal; /* a pager may want the keys, so they wait until the command does */

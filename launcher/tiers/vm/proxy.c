@@ -161,6 +161,18 @@ static gid_t other_groups(gid_t own)
     return own;
 }
 
+static uint32_t add_shared_folders(struct text *bytes, const struct plan *plan)
+{
+    uint32_t count = 0;
+
+    vec_each (mount, &plan->mounts) {
+        if ((mount->purpose == FOR_WORKSPACE || mount->purpose == FOR_USER) && !mount->layer &&
+            (mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE))
+            count += shim_add_words(bytes, (char *[]){mount->target, NULL});
+    }
+    return count;
+}
+
 static void send_command(const struct plan *plan, char **argv)
 {
     const struct sock_fprog *filters[VM_MAX_FILTERS] = {plan->filter, plan->custom_filter};
@@ -179,6 +191,7 @@ static void send_command(const struct plan *plan, char **argv)
     text_add_bytes(&bytes, plan->folder, strlen(plan->folder) + 1);
     command->arguments = shim_add_words(&bytes, argv);
     command->variables = shim_add_words(&bytes, environment_list(plan));
+    command->shared_folders = command->is_first ? add_shared_folders(&bytes, plan) : 0;
     command->length = (uint32_t)bytes.length;
     command->ignored_signals = shim_ignored_signals();
     command->uid = plan->identity->uid;

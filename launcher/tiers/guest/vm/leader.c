@@ -23,6 +23,7 @@
 #include "init/command.h"
 #include "init/reaper.h"
 #include "tiers/guest/vm/docker.h"
+#include "tiers/guest/vm/unshared.h"
 #include "tiers/process/tty_wait_probe.h"
 
 enum {
@@ -39,6 +40,7 @@ static struct sock_fprog filters[VM_MAX_FILTERS];
 static const char *folder;
 static char **argv;
 static char **variables;
+static char **shared_folders;
 
 static void send_message(int type, int value)
 {
@@ -81,6 +83,7 @@ static void receive_command(void)
     at += strlen(folder) + 1;
     argv = take_words(&at, setup.arguments);
     variables = take_words(&at, setup.variables);
+    shared_folders = take_words(&at, setup.shared_folders);
 }
 
 static void take_streams(const int *ends)
@@ -149,6 +152,7 @@ static void end_everyone(void)
     uint64_t last = 0;
 
     kill(-1, SIGKILL);
+    unshared_finish();
     if (setup.wants_docker)
         syncfs(root);
     else
@@ -245,6 +249,7 @@ void leader_main(const int ends[VM_COMMAND + 1])
     if (command == 0)
         become_command();
     setpgid(command, command);
+    unshared_start(shared_folders, terminal);
     for (;;) {
         int ready = poll(waiting, ARRAY_LEN(waiting), setup.shares_terminal ? PROBE_MS : -1);
 
