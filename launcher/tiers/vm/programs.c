@@ -172,7 +172,7 @@ pid_t programs_start_qemu(const struct vm_machine *machine, int files, int link,
     VEC(const char *) argv = {0};
 
     text_add(&boot, "console=ttyS0 quiet panic=-1 oops=panic reboot=t cryptomgr.notests "
-                    "rcupdate.rcu_expedited=1 no_timer_check");
+                    "rcupdate.rcu_expedited=1 no_timer_check swiotlb=noforce");
     if (machine->is_emulated)
         text_printf(&boot, " tsc=reliable tsc_early_khz=%" PRIu64, counter_kilohertz());
     text_printf(&line,
