@@ -23,7 +23,8 @@ from . import filesystem, layout, model, network, processes, refusals, servers
 SLOWDOWN = float(os.environ.get("AGENTJAIL_TEST_SLOWDOWN", "1"))
 EXTRA_OPTIONS = layout.extra_options()
 STARTED = "box-started\n"
-CURL = f"curl -sS --max-time {20 * SLOWDOWN:.0f}"
+# If a connection took 200 ms, curl would open a second in the other family, and tests count them.
+CURL = f"curl -sS --max-time {20 * SLOWDOWN:.0f} --happy-eyeballs-timeout-ms 5000"
 # Debian 12's gVisor reports success for setting the times of a read-only file, and changes nothing.
 OPENING_TOUCH = 'touch() { for file; do [ -d "$file" ] || : >>"$file" || return; done; }\n'
 SANITIZER_REPORT = r"ERROR: \w+Sanitizer|runtime error:"
