@@ -16,7 +16,8 @@
 
 enum {
     LEAST_PAUSE_MS = 2000,
-    PAUSE_PER_SEARCH = 50, /* so searching takes at most 2% of a processor */
+    MOST_PAUSE_MS = 10000,
+    PAUSE_PER_SEARCH = 50, /* within those, so that searching takes 2% of a processor */
     MAX_INFO_BYTES = 1 << 20,
     KERNEL_MINOR_BITS = 20,
 };
@@ -129,7 +130,9 @@ void unshared_start(char **folders, int terminal)
     close(STDOUT_FILENO);
     report_divert(print_lines, NULL);
     for (uint64_t took = 0; !uses[WATCH].is_told || !uses[LOCK].is_told;) {
-        poll(NULL, 0, LEAST_PAUSE_MS + (int)took * PAUSE_PER_SEARCH);
+        uint64_t pause = LEAST_PAUSE_MS + took * PAUSE_PER_SEARCH;
+
+        poll(NULL, 0, pause < MOST_PAUSE_MS ? (int)pause : MOST_PAUSE_MS);
         uint64_t began = loop_now();
         search(folders);
         took = loop_now() - began;
