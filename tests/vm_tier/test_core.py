@@ -6,15 +6,20 @@ import socket
 import termios
 
 from lab import servers
+from lab.forge import Forge
 from lab.harness import ALLOW, CURL
+from lab.refusals import Because
 from lab.terminal import OnPty
 from lab.vm import VmCase
 
 REAL = "made-up-" + "t0ken" * 5
 HOST_PORT, LATER_PORT, BOX_PORT = 5101, 5102, 5103
+# Takes a name, and leaves a process that watches and locks a folder. The calls are inotify_init and inotify_add_watch.
+HOLD = """($0, $folder) = @ARGV; open F, ">", "$folder/held" and flock F, 2 or die;
+syscall(254, syscall(253), $folder, 2) > 0 or die; if (fork) { print "holding" } else { close STDOUT; sleep }"""
 
 
-class Session(VmCase):
+class Session(Forge, VmCase):
     def check_identity(self, box):
         self.assertEqual(box.ask("uname -r; id -un; pwd; hostname"), f"{self.modules.name} dev {self.cwd} {socket.gethostname()}")
         self.assertEqual(box.ask("grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2"), f"{0:016} 1 2")
@@ -52,6 +57,21 @@ class Session(VmCase):
         self.until(lambda: self.call("socat", "-t30", "-", f"TCP:127.0.0.1:{BOX_PORT}", input="hi").stdout == "hi", "the server")
         self.assertEqual(box.ask("ssh-add -l"), "The agent has no identities.")
 
+    def check_push(self, box):
+        self.assertEqual(box.ask("git push -q origin HEAD:agent/new && echo pushed"), "pushed")
+        self.assert_refused_in(box, Because("git push origin main", "--push allows only"))
+        self.assertEqual(self.refs(), {"main": "one", "agent/old": "one", "agent/new": "two"})
+
+    def check_watches_and_locks(self, box):
+        # The first is in a private folder, which is no cause for a message.
+        for name, folder in ("private", "/tmp"), ("shared", self.cwd):
+            self.assertEqual(box.ask(f"perl hold.pl {name} {folder}"), "holding")
+        said = ""
+        while said.count("--tier vm: in") < 2:
+            said += box.process.stderr.readline() or self.fail(said)
+        for use in "watches files", "locks a file":
+            self.assertIn(f"in {self.cwd}, shared {use}", said)
+
     def check_exec_and_share(self, box):
         text = "0123456789abcde\n" * (3 << 16)
         done = self.subcommand("exec", "--", "sh", "-c", "cat; uname -r >&2; exit 7", input=text)
@@ -69,12 +89,15 @@ class Session(VmCase):
             self.write(name)
         for port in HOST_PORT, LATER_PORT:
             self.spawn("socat", f"TCP-LISTEN:{port},bind=127.0.0.1,fork", "EXEC:echo host")
+        self.write("hold.pl", HOLD)
+        self.serve_ssh()
+        self.host("git remote add origin forge:forge/ours.git")
         self.env |= {"TOKEN": REAL, "SSH_AUTH_SOCK": "/tmp/agent"}
         self.spawn("ssh-agent", "-Da", "/tmp/agent").stdout.readline()
-        options = "--secret TOKEN@allowed.test --ssh-agent --hide hidden --protect locked --seccomp nested"
+        options = "--secret TOKEN@allowed.test --ssh-agent --hide hidden --protect locked --seccomp nested --push agent/*"
         box = self.shell(*self.tier, *options.split(), "--allow", f"localhost:{HOST_PORT}")
         for check in (self.check_identity, self.check_files, self.check_inner_sandbox, self.check_network,
-                      self.check_loopback, self.check_exec_and_share):  # fmt: skip
+                      self.check_loopback, self.check_push, self.check_watches_and_locks, self.check_exec_and_share):  # fmt: skip
             with self.subTest(check.__name__):
                 check(box)
         box.process.send_signal(signal.SIGTERM)
@@ -84,7 +107,27 @@ class Session(VmCase):
 
 
 class Terminal(OnPty, VmCase):
-    def test_keys_sizes_and_job_control(self):
+    def check_panel(self):
+        fetch = f"!{CURL} http://allowed.test 2>/dev/null\n"
+        self.type(fetch)
+        self.expect("; press Ctrl-]")
+        self.type("\x1d")
+        self.assertIn("allowed.test", self.expect("[n] no"))
+        self.type("r")
+        self.expect("\033[?1049l")
+        self.type(fetch)
+        self.expect("hello from allowed.test")
+
+    def paste(self, keys):
+        self.type(f"{keys}!xclip -selection clipboard -t image/png -o; echo pasted $((1 + 1))\n")
+        return self.expect("pasted 2")
+
+    def check_clipboard(self):
+        self.assertIn("Ctrl-V", self.paste(""))
+        # To the guest's terminal the key quotes the next one, which is then erased. Its permission may run out.
+        self.until(lambda: "made-up-pixels" in self.paste("\x16x\x7f"), "the image")
+
+    def test_keys_sizes_the_panel_and_job_control(self):
         # Perl's handlers start no program, which takes long under emulation.
         script = r"""
             $SIG{INT} = sub { print "interrupted\n" };
@@ -93,18 +136,21 @@ class Terminal(OnPty, VmCase):
             until ($line eq "end\n") {
                 next if select($ready = "\1", undef, undef, 0.2) < 1;
                 sysread STDIN, $line, 99;
-                print "got $line";
+                $line =~ /^!(.*)/ ? system $1 : print "got $line";
             }
             exit 7;"""
         self.write("s.pl", script.replace("TIOCGWINSZ", str(termios.TIOCGWINSZ)))
-        self.type(f"$AJ {' '.join(self.tier)} -- perl s.pl\n")
-        self.await_boot(lambda: "size 24 80" in self.receive())
+        self.write_script("~/bin/xclip", r"printf '\211PNG\r\n\032\nmade-up-pixels\n'")
+        self.type(f"PATH=~/bin:$PATH $AJ {' '.join(self.tier)} -- perl s.pl\n")
+        self.expect("size 24 80")
         self.type("onx\x7fe\n")
         self.expect("got one\r\n")
         self.resize(30, 100)
         self.expect("size 30 100")
         self.type("\x03")
         self.expect("interrupted")
+        self.check_panel()
+        self.check_clipboard()
         self.type("\x1a")
         self.expect("Stopped")
         self.assertEqual(self.modes(), self.first_modes)
@@ -174,7 +220,7 @@ class BadInput(VmCase):
     def test_a_dead_program_or_a_signal_ends_a_boot(self):
         for program, status, cause in ("qemu", 125, "QEMU has ended with status 137"), ("virtiofsd", 125, "virtiofsd"), ("", 143, ""):
             run = self.spawn(*self.argv(*self.tier, "--", "sleep", "1000"))
-            self.await_boot(lambda: self.pids_of("qemu"))
+            self.until(lambda: self.pids_of("qemu"), "QEMU")
             os.kill(*((self.pids_of(program)[0], signal.SIGKILL) if program else (run.pid, signal.SIGTERM)))
             self.assertIn(cause, run.communicate()[1])
             self.assertIn(run.returncode, (status, 128 - status))

@@ -12,8 +12,7 @@ class Nested(VmCase):
     seconds = 1200
 
     def test_kvm_with_limits(self):
-        self.write_script("~/bin/qemu-system-x86_64", 'for word; do shift; set -- "$@" "${word%,svm=off}"; done; exec /usr/bin/qemu-system-x86_64 "$@"')
-        self.env["PATH"] = f"{self.path('~/bin')}:{self.env['PATH']}"
+        self.change_qemu_options("word=${word%,svm=off}")
         root, box = self.root_shell("--ro", layout.INSTALLED)
         for module in MODULES:
             self.assertEqual(root(f"/sbin/insmod {self.modules}/kernel/{module}.ko"), "")

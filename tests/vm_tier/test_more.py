@@ -10,18 +10,28 @@ from lab.harness import CURL, mostly_waits
 from lab.terminal import OnPty
 from lab.vm import VmCase
 
-DEBIAN_13 = layout.AGENTS / "debian13/root"
+DEBIAN_13 = layout.AGENTS / "trixie"
 FILES = int(os.environ.get("AGENTJAIL_TEST_FILES", 100000))
 
 
 class Agent(VmCase):
     seconds = 900
 
-    def test_claude_completes_a_task(self):
-        self.env["ANTHROPIC_API_KEY"] = "sk-MadeUpKeyThatIsLongEnough0123456789"
-        done, results = self.agent("claude -p go --dangerously-skip-permissions", ["uname -r | tee work.txt"], *self.tier)
+    def work(self, command, *more):
+        self.env["ANTHROPIC_API_KEY"] = self.env["CODEX_API_KEY"] = "sk-MadeUpKeyThatIsLongEnough0123456789"
+        done, results = self.agent(command, ["; ".join(["uname -r | tee work.txt", *more])], *self.tier, "--protect", "file")
         self.assertEqual((done.returncode, self.read("work.txt").strip()), (0, self.modules.name), done.stderr)
         self.assertIn(self.modules.name, results[0])
+        self.assertNotIn("agentjail:", done.stderr)
+        return results[0]
+
+    def test_claude_completes_a_task(self):
+        self.work("claude -p go --dangerously-skip-permissions")
+
+    def test_codexs_own_sandbox_leaves_the_guard_in_force(self):
+        said = self.work("codex exec -s workspace-write go", "read first </proc/1/comm; echo first=$first", "echo x >>file")
+        self.assertRegex(said, "(?s)first=(bwrap|codex).*Read-only")
+        self.assertEqual(self.read("file"), "one\n")
 
 
 class Files(VmCase):
@@ -53,22 +63,29 @@ class Files(VmCase):
         done = self.jail("id -u; echo a >new", *self.tier)
         self.assertEqual((done.stdout, (self.cwd / "new").stat().st_uid), ("0", 0), done.stderr)
 
-    def test_the_rust_file_server(self):
-        if not DEBIAN_13.exists():
-            self.skipTest("needs Debian 13's virtiofsd; run `make deps check-vm-tier-all`")
-        libraries = DEBIAN_13 / "usr/lib/x86_64-linux-gnu"
-        loader = f"{libraries}/ld-linux-x86-64.so.2 --library-path {libraries}"
-        self.write_script("~/bin/virtiofsd", f'exec {loader} {DEBIAN_13}/usr/libexec/virtiofsd "$@"')
-        self.env["PATH"] = f"{self.path('~/bin')}:{self.env['PATH']}"
+
+class Debian13(VmCase):
+    def test_its_own_programs_and_kernel_on_two_processors(self):
+        """It has the Rust virtiofsd, and compressed modules."""
+        if not (DEBIAN_13 / "boot").exists():
+            self.skipTest("needs Debian 13's files; run `make deps check-vm-tier-all`")
+        (release,) = (path.name for path in DEBIAN_13.glob("usr/lib/modules/*"))
+        self.assertTrue(list(DEBIAN_13.glob("usr/lib/modules/*/kernel/drivers/net/virtio_net.ko.*")))
+        self.change_qemu_options('[ "$last" != -smp ] || word=2; last=$word')
         self.write("locked")
         self.write("hidden")
-        box = self.shell(*self.tier, "--protect", "locked", "--hide", "hidden", "--ro", DEBIAN_13)
-        self.assertTrue(self.pids_of("ld-linux"))
+        self.wrapper = ["unshare", "-m", "sh", "-ec", f'for top in boot usr; do mount --bind {DEBIAN_13}/$top /$top; done; exec "$@"', "sh"]
+        box = self.shell("--tier", "vm", "--vm-accel", "tcg", "--protect", "locked", "--hide", "hidden", "--allow", "allowed.test")
+        self.assertEqual(box.ask("uname -r; nproc; grep ^VERSION_ID /usr/lib/os-release"), f'{release} 2 VERSION_ID="13"')
         self.assertEqual(box.ask("echo a >new; mkdir d; stat -c '%U %a' new d file"), "dev 644 dev 755 dev 644")
+        self.assertEqual(box.ask("for n in 1 2 3 4; do seq 200000 >d/$n & done; wait; cat d/* | wc -l"), "800000")
+        self.assertIn("hello from", box.ask(r"exec 3<>/dev/tcp/allowed.test/80; printf 'GET / HTTP/1.0\r\nHost: allowed.test\r\n\r\n' >&3; tail -1 <&3"))
         self.assert_refused_in(box, "cat hidden")
         self.assert_refused_in(box, "rm -f locked")
         self.host("printf saved >other; mv other locked")
         self.until(lambda: "Read-only" in box.ask("grep -q saved locked && { : >>locked; } 2>&1"), "the protection")
+        box.ask("flock new sleep 999 >/dev/null &")
+        self.assertIn("flock locks a file", box.process.stderr.readline())
         self.assertEqual((box.finish().returncode, self.read("new")), (0, "a\n"))
 
 
@@ -77,7 +94,7 @@ class Pipeline(OnPty, VmCase):
         self.write("s.sh", 'echo up; until [ -e go ]; do sleep 1; done; read line; echo "box got $line" >&2')
         pager = '{ read up; echo "is $up"; read line </dev/tty; echo "pager got $line"; touch go; cat; }'
         self.type(f"$AJ {' '.join(self.tier)} -- bash s.sh | {pager}\n")
-        self.await_boot(lambda: "is up" in self.receive())
+        self.expect("is up")
         self.type("one\n")
         self.expect("pager got one")
         self.type("two\n")

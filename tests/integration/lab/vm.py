@@ -11,7 +11,7 @@ KERNEL = layout.AGENTS / "kernel"  # Debian's, unpacked by scripts/install-deps
 
 
 class VmCase(Case):
-    seconds = 240
+    seconds = 600
 
     def setUp(self) -> None:
         super().setUp()
@@ -30,11 +30,16 @@ class VmCase(Case):
     def pids_of(program: str) -> list[int]:
         return [process.pid for process in processes.running() if program in Path(*process.command[:1]).name]
 
-    @staticmethod
-    def await_boot(condition: Callable[[], object]) -> None:
-        """As until(), with only the test's own time limit."""
+    def until(self, condition: Callable[[], object], what: str) -> None:
+        """Under emulation any step may be slow, so only the test's own time limit applies."""
         while not condition():
             time.sleep(0.05)
+
+    def change_qemu_options(self, change: str) -> None:
+        """`change` is a line of shell that may set $word, for each of QEMU's arguments."""
+        loop = f'for word; do shift; {change}; set -- "$@" "$word"; done'
+        self.write_script("~/bin/qemu-system-x86_64", f'{loop}; exec /usr/bin/qemu-system-x86_64 "$@"')
+        self.env["PATH"] = f"{self.path('~/bin')}:{self.env['PATH']}"
 
     def root_shell(self, *options: str | Path) -> tuple[Callable[[str], str], Box]:
         """A box whose container engine is a stand-in, which runs any command as the guest's root."""
