@@ -111,10 +111,9 @@ class OtherProcesses(Case):
 @not_with("--tier gvisor")
 class Work(Case):
     def test_streams_and_background_work(self):
-        done = self.jail("cat <(echo hello); mkfifo /tmp/up; tail -f /dev/null >/tmp/up & "
-                         "exec 3</tmp/up; until grep -qs '^tail' /proc/[0-9]*/comm; do sleep 0.01; done", *HOST)
+        done = self.jail("cat <(echo hello); sleep 1000 & until grep -qs ^sleep /proc/[0-9]*/comm; do :; done", *HOST)
         self.assertEqual(done.stdout, "hello")
-        self.assertIn("background work ended with the box: tail", done.stderr)
+        self.assertIn("background work ended with the box: sleep", done.stderr)
 
 
 @not_with("--tier gvisor")
