@@ -306,6 +306,7 @@ static const struct step {
     void (*with_box)(const struct box_fds *box_fds);
     void (*stop)(void);
 } steps[] = {
+    {.stop = box_reap},     /* last, so that init has had time to exit */
     {.stop = drain_output}, /* what closing the log had to say */
     {.stop = control_close},
     {.stop = close_log},

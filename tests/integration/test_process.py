@@ -199,6 +199,17 @@ class Lifetime(Case):
         self.assertFalse(daemon_runs())
         self.until(lambda: not processes.running(), "the helpers to end")
 
+    @not_with("--tier gvisor")  # it keeps its own accounts
+    def test_the_commands_use_of_resources_reaches_the_caller(self):
+        def peak_megabytes(size):
+            box = self.spawn(*self.argv("dd", "if=/dev/zero", "of=/dev/null", f"bs={size}", "count=1"))
+            _, status, usage = os.wait4(box.pid, 0)
+            self.assertEqual(status, 0)
+            return usage.ru_maxrss >> 10
+
+        self.assertGreaterEqual(peak_megabytes("300M"), 300)
+        self.assertLess(peak_megabytes("1"), 300)
+
     def test_nothing_outlives_a_killed_launcher(self):
         self.start_with_daemon().process.kill()
         self.until(lambda: not processes.running(), "every process to end")

@@ -48,6 +48,7 @@ static struct {
     const struct tier_operations *operations;
     struct watch control;
     pid_t killed; /* init, from box_kill() until it is reaped */
+    bool has_ended;
     int net;
     int network_link;
     pid_t network_maker;
@@ -69,7 +70,7 @@ static bool receive(int socket, void *message, size_t size, struct fdpass_fds *f
 }
 
 /* Returns the status, or -1: not even SIGKILL ends a wait for some file systems. */
-static int reap_killed(pid_t child)
+static int reap_ending(pid_t child)
 {
     autoclose int ended = (int)syscall(SYS_pidfd_open, child, 0);
 
@@ -85,7 +86,7 @@ static _Noreturn void die_of_lost(pid_t child, const char *who)
     if (child == handle.init)
         handle.init = 0;
     kill(child, SIGKILL);
-    if (reap_killed(child) == EXIT_FAILED)
+    if (reap_ending(child) == EXIT_FAILED)
         die_quietly();
     die("%s %s", who, waited_too_long ? "does not answer" : "has died");
 }
@@ -318,6 +319,7 @@ static void on_control(struct watch *watch, uint32_t events)
         box.events->stopped(message.value);
     } else if (message.type == INIT_ENDED) {
         loop_watch(watch, 0);
+        box.has_ended = true;
         box.events->ended(message.value);
     }
 }
@@ -356,10 +358,19 @@ void box_await_killed(void)
 
     box.killed = 0;
     /* Init ends after every other process of the box. */
-    if (init > 0 && reap_killed(init) < 0)
+    if (init > 0 && reap_ending(init) < 0)
         report_with_fix(
             error_of("a killed process of the box is stuck in the kernel, and will run no further"),
             "look for a network or FUSE mount that has stopped answering");
+}
+
+void box_reap(void)
+{
+    pid_t init = handle.init;
+
+    handle.init = 0;
+    if (box.has_ended && init > 0)
+        reap_ending(init);
 }
 
 static void on_idle(struct timer *timer)

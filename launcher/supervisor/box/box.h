@@ -33,6 +33,8 @@ void box_use_operations(const struct tier_operations *chosen);
 void box_kill(void);
 /* After box_kill(): waits until the box is gone, or reports that it is stuck. It serves signals. */
 void box_await_killed(void);
+/* Reaps an init that has ended by itself, so that `time` and getrusage() count the box's work. */
+void box_reap(void);
 /* Lets go of an ended box's mounts during the next wait. No operation of the tier may follow. */
 void box_release(void);
 /* A new non-blocking TCP socket of the box's network, for the caller to own; or -1 with errno. */
