@@ -13,7 +13,7 @@ from lab.terminal import OnPty
 from lab.vm import VmCase
 
 REAL = "made-up-" + "t0ken" * 5
-HOST_PORT, LATER_PORT, BOX_PORT = 5101, 5102, 5103
+HOST_PORT, LATER_PORT, BOX_PORT, CLOSED_PORT = 5101, 5102, 5103, 5104
 # Takes a name, and leaves a process that watches and locks a folder. The calls are inotify_init and inotify_add_watch.
 HOLD = """($0, $folder) = @ARGV; open F, ">", "$folder/held" and flock F, 2 or die;
 syscall(254, syscall(253), $folder, 2) > 0 or die; if (fork) { print "holding" } else { close STDOUT; sleep }"""
@@ -50,6 +50,7 @@ class Session(Forge, VmCase):
         fetch = "{{ cat </dev/tcp/127.0.0.1/{}; }} 2>/dev/null".format
         self.assertEqual(box.ask(fetch(HOST_PORT)), "host")
         self.assertEqual(box.ask(fetch(LATER_PORT)), "")
+        self.assertIn("Connection refused", box.ask(f"(: </dev/tcp/127.0.0.1/{CLOSED_PORT}) 2>&1"))
         self.host(f"{self.binary} allow localhost:{LATER_PORT}")
         self.until(lambda: box.ask(fetch(LATER_PORT)) == "host", "the new rule")
         box.ask(f"socat -t30 TCP-LISTEN:{BOX_PORT},bind=127.0.0.1,fork EXEC:cat &>/dev/null &")
@@ -95,7 +96,7 @@ class Session(Forge, VmCase):
         self.env |= {"TOKEN": REAL, "SSH_AUTH_SOCK": "/tmp/agent"}
         self.spawn("ssh-agent", "-Da", "/tmp/agent").stdout.readline()
         options = "--secret TOKEN@allowed.test --ssh-agent --hide hidden --protect locked --seccomp nested --push agent/*"
-        box = self.shell(*self.tier, *options.split(), "--allow", f"localhost:{HOST_PORT}")
+        box = self.shell(*self.tier, *options.split(), "--allow", f"localhost:{HOST_PORT},{CLOSED_PORT}")
         for check in (self.check_identity, self.check_files, self.check_inner_sandbox, self.check_network,
                       self.check_loopback, self.check_push, self.check_watches_and_locks, self.check_exec_and_share):  # fmt: skip
             with self.subTest(check.__name__):

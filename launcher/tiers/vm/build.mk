@@ -3,7 +3,7 @@ ifeq ($(filter -fsanitize%,$(CFLAGS)),)
 $(LIBEXEC)/agentjail-vm-init: $(call objects,launcher/tiers/guest/vm/*.c \
 		$(addprefix launcher/tiers/vm/,link.c loopback.c service.c) \
 		$(addprefix launcher/tiers/process/,listener_scan.c tty_wait_probe.c) \
-		launcher/init/command.c launcher/init/reaper.c) \
+		launcher/init/command.c launcher/init/reaper.c launcher/formats/net/packet.c) \
 		$(O)/libbase.a
 	$(call link) -static-pie -Wl,--strip-debug
 else

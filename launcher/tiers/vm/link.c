@@ -24,8 +24,11 @@ struct channel {
     struct text pending; /* received, and not yet written to the sink */
     uint32_t may_send;
     uint32_t may_receive;
-    uint32_t delivered; /* and not yet credited */
-    size_t last_bytes;  /* after link_finish(), how many more are sent at most */
+    uint32_t delivered;     /* and not yet credited */
+    size_t last_bytes;      /* after link_finish(), how many more are sent at most */
+    struct link_wait *wait; /* until it is answered */
+    bool has_ends;
+    bool must_confirm; /* the guest may be waiting to hear that the sink has connected */
     bool got_end;
     bool is_broken;
     bool sent_close;
@@ -161,6 +164,8 @@ static bool may_close_sink(const struct channel *channel)
 /* Takes every step that the channel's state calls for. It may free the channel. */
 static void advance(struct channel *channel)
 {
+    if (!channel->has_ends)
+        return;
     while (channel->last_bytes && may_read(channel))
         read_source(channel);
     if (channel->got_end && channel->pending.length == 0 && channel->sink.fd >= 0) {
@@ -174,7 +179,8 @@ static void advance(struct channel *channel)
         channel->sent_close = true;
         send_frame(LINK_CLOSE, channel->number, 0, NULL);
     }
-    bool awaits_sink = channel->sink.fd >= 0 && (channel->pending.length || channel->got_end);
+    bool awaits_sink = channel->sink.fd >= 0 &&
+                       (channel->pending.length || channel->got_end || channel->must_confirm);
 
     if (channel->sent_close && channel->got_close) {
         free_channel(channel);
@@ -199,25 +205,38 @@ static void on_sink(struct watch *watch, uint32_t events)
 {
     struct channel *channel = CONTAINER_OF(watch, struct channel, sink);
 
-    (void)events;
+    /* An error that the source has already read leaves only EPOLLHUP. */
+    if (channel->must_confirm && channel->source.fd >= 0 && !(events & (EPOLLERR | EPOLLHUP)))
+        send_frame(LINK_DATA, channel->number, 0, NULL);
+    channel->must_confirm = false;
     if (channel->pending.length)
         write_sink(channel);
     advance(channel);
 }
 
-static void add_channel(uint16_t number, uint32_t purpose, struct link_ends ends)
+static struct channel *add_channel(uint16_t number, uint32_t purpose)
 {
     struct channel *channel = xcalloc(1, sizeof(*channel));
 
     *channel = (struct channel){
         .number = number,
         .purpose = purpose,
-        .source = {.fd = ends.source, .ready = on_source},
-        .sink = {.fd = ends.sink, .ready = on_sink},
+        .source = {.fd = -1, .ready = on_source},
+        .sink = {.fd = -1, .ready = on_sink},
         .may_send = LINK_WINDOW,
         .may_receive = LINK_WINDOW,
     };
-    self.channels[number] = channel;
+    return self.channels[number] = channel;
+}
+
+static void set_ends(struct channel *channel, struct link_ends ends)
+{
+    uint16_t number = channel->number;
+
+    channel->source.fd = ends.source;
+    channel->sink.fd = ends.sink;
+    channel->must_confirm = self.is_host && number % 2 == 1;
+    channel->has_ends = true;
     if (ends.source < 0) {
         send_frame(LINK_END, number, ends.sink < 0, NULL);
     } else if (ends.greets) {
@@ -236,10 +255,10 @@ static bool take_for_channel(struct channel *channel, struct link_frame frame, c
         if (channel->got_end || frame.value > channel->may_receive)
             return false;
         channel->may_receive -= frame.value;
-        if (channel->sink.fd >= 0 && frame.value > 0) {
+        if ((channel->sink.fd >= 0 || !channel->has_ends) && frame.value > 0)
             text_add_bytes(&channel->pending, content, frame.value);
+        if (channel->sink.fd >= 0 && frame.value > 0)
             write_sink(channel);
-        }
         return true;
     case LINK_CREDIT:
         if (frame.value > LINK_WINDOW - channel->may_send)
@@ -272,12 +291,18 @@ static bool take_frame(struct link_frame frame, const char *content)
     if (frame.type == LINK_OPEN) {
         if (channel || frame.channel % 2 != self.is_host)
             return false;
-        add_channel(frame.channel, frame.value, self.events->opened(frame.value));
+        struct link_ends ends = self.events->opened(frame.value);
+        set_ends(add_channel(frame.channel, frame.value), ends);
         return true;
     }
     if (!channel || channel->got_close || !take_for_channel(channel, frame, content))
         return false;
-    advance(channel);
+    struct link_wait *wait = channel->wait;
+    channel->wait = NULL;
+    if (wait)
+        wait->answered(wait, !channel->is_broken);
+    else
+        advance(channel);
     return true;
 }
 
@@ -373,17 +398,44 @@ struct link_ends link_ends_of(int fd)
     return (struct link_ends){fd, copy, false};
 }
 
-void link_open(uint32_t purpose, struct link_ends ends)
+static struct channel *open_channel(uint32_t purpose)
 {
     for (unsigned number = !self.is_host; number < LINK_CHANNELS; number += 2) {
         if (!self.channels[number]) {
             send_frame(LINK_OPEN, (uint16_t)number, purpose, NULL);
-            add_channel((uint16_t)number, purpose, ends);
-            return;
+            return add_channel((uint16_t)number, purpose);
         }
     }
-    release_fd(&ends.source);
-    release_fd(&ends.sink);
+    return NULL;
+}
+
+void link_open(uint32_t purpose, struct link_ends ends)
+{
+    struct channel *channel = open_channel(purpose);
+
+    if (channel) {
+        set_ends(channel, ends);
+    } else {
+        release_fd(&ends.source);
+        release_fd(&ends.sink);
+    }
+}
+
+bool link_await(uint32_t purpose, struct link_wait *wait)
+{
+    struct channel *channel = open_channel(purpose);
+
+    if (channel) {
+        channel->wait = wait;
+        wait->number = channel->number;
+    }
+    return channel != NULL;
+}
+
+void link_attach(struct link_wait *wait, struct link_ends ends)
+{
+    self.channels[wait->number]->wait = NULL;
+    set_ends(self.channels[wait->number], ends);
 }
 
 void link_finish(uint32_t purpose)

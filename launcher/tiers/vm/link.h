@@ -42,6 +42,16 @@ struct link_ends {
     bool greets; /* the channel starts with one extra byte, to say that it was not refused */
 };
 
+/*
+ * A channel of the guest's that gets its ends once the host's have connected, which an empty
+ * LINK_DATA says. The caller keeps it.
+ */
+struct link_wait {
+    /* Called once. link_attach() must follow, then or later. */
+    void (*answered)(struct link_wait *wait, bool is_open);
+    uint16_t number; /* private */
+};
+
 struct link_events {
     struct link_ends (*opened)(uint32_t purpose);
     /* False if the note is malformed. */
@@ -59,6 +69,9 @@ void link_stop(void);
 struct link_ends link_ends_of(int fd);
 /* If every channel is in use, the ends are closed. */
 void link_open(uint32_t purpose, struct link_ends ends);
+/* Opens a channel with no ends yet. False if every channel is in use. */
+bool link_await(uint32_t purpose, struct link_wait *wait);
+void link_attach(struct link_wait *wait, struct link_ends ends);
 /* Ends this channel's data once its source runs dry, even if a writer remains. */
 void link_finish(uint32_t purpose);
 void link_note(uint16_t kind, const void *bytes, size_t length);

@@ -7,14 +7,12 @@
 #include "base/address.h"
 #include "base/loop.h"
 #include "base/report.h"
+#include "base/wire.h"
+#include "tiers/guest/vm/handshake.h"
 #include "tiers/guest/vm/system.h"
 #include "tiers/vm/link.h"
 #include "tiers/vm/loopback.h"
 #include "tiers/vm/service.h"
-
-enum {
-    DNS_PORT = 53,
-};
 
 struct listener {
     struct watch watch;
@@ -23,11 +21,14 @@ struct listener {
 
 static void on_connection(struct watch *watch, uint32_t events)
 {
-    int connection = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    uint32_t purpose = CONTAINER_OF(watch, struct listener, watch)->purpose;
+    union socket_address peer = {.v6 = {0}};
+    int connection =
+        accept4(watch->fd, &peer.any, &(socklen_t){sizeof(peer)}, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     (void)events;
-    if (connection >= 0)
-        link_open(CONTAINER_OF(watch, struct listener, watch)->purpose, link_ends_of(connection));
+    if (connection >= 0 && !handshake_join(connection, (uint16_t)VM_NUMBER(purpose), &peer))
+        link_open(purpose, link_ends_of(connection));
 }
 
 static void serve(int fd, uint32_t purpose)
@@ -59,8 +60,10 @@ static void forward_port(struct address address, uint16_t port)
     autoclose int fd = socket(own.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, &own.any, length) == 0 && listen(fd, SOMAXCONN) == 0)
+        bind(fd, &own.any, length) == 0 && listen(fd, SOMAXCONN) == 0) {
+        handshake_guard(fd, address, port);
         serve(take_fd(&fd), VM_PURPOSE(VM_LOOPBACK, port));
+    }
 }
 
 void forward_ports(const struct vm_ports *set)
