@@ -68,6 +68,12 @@ class ClosedPorts(Case):
         self.assertEqual(self.out(f"{knock(CDN, 80)}; {knock('allowed.test', 80)}", *ALLOW).split(), ["closed", "open"])
         self.event(event="connect", verdict="deny", address=CDN)
 
+    def test_a_client_that_tries_both_families_is_refused_once(self):
+        script = f"{CURL} http://other.test http://other.test:81 https://private.test 2>/dev/null"
+        done = self.jail(script, *ALLOW, "--allow", "other.test:443, private.test")
+        for subject in "other.test:80", "other.test:81", "private.test:443":
+            self.assertRegex(done.stderr, f"{subject} +once ")
+
     def test_the_server_gets_one_connection_for_each(self):
         def inside():
             address = socket.gethostbyname("allowed.test")

@@ -2,10 +2,48 @@
 
 #include <string.h>
 
+#include "base/loop.h"
 #include "policy/machine.h"
 #include "policy/suggest.h"
 #include "supervisor/egress/listening.h"
 #include "supervisor/events/emit.h"
+
+enum {
+    FIRST_TRIES = 16,
+    SECOND_TRY_MS = 2000,
+};
+
+/*
+ * A client that is refused at connect() goes on to the host's address of the other family. Notes a
+ * refusal, and says whether it is such a second try, which needs no event of its own.
+ */
+static bool is_second_try(struct destination to)
+{
+    static struct first_try {
+        char host[HOSTNAME_SIZE];
+        uint16_t port;
+        bool v4;
+        uint64_t expires;
+    } tries[FIRST_TRIES];
+    static size_t oldest;
+    const char *host = decide_host(to);
+    bool v4 = address_is_v4(to.address);
+    uint64_t now = loop_now();
+
+    if (!host)
+        return false;
+    for (struct first_try *first = tries; first < tries + FIRST_TRIES; first++) {
+        if (first->expires > now && first->port == to.port && first->v4 != v4 &&
+            string_equal(first->host, host)) {
+            first->expires = 0;
+            return true;
+        }
+    }
+    struct first_try *first = &tries[oldest++ % FIRST_TRIES];
+    *first = (struct first_try){.port = to.port, .v4 = v4, .expires = now + SECOND_TRY_MS};
+    string_copy(first->host, sizeof(first->host), host);
+    return false;
+}
 
 static void emit(const struct destination *to, struct event event)
 {
@@ -38,6 +76,9 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
         [OUTCOME_LINK_LOCAL] = "a link-local or metadata address",
         [OUTCOME_UNLISTED] = "not on the allowlist",
     };
+
+    if (known.kind != EVENT_DNS && !known.udp && !known.comm && !known.reason && is_second_try(to))
+        return;
     struct verdict verdict = decide_destination(policy, to);
     bool fixable =
         !known.udp && !verdict.rule && !policy->offline && !machine_lock_on(policy, "allow");
@@ -116,6 +157,8 @@ void refuse_claim(struct destination to, const char *claimed, const struct rule 
 void refuse_resolved(struct destination to, struct address address,
                      const struct objection *objection, bool muted)
 {
+    if (is_second_try(to))
+        return;
     autofree char *fix = objection->only_private ? decide_rule_for(to) : NULL;
 
     emit(&to, (struct event){.address = &address,
