@@ -43,7 +43,6 @@ class Docker(VmCase):
 
     def test_pulls_and_builds_are_judged(self):
         self.need_programs("docker", "/bin/busybox")
-        self.env["PATH"] = f"/usr/bin:{self.env['PATH']}"  # the distribution's client
         Registry.contents = busybox_image()
         self.serve(hosts.SPARE, 443, Registry, certificates.issue("registry", [REGISTRY]))
         servers.zone[REGISTRY] = [hosts.SPARE]

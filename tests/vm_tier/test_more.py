@@ -17,20 +17,20 @@ FILES = int(os.environ.get("AGENTJAIL_TEST_FILES", 100000))
 class Agent(VmCase):
     seconds = 900
 
-    def work(self, command, *more):
+    def work(self, command, script):
+        """What the script prints. It goes to a file, since codex does not wait for a slow command's output."""
         self.env["ANTHROPIC_API_KEY"] = self.env["CODEX_API_KEY"] = "sk-MadeUpKeyThatIsLongEnough0123456789"
-        done, results = self.agent(command, ["; ".join(["uname -r | tee work.txt", *more])], *self.tier, "--protect", "file")
-        self.assertEqual((done.returncode, self.read("work.txt").strip()), (0, self.modules.name), done.stderr)
-        self.assertIn(self.modules.name, results[0])
+        done, _ = self.agent(command, [f"{{ {script}; }} >work.txt 2>&1"], *self.tier, "--protect", "file")
+        self.assertEqual(done.returncode, 0, done.stderr)
         self.assertNotIn("agentjail:", done.stderr)
-        return results[0]
+        return self.read("work.txt").strip()
 
     def test_claude_completes_a_task(self):
-        self.work("claude -p go --dangerously-skip-permissions")
+        self.assertEqual(self.work("claude -p go --dangerously-skip-permissions", "uname -r"), self.modules.name)
 
     def test_codexs_own_sandbox_leaves_the_guard_in_force(self):
-        said = self.work("codex exec -s workspace-write go", "read first </proc/1/comm; echo first=$first", "echo x >>file")
-        self.assertRegex(said, "(?s)first=(bwrap|codex).*Read-only")
+        said = self.work("codex exec -s workspace-write go", "read first </proc/1/comm; echo $first; echo x >>file")
+        self.assertRegex(said, "(?s)^(bwrap|codex).*Read-only")
         self.assertEqual(self.read("file"), "one\n")
 
 
