@@ -6,7 +6,8 @@
  * - A signal, even one sent through a /proc folder, does not leave the box's pid namespace.
  * - Files such as oom_score_adj ask only for the same uid, so the copy is read-only.
  * - Anyone may read their arguments and network tables, so those that exist now are covered. That
- *   includes whatever started agentjail, whose arguments often hold a job's whole script.
+ *   includes whatever started agentjail, whose arguments often hold a job's whole script. A
+ *   thread that one of them starts later has a folder of its own, which nothing covers.
  */
 #include "init/host_proc.h"
 
