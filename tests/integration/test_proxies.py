@@ -173,6 +173,17 @@ class Squid(Proxied):
             self.assertIn("Host: allowed.test", page)
             self.assertNotIn(BASIC[:8], page)
 
+    def test_nothing_follows_a_body_that_the_proxy_might_not_expect(self):
+        class Quoting(socketserver.StreamRequestHandler):
+            def handle(self):
+                head = b"".join(iter(self.rfile.readline, b"\r\n"))
+                self.rfile.read(0 if head.startswith(b"CONNECT") else 1)
+                self.wfile.write(b"HTTP/1.1 403 No\r\n\r\n" + head)
+
+        self.serve(SPARE, 3128, Quoting)
+        script = f"for method in POST GET post POSTS; do {CURL} -X $method -d x http://allowed.test | grep -c 'Connection: close'; done"
+        self.assertEqual(self.out(script, *ALLOW, "--proxy", f"{SPARE}:3128").split(), ["0", "1", "1", "1"])
+
 
 class Https(Proxied):
     def start_proxy(self, name="private.test", trusted=True):

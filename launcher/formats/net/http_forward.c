@@ -30,6 +30,14 @@ static void add_authority(struct text *output, const struct origin *origin)
         text_printf(output, ":%u", origin->port);
 }
 
+/* Case counts in a method, so a proxy may know nothing of "post". */
+static bool usually_has_body(struct http_span method)
+{
+    return (http_span_skip(&method, "POST") || http_span_skip(&method, "PUT") ||
+            http_span_skip(&method, "PATCH")) &&
+           method.length == 0;
+}
+
 static void write_head(const struct http_forward *forward, const struct http_head *head,
                        const struct target *target, struct text *output)
 {
@@ -48,8 +56,7 @@ static void write_head(const struct http_forward *forward, const struct http_hea
     if (*forward->credentials)
         text_printf(output, "Proxy-Authorization: Basic %s\r\n", forward->credentials);
     /* A proxy that expects no body here could take it for the next request. */
-    if (http_forward_is_in_body(forward) && !http_span_is(head->method, "POST") &&
-        !http_span_is(head->method, "PUT") && !http_span_is(head->method, "PATCH"))
+    if (http_forward_is_in_body(forward) && !usually_has_body(head->method))
         text_add(output, "Connection: close\r\n");
     text_add(output, "\r\n");
 }
