@@ -411,6 +411,18 @@ void connection_cut(uint32_t id)
         destroy(connection, true);
 }
 
+void connection_server_reset(uint32_t id)
+{
+    struct gateway_connection *connection = ids_owner(&connections, id);
+
+    if (connection && connection->stage == STAGE_MOVED) {
+        overflow_send(connection->overflow, GATEWAY_SERVER_RESET, id);
+    } else if (connection && connection->connected) {
+        endpoint_note_reset(&connection->relay.server);
+        run_relay(connection);
+    }
+}
+
 void connection_host_allowed(uint32_t id)
 {
     struct gateway_connection *connection = ids_owner(&connections, id);
@@ -447,6 +459,8 @@ static void receive_as_overflow(const struct gateway_message *message, int fd)
     release_fd(&fd);
     if (message->type == GATEWAY_CUT)
         connection_cut(message->id);
+    else if (message->type == GATEWAY_SERVER_RESET)
+        connection_server_reset(message->id);
     else if (message->type == GATEWAY_HOST_ALLOWED)
         connection_host_allowed(message->id);
     else

@@ -8,6 +8,7 @@ void connection_add_listener(int fd);
 /* Handles GATEWAY_CONNECTED, and takes `fd`. */
 void connection_connected(const struct gateway_message *message, int fd);
 void connection_cut(uint32_t id);
+void connection_server_reset(uint32_t id);
 void connection_host_allowed(uint32_t id);
 /* Between turns of the loop: moves connections to an overflow, if descriptors are running out. */
 void connection_make_room(void);

@@ -47,6 +47,9 @@ static void on_message(const struct gateway_message *message, int fd)
     case GATEWAY_CUT:
         connection_cut(message->id);
         break;
+    case GATEWAY_SERVER_RESET:
+        connection_server_reset(message->id);
+        break;
     case GATEWAY_HOST_ALLOWED:
         connection_host_allowed(message->id);
         break;

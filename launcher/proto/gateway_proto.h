@@ -64,6 +64,8 @@ enum gateway_type {
     GATEWAY_HOST_ALLOWED, /* To HOST_FOUND: id. */
     GATEWAY_FORGET,       /* The policy has changed: drop the cache. */
     GATEWAY_CUT,          /* id: end this connection now. */
+    /* id: the server's bytes end in a reset, which its socket, a Unix one, cannot carry. */
+    GATEWAY_SERVER_RESET,
     /* The box has ended: deliver what it had sent, close every connection, and exit with 0. */
     GATEWAY_FINISH,
     GATEWAY_GIVE_UP, /* After FINISH: deliver no more, report what is lost, and exit. */

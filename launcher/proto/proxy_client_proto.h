@@ -25,6 +25,7 @@ enum proxy_client_type {
     /* From the proxy client. */
     PROXY_CLIENT_READY,       /* id: the proxy's certificate, if any, is verified. */
     PROXY_CLIENT_NEEDS_LOGIN, /* id: the proxy answered a request with 407. */
+    PROXY_CLIENT_RESET,       /* id: the proxy has reset. The client's socket gets no end. */
     PROXY_CLIENT_CLOSED,      /* id, flags, sent. text: why it never got ready. */
     PROXY_CLIENT_PROGRESS,    /* After FINISH: more bytes were delivered. */
 };

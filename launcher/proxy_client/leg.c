@@ -28,7 +28,8 @@ struct leg {
     struct timer first_request;
     bool ready;
     bool client_is_gone;
-    bool refused; /* a request was; the client's further bytes are dropped */
+    bool refused;    /* a request was; the client's further bytes are dropped */
+    bool told_reset; /* the client's socket stays open until it goes, or the leg is cut */
 };
 
 static VEC(struct leg *) legs; /* by id */
@@ -143,8 +144,15 @@ static void pass_ends_on(struct leg *leg)
             stream_write(&leg->client, http_span_of(REFUSAL));
         stream_shut(&leg->client, true);
     }
-    if (proxy_is_done(leg))
+    if (!proxy_is_done(leg))
+        return;
+    if (!leg->proxy.truncated || !leg->proxy.endpoint.reset) {
         stream_shut(&leg->client, true);
+    } else if (!leg->told_reset && stream_is_flushed(&leg->client)) {
+        /* An end would make a truncated download look complete. */
+        leg->told_reset = true;
+        tell(&(struct proxy_client_message){.type = PROXY_CLIENT_RESET, .id = leg->order.id});
+    }
 }
 
 static bool turn(struct leg *leg)
@@ -182,6 +190,8 @@ static bool only_delivery_remains(const struct leg *leg)
 {
     if (leg->client_is_gone && client_is_done(leg))
         return true;
+    if (leg->told_reset && !leg->client_is_gone)
+        return false;
     /* After a proxy's end in a tunnel, the client may still have bytes for it. */
     return proxy_is_done(leg) && stream_is_flushed(&leg->client) &&
            (client_is_done(leg) || rewrites(leg) || leg->proxy.endpoint.broken);
@@ -293,8 +303,10 @@ void leg_cut(uint32_t id)
 {
     struct leg *leg = id < legs.count ? legs.items[id] : NULL;
 
-    if (leg)
-        destroy(leg, holds_client_bytes(leg) || !stream_is_flushed(&leg->proxy), "");
+    if (!leg)
+        return;
+    bool holds_bytes = holds_client_bytes(leg) || !stream_is_flushed(&leg->proxy);
+    destroy(leg, holds_bytes && !leg->told_reset, "");
 }
 
 static void look_for_progress(struct timer *timer)

@@ -3,7 +3,9 @@
 import base64
 import os
 import signal
+import socket
 import socketserver
+import struct
 import urllib.parse
 
 from lab import certificates, client, layout, processes, proxies, servers
@@ -183,6 +185,43 @@ class Squid(Proxied):
         self.serve(SPARE, 3128, Quoting)
         script = f"for method in POST GET post POSTS; do {CURL} -X $method -d x http://allowed.test | grep -c 'Connection: close'; done"
         self.assertEqual(self.out(script, *ALLOW, "--proxy", f"{SPARE}:3128").split(), ["0", "1", "1", "1"])
+
+
+class Resets(Proxied):
+    def test_a_cut_download_does_not_look_complete(self):
+        class Cutting(socketserver.StreamRequestHandler):
+            """Gives no tunnel. Its reply has no length, and ends when the client has got it all."""
+
+            def handle(self):
+                head = b"".join(iter(self.rfile.readline, b"\r\n"))
+                if head.startswith(b"CONNECT"):
+                    self.wfile.write(b"HTTP/1.1 403 No\r\n\r\n")
+                    return
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(1 << 20))
+                self.rfile.read(1)
+                if b"/cut" in head:
+                    self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                    os.close(self.request.detach())
+
+        def downloads():
+            def download(path):
+                connection, size = client.connect("allowed.test", 80), 0
+                connection.sendall(client.request("allowed.test", "Content-Length: 1", line=f"POST {path} HTTP/1.1"))
+                try:
+                    while piece := connection.recv(1 << 16):
+                        size += len(piece)
+                        if size == len(b"HTTP/1.1 200 OK\r\n\r\n") + (1 << 20):
+                            connection.sendall(b"x")
+                except ConnectionResetError:
+                    return "reset"
+                return "end"
+
+            return [download("/whole"), download("/cut")]
+
+        self.serve(SPARE, 3128, Cutting)
+        options = *ALLOW, "--proxy", f"{SPARE}:3128"
+        self.assertEqual(self.python(downloads, *options), ["end", "reset"])
+        self.assertEqual({event.get("error") for event in self.events(event="close")}, {None})
 
 
 class Https(Proxied):

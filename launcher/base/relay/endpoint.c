@@ -73,6 +73,12 @@ void endpoint_shut(struct endpoint *endpoint)
     endpoint->shut |= shutdown(endpoint->watch.fd, SHUT_WR) == 0;
 }
 
+void endpoint_note_reset(struct endpoint *endpoint)
+{
+    shutdown(endpoint->watch.fd, SHUT_RDWR);
+    fail(endpoint);
+}
+
 size_t endpoint_unsent(const struct endpoint *endpoint)
 {
     int count = 0;

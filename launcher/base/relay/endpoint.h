@@ -30,6 +30,8 @@ void endpoint_write_failed(struct endpoint *endpoint);
 
 /* Ends the output, after what was written. */
 void endpoint_shut(struct endpoint *endpoint);
+/* Acts as if the peer had reset: what is queued can still be read. */
+void endpoint_note_reset(struct endpoint *endpoint);
 /* How many written bytes the kernel has not sent yet or, if the socket is broken, never will. */
 size_t endpoint_unsent(const struct endpoint *endpoint);
 /* Whether bytes that were written still wait in the kernel for the peer to make room. */

@@ -48,6 +48,7 @@ struct outbound {
     struct receipt receipt;
     const struct proxy *proxy; /* NULL for a direct connection */
     struct tunnel *tunnel;     /* likewise */
+    bool proxy_has_reset;
     struct resolve_request request;
     struct dial dial;
     char *claimed; /* the host that its bytes last named, or NULL */
@@ -269,6 +270,17 @@ static void keep_spare(struct outbound *outbound, int fd)
     loop_after(&outbound->expiry, SPARE_MS);
 }
 
+/* The gateway delivers what is queued, and then resets the client. */
+static void pass_reset_on(const struct outbound *outbound)
+{
+    if (outbound->stage == STAGE_OPEN && !outbound->verdict.per_request)
+        gateway_link_send(
+            gateway, &(struct gateway_message){.type = GATEWAY_SERVER_RESET, .id = outbound->id},
+            -1);
+    else if (outbound->stage != STAGE_SPARE)
+        proxy_link_cut(&outbound->tunnel->leg);
+}
+
 static void hand_over(struct outbound *outbound, int fd)
 {
     if (outbound->is_probe) {
@@ -285,6 +297,8 @@ static void hand_over(struct outbound *outbound, int fd)
     outbound->most_sent = UINT64_MAX;
     outbound->stage = STAGE_OPEN;
     answer(outbound, GATEWAY_OK, fd);
+    if (outbound->proxy_has_reset)
+        pass_reset_on(outbound);
 }
 
 static void on_logged(struct receipt *receipt, bool written)
@@ -351,6 +365,14 @@ static void on_tunnel_closed(struct tunnel *tunnel, bool lost, uint64_t sent)
     conclude_if_closed(outbound);
 }
 
+static void on_tunnel_reset(struct tunnel *tunnel)
+{
+    struct outbound *outbound = tunnel->owner;
+
+    outbound->proxy_has_reset = true;
+    pass_reset_on(outbound);
+}
+
 static void open_tunnel(struct outbound *outbound, struct destination to)
 {
     outbound->stage = STAGE_DIALLING;
@@ -360,6 +382,7 @@ static void open_tunnel(struct outbound *outbound, struct destination to)
                                         .check = outbound->verdict.check,
                                         .done = on_tunnelled,
                                         .closed = on_tunnel_closed,
+                                        .reset = on_tunnel_reset,
                                         .owner = outbound};
     log_attempt(outbound);
 }

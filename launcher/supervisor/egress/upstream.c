@@ -162,6 +162,10 @@ static void on_leg(struct proxy_leg *leg, const struct proxy_client_message *mes
     else if (message->type == PROXY_CLIENT_NEEDS_LOGIN)
         event_trouble("the proxy %s answered 407: %s", tunnel->proxy->label,
                       handshake_login_fault(tunnel->proxy));
+    else if (message->type == PROXY_CLIENT_RESET && tunnel->stage == TUNNEL_OPEN)
+        tunnel->reset(tunnel);
+    else if (message->type == PROXY_CLIENT_RESET)
+        proxy_link_cut(leg);
     else if (tunnel->stage == TUNNEL_AWAITING_LEG)
         (tunnel->sends_requests ? succeed : ask_for_tunnel)(tunnel);
 }

@@ -19,6 +19,8 @@ struct tunnel {
     void (*done)(struct tunnel *tunnel, int fd, const char *error);
     /* Follows that socket if `leg` was open. Only `sent` bytes left if some were `lost`. */
     void (*closed)(struct tunnel *tunnel, bool lost, uint64_t sent);
+    /* The proxy has reset that `leg`. The socket stays open until it is shut, or the leg is cut. */
+    void (*reset)(struct tunnel *tunnel);
     void *owner;
 
     struct proxy_leg leg; /* open while the proxy client carries the bytes */
