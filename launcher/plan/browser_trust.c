@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "host/host.h"
 #include "host/install.h"
+#include "policy/difference.h"
 #include "proto/nss_paths.h"
 
 #if defined(__x86_64__)
@@ -94,15 +95,26 @@ static const char *inside_object(const char *json, const char *name)
     return NULL;
 }
 
+static void warn_not_extended(const char *path)
+{
+    difference_add(DIFFERENCE_WARNS, path,
+                   error_of("Firefox will not trust inspected hosts, since the run's CA cannot be "
+                            "added to the policies in %s",
+                            path),
+                   "make that a file with a \"policies\" object, which everyone can read and the "
+                   "box sees read-only");
+}
+
 /* Covers the policies at `path` with a copy that also names the module. False if there are none. */
 static bool extend_policies(struct plan *plan, const char *path)
 {
     autofree char *real = shown(plan, path);
     autotext struct text old = {0};
 
-    if (!real || !host_read(real, HOST_CONTAINED, MAX_FILE, &old))
-        return path_exists(path);
-    const char *json = text_string(&old);
+    if (!real && !path_exists(path))
+        return false;
+    const char *json =
+        real && host_read(real, HOST_CONTAINED, MAX_FILE, &old) ? text_string(&old) : "";
     const char *policies = inside_object(json, "policies");
     const char *devices = inside_object(policies, "SecurityDevices");
     const char *added = inside_object(devices, "Add");
@@ -115,6 +127,8 @@ static bool extend_policies(struct plan *plan, const char *path)
     if (place)
         text_printf(add_file(plan, real), "%.*s%s%s%s", (int)(place - json), json, member,
                     *place == '}' ? "" : ", ", place);
+    else
+        warn_not_extended(path);
     return true;
 }
 

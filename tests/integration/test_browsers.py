@@ -59,6 +59,13 @@ class FirefoxPolicies(Case):
                 Path(POLICIES).write_text(json.dumps({"policies": mine}, indent=2))
                 self.assertEqual(json.loads(self.out(f"cat {POLICIES}", *INSPECT)), {"policies": expected})
 
+    def test_policies_that_cannot_be_extended_are_reported(self):
+        Path(POLICIES).write_text('{"policies": {}}')
+        self.assertEqual(self.jail("true", *INSPECT).stderr, "")
+        mine = self.write("policies.json", '{"policies": {}}')
+        done = self.jail("true", *INSPECT, "--env", f"PLAYWRIGHT_FIREFOX_POLICIES_JSON={mine}")
+        self.assertIn(f"cannot be added to the policies in {mine}", done.stderr)
+
     def test_a_run_that_does_not_inspect_changes_nothing(self):
         Path(POLICIES).write_text('{"policies": {}}')
         self.assertEqual(self.out(f"cat {POLICIES}; ls /run/agentjail | grep nss || true", *ALLOW), '{"policies": {}}')
