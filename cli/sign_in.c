@@ -8,7 +8,7 @@
 
 static void show(const char *id)
 {
-    __attribute__((cleanup(text_wipe))) struct text bytes = {0};
+    autotext struct text bytes = {0};
     struct sign_in sign_in;
     struct error error;
 
@@ -35,7 +35,7 @@ static void list(void)
 
 int command_sign_in(const struct args *args)
 {
-    __attribute__((cleanup(text_wipe))) struct text bytes = {0};
+    autotext struct text bytes = {0};
     const char *id = args->accept ?: args->discard;
     struct sign_in sign_in;
     struct error error;

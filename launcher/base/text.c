@@ -13,11 +13,6 @@ void text_free(struct text *text)
     *text = (struct text){0};
 }
 
-void text_wipe(struct text *text)
-{
-    text_free(text);
-}
-
 void text_clear(struct text *text)
 {
     text->length = 0;

@@ -15,9 +15,8 @@ struct text {
 
 #define autotext __attribute__((cleanup(text_free)))
 
+/* It wipes the bytes first, so a text may hold a secret. */
 void text_free(struct text *text);
-/* As text_free(), for a text that may hold a secret. */
-void text_wipe(struct text *text);
 void text_clear(struct text *text);
 /* The contents, never NULL. text_take() hands them to the caller and empties `text`. */
 const char *text_string(const struct text *text);

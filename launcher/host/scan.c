@@ -82,8 +82,8 @@ void scan_begin(struct scan *scan, const struct scan_job *job)
 {
     struct scanner_request head = {job->type, job->request ? (uint32_t)job->request->length : 0};
 
-    text_wipe(&scan->request);
-    text_wipe(&scan->reply);
+    text_free(&scan->request);
+    text_free(&scan->reply);
     if (job->request)
         text_add_bytes(&scan->request, text_string(job->request), head.length);
     scan->job = *job;
@@ -214,8 +214,8 @@ struct reader scan_reply(const struct scan *scan)
 void scan_close(struct scan *scan)
 {
     end_process(scan);
-    text_wipe(&scan->request);
-    text_wipe(&scan->reply);
+    text_free(&scan->request);
+    text_free(&scan->reply);
     scan->busy = false;
     scan->whole = 0;
 }

@@ -40,7 +40,7 @@ static void send_printable(struct inspector_message *message)
     }
     supervisor_send(message);
     for (size_t i = 0; i < INSPECTOR_TEXTS; i++)
-        text_wipe(&copies[i]);
+        text_free(&copies[i]);
 }
 
 void filter_tell(const struct filter_call *call, struct inspector_message note)

@@ -113,7 +113,7 @@ static enum filter_outcome spend(struct filter_call *call, const char *token)
     redact_add_forms(&exchange->spent, token, LOGIN_MARK "token");
     buffer_wipe(&call->body);
     buffer_add_string(&call->body, body.data);
-    text_wipe(&body);
+    text_free(&body);
     filter_set_must_finish(call, true);
     return FILTER_PASS;
 }

@@ -16,8 +16,8 @@ enum {
 
 void git_query_wipe(struct git_answers *answers)
 {
-    text_wipe(&answers->remotes);
-    text_wipe(&answers->listing);
+    text_free(&answers->remotes);
+    text_free(&answers->listing);
     free(answers->values.items);
 }
 

@@ -158,7 +158,7 @@ static char *checkout_file(const struct text *bytes, const struct token_found *f
 static void broker_config(struct plan *plan, const char *config, strings *included)
 {
     struct mask_job job = {plan->policy, survey_scanner(), config, TOKEN_FILE_GIT_CONFIG, NULL};
-    autosecret struct text bytes = {0};
+    autotext struct text bytes = {0};
     token_ranges found = {0};
     struct error error;
 

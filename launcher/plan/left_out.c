@@ -122,7 +122,7 @@ static void add_named(const struct plan *plan, const patterns *list, const char 
     const struct policy *policy = plan->policy;
     autofree char *place = places_expand(file, policy->workspace);
     autofree char *path = place ? policy_real_path(policy, place) : NULL;
-    __attribute__((cleanup(text_wipe))) struct text contents = {0};
+    autotext struct text contents = {0};
     const char *leads = string_ends_with(file, ".toml") ? "$\"'" : "$:";
 
     if (!path || !host_read(path, HOST_CONTAINED, SETTINGS_MAX_FILE, &contents))

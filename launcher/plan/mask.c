@@ -248,7 +248,7 @@ bool mask_conceal(struct text *text)
                 : secret_value_replace(text_string(text), token->value, token->placeholder);
 
         if (clean) {
-            text_wipe(text);
+            text_free(text);
             text_add(text, clean);
             changed = true;
         }

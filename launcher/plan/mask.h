@@ -36,8 +36,6 @@ struct mask_job {
     const struct text *boxed;
 };
 
-#define autosecret __attribute__((cleanup(text_wipe)))
-
 /* Finds the tokens, in order. Their texts last until the scanner's next job. Free `items`. */
 bool mask_find(const struct mask_job *job, const struct text *bytes, token_ranges *found,
                struct error *error);

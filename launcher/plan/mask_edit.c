@@ -95,7 +95,7 @@ static void fill(const struct text *edited, const spots *list, struct text *real
 {
     size_t copied = 0;
 
-    text_wipe(real);
+    text_free(real);
     text_reserve(real, edited->length);
     vec_each (spot, list) {
         if (!spot->token)

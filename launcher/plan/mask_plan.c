@@ -87,7 +87,7 @@ static enum outcome examine(const struct plan *plan, const char *path, enum toke
 {
     struct mask_job job = {plan->policy, survey_scanner(), path, file, NULL};
     size_t limit = file == TOKEN_FILE_DOTENV ? MASK_MAX_DOTENV_BYTES : TOKEN_MAX_FILE_BYTES;
-    autosecret struct text bytes = {0};
+    autotext struct text bytes = {0};
     struct error error = {0};
     bool changed = false;
 

@@ -34,7 +34,7 @@ static void add_secret(struct remote *remote, const char *header, const char *va
 /* git leaves this file to curl, which tries it before any credential helper. */
 static char *login_in_netrc(const char *host, const char *user)
 {
-    __attribute__((cleanup(text_wipe))) struct text file = {0};
+    autotext struct text file = {0};
     autofree char *path = path_join(places_home(), ".netrc");
     autosettings settings entries = {0};
 

@@ -50,7 +50,7 @@ static void check_command(const char *command, const char *setting)
     static const char *const ends[] = {" \t\n;&|<>()`=!\"'", "\"", "'"};
 
     for (size_t i = 0; command && i < ARRAY_LEN(ends); i++) {
-        __attribute__((cleanup(text_wipe))) struct text copy = {0};
+        autotext struct text copy = {0};
 
         text_add(&copy, command);
         for (char *rest = copy.data, *word; (word = strsep(&rest, ends[i]));) {

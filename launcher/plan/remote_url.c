@@ -93,7 +93,7 @@ static bool take_url(const struct scheme *scheme, const char *url, struct remote
 {
     const char *rest = url + strlen(scheme->prefix);
     size_t length = strcspn(rest, "/");
-    __attribute__((cleanup(text_wipe))) struct text authority = {0};
+    autotext struct text authority = {0};
     autofree char *path = xstrdup(rest + length);
 
     text_add_bytes(&authority, rest, length);

@@ -254,7 +254,7 @@ void share_plan_merge(struct plan *plan, const struct plan *share)
 static void refuse_credentials(const struct plan *plan, const char *config)
 {
     struct mask_job job = {plan->policy, survey_scanner(), config, TOKEN_FILE_GIT_CONFIG, NULL};
-    autosecret struct text bytes = {0};
+    autotext struct text bytes = {0};
     token_ranges found = {0};
     struct error error;
 

@@ -102,7 +102,7 @@ const char *agent_sources_get(const struct agent_sources *sources, const char *r
 char *agent_sources_expand(const struct agent_sources *sources, const char *template,
                            const char *argument, char **used)
 {
-    __attribute__((cleanup(text_wipe))) struct text out = {0};
+    autotext struct text out = {0};
     size_t starts[MAX_DEPTH];
     size_t depth = 0;
 
@@ -212,7 +212,7 @@ static void add_file(struct agent_sources *sources, const char *path, bool comme
 {
     struct policy *policy = sources->policy;
     autofree char *name = places_abbreviate(path, policy->workspace);
-    __attribute__((cleanup(text_wipe))) struct text contents = {0};
+    autotext struct text contents = {0};
     autosettings settings list = {0};
 
     if (is_hidden(policy, path))

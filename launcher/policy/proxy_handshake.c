@@ -200,7 +200,7 @@ enum handshake_result handshake_take(struct handshake *handshake, char byte)
 
 void handshake_free(struct handshake *handshake)
 {
-    text_wipe(&handshake->output);
+    text_free(&handshake->output);
     text_free(&handshake->reply);
     release_memory(&handshake->failure);
 }

@@ -155,8 +155,8 @@ bool registries_discover(struct policy *policy, const struct line *line,
                          enum registry_purpose purpose, lines *out, bool *needs_default,
                          struct error *error)
 {
-    __attribute__((cleanup(text_wipe))) struct text request = {0};
-    __attribute__((cleanup(text_wipe))) struct text output = {0};
+    autotext struct text request = {0};
+    autotext struct text output = {0};
     autofree char *path = path_join(install_helpers(), PROGRAM);
     struct registry_result result;
 

@@ -51,7 +51,7 @@ static bool add_variables(struct policy *policy, const struct line *line, lines 
                           struct error *error)
 {
     __attribute__((cleanup(env_file_free))) env_entries entries = {0};
-    __attribute__((cleanup(text_wipe))) struct text contents = {0};
+    autotext struct text contents = {0};
     autofree char *path = values_expand(policy, line, line->value, error);
     autofree char *name = path ? places_abbreviate(path, policy->folder) : NULL;
     unsigned number;

@@ -57,7 +57,7 @@ static enum loss loss_in(const char *line)
 
 static enum loss loss_of(const char *path)
 {
-    __attribute__((cleanup(text_wipe))) struct text contents = {0};
+    autotext struct text contents = {0};
     enum loss worst = LOSES_NOTHING;
 
     /* Gradle's folder of init scripts is there to choose repositories. */

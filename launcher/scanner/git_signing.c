@@ -51,7 +51,7 @@ static bool take_public_key(const char *line, struct text *key)
 
 static bool read_public_key(const char *path, struct text *key)
 {
-    __attribute__((cleanup(text_wipe))) struct text file = {0};
+    autotext struct text file = {0};
     autofree char *real =
         path_exists(path)
             ? reply_ask(&(struct scanner_question){.kind = ASK_ADMIT, .subject = path})

@@ -109,7 +109,7 @@ void tokens_job(struct reader *request, const struct fdpass_fds *fds)
     static const enum token_syntax syntaxes[] = {[TOKEN_FILE_DOTENV] = TOKENS_BY_SHAPE,
                                                  [TOKEN_FILE_VARIABLES] = TOKENS_VARIABLES,
                                                  [TOKEN_FILE_SETTINGS] = TOKENS_SETTINGS};
-    __attribute__((cleanup(text_wipe))) struct text file = {0};
+    autotext struct text file = {0};
     __attribute__((cleanup(tokens_free))) tokens found = {0};
     autoclose int fd = fds->count == 1 ? fds->fds[0] : -1;
     VEC(struct token_pattern) patterns = {0};

@@ -84,7 +84,7 @@ static void read_clipboard(void)
     strings_free(&variables);
     /* Some owners of a selection answer with their text, whatever type was asked for. */
     if (status != 0 || !image_paths_is_png(image.data, image.length))
-        text_wipe(&image);
+        text_free(&image);
     error_set(&failure, "the clipboard has no PNG image");
     if (status < 0) {
         error_set(&failure, "cannot paste an image: %s %s", *argv, error.what);

@@ -90,9 +90,9 @@ static void read_versions(const struct plan *plan, int home, const char *file,
 
 static void free_versions(struct home_file *versions)
 {
-    text_wipe(&versions->contents);
-    text_wipe(&versions->boxed);
-    text_wipe(&versions->base);
+    text_free(&versions->contents);
+    text_free(&versions->boxed);
+    text_free(&versions->base);
 }
 
 /* Says that the copy stays as it is. The run stops if it would then lack a safety setting. */

@@ -24,7 +24,7 @@ enum {
 
 static void set_text(struct text *text, const struct text *contents)
 {
-    text_wipe(text);
+    text_free(text);
     text_add_bytes(text, text_string(contents), contents->length);
 }
 
@@ -92,7 +92,7 @@ static void load_accounts(struct login_broker *broker, struct reader records)
 
 static void forget_sign_in(struct login_broker *broker)
 {
-    text_wipe(&broker->given);
+    text_free(&broker->given);
     release_memory(&broker->given_entry);
     release_memory(&broker->waiting);
     broker->adopted = 0;
@@ -104,7 +104,7 @@ static bool load(struct login_broker *broker, struct scan *scan, const struct lo
 {
     struct login_result result = {.form = LOGIN_SIGNED_OUT};
     struct reader records = {0};
-    autowipedtext struct text reply = {0};
+    autotext struct text reply = {0};
     /* The first look is never skipped, so a missing file has a digest here too. */
     uint64_t digest = real->digest ?: 2;
 
@@ -407,7 +407,7 @@ char *login_broker_sign_in(struct login_broker *broker, unsigned oauth, const ch
                               .given = {(char *)reply, strlen(reply), 0},
                               .entry = entry,
                               .oauth = oauth};
-    autowipedtext struct text given = {0};
+    autotext struct text given = {0};
     autoscan struct scan scan = {0};
     struct login_account account;
     struct login_result result;

@@ -47,7 +47,7 @@ static void recall(struct login_copy *login)
         return;
     login->agreed = home_store_stamp(login->policy, login->paths.file);
     login->exported = home_store_stamp(login->policy, stamp);
-    text_wipe(&login->history);
+    text_free(&login->history);
     home_store_base(login->policy, login->paths.file, MAX_HISTORY, &login->history);
 }
 
@@ -75,12 +75,12 @@ static void agree(struct login_copy *login, const struct text *contents)
     struct text history = {0};
 
     if (contents && add_versions(login, MAX_VERSIONS - 1, &history) && digest == login->agreed) {
-        text_wipe(&history);
+        text_free(&history);
         return;
     }
     if (contents)
         record_add(&history, &login_version_record, &(struct login_version){*contents});
-    text_wipe(&login->history);
+    text_free(&login->history);
     login->history = history;
     login->agreed = digest;
     home_store_set_base(login->policy, login->paths.file, &history);
@@ -91,7 +91,7 @@ static bool check(struct pass *pass, struct scan *scan)
 {
     struct login_copy *login = pass->login;
     struct login_files files = {pass->real.contents, pass->boxed.contents, pass->boxed.has_writer};
-    autowipedtext struct text request = {0};
+    autotext struct text request = {0};
 
     login_spec_describe(login->policy, NULL, &request);
     add_versions(login, MAX_VERSIONS, &request);

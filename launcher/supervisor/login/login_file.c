@@ -20,7 +20,7 @@ enum {
 
 void login_file_free(struct login_file *file)
 {
-    text_wipe(&file->contents);
+    text_free(&file->contents);
 }
 
 static struct login_file read_file(int dir, const char *path)
@@ -36,7 +36,7 @@ static struct login_file read_file(int dir, const char *path)
     file.has_writer = file_has_writer(fd);
     file.unreadable = !file_read_fd(fd, LOGIN_MAX_BYTES, &file.contents);
     if (file.unreadable)
-        text_wipe(&file.contents);
+        text_free(&file.contents);
     file.digest = home_store_digest(file.contents.data, file.contents.length);
     return file;
 }
@@ -130,7 +130,7 @@ bool login_file_scan(struct scan *scan, enum scanner_job_type type, const struct
 bool login_file_ask(struct scan *scan, const struct text *rules, struct login_task task,
                     struct login_result *result, struct reader *rest)
 {
-    autowipedtext struct text request = {0};
+    autotext struct text request = {0};
 
     text_add_bytes(&request, text_string(rules), rules->length);
     record_add(&request, &login_task_record, &task);

@@ -28,7 +28,6 @@ struct login_file {
 };
 
 #define autologin __attribute__((cleanup(login_file_free)))
-#define autowipedtext __attribute__((cleanup(text_wipe)))
 
 void login_file_free(struct login_file *file);
 /* `real` is canonical. */

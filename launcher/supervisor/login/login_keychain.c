@@ -38,7 +38,7 @@ bool login_keychain_mask(const struct login_tokens *tokens, const struct text *r
 {
     autofree char *path = path_join(install_helpers(), "agentjail-inspector");
     const struct passwd *user = getpwuid(getuid());
-    autowipedtext struct text request = {0};
+    autotext struct text request = {0};
     struct utsname system = {0};
 
     uname(&system);

@@ -35,7 +35,7 @@ static bool scrub(const struct policy *policy, const struct home_copy *paths, co
     if (!is_own && homes >= 0 && flock(homes, LOCK_EX | LOCK_NB) < 0)
         return false;
     autoclose int home = file_open_exact(homes, profile, O_PATH | O_DIRECTORY, 0);
-    autowipedtext struct text copy = {0};
+    autotext struct text copy = {0};
     bool is_copy = file_read_exact(home, paths->file, LOGIN_MAX_BYTES, &copy) &&
                    !strstr(text_string(&copy), LOGIN_MARK);
 

@@ -40,7 +40,7 @@ static bool is_id(const char *id)
 
 char *sign_in_save(const struct sign_in *sign_in)
 {
-    autowipedtext struct text bytes = {0};
+    autotext struct text bytes = {0};
     autofree char *path = path_of(NULL);
     autoclose int folder = host_make_folder(path);
     uint32_t number;

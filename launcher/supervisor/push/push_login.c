@@ -76,7 +76,7 @@ static void stop_helper(struct remote_handle *handle, bool has_answered)
         process_wait(handle->helper);
     }
     handle->helper = 0;
-    text_wipe(&handle->answer);
+    text_free(&handle->answer);
 }
 
 /* A token may stand alone in a URL, in the place of the user's name. */

@@ -86,7 +86,7 @@ static bool write_real(struct pair *pair, const struct mask_job *job, const stru
                        const struct text *merged, bool *waits, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings lost = {0};
-    autosecret struct text real = {0};
+    autotext struct text real = {0};
 
     if (!mask_edit_restore(job, merged, &real, error) ||
         !mask_edit_keep_lost(job, old, &real, &lost, error))
@@ -191,7 +191,7 @@ static bool look_at(struct pair *pair)
     autoclose int file =
         file_open_exact(AT_FDCWD, pair->file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     struct error error = error_of("%s", strerror(errno));
-    autosecret struct text real = {0};
+    autotext struct text real = {0};
     autotext struct text boxed = {0};
 
     if (!syncing.is_final) {
