@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 VERSION = 0.2.0
 
 # `make deps GOAL...` installs what those goals need. A new make then builds them, since only that

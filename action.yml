@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 name: agentjail
 description: Run a step in a sandbox that reaches only the hosts you allow, and log every connection.
 branding:

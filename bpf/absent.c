@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* hook.h for `make BPF=no`. No hook is ever opened, so the calls that need one are unreachable. */
 #include "bpf/hook.h"
 

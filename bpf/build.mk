@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # BPF=no builds without the connect hook, and so without clang and libbpf.
 BPF ?= yes
 BPF_CC ?= clang

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The kernel's side of the hook. It uses only stable interfaces, so it needs no kernel BTF.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The layout of the hook's maps, shared by the kernel's side and ours.
  *

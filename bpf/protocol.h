@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What a launcher and agentjail-bpfd say to each other, over a SOCK_SEQPACKET socket.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "bpf/ring.h"
 
 #include <linux/bpf.h>

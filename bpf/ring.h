@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads a BPF ring buffer through its mapping, which takes neither libbpf nor any privilege. */
 #pragma once
 

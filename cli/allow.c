@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail allow */
 #include "base/columns.h"
 #include "cli/commands.h"

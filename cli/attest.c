@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail attest */
 #include "tools/attest/attest.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one table of subcommands. A row lists a subcommand's flags and operands, and it drives
  * parsing, usage, --help and shell completion. A test holds man/agentjail.1 to it.

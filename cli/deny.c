@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail deny */
 #include "base/columns.h"
 #include "cli/commands.h"

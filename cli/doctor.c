@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail doctor */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail explain: prints the plan that a run with the same arguments would carry out. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/held.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail diff, apply and discard with --held, and the question at the end of a run. */
 #pragma once
 

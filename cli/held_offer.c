@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box could make the terminal send bytes, and the user may still be typing to it. So each
  * question drops the input that came before it, and only a whole line is an answer.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The questions at the end of a run that has left held changes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail init */
 #include <errno.h>
 #include <fcntl.h>

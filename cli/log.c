@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail log */
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A log's entries as the rows of a table. Its columns are fixed, so that it can be streamed. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail: runs a box, or becomes agentjail-tools, so that a run loads no subcommand's code. */
 #include <errno.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "cli/parser.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Parses a subcommand's words by its row of the table in commands.c. */
 #pragma once
 

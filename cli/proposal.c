@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A project may be hostile, so its files only choose among presets that can read and not write. */
 #include "cli/proposal.h"
 

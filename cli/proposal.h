@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The smallest policy that a project's own files call for. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail ps */
 #include <inttypes.h>
 #include <string.h>

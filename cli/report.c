@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail report */
 #include "base/file.h"
 #include "cli/commands.h"

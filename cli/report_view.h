@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The three forms in which `agentjail report` prints a tally, with the policy that covers it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail diff, apply and discard: the changes of a --review run. */
 #include <stdio.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail share */
 #include "base/columns.h"
 #include "cli/commands.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail shim */
 #include "host/shim.h"
 

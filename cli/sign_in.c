@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail sign-in */
 #include "supervisor/login/sign_in.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail stop */
 #include "base/columns.h"
 #include "cli/commands.h"

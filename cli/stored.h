@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lists what agentjail keeps in its state folder. Results last as long as the process. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail-tools: the subcommands. agentjail starts it, with its own path as the first word. */
 #include "base/process.h"
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail undo */
 #include "review/snapshot/undo.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail watch: a screen that takes keys on a terminal, and plain lines or JSON otherwise. */
 #include <errno.h>
 #include <signal.h>

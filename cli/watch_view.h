@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Holds and draws what `watch` knows about a run. All of its output is printable ASCII. */
 #pragma once
 

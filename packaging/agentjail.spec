@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 Name:           agentjail
 Version:        0.2.0
 Release:        1%{?dist}

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 include packaging/address.mk
 
 BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions

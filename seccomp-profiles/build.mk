@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The profiles' compiler runs on the build machine, which need not be the target.
 CC_FOR_BUILD ?= cc
 CFLAGS_FOR_BUILD ?= -O1

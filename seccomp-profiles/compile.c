@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * compile-seccomp TARGET PROFILE: prints the profile as a C definition of filter_PROFILE.
  *

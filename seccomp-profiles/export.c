@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * export-seccomp PROFILE: prints the profile as the JSON that Docker, Podman and Kubernetes take.
  * Calls go by name there, and an engine skips a name that it does not know, so one file serves both

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "seccomp-profiles/filter.h"
 
 #include <linux/seccomp.h>

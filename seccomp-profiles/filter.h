@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The seccomp filters that were compiled from this folder's profiles at build time. */
 #pragma once
 

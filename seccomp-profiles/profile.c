@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "seccomp-profiles/profile.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads a profile, in the format that README.md describes. Used only at build time. */
 #pragma once
 

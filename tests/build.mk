@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 demo: all
 	@tests/integration/demo
 
@@ -60,6 +61,14 @@ lint-includes:
 
 lint-host-paths:
 	@scripts/lint-host-paths
+
+# Prose, formats with no comments, and what debian/copyright covers.
+NO_LICENSE_LINE = %.md %.json LICENSE %NOTICE CHANGELOG .gitignore packaging/debian/%
+lint-files: lint-licenses
+lint-licenses:
+	@grep -L '^[^ ]\{1,3\} SPDX-License-Identifier: MIT' Makefile $(filter-out $(NO_LICENSE_LINE),$(FILES)) | \
+		{ ! sed 's/$$/: start it with the comment "SPDX-License-Identifier: MIT"/' | grep .; }
+.PHONY: lint-licenses
 
 format:
 	@printf '%s\n' $(filter %.c %.h,$(CHANGED)) | xargs -r $(CLANG_FORMAT) -i

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Linked into every program of `make check-sanitize`, since the helpers start with no environment.
  * Leaks are not looked for: that needs ptrace and /proc, and a run keeps its policy until it exits.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # Publishes a release for each tag vVERSION. See docs/release.md.
 name: release
 on:

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-bpfd loads the connect hook for a launcher, and cleans up after it. It is either the
  * system's helper, which serves every user, or a privileged launcher's own child.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "bpf/loader/proc.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What /proc says about the launcher and the process that it presents as its box's init. */
 #pragma once
 

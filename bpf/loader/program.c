@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "bpf/loader/program.h"
 
 #include <bpf/bpf.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The built-in eBPF programs and their maps. They last as long as any of their descriptors. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* This process reads nothing that a caller sends. It only counts callers, by peer credentials. */
 #include "bpf/loader/server.h"
 

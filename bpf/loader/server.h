@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The system's helper: one process for each launcher, and a cap on how many a user may have. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The loader's side of protocol.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* IP addresses of both families in one form, their classes, and the box's own addresses. */
 #pragma once
 

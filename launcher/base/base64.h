@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Base64 with the standard alphabet. The caller supplies the memory, since it may hold a secret. */
 #pragma once
 

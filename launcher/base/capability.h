@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* This thread's capabilities. libcap does the same, but loading it slows every process's start. */
 #pragma once
 

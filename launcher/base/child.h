@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one way to run another program. It gets only the descriptors and the variables that are named
  * here, and no blocked signals. host/command.h builds on this for the user's shell commands.

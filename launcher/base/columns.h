@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Rows in aligned columns. Every string is escaped; colour needs a terminal and no NO_COLOR. */
 #pragma once
 

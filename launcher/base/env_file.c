@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/env_file.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A file of NAME=VALUE lines, as docker, systemd and dotenv libraries have them. Pure. */
 #pragma once
 

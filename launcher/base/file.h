@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Bounded file access that a hostile file cannot redirect or stall. Failures set errno. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* FNV-1a with 64 bits. Stored files hold its results, and it resists no attacker. */
 #pragma once
 

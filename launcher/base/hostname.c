@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/hostname.h"
 
 bool hostname_normalize(const char *bytes, size_t length, char out[HOSTNAME_SIZE])

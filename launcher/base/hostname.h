@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Normalises host names to the form that rules, messages and the log use. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Allocates small ids for objects in messages. Freed ids are reused first, so tables stay short. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Files that the user names, which may be pipes: a FIFO, /dev/stdin, or a shell's <(...). */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/keys.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Decodes what a terminal sends: keys in the legacy, kitty and modifyOtherKeys encodings, and the
  * replies, pastes and mouse reports among them, none of which may pass for a key. Pure.

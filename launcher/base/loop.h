@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The process's one event loop: epoll and timers. Callers own their watches and timers.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Allocators that cannot fail, scope cleanup, and a growable array. */
 #pragma once
 

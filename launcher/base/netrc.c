@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/netrc.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The user's ~/.netrc. Pure. */
 #pragma once
 

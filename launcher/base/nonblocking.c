@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/nonblocking.h"
 
 #include <errno.h>

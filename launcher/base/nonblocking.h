@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Reads and writes that never block, on a descriptor that the caller and the box may share.
  * O_NONBLOCK cannot be left on such a descriptor, because they would see it too.

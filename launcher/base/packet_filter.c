@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/packet_filter.h"
 
 #include <linux/filter.h>

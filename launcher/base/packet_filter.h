@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The socket filters of the box's network. They keep ordinary traffic away from the gateway's raw
  * sockets, and make a listener drop each SYN until the gateway sends it again with a mark. No

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Resolves absolute paths one link at a time, and avoids dead mounts. Callers own results. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/path_text.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Absolute paths as strings. Nothing here looks at a file. Callers own the results. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/policy_syntax.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The text of a policy file, split into keys and values, however it was typed or saved. Pure. */
 #pragma once
 

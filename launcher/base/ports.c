@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/ports.h"
 
 #include <stdlib.h>

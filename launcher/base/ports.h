@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Sets of TCP ports. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Starting and ending child processes. Failures set errno unless they are said to die. */
 #pragma once
 

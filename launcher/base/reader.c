@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/reader.h"
 
 struct reader reader_over(const void *bytes, size_t length)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The bounded byte reader behind every binary parser. Reading past the end yields zeros and sets
  * `failed`, which sticks, so a parser may read a whole structure and check once.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A word in an agent's settings, instructions or scripts that may name a file. */
 #pragma once
 

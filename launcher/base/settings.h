@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A flat list of keys and values, as read from another program's configuration. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Signals as events of the loop. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/stall.h"
 
 #include <errno.h>

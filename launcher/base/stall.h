@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Keeps a dead NFS server or FUSE daemon from stalling a start. A system call that waits for one
  * cannot always be interrupted, not even by SIGKILL, so a child process makes the first call.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A hash table from byte strings to pointers. It copies keys; callers own the values. */
 #pragma once
 

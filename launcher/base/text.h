@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A growable string, escaping for terminals and JSON, and small string helpers. */
 #pragma once
 

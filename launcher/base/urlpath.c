@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/urlpath.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Normalises a URL's path to the form that request rules match. Pure functions. */
 #pragma once
 

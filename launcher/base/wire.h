@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Numbers that IP, TCP and DNS fix. The eBPF program includes this too, so it includes nothing. */
 #pragma once
 

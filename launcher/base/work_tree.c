@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/work_tree.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds a work tree by the names of git's files. It reads none of them. */
 #pragma once
 

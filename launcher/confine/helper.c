@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The gateway and the inspector parse whatever the box sends, so they are built to lead nowhere
  * when taken over. Each comes here in a user namespace, with CAP_SYS_CHROOT and CAP_SETPCAP in it.

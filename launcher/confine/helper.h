@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Confines a helper that reads the box's bytes. */
 #pragma once
 

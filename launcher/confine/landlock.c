@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "confine/landlock.h"
 
 #include <errno.h>

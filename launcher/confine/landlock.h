@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The kernel's Landlock calls. Each function dies on failure, unless it returns a bool. */
 #pragma once
 

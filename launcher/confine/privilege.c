@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "confine/privilege.h"
 
 #include <linux/securebits.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Drops capabilities. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "confine/user_map.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Maps the one user and group of a user namespace that the caller has just made. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 $(LIBEXEC)/agentjail-desktop: $(call objects,launcher/desktop/client.c) $(O)/libbase.a
 	$(call link)
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-desktop: a box's xdg-open, xclip and wl-paste. It hands the request to the supervisor,
  * and protects nothing itself.

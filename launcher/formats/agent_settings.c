@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/agent_settings.h"
 
 #include <jansson.h>

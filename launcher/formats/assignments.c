@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/assignments.h"
 
 #include <ctype.h>

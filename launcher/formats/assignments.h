@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Visits the named values in JSON, TOML or NAME=VALUE lines, with their places in the file. It
  * accepts any bytes, since a file that its program would refuse may still hold a token. Pure.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/base_list.h"
 
 #include <inttypes.h>

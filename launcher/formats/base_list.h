@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The lists in which a store of changes remembers the host. docs/review.md gives the format. */
 #pragma once
 

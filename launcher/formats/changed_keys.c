@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/changed_keys.h"
 
 #include <fnmatch.h>

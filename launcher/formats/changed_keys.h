@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares two versions of an agent's settings. Pure. */
 #pragma once
 

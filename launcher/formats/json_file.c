@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/json_file.h"
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Pure functions on the JSON files that are copied into a home. */
 #pragma once
 

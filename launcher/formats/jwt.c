@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/jwt.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The claims of JSON Web Tokens. No signature is checked. Pure functions. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/login_check.h"
 
 #include <fnmatch.h>

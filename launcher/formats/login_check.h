@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Parses and compares login files, in the scanner. These functions are pure. */
 #pragma once
 

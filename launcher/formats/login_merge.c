@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/login_merge.h"
 
 #include <jansson.h>

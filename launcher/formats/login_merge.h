@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Merges the two copies of a JSON login, so that neither side undoes the other's changes. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/references.h"
 
 #include <ctype.h>

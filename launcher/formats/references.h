@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the words that may name a file. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/tokens.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the tokens in a .env file or a file of settings, as ranges of its bytes. Pure. */
 #pragma once
 

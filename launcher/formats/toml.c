@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Each function starts at `at` and returns the first byte that it did not use. */
 #include "formats/toml.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads TOML into dotted keys with text values, and writes it back. Pure. */
 #pragma once
 

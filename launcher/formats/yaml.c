@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/yaml.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the YAML that settings are written in, and JSON, into a flat list. Pure. */
 #pragma once
 

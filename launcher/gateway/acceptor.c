@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "gateway/acceptor.h"
 
 #include <errno.h>

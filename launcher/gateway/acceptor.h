@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Reads the sockets on which connections and datagrams arrive from the box. Each socket gets a
  * bounded share of a turn, and is paused while the supervisor or the kernel cannot keep up.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 GATEWAY_OBJECTS = $(call objects,launcher/gateway/*.c)
 GATEWAY_MAIN = $(O)/obj/launcher/gateway/main.o
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Caches the supervisor's positive answers in tables of a fixed size. */
 #pragma once
 

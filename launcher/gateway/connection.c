@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "gateway/connection.h"
 
 #include <netinet/tcp.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The life of a connection from the box: classify, check the first bytes, dial, relay, close. */
 #pragma once
 

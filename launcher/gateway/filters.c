@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "gateway/filters.h"
 
 _Static_assert((int)RELAY_BUFFER_SIZE == (int)HTTP_HEAD_LIMIT, "the relay must hold one head");

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The parsers that a connection's bytes may have to pass, as filters of its relay. */
 #pragma once
 

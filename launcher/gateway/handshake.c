@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "gateway/handshake.h"
 
 #include <stdlib.h>

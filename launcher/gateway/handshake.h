@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A listener would complete a handshake at once, so every allowed port would look open. Its filter
  * therefore drops a SYN, which a raw socket brings here. The SYN waits while the supervisor

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail-gateway: serves the box's DNS and connections. See proto/gateway_proto.h. */
 #include <sys/socket.h>
 #include <unistd.h>

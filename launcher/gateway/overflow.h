@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A connection takes two descriptors, and some machines allow a process too few for
  * GATEWAY_MAX_CONNECTIONS. On those, a gateway that is running out forks an overflow process, which

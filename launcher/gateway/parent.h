@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The gateway's link to the supervisor. In an overflow process it leads to the gateway. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's DNS server. It forwards nothing: the supervisor says which names exist. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "gateway/sniffer.h"
 
 #include "formats/net/packet.h"

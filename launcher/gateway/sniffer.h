@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reports the attempts that a raw socket of the box's network sees, and passes on its SYNs. */
 #pragma once
 

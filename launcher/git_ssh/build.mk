@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 $(LIBEXEC)/agentjail-ssh: $(call objects,launcher/git_ssh/client.c) $(O)/libbase.a
 	$(call link)
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-ssh: what git runs for ssh in a box under --push. It hands git's request to the relay
  * outside, and protects nothing itself.

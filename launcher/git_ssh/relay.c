@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-ssh-relay: carries one of git's conversations between a box and an ssh that the
  * supervisor runs. It holds back the commands of a push until the supervisor has judged them. Its

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the box's stand-in for ssh and the relay say to each other, over a stream socket. The client
  * sends a wire_request, and after WIRE_STARTED its input as it is. The relay sends frames.

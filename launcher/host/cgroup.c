@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/cgroup.h"
 
 #include <errno.h>

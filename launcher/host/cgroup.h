@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Groups in the cgroup2 tree, by descriptor. Failures set errno unless they fill in an error.
  *

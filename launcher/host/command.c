@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/command.h"
 
 #include <fnmatch.h>

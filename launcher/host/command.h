@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Shell commands that a policy has run outside the box, with the user's full rights. A box may have
  * written anything in the workspace, so nothing leads them there unless they name it themselves.

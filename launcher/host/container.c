@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/container.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a container's defaults keep a box from doing, and the settings that permit it. */
 #pragma once
 

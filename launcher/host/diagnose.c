@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/diagnose.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Turns the kernel's terse refusals during setup into their cause and its fix. */
 #pragma once
 

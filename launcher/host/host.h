@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one answer to "could a box have written this path?", and the only way for trusted code to
  * open a host path or find a program. scripts/lint-host-paths refuses the raw calls elsewhere.

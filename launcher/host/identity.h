@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Whom a box runs as. An ordinary user stays who they are. Root becomes the sudo user, else the
  * workspace's owner. If that is root too, the supervisor stays root and the box is "shifted": it

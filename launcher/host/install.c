@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/install.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Where this installation's own files are, found from the running executable. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/places.h"
 
 #include <errno.h>

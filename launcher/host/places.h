@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Where the user's things are, by HOME and the XDG variables. Nothing here creates a folder.
  * The constant strings last as long as the process; the caller owns the others.

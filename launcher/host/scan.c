@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/scan.h"
 
 #include <errno.h>

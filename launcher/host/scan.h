@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Gives jobs to agentjail-scanner, the confined process that reads what a box may have written.
  * The scanner is not trusted: its time and its reply are bounded, and record_take() checks each

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/shim.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A shim is a script that `agentjail shim` wrote. It starts the program of its name in a box. */
 #pragma once
 

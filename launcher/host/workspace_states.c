@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/workspace_states.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the workspaces for which agentjail keeps something. */
 #pragma once
 

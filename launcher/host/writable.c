@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each place that a box was given to write has a file in the state folder, named for its
  * path. A question costs one lookup for each folder on the path, however many runs there were, and

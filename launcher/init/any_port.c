@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A socket listens on one port, so an nftables rule of the box's namespace hands it the others. The
  * tproxy statement rewrites no packet, and an accepted socket's own address is what was dialled.

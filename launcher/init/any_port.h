@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* For --audit: one listener that gets the box's TCP connections to every port of every address. */
 #pragma once
 

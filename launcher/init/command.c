@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/command.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Executes the command, which is the last step of a start. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/exec_request.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Prepares a fork of init to start the command that `agentjail exec` asks for. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Rights are granted to inodes, and pass down through mount points. So one rule on the box's own
  * root lets it read exactly what the plan shows, one more for each writable entry completes the

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Landlock rules that repeat the mounts. They still hold if a descriptor leads out of the mounts,
  * or if a read-only flag is lost.

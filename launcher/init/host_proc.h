@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * --proc host. The kernel mounts no new /proc in a user namespace while parts of the present one
  * are masked, so the box gets a copy of that one. It lists the processes outside the box too.

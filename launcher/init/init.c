@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Init is a fork of the supervisor, and pid 1 of the box. The kernel shields it from the box's
  * signals, and being undumpable keeps the box from its memory and descriptors. When it ends, for

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's first process. It builds the root, confines itself and starts the command. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/limits.h"
 
 #include <inttypes.h>

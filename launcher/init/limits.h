@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Init applies these limits, which need no cgroup. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/mount.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The kernel's mount API, by descriptor. Failures set errno. */
 #pragma once
 

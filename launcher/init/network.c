@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/network.h"
 
 #include <errno.h>

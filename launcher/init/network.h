@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box's network namespace. It has only `lo`, and a local route for every address, so that a
  * listener there answers for any destination.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/overlay.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The copy-on-write views of --review. */
 #pragma once
 

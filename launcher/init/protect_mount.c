@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Mounts the protections. Every step is by descriptor, so a rename cannot redirect it. */
 #include <errno.h>
 #include <fcntl.h>

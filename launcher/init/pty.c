@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/pty.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's side of its terminal. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/reaper.h"
 
 #include <errno.h>

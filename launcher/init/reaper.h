@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Signals and reaps the command and its descendants. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One tmpfs, the stage, is mounted over the host's "/", where it hides nothing from a process that
  * is already there. It holds the new root and, beside that and out of the box's sight, the private

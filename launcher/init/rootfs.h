@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Builds the box's root from the plan's list of mounts. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "init/streams.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Descriptors 0 to 2 are all that a box inherits from the host. They must lead to nothing else. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/alpn.h"
 
 #include "base/reader.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The server chooses between HTTP/2 and HTTP/1.1 from what the client offers, as it would without
  * us. So both sides speak the same version, and a stream on one is a stream on the other.

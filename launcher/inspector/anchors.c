@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * OpenSSL 3 takes a third of a millisecond to parse a certificate, and a host trusts well over a
  * hundred. So the store gets only those in which the name of a wanted issuer occurs. That is just a

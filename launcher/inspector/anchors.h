@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The certificates that the host trusts, and the verification of servers against them. */
 #pragma once
 

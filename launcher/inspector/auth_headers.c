@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/auth_headers.h"
 
 #include <ctype.h>

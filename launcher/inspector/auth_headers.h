@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The placeholders and the credentials in a request's head. It does no I/O. */
 #pragma once
 

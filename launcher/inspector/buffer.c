@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/buffer.h"
 
 #include <stdlib.h>

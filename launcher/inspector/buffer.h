@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A queue of bytes that may be secret: growing leaves no copy of them behind. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 INSPECTOR_OBJECTS = $(call objects,launcher/inspector/*.c)
 INSPECTOR_MAIN = $(O)/obj/launcher/inspector/main.o
 INSPECTOR_PACKAGES = libssl libcrypto libnghttp2 jansson zlib

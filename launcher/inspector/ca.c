@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/ca.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The run's certificate authority. Its key is made in this process and never leaves it. */
 #pragma once
 

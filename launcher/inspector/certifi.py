@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Stands before the real certifi in a box whose TLS is inspected, and points it at the box's bundle."""
 
 import importlib.machinery

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/exchange.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One request of an HTTP/2 connection, and its response. Between its stream from the client and its
  * stream to the server, it is an HTTP/1.1 connection in memory. So every check is made by the same

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/filter.h"
 
 #include <stdlib.h>

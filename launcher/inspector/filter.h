@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A filter reads the body of a request before any of the request reaches the server, and may read
  * the reply before any of that reaches the client. The supervisor's verdict on the head chooses it

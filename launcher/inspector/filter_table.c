@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Each filter is in a file of its own, and has a row here. */
 #include "inspector/filter.h"
 #include "inspector/graphql_filter.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/graphql_filter.h"
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Passes a request only if its body is a GraphQL query, for the GRAPHQL-QUERY rules. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/http1.h"
 
 #include <string.h>

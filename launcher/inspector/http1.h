@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The HTTP of one inspected connection. It has a connection to the server to itself, and one
  * request in flight at a time. Within that the two directions are independent, so a server may

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An inspected connection that speaks HTTP/2 on both sides. Each side has a session of nghttp2, and
  * no frame passes from one to the other: each request is an exchange (exchange.h).

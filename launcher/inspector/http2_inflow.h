@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Spells the message that arrives on an HTTP/2 stream as HTTP/1.1, into the `in` of a stream in
  * memory. A body is always chunked, since trailers may follow it. The sender gets credit only for

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One HTTP/2 connection, to the client or to the server. */
 #pragma once
 

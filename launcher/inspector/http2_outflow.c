@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/http2_outflow.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the HTTP/1.1 message that was written to a stream in memory as HTTP/2's fields and data. */
 #pragma once
 

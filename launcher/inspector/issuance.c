@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/issuance.h"
 
 #include <jansson.h>

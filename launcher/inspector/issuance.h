@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Watches one exchange with a secret's host, and passes to issued.h the tokens that the host gives
  * for that secret. It changes nothing and does no I/O.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/issued.h"
 
 #include <openssl/sha.h>

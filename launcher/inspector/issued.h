@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tokens that hosts have issued for the run's secrets. Only their hashes are kept. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/keychain.h"
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Gemini CLI's encrypted file of credentials. It is "IV:TAG:CIPHERTEXT" in hex, under AES-256-GCM
  * with a key that scrypt makes from public words. Inside is {SERVICE: {ACCOUNT: TEXT}}.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/keystore.h"
 
 #include <openssl/evp.h>

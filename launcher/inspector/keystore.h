@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Java's truststore, in the JKS format that every version reads. It does no I/O. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A refresh with a placeholder waits for the supervisor, which either answers it or supplies the
  * real token and a socket. A good reply goes to that socket, whose other end stores it. Whatever

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the requests to a brokered login's token endpoint, and their replies. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail-inspector: ends TLS and reads each request. See proto/inspector_proto.h. */
 #include <errno.h>
 #include <sys/socket.h>

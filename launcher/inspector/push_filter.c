@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/push_filter.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Holds back a POST to git-receive-pack until the supervisor has judged its commands. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/push_notes.h"
 
 #include <string.h>

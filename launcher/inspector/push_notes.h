@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The confined side of the notes about a push (proto/push_proto.h). The ssh relay uses it too. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Replaces strings in a stream that arrives in chunks. Pure functions. */
 #pragma once
 

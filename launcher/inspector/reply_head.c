@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/reply_head.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Reads the head of an HTTP/1 reply as leniently as curl does, and rewrites it in the usual form,
  * so that the client cannot read it differently. It does no I/O.

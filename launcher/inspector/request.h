@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads requests from the client, asks the supervisor about each, and forwards it. */
 #pragma once
 

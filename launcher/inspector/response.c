@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A body from a host without secrets passes unchanged. From a host with secrets, every byte is
  * searched for them. A secret may span chunks, so the body is chunked anew. If a placeholder and

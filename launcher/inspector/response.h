@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Forwards the server's responses to the client, and redacts secrets in them. */
 #pragma once
 

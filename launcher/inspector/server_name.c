@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/server_name.h"
 
 #include <openssl/x509v3.h>

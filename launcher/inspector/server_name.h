@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Whether a server's certificate is for the origin, by curl's rules where OpenSSL's are narrower.
  */
 #pragma once

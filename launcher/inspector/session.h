@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The inspected connections: opening them, driving them and ending them. */
 #pragma once
 

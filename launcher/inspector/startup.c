@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/startup.h"
 
 #include <openssl/crypto.h>

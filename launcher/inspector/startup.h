@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The start of a helper that runs OpenSSL. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/stream.h"
 
 #include <openssl/err.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One socket, with or without TLS, as two queues of plain bytes. Writing never fails or blocks:
  * the writer looks at stream_is_full() first, and a broken stream swallows what it is given.

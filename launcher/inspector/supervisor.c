@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/supervisor.h"
 
 #include <signal.h>

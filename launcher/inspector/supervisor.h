@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The inspector's queue to the supervisor. The process exits when that ends. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "inspector/tls.h"
 
 #include <openssl/err.h>

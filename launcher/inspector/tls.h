@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The TLS settings of the two sides. */
 #pragma once
 

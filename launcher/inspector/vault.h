@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The run's secrets, by id. Sets of them are masks. */
 #pragma once
 

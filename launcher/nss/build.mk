@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # These are loaded into browsers, which have no sanitizer's runtime.
 NSS_FLAGS = $(filter-out -fsanitize% -static% -pie -fPIE,$(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS))
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A read-only PKCS #11 token with two objects: the run's CA, and NSS's record that it may vouch for
  * servers. It is how a browser trusts the CA without any database holding it.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the two libraries need of PKCS #11 and of NSS. Both run in the box, inside a browser. */
 #pragma once
 

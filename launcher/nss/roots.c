@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Takes the place of libnssckbi.so, the module of root certificates that Chromium and other users
  * of the system's NSS load. It has NSS load ca.c as well, in memory only, and then hands over to

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/briefing.h"
 
 #include <fcntl.h>

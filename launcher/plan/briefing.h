@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Tells an agent's model that it is in a box. The box's view of the user's own instruction file
  * gets a few more lines; the real file is not touched.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Both browsers take certificates from NSS's modules, and nss/ca.c is a module that holds the CA.
  * Chromium loads the system's libnssckbi.so, which nss/roots.c covers. Firefox loads the modules

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Makes Chromium and Firefox trust the run's CA. They read neither the CA variables nor a bundle.
  */
 #pragma once

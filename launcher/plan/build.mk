@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 $(LIBEXEC)/agentjail-git $(LIBEXEC)/agentjail-edit: $(LIBEXEC)/%: launcher/plan/%
 	$(INSTALL) -Dm755 $< $@
 

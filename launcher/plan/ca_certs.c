@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Programs find their CAs through variables or in the system's bundle, so inspection covers both.
  * A variable cannot be set once the command runs. So a run that does not inspect yet points the

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The CA certificates that the host and the box trust: which variables name them, how they are
  * read, and what the box gets. supervisor/inspect/inspect_trust adds the run's own CA.

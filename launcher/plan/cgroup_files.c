@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box has a cgroup namespace, so its /proc/self/cgroup says "/". The group is therefore mounted
  * where a runtime expects the top of the tree, as in a container. It is the real file system and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Shows the box its own cgroup, read-only. Java, Node, Rust and .NET size themselves by it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/confined_program.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Runs another program, such as diff or git, on what a box wrote. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/custom_filter.h"
 
 #include <fcntl.h>

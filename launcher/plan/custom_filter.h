@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A profile of the user's own, in Docker's JSON. A helper compiles it, so that only it links
  * libseccomp. */
 #pragma once

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/desktop_plan.h"
 
 #include <unistd.h>

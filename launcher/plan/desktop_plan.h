@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Gives a box whose input is a terminal its stand-ins for xdg-open, xclip and wl-paste. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/enclosing.h"
 
 #include "base/path.h"

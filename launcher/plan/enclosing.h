@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Hides a folder above the workspace, while the workspace itself stays in the box. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/environment.h"
 
 #include <fnmatch.h>

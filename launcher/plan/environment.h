@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's variables: who the user is, and what the policy passes or sets. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/etc.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The files of /etc that a box gets instead of the host's. */
 #pragma once
 

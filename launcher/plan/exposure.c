@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/exposure.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Judges host paths that agentjail finds for itself, by following PATH or a link, and that the user
  * therefore never asked to show.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/file_search.h"
 
 #include <stdlib.h>

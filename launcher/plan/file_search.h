@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Has the scanner search the workspace for files. Each function dies if it fails. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/git_credentials.h"
 
 #include <string.h>

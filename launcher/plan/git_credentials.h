@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Has the box's git send placeholders: those of the run's secrets, and those of --push. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The user's git settings that cannot simply be copied: those from the environment, and those for
  * signing and for hooks, which name files. It also reports what the box's git will lack.

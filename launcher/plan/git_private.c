@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/git_private.h"
 
 #include <errno.h>

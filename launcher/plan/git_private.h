@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Gives the box a private copy of each repository's config. A symlink to the copy is mounted on the
  * real file. git follows it before it locks and renames, so every command writes the copy.

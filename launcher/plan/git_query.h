@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks the user's own git about the workspace. It runs confined, since a box wrote there. */
 #pragma once
 

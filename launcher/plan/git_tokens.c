@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/git_tokens.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Brokers the credentials in a repository's config: an extraHeader, as CI checkouts leave, and a
  * token in a remote's URL. The private copy lacks them, and all of a workspace's boxes share that.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/git_user.h"
 
 #include "base/path.h"

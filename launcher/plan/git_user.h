@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The user's git settings and ignore rules, as the box gets them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lets the box's git work around protected files. The script agentjail-git says how. */
 #pragma once
 

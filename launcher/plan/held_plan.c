@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box gets each copy read-only under PLAN_RUN_DIR, and the protection mounts a writable clone
  * of that. So the protection can be mounted again from inside the box's mount namespace.

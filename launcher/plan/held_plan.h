@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The part of a plan that gives each held path its private copy. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/held_scope.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Whose held files and git settings this process works on. Plain boxes share the workspace's. Each
  * review has its own, since reviews could pass messages through shared ones. They are kept beside

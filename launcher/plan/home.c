@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Configuration is mounted on a place in the private home, not on the real file. So when the host
  * saves that file by rename, the mount stays, and the box goes on reading the old contents.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Plans the private home. supervisor/home/ creates and fills it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A POSIX lock, since it changes its mode atomically, and no child that outlives us inherits it. */
 #include "plan/home_lock.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Tells the first box in a kept home from those that start while it runs. Only the first may
  * replace the home's files, and the others wait until it has done so.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/layout.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Turns a policy into a plan. */
 #pragma once
 

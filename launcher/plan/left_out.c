@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/left_out.h"
 
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Records the caller's variables and files that matter to a tool, and that the box does not get. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Masking: a file enters the box with a placeholder where each token was. The scanner says where
  * the tokens are, and this module decides what becomes of each and remembers it for the run.

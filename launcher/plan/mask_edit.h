@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Turns a box's edit of a masked .env file into the host's new contents. */
 #pragma once
 

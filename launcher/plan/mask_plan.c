@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/mask_plan.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Decides which files are masked or hidden for the tokens in them. A file that enters the private
  * home is replaced there. One that the box sees where it lies is covered by a protection.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The plan: everything that a box will see, as a list. Planning reads the host and changes nothing,
  * so `explain` prints the very plan that a run executes. It lasts as long as the process.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each browser is mounted by itself. Playwright's MCP server keeps its profiles, with the user's
  * cookies, in the same folder, and the box must be able to install another version there.

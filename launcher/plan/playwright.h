@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Shows the browsers that Playwright has downloaded, read-only. */
 #pragma once
 

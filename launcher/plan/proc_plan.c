@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/proc_plan.h"
 
 #include "base/report.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's /proc, and what cannot be had together with --proc host. */
 #pragma once
 

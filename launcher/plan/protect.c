@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/protect.h"
 
 #include <errno.h>

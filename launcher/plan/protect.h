@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Protections: the mounts that protect, hide and pin paths, on top of the plan's bind mounts. */
 #pragma once
 

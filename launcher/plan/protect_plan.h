@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides what to protect. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remote.h"
 
 struct destination remote_place_of(const char *host, uint16_t port)

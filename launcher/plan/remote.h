@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The workspace's remotes under --push, and how the user's git signs in to them. All of it lasts as
  * long as the process. A field that may hold a credential is from secret_value_keep().

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remote_login.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the user's git sends to a remote over HTTP in order to sign in. */
 #pragma once
 

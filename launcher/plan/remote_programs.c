@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remote_programs.h"
 
 #include <stdlib.h>

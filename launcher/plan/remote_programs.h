@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * How the user's credential helpers and ssh are run for a remote. A box decides when they run, so
  * they get the settings as they were at the start, and nothing that leads into the workspace.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remote_trust.h"
 
 #include <errno.h>

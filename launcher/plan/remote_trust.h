@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Keeps what a box wrote in git's config from choosing what --push runs, and where it signs in. */
 #pragma once
 

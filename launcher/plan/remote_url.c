@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remote_url.h"
 
 #include <ctype.h>

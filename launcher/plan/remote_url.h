@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the URL of one of the workspace's remotes as git does. Pure. */
 #pragma once
 

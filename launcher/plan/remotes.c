@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/remotes.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds the workspace's remotes for --push. The user's own git is asked once, before the box
  * exists, so nothing that the box changes counts.

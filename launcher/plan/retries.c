@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/retries.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Some package managers take a refusal for a fault of the network, and wait minutes between tries.
  * In a box they give up within seconds.

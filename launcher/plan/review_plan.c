@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/review_plan.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The part of a plan that makes the workspace copy-on-write under --review. */
 #pragma once
 

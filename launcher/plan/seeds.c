@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/seeds.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The files that a policy writes into the box: "write" lines, and what presets carry in. */
 #pragma once
 

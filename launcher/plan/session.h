@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Settles the user, the workspace and the policy, in the same way for a run and a subcommand. */
 #pragma once
 

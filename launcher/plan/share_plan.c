@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/share_plan.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Plans one more path for a box that is running. A share is a small plan of its own: the symlinks
  * that lead to the path, a MOUNT_PIN for each writable folder in it that the box has already and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/ssh_agent.h"
 
 #include <stdlib.h>

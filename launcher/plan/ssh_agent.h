@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Passes the caller's ssh-agent into the box, under --ssh-agent. */
 #pragma once
 

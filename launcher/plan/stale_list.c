@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/stale_list.h"
 
 #include <errno.h>

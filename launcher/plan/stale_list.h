@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The stale files of a workspace: protected ones that git has changed in the index only. The list
  * is the file "stale" in the workspace's state, a series of stale_file records.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/survey.h"
 
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Has the scanner read git's files for the plan. The same process later takes the baseline and does
  * the audit. Each function dies if the scanner fails.

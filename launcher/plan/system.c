@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A path is the user's if the user owns it, or can read it only through a group. Reading all of
  * /usr would take seconds, so such paths are found in two ways. The way to each place that the user

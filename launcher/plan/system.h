@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The system folders that every box sees, less what belongs to the user in them. */
 #pragma once
 

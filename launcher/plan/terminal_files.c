@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/terminal_files.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the user's terminal and shell need, beyond the variables in profiles/base. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A tool is a folder on PATH, or a program that the command or a link in such a folder leads to.
  * The policy's `toolchain` lines say what else each needs: a path that starts with ".." is taken

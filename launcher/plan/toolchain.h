@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Shows the toolchains on the box's PATH, and the command's own package. */
 #pragma once
 

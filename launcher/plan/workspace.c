@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/workspace.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the workspace, and refuses a folder that is unfit to be one. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/agent.h"
 
 #include <errno.h>

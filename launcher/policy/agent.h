@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The keys with which a profile fits a run to its agent. See options.c for their form. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/agent_setup.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The keys that say where the rest of an agent's setup is. See options.c for their form. */
 #pragma once
 

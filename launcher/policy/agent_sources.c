@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/agent_sources.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Reads an agent's settings as the agent will: from the files, defaults and options that the
  * profile's settings-file and settings-value lines list, lowest precedence first.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/apply.h"
 
 #include <stdlib.h>

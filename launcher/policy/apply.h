@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Applies lines to a policy, along with the presets that their rules name by "@NAME". */
 #pragma once
 

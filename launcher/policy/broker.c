@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/broker.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Turns a credential that was found on the host into a secret of the run. Code that loads the
  * policy or makes the plan gives the box the placeholder instead. The inspector puts the value back

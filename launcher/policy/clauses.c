@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/clauses.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Cuts the value of a profile's line at its keywords, such as "FILE as jsonc with --settings". */
 #pragma once
 

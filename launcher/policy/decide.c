@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/decide.h"
 
 #include "base/text.h"

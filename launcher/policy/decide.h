@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The verdicts on what leaves a box. Each is a pure function of its arguments: this module keeps no
  * state, logs nothing and makes no system call.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/difference.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The ways in which a box will differ from the user's own shell. Any code that loads the policy or
  * makes the plan records them here. `explain` lists them all under "Left out".

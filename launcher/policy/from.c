@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/from.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --from, which the run reads from the policy's lines. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/history.h"
 
 #include <errno.h>

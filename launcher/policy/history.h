@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The folder of past runs. Each run has one file there: RUN.jsonl, which is its log, or RUN.link,
  * one line of JSON that says where --log sent it. A run holds a shared flock() on that file for

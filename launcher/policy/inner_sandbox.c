@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each sandbox-key line is a toggle. The last source that has one of its keys sets it, and the
  * sandbox is on if any toggle is on.

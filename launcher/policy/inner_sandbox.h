@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Chooses the nested filter for an agent whose own sandbox is on. The profile's lines say where the
  * agent looks, lowest precedence first. See agentjail.conf(5) for their form.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/limit.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Limits, and the amounts in which people write them: 90s, 1h30m, 512M, 1.5. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/load.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the layers of policy files and the command line, and applies them in order. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/login_spec.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a profile says about a login file's tokens. With any of it, the login is brokered. */
 #pragma once
 

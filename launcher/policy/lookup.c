@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/lookup.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The lookups that are not simply for a name's address. Pure functions, as in decide.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/machine.h"
 
 #include <errno.h>

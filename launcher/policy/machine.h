@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The machine's own policy: its folder, and the keys that it locks. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/misread.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds lines that parse, but do not mean what they seem to. One that seems to protect something is
  * an error. Any other gets a warning (see difference.h), so that files which once loaded still do.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What misread.c asks about one line. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An absent path can be protected, so one that is misread would silently protect nothing. A path
  * that exists is always taken as it is written.

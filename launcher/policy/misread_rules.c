@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Almost any word is a valid host name, so a file, a command or a phrase parses as rules. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/options.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The one table of options. It drives the command line, policy files, --help and completion. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/panel_key.h"
 
 #include <string.h>

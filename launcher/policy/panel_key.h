@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --panel-key. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/placeholders.h"
 
 #include <fcntl.h>

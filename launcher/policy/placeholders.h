@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Programs save the key that they are given, or that the user approved it. So where the home is
  * kept, a workspace's placeholders are kept too. They are worthless outside a box.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * All that a run may do: the command line and the policy files, merged into one struct.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/profile.h"
 
 #include <string.h>

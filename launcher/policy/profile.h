@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the files that make up a profile. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Follows an agent to the model provider that its variables and settings choose: allows the host,
  * and brokers the key to it. See agentjail.conf(5) for the form of the profile's lines.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/provider_check.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Records what an agent would lack at its provider, with the options that mend it. */
 #pragma once
 

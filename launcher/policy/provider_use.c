@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/provider_use.h"
 
 #include <ctype.h>

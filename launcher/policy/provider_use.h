@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One of a profile's provider lines, as it applies to the agent's settings. */
 #pragma once
 

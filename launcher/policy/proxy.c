@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/proxy.h"
 
 #include <stdio.h>

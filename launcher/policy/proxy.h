@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Upstream proxies: their URLs and NO_PROXY lists. Pure: no system calls. */
 #pragma once
 

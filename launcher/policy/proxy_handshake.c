@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* SOCKS5 is RFC 1928, and its login RFC 1929. */
 #include "policy/proxy_handshake.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks a proxy for a tunnel, with HTTP's CONNECT or with SOCKS5. Pure: it does no I/O. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/proxy_route.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which upstream proxy, if any, a connection goes through. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/push.h"
 
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --push: which changes a box may make to a remote's refs. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/registries.h"
 
 #include <stdlib.h>

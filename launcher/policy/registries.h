@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A preset's "learn = TOOL", which the helper agentjail-registries carries out. */
 #pragma once
 

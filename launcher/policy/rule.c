@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/rule.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One egress rule, and the grammar in which people write them. Pure: no system calls. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/ruleset.h"
 
 #include <stdlib.h>

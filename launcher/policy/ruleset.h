@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The egress rules of a run, indexed so that a decision costs the same however many there are. */
 #pragma once
 

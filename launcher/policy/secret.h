@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a policy says about secrets: where each value comes from, and where it may be sent. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/secret_host.h"
 
 #include <string.h>

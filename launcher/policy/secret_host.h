@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The form in which a secret's host is written. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/secret_value.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The real values of secrets, and the placeholders that stand for them. */
 #pragma once
 

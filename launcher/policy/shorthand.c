@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/shorthand.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Keys that stand for lines of other keys: ro-try, rw-try and env-file. */
 #pragma once
 

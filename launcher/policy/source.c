@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/source.h"
 
 #include <errno.h>

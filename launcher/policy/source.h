@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Turns policy files into lines, and finds the files that ship with agentjail. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/suggest.h"
 
 #include <string.h>

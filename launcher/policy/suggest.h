@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tightest rule that would let a refused lookup or connection through. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/token_shape.h"
 
 #include <stdlib.h>

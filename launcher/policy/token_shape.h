@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a policy says about tokens in files: their shapes, their hosts, and which files to search.
  */
 #pragma once

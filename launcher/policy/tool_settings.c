@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/tool_settings.h"
 
 #include <stdlib.h>

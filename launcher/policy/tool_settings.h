@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Gives a box the user's settings for a package manager although no preset names it, so that its
  * safety settings and its mirror hold. No host is allowed, and no credential is brokered.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The workspace's own policy file. Anyone who can change the repository can write it, so it counts
  * in full only while its bytes equal a copy that the user approved, kept in the state folder.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/untrusted.h"
 
 #include "host/scan.h"

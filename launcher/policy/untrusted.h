@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Has the scanner parse the files that a box may have written. The first call starts it, and later
  * calls share it. Each dies, naming the file, if the scanner fails.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "policy/values.h"
 
 #include <ctype.h>

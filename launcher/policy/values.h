@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The parsers of option values. Each is an `apply` function for the table in options.c. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/audit_proto.h"
 
 enum {

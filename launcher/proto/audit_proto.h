@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The records of the jobs that one scanner does for a run, in this order:
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/control_proto.h"
 
 #include <inttypes.h>

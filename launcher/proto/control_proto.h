@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The socket through which subcommands such as `ps` and `allow` reach a running box.
  *

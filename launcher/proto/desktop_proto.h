@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Between the stand-ins for xdg-open and the clipboard's tools, and the supervisor. A connection
  * carries one request: its kind, an address for DESKTOP_OPEN, and a NUL. The reply is one byte of

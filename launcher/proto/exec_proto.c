@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/exec_proto.h"
 
 #include <string.h>

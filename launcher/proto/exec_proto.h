@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The channel between `agentjail exec` and the leader of its command in the box: a SOCK_SEQPACKET
  * pair, which the supervisor only hands on.

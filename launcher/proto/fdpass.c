@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/fdpass.h"
 
 #include <errno.h>

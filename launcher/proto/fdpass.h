@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Datagrams with descriptors over a Unix socket. Failures set errno. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/file_change.h"
 
 #include <fnmatch.h>

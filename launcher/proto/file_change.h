@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One difference between a changed tree and the host: what the scanner finds, and `apply` does. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/gateway_link.h"
 
 #include "base/report.h"

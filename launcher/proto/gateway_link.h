@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The gateway's protocol on a message queue. Messages are batched, so flush `queue` on each turn.
  */
 #pragma once

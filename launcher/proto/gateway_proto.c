@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/gateway_proto.h"
 
 bool gateway_is_valid(const struct gateway_message *message)

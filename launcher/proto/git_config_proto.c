@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/git_config_proto.h"
 
 #include "base/hostname.h"

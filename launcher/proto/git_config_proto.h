@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * SCANNER_GIT_CONFIG parses the bytes of one git config, and opens no file.
  *

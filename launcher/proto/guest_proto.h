@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the shim and the guest's init say to each other. The guest connects to GUEST_LINK and gets
  * a guest_setup. From then on both send init_messages: INIT_SIGNAL one way; INIT_STOPPED and

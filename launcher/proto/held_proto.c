@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/held_proto.h"
 
 #include <limits.h>

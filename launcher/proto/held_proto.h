@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The scanner's job for held paths. SCANNER_HELD takes a held_request, and then each held_path with
  * its marks. For each it returns the held_changes and then one held_result.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/home_proto.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The records of the scanner's jobs on the files of a home. */
 #pragma once
 

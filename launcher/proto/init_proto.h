@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The messages between the supervisor and the box's init. gVisor's guest uses some of them too. */
 #pragma once
 

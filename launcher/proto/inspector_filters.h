@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The filters that a verdict can name. See inspector/filter.h. */
 #pragma once
 

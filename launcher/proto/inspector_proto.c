@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/inspector_proto.h"
 
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the inspector and the supervisor say to each other: datagrams of a fixed head and three
  * strings. As with the gateway, the inspector parses and the supervisor decides.

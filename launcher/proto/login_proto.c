@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/login_proto.h"
 
 enum {

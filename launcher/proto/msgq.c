@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/msgq.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one message queue: datagrams with descriptors on a SOCK_SEQPACKET socket, served by the loop.
  * Neither side can block the other, and a peer that stops reading is cut off. Messages may hold

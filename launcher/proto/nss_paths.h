@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Where plan/browser_trust puts the files that the libraries of nss/ open in the box. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/protection.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A protection is a mount that makes a path read-only, holds or hides it, or pins it in place. */
 #pragma once
 

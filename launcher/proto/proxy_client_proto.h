@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the supervisor and the proxy client say to each other, one struct to a datagram. The proxy
  * client stands between a connection and the user's proxy where their bytes differ: it speaks TLS

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The notes (INSPECTOR_NOTE) by which the supervisor judges a push. They go to and from the
  * inspector's filter for HTTP, and the relay for ssh. A note's `flags` holds its kind.

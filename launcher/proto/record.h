@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Typed records, in which the scanner gets its jobs and returns its findings. A table of fields
  * describes a struct. Decoding checks every field against its type and limit, so the code that

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The scanner's job SCANNER_REFERENCES, which takes no descriptors. The request is any number of
  * struct reference_rule, then of struct reference_scope, and a references_request. The reply is a

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What agentjail and agentjail-registries say to each other, as records on pipes.
  *

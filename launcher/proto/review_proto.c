@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/review_proto.h"
 
 #include <limits.h>

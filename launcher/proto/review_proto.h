@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The scanner's jobs for stored changes. The descriptors of the first job are folders that together
  * hold the store and every layer.

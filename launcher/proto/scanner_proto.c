@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/scanner_proto.h"
 
 #include "base/report.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What agentjail and the scanner say to each other, over a stream socket. A request is a
  * scanner_request with its descriptors, and then `length` bytes of records. The reply is any number

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The scanner's job SCANNER_SETTINGS, which takes no descriptors. A settings_request gets any
  * number of struct setting, and a settings_policy gets any number of struct syntax_line. Each reply

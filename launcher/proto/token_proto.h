@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The records of the scanner's jobs that find tokens, and the files that hold them. */
 #pragma once
 

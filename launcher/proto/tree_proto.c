@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proto/tree_proto.h"
 
 #include <limits.h>

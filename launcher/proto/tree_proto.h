@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * SCANNER_TREE lists the names that a snapshot covers. The request has any tree_hint records, of
  * which the first for a path counts, and then the tree_root ones, the workspace first. The reply

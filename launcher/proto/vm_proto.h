@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the host and a virtual machine's init say to each other, over tiers/vm/link.h. */
 #pragma once
 

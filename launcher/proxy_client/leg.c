@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "proxy_client/leg.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The last leg of each connection: from the gateway or the inspector to the proxy. */
 #pragma once
 

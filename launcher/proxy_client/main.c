@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail-proxy-client: talks to the user's proxy. See proto/proxy_client_proto.h. */
 #include <string.h>
 #include <sys/socket.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* apt's sources. The box sees them in /etc as they are, and needs only somewhere to keep lists. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks a package manager for its default. That can take longer than all the rest of a start. */
 #include <string.h>
 #include <time.h>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 REGISTRY_MAIN = $(O)/obj/launcher/registry/main.o
 
 $(O)/libregistry.a: $(filter-out $(REGISTRY_MAIN),$(call folders,registry))

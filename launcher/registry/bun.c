@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Bun's configuration. */
 #include <stdlib.h>
 #include <string.h>

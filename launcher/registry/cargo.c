@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* cargo's configuration: its registries, their tokens, and the sources that replace others. */
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/carry.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Carries a tool's own configuration into the box: whole files and variables, less their
  * credentials. A reader says what to carry, and brokers credentials with discover_token() or

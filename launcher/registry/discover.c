@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/discover.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the readers of package managers' configuration share. A failure calls die(), whose message
  * goes to agentjail as the reply. No message may hold a credential.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Go's settings, its module proxies, and its checksum database. */
 #include <string.h>
 

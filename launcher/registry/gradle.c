@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Gradle's properties and init scripts, with the repositories and logins in them. */
 #include <errno.h>
 #include <stdlib.h>

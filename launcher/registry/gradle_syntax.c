@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/gradle_syntax.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds repositories and credentials in Gradle's init scripts, in Groovy or Kotlin. Pure.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/hard_links.h"
 
 #include <fnmatch.h>

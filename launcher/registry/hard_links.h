@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Outside a box, some tools install a package by hard-linking its files to a cache that all the
  * user's projects share. A box that writes such a file in place writes the cache too.

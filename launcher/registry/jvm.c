@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/jvm.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What Maven and Gradle have in common. "learn = maven" reads the configuration of both. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Settings that name something on the user's machine, which a box may not have. */
 #pragma once
 

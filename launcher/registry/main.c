@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-registries: turns the user's configuration of a package manager into policy lines. It
  * has the user's rights, and reads no file that a box can write. See proto/registry_proto.h.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Maven's settings: mirrors and profiles' repositories, with the logins of their servers. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The bytes are a salt, the length of a filler, AES-128-CBC ciphertext, and the filler. */
 #include "registry/maven_cipher.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The passwords that `mvn --encrypt-password` makes, in Maven 3. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/node.h"
 
 #include <ctype.h>

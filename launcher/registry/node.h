@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the readers for npm, pnpm, Yarn and Bun share. These tools use the same registries, and all
  * but Yarn 2 and later read npm's files, so one preset serves them all.

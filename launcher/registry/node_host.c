@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The settings of npm, pnpm, Yarn and Bun that name something which a box does not have. */
 #include <string.h>
 

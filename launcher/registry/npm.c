@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* npm's configuration. It also leads the readers for pnpm, Yarn and Bun; see node.h. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* pip's configuration. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* pnpm's configuration, and the place of its store. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Poetry's configuration. A project names its sources, and may not say where a credential goes. So
  * a login is brokered only if the user's own "repositories" setting has a URL under the same name.

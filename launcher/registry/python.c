@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/python.h"
 
 #include <string.h>

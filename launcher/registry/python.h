@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The Python tools of "learn = pip". Each has its own configuration, and ignores the others'. */
 #pragma once
 

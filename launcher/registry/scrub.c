@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "registry/scrub.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Takes the credentials out of a configuration file, and leaves every other setting as it is
  * written. Pure. It knows no grammar in full, so it serves INI, TOML, YAML, properties and XML.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Package managers' configuration files. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The file is only searched for words, so nothing in it enters a box or a message. */
 #include <ctype.h>
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* uv's configuration, and the logins that `uv auth login` stored. */
 #include <fnmatch.h>
 #include <stdlib.h>

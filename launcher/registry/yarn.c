@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The configuration of Yarn 1, that of later versions, and Corepack's, which starts both. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A literal hunk is a zlib stream in base 85. Stored blocks need no compressor. */
 #include "review/binary_patch.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's binary patch, which also serves for text that is not safe to print. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Has the scanner compare held paths with the host, and checks what it returns. */
 #pragma once
 

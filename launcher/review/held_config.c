@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/held_config.h"
 
 #include <errno.h>

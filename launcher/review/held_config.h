@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The git settings that a workspace's boxes changed, and that wait for `apply --held`. */
 #pragma once
 

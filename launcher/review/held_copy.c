@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/held_copy.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Writes the private copy of a held path. A box may be at work in it, so no symlink is followed.
  * Failures set errno.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One held change, as the lists and the summary show it. */
 #pragma once
 

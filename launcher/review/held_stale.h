@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * git's version of a stale file (see plan/stale_list.h) is a held change. It waits in git's index.
  * A file is stale until it changes on the host, or the index has its contents again.

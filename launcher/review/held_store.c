@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/held_store.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A workspace's held files on disk. docs/review.md gives the format. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/patch.h"
 
 #include <errno.h>

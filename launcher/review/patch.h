@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A review's changes as a patch, in git's format. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * First every new file is written, under a number, into a staging folder at the top of its layer,
  * so that a full disk changes nothing. Then each is renamed into place, so that a name always holds

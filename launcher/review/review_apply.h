@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Carries a review's changes over to the host. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The last commit is made by the host's git, with a scratch index and the overlay's upper folder as
  * its work tree, so that line endings and modes come out as from `git add`.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Turns a review into a branch: the box's commits, and one more for what it did not commit. */
 #pragma once
 

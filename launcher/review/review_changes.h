@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Has the scanner compare a review's layers with the host. The scanner is not trusted, so each
  * change is checked here, and it is this module that withholds protected paths.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/review_check.h"
 
 #include <ctype.h>

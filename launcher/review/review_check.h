@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What overlayfs cannot do, found before a --review run rather than in the middle of it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/review_commands.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What `diff`, `apply` and `discard` do to a review. Each reports on stderr, and dies on failure.
  */
 #pragma once

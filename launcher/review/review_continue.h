@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * --from: a new run takes up a pending review. The review keeps its id and its start, so to `apply`
  * its runs are one long run.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Runs the host's git on a review. Whatever parses the box's objects or index is confined, and what
  * it prints enters a repository only through the checks that a fetch from a stranger would get.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The commit that a review began at, and the one that its box ended at. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git is shown a work tree that holds nothing but the ignore files, so it needs no overlay. */
 #include "review/review_ignore.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which files git ignored in the box. */
 #pragma once
 

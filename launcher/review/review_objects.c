@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/review_objects.h"
 
 #include <fcntl.h>

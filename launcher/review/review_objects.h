@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's commits build on the host's objects, which a `git gc` may have pruned since. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/review_packs.h"
 
 #include <fcntl.h>

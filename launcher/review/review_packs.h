@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Brings the box's git objects to the host, without those that the host has already. */
 #pragma once
 

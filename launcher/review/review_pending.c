@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/review_pending.h"
 
 #include <errno.h>

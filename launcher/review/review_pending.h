@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which of a workspace's pending reviews a command means, and how the others are kept in view. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Pending reviews on disk. docs/review.md gives the format. They last as long as the process. */
 #pragma once
 

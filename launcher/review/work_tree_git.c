@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/work_tree_git.h"
 
 #include <stdlib.h>

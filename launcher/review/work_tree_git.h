@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks the host's git about a work tree that a box could write. Callers own the results. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The jobs that find what a mount could not prevent. See proto/audit_proto.h. */
 #pragma once
 

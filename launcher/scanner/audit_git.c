@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/audit_git.h"
 
 #include <stdlib.h>

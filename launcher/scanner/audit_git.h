@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The audit of git repositories that no protection covers. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/audit_index.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The audit of git's indexes. `git status` enters each repository that an index lists, and obeys
  * its config; `git checkout` writes what an index holds, protected paths included.

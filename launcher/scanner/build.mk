@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 SCANNER_MAIN = $(O)/obj/launcher/scanner/main.o
 SCANNER_PACKAGES = jansson zlib
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The seccomp filter alone keeps the scanner from changing anything, on every kernel. Landlock then
  * limits what it can read.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* How the scanner gives up its rights, in two stages. Each dies on failure. */
 #pragma once
 

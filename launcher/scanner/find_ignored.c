@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lists what patterns in git's ignore syntax match. It enters only folders in which one could. */
 #include <errno.h>
 #include <fcntl.h>

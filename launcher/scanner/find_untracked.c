@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds untracked files by name without walking the tree. git's index names the project's folders.
  * The first of those, and those that hold a package, are listed; in the rest two names are tried.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The job that parses one git config. See proto/git_config_proto.h. */
 #pragma once
 

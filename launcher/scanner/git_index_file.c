@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/git_index_file.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the index of a work tree, whatever its form and its kind of object id. */
 #pragma once
 

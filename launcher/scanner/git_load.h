@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds and reads git's config files, with their includes. */
 #pragma once
 

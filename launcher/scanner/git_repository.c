@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/git_repository.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds a work tree's git folders. An earlier box may have written any pointer on the way. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the files that the command line in a git setting names. It reads no file. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/git_signing.h"
 
 #include <fcntl.h>

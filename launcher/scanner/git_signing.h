@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds how the user's git signs commits, and the public files that it needs for that. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Lists the files that decide what git runs. The survey follows every pointer
  * and include, whoever wrote it and whatever its condition: a protection can only take access away.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The jobs that read git's files for the plan. See proto/audit_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the user's git settings and rules for the box. agentjail decides which files may enter. */
 #include "scanner/git_user.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The part of the survey that reads the user's own git files. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/git_worktrees.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Linked worktrees that are audited without mounts. Protecting a worktree takes five mounts and
  * some hundred system calls, so only those in use get that. The others are called idle.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/home_jobs.h"
 
 #include "formats/changed_keys.h"

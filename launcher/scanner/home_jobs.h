@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The scanner's jobs on the files of a home. See proto/home_proto.h. They open no file. */
 #pragma once
 

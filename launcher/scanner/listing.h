@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Listings of folders, kept for a moment, since most watched paths share a few folders. */
 #pragma once
 

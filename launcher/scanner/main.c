@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* agentjail-scanner: reads the files that a box may have written. See proto/scanner_proto.h. */
 #include <sys/socket.h>
 #include <unistd.h>

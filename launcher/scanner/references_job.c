@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/references_job.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The job SCANNER_REFERENCES. See proto/references_proto.h. */
 #pragma once
 

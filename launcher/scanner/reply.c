@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/reply.h"
 
 #include <sys/socket.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The scanner's answer to the current job. A job that cannot go on calls die(). */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/scope.h"
 
 #include <errno.h>

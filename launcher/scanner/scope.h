@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the scanner knows of the run whose files it surveys and audits. See proto/audit_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/settings.h"
 
 #include <string.h>

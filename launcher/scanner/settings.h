@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The job SCANNER_SETTINGS. See proto/settings_proto.h. */
 #pragma once
 

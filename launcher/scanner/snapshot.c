@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/snapshot.h"
 
 #include <errno.h>

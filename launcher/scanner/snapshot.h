@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* How a few host files stood when the command started. */
 #pragma once
 

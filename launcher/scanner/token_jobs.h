@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The jobs of proto/token_proto.h. */
 #pragma once
 

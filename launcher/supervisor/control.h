@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The server of a run's control socket. proto/control_proto.h has the protocol. */
 #pragma once
 

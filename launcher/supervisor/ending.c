@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/ending.h"
 
 #include "base/loop.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * How far a run has come, and whether it was asked to end. That decides how long its exit may wait
  * for a slow reader, an upload, an audit or a revocation.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* PR_SET_PDEATHSIG would also fire when only the thread that started agentjail ends. */
 #include "supervisor/parent_watch.h"
 

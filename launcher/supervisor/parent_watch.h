@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --die-with-parent. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A run is one table of steps. They start from the top, and every exit stops them from the last one
  * reached: the command's end, a signal during the start, die(), and a lack of memory.

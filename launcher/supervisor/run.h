@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One run, from the arguments to the exit status. */
 #pragma once
 

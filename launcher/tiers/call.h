@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* An operation of a tier that is under way. It ends in a callback from the event loop. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds the programs that a tier is made of. A false one could drop the whole tier unnoticed, so
  * each must be installed: owned by someone else, or in ~/.local/bin or ~/bin.

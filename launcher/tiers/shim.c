@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/shim.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * For the tiers whose command runs under another kernel. Init's child is then a shim, which stands
  * in for the command.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A tier is what stands between the command and the host's kernel. It has three parts, one for each
  * place that must know of it: the planner, init and the supervisor.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/approval.h"
 
 #include <errno.h>

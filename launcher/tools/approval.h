@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What `trust` approves in a workspace: its policy file, and the claims, which are what the
  * project's settings say about each agent's own sandbox. Each is read once, so the record holds

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/control_client.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds running boxes by their control sockets, and talks to them. See proto/control_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/jsontext.h"
 
 #include <ctype.h>

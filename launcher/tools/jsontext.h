@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* JSON output through Jansson that takes any name and is safe to print on a terminal. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/running.h"
 
 #include <errno.h>

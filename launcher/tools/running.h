@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What `ps`, `stop`, `allow` and `deny` do to running boxes. `run` is as for client_choose(). */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/trial.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds out what this machine can enforce. Each trial starts a real box that needs one feature, so
  * its outcome is what a run would meet, and its fix is the one that the run would print.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # Turns what a box wrote to its GITHUB_OUTPUT into one line of JSON, or fails.
 
 function refuse(why) {

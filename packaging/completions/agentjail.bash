@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # The candidates come from `agentjail --complete`, which reads the program's own option table.
 

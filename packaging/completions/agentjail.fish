@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The candidates come from `agentjail --complete`, which reads the program's own option table.
 
 function __agentjail_complete

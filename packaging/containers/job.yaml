@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # One pod for each task. Pod N runs the script task-N in a box on a fresh clone, and leaves
 # changes.patch, log.jsonl, output and status in the folder N of the volume agentjail-results.
 # Set the image, REPOSITORY, the tasks, and `completions` to their number.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The binary release. See docs/release.md.
 ARCHES ?= x86_64 aarch64
 RELEASE = $(O)/release

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "seccomp-profiles/oci/fields.h"
 
 #include <errno.h>

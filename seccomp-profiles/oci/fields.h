@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The values that a profile is made of. A field that is null counts as missing. */
 #pragma once
 

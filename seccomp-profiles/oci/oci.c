@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "seccomp-profiles/oci/oci.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Seccomp profiles in the JSON of Docker, Podman and the OCI runtime specification.
  *

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # See docs/performance.md. BENCH='start relay' takes only those figures.
 bench: all
 	@tests/bench/run $(BENCH)

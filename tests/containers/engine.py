@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Podman inside the lab, with an image made from this machine's programs."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The container's AppArmor profile, enforced by Debian's kernel under QEMU."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """job.yaml: a real API server admits it, the real controller makes its pods, and podman runs them."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The recipes of docs/containers.md, and what a container without them is told."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # One libFuzzer program for each fuzz_*.c, in a build tree of its own. See README.md.
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 300

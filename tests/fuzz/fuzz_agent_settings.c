@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* An agent's settings, in each format. What is JSON means the same as JSON with comments. */
 #include "formats/agent_settings.h"
 #include "formats/toml.h"

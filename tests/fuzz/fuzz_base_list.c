@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A review's list. An entry that is written after it, with the input as its path, is read back. */
 #include <stdlib.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A real login, the box's login and a token reply, with a NUL between them. The box's copy has a
  * placeholder for every token, and is never taken for a sign-in. No placeholder is ever adopted.

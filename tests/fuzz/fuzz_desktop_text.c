@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* An address from a box, or pasted text. What is accepted is printable, or an absolute path. */
 #include <string.h>
 

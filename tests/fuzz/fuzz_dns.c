@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* DNS queries and their replies, and the packets that the gateway's raw sockets see. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Files for --env-file. A name can never carry a value of its own. */
 #include <string.h>
 

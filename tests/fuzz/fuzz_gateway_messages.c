@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What a gateway that was taken over could say to the supervisor. The log stays valid JSON, and
  * nothing is looked up or dialled but what the rules allow.

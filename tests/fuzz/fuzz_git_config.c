@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * git's config, which reads the same once it is written out again. Its includes, the scripts in its
  * command lines and a pointer file with the same bytes all give absolute paths.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A pattern, a line break and a path. The search must enter every folder above a match. */
 #include <stdlib.h>
 #include <string.h>

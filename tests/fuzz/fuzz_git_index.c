@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's index, with ids of either length. */
 #include <limits.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The commands of a push. More bytes never change a verdict, a server that reads the same packets
  * finds the same refs, and a refusal is made of whole packets.

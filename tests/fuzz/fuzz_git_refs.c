@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A packed-refs file, read as a loose ref too. A name that is accepted stays beneath refs/, and
  * dropping some refs leaves exactly the others.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* An init script of Gradle's. Each login has a repository, and a rewrite that changes no string
  * adds nothing. */
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* GraphQL documents. A mutation that follows a document of queries is always found. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What any local user could say to agentjail-bpfd, as datagrams that each follow their number of
  * descriptors and their length. With the kernel's part replaced, no step is taken out of order.

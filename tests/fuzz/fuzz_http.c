@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Plain HTTP through the gateway: a byte that says how finely to cut, then requests and responses
  * in turns, with 0xff between. What passes would pass a second check unchanged.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An inspected HTTP/2 connection to a host with a secret, as blocks with a length before each. A
  * byte before that says who sends the block, and whether the supervisor then answers. The value

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Requests, a NUL, and a proxy's responses. The proxy gets only whole requests for the origin, and
  * the responses keep their length.

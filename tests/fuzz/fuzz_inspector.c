@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An inspected connection to a host with a secret: a byte that says how finely to cut, then what
  * the client and the server send in turns, with 0xff between. The value never reaches the client.

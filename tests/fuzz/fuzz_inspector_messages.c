@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What an inspector that was taken over could say to the supervisor, as messages with a length
  * before each. The log stays valid JSON, and no request passes but what the rules allow.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Gemini CLI's encrypted file. The box's file is the same whatever the real one holds. */
 #include "inspector/keychain.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A terminal's input, in which a NUL is a pause. Each byte comes out once, and in order. */
 #include <string.h>
 

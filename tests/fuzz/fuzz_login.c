@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A real login, a NUL, and the box's login. Whatever may leave the box has no pinned change left.
  * The box's file is also treated as a settings file, in which one merge adds every default.

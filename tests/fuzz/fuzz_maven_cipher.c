@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A password of Maven's. Only one that is encrypted has a plain text, which is shorter. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The bytes of an unchecked connection, in pieces. Each piece passes in the end. */
 #include "formats/net/name_finder.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A box's terminal output. What passes does not depend on how it is cut up, holds nothing that the
  * filter would refuse, and has no forbidden sequence in its usual spelling.

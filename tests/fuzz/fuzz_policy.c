@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Policy files, and the value of each option. Every error names the file. */
 #include <sanitizer/lsan_interface.h>
 #include <stdlib.h>

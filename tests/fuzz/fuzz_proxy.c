@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A proxy's URL, a NO_PROXY list and a proxy's replies. No URL adds a line to the request. */
 #include <string.h>
 

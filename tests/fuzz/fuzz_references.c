@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One text in each format. Every word that is found fits its record, and a merge settles at once.
  */
 #include <string.h>

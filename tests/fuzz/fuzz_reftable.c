@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A reftable. Whatever record is read from it comes back the same from a table that is written. */
 #include <stdlib.h>
 #include <string.h>

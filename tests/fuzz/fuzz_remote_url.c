@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A remote's URL. Nothing in it becomes an option of ssh, ends a quoted path or widens a rule. */
 #include <stdlib.h>
 #include <string.h>

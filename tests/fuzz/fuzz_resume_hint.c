@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A command's last output. Only a plain name is taken from it. */
 #include <string.h>
 

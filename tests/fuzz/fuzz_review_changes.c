@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A change from the scanner: its part, the length of its git folder, its mode and its path. One
  * that is to be applied lies in the layer and outside what is protected.

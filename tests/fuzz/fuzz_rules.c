@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lists of rules. A rule's canonical text reads back as itself, and a denial always wins. */
 #include "tests/fuzz/fuzz.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A configuration file. A token on a line of its own never survives, and YAML is read in bounds. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Seccomp profiles in Docker's JSON. Each gives whole instructions, or a reason. */
 #include <linux/filter.h>
 

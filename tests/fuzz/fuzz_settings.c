@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Package managers' configuration, in each dialect. The last setting is always found. */
 #include "registry/settings.h"
 #include "tests/fuzz/fuzz.h"

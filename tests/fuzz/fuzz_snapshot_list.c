@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A snapshot's list, under a right checksum. What is accepted is stored again as the same bytes. */
 #include <stdlib.h>
 #include <string.h>

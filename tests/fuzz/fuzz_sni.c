@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* ClientHellos. More bytes never change a verdict that fewer have given. */
 #include "formats/net/sni.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The body of a token request. What is written for the server reads back as the same fields. */
 #include "formats/net/token_request.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A file, read in each syntax. Its tokens lie inside it, in order and apart, each on one line. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* TOML, read with and without its arrays. Writing it back with new values must not fail. */
 #include "formats/toml.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The paths of URLs. A normalised one is printable, has no dot segment, and stays as it is. */
 #include <string.h>
 

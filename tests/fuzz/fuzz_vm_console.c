@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What a guest's console, QEMU or virtiofsd prints. The message that quotes it is one line of text,
  * and does not depend on how the bytes were split.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a virtual machine sends over its link. The host delivers no more than it was sent. */
 #include <signal.h>
 #include <sys/socket.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The frames of a guest, as its monitor serves them. They reach only a loopback port or a socket
  * that was offered, and the list of listeners keeps its size.

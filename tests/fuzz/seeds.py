@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The inputs that each target starts from. Add any that once showed a fault."""
 
 import ipaddress

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Makes one system call of one of agentjail's processes go wrong. strace cannot: it counts calls in
  * every process alike, so a fault meant for a child strikes the parent first.

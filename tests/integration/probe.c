@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Makes system calls for the tests, with arguments that change nothing.
  *

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the profiles hold and protect in a project, and in an agent's worktrees."""
 
 from lab.harness import Case

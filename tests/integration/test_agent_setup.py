@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the user's settings and instructions name enters the box or is reported; so does history."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The real agents, against the mock model: headless, and in their terminal interfaces."""
 
 import json

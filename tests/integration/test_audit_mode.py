@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--audit: a job's network use works, and the log says what a policy would need."""
 
 from lab import layout, servers

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Browsers trust the run's CA. tests/parity/test_browsers.py runs the browsers themselves."""
 
 import json

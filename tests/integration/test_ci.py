@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The recipes of docs/ci.md, as far as they run without a CI service."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The table of subcommands drives parsing, help and completion, and the man page agrees with it."""
 
 import json

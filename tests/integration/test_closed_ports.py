@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """connect() in a box ends as it would outside, so that a loop can wait for a server."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Company networks: an upstream proxy, private CAs, the host's own resolver, and git over ssh."""
 
 import base64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The installed completion scripts, in the real shells."""
 
 import os

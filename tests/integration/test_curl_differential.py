@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What curl accepts outside a box, it gets unchanged under inspection, unless it is ambiguous."""
 
 import socketserver

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--seccomp FILE, in the JSON of Docker and Podman."""
 
 import errno

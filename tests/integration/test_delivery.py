@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the box sent arrives, by every route, or the user hears that it did not."""
 
 import contextlib

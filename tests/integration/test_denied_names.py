@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A denied name is not reached through an allowed address or an unchecked port."""
 
 import ast

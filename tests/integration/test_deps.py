@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`make deps`, with stand-ins for the package managers, sudo and micromamba."""
 
 import shutil

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Pasted images and xdg-open, with stand-ins for the host's clipboard tool and browser."""
 
 import socket

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What leaves a box and what does not: rules, DNS, the checks of bytes and of addresses, the relay."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The eBPF hook in a real run. EPERM comes from nothing else, so it shows what the hook alone did."""
 
 import ipaddress

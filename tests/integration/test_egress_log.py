@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The log as it is written, the exit summary, and the notes that the box can read."""
 
 import datetime

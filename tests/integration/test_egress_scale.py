@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Egress under many rules, lookups and connections."""
 
 import resource

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A run ends when it is asked to, whatever has stopped reading, and keeps what it has to say."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """agentjail exec: one more command in a running box."""
 
 import signal

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`agentjail explain` and `agentjail doctor`, and the diagnosis of a start that fails."""
 
 import json

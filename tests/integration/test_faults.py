@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Full disks, used-up limits and stalls. test_injection.py breaks single system calls."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a box sees of the host's files, and what it can change."""
 
 import os

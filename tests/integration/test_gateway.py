@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The gateway: its checks of first bytes, its relay, and what bad input and load do to it."""
 
 import contextlib

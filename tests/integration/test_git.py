@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Everyday git works in a box, and nothing there can make the host's git run a command."""
 
 from lab.harness import Case

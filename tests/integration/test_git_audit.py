@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The audit sees what any index lists, and no file or policy stalls a start or an exit."""
 
 from lab.harness import Case

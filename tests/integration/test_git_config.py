@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """git writes a private config in the box. Harmless settings reach the real one, and the rest is held."""
 
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A day of git gives the same results in boxes as outside, once the held changes are applied."""
 
 import difflib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each file that a git setting or a git folder makes the host run is protected or reported."""
 
 import shlex

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The real husky, lefthook, pre-commit and git-lfs work in a box, and their hooks wait for `apply --held`."""
 
 import hashlib

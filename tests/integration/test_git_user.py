@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the user's git takes from the environment, from conditional includes and from a signing key."""
 
 from lab.harness import Case

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """@github and GraphQL rules, with the real gh against a mock of GitHub's API."""
 
 import json

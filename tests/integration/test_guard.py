@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Protected and hidden paths: that they hold, and that what a mount cannot stop is named."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What gets a user and a model started: the briefing, `init`, `shim`, and the hints at exit."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What is particular to --tier gvisor. `make check-gvisor` runs the other tests on it."""
 
 from lab import processes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Held paths: writable in a box, and unchanged on the host until `apply --held`."""
 
 import json

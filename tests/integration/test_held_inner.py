@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A read-only file in a held folder, while the host and other boxes change things around it."""
 
 from lab.harness import Case

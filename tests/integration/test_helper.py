@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """agentjail-bpfd, started by hand, serving an ordinary user."""
 
 import os

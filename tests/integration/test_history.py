@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`agentjail log`: choosing a run, showing it, suggesting a policy, and pruning."""
 
 import json

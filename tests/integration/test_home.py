@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The private home: what is kept, what enters it, and what may leave."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Copied files in a kept home: changes on both sides, and two boxes at once."""
 
 import json

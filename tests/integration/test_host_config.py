@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What agents and tools on the host read is protected or reported, under every profile."""
 
 import json

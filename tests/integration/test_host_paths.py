@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The host never follows what a box could have written, in this workspace or an earlier one."""
 
 import struct

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--proc host, for a container whose /proc is masked. tests/containers has real containers."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Inspection of HTTP/2: each stream is checked, gRPC works, and floods are bounded."""
 
 import concurrent.futures

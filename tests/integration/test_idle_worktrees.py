@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Of many worktrees, those in use have mounts, and the others are audited."""
 
 from lab.harness import Case

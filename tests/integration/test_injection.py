@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each system call of each of agentjail's processes fails in turn, or is that process's last."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The nested filter is chosen only for an agent whose own sandbox is on, and never in silence."""
 
 import json

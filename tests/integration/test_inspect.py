@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Inspection: request rules, the two TLS connections, and HTTP's ways of framing and streaming."""
 
 import hashlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Real clients trust the run's CA with no set-up, and the inspector is confined."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """How the inspector puts secrets into requests, and takes them out of replies."""
 
 import base64

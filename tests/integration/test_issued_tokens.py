@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A token that a secret's host issues can be used there, and a stranger's still cannot."""
 
 import base64

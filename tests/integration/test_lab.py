@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab itself. Without a box, everything works that other tests expect a box to refuse."""
 
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the caller has and a box does not: the warnings of a run, and the list in `explain`."""
 
 import json

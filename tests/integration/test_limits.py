@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Limits, and Landlock. tests/vm proves --memory and --cpus, which need systemd."""
 
 import os

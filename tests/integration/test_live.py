@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """ps, stop, allow and deny: steering a running box from outside it."""
 
 import json

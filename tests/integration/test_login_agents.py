@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A real agent uses and refreshes a brokered login, and nothing in its box has a real token.
 
 parity/test_agent_logins.py has the other agents.

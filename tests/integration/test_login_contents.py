@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A box's first sign-in is stored unasked, so it must hold nothing that the host obeys."""
 
 import json

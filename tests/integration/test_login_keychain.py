@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The API key in Gemini CLI's encrypted file. parity/test_agent_logins.py has the real agent."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """However a box spells a sign-in, the real tokens stay outside."""
 
 from test_logins import CLAUDE, ENDPOINT, POST, LoginCase

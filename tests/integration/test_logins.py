@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Brokered logins, with curl in the agent's place. test_login_agents.py has a real one."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """SRV and TXT records, the lookups that programs make by themselves, and those that get no answer."""
 
 import socket

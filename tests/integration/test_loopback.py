@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Loopback both ways: the host's ports in the box, and the box's servers on the host."""
 
 import hashlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Work that the box puts outside the workspace is reported, and what is plainly temporary is not."""
 
 from lab.harness import Case, not_with

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The machine's own policy: its ceiling, its locks, its presets and profiles, and --syslog."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The manual keeps up with the product, and its examples work."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Notices and the panel, with the test as the terminal, and in tmux at 80 columns."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Policy files in their layers, and bad input."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A policy line means what it seems to, or the user is told."""
 
 from lab import hosts, servers

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Presets, with the real clients against registries in the lab."""
 
 import base64

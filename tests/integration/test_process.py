@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The box as a process: namespaces, privileges, environment, descriptors, statuses and signals."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The files in profiles/NAME.d/ add to a profile."""
 
 import os

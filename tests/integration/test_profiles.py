@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Profiles as data: the shipped ones, a user's own, and the keys that fit a run to its agent."""
 
 import json

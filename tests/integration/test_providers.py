@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """An agent's provider is allowed and gets its key, or the run stops with the options to add."""
 
 import json

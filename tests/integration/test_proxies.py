@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Real upstream proxies: Squid, plain and behind TLS, and a SOCKS5 server. See also test_company.py."""
 
 import base64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Publishing a port while the box runs: by command, from the panel, and from a policy file."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """git signs in with the run's secrets, and --push lets it change only the named branches."""
 
 import base64

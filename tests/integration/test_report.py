@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """agentjail report, --fail-on-guard, and a failed setup in the log."""
 
 import json

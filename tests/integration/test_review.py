@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--review, with diff, apply and discard."""
 
 import itertools

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A review's refs and index, with each of git's ways to store them."""
 
 import itertools

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`apply` destroys the only copy of nothing, and a piped `diff` is exact or fails."""
 
 import itertools

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Reviews for long and parallel work: --from, `diff --patch`, `apply --branch`, and their homes."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Boxes that root starts, directly or through sudo."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """One confined process reads git's files for a run, and its failure never passes in silence."""
 
 import os

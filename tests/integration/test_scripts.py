@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a script needs: descriptors, variables, optional paths, a parent's end, and no home."""
 
 import json

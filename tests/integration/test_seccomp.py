@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The filters as a command meets them. tests/unit/test_seccomp.c goes through them call by call."""
 
 import errno

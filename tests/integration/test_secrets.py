@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Where a secret's value comes from, how long it lasts, and where it must never be."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """agentjail share: one more path for a running box."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """git changes a read-only file: no commit is wrong, the user is told, and one command finishes the job."""
 
 from lab.harness import Case

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """git's objects and attributes are the box's to write, and `apply --held` still writes only what it shows."""
 
 from lab.harness import Case

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A dead mount or a huge policy does not stall a start."""
 
 import ctypes

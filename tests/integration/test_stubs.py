@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Stubs: that they keep a path from being created, harm nothing on the host, and do not stay."""
 
 import json

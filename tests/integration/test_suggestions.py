@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A suggested rule is the tightest that works. And @web."""
 
 import shlex

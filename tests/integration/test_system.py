@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """System folders show the system only: what is the user's in them stays out of the box."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The box's terminal, job control and signals, as a user meets them in an interactive shell."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a command's output may do to the terminal."""
 
 from lab.terminal import PROMPT, OnPty

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Tokens in files are placeholders in a box: .env files, agents' settings and git's config."""
 
 import base64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a box gets of the settings of Python's, Rust's, Go's and Java's tools. tests/parity runs the real ones."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A project's files, and those that a box could have written, against the package managers' settings and caches."""
 
 from lab.harness import ALLOW

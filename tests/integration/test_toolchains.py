@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Toolchains in the home, as made-up copies of the layouts that their installers leave."""
 
 from lab import layout

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The workspace's own policy, and `agentjail trust`."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The tutorial's commands do what it says."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Snapshots, `undo` and `store`, as a user meets them. test_undo_faults.py breaks them."""
 
 import json

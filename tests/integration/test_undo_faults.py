@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A kill, a full disk or damage at any step of a snapshot or an undo loses nothing."""
 
 import contextlib

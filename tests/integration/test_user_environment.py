@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the terminal, the shell, Playwright and language runtimes look for in a box."""
 
 from lab import layout

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--ask, and watch: as plain lines, and on a terminal of 80 columns."""
 
 import json

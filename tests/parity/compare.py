@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The base class of the parity tests: does one thing outside a box and inside, and compares."""
 
 from collections.abc import Callable, Mapping, Sequence

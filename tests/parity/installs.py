@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The base class for package managers other than Node's: private registries, and a fresh start for each side."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Codex, Gemini CLI and OpenCode refresh a brokered login, and agents sign in from a box."""
 
 import json

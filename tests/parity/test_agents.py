@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each agent, from a richly configured home: it sends the same requests in a box as outside."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Chromium and Firefox trust the run's CA, with a new profile as Puppeteer makes one."""
 
 import json

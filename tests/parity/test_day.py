@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A day's work with each agent, in tmux at 80 columns, from no policy and with no restart."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The manual's fan-out, at full size."""
 
 import test_review_results

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """go and cargo, outside a box and inside."""
 
 import hashlib

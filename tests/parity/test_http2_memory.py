@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The bound on what HTTP/2 streams can make the inspector hold. It takes too much memory for CI."""
 
 from lab import certificates, hosts, http2, processes

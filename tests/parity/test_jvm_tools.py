@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Maven and Gradle, outside a box and inside."""
 
 import shutil

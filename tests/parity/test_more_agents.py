@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Copilot CLI, Qwen Code and pi: each does its work in a box as it does outside, without its key."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """npm, pnpm, Yarn and Bun, outside a box and inside one, against registries in the lab."""
 
 import base64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each agent takes an image from a real X clipboard at Ctrl-V, and from a pasted path, and signs in."""
 
 import base64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The real agents call the same provider with the same key, outside a box and inside."""
 
 import json

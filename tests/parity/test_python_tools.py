@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """pip, uv and Poetry, outside a box and inside."""
 
 import hashlib

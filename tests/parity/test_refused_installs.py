@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """With no rule for its registry, each package manager gives up soon, and agentjail names the host."""
 
 import time

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each agent's conversation goes on under --from, and again in a plain box once the review is applied."""
 
 from compare import ParityCase

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The user's own Claude Code and several in boxes find the same login expired."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs a command as `dev`, on a root that holds a fresh system and, in /opt, the release.
 
 Usage: fresh_root.py SYSTEM [--root] COMMAND...

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The x86-64 release, on systems that have nothing else installed."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # One Criterion program for each file in this folder. Archives supply only what a test uses.
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(O)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_ARCHIVES += $(O)/libscanner.a $(LAUNCHER_ARCHIVES)

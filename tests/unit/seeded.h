@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Repeatable random input for property tests. AGENTJAIL_TEST_SEED picks another sequence. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The table, port sets and the byte reader, each against a plain model. */
 #include <criterion/criterion.h>
 #include <string.h>

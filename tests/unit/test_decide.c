@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The verdicts on connections and requests, as functions of a policy that no run has loaded. */
 #include <criterion/criterion.h>
 

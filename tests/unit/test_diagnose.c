@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Faults that only a machine's sysctls show, played in a private /proc/sys. */
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The fields of log lines, and the receipts that say when a line is written. */
 #include <criterion/criterion.h>
 #include <fcntl.h>

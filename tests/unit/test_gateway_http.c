@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which bytes of a plain HTTP connection pass the gateway. */
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* DNS, ClientHello and raw packets, as the gateway reads them. */
 #include <criterion/criterion.h>
 #include <string.h>

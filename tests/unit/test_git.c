@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The parsers of git's config and index, held to what git itself makes of the same bytes. */
 #include <criterion/criterion.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a box's change to its git config does to the real file: the allowlist, and the merge. */
 #include <criterion/criterion.h>
 #include <stdlib.h>

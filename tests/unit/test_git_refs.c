@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The readers of loose and packed refs, held to what git itself makes of the same files. */
 #include <criterion/criterion.h>
 #include <fcntl.h>

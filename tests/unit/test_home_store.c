@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Kept homes on the host: their stamps, their lock, and writing into what a box left behind. */
 #include <criterion/criterion.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The hook alone: no gateway, and a network namespace in which every address is local. A TCP
  * connect that the hook permits is thus refused by the empty port, and one that it refuses gives

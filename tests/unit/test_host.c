@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Whether a box could have written a path, and the opens and searches that rest on the answer. */
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the inspector makes of paths, credentials and secrets in replies. */
 #include <criterion/criterion.h>
 #include <stdio.h>

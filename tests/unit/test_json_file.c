@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The JSON files that are copied into a home. */
 #include <criterion/criterion.h>
 #include <string.h>

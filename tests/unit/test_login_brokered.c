@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the scanner makes of a brokered login, and of the two copies of a plain one. */
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which login files may replace which. tests/integration covers keeping them in step. */
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which way a login is copied. */
 #include <criterion/criterion.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The event loop, and what processes use to start and to talk to each other. */
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The decisions about what a mount gives a box. */
 #include <criterion/criterion.h>
 #include <sys/stat.h>

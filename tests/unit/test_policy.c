@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Policy files and arguments, from text to the struct. tests/integration covers the layers. */
 #include <criterion/criterion.h>
 #include <string.h>

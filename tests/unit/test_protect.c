@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The decisions about what to protect, each as a table of cases. */
 #include <criterion/criterion.h>
 #include <errno.h>

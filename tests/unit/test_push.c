@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The commands of a push, the verdict on each, and the URLs of remotes. */
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The rules of a review's comparison, the checks on the scanner's changes, and confined programs.
  */
 #include <criterion/criterion.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Verdicts. */
 #include <criterion/criterion.h>
 #include <string.h>

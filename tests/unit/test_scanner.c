@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The scanner can only read, and one that crashes, stalls or floods cannot hold up its caller. */
 #include <criterion/criterion.h>
 #include <errno.h>

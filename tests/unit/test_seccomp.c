@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Makes real system calls under each filter, in a child. */
 #include <criterion/criterion.h>
 #include <errno.h>

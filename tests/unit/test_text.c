@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Strings, and the escaping that stands between a box and the user's terminal or log. */
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>

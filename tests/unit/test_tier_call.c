@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A tier's operation ends in one callback, whatever its child does, and never blocks the loop. */
 #include <criterion/criterion.h>
 #include <errno.h>

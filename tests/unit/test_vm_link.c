@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The host's side of a virtual machine's link, against a guest that breaks the rules. */
 #include <criterion/criterion.h>
 #include <fcntl.h>

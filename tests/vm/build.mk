@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The tests on a stock Debian system, in QEMU. See docs/limits.md.
 check-vm:
 	@tests/vm/run $(TESTS)

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What only a whole system can show: systemd's scopes, the controllers, and the helper's unit.
 
 It runs in an ordinary user's login, in a VM that has no network device.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # --tier vm, under emulation. CI runs the first goal.
 check-vm-tier: all
 	@tests/vm_tier/run core

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The tests of --tier vm that CI runs."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """--docker, against a registry in the lab."""
 
 import gzip

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The KVM path, --memory and --cpus, inside an emulated guest that has KVM and cgroups of its own."""
 
 import shlex

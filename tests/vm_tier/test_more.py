@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The slower tests of --tier vm."""
 
 import json

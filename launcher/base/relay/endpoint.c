@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/relay/endpoint.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One TCP socket of a relay. Its watch is edge-triggered, so its readiness is recorded here. */
 #pragma once
 

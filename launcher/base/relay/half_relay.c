@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Short messages are copied through one buffer that all halves share, which takes the fewest system
  * calls and lets a filter read them. Once a half proves to be bulk, the bytes that need no

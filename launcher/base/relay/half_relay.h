@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One direction of a relay. It reads only when all that may pass has been written, so it holds at
  * most one buffer or one pipe, and neither while idle.

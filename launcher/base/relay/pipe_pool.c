@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/relay/pipe_pool.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A small pool of pipes for splice(). A connection borrows one only while it has bytes in it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Two sockets joined so that each peer sees what it would have seen of the other: every byte, then
  * a half-close as a half-close and a reset as a reset.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/git/git_config.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's configuration files, read as git reads them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's index, in versions 2 to 4. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A server acts on the client's bytes, and not on what is parsed here. So only the spelling that
  * git itself sends is accepted, and whatever two servers might read differently is malformed.

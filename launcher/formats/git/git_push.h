@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The commands that begin a push (git's receive-pack protocol), and the report that refuses them.
  * The pack that follows them is never read: it can change no ref.

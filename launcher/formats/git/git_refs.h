@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's loose refs and its packed-refs file. These functions are pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What single git settings mean. */
 #include <ctype.h>
 #include <fnmatch.h>

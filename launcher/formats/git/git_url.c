@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/git/git_url.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The URLs of git's remotes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A table is a header, blocks of refs, blocks of deflated reflog entries, and a footer. The indexes
  * between them only speed up searches, so they are neither read nor written.

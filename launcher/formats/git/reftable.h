@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* git's reftable files. Both functions are pure. */
 #pragma once
 

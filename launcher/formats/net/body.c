@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/body.h"
 
 static bool start_counted(struct body *body, const struct http_head *head)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Where the body of an HTTP/1 message ends. Pure functions that keep no bytes. */
 #pragma once
 

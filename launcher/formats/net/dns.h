@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* DNS messages: reading one query and writing its reply. Pure functions. */
 #pragma once
 

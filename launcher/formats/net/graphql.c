@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/graphql.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Tells whether a GraphQL document only reads. Pure, and linear in the length.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What an inspector must know of gRPC. Pure functions. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The heads of HTTP/1 messages. Pure functions, whose results point into the caller's bytes.
  *

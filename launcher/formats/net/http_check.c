@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/http_check.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The check of one plain HTTP connection: which bytes may pass, in each direction. It does no I/O.
  *

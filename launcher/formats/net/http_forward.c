@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/http_forward.h"
 
 #include <ctype.h>

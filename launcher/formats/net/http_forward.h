@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One plain HTTP connection, turned into requests to a proxy. It does no I/O.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/name_escape.h"
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Converts a host name that the box sent to printable text for a message to the supervisor. */
 #pragma once
 

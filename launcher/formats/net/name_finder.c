@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Unlike formats/net/http.h, this reads HTTP as loosely as any server might. It follows no framing,
  * so no disagreement about the length of a body can hide a request: whatever line looks like a

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds the hosts that a client names on an unchecked connection: in a ClientHello, a Host header,
  * an absolute URL or a CONNECT. It does no I/O. Any protocol must work on such a connection, so no

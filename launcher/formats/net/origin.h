@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Whether an HTTP request is meant for the server that was dialled. Pure functions. */
 #pragma once
 

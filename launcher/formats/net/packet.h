@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Attempts that reach no listener, as the box's raw sockets see them: a SYN to a closed port, which
  * the kernel answers with RST+ACK and sequence number 0, and any datagram. Also the SYNs that wait

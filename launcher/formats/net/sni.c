@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/sni.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The server name in a TLS ClientHello. A pure function. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Extracts a request's path in the forms that request rules match. Pure functions. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "formats/net/token_request.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The body of a request to an OAuth token endpoint, as JSON or as a form. Pure functions. */
 #pragma once
 

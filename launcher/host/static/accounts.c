@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Users and groups in a static build; see name_service.h. As in glibc, a result is static. */
 #include <errno.h>
 #include <grp.h>

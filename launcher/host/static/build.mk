@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # STATIC=yes links every program statically, with glibc. A call of each function below then goes to
 # __wrap_NAME in this folder, where what would differ from a dynamic build is made good.
 STATIC_WRAPS = getaddrinfo getgrgid getpwnam getpwuid initgroups newlocale __libc_dlopen_mode

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Host names in a static build; see name_service.h. */
 #include <netdb.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A system without glibc has no C.UTF-8 to tell the widths of characters, so a release has one. */
 #include <locale.h>
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "host/static/name_service.h"
 
 #include <errno.h>

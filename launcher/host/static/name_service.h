@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A static glibc has two sources of names: "files" and "dns". The others in nsswitch.conf, such as
  * sss, ldap, mdns and resolve, are libraries made for the machine's own glibc. They are never

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Naming a path is not always using it. A hook or an instruction may name the very file that the
  * agent must stay away from, and a helper may name a key. So what enters is code, and the files

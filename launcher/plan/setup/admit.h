@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides whether a path that an agent's setup names may enter the box, and mounts or reports it.
  */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // Node loads this first in a box whose agent checks who owns the administrator's files.
 // See root_owned.c. The listed paths get the host's owners, and nobody's other files get root.
 'use strict';

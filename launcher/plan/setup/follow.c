@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A queue of files, each read once. The scanner finds the words in a file, this module turns them
  * into paths, and admit.c judges each. What is let in joins the queue if it can name more.

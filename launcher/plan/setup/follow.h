@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the files of the policy's `follow` lines, and all that those lead to. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A user namespace has no id for root, so root's files seem to be nobody's, and the box's "/" is
  * the user's. An agent that obeys an administrator's file only if root owns it and its folders

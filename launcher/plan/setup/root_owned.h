@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lets an agent that runs on Node recognise the administrator's files. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/setup/setup.h"
 
 #include "base/path.h"

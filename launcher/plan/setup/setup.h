@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Plans the part of an agent's setup that its profile cannot name: what the user's files lead to.
  */
 #pragma once

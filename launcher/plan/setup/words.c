@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "plan/setup/words.h"
 
 #include <stdlib.h>

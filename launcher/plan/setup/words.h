@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Expands the words of an agent's setup, and of the profile's lines about it. */
 #pragma once
 

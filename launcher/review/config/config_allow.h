@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which of a box's changes to a git config may reach the real file unasked. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/config/config_file.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A git config as the scanner's records, the changes between two, and how to write them. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Replaces a git config as git does, under NAME.lock, so that it is always whole. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/config/config_store.h"
 
 #include <errno.h>

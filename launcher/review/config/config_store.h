@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The private git configs of one workspace, which all its boxes share. For each real file:
  *

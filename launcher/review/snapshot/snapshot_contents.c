@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/snapshot_contents.h"
 
 #include <errno.h>

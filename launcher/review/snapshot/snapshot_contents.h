@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The stored copies of files. A copy is named by a random number, and two are equal only if their
  * bytes are, so a box gains nothing by forging a checksum. Nothing here parses those bytes.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/snapshot_diff.h"
 
 #include <fnmatch.h>

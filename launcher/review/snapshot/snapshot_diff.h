@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares the lists from before and after a run, path by path. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/snapshot_fill.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides which files of a list get a copy, and makes the copies. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/snapshot_list.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a tree held at one moment, and how that is stored. docs/undo.md gives the format. Pure. */
 #pragma once
 

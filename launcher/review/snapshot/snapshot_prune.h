@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Bounds the room that snapshots take. docs/undo.md gives the rule. */
 #pragma once
 

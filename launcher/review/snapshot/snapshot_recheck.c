@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Nearly all of a large snapshot's time goes to these calls of stat(), so threads share them. */
 #include "review/snapshot/snapshot_recheck.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the folders of an earlier list in which nothing has changed, so they need no new listing.
  */
 #pragma once

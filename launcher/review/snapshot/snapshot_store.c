@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The file `lock` has a byte range for the store and one for each record. Its locks belong to the
  * process, so no child that outlives a killed run keeps them. It also holds the count `added`.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A workspace's snapshots on disk. docs/undo.md gives the format. Failures set errno. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/snapshot_walk.h"
 
 #include <errno.h>

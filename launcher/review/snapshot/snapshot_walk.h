@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds what a tree holds now. The scanner reads git's files and chooses the names; this module
  * checks those and looks at each with stat(), following no symlink.

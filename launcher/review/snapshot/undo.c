@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An undo is a record like a run's, so it can be undone in the same way. Both of its lists, and a
  * copy of all that it will overwrite, are on the disk before the workspace changes.

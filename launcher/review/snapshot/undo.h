@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Takes a run back. Each function reports on stderr, and dies on failure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "review/snapshot/undo_apply.h"
 
 #include <errno.h>

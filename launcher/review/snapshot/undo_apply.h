@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Hands an undo's steps to the careful apply that reviews use. */
 #pragma once
 

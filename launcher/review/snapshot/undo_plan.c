@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each path is judged by its three versions alone, so an undo that was cut short needs no journal:
  * what it has done is as it was before the run, and the rest is as the run left it.

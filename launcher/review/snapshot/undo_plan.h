@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides what `undo` does with each path. It reads files to compare them, and changes nothing. */
 #pragma once
 

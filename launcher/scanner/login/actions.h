@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What SCANNER_BROKERED_LOGIN does; see proto/login_proto.h. Pure functions. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Finds the sign-ins in a box's login, and works out what the real file would be with them. Only
  * the top-level fields that hold a new token are taken, along with the plain values beside them.

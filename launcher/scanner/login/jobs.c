@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/login/jobs.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The scanner's jobs on logins. See proto/login_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/login/layout.h"
 
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the tokens and the accounts in a JSON login, by a profile's rules. Pure functions. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Makes the box's copy of a login, and lists what the supervisor needs in order to broker it. */
 #include <fnmatch.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Stores a token endpoint's reply in a login, as the agent itself would. */
 #include <stdlib.h>
 #include <string.h>

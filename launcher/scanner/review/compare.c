@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/review/compare.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides for one name whether the box changed it, whether the host did too, and what follows. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/review/contents.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the files of a comparison. A sparse file costs its data, not its size. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each name has three versions: the host's, the private copy's, and the base, which is what both
  * had when they last agreed. If only the host differs from the base, the copy is to follow it. If

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares held paths with the host. See proto/held_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The scanner's jobs for stored changes. proto/review_proto.h lists their records. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A folder that is being compared, and the rules that give its state. */
 #pragma once
 

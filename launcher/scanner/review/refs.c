@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box's side holds only the files that it wrote, and the host may since have repacked the rest.
  * So a ref counts as moved if the box's files give it another value than it had at the start, and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares a git folder's refs one by one, however each side has stored them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/review/refstore.h"
 
 #include <errno.h>

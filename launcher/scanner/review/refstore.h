@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the refs that one side of a git folder stores: loose, packed or in reftables. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares git's index by what it stages, since every `git status` rewrites the file. */
 #pragma once
 

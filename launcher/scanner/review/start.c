@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/review/start.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Records what no file time can tell later: which names the host had before the box ran, which
  * folder stood where, and each repository's index and refs.

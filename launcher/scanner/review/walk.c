@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * overlayfs leaves three things in the upper folder: whole files, a 0:0 device where a name was
  * deleted, and an attribute on a folder that hides the host's folder instead of adding to it.

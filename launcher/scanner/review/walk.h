@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Compares what a box wrote with the host as it is now. Nothing is followed through a symlink. */
 #pragma once
 

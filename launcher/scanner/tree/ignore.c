@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "scanner/tree/ignore.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Says what git would ignore, during a walk down a tree. All paths are absolute. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A limit cuts the list short instead of failing the job, since the audit needs this same process
  * afterwards.

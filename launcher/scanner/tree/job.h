@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lists the names that a snapshot covers. See proto/tree_proto.h. */
 #pragma once
 

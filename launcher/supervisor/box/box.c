@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A start has two halves that run side by side. Init is cloned into the new namespaces and builds
  * the root. A second child joins only its user namespace, makes the network namespace, which is

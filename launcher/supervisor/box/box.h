@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The supervisor's handle on its one box: the namespaces, the init and the gateway's process. */
 #pragma once
 

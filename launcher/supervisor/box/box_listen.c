@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/box/box_listen.h"
 
 #include <stdio.h>

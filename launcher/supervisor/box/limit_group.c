@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A group can have limits only if its parent, the "base" here, holds no process itself or is the
  * top of the tree. So the base is the caller's group if that is the top; else the one above it, if

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The cgroup that enforces --memory and --cpus. Without those options each call does nothing. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* busctl comes with systemd, and spares every other run the loading of a D-Bus library. */
 #include "supervisor/box/limit_scope.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Gets a delegated cgroup from systemd. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/box/limit_watch.h"
 
 #include <inttypes.h>

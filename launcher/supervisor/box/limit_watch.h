@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Enforces --timeout, and tells the user and the log when a limit has ended something. */
 #pragma once
 

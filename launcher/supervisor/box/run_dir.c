@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/box/run_dir.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's README and `denied`, by which an agent tells a refusal from a broken network. */
 #pragma once
 

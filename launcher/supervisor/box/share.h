@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Shows a running box one more path, with the protections that --ro or --rw would give it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The browser has the user's network and cookies, so an address is a way out for whatever the box
  * writes into it. Each one is shown whole, and no answer stands for another.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks the user whether to open a box's address in their browser, and lets the browser back in. */
 #pragma once
 

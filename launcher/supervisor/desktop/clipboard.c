@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Text is never read: it may be a password, and Ctrl-V means other things to editors and shells. */
 #include "supervisor/desktop/clipboard.h"
 

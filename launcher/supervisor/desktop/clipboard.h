@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The host's clipboard, from which each Ctrl-V lets a box take one image. */
 #pragma once
 

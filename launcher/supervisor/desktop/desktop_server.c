@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/desktop/desktop_server.h"
 
 #include <errno.h>

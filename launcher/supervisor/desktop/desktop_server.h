@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Serves a box's stand-ins for xdg-open and the clipboard's tools; see proto/desktop_proto.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/desktop/image_paths.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the images that pasted or dropped text names. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Keys pass at once. A paste that may be a path is held until the box can read the file, because an
  * agent looks for it as soon as the paste ends. A box can make the terminal send replies, so

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Watches the user's input for Ctrl-V, and for pasted or dropped paths of images. */
 #pragma once
 

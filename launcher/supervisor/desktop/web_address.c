@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/desktop/web_address.h"
 
 #include <stdlib.h>

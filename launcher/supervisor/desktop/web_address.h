@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Checks an address that a box wants opened in the user's browser. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * --ask: the questions that held connections wait on. Connections to one host and port share a
  * question. Each question and its end become a line of JSON for `watch`.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/desktop.h"
 
 #include <sys/wait.h>

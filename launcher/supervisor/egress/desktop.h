@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Desktop notifications, through notify-send where there is one. */
 #pragma once
 

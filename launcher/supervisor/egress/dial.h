@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Connects to the first of several addresses that answers, racing them as RFC 8305 describes. */
 #pragma once
 

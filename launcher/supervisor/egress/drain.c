@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/drain.h"
 
 #include "base/loop.h"

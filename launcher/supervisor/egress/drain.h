@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The wait, after the box has ended, for the bytes that it had already sent. It lasts while they
  * make progress.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/egress.h"
 
 #include "proto/gateway_link.h"

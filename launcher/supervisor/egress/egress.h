@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The supervisor's side of egress: it decides, resolves, dials and logs for the gateway. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Keeps the hook's maps in step with the policy, and emits its refusals. Idle without a hook. */
 #pragma once
 

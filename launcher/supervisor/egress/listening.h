@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which TCP ports have a server, by /proc. Nothing is dialled to find out. */
 #pragma once
 

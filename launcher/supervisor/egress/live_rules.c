@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A change goes through the steps below, each of which may wait on the loop and may fail. Its rules
  * are already in the policy then, but dormant: a rule with no ports matches nothing. Only the last

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Live changes to the rules, one at a time. A change takes effect whole, or fails and leaves the
  * rules as they were. It never waits on the loop and never dies.

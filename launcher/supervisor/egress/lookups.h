@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Answers the box's DNS questions from the policy alone. Nothing is looked up outside. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The slots that stand for names inside the box. A slot is never given to another name. */
 #pragma once
 

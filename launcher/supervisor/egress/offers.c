@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/offers.h"
 
 #include <stdlib.h>

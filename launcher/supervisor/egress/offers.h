@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Puts refusals and the questions of --ask on the panel, and carries out the answers. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The box's connections, from the gateway's PROBE or DIAL to its CLOSED: decided, logged and made.
  */
 #pragma once

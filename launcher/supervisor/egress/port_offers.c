@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/port_offers.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Offers, on the panel, to publish each port on which the box starts to listen. */
 #pragma once
 

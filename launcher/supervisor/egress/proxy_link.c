@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/proxy_link.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The proxy client's process, which starts with the first connection that needs it, and those
  * connections. If it dies they fail, and the next one starts it again.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --publish: relays connections from the host's loopback to the box's. It reads none of it. */
 #pragma once
 

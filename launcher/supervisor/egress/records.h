@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * SRV and TXT records, which come from the host's resolver. The supervisor passes its reply to the
  * gateway unread.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Puts the refusal of a lookup or a connection into words, and emits it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Name lookups through the host's own resolver. Each has a thread for as long as it lasts, so
  * a slow one holds up nothing else.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The rules that the user allowed once. The first connection or request that one allows ends it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/standby.h"
 
 #include "base/loop.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Keeps the gateway's sockets until the box first uses one, so that a command which stays off the
  * network needs no gateway. Nothing is read from them here.

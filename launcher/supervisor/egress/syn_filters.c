@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/syn_filters.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Sets the filters under which a SYN waits for its server; see gateway/handshake.h. A destination
  * that takes many connections a second is spared that wait, for a short time.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/egress/unenforced.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --audit: what was let through although the rules would have refused it. */
 #pragma once
 

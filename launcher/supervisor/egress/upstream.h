@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A connection through the user's proxy. It is a tunnel wherever the proxy gives one. If an HTTP
  * proxy forbids that, and the bytes may be plain HTTP, the proxy client sends it each request.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The sink for `watch`: totals for each host and the latest events, as lines of JSON. Bounded. */
 #pragma once
 

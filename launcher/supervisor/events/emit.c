@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/events/emit.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Hands each event to the sinks: the log, `watch`, the exit summary and the box's `denied` file. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Something that happened in a run. emit.h hands it to the log and to the other sinks. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/events/fold.h"
 
 #include "base/loop.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The way into the log for refused lookups and connections. A flood costs bounded memory and few
  * lines: repeated refusals are folded into a `count`, and so are too many different ones.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The run's log, in JSON Lines. Only the supervisor writes it, and callers use emit.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/events/logfile.h"
 
 #include <errno.h>

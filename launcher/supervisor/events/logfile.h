@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Opening and appending to a log whose path an earlier box may have tampered with. */
 #pragma once
 

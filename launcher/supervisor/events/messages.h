@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Carries the supervisor's own messages to stderr, without blocking and after the box's output. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/events/spool.h"
 
 #include <errno.h>

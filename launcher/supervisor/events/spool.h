@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A bounded queue of output, which the loop writes as fast as the reader takes it. */
 #pragma once
 

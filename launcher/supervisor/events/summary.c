@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/events/summary.h"
 
 #include <inttypes.h>

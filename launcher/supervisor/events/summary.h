@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The sink that counts refusals and troubles, for the exit summary and for the box to read. */
 #pragma once
 

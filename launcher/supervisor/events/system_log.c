@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The C library's syslog() waits for a stalled daemon, and hides that a message was lost. */
 #include "supervisor/events/system_log.h"
 

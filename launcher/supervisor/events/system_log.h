@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --syslog: a copy of each log line for the system's log. It never makes the run wait. */
 #pragma once
 

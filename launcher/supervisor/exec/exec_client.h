@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The process of `agentjail exec`. It stands to one command as the supervisor stands to a box, and
  * relays the terminal, signals and job control with the same code.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/exec/exec_streams.h"
 
 #include <errno.h>

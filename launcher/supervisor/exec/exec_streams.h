@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The streams of `agentjail exec`. Pipes and sockets enter the box as they are. Anything else is
  * copied through a pipe: the box could open a file again with more rights, through /proc, and its

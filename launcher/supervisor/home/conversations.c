@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Each review's files wait in a folder STARTED-REVIEW-ENDED, laid out as in the home. */
 #include "supervisor/home/conversations.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A --review run writes to a copy-on-write view of the kept home. Only its conversations outlive
  * it: they wait beside the kept home, and enter it at a start that no running review would notice.

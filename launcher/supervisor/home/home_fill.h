@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Copies the user's files into a box's home, and adds a profile's defaults to them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A copy gets the original's time, by which agents find the latest conversation. That time is also
  * its stamp, so a copy that still has it is unchanged and may be replaced. One more stamp for each

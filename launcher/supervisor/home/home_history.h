@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Copies this project's conversations and memory into a box's home. Nothing is copied back. */
 #pragma once
 

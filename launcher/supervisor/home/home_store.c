@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/home/home_store.h"
 
 #include <errno.h>

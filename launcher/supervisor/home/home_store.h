@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Kept homes on the host: one for each workspace and profile, with stamps beside it, out of the
  * box's reach, that say what was last copied in. All that is inside a home is hostile.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/inspect/inspect.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The supervisor's side of request inspection. The inspector, a confined helper, terminates TLS and
  * reads HTTP; this module starts it when a run first needs it, decides on each request and logs it.

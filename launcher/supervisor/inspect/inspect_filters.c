@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/inspect/inspect_filters.h"
 
 static VEC(filter_chooser *) choosers;

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The supervisor's side of the inspector's filters (inspector/filter.h): which request gets one. */
 #pragma once
 

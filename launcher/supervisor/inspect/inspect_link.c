@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/inspect/inspect_link.h"
 
 #include <errno.h>

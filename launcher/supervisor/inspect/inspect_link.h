@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The inspector's process, and the queue to it. A failure to start is reported to the caller. If
  * the inspector fails after it was ready, the run dies, because requests can no longer be checked.

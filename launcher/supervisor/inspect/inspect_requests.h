@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The inspected connections, as the supervisor knows them: it decides on and logs their requests.
  */
 #pragma once

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The secrets that the inspector puts into requests, and which of them have a value now. */
 #pragma once
 

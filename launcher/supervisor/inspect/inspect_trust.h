@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Makes the box trust the run's CA. Nothing outside the box ever trusts it. */
 #pragma once
 

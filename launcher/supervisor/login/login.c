@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/login/login.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Follows a profile's login files, in the real home and in the private one, through a run. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A brokered login. The box's file has placeholders, and the inspector has the real file's tokens.
  * The box's file matters only if it shows a sign-in. A first one is stored at once; any other waits

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Refresh tokens rotate, so whichever side refreshes must hand the new file to the other. Each
  * login has the last few contents on which both sides agreed. A side that differs from the latest

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A login whose tokens the profile does not name. The box gets a copy, which is kept in step. */
 #pragma once
 

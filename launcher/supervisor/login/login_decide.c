@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/login/login_decide.h"
 
 /* What the real file has for the box. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decides which way a login is copied. The function is pure. */
 #pragma once
 

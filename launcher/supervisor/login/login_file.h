@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Reads, locks and writes login files, and has the scanner parse them. Every text here may hold a
  * token, and is wiped when it is freed.

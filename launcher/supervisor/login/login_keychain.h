@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Has a confined inspector open Gemini CLI's encrypted file; see inspector/keychain.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A copy of a login has a stamp, and a file of placeholders has none. */
 #include "supervisor/login/login_scrub.h"
 

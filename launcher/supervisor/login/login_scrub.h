@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Removes the copies of a login that kept homes have from when it was not brokered. */
 #pragma once
 

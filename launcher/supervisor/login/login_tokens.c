@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/login/login_tokens.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The tokens of a brokered login, as secrets of the inspector's. No value stays in this process. */
 #pragma once
 

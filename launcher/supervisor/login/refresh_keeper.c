@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/login/refresh_keeper.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A process that sees one refresh through. It takes the login's locks, reads the real file again,
  * hands out the refresh token, and stores the reply, which the inspector writes straight to it. It

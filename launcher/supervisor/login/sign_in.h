@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Sign-ins that a box made, and that wait for the user's consent. Each is a file in the runtime
  * folder, which no box can see. Its id is drawn anew whenever it changes, so the user accepts

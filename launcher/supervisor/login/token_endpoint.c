@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/login/token_endpoint.h"
 
 #include <stdlib.h>

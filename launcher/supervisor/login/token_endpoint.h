@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The supervisor's side of inspector/login_filter.h: refreshes and sign-ins from the box. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/protect/audit.h"
 
 #include <stdlib.h>

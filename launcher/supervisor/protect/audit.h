@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Has the scanner find what the mounts could not prevent. The steps are in the order of a run. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A run's private git configs: it brings the host's changes in, and carries harmless ones out. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Findings about protected paths: `guard` events in the log, and lines in the exit summary. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * If the host pulls a change to a held file and the box kept the old one, the box's next
  * `git commit -a` would undo the change. So the copies are compared whenever an entry comes or goes

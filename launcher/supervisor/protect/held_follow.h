@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Brings the host's changes into the private copies while a box runs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The work is done by `agentjail diff`, `apply` and `discard` as children. So a fault there does
  * not end the run, and `apply` refuses whatever differs from what `diff` last showed.

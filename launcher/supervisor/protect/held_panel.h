@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Lets the user read, apply and discard held changes on the panel, while the box runs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/protect/held_run.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A run's steps for held paths. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The folders around the workspace look like the host's, but belong to the box. So do those around
  * any other mount. This module lists them and the home at exit. It reads only names and times,

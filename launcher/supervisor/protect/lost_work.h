@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reports work that the box put where the host does not have it, such as beside the workspace. */
 #pragma once
 

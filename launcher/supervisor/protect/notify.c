@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Closing an inotify descriptor waits for the kernel's readers, which would nearly double a short
  * run. dnotify has no such wait, but holds a descriptor for each folder and may be configured out.

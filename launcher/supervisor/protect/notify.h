@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Directory notification. It does not say what changed, so a listener looks for itself. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/protect/recheck.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Asks git about the findings that depend on its objects, which the scanner does not read. */
 #pragma once
 

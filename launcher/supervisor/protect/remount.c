@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The kernel drops a mount when another mount namespace renames over its mount point or removes it,
  * which is how git and most editors save. So this module looks at every protection whenever a

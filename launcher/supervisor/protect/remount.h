@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Keeps the protections mounted while the box runs, and reports what they could not prevent. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/protect/review_run.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A --review run, whose workspace is copy-on-write. Without that option each of these does nothing.
  */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/protect/snapshot_run.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A run's steps for `agentjail undo`. They use the survey's scanner. */
 #pragma once
 

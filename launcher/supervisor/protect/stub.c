@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A stub must be recognized after its workspace has been moved or copied, or the state folder lost.
  * So its mode marks it; see stub_is_marked(). Each box keeps its stubs open with a shared lock, and

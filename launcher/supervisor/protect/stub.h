@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Stubs on the host, shared between all the boxes that need them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/push/push_check.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Judges and logs the refs of one push, as a confined process reports them (proto/push_proto.h). */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* --push over HTTP: keeps each remote's credential to git's own requests, and checks each push. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/push/push_login.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The credentials of the workspace's remotes, as the inspector's secrets. git's credential helpers
  * are asked only when a server demands a login, and again when their answer is five minutes old.

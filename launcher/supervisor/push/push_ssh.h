@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * --push over ssh. The user's own ssh runs outside the box, with a command line that agentjail
  * writes: git's fetch or push, for one of the workspace's remotes. A confined relay, one for each

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/secrets/keeper.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * A keeper is the process that runs one secret's mint and revoke commands, one after another, so
  * that the supervisor never waits for them. When its socket closes it revokes the value that it

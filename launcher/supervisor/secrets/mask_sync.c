@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/secrets/mask_sync.h"
 
 #include <errno.h>

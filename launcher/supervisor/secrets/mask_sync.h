@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Keeps each masked .env file and the box's copy of it in step while the box runs. Both are written
  * in place, since a rename would drop the mount that covers the real file, in every running box.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/secrets/secret_source.h"
 
 #include <errno.h>

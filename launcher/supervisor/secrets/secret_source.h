@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads the values that exist before the run, and removes them from all that the box inherits. */
 #pragma once
 

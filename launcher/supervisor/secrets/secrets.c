@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/secrets/secrets.h"
 
 #include <poll.h>

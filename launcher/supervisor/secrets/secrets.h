@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The life of a run's secrets: minted, handed to the inspector, expired, minted again and revoked.
  * No process that the supervisor forks later has a value.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/terminal/host_tty.h"
 
 #include <errno.h>

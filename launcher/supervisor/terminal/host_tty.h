@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The caller's own terminal. No call blocks. SIGTTOU must be blocked. */
 #pragma once
 

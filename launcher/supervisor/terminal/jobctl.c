@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Signals and job control. A suspended supervisor guards nothing and counts no time, so it follows
  * the command into a stop only if the user has just asked for one, and stops the whole box first.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Relays the caller's terminal and signals to the box, with job control. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/terminal/notice.h"
 
 #include <stdlib.h>

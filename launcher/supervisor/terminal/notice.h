@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Tells the user at once that something wants an answer, and leaves the screen as it is. */
 #pragma once
 

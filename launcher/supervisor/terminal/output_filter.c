@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Terminals disagree about malformed sequences, so none is passed on. A sequence is collected,
  * judged, and written anew with no control character inside it. C1 controls, which would be a

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * --terminal filter: keeps a box's output from reading the clipboard, transferring files, or
  * driving the terminal. Text passes at once. A sequence passes whole or not at all, so the terminal

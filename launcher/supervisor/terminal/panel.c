@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box can make the terminal send replies, and the user may still be typing to the box. So an
  * answer is a key that comes alone, outside any sequence or paste, after the question has been on

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The panel: questions and offers that the user answers in the box's own terminal. While it is
  * open the box's output is paused, and only a key that is pressed after a question has been shown

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Each row is placed absolutely and nothing scrolls, so the box's margins and wrapping can stay. */
 #include "supervisor/terminal/panel_view.h"
 

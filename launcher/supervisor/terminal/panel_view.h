@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Draws the panel. Pure. Every string is escaped here. */
 #pragma once
 

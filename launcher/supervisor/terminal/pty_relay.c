@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Output always flows. The keyboard is another matter: it may be meant for a pager further down the
  * pipeline, or for the shell's next command, and a byte that has been read cannot be put back. So

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Carries bytes between the caller's terminal and the box's pty. Without a pty it does nothing. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/terminal/resume_hint.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * An agent ends by printing a command that resumes its conversation. Pasted as it is, that command
  * would run outside any box, so the boxed form is printed after it.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Nearly every reset is harmless when its mode is already off, so it is always sent. Two are not:
  * leaving the alternate screen moves the cursor, and resetting the colours drops a theme that the

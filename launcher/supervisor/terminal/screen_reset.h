@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Undoes what a box's output may have done to the terminal, without parsing that output. */
 #pragma once
 

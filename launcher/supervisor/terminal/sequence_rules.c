@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Strings (OSC, DCS and APC) are where terminals put their extensions, so only known ones pass, in
  * their usual spelling. CSI sequences carry only numbers, so they pass but for a few.

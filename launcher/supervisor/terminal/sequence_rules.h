@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Which control sequences of a box may reach the terminal. docs/terminal.md has the list. */
 #pragma once
 

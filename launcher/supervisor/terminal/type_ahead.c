@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "supervisor/terminal/type_ahead.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Input that the caller's terminal had already edited and echoed when it was grabbed. The box's pty
  * is about to interpret it a second time.

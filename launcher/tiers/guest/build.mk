@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 $(LIBEXEC)/agentjail-guest: $(call objects,launcher/tiers/guest/main.c launcher/tiers/guest/launch.c \
 		launcher/init/command.c launcher/init/reaper.c) $(O)/libbase.a
 	$(call link)

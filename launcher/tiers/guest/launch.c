@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/guest/launch.h"
 
 #include <errno.h>

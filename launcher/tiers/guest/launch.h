@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Starts the command inside gVisor, as the same user and with the same streams as outside. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-guest is the first process inside gVisor, and the command's parent. A further command
  * gets another as its parent. It enforces nothing, and nothing outside trusts it for more than an

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Old releases of gVisor, Debian 12's among them, refuse AT_NO_AUTOMOUNT, and ls and
  * stat pass it. It means nothing there, so this library leaves it out. Only such a guest loads it.

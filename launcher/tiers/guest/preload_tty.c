@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * In old releases of gVisor /dev/tty is a symlink to the first command's terminal; see launch.c.
  * A further command loads this library, so that a pager or a prompt gets its own.

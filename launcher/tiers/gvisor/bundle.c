@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The guest's root is the box's, so the plan's limits hold on the host whatever gVisor does. gVisor
  * caches a root, though, so each place that the box or the host may change is a mount of its own.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/gvisor/gvisor.h"
 
 #include "base/file.h"

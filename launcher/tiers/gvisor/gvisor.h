@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The gVisor tier. Init's child is a shim, which stands in for the command. It starts runsc in a
  * user namespace of its own, so that even a captured gVisor cannot undo the box's mounts or change

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The guest has a /tmp of its own, and caches its root. So a share's symlinks are made, or at least
  * checked, by a command inside it.

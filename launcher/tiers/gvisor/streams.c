@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/gvisor/streams.h"
 
 #include <fcntl.h>

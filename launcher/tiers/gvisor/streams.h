@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The shim's descriptors 0 to 2, made fit for gVisor. It keeps file offsets of its own, so it
  * would write over what others add to a file; and it turns on O_NONBLOCK, which the caller would

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * SIGSTOP alone would not do: a process can have a timer send it SIGCONT. An ordinary user has no
  * cgroup freezer, but as the owner of the box's user namespace may trace anything in it, and only

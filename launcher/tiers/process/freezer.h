@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Holds a box still while the supervisor is suspended. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/process/listener_scan.h"
 
 #include <fcntl.h>

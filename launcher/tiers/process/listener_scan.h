@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the TCP listeners of a box's network, in the tables that the kernel writes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Whatever touches the box's files or processes runs in a child, since a box can stall such a
  * system call, and the supervisor's loop carries the user's keys.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The supervisor's operations on a box whose mounts, network and processes the host's kernel has.
  */
 #pragma once

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/process/process.h"
 
 #include "base/process.h"

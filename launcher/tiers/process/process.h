@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The default tier, where the command is a child of init and shares the host's kernel. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The box must never see a path without its protections. So the tree is put together in a private
  * copy of the box's mount namespace, and is attached to the real one in a single step. The box may

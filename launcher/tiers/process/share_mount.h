@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Adds a share's mounts to the mount namespace of a running box. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/process/tty_wait_probe.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds out whether a box is waiting for input from its terminal. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The guest's init runs before there is any library, so it is static, and can have no sanitizer.
 ifeq ($(filter -fsanitize%,$(CFLAGS)),)
 $(LIBEXEC)/agentjail-vm-init: $(call objects,launcher/tiers/guest/vm/*.c \

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/vm/initramfs.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The guest's initramfs: its init, and the drivers that the kernel has as modules. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one byte stream between the host and a virtual machine, which carries many channels. Both
  * sides run this code, and neither trusts the other.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The TCP loopback of either side of a virtual machine's link. */
 #pragma once
 

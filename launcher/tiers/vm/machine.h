@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the parts of the virtual machine tier share. */
 #pragma once
 

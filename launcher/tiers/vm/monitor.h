@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The process that runs a virtual machine, watches it, and holds the host's side of its link. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Starts the two programs that serve a virtual machine. Each function may die. */
 #pragma once
 

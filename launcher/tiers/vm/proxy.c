@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each stream has a thread that copies with blocking calls, because the caller shares the flags of
  * these descriptors.

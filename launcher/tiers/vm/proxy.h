@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The shim of the virtual machine tier, which carries one command's streams and signals. */
 #pragma once
 

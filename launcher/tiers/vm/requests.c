@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/vm/requests.h"
 
 #include <sys/socket.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* All that a guest may ask of the host over its link. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/vm/service.h"
 
 #include <errno.h>

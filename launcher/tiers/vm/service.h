@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Unix stream sockets, by path. Failures set errno. */
 #pragma once
 

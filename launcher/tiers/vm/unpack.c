@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/vm/unpack.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Decompresses a kernel or a module with the system's own programs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The virtual machine tier. QEMU and a file server run inside the usual box, each in a user
  * namespace of its own. The guest's root folder is the box's and its network ends in the box's, so

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a program or the guest's console has said. Only one line is kept, which tells the most. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/attest/attest.h"
 
 #include <errno.h>

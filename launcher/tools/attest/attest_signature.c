@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The signed bytes are the statement without its signature, as `jq -acjS` prints it. */
 #include "tools/attest/attest_signature.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* OpenSSH's signatures over a statement. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/attest/attest_statement.h"
 
 #include <stdlib.h>

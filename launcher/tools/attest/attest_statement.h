@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The in-toto statement of a run. It follows from the log alone, so anyone can make it again. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Runs the standard programs that attest uses, so that a start loads no library for it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* One line of a log, parsed. Its strings may have been chosen by a box: escape them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/log/log_reader.h"
 
 #include <errno.h>

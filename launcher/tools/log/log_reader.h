@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Reads a run's log in constant memory, past any damage, and while it is being written. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/log/log_suggest.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The policy lines that would have allowed what a run was refused, or reached only through "*". */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finds the run that a subcommand means by RUN. The results last as long as the process. */
 #pragma once
 

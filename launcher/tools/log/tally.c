@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/log/tally.h"
 
 #include <stdlib.h>

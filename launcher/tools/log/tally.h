@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What any number of logs add up to. Each list is capped, so the memory is too. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/perimeter/describe.h"
 
 #include <string.h>

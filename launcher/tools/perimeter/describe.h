@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Describes a plan and its policy as facts, and marks the risky ones. */
 #pragma once
 

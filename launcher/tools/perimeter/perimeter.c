@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tools/perimeter/perimeter.h"
 
 #include "policy/options.h"

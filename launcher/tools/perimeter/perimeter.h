@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The facts that `explain` prints. They last as long as the process, and hold no secret. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a box sees of the host's files. */
 
 #include "base/path.h"

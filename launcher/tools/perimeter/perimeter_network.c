@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The ways out of a box, and into it. */
 #include <string.h>
 

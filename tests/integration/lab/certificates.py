@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab's certificate authority, which the lab's system bundle trusts."""
 
 import ssl

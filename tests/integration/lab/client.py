@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Small network clients for test code that runs inside a box."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The base class of tests in which something breaks: what "closed" and "no leftovers" mean."""
 
 import contextlib

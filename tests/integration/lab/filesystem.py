@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab's files: the machine's /usr, with an /etc, homes and scratch folders of its own."""
 
 import os

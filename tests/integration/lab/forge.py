@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A git server for the lab: `git http-backend` behind a login, and a real sshd, over ~/forge."""
 
 import base64

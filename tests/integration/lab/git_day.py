@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A seeded day of everyday git commands, over a history that changes held files."""
 
 import random

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The base class of the tests: runs agentjail as a user would, and reads back what happened."""
 
 import ast

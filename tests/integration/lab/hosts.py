@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab's addresses, names and ports. They exist only in its network namespace."""
 
 RESOLVER = "203.0.113.53"

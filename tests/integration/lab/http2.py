@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """HTTP/2 for the lab's servers, and for test code in a box."""
 
 import collections

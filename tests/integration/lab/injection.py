@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Builds inject.c, which makes one system call of a command go wrong."""
 
 import re

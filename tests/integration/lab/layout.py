@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Who and what is where, once inside the lab."""
 
 import os

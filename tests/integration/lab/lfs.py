@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A Git LFS server. git-lfs can also copy to a file remote, but such a push sometimes fails with "EOF"."""
 
 import json

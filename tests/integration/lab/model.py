@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A scripted model API that makes a real coding agent run given shell commands.
 
 It speaks the Anthropic Messages, OpenAI Responses and Gemini APIs. The number of tool results in

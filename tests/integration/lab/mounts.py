@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """mount(2) and its kin. mount(8) would refuse some of this to a capable user who is not root."""
 
 import ctypes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Moves a script into the lab: network, mount, pid, ipc and uts namespaces of its own.
 
 A script calls enter() first. That call runs the script twice more:

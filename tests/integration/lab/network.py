@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Sets up the lab's network namespace, whose only interface is `lo`, and starts its servers."""
 
 import resource

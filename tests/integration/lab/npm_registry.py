@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A made-up npm registry as static files, and a project that depends on all of it."""
 
 import base64

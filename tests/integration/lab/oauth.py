@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """An OAuth provider whose refresh tokens work once, with the model API behind its access tokens.
 
 Every token has "REAL" in it, so that a search can find any of them.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab's processes. It has a pid namespace of its own, so no others appear."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Real proxies, which run as `dev` until the test ends."""
 
 import socket

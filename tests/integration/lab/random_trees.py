@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Seeded random changes to a work tree and its history, and a plain record of a tree to compare with."""
 
 import os

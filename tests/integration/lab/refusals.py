@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Tells a refusal from any other failure, such as a typo or a missing program."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs a command on a root that is laid out as another kind of system's.
 
 Each root has a command `only-here`, in the place where only that layout keeps programs.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Finds, runs and counts the tests. Each file gets a lab of its own, and several run at once."""
 
 import argparse

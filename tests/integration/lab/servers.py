@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The lab's servers. They record what reaches them, and tests trust that over the product's log."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A test that is the terminal."""
 
 import fcntl

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Drives an agent's terminal interface in tmux."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the tests of snapshots share."""
 
 from pathlib import Path

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the tests of --tier vm share. A boot takes seconds, so each test makes many checks."""
 
 import time

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/guest/vm/docker.h"
 
 #include <fcntl.h>

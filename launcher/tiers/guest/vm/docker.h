@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The container engine of a virtual machine. */
 #pragma once
 

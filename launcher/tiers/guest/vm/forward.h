@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Listeners in the guest that stand for the box's own. Their connections go over the link. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Makes a forwarded port of the guest's loopback look closed while the host's is. As in
  * gateway/handshake.h, a SYN waits until the other side has connected.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The parent of one command in a virtual machine, and the leader of its session. */
 #pragma once
 

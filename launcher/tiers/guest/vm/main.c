@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * agentjail-vm-init is the first process of a virtual machine, and the guest's side of its link.
  * Nothing outside trusts it. Once it has set up the machine it touches no file of the box, so it

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/guest/vm/shrinker.h"
 
 #include <fcntl.h>

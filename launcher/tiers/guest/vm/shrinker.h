@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The file server holds a descriptor for each file that the guest's kernel has cached. */
 #pragma once
 

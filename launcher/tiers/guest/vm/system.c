@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/guest/vm/system.h"
 
 #include <arpa/inet.h>

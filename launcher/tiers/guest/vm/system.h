@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Sets up a virtual machine from the inside. Each function may die. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "tiers/guest/vm/unshared.h"
 
 #include <ctype.h>

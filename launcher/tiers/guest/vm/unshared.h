@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Tells the user when a program relies on what the file server cannot share with the host. */
 #pragma once
 
