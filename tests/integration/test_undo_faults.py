@@ -142,7 +142,8 @@ class Trouble(UndoCase):
         self.assertEqual(self.host("cat file notes"), "one\nmine")
 
     def test_runs_at_once(self):
-        boxes = [self.spawn(*self.argv(*SNAPSHOT, "--", "sh", "-c", f"echo x > new{i}"), stdin=subprocess.DEVNULL) for i in range(6)]
+        # Each change is one system call, since another run's last list may be made at any moment.
+        boxes = [self.spawn(*self.argv(*SNAPSHOT, "--", "sh", "-c", f": > new{i}"), stdin=subprocess.DEVNULL) for i in range(6)]
         self.assertEqual([(box.communicate()[1], box.returncode) for box in boxes], [("", 0)] * 6)
         for run in self.runs():
             self.undo(run)
