@@ -24,9 +24,10 @@ class WithPanel(OnPty):
         self.begin(script, f"$AJ --log {self.log} {' '.join(options)} -- bash s.sh")
 
     def run_line(self, line):
+        line += "; printf '<%s' ran"  # the status of a refused line may still be to come
         self.type(line + "\n")
         self.expect(line + "\r\n")
-        before = self.expect("<")
+        before = self.expect("<ran")
         self.expect(">\r\n")
         return before
 
@@ -164,10 +165,13 @@ class Trust(WithPanel):
 
 
 class Keys(WithPanel):
+    def expect_in_any_order(self, *texts):
+        self.until(lambda: all(text in self.receive() for text in texts), repr(texts))
+        self.unread = ""
+
     def test_another_key_under_the_kitty_protocol(self):
         self.open("--panel-key ctrl-g", script=f"{FETCH}; {RAW}")
-        self.expect("press Ctrl-G")
-        self.expect("raw")
+        self.expect_in_any_order("press Ctrl-G", "raw")
         for keys in KEY, "\033", "\033[93;5u":
             self.type(keys)
             self.expect(keys.encode().hex(" "))
@@ -181,8 +185,7 @@ class Keys(WithPanel):
 
     def test_none_and_mistakes(self):
         self.open("--panel-key none", script=f"{FETCH}; {RAW}")
-        self.expect("agentjail allow allowed.test")
-        self.expect("raw")
+        self.expect_in_any_order("agentjail allow allowed.test", "raw")
         self.type(KEY)
         self.expect(" 1d")
         self.assert_stops(["--panel-key", "f"], "not a control key", "ctrl-g")
@@ -190,10 +193,16 @@ class Keys(WithPanel):
 
 
 class Notices(WithPanel):
+    def bells(self, line):
+        """A notice waits for the gap after the one before, so the first may come after the line has ended."""
+        shown = self.run_line(line)
+        self.until(lambda: "\a" in shown + self.receive(), "a bell")
+        return (shown + self.unread).count("\a")
+
     def test_once_for_a_destination_and_a_few_for_a_flood(self):
         self.open()
-        self.assertEqual(self.run_line(f"{FETCH}; {FETCH}; sleep 1.1; {FETCH}").count("\a"), 1)
-        self.assertIn(self.run_line("getent hosts n{1..300}.test").count("\a"), range(1, 5))
+        self.assertEqual(self.bells(f"{FETCH}; {FETCH}; sleep 1.1; {FETCH}"), 1)
+        self.assertIn(self.bells("getent hosts n{1..300}.test"), range(1, 5))
         self.assertIn("of 50", self.answer("N"))
 
     def test_a_full_screen_gets_no_text_and_no_sequence_is_split(self):
