@@ -3,6 +3,7 @@
 
 import json
 import os
+import signal
 
 from lab import layout
 from lab.harness import Case
@@ -60,7 +61,9 @@ class Stubs(Case):
 
     def test_one_that_the_host_put_to_use_stays(self):
         box = self.shell()
+        box.process.send_signal(signal.SIGSTOP)  # or the stub could be back before the file is made
         self.host("echo mine > .claude/mine; rmdir .mcp.json; echo mine > .mcp.json")
+        box.process.send_signal(signal.SIGCONT)
         box.finish()
         self.assertEqual(self.host("cat .claude/mine .mcp.json"), "mine\nmine")
         self.assertEqual(self.host("mkdir new; stat -c %a new"), self.host("stat -c %a .claude"))
@@ -122,6 +125,7 @@ class OnTheHost(Case):
         box = self.shell()
         self.assertTrue(self.path("opencode.json").is_dir())
         self.assert_only(["test ! -e opencode.json"], ["echo x > opencode.json"], "--profile", "opencode")
+        self.until(lambda: self.events(action="rearmed", path=str(self.path("opencode.json"))), "the new mount")
         self.assert_refused_in(box, "rm opencode.json")
         self.assertEqual(box.finish().stderr, "")
         self.assertEqual(self.host("ls -A"), ".git\nfile")

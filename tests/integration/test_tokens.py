@@ -138,6 +138,7 @@ class Edits(Case):
         self.until(lambda: "BOX=1" in self.read(".env"), "the box's edit")
         self.host(f"sed -i s/PORT=1/PORT=2/ .env; echo NEW={ACME} >> .env")
         self.until(lambda: box.ask("[ .env -ef /run/agentjail/masked/0 ] && grep -c NEW= .env || echo") == "1", "the host's edit")
+        self.subcommand("ps")  # The supervisor answers only when it has finished writing the copy.
         self.assertEqual(box.ask("grep -c M4deUp .env"), "0")
         self.host("echo HOST=2 >> .env")
         box.ask("echo BOX=2 >> .env; echo")

@@ -183,9 +183,9 @@ class Screen(Case):
     def test_totals_events_and_a_tidy_exit(self):
         self.open(*ALLOW)
         self.box.ask(f"{FETCH}; {FETCH}; getent hosts n{{1..30}}.{'x' * 60}.test; dig $'\\e[2J.test'")
+        self.until(lambda: re.search(r"\nallowed.test +2 +0 +0 ", self.shows("[2J")), "both connections to be closed")
         screen = self.shows("[2J")
         self.assertRegex(screen, r"\A\w+  ~/project  bash.*\n\nHOST +ALLOWED +REFUSED +OPEN +SENT +RECEIVED\n")
-        self.assertRegex(screen, r"\nallowed.test +2 +0 +0 ")
         self.assertRegex(screen, r"refused  \.\.\.x+\.test  not on the allowlist\n")
         self.tmux("resize-window", "-x", "20", "-y", "3")
         self.tmux("resize-window", "-x", "200", "-y", "24")
