@@ -117,7 +117,7 @@ class StalledReader(Ending):
 
     @not_with("--tier gvisor")  # there the command's output passes through one more queue
     def test_a_slow_reader_loses_nothing_after_a_stop(self):
-        box, reader = self.launch("terminal", "trap 'seq 4000; exit 5' TERM; touch armed; sleep 100 & wait")
+        box, reader = self.launch("terminal", "trap 'seq 4000; exit 5' TERM; : >armed; sleep 100 & wait")
         self.until(self.path("armed").exists, "the trap")
         box.terminate()
         self.assertEqual(read_all(reader, pause=0.5).split(), [str(n) for n in range(1, 4001)])
@@ -170,7 +170,7 @@ class Signals(Ending):
                 self.assertEqual(sorted(os.listdir(self.cwd)), before)
 
     def test_an_upload_that_a_server_does_not_take_is_given_up(self):
-        upload = f"timeout .5 cat /dev/zero >/dev/tcp/other.test/{hosts.HELD_PORT}; exit 3"
+        upload = f"head -c 1M /dev/zero >/dev/tcp/other.test/{hosts.HELD_PORT}; exit 3"
         box = self.start(upload, f"--allow=other.test:{hosts.HELD_PORT}")
         self.until(lambda: servers.seen.connections and not any(p.command[:1] == ["agentjail-init"] for p in processes.running()), "the box's end")
         self.assertIn("Stopped", self.subcommand("stop").stdout)

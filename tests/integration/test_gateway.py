@@ -141,8 +141,8 @@ class BadInput(Gateway):
 
     def test_endless_tls_and_http(self):
         def talk():
-            bystander = client.connect(NAME, ECHO_PORT)
             input()
+            bystander = client.connect(NAME, ECHO_PORT)
             chunked = client.request(NAME, "Transfer-Encoding: chunked", line="POST / HTTP/1.1")
             streams = [
                 (443, b"\x16\3\1\0\4\1\xff\xff\xff", b"\x16\3\1\0\1a"),

@@ -55,7 +55,7 @@ class Indexes(Case):
         self.use_recent_git()
         self.host("mkdir node_modules; touch node_modules/a; git add .; git commit -qm a; git sparse-checkout set --sparse-index src")
         self.assertIn("node_modules/\n", self.host("git ls-files --sparse") + "\n")
-        self.assertEqual(self.jail("git commit -qm more --allow-empty").stderr, "")
+        self.assertEqual(self.jail("git -c maintenance.auto=false commit -qm more --allow-empty").stderr, "")
         self.assertRegex(self.jail("git init -q node_modules/old; git -C node_modules/old config core.fsmonitor x").stderr, REPORTED)
 
     def test_of_a_submodule_and_of_an_embedded_repository(self):

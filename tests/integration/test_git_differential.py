@@ -26,7 +26,8 @@ class Differential(Case):
         self.need_programs("git-lfs")
         self.log = None
         self.serve(hosts.SPARE, 80, lfs.Server)
-        self.host("git lfs install --skip-repo; cp -a ~ /tmp/empty")
+        # A recent git detaches its maintenance, whose lock would come and go during a copy.
+        self.host("git config --global maintenance.auto false; git lfs install --skip-repo; cp -a ~ /tmp/empty")
 
     def restore(self, copy):
         """Both sides work at the same paths, so that configs and pointers compare byte for byte."""

@@ -5,7 +5,8 @@ import shlex
 
 from lab.harness import Case
 
-COMMIT = "git commit -qm more --allow-empty"
+# A recent git detaches its maintenance, which could outlast the command and be reported.
+COMMIT = "git -c maintenance.auto=false commit -qm more --allow-empty"
 
 
 class Scripts(Case):

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Protected and hidden paths: that they hold, and that what a mount cannot stop is named."""
 
+import ctypes
 import os
 
 from lab.harness import Case, not_with
 from lab.refusals import Because
 
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
 TREE = "find . -path ./.git/objects -prune -o -print | sort"
 
 
@@ -211,9 +213,10 @@ class Rearming(Case):
         box = self.shell("--protect", "a/b/c")
         for count in (1, 2):
             self.host("mkdir -p new/b; touch new/b/c; rm -rf old")
-            # With no process to start in between, or a stub could take the name.
-            self.path("a").rename(self.path("old"))
-            self.path("new").rename(self.path("a"))
+            # In one step, or a stub could take the name.
+            new, folder = bytes(self.path("new")), bytes(self.path("a"))
+            self.assertEqual(ctypes.CDLL(None).renameat2(AT_FDCWD, new, AT_FDCWD, folder, RENAME_EXCHANGE), 0)
+            self.path("new").rename(self.path("old"))
             self.rearmed("a/b/c", count)
             self.assert_refused_in(box, "echo x > a/b/c || mv a z")
         self.host("touch a/b/t; mv a/b/t a/b/c")
