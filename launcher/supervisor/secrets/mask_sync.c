@@ -65,6 +65,14 @@ static int open_copy(const struct pair *pair, int flags)
     return fd;
 }
 
+/* The scanner works between a file's reading and its writing, and meanwhile someone may edit it. */
+static bool has_moved_on(int fd, const struct text *seen)
+{
+    autotext struct text now = {0};
+
+    return fd >= 0 && !(file_read_regular(fd, MASK_MAX_DOTENV_BYTES, &now) && is_same(&now, seen));
+}
+
 /* The new end is written first, so that a full disk leaves the old contents whole. */
 static bool overwrite(int fd, size_t old_length, const struct text *contents)
 {
@@ -95,7 +103,10 @@ static bool write_real(struct pair *pair, const struct mask_job *job, const stru
     *waits = lost.count > 0 && !syncing.is_final;
     if (*waits || is_same(&real, old))
         return true;
-    autoclose int fd = file_open_exact(AT_FDCWD, job->path, O_WRONLY | O_NONBLOCK, 0);
+    autoclose int fd = file_open_exact(AT_FDCWD, job->path, O_RDWR | O_NONBLOCK, 0);
+    *waits = has_moved_on(fd, old);
+    if (*waits)
+        return !syncing.is_final || error_set(error, "the file was changed at the same moment");
     if (!overwrite(fd, old->length, &real))
         return error_set(error, "%s", strerror(errno));
     pair->was_written = true;
@@ -131,11 +142,13 @@ static bool carry(struct pair *pair, const struct text *boxed, const struct text
         return false;
     if (waits || syncing.is_final)
         return true;
-    autoclose int copy = is_same(&merged, boxed) ? -1 : open_copy(pair, O_WRONLY);
-    if (!is_same(&merged, boxed) && !overwrite(copy, boxed->length, &merged))
+    autoclose int copy = is_same(&merged, boxed) ? -1 : open_copy(pair, O_RDWR);
+    /* The next look merges a newer edit, which builds on the version that has just been carried. */
+    const struct text *base = has_moved_on(copy, boxed) ? boxed : &merged;
+    if (!is_same(base, boxed) && !overwrite(copy, boxed->length, base))
         return error_set(error, "%s", strerror(errno));
     text_clear(&pair->base);
-    text_add_bytes(&pair->base, text_string(&merged), merged.length);
+    text_add_bytes(&pair->base, text_string(base), base->length);
     return true;
 }
 
