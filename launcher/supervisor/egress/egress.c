@@ -9,6 +9,7 @@
 #include "supervisor/egress/live_rules.h"
 #include "supervisor/egress/lookups.h"
 #include "supervisor/egress/outbound.h"
+#include "supervisor/egress/outbound_route.h"
 #include "supervisor/egress/proxy_link.h"
 #include "supervisor/egress/publish.h"
 #include "supervisor/egress/records.h"
@@ -136,7 +137,7 @@ void egress_open(struct policy *run_policy, const struct network *network)
         if (network->sockets[kind] >= 0)
             add_socket(kind, network->sockets[kind]);
     listeners_init(network->ipv6, add_listener);
-    if (!outbound_prepare(&error))
+    if (!outbound_route_prepare(policy, &error))
         die_error(&error);
     listeners_open(policy);
     msgq_flush(&gateway.queue);

@@ -19,6 +19,7 @@
 #include "supervisor/egress/hookmaps.h"
 #include "supervisor/egress/listeners.h"
 #include "supervisor/egress/outbound.h"
+#include "supervisor/egress/outbound_route.h"
 #include "supervisor/egress/single_use.h"
 #include "supervisor/events/emit.h"
 #include "supervisor/events/log.h"
@@ -254,7 +255,7 @@ static bool parse(struct error *error)
         return parsed;
 
     toggle();
-    bool possible = takes_effect(&current.added, error) && outbound_prepare(error) &&
+    bool possible = takes_effect(&current.added, error) && outbound_route_prepare(policy, error) &&
                     listeners_plan(policy, error);
     toggle();
     return possible;

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The box's connections, from the gateway's PROBE or DIAL to its CLOSED: decided, logged and made.
- */
+/* Decides on the box's connections, and keeps each from the gateway's PROBE or DIAL to CLOSED. */
 #pragma once
 
 #include "policy/policy.h"
 #include "proto/gateway_link.h"
 
 void outbound_init(const struct policy *policy, struct gateway_link *gateway);
-/* Finds the upstream proxy, if the rules now let anything leave the machine. */
-bool outbound_prepare(struct error *error);
 
 /* Each takes one of the gateway's messages. False if it breaks the protocol. */
 bool outbound_probe(const struct gateway_message *message);
@@ -26,7 +23,5 @@ void outbound_policy_changed(void);
 void outbound_release_held(void);
 /* The gateway has gone, so no DIAL will come for the connections that probes made. */
 void outbound_drop_spares(void);
-/* What is lost from now on is lost because the run is ending. */
-void outbound_give_up(void);
 /* The gateway and the inspector have gone: gives up what is left. */
 void outbound_finish(void);
