@@ -15,7 +15,7 @@ struct walk {
     const char *at;
     const char *end;
     struct text scope;
-    char name[MAX_NAME + 1]; /* of the next value */
+    char name[MAX_NAME + 1]; /* of the next value; a line break parts TOML's dotted key */
     size_t depth;
     struct level {
         size_t scope_length; /* outside it */
@@ -106,7 +106,7 @@ static void read_heading(struct walk *walk)
          at++) {
         if (is_one_of(*at, "\"'"))
             quoted = !quoted;
-        else
+        else if (quoted || !is_one_of(*at, " \t"))
             text_add_bytes(&walk->scope, *at == '.' && !quoted ? "\n" : at, 1);
     }
     walk->at = end;
@@ -131,23 +131,51 @@ static void visit_item(struct walk *walk, const char *start, const char *end)
     }
 }
 
+static void visit_value(struct walk *walk, const char *start, const char *end)
+{
+    const char *last = strrchr(walk->name, '\n');
+    size_t outer = walk->scope.length;
+
+    if (last)
+        text_printf(&walk->scope, "\n%.*s", (int)(last - walk->name), walk->name);
+    walk->visit(&(struct assignment){walk->scope.data, last ? last + 1 : walk->name, false, start,
+                                     (size_t)(end - start)},
+                walk->context);
+    walk->scope.data[walk->scope.length = outer] = '\0';
+}
+
+/* Passes over a word or a string, and returns its start. TOML's may have three quotes. */
+static const char *take_word(struct walk *walk, bool quoted, const char **end)
+{
+    const char *open = walk->at;
+    size_t left = (size_t)(walk->end - open);
+
+    if (quoted && left > 3 && open[1] == *open && open[2] == *open &&
+        (*end = memmem(open + 3, left - 3, open, 3))) {
+        walk->at = *end + 3;
+        return skip(open + 3, *end, "\r\n");
+    }
+    *end = quoted ? closing_quote(open, walk->end) : skip_name(open, walk->end);
+    walk->at = *end + (quoted && *end < walk->end);
+    return open + quoted;
+}
+
 static void read_word(struct walk *walk, bool quoted)
 {
-    const char *start = walk->at + quoted;
-    const char *end = quoted ? closing_quote(walk->at, walk->end) : skip_name(start, walk->end);
-    const char *next = skip(end + (quoted && end < walk->end), walk->end, " \t\r\n");
+    const char *end;
+    const char *start = take_word(walk, quoted, &end);
 
-    walk->at = next;
-    if (next < walk->end && is_one_of(*next, ":=")) {
+    walk->at = skip(walk->at, walk->end, " \t\r\n");
+    if (walk->at < walk->end && is_one_of(*walk->at, ":=")) {
         set_name(walk->name, start, end);
+        for (char *dot; !quoted && (dot = strchr(walk->name, '.'));)
+            *dot = '\n';
         walk->at++;
     } else if (quoted && is_in_list(walk)) {
         visit_item(walk, start, end);
     } else {
         if (quoted)
-            walk->visit(&(struct assignment){walk->scope.data, walk->name, false, start,
-                                             (size_t)(end - start)},
-                        walk->context);
+            visit_value(walk, start, end);
         *walk->name = '\0';
     }
 }

@@ -43,7 +43,9 @@ static const char *const credential_scopes[] = {"\nenv",  "\nenvironment", "head
 static const char *const plain_endings[] = {"apikey", "bearertoken", "authtoken", "authorization"};
 static const char *const scoped_endings[] = {
     "key", "token", "secret", "password", "passwd", "cookie", "auth", "credentials", "credential"};
-static const char *const unsent_endings[] = {"password", "passwd", "clientsecret"};
+static const char *const unsent_endings[] = {"password", "passwd", "pass", "pwd", "clientsecret"};
+/* These are too short to count inside a word. */
+static const char *const scoped_words[] = {"_PAT", "_PASS", "_PWD"};
 static const char *const site_names[] = {"",        "url",      "httpurl", "serverurl",
                                          "baseurl", "endpoint", "apibase", "apiurl"};
 
@@ -198,7 +200,7 @@ static bool starts_word(const struct finder *finder, const char *at)
     return at[-1] == '-' ? before == ':' : !is_word(at[-1]);
 }
 
-/* The first `named` tokens were found by their names. One that is met again gains its pattern. */
+/* The first `named` tokens were found by their names. One that is met again gains a pattern. */
 static void find_shapes(struct finder *finder, size_t named)
 {
     size_t next = 0;
@@ -217,7 +219,7 @@ static void find_shapes(struct finder *finder, size_t named)
         struct token *token = next < named && finder->bytes + finder->found->items[next].start < end
                                   ? &finder->found->items[next]
                                   : add(finder, start, end, name_before(finder, start));
-        if (token && finder->bytes + token->start == start)
+        if (token && !token->pattern && finder->bytes + token->start == start)
             token->pattern = pattern;
         at = end - 1;
     }
@@ -226,7 +228,10 @@ static void find_shapes(struct finder *finder, size_t named)
 /* Whether a value stands for another: a variable, its name, or a file. */
 static bool is_reference(const char *value)
 {
-    return strchr("$/~{<!", *value) || string_after(value, "./") || strstr(value, "${") ||
+    bool is_json = *value == '{' && strchr(value, '"');
+
+    return (strchr("$/~{<!", *value) && !is_json) || string_after(value, "./") ||
+           strstr(value, "${") ||
            (strchr(value, '_') && !value[strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")]);
 }
 
@@ -244,6 +249,11 @@ static struct token *add_named(struct finder *finder, const struct assignment *s
                  : NULL;
     if (token) {
         token->not_in_header = strchr(value, '\\') != NULL;
+        /* No "NAME=" stands before an argument, or before what follows "Bearer". */
+        for (size_t i = 0; i < finder->count; i++)
+            if (finder->patterns[i].is_name && length >= finder->patterns[i].least &&
+                string_equal(finder->patterns[i].text, token->name))
+                token->pattern = i + 1;
         vec_push(&finder->scopes, xstrdup(setting->scope));
     }
     return token;
@@ -302,7 +312,7 @@ static void visit_setting(const struct assignment *setting, void *context)
     fold(setting->name, letters);
     bool is_named = ENDS_WITH_ANY(letters, plain_endings) ||
                     (in_scope && (ENDS_WITH_ANY(letters, scoped_endings) ||
-                                  string_ends_with(setting->name, "_PAT")));
+                                  ENDS_WITH_ANY(setting->name, scoped_words)));
     if (!is_named && !in_scope && !string_ends_with(letters, "url") && !is_site_name(letters))
         return;
     autofree char *value = xstrndup(setting->value, setting->length);
@@ -311,15 +321,17 @@ static void visit_setting(const struct assignment *setting, void *context)
         visit_url(finder, setting, value);
         return;
     }
-    size_t skipped = value[scheme] == ' ' && value[scheme + 1] ? scheme + 1 : 0;
+    bool is_unsent = ENDS_WITH_ANY(letters, unsent_endings);
+    const char *rest = value[scheme] == ' ' && !is_unsent ? value + scheme + 1 : "";
+    /* A scheme such as "Bearer" stays. Of a phrase, no word does. */
+    size_t skipped = *rest && (!strchr(rest, ' ') || is_reference(rest)) ? scheme + 1 : 0;
     const char *start = setting->value + skipped;
     bool is_shaped = match_prefix(finder, start, &end) && end == setting->value + setting->length;
-    if (!(is_named || is_shaped || (in_scope && strncasecmp(value, "bearer ", 7) == 0)) ||
-        strchr(value + skipped, ' '))
+    if (!(is_named || is_shaped || (in_scope && skipped && strncasecmp(value, "bearer ", 7) == 0)))
         return;
     struct token *token = add_named(finder, setting, start, setting->length - skipped);
     if (token)
-        token->not_in_header |= ENDS_WITH_ANY(letters, unsent_endings);
+        token->not_in_header |= is_unsent;
 }
 
 /* Whether `scope` is `inner`, the object around it, or the arguments beside it. */

@@ -86,6 +86,28 @@ Test(tokens, arguments_and_urls)
            "DB=first-one@db.example! MY_KEY=second-one");
 }
 
+Test(tokens, toml_as_people_type_it)
+{
+    expect(TOKENS_SETTINGS,
+           "[servers.a]\r\nurl = 'https://a.example'\r\nenv.A_TOKEN = \"first-one\"\r\n"
+           "note = \"\"\"\nit's [ a { note\n\"\"\"\nbearer_token = '''second-one'''\nempty = \"\"\n"
+           "[ servers . b . env ]\nB_TOKEN = \"\"\"\nthird-one\"\"\"\n"
+           "[servers]\nc.url = \"https://c.example\"\nc.env = { C_TOKEN = \"fourth-one\" }\n",
+           "A_TOKEN=first-one@https://a.example bearer_token=second-one@https://a.example "
+           "B_TOKEN=third-one C_TOKEN=fourth-one@https://c.example");
+}
+
+Test(tokens, a_value_with_blanks_is_one_token)
+{
+    expect(TOKENS_SETTINGS,
+           "{\"headers\": {\"Cookie\": \"a=first; b=second\", \"Authorization\": \"Bearer $(cat a "
+           "b)\"},"
+           "\"env\": {\"APP_TOKEN\": \"abcd efgh ijkl\", \"DB_PASS\": \"correct horse\","
+           "\"BYPASS\": \"localhost\", \"CREDENTIALS\": '{\"key\": 1}'}}",
+           "Cookie=a=first; b=second APP_TOKEN=abcd efgh ijkl DB_PASS=correct horse! "
+           "CREDENTIALS={\"key\": 1}");
+}
+
 Test(tokens, references_are_no_tokens)
 {
     expect(TOKENS_SETTINGS,
