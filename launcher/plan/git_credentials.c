@@ -40,6 +40,19 @@ static void add_secret(const struct secret *secret, struct text *settings)
                     (*host)->text, user_for(secret, *host), secret->placeholder);
 }
 
+/* git matches a credential's URL with one slash before the path, and these characters encoded. */
+static char *as_git_asks(const char *url)
+{
+    const char *host = strstr(url, "://") + strlen("://");
+    const char *path = host + strcspn(host, "/");
+    struct text asked = {0};
+
+    text_add_bytes(&asked, url, (size_t)(path - url));
+    for (path += *path ? strspn(path, "/") - 1 : 0; *path; path++)
+        text_printf(&asked, strchr(":@[]!$&'()+;=", *path) ? "%%%02X" : "%c", *path);
+    return text_take(&asked);
+}
+
 static void add_remote_secret(const struct remote_secret *secret, const char *url, bool at_once,
                               struct text *settings)
 {
@@ -55,10 +68,12 @@ static void add_remote_secret(const struct remote_secret *secret, const char *ur
         text_printf(settings, "[http \"%s\"]\n\textraHeader = Authorization: Basic %s\n", url,
                     encoded);
     } else if (!secret->header) {
+        autofree char *asked = as_git_asks(url);
+
         text_printf(settings,
                     "[credential \"%s\"]\n\thelper =\n"
                     "\thelper = \"!f() { echo username=%.*s; echo password=%s; }; f\"\n",
-                    url, user, placeholder, placeholder + user + 1);
+                    asked, user, placeholder, placeholder + user + 1);
     }
 }
 

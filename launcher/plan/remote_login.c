@@ -32,6 +32,26 @@ static void add_secret(struct remote *remote, const char *header, const char *va
                                     xasprintf("%s%s", header ? "" : "agentjail:", random)});
 }
 
+/* As for curl, a host's first account counts, or the first with the URL's user. */
+static char *account_in(const settings *entries, const char *host, const char *user)
+{
+    const char *name = NULL;
+    const char *password = NULL;
+
+    vec_each (entry, entries) {
+        const char *field =
+            strncasecmp(entry->key, host, strlen(host)) == 0 ? entry->key + strlen(host) : "";
+
+        name = string_equal(field, " login") ? entry->value : name;
+        password = string_equal(field, " password") ? entry->value : password;
+        if (name && password && (!user || string_equal(user, name)))
+            return xasprintf("%s:%s", name, password);
+        if (name && password)
+            name = password = NULL;
+    }
+    return user && password ? xasprintf("%s:%s", user, password) : NULL;
+}
+
 /* git leaves this file to curl, which tries it before any credential helper. */
 static char *login_in_netrc(const char *host, const char *user)
 {
@@ -45,13 +65,7 @@ static char *login_in_netrc(const char *host, const char *user)
         return NULL;
     }
     netrc_parse(file.data, &entries);
-    if (!settings_get(&entries, "%s password", host))
-        host = "*";
-    const char *name = settings_get(&entries, "%s login", host) ?: user;
-    const char *password = settings_get(&entries, "%s password", host);
-    return name && password && (!user || string_equal(user, name))
-               ? xasprintf("%s:%s", name, password)
-               : NULL;
+    return account_in(&entries, host, user) ?: account_in(&entries, "*", user);
 }
 
 static void add_login(struct remote *remote, const char *login)

@@ -25,6 +25,10 @@ bool push_declare(struct policy *policy, const struct line *line, struct error *
             return error_set_with_fix(
                 error, error_of("\"%.200s\" is not a pattern of branches", *word),
                 "give only the remote's name for them, unquoted in a file, such as agent/*");
+        if (!strchr(glob, '{') != !strchr(glob, '}'))
+            return error_set_with_fix(
+                error, error_of("braces are not expanded in \"%.200s\"", line->value),
+                "write each pattern in full, such as 'agent/*,fix/*'");
         if (string_ends_with(glob, "/"))
             return error_set_with_fix(error, error_of("no branch's name ends in a slash"),
                                       "write '%.200s*'", glob);

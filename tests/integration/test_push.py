@@ -114,7 +114,12 @@ class Https(EitherTransport, Forge):
             f"git config --global http.extraHeader 'Authorization: Bearer {TOKEN}'",
             f"git remote set-url origin git@forge.test:ours.git; git config --global url.https://x:{TOKEN}@forge.test/.insteadOf git@forge.test:",
             f"cp -r {ROOT}/ours.git '{ROOT}/a b.git'; git remote set-url origin https://o@forge.test:443/a%20b.git/; git config credential.helper store",
-            f"echo machine forge.test login dev password {TOKEN} > ~/.netrc",
+            f"cp -r {ROOT}/ours.git {ROOT}/c++.git; git remote set-url origin {HTTPS}//c++.git; git config credential.helper store",
+            f"echo machine Forge.test login dev password {TOKEN} machine forge.test login o password other-account > ~/.netrc",
+            (
+                "git remote set-url origin https://dev@forge.test/ours.git; "
+                f"printf 'machine forge.test login %s password %s\\n' a other-account dev {TOKEN} b other-account > ~/.netrc"
+            ),
             f"git config credential.helper ''; git config --add credential.helper '{helper}'",
             "git remote set-url origin https://dev@forge.test/ours.git; git config --global core.askPass ~/askpass",
         ]
@@ -264,7 +269,7 @@ class EarlierBoxes(Forge):
 
 class Options(Forge):
     def test_patterns_that_cannot_match_a_branch(self):
-        for pattern, cause in ("refs/tags/*", "only to branches"), ("agent/", "agent/*"), ("a:b", "not a pattern"):
+        for pattern, cause in ("refs/tags/*", "only to branches"), ("agent/", "agent/*"), ("a:b", "not a pattern"), ("{a,b}/*", "braces"):
             self.assert_stops(["--push", pattern], cause)
 
     def test_a_workspace_with_no_remote_is_named(self):
