@@ -14,6 +14,7 @@
 #include "plan/home.h"
 #include "plan/survey.h"
 #include "policy/difference.h"
+#include "policy/login_spec.h"
 #include "policy/placeholders.h"
 
 /*
@@ -137,16 +138,39 @@ static void mask_home(struct plan *plan)
     home_free_copies(&copies);
 }
 
-static bool is_in_view(const struct plan *plan, const char *path)
+/* The mount through which the box sees the host's file, or NULL. */
+static const struct mount *view_of(const struct plan *plan, const char *path)
 {
     vec_each (hidden, &plan->hidden)
         if (path_within(path, hidden->path))
-            return false;
+            return NULL;
     vec_each (mount, &plan->mounts)
         if ((mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE) &&
             mount->purpose != FOR_HOME && path_within(path, mount->source))
-            return true;
-    return false;
+            return mount;
+    return NULL;
+}
+
+/* To cover such a login would not do: a box can have it refreshed, which replaces the file. */
+static void warn_of_real_logins(const struct plan *plan)
+{
+    vec_each (item, &plan->policy->paths) {
+        if (item->kind != PATH_LOGIN)
+            continue;
+        autofree char *named = policy_real_path(plan->policy, item->path);
+        autofree char *real = path_canonical(named);
+        const struct mount *view = view_of(plan, real);
+
+        if (!view || !path_exists(real) || !login_spec_find(plan->policy, real))
+            continue;
+        autofree char *name = places_abbreviate(real, NULL);
+        autofree char *folder = places_abbreviate(view->source, NULL);
+        difference_add(
+            DIFFERENCE_WARNS, real,
+            error_of("the box can read the real login %s, because it sees %s", name, folder),
+            view->purpose == FOR_WORKSPACE ? "keep the agent's folder outside the workspace"
+                                           : "show the box only the parts that it needs");
+    }
 }
 
 static void note_in_ledger(const char *path, bool is_dotenv)
@@ -169,7 +193,7 @@ static void mask_in_place(struct plan *plan, const char *path, bool is_dotenv)
     vec_push(&masks.seen, xstrdup(path));
     if (!is_dotenv)
         kind_of(path, &file);
-    bool is_left = mode == DOTENV_SHOW || !is_in_view(plan, path);
+    bool is_left = mode == DOTENV_SHOW || !view_of(plan, path);
     enum outcome outcome =
         is_left || mode == DOTENV_HIDE ? IS_UNCHECKED : examine(plan, path, file, &contents);
     if (outcome == IS_UNCHECKED && !is_left)
@@ -211,7 +235,7 @@ static void mask_elsewhere(struct plan *plan, const char *pattern)
     autofree char *fixed = xstrndup(real, strcspn(real, "*?"));
     autofree char *folder = path_canonical(fixed);
 
-    if (is_in_view(plan, folder))
+    if (view_of(plan, folder))
         values_find_matches(real, &found);
     vec_each (match, &found) {
         autofree char *path = path_canonical(*match);
@@ -255,6 +279,7 @@ void mask_plan(struct plan *plan)
     masks.active = plan->policy->profile || token_shape_dotenv(plan->policy) != DOTENV_SHOW;
     if (!masks.active)
         return;
+    warn_of_real_logins(plan);
     mask_home(plan);
     mask_named(plan);
 }

@@ -85,6 +85,15 @@ class Use(LoginCase):
         self.until(lambda: "you are signed out" in box.ask(use(token)), "the sign-out")
         self.assertEqual(box.ask("ls -A ~/.claude | grep credentials"), "")
 
+    def test_a_real_file_in_view_is_pointed_out(self):
+        self.write(LOGIN, login())
+        self.assertEqual(self.jail("true", *CLAUDE).stderr, "")
+        self.assertIn(f"can read the real login {LOGIN}, because it sees ~/.claude", self.jail("true", *CLAUDE, "--ro", "~/.claude").stderr)
+        self.assertNotIn("real login", self.jail("true", *CLAUDE, "--ro", "~/.claude", "--hide", LOGIN).stderr)
+        self.host("mv ~/.claude work")
+        self.env["CLAUDE_CONFIG_DIR"] = str(self.path("work"))
+        self.assertIn("outside the workspace", self.jail("true", *CLAUDE).stderr)
+
     def test_a_broken_real_file_does_not_enter(self):
         for text in login()[:-1], "REAL-text":
             self.write(LOGIN, text)
