@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "plan/survey.h"
+#include "policy/difference.h"
 #include "policy/token_shape.h"
 #include "proto/token_proto.h"
 
@@ -50,6 +52,21 @@ found_files file_search_untracked(const struct plan *plan, const strings *patter
     return found;
 }
 
+/* A virtual environment, for one, links a cacert.pem to the system's certificates. */
+static void warn_of_link(const struct plan *plan, const char *match)
+{
+    autofree char *real = path_canonical(match);
+    const struct mount *cover = plan_covering(plan, real);
+
+    if (!cover || cover->kind != MOUNT_READ || cover->purpose == FOR_USER ||
+        cover->purpose == FOR_WORKSPACE || !path_exists(real))
+        return;
+    const char *link = path_relative(match, plan->policy->workspace);
+    difference_add(DIFFERENCE_WARNS, real,
+                   error_of("hide-glob matches the link %s, and so hides %s", link, real),
+                   "if the box needs that, add the pattern '!/%s' after yours", link);
+}
+
 /* Each layer is a group, so that a project's "!" cannot show what the user's own file hides. */
 void file_search_globs(const struct plan *plan, void (*hide)(const char *path, const char *origin))
 {
@@ -71,6 +88,7 @@ void file_search_globs(const struct plan *plan, void (*hide)(const char *path, c
         die_with_fix(error_of("cannot find what hide-glob matches: %s", error.what),
                      "begin the pattern with its folder, as in /config/*.pem");
     vec_each (file, &found) {
+        warn_of_link(plan, file->path);
         hide(file->path, origins.items[file->pattern]);
         free(file->path);
     }

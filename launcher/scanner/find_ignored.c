@@ -53,6 +53,15 @@ static const struct rule *rule_inside(const struct search *search, const char *f
     return NULL;
 }
 
+/* Whether a pattern spells out a path that leads through `folder`, which ends in a slash. */
+static bool leads_through(const struct search *search, const char *folder)
+{
+    vec_each (rule, &search->rules)
+        if (!rule->pattern.negated && string_after(rule->pattern.glob, folder))
+            return true;
+    return false;
+}
+
 static void send_match(const struct search *search, const char *name, const struct rule *rule)
 {
     autofree char *path = path_join(search->workspace, name);
@@ -69,15 +78,24 @@ static void search_folder(const struct search *search, DIR *listing, const char 
         if (string_equal(entry->d_name, ".git"))
             continue;
         autofree char *path = xasprintf("%s%s", prefix, entry->d_name);
-        const struct rule *rule = rule_for(search, path, entry->d_type == DT_DIR);
+        autofree char *below = xasprintf("%s/", path);
+        autofree char *target = NULL;
+
+        /* Unlike git, it takes a link for the folder that a pattern names. */
+        if (entry->d_type == DT_LNK &&
+            (rule_for(search, path, true) || leads_through(search, below))) {
+            autofree char *link = path_join(search->workspace, path);
+            target = path_canonical(link);
+        }
+        bool is_folder = target ? path_is_folder(target) : entry->d_type == DT_DIR;
+        const struct rule *rule = rule_for(search, path, is_folder);
 
         if (rule)
             send_match(search, path, rule);
-        if (rule || entry->d_type != DT_DIR || !(rule = rule_inside(search, path)))
+        if (rule || !is_folder || !(rule = rule_inside(search, path)))
             continue;
         autodir DIR *inner =
-            depth < MAX_DEPTH ? file_open_folder(dirfd(listing), entry->d_name) : NULL;
-        autofree char *below = xasprintf("%s/", path);
+            depth < MAX_DEPTH ? file_open_folder(dirfd(listing), target ?: entry->d_name) : NULL;
 
         /* A box may have closed a folder, to open it again later. So it is hidden whole. */
         if (inner)

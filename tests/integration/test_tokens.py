@@ -161,6 +161,19 @@ class Globs(Case):
         options = [word for glob in ("*.pem", "!public.pem", "keys/", "/top") for word in ("--hide-glob", glob)]
         self.assert_only([f"cat {name}" for name in shown], [f"cat {name}" for name in hidden], *options)
 
+    def test_a_link_to_a_folder_that_a_pattern_names(self):
+        for name in ("real/a.pem", "real/b", "vault/c"):
+            self.write(name, "text")
+        self.host("ln -s real config; ln -s vault secrets; ln -s . real/loop")
+        globs = ("--hide-glob", "config/**/*.pem", "--hide-glob", "secrets/")
+        self.assert_only(["cat config/b"], ["cat config/a.pem", "cat real/a.pem", "cat secrets/c"], *globs)
+
+    def test_a_link_to_a_system_file_is_pointed_out(self):
+        self.host("ln -s /usr/bin/tac a.pem; ln -s file b.pem")
+        said = self.jail("true", "--hide-glob", "*.pem").stderr
+        self.assertRegex(said, r"^agentjail: hide-glob matches the link a.pem, and so hides /usr/bin/tac\n.*'!/a.pem'.*\n$")
+        self.assertEqual(self.out("echo a | tac", "--hide-glob", "*.pem", "--hide-glob", "!/a.pem"), "a")
+
     def test_a_project_cannot_take_back_the_users_pattern(self):
         self.write("~/.config/agentjail/agentjail.conf", "hide-glob = *.pem\n")
         self.write(".agentjail.conf", "hide-glob = !a.pem\nhide-glob = *.key\n")
@@ -200,6 +213,14 @@ class Settings(Case):
         self.assertEqual(sent(), [f"Bearer {PLAIN}"])
         self.assertIn("token-shape = MY_TOKEN= to HOST", done.stderr)
         self.assertIn(f"{PLAIN}2", self.out("cat ~/.gemini/.env", "--profile", "gemini", "--token-shape", "MY_TOKEN= stays real", *ALLOW))
+
+    def test_the_advice_for_an_unknown_host_works_for_arguments(self):
+        arguments = ["--api-key", f"{PLAIN}1", "--header", f"Authorization: Bearer {PLAIN}2"]
+        self.write(".mcp.json", json.dumps({"mcpServers": {"a": {"command": "server", "args": arguments}}}))
+        self.assertRegex(self.jail("true", *MASK).stderr, "(?s)api-key= stays real.*Authorization= to HOST")
+        shapes = ("--token-shape", "api-key= stays real", "--token-shape", "Authorization= to allowed.test")
+        got = self.out(f"cat .mcp.json; {self.CALL % '.mcp.json'}", *MASK, *ALLOW, *shapes)
+        self.assertEqual((f"{PLAIN}1" in got, f"{PLAIN}2" in got, sent()), (True, False, [f"Bearer {PLAIN}2"]))
 
     def test_a_home_that_was_kept_with_real_tokens(self):
         self.write("~/.claude.json", json.dumps({"mcpServers": self.SERVERS}))
