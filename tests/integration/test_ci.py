@@ -36,6 +36,18 @@ class Action(Case):
         self.assertNotIn("real", done.stdout)
         self.assertNotIn("private words", self.read(outputs["log"]))
 
+    def test_each_variable_arrives_as_it_is_or_is_named(self):
+        passed = {name: f"my {name}" for name in ("name", "folder", "options", "input", "with-dash", "TOKENIZERS_MODE", "token")}
+        kept_out = dict.fromkeys(("PGPASSWORD", "SSH_KEY", "DB_PASS", "with.dot"), "real")
+        self.env |= passed | kept_out
+        variables = json.dumps(passed | kept_out, indent=2)
+        done, _ = self.step("env", variables=variables, policy="env = token # not SSH_KEY", allow="- allowed.test")
+        self.assertLessEqual({f"{name}={value}" for name, value in passed.items()}, set(done.stdout.splitlines()))
+        self.assertNotIn("=real", done.stdout)
+        for name in kept_out:
+            self.assertRegex(done.stdout, f"agentjail: .*{name}")
+        self.assert_fails(self.step("true", secrets="A@allowed.test, B@other.test")[0], "each line", 125)
+
     def test_outputs_summary_and_caches(self):
         script = r"""printf 'log=a"\\\nb<<E\n1\n2\nE' >>$GITHUB_OUTPUT; echo '<b>' >$GITHUB_STEP_SUMMARY; echo 1 >~/cached"""
         done, outputs = self.step(f"{script}; {CURL} https://allowed.test", audit="true")
