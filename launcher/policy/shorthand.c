@@ -25,9 +25,10 @@ static void add_if_there(const struct policy *policy, struct line line, lines *o
 {
     struct error unset;
     autofree char *path = values_expand(policy, &line, line.value, &unset);
+    autofree char *target = path ? path_canonical(path) : NULL;
     autofree char *key = xstrndup(line.option->name, strlen("ro"));
 
-    if (path && source_may_exist(path))
+    if (path && source_may_exist(path) && source_may_exist(target))
         line.option = options_find(key);
     else
         difference_add(DIFFERENCE_LISTED, path ?: line.value,

@@ -59,7 +59,8 @@ class Others(Case):
     def test_optional_paths(self):
         self.write("~/r/a")
         self.write("~/w/a")
-        options = "--ro-try=~/r", "--rw-try=~/w", "--ro-try=~/absent\n~/gone", "--rw-try=$UNSET/x"
+        self.host("ln -s gone ~/dangling")
+        options = "--ro-try=~/dangling", "--ro-try=~/r", "--rw-try=~/w", "--ro-try=~/absent\n~/gone", "--rw-try=$UNSET/x"
         self.assert_only(["cat ~/r/a", "echo x >~/w/a"], ["echo x >~/r/a"], *options)
         self.assertEqual(self.read("~/w/a"), "x\n")
         self.write_system_file("agentjail/agentjail.conf", "lock = rw")
