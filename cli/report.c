@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* agentjail report */
+#include <string.h>
+
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/report_view.h"
@@ -42,10 +44,15 @@ static void add_operand(const char *path)
     for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
         autofree char *inner = xasprintf("%s/%s", path, entry->d_name);
 
-        if (entry->d_type == DT_DIR)
+        if (entry->d_type == DT_DIR) {
             add_operand(inner);
-        else if (entry->d_type == DT_REG && string_ends_with(inner, ".jsonl"))
+        } else if (entry->d_type == DT_REG && string_ends_with(inner, ".jsonl")) {
             add_log(inner);
+        } else if (strstr(entry->d_name, ".jsonl")) {
+            /* A link, or a rotated or compressed log. */
+            report("%s was skipped: a folder stands only for its regular .jsonl files", inner);
+            tally.skipped_logs++;
+        }
     }
 }
 
@@ -60,7 +67,8 @@ int command_report(const struct args *args)
     vec_each (path, &args->rest)
         (string_equal(*path, "-") ? add_log : add_operand)(*path);
     if (tally.logs == 0)
-        die("there is no log to report on");
+        die_with_fix(error_of("there is no log to report on"),
+                     "name each log, or a folder of files whose names end in .jsonl");
     tally_sort(&tally);
     (args->json       ? report_view_json
      : args->markdown ? report_view_markdown

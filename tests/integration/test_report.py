@@ -44,6 +44,14 @@ class Report(Case):
         self.assert_fails(self.subcommand("report", "absent.jsonl"), "no log to report on", 125)
         self.assertIn("if it is compressed", self.call("sh", "-c", f"gzip <{self.log} | {self.binary} report -").stderr)
 
+    def test_a_folders_other_logs_are_named(self):
+        self.log = self.write("~/logs/a.jsonl")
+        self.jail("true")
+        self.host("cd ~/logs; gzip -k a.jsonl; ln -s a.jsonl last.jsonl; touch notes.txt")
+        done = self.subcommand("report", "--json", self.log.parent)
+        self.assertEqual([json.loads(done.stdout)[key] for key in ("runs", "skipped_logs")], [1, 2])
+        self.assertRegex(done.stderr, "(?s)(?=.*a.jsonl.gz was skipped)(?=.*last.jsonl was skipped)")
+
     def test_the_lists_are_capped(self):
         lines = "".join(f'{{"event":"dns","verdict":"deny","host":"h{n}.test"}}\n' for n in range(6000))
         found = json.loads(self.subcommand("report", "--json", "-", input=lines).stdout)
@@ -58,6 +66,13 @@ class Failures(Case):
         self.assertEqual(status("mkdir -p .github/workflows; echo x >.github/workflows/a.yml"), 122)
         self.assertEqual(status("echo y >.github/workflows/a.yml; exit 3"), 3)
         self.assertEqual(status("true"), 0)
+
+    def test_fail_on_guard_counts_a_review(self):
+        self.write(".github/workflows/a.yml", "x")
+        self.assertEqual(self.jail("echo x >file", "--review", "--fail-on-guard").returncode, 0)
+        for script in ("echo y >.github/workflows/a.yml", "rm .github/workflows/a.yml"):
+            self.assert_fails(self.jail(script, "--review", "--fail-on-guard"), "the review changes .github/workflows/a.yml", 122)
+        self.assertEqual(len(self.events(event="guard", action="held")), 2)
 
     def test_a_failed_setup_is_in_the_log(self):
         for option, cause in (("--allow=a.test:0", "not a port"), ("--policy=absent", "absent"), ("--rw=/absent", "/absent")):

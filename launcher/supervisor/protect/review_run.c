@@ -16,11 +16,13 @@
 #include "supervisor/ending.h"
 #include "supervisor/home/conversations.h"
 #include "supervisor/home/home_store.h"
+#include "supervisor/protect/findings.h"
 #include "supervisor/protect/stub.h"
 
 enum {
     NAP_NS = 250000,
     MAX_NAPS = 100,
+    MAX_LOGGED = 1000,
 };
 
 static struct {
@@ -144,6 +146,31 @@ static void report_waiting(const struct review *review)
                     &(strings){&next, 1});
 }
 
+/* A pipeline applies the review next, so --fail-on-guard counts what waits in it. */
+static void report_guarded(const struct review *review, bool scanned)
+{
+    size_t count = 0;
+    const char *first = NULL;
+
+    if (!scanned) {
+        findings_log_reason(review->workspace, "changed", "the review could not be scanned");
+        return;
+    }
+    vec_each (change, &review->changes) {
+        struct file_change file = *change;
+
+        file.new_mode = file.new_mode ?: file.old_mode; /* a deletion counts too */
+        if (!file.shown || (file.fate != FATE_PROTECTED && !review_runs_later(review, &file)))
+            continue;
+        first = first ?: review_name_of(review, change);
+        if (count++ < MAX_LOGGED)
+            findings_log_reason(change->path, "held", "it waits for review");
+    }
+    if (first)
+        report("--fail-on-guard: the review changes %s%s", first,
+               count > 1 ? ", and more that the log names" : "");
+}
+
 void review_finish(void)
 {
     struct review *review = run.review;
@@ -161,7 +188,10 @@ void review_finish(void)
         conversations_set_aside(run.plan, upper, review->id, review->started.tv_sec);
     }
     review_store_tidy(review);
-    if (review_changes_find(review, is_interrupted))
+    bool scanned = review_changes_find(review, is_interrupted);
+    if (run.plan->policy->fail_on_guard)
+        report_guarded(review, scanned);
+    if (scanned)
         report_waiting(review);
     else
         report_with_fix(
