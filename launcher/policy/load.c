@@ -37,6 +37,7 @@ static const char *const base_files[] = {"system", "environment", "project", "us
 
 static struct error locked;
 static struct policy *loading;
+static const lines *unapplied_machine;
 
 static _Noreturn void die_at(const struct line *line, const struct error *cause)
 {
@@ -391,19 +392,32 @@ static void settle_audit(struct policy *policy)
         die_error(&error);
 }
 
-struct policy *policy_load_remains(const struct arguments *arguments)
+struct policy *policy_load_locks(const char *workspace)
 {
-    const struct line *log = policy_last_line(&arguments->lines, 1, "log");
-    const struct line *syslog = policy_last_line(&arguments->lines, 1, "syslog");
+    struct policy *policy = new_policy(NULL, workspace);
+
+    read_machine(policy, &policy->lines);
+    return policy;
+}
+
+static void apply_remaining(const struct arguments *arguments, const char *key)
+{
+    const struct line *line = policy_last_line(&arguments->lines, 1, key);
     struct error ignored;
 
+    if (!line || !machine_permits(loading, key, &ignored))
+        line = unapplied_machine ? policy_last_line(unapplied_machine, 1, key) : NULL;
+    if (line)
+        line->option->apply(loading, line, &ignored);
+}
+
+struct policy *policy_load_remains(const struct arguments *arguments)
+{
     if (!loading || loading->settled)
         return loading;
     host_add_writable(loading->workspace);
-    if (log && machine_permits(loading, "log", &ignored))
-        values_log(loading, log, &ignored);
-    if (syslog && machine_permits(loading, "syslog", &ignored))
-        values_switch(loading, syslog, &ignored);
+    apply_remaining(arguments, "log");
+    apply_remaining(arguments, "syslog");
     return loading;
 }
 
@@ -414,6 +428,7 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
     struct error error;
 
     loading = policy;
+    unapplied_machine = &layers[LAYER_SYSTEM];
     read_layers(policy, arguments, layers);
     host_add_writable(policy->workspace);
     for (size_t i = 0; i < LAYER_COUNT; i++)
@@ -425,6 +440,8 @@ struct policy *policy_load(const struct arguments *arguments, const char *worksp
             if (!policy_apply(policy, *line, &error))
                 die_error(&error);
         free(layers[i].items);
+        if (i == LAYER_SYSTEM)
+            unapplied_machine = NULL;
         if (i == LAYER_SYSTEM && *locked.what)
             die_error(&locked);
     }

@@ -26,11 +26,16 @@ static const struct {
     {"env", " env-file ca-variable "},
     {"secret", " secret-from secret-ttl secret-revoke "},
     {"unprotect", " hold hold-if-exists worktrees "},
-    {"seccomp", " inner-sandbox sandbox-key "},
+    {"seccomp", " inner-sandbox sandbox-key docker "},
+    {"tier", " vm-accel "},
     {"protect-if-exists", " guard "},
     {"copy", " mixed "},
     {"located-at", " moved "},
     {"write", " seed "},
+    {"guard", " protect-if-exists "},
+    {"mixed", " copy "},
+    {"moved", " located-at "},
+    {"seed", " write "},
 };
 
 const char *machine_folder(void)

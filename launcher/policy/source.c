@@ -35,6 +35,14 @@ static bool continues(const struct syntax_line *item, const struct option_spec *
            (item->indented || item->number == item[-1].number + 1);
 }
 
+/* A switch that was meant as one more key to lock would be turned on. */
+static bool strays_from_lock(const struct syntax_line *item, const struct line *before)
+{
+    return before->option->apply == machine_check_lock &&
+           (!*item->key ||
+            (item->alone && (item->indented || string_ends_with(before->value, ","))));
+}
+
 /* "NAME:NUMBER". Every start makes hundreds, and printf() is slow. */
 static char *origin_of(const char *name, unsigned number)
 {
@@ -59,6 +67,12 @@ static bool add_lines(const syntax_lines *parsed, const char *name, enum layer l
     vec_each (item, parsed) {
         const struct option_spec *option = continues(item, last) ? last : options_find(item->key);
 
+        if (last && out->count > 0 && strays_from_lock(item, &out->items[out->count - 1]))
+            return error_set_with_fix(
+                error,
+                error_of("%s:%u: a list of locks cannot go on in the next line", name,
+                         item->number),
+                "start this line with \"lock =\", or write it as KEY = VALUE");
         /* What stands before an "@" may be a password. */
         if (!option && !*item->key)
             return error_set(error, "%s:%u: this line has no key (did you mean \"%s = %.80s\"?)",

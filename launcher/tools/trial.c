@@ -18,6 +18,7 @@
 #include "host/install.h"
 #include "host/places.h"
 #include "policy/load.h"
+#include "policy/machine.h"
 #include "policy/values.h"
 
 #define VM_SETTINGS "vm.conf"
@@ -30,6 +31,7 @@ enum {
 
 static char *scratch, *workspace, *log_file;
 static bool uses_host_proc;
+static const struct policy *machine; /* NULL if it has no policy, or a malformed one */
 
 static void remove_scratch(void)
 {
@@ -112,21 +114,10 @@ static strings without_settings(void)
     return variables;
 }
 
-static bool run_agentjail(const char *words, char *const *environment, struct error *error)
+static bool run_arguments(const char *const *argv, char *const *environment, struct error *error)
 {
-    autofree char *copy = xasprintf("agentjail %s", words);
-    const char *const common[] = {"--workspace", workspace, "--log", log_file, "--profile", "none",
-                                  "--",          "/bin/sh", "-c",    ":",      NULL};
-    const char *argv[MOST_WORDS + ARRAY_LEN(common)];
     autotext struct text printed = {0};
     struct error cause;
-    size_t count = 0;
-
-    for (char *rest = string_trim(copy); rest && count < MOST_WORDS;)
-        argv[count++] = strsep(&rest, " ");
-    memcpy((void *)(argv + count), (const void *)common, sizeof(common));
-    unlink(log_file);
-
     int status = child_run(&(struct child){.path = install_executable(),
                                            .argv = argv,
                                            .environment = environment,
@@ -146,11 +137,49 @@ static bool run_agentjail(const char *words, char *const *environment, struct er
     return false;
 }
 
+/* A trial does without an option that it only prefers, where the machine has locked it. */
+static bool is_free(const char *option)
+{
+    return !machine || !machine_lock_on(machine, option + strlen("--"));
+}
+
+static void read_locks(void)
+{
+    __attribute__((cleanup(strings_free))) strings environment = without_settings();
+    struct error ignored;
+
+    if (machine_folder() &&
+        run_arguments((const char *[]){"agentjail", "explain", NULL}, environment.items, &ignored))
+        machine = policy_load_locks(workspace);
+}
+
+static bool run_agentjail(const char *words, char *const *environment, struct error *error)
+{
+    autofree char *copy = xasprintf("agentjail %s", words);
+    const char *const common[] = {"--workspace", workspace, "--log", log_file, "--profile", "none"};
+    const char *const command[] = {"--", "/bin/sh", "-c", ":", NULL};
+    const char *argv[MOST_WORDS + ARRAY_LEN(common) + ARRAY_LEN(command)];
+    size_t count = 0;
+
+    for (char *rest = string_trim(copy); rest && count < MOST_WORDS;)
+        argv[count++] = strsep(&rest, " ");
+    for (size_t i = 0; i < ARRAY_LEN(common); i += 2) {
+        if (is_free(common[i])) {
+            argv[count++] = common[i];
+            argv[count++] = common[i + 1];
+        }
+    }
+    memcpy((void *)(argv + count), (const void *)command, sizeof(command));
+    unlink(log_file);
+    return run_arguments(argv, environment, error);
+}
+
 static bool start_box(const char *options, struct error *error)
 {
     __attribute__((cleanup(strings_free))) strings environment = without_settings();
-    autofree char *words =
-        xasprintf("--offline %s%s", uses_host_proc ? "--proc=host --quiet " : "", options);
+    autofree char *words = xasprintf(
+        "%s%s%s%s", is_free("--offline") ? "--offline " : "", uses_host_proc ? "--proc=host " : "",
+        uses_host_proc && is_free("--quiet") ? "--quiet " : "", options);
 
     return run_agentjail(words, environment.items, error);
 }
@@ -227,6 +256,7 @@ trials trial_run_all(void)
     trials all = {0};
 
     make_scratch();
+    read_locks();
     /* Settings may run programs, so they need the real state, which says what boxes could write. */
     settings.outcome = run_agentjail("explain", environ, &settings.error) ? TRIAL_OK : TRIAL_FAILED;
     policy = settings.outcome == TRIAL_OK ? policy_load_claims("none", workspace) : NULL;

@@ -90,6 +90,32 @@ class Lock(Machine):
         done = self.jail(f"{CURL} https://other.test https://allowed.test")
         self.assertEqual((done.stdout, "--allow" in done.stderr), ("hello from allowed.test", False))
 
+    def test_what_would_weaken_the_wall(self):
+        self.machine("lock = seccomp, tier")
+        self.assert_stops(["--docker"], 'locked along with "seccomp"')
+        self.assert_stops(["--vm-accel=tcg"], 'locked along with "tier"')
+
+    def test_a_key_on_the_next_line_is_not_turned_on(self):
+        for text in ("lock = rw,\naudit", "lock = rw\n  audit", "lock = rw\n- audit", "lock = rw,\n  ro, audit"):
+            self.machine(text)
+            self.assert_stops([], f"{ORG}:2: a list of locks cannot go on")
+        self.machine("lock = rw\naudit\n")
+        self.assertIn("not enforcing", self.jail("true").stderr)
+
+    def test_doctor_does_without_what_is_locked(self):
+        self.machine("lock = log, profile, workspace, offline, tier")
+        checks = {check["name"]: check for check in json.loads(self.subcommand("doctor", "--json").stdout)["checks"]}
+        self.assertEqual([checks[name]["status"] for name in ("box", "settings", "tier")], ["ok", "ok", "missing"], checks)
+        self.assertIn("locked", checks["tier"]["problem"])
+
+    def test_a_failure_to_read_a_policy_reaches_the_machines_log(self):
+        central = self.path("~/central.jsonl")
+        self.machine(f"log = {central}\nlock = log")
+        for option in ("--policy=absent", "--profile=absent"):
+            central.unlink(missing_ok=True)
+            self.assert_fails(self.subcommand(option, "--", "true"), "absent", 125)
+            self.assertIn("absent", json.loads(central.read_text())["error"])
+
     def test_live_changes(self):
         self.machine("lock = allow rw publish")
         data = self.write("~/data/a", "shared").parent
