@@ -252,7 +252,7 @@ enum misreading misread_path(const struct policy *policy, const struct line *lin
     const char *advice = advice_on(absent);
     if (advice) {
         error_set_with_fix(hint, error_of("\"%.200s\" does not exist", written),
-                           "%s;\nor create it, if that is its name", advice);
+                           "%s; or create it, if that is its name", advice);
         return protects(kind) ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
     }
     autofree char *meant = kind == PATH_HIDE || kind == PATH_PROTECT || kind == PATH_HOLD

@@ -105,7 +105,7 @@ static enum misreading misread_name(const struct policy *policy, struct typed_ru
         return MISREAD_NOT;
     }
     error_set_with_fix(hint, error_of("\"%.200s\" is read as the name of a host", typed.text),
-                       "%s;\nor, if a host has that name, write it with a final dot", advice);
+                       "%s; or, if a host has that name, write it with a final dot", advice);
     return unprotected ? MISREAD_UNPROTECTED : MISREAD_HARMLESS;
 }
 
