@@ -7,6 +7,7 @@
 #include "cli/stored.h"
 #include "host/places.h"
 #include "plan/session.h"
+#include "review/held_changes.h"
 #include "supervisor/home/home_store.h"
 #include "tools/log/runs.h"
 
@@ -117,6 +118,8 @@ static bool prune(const struct stored *item)
         report_errno("cannot prune %s", item->path);
         return false;
     }
+    if (item->kind == STORED_HELD && is_orphan && !item->name)
+        held_changes_drop_if_none(item->workspace);
     if (item->kind == STORED_HOME && is_orphan &&
         !home_store_remove(item->workspace, &removed, &error)) {
         report_error(&error);

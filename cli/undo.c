@@ -29,8 +29,8 @@ static const char *const fate_names[] = {
     [UNDO_PACKED] = "packed",  [UNDO_BLOCKED] = "conflict",
 };
 
-/* An id may name a run of any workspace. */
-static const struct run_record *find_run(const char *wanted)
+/* An id may name a run of any workspace. Without one, those above or beneath `here` are a hint. */
+static const struct run_record *find_run(const char *wanted, const char *here)
 {
     static run_records candidates;
     static strings workspaces;
@@ -40,7 +40,8 @@ static const struct run_record *find_run(const char *wanted)
         autostore struct snapshot_store store = {0};
         snapshot_records records = {0};
 
-        if (snapshot_store_open(&store, *workspace, false))
+        if ((wanted || path_within(here, *workspace) || path_within(*workspace, here)) &&
+            snapshot_store_open(&store, *workspace, false))
             snapshot_store_records(&store, &records);
         vec_each (record, &records)
             vec_push(&candidates, (struct run_record){.id = xstrdup(record->id),
@@ -48,8 +49,9 @@ static const struct run_record *find_run(const char *wanted)
                                                       .started = record->started / MILLION});
         free(records.items);
     }
-    return runs_pick(&candidates, wanted, NULL, "snapshot",
-                     "`agentjail store` lists the snapshots; paths go after --");
+    return runs_pick(&candidates, wanted, here, "snapshot",
+                     wanted ? "`agentjail store` lists the snapshots; paths go after --"
+                            : WHO_MAKES_ONE);
 }
 
 /* An undo of some paths, or one that was cut short, leaves its run as the one to go on with. */
@@ -63,11 +65,10 @@ static bool is_default(const struct undo *undo, const struct snapshot_record *re
 static void choose(struct undo *undo, const struct args *args)
 {
     const char *here = session_enter();
-    const struct run_record *named = args->run ? find_run(args->run) : NULL;
+    const struct run_record *named = args->run ? find_run(args->run, here) : NULL;
     bool only_looks = args->list || args->json;
 
     undo->workspace = named ? named->workspace : here;
-    autofree char *place = places_abbreviate(undo->workspace, NULL);
     if (snapshot_store_open(&undo->store, undo->workspace, false)) {
         if (!snapshot_store_lock(&undo->store, only_looks ? SNAPSHOT_TO_ADD : SNAPSHOT_TO_CHANGE,
                                  LOCK_MS) ||
@@ -81,7 +82,8 @@ static void choose(struct undo *undo, const struct args *args)
             (named ? string_equal(record->id, named->id) : is_default(undo, record)))
             undo->target = record;
     if (!undo->target)
-        die_with_fix(error_of("the workspace %s has no snapshot", place), WHO_MAKES_ONE);
+        die_with_fix(error_of("no run of this workspace has a snapshot left"),
+                     "to reverse a later undo, `agentjail undo %s`", find_run(NULL, here)->id);
     if (!only_looks && snapshot_record_is_claimed(&undo->store, undo->target))
         die_with_fix(error_of("the run %s is still going", undo->target->id),
                      "wait, or end it with `agentjail stop %s`", undo->target->id);

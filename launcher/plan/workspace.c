@@ -19,6 +19,9 @@ static char *current_folder(void)
 {
     char *folder = getcwd(NULL, 0);
 
+    if (!folder && errno == ENOENT)
+        die_with_fix(error_of("the current folder has been deleted"),
+                     "change to one that exists, such as the project's top folder");
     if (!folder || *folder != '/')
         die_errno("cannot tell the current folder");
     return folder;

@@ -135,6 +135,26 @@ bool held_changes_wait_in(const struct held_root *root)
     return root->fault != HELD_COMPARED;
 }
 
+void held_changes_drop_if_none(const char *workspace)
+{
+    static VEC(struct held_store *) opened; /* a store lasts as long as the process */
+    struct held_store *store = xcalloc(1, sizeof(*store));
+    struct error error;
+
+    vec_push(&opened, store);
+    bool is_idle = held_store_open(store, workspace, false) && held_store_try_lock(store) &&
+                   held_store_is_alone(store) && held_store_add_others(store, &error) &&
+                   held_changes_find(store, &store->review.scanner, NULL);
+    scan_close(&store->review.scanner);
+    vec_each (root, &store->roots)
+        is_idle = is_idle && !held_changes_wait_in(root);
+    if (is_idle && held_store_remove(store, NULL))
+        file_remove_tree(AT_FDCWD, store->review.path);
+    release_fd(&store->lock);
+    release_fd(&store->boxes);
+    release_fd(&store->review.folder);
+}
+
 /* A folder that is added or deleted is named only if it is empty. */
 static bool is_worth_a_line(const struct held_root *root, const struct held_change *change)
 {

@@ -23,6 +23,9 @@ bool held_changes_take(struct held_store *store, struct scan *scanner);
 long held_changes_follow(const struct held_root *root, const strings *discarded, bool alone);
 /* Whether a root has a held change, or may have. */
 bool held_changes_wait_in(const struct held_root *root);
+/* Deletes the store of a workspace that is gone, unless it has a change or may have. Takes the
+ * lock. */
+void held_changes_drop_if_none(const char *workspace);
 /* Makes `store->review.changes` the held changes that `paths` selects, and adds them to `items`. */
 void held_changes_list(struct held_store *store, const strings *paths, held_items *items);
 /* Why a root was not compared, to follow its name. */

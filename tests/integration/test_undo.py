@@ -96,6 +96,28 @@ class Undo(UndoCase):
         self.assertRegex(self.undo().stderr, "cannot be put back.*\n +big.bin\n +node_modules\n")
         self.assertEqual(self.read("file"), "one\n")
 
+    def test_a_loss_that_has_no_copy_does_not_lead_to_an_earlier_run(self):
+        self.host("echo '*.db' > .gitignore; head -c 2M /dev/zero | tee a.db > b.db")
+        self.change("echo wanted > file")
+        self.change("echo more >> a.db")
+        self.assertEqual(len(self.runs()), 1)
+        self.change("rm b.db")
+        self.assertRegex(self.undo().stderr, "cannot be put back.*\n +b.db")
+        self.assertEqual(self.read("file"), "wanted\n")
+
+    def test_a_project_that_a_repository_above_ignores(self):
+        self.host("git init -q ~; echo '*' > ~/.gitignore; rm -rf .git; mkdir src; touch src/{1..50}")
+        before = self.tree()
+        self.change("rm -r src")
+        self.undo()
+        self.assert_tree(before)
+
+    def test_from_the_wrong_folder(self):
+        self.host("rm -rf .git; mkdir sub")
+        self.change("rm file")
+        self.assertRegex(self.host("cd sub; $AJ undo 2>&1 || true"), f"{self.runs()[0]} .* ~/project\n")
+        self.assertIn("has been deleted", self.host("cd sub; rmdir ../sub; $AJ undo 2>&1 || true"))
+
     def test_no_repository_and_any_modes(self):
         self.host("rm -rf .git; mkdir -p shut/in locked; echo a > shut/in/a; echo b > locked/b; chmod 500 locked; mkfifo pipe")
         before = self.tree()
@@ -196,6 +218,15 @@ class Store(UndoCase):
         self.assertEqual(set(self.listed()) - set(self.listed("--prune")), {("home", gone), ("snapshots", gone)})
         self.undo()
         self.assertRegex(self.subcommand("reset").stderr, r"about to delete.*\n +none +2\.0 MiB +~/.*/homes/none\n")
+
+    def test_a_gone_workspaces_copies_go_if_they_hold_no_change(self):
+        self.host("git init -q ~/gone; echo x > ~/gone/.git/hooks/mine")
+        self.jail("true")
+        self.cwd = self.path("~/gone")
+        self.jail("true")
+        self.cwd = self.path("~/project")
+        self.host("rm -rf ~/gone")
+        self.assertEqual(set(self.listed()) - set(self.listed("--prune")), {("held", "gone")})
 
     def test_old_snapshots_go_by_themselves(self):
         for number in range(31):

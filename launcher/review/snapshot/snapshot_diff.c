@@ -206,6 +206,8 @@ struct snapshot_harm snapshot_diff_harm(const snapshot_rows *rows)
         harm.changes += row->shown || (row->unknown[SIDE_AFTER] && before);
         if (!before)
             continue;
+        /* It has no copy, but an `undo` that is meant for it must not take back an earlier run. */
+        harm.changes += row->role == ROLE_WORK && row->changed && !row->shown && !after;
         if (row->changed && !harm.broken && is_essential(rows, row))
             harm.broken = row->path;
         if (row->role != ROLE_WORK || S_ISDIR(before->mode) || (before->flags & TREE_IGNORED))

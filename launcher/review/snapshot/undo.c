@@ -177,8 +177,9 @@ void undo_report_remains(const struct undo *undo)
                          "unreadable:"));
     report_fate(undo, UNDO_IGNORED, error_of("the run added these, which are ignored and stay:"));
     report_fate(undo, UNDO_FOREIGN, foreign);
-    report_fate(undo, UNDO_PACKED,
-                error_of("git has packed its refs since the run added these, so they may remain:"));
+    report_fate(
+        undo, UNDO_PACKED,
+        error_of("git has since packed these refs, so they may still be as the run left them:"));
     if (undo->lists[SIDE_AFTER].entries.count > 0 &&
         (undo->lists[SIDE_AFTER].entries.items[0].flags & SNAPSHOT_WITH_HELD))
         report_with_fix(error_of("the run also left held changes, which boxes still see unless you "

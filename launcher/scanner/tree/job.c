@@ -296,7 +296,10 @@ static bool visit(struct walk *walk, int parent, const char *name, bool is_folde
     return true;
 }
 
-/* The workspace may be a part of a work tree, whose rules then hold in it. */
+/*
+ * The workspace may be a part of a work tree, whose rules then hold in it. One that the tree
+ * ignores is a project of its own, as under a home that is a repository and ignores "*".
+ */
 static void load_rules_above(struct walk *walk, struct place *place, struct tracked *tracked)
 {
     autofree char *tree = work_tree_around(walk->workspace);
@@ -309,6 +312,13 @@ static void load_rules_above(struct walk *walk, struct place *place, struct trac
         autofree char *file = path_join(folder, ".gitignore");
 
         ignore_load(&walk->rules, AT_FDCWD, file, folder);
+        text_clear(&walk->path);
+        text_add_bytes(&walk->path, walk->workspace,
+                       (size_t)(strchrnul(end + 1, '/') - walk->workspace));
+        if (ignore_matches(&walk->rules, 0, &walk->path, true)) {
+            ignore_drop(&walk->rules, 0);
+            return;
+        }
     }
 }
 
