@@ -22,6 +22,8 @@ static struct review *pick(const char *wanted, const char *workspace)
     static reviews owners;
 
     vec_each (review, review_pending()) {
+        if (!wanted && review_pending_is_replaced(*review))
+            continue;
         struct timespec latest = review_pending_latest(*review);
         struct run_record record = {.id = (*review)->id,
                                     .workspace = (*review)->workspace,

@@ -393,9 +393,13 @@ void patch_print_exact(struct review *review)
     struct table ignored = review_ignored(review, &names);
     review_git_tidy(review);
     vec_each (change, &review->changes) {
-        patch.name = review_name_of(review, change);
-        if (!is_in_patch(change) || table_get_string(&ignored, patch.name))
+        if (!is_in_patch(change) || table_get_string(&ignored, review_name_of(review, change)))
             continue;
+        /* `git apply` takes names from the top of its work tree, and skips others in silence. */
+        autofree char *name =
+            xasprintf("%s%s", review_git_tree(review)->prefix, review_name_of(review, change));
+
+        patch.name = name;
         add_change(&patch, change);
         stdout_write(&patch.out);
         text_free(&patch.out);

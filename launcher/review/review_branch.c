@@ -325,6 +325,59 @@ static void note_other_work(struct builder *builder)
     }
 }
 
+/* The names whose entries in an index differ from `tree`. False if git cannot read it. */
+static bool staged_against(const struct builder *builder, const char *index, const char *tree,
+                           struct text *listing)
+{
+    autofree char *variable = xasprintf("GIT_INDEX_FILE=%s", index);
+    struct git_call call = on_host(
+        builder,
+        GIT_WORDS("diff-index", "--cached", "-z", "--name-only", "--ignore-submodules", tree),
+        false);
+    struct error error;
+
+    call.variables = GIT_WORDS(variable);
+    return work_tree_git_run(call, listing, &error) == 0;
+}
+
+/* Files do not show what `git rm --cached` did, or the `git add` of one that was there before. */
+static void note_staged(struct builder *builder, const char *tree)
+{
+    autofree char *index = path_join(review_git_repository(builder->review)->git, "index");
+    autofree char *upper = review_git_upper(builder->review, index, S_IFREG);
+    autotext struct text boxed = {0};
+    autotext struct text own = {0};
+    bool is_changed = false;
+
+    vec_each (change, &builder->review->changes)
+        is_changed |= string_equal(change->path, index);
+    if (!is_changed || !upper || !staged_against(builder, upper, tree, &boxed))
+        return;
+    /* What the user had staged is not the box's work. */
+    if (builder->head.start)
+        staged_against(builder, index, builder->head.start, &own);
+    each_name(name, &own) table_put_string(&builder->taken, name, builder);
+    each_name(name, &boxed)
+    {
+        if (!table_get_string(&builder->taken, name) && !is_protected(builder, name, 0))
+            leave_out(builder, name, "only staged");
+    }
+}
+
+static void note_unfinished(struct builder *builder)
+{
+    static const char *const signs[] = {"MERGE_HEAD", "rebase-merge", "rebase-apply", "sequencer"};
+
+    for (size_t i = 0; i < ARRAY_LEN(signs); i++) {
+        autofree char *path = path_join(review_git_repository(builder->review)->git, signs[i]);
+        autofree char *upper = review_git_upper(builder->review, path, i == 0 ? S_IFREG : S_IFDIR);
+
+        if (upper)
+            leave_out(builder, signs[i],
+                      "git had not finished, so files may have conflict markers");
+    }
+}
+
 static void check_request(const struct builder *builder, const char *name, const char *ref)
 {
     if (!review_git_repository(builder->review)->git)
@@ -405,6 +458,8 @@ struct branch_result review_branch_make(const struct review *review, const char 
         &builder, GIT_WORDS("rev-list", "--count", commit, "--not", builder.head.start), false));
 
     note_other_work(&builder);
+    note_staged(&builder, tree);
+    note_unfinished(&builder);
     review_git_must(on_host(&builder, GIT_WORDS("update-ref", "-m", reason, ref, commit, ""), true),
                     NULL);
     builder.result.commits = strtoul(count, NULL, 10);

@@ -152,14 +152,49 @@ static void take_only_record(struct review *review, const struct record_type *ty
         die("cannot scan %s: the scanner's reply is malformed", path);
 }
 
+static void write_start(struct review *review, const struct text *start)
+{
+    if (!file_replace(review->folder, REVIEW_START, start, 0600))
+        die_errno("--review: cannot write in %s", review->path);
+    scan_close(&review->scanner);
+}
+
 void review_changes_store_start(struct review *review)
 {
     struct review_list start;
 
     take_only_record(review, &review_list_record, &start, review->workspace);
-    if (!file_replace(review->folder, REVIEW_START, &start.bytes, 0600))
-        die_errno("--review: cannot write in %s", review->path);
-    scan_close(&review->scanner);
+    write_start(review, &start.bytes);
+}
+
+/* Copies the entries of `list` that are about the refs and indexes, or else all the others. */
+static void copy_entries(struct text *to, const struct text *list, const char *git,
+                         const char *common, bool of_git)
+{
+    for (size_t at = 0; at < list->length; at += strnlen(list->data + at, list->length - at) + 1) {
+        autofree char *entry = xstrndup(list->data + at, list->length - at);
+        const char *path = strchrnul(entry, '/');
+        bool is_of_git = string_after(string_after(path, git) ?: "", "//") ||
+                         string_after(string_after(path, common) ?: "", "//");
+
+        if (is_of_git == of_git)
+            text_add_bytes(to, entry, strlen(entry) + 1);
+    }
+}
+
+void review_changes_restart_git(struct review *review, const char *git, const char *common)
+{
+    autotext struct text first = {0};
+    autotext struct text merged = {0};
+    struct review_list now;
+
+    if (!file_read_exact(review->folder, REVIEW_START, REVIEW_MAX_LIST_BYTES, &first))
+        return;
+    review_changes_begin_start(review);
+    take_only_record(review, &review_list_record, &now, review->workspace);
+    copy_entries(&merged, &now.bytes, git, common, true);
+    copy_entries(&merged, &first, git, common, false);
+    write_start(review, &merged);
 }
 
 struct review_versions review_changes_read(struct review *review, const struct file_change *change)

@@ -33,7 +33,8 @@ static struct review *find(const char *wanted, const char *workspace)
 
     vec_each (review, review_pending()) {
         if (wants_last ? !string_equal((*review)->workspace, workspace) ||
-                             review_state_of(*review) == REVIEW_IS_WITHHELD
+                             review_state_of(*review) == REVIEW_IS_WITHHELD ||
+                             review_pending_is_replaced(*review)
                        : !is_named(*review, wanted))
             continue;
         if (found && !wants_last)
@@ -45,6 +46,8 @@ static struct review *find(const char *wanted, const char *workspace)
     if (!found)
         die_with_fix(error_of("--from %s: there is no such pending review", wanted),
                      "start one with --review; `agentjail store` lists them");
+    if (wants_last && review_state_of(found) == REVIEW_IS_EMPTY)
+        review_pending_report_others(found);
     return found;
 }
 
@@ -94,13 +97,32 @@ static void add_mark(struct review *review, const struct mark *added)
     vec_push(&review->marks, *added);
 }
 
+/* Whether the box sees the host's present refs there. Its copies, changed or not, would hide them.
+ */
+static bool sees_host_refs(const struct review *review, const char *git)
+{
+    static const char *const stores[] = {"HEAD", "refs", "packed-refs", "reftable"};
+    autofree char *upper = review_git_upper(review, git, S_IFDIR);
+
+    for (size_t i = 0; upper && i < ARRAY_LEN(stores); i++) {
+        autofree char *path = path_join(upper, stores[i]);
+        struct stat info;
+
+        if (lstat(path, &info) == 0 || errno != ENOENT)
+            return false;
+    }
+    return true;
+}
+
 /*
  * A mere `git status` leaves a copy of the index. If the host has committed since, that copy would
- * look like the staged undoing of those commits.
+ * look like the staged undoing of those commits. A commit that the box then makes on top of them is
+ * no conflict.
  */
-static void follow_host_repository(const struct review *review)
+static void follow_host_repository(struct review *review)
 {
     const char *git = review_git_repository(review)->git;
+    const char *common = review_git_repository(review)->common;
 
     vec_each (change, &review->changes)
         if (change->fate == FATE_CONFLICTS ||
@@ -112,6 +134,8 @@ static void follow_host_repository(const struct review *review)
     if (folder && fgetxattr(dirfd(folder), "user.overlay.opaque", NULL, 0) < 0)
         unlinkat(dirfd(folder), "index", 0);
     review_head_record(review);
+    if (git && sees_host_refs(review, git) && sees_host_refs(review, common))
+        review_changes_restart_git(review, git, common);
 }
 
 static void report_conflicts(const struct review *review)

@@ -37,6 +37,24 @@ const struct review_repository *review_git_repository(const struct review *revie
     return &repository;
 }
 
+const struct review_tree *review_git_tree(const struct review *review)
+{
+    static struct review_tree tree;
+    autotext struct text output = {0};
+
+    if (tree.prefix)
+        return &tree;
+    work_tree_git_read(review->workspace, GIT_WORDS("rev-parse", "--show-prefix"), &output);
+    tree.prefix = xstrndup(text_string(&output), output.length - (output.length > 0));
+    if (!*tree.prefix)
+        tree.git = review_git_repository(review)->git;
+    else if (!work_tree_git_read(
+                 review->workspace,
+                 GIT_WORDS("--no-literal-pathspecs", "check-ignore", review->workspace), &output))
+        tree.git = ask_folder(review, "--git-dir");
+    return &tree;
+}
+
 char *review_git_upper(const struct review *review, const char *path, mode_t type)
 {
     vec_each (layer, &review->layers) {

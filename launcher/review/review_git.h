@@ -16,6 +16,14 @@ struct review_repository {
 
 const struct review_repository *review_git_repository(const struct review *review);
 
+/* The work tree that git finds from the workspace, which may be a folder of it. */
+struct review_tree {
+    char *git;    /* NULL if there is none, or if it ignores the whole workspace */
+    char *prefix; /* from its top to the workspace: "", or with a final slash */
+};
+
+const struct review_tree *review_git_tree(const struct review *review);
+
 /* The box's version of a host path, if it wrote one of this type there; or NULL. */
 char *review_git_upper(const struct review *review, const char *path, mode_t type);
 /* An empty folder in the review's own, until review_git_tidy(); or dies. */

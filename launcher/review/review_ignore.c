@@ -19,6 +19,7 @@ static char present;
 
 struct skeleton {
     const struct review *review;
+    const char *tree; /* the folder that `top` stands for */
     int top;
     struct table changes; /* by path */
     struct table folders;
@@ -28,17 +29,22 @@ static void add_folder(struct skeleton *skeleton, const char *folder)
 {
     const struct review_layer *layer = skeleton->review->layers.items;
 
-    if (table_get_string(&skeleton->folders, folder) || !path_within(folder, layer->root))
+    if (table_get_string(&skeleton->folders, folder) || !path_within(folder, skeleton->tree))
         return;
     table_put_string(&skeleton->folders, folder, &present);
     autofree char *parent = path_parent(folder);
     autofree char *path = path_join(folder, IGNORE_FILE);
-    const char *name = path_relative(path, layer->root);
+    const char *name = path_relative(path, skeleton->tree);
+    bool is_above = !path_within(folder, layer->root);
     bool changed = table_get_string(&skeleton->changes, path) != NULL;
     autotext struct text rules = {0};
 
     add_folder(skeleton, parent);
-    if (!file_read_exact(changed ? layer->upper : layer->host, name, REVIEW_MAX_TEXT_BYTES, &rules))
+    if (!file_read_exact(is_above  ? AT_FDCWD
+                         : changed ? layer->upper
+                                   : layer->host,
+                         is_above ? path : path_relative(path, layer->root), REVIEW_MAX_TEXT_BYTES,
+                         &rules))
         return;
     autoclose int fd = review_store_make_way(skeleton->top, name)
                            ? file_open_exact(skeleton->top, name, O_WRONLY | O_CREAT | O_EXCL, 0600)
@@ -47,11 +53,16 @@ static void add_folder(struct skeleton *skeleton, const char *folder)
         die_errno("cannot write in %s", skeleton->review->path);
 }
 
-static char *make_skeleton(const struct review *review, const strings *names)
+static char *make_skeleton(const struct review *review, const strings *names, const char *prefix)
 {
+    autofree char *tree = xstrdup(review->workspace);
+
+    for (const char *slash = prefix; (slash = strchr(slash, '/')) && strrchr(tree, '/') > tree;
+         slash++)
+        *strrchr(tree, '/') = '\0';
     char *path = review_git_scratch(review, "ignore-files");
     autoclose int top = file_open_exact(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
-    struct skeleton skeleton = {.review = review, .top = top};
+    struct skeleton skeleton = {.review = review, .tree = tree, .top = top};
 
     vec_each (change, &review->changes)
         if (string_equal(path_name(change->path), IGNORE_FILE))
@@ -89,10 +100,12 @@ static struct table tracked_names(const struct review *review, const char *git)
 
 struct table review_ignored(const struct review *review, const strings *names)
 {
-    const char *git = review_git_repository(review)->git;
+    const char *git = review_git_tree(review)->git;
+    const char *prefix = git ? review_git_tree(review)->prefix : "";
+    autofree char *lead = xasprintf("./%s", prefix);
     struct table tracked = git ? tracked_names(review, git) : (struct table){0};
     autofree char *own = git ? NULL : review_git_scratch_repository(review, "no-repository", 0);
-    autofree char *skeleton = make_skeleton(review, names);
+    autofree char *skeleton = make_skeleton(review, names, prefix);
     autofree char *git_variable = xasprintf("GIT_DIR=%s", git ?: own);
     autotext struct text asked = {0};
     autotext struct text answer = {0};
@@ -102,7 +115,7 @@ struct table review_ignored(const struct review *review, const strings *names)
     /* Without "./", a name could pass for a pathspec's magic. */
     vec_each (name, names)
         if (!table_get_string(&tracked, *name))
-            text_printf(&asked, "./%s%c", *name, 0);
+            text_printf(&asked, "%s%s%c", lead, *name, 0);
     table_free(&tracked, NULL);
     int status = work_tree_git_run(
         (struct git_call){.folder = skeleton,
@@ -113,6 +126,6 @@ struct table review_ignored(const struct review *review, const strings *names)
         &answer, &error);
     if (status != 0 && status != NONE_IGNORED)
         die_because(&error, "cannot tell which files are ignored");
-    each_name(name, &answer) table_put_string(&ignored, string_after(name, "./") ?: name, &present);
+    each_name(name, &answer) table_put_string(&ignored, string_after(name, lead) ?: name, &present);
     return ignored;
 }

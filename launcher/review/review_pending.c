@@ -32,6 +32,11 @@ enum review_state review_state_of(const struct review *review)
     return review_store_has(review, REVIEW_EMPTY) ? REVIEW_IS_EMPTY : REVIEW_IS_WAITING;
 }
 
+bool review_pending_is_replaced(const struct review *review)
+{
+    return review_store_has(review, REVIEW_EMPTY) && review_store_has(review, REVIEW_PASSED);
+}
+
 strings review_pending_runs(const struct review *review)
 {
     autofree char *path = path_join(review->path, LATER_RUNS);

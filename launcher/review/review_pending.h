@@ -12,6 +12,8 @@ enum review_state {
 };
 
 enum review_state review_state_of(const struct review *review);
+/* Whether it is empty and a later one has ended, so that only its id names it. */
+bool review_pending_is_replaced(const struct review *review);
 
 /* The pending reviews of all workspaces. They are listed once. */
 const reviews *review_pending(void);

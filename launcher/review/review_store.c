@@ -235,6 +235,20 @@ static bool is_debris(int store, const char *name)
             fstatat(store, name, &info, 0) == 0 && info.st_mtime < time(NULL) - ABANDONED_SECONDS);
 }
 
+/* The script that started a parallel review may be just about to apply it, by its id. */
+static void replace_if_empty(struct review *review, const struct review *latest)
+{
+    autofree char *flag = path_join(review->path, REVIEW_EMPTY);
+    struct stat info;
+
+    if (lstat(flag, &info) < 0)
+        return;
+    if (review_is_recent(latest->started, info.st_mtim))
+        review_store_set(review, REVIEW_PASSED, true);
+    else if (review_store_lock(review))
+        review_store_remove(review);
+}
+
 void review_store_tidy(const struct review *latest)
 {
     static reviews all;
@@ -250,9 +264,8 @@ void review_store_tidy(const struct review *latest)
     all = review_store_list();
     vec_each (review, &all) {
         if (!string_equal((*review)->id, latest->id) &&
-            string_equal((*review)->workspace, latest->workspace) &&
-            review_store_has(*review, REVIEW_EMPTY) && review_store_lock(*review))
-            review_store_remove(*review);
+            string_equal((*review)->workspace, latest->workspace))
+            replace_if_empty(*review, latest);
         release_fd(&(*review)->folder);
     }
 }

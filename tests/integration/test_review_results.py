@@ -36,6 +36,29 @@ class From(ReviewCase):
         self.host("echo b > b; git add b; git commit -qm host")
         self.assertEqual(self.go_on("git status --porcelain"), "?? a")
 
+    def test_a_commit_on_top_of_the_hosts_is_no_conflict(self):
+        self.host("git worktree add -q ../linked")
+        for self.cwd in (self.cwd, layout.HOME / "linked"):
+            self.review("touch file; git status; echo a > a")
+            self.host("echo b > b; git add b; git commit -qm host")
+            self.go_on("git add a; git commit -qm box")
+            self.succeeds("apply")
+            self.assertEqual(self.host("git log -2 --format=%s; git status --porcelain"), "box\nhost")
+
+    def test_a_commit_that_the_box_did_not_see_is_never_dropped(self):
+        for first, last in (("git pack-refs --all", "true"), ("true", "git commit -q --allow-empty -m later")):
+            self.review(f"{first}; echo a > a")
+            self.host("git commit -q --allow-empty -m host")
+            self.go_on("git add a; git commit -qm box")
+            self.host(last)
+            self.fails(["apply"], "refs/heads/")
+            self.succeeds("discard")
+
+    def test_an_idle_review_names_the_one_behind_it(self):
+        run = self.review("echo a > a; echo $AGENTJAIL_RUN").stdout
+        self.review("true")
+        self.assertIn(f"{run} still wait", self.jail("true", "--from", "last").stderr)
+
     def test_a_busy_review_and_a_failed_start_lose_nothing(self):
         box = self.shell("--review")
         box.ask("echo a > a")
@@ -67,6 +90,13 @@ class Patch(ReviewCase):
         self.review(r"printf '\0' > new; echo x > built")
         self.assertEqual(self.host("$AJ diff --patch | git apply; ls"), "file\nnew")
         self.fails(["apply", "--branch", "task"], "needs a git repository")
+
+    def test_a_workspace_that_is_a_folder_of_a_repository(self):
+        self.host("mkdir -p a/b out; echo 1 | tee a/b/f > a/b/kept.log; printf '*.log\\n/a/b/built\\nout\\n' > .gitignore; git add -f .; git commit -qm two")
+        for folder, files in (("a/b", "f\nkept.log"), ("out", "built\nf\nkept.log\nnew.log")):
+            self.cwd = layout.HOME / "project" / folder
+            run = self.review("echo 2 | tee f kept.log new.log > built; echo $AGENTJAIL_RUN", "--workspace", ".").stdout
+            self.assertEqual(self.host(f"$AJ diff {run} --patch | git apply; grep -l 2 *"), files)
 
 
 class Branch(ReviewCase):
@@ -100,6 +130,19 @@ class Branch(ReviewCase):
         self.assertIn("refs/heads/side (another ref)", self.succeeds("apply", "--branch", "task").stderr)
         self.assertEqual(self.host("git log -1 --format=%s task"), "last")
         self.succeeds("apply")
+
+    def test_what_is_only_in_gits_state_is_not_lost_in_silence(self):
+        self.host("git switch -qc side; echo side > file; git commit -qam side; git switch -q -; echo main > file; git commit -qam main; "
+                  "echo u > untracked")
+        cases = {"git merge side": "MERGE_HEAD", "git rebase side": "rebase-merge", "git rm --cached file": "file (only staged)",
+                 "git add untracked": "untracked (only staged)"}
+        for number, (script, named) in enumerate(cases.items()):
+            self.jail(script, "--review")
+            self.assertIn(named, self.succeeds("apply", "--branch", f"task{number}").stderr)
+            self.succeeds("discard")
+        self.host("git add untracked")
+        self.review("echo a > a; git add a; echo more >> a")
+        self.assertEqual(self.succeeds("apply", "--branch", "whole").stderr, "")
 
     def test_no_filter_runs_or_is_skipped_in_silence(self):
         self.host("git config filter.crypt.clean 'touch ~/ran; cat'")
@@ -185,6 +228,24 @@ class Parallel(ReviewCase):
         done = self.jail(f"cat {database}", *options)
         self.assertEqual(done.stdout, "plain")
         self.assertIn("keeps its own", done.stderr)
+
+    def test_a_task_that_changes_nothing_still_gets_its_branch(self):
+        box = self.shell("--review")
+        busy = box.ask("echo a > a; echo $AGENTJAIL_RUN")
+        idle, other = (self.shell("--review") for _ in range(2))
+        run = idle.ask("echo $AGENTJAIL_RUN")
+        other.ask("echo")
+        for each in (idle, other, box):
+            each.finish()
+        self.succeeds("apply", run, "--branch", "idle")
+        self.assertIn(busy, self.succeeds("apply").stdout)
+        self.fails(["apply"], "no pending review")
+        last = self.review("echo $AGENTJAIL_RUN").stdout
+        self.review("true")
+        self.assertNotIn(last, self.succeeds("store").stdout)
+
+    def test_a_file_in_a_reviews_home_is_not_said_to_be_kept(self):
+        self.assertIn("deleted with the review", self.review("echo a > ~/notes", "--home", "keep").stderr)
 
     def test_the_manuals_fan_out(self):
         script = re.search(r"(?s)```sh\n(#!/bin/sh\n# one-task.*?)```", (layout.SOURCE / "docs/parallel.md").read_text())[1]

@@ -170,7 +170,9 @@ static void print(void)
         vec_push(&rows, places_abbreviate(lost.found.items[i], NULL));
     if (lost.found.count > MAX_PRINTED)
         vec_push(&rows, xasprintf("and %zu more", lost.found.count - MAX_PRINTED));
-    if (kept) {
+    if (kept && plan->review) {
+        heading = error_of("written outside the workspace, and so deleted with the review");
+    } else if (kept) {
         autofree char *home = home_kept_path(plan->policy);
         autofree char *name = places_abbreviate(home, NULL);
         heading =
