@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "plan/git_credentials.h"
 
+#include <fcntl.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "host/install.h"
+#include "plan/protect.h"
 #include "policy/decide.h"
 #include "policy/secret.h"
 #include "policy/secret_value.h"
+#include "proto/git_config_proto.h"
+
+#define LAST_SETTINGS PLAN_RUN_DIR "/git-secrets"
 
 bool git_credentials_has_secret(const struct policy *policy, const struct remote *remote)
 {
@@ -86,6 +92,36 @@ static void plan_ssh(struct plan *plan, const char *folder)
     plan_add(plan, MOUNT_READ, FOR_SYSTEM, target, client, NULL);
     plan_set(plan, "GIT_SSH_COMMAND", target, NULL);
     plan_set(plan, "GIT_SSH_VARIANT", "ssh", NULL);
+}
+
+static bool repository_names_helpers(const struct plan *plan)
+{
+    bool does = false;
+
+    vec_each (path, &plan->protections->configs) {
+        autotext struct text bytes = {0};
+
+        does |= file_read_exact(AT_FDCWD, *path, CONFIG_MAX_BYTES, &bytes) &&
+                strcasestr(bytes.data, "[credential");
+    }
+    return does;
+}
+
+void git_credentials_outlast_repository(struct plan *plan)
+{
+    autotext struct text settings = {0};
+
+    vec_each (secret, &plan->policy->secrets)
+        if ((*secret)->source != SECRET_DISCOVERED && (*secret)->required)
+            add_secret(*secret, &settings);
+    if (settings.length == 0 || !repository_names_helpers(plan))
+        return;
+    const char *given = plan_get(plan, "GIT_CONFIG_PARAMETERS");
+    autofree char *parameters = xasprintf("'include.path=" LAST_SETTINGS "' %s", given ?: "");
+
+    text_add(&plan_add(plan, MOUNT_TEXT, FOR_SYSTEM, LAST_SETTINGS, NULL, NULL)->contents,
+             settings.data);
+    plan_set(plan, "GIT_CONFIG_PARAMETERS", string_trim(parameters), NULL);
 }
 
 void git_credentials_plan(struct plan *plan, const struct remotes *remotes, const char *folder,

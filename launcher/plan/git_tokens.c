@@ -32,12 +32,15 @@ struct header {
 static VEC(struct header) headers;
 static VEC(const struct secret *) brokered;
 
-bool git_tokens_cover(const char *host)
+bool git_tokens_cover(const struct policy *policy, const char *host)
 {
     struct destination to = {.name = host};
 
     vec_each (secret, &brokered)
         if (ruleset_decide(&(*secret)->hosts, to).allowed)
+            return true;
+    vec_each (secret, &policy->secrets)
+        if ((*secret)->required && ruleset_decide(&(*secret)->hosts, to).allowed)
             return true;
     return false;
 }

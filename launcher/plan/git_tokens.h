@@ -11,4 +11,4 @@
 /* It comes after git_private_plan(). */
 void git_tokens_plan(struct plan *plan);
 /* Whether the box's git has a placeholder for a host. */
-bool git_tokens_cover(const char *host);
+bool git_tokens_cover(const struct policy *policy, const char *host);

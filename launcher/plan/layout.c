@@ -15,6 +15,7 @@
 #include "plan/environment.h"
 #include "plan/etc.h"
 #include "plan/exposure.h"
+#include "plan/git_credentials.h"
 #include "plan/git_private.h"
 #include "plan/git_tokens.h"
 #include "plan/git_user.h"
@@ -199,6 +200,7 @@ const struct plan *layout_plan(struct layout_inputs inputs)
     git_user_plan(plan);
     git_private_plan(plan);
     git_tokens_plan(plan);
+    git_credentials_outlast_repository(plan);
     ca_certs_point(plan);
     left_out_warn(plan);
     plan_finish(plan);

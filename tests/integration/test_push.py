@@ -286,3 +286,11 @@ class Secrets(Forge):
         self.assertEqual({login for _, _, login in self.requests if TOKEN in login}, {f"x-access-token:{TOKEN}", f"me:{TOKEN}"})
         self.assertEqual((done.stderr, [login for _, _, login in self.requests if login.endswith(":")]), ("", []))
         self.assert_fails(self.jail(f"git ls-remote {HTTPS}/ours.git", "--secret", "TOKEN@other.test", "--allow", "forge.test"), "Username")
+
+    def test_a_secret_takes_the_place_of_the_repositorys_own_login(self):
+        self.serve_https()
+        self.env["TOKEN"] = TOKEN
+        self.host("git remote add origin https://me:expired-long-ago@forge.test/ours.git; git config credential.helper ''")
+        for options in (), PUSH:
+            done = self.jail("git ls-remote origin main | cut -f2", "--secret", "TOKEN@forge.test", *options)
+            self.assertEqual((done.stdout, done.stderr), ("refs/heads/main", ""))

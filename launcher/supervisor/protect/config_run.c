@@ -316,7 +316,8 @@ static bool carry(struct config_pair *pair, const struct plan *plan, struct erro
 static void report_withheld(const char *workspace)
 {
     vec_each (credential, &run.withheld) {
-        if (!activity_reached(credential->host) || git_tokens_cover(credential->host) ||
+        if (!activity_reached(credential->host) ||
+            git_tokens_cover(run.plan->policy, credential->host) ||
             run.plan->policy->push_branches.count > 0)
             continue;
         autofree char *name = places_abbreviate(credential->path, workspace);
