@@ -107,6 +107,33 @@ static const char *body_end(const char *at, const char *end)
     return at;
 }
 
+/* The end of a body in base64, which may have "+" and "/"; or `at`, if it is more like a path. */
+static const char *base64_end(const char *at, const char *end)
+{
+    const char *stop = at;
+    bool has_upper = false;
+    bool has_digit = false;
+
+    for (; stop < end && (isalnum((unsigned char)*stop) || *stop == '+' || *stop == '/'); stop++) {
+        has_upper |= isupper((unsigned char)*stop) != 0;
+        has_digit |= isdigit((unsigned char)*stop) != 0;
+    }
+    while (stop < end && *stop == '=')
+        stop++;
+    bool is_last = stop == end || isspace((unsigned char)*stop) || is_quote(*stop);
+    return is_last && has_upper && has_digit && (stop - at) % 4 == 0 ? stop : at;
+}
+
+/* Whether a word is like ASIA_PACIFIC_SOUTH_EAST, which only starts as AWS's keys do. */
+static bool is_constant(const char *word, const char *body, const char *end)
+{
+    for (const char *at = word; at < end; at++)
+        if (!isupper((unsigned char)*at) && !isdigit((unsigned char)*at) &&
+            (*at != '_' || at < body))
+            return false;
+    return memchr(body, '_', (size_t)(end - body));
+}
+
 /* The pattern with the longest prefix wins, and of those the last. */
 static size_t match_prefix(const struct finder *finder, const char *at, const char **end)
 {
@@ -120,7 +147,10 @@ static size_t match_prefix(const struct finder *finder, const char *at, const ch
             continue;
         const char *body = at + strlen(pattern->text);
         const char *stop = body_end(body, limit);
-        if ((size_t)(stop - body) >= pattern->least &&
+        /* Webhooks' secrets are so, and their prefix ends in "_". */
+        if (body[-1] == '_' && base64_end(body, limit) > stop)
+            stop = base64_end(body, limit);
+        if ((size_t)(stop - body) >= pattern->least && !is_constant(at, body, stop) &&
             (!best || strlen(pattern->text) >= strlen(finder->patterns[best - 1].text))) {
             best = i + 1;
             *end = stop;

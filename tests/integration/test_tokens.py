@@ -121,7 +121,13 @@ class Edits(Case):
         self.assertEqual((done.returncode, self.read(".env")), (0, f"A=1\nPORT=2\nSTRIPE={STRIPE}\n"))
         self.assertIn(".env", done.stderr)
         self.assertIn("PORT=1", self.read(".env.bak"))
-        self.assertEqual(self.path(".env").stat().st_mode & 0o777, 0o600)
+        self.assertEqual(self.host("stat -c %a .env .env.bak").split(), ["600", "600"])
+
+    def test_a_secret_in_base64_survives_an_edit(self):
+        line = "HOOK=whsec_M4+deUp/M4deUp/M4deUp/M4deUp+M4=\n"
+        self.write(".env", line)
+        self.assertNotIn("deUp", self.out("cat .env; echo A=1 >> .env", *MASK))
+        self.assertEqual(self.read(".env"), f"{line}A=1\n")
 
     def test_a_removed_token_is_kept(self):
         self.assertIn("kept there as a comment", self.jail("echo PORT=2 > .env", *MASK).stderr)

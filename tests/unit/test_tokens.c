@@ -12,7 +12,7 @@
 static void expect(enum token_syntax syntax, const char *file, const char *wanted)
 {
     static const struct token_pattern patterns[] = {
-        {"sk_", false, 8}, {"SG.", false, 8}, {"SIGNING", true, 8}};
+        {"sk_", false, 8}, {"SG.", false, 8}, {"ASIA", false, 8}, {"SIGNING", true, 8}};
     autotext struct text got = {0};
     tokens found = {0};
 
@@ -41,6 +41,18 @@ Test(tokens, shapes_are_found_however_a_line_is_typed)
         expect(TOKENS_BY_SHAPE, files[i], "A=sk_12345678");
     expect(TOKENS_BY_SHAPE, "A=SG.abcd.efgh.\nSIGNING=\"ab/cd+ef==\"",
            "A=SG.abcd.efgh SIGNING=ab/cd+ef==");
+}
+
+Test(tokens, a_body_in_base64_is_taken_whole)
+{
+    expect(TOKENS_BY_SHAPE,
+           "A=sk_A1+b/cdefgh=\r\nB='sk_A1bcdefgh/ij'\nC=sk_12345678/path/to\nD=sk_data/of/tests",
+           "A=sk_A1+b/cdefgh= B=sk_A1bcdefgh/ij C=sk_12345678");
+}
+
+Test(tokens, a_constant_is_no_key)
+{
+    expect(TOKENS_BY_SHAPE, "ASIA_SOUTH_URL=ASIA_SOUTH_EAST_1\nA=ASIAABCDEFGH", "A=ASIAABCDEFGH");
 }
 
 Test(tokens, other_values_of_a_project_are_left)

@@ -263,6 +263,19 @@ static void on_due(struct timer *timer)
         look_after(POLL_MS);
 }
 
+/* What the box copies from a private file is then private too, since it may hold passwords. */
+static void copy_mode(const struct pair *pair)
+{
+    autoclose int copy = open_copy(pair, O_RDONLY);
+    struct stat real;
+
+    if (stat(pair->file->path, &real) < 0)
+        return;
+    identity_as_box(true);
+    fchmod(copy, (real.st_mode & 0777) | 0600);
+    identity_as_box(false);
+}
+
 void mask_sync_start(const struct plan *plan, int run_dir)
 {
     mask_plan_remember(plan);
@@ -270,6 +283,8 @@ void mask_sync_start(const struct plan *plan, int run_dir)
     vec_each (file, mask_plan_files()) {
         struct pair pair = {file, .watches = {-1, -1}};
 
+        if (file->copy)
+            copy_mode(&pair);
         if (!file->editable)
             continue;
         text_add_bytes(&pair.base, file->contents.data, file->contents.length);
