@@ -156,7 +156,10 @@ static void take_touched(struct builder *builder)
     table_free(&ignored, NULL);
 }
 
-/* The box may have committed a file and then put it back, which is no change to the host's. */
+/*
+ * The box may have committed a file and then put it back, which is no change to the host's. Or it
+ * may have reset a commit and left that commit's files, of which the review has no copy.
+ */
 static void take_committed(struct builder *builder, const char *empty_tree)
 {
     autotext struct text listing = {0};
@@ -169,6 +172,11 @@ static void take_committed(struct builder *builder, const char *empty_tree)
                                       builder->head.end),
                             false),
                     &listing);
+    bool went_back =
+        builder->head.start && !succeeds(on_host(builder,
+                                                 GIT_WORDS("merge-base", "--is-ancestor",
+                                                           builder->head.start, builder->head.end),
+                                                 false));
     const char *status = NULL;
     each_name(name, &listing)
     {
@@ -181,9 +189,13 @@ static void take_committed(struct builder *builder, const char *empty_tree)
         status = NULL;
         if (is_protected(builder, name, 0))
             vec_push(&builder->result.protected, xstrdup(name));
-        else if (!table_get_string(&builder->taken, name) &&
-                 (is_gone || is_file(mode_in(builder->layer->upper, name))))
+        else if (table_get_string(&builder->taken, name))
+            continue;
+        else if (is_gone || is_file(mode_in(builder->layer->upper, name)))
             take(builder, name);
+        else if (went_back && !mode_in(builder->layer->upper, name) &&
+                 is_file(mode_in(builder->layer->host, name)))
+            leave_out(builder, name, "its commit was reset");
     }
 }
 
@@ -300,7 +312,8 @@ static char *commit_rest(struct builder *builder, const char *tree)
 
     if (end && string_equal(old, tree))
         return xstrdup(end);
-    if (!succeeds(on_host(builder, GIT_WORDS("var", "GIT_COMMITTER_IDENT"), true)))
+    if (!succeeds(on_host(builder, GIT_WORDS("var", "GIT_COMMITTER_IDENT"), true)) ||
+        !succeeds(on_host(builder, GIT_WORDS("var", "GIT_AUTHOR_IDENT"), true)))
         call.variables = stand_in;
     return review_git_line(call);
 }
@@ -366,11 +379,13 @@ static void note_staged(struct builder *builder, const char *tree)
 
 static void note_unfinished(struct builder *builder)
 {
-    static const char *const signs[] = {"MERGE_HEAD", "rebase-merge", "rebase-apply", "sequencer"};
+    static const char *const signs[] = {"MERGE_HEAD",   "CHERRY_PICK_HEAD", "REVERT_HEAD",
+                                        "rebase-merge", "rebase-apply",     "sequencer"};
 
     for (size_t i = 0; i < ARRAY_LEN(signs); i++) {
         autofree char *path = path_join(review_git_repository(builder->review)->git, signs[i]);
-        autofree char *upper = review_git_upper(builder->review, path, i == 0 ? S_IFREG : S_IFDIR);
+        autofree char *upper = review_git_upper(
+            builder->review, path, string_ends_with(signs[i], "_HEAD") ? S_IFREG : S_IFDIR);
 
         if (upper)
             leave_out(builder, signs[i],

@@ -16,6 +16,16 @@ enum {
     LONG_LIMIT_BYTES = 1 << 30,
 };
 
+/* A git that reads and one that writes must get the same file, or the first misses filters. */
+static char *users_settings(void)
+{
+    const char *file = getenv("GIT_CONFIG_GLOBAL");
+
+    return file && *file == '/' && host_trusts(file, HOST_TRUSTED, NULL)
+               ? xasprintf("GIT_CONFIG_GLOBAL=%s", file)
+               : NULL;
+}
+
 /* `child` has the outputs and the limits. */
 static int run(struct git_call call, struct child child, struct error *error)
 {
@@ -30,7 +40,14 @@ static int run(struct git_call call, struct child child, struct error *error)
         "-c",
         "index.threads=1",
     };
-    static const char *const passed[] = {"HOME=", "PATH=", "XDG_CONFIG_HOME="};
+    static const char *const passed[] = {"HOME=",
+                                         "PATH=",
+                                         "XDG_CONFIG_HOME=",
+                                         "GIT_AUTHOR_NAME=",
+                                         "GIT_AUTHOR_EMAIL=",
+                                         "GIT_COMMITTER_NAME=",
+                                         "GIT_COMMITTER_EMAIL="};
+    autofree char *settings = users_settings();
     autofree char *program = host_find_program("git", NULL);
     VEC(const char *) argv = {0};
     VEC(char *) environment = {0};
@@ -48,6 +65,8 @@ static int run(struct git_call call, struct child child, struct error *error)
         for (size_t i = 0; i < ARRAY_LEN(passed); i++)
             if (string_after(*variable, passed[i]))
                 vec_push(&environment, *variable);
+    if (settings)
+        vec_push(&environment, settings);
     for (const char *const *variable = call.variables; variable && *variable; variable++)
         vec_push(&environment, (char *)*variable);
     vec_push(&environment, NULL);

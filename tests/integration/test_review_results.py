@@ -135,7 +135,7 @@ class Branch(ReviewCase):
         self.host("git switch -qc side; echo side > file; git commit -qam side; git switch -q -; echo main > file; git commit -qam main; "
                   "echo u > untracked")
         cases = {"git merge side": "MERGE_HEAD", "git rebase side": "rebase-merge", "git rm --cached file": "file (only staged)",
-                 "git add untracked": "untracked (only staged)"}
+                 "git add untracked": "untracked (only staged)", "git reset HEAD^": "file (its commit was reset)"}
         for number, (script, named) in enumerate(cases.items()):
             self.jail(script, "--review")
             self.assertIn(named, self.succeeds("apply", "--branch", f"task{number}").stderr)
@@ -143,6 +143,23 @@ class Branch(ReviewCase):
         self.host("git add untracked")
         self.review("echo a > a; git add a; echo more >> a")
         self.assertEqual(self.succeeds("apply", "--branch", "whole").stderr, "")
+
+    def test_an_amended_or_dropped_commit_leaves_nothing_out(self):
+        self.host("echo two | tee file > new; git add .; git commit -qm two")
+        for number, script in enumerate(("git reset --hard HEAD^", "echo 3 > file; git commit -a --amend -m three")):
+            self.review(script)
+            self.assertEqual(self.succeeds("apply", "--branch", f"task{number}").stderr, "")
+
+    def test_a_pipelines_identity_and_settings(self):
+        self.host("echo '*.tmp' > ~/ignored; git config -f ~/ci.conf core.excludesFile ~/ignored; "
+                  "git config -f planted filter.lfs.clean 'touch ~/ran; cat'")
+        self.out("true")
+        self.env.update(GIT_AUTHOR_NAME="Bot", GIT_AUTHOR_EMAIL="bot@example.test")
+        for name, settings, files in (("own", "~/ci.conf", "a"), ("planted", "$PWD/planted", "a\nb.tmp")):
+            self.review("echo 'a filter=lfs' > .gitattributes; echo x | tee a > b.tmp")
+            self.host(f"GIT_CONFIG_GLOBAL={settings} $AJ apply --branch {name}")
+            self.assertEqual(self.host(f"git show --format=%an -s {name} --; git ls-tree --name-only {name} a b.tmp"), f"Bot\n{files}")
+        self.assertFalse(self.path("~/ran").exists())
 
     def test_no_filter_runs_or_is_skipped_in_silence(self):
         self.host("git config filter.crypt.clean 'touch ~/ran; cat'")
