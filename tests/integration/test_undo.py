@@ -105,6 +105,12 @@ class Undo(UndoCase):
         self.assertRegex(self.undo().stderr, "cannot be put back.*\n +b.db")
         self.assertEqual(self.read("file"), "wanted\n")
 
+    def test_the_way_back_to_a_moved_file_that_has_no_copy(self):
+        self.host("echo '*.db' > .gitignore; head -c 2M /dev/zero > a.db")
+        self.change("mv a.db a.bak")
+        self.undo(self.undo().stderr.split("`")[1].split()[2], "--", "a.bak")
+        self.assertEqual(self.path("a.bak").stat().st_size, 2 << 20)
+
     def test_a_project_that_a_repository_above_ignores(self):
         self.host("git init -q ~; echo '*' > ~/.gitignore; rm -rf .git; mkdir src; touch src/{1..50}")
         before = self.tree()

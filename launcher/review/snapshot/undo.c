@@ -165,16 +165,38 @@ static bool report_fate(const struct undo *undo, enum undo_fate fate, struct err
     return report_names(heading, &names, count);
 }
 
+/* To a snapshot, a file that the run moved is one that it deleted and another that it added. */
+static bool may_remove_what_was_moved(const struct undo *undo)
+{
+    bool is_missing = false;
+    bool removes = false;
+
+    for (size_t i = 0; i < undo->plan.rows.count; i++) {
+        const struct snapshot_row *row = &undo->plan.rows.items[i];
+
+        is_missing |= undo->plan.steps[i].fate == UNDO_LACKS && !row->sides[SIDE_NOW];
+        removes |= undo_step_acts(&undo->plan.steps[i]) && row->role == ROLE_WORK &&
+                   !row->sides[SIDE_BEFORE];
+    }
+    return is_missing && removes;
+}
+
 void undo_report_remains(const struct undo *undo)
 {
+    struct error lacking =
+        error_of("these cannot be put back, since they were ignored, too large or unreadable:");
     struct error foreign;
 
+    if (may_remove_what_was_moved(undo))
+        error_set_with_fix(
+            &lacking, lacking,
+            "if the run only moved one, this undo has removed it from its new place;\n"
+            "`agentjail undo %s -- NEW-PATH` brings it back there",
+            undo->record.id);
     error_set_with_fix(&foreign, error_of("these stay, since they are another work tree's:"),
                        "if the run changed one, name it: agentjail undo %s -- PATH",
                        undo->target->id);
-    report_fate(undo, UNDO_LACKS,
-                error_of("these cannot be put back, since they were ignored, too large or "
-                         "unreadable:"));
+    report_fate(undo, UNDO_LACKS, lacking);
     report_fate(undo, UNDO_IGNORED, error_of("the run added these, which are ignored and stay:"));
     report_fate(undo, UNDO_FOREIGN, foreign);
     report_fate(
