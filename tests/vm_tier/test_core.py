@@ -214,6 +214,8 @@ class BadInput(VmCase):
         self.assert_stops([*self.tier, "--memory", "100M"], "memory")
         self.assert_stops([*self.tier, "--rw", "/dev/zero"], "/dev/zero")
         self.assert_stops(["--docker"], "--tier vm")
+        self.assert_stops(["--vm-kernel", self.kernel], "--tier vm")
+        self.assertEqual(self.out("echo ok", "--policy", self.write("~/p.conf", f"vm-kernel = {self.kernel}")), "ok")
         if self.call("test", "-w", "/dev/kvm").returncode:
             self.assert_stops([*self.tier, "--vm-accel", "kvm"], "/dev/kvm")
         self.env["PATH"] = "/nowhere"
@@ -227,3 +229,6 @@ class BadInput(VmCase):
             self.assertIn(cause, run.communicate()[1])
             self.assertIn(run.returncode, (status, 128 - status))
             self.assert_nothing_left()
+            (initramfs,) = self.path("~/.local/state/agentjail/vm").glob("initramfs-*")
+            self.assertGreater(initramfs.stat().st_size, 0)
+            initramfs.write_bytes(b"")  # as a crash of the host may leave it

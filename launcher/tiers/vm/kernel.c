@@ -212,10 +212,13 @@ static void provide(const struct kernel *kernel, const char *path,
     autofree char *parent = path_parent(path);
     autoclose int folder = host_make_folder(parent);
     autotext struct text contents = {0};
+    struct stat info;
 
     if (folder < 0)
         die_errno("--tier vm: cannot make %s", parent);
+    /* A crash of the host may leave a new file empty, which would fail every later boot. */
     if (host_trusts(path, HOST_TRUSTED, NULL) &&
+        fstatat(folder, path_name(path), &info, AT_SYMLINK_NOFOLLOW) == 0 && info.st_size > 0 &&
         utimensat(folder, path_name(path), NULL, AT_SYMLINK_NOFOLLOW) == 0)
         return;
     remove_unused(folder);
