@@ -35,7 +35,7 @@ static bool is_listed(struct http_span word, const char *list)
 {
     autofree char *spaced = xasprintf(" %.*s ", (int)word.length, word.at);
 
-    return !memchr(word.at, ' ', word.length) && strstr(list, spaced);
+    return !memchr(word.at, ' ', word.length) && strcasestr(list, spaced);
 }
 
 static bool is_realm(const struct origin *origin, const char *path)
@@ -179,17 +179,46 @@ static bool names_token(struct http_span name)
             http_span_is((struct http_span){name.at + name.length - length, length}, "token"));
 }
 
+/* Empty if there is none. A value may quote the request, so nothing past an escape is read. */
+static struct http_span bearer_realm(struct http_span challenges)
+{
+    bool is_bearer = false;
+
+    do {
+        struct http_span name = http_span_trimmed(http_span_until(&challenges, "=,"));
+        struct http_span word = http_span_until(&name, " ");
+
+        if (name.length > 0)
+            is_bearer = http_span_is(word, "bearer");
+        name = name.length > 0 ? http_span_trimmed(name) : word;
+        bool is_quoted = http_span_skip(&challenges, "=") && http_span_skip(&challenges, "\"");
+        struct http_span value = http_span_until(&challenges, is_quoted ? "\"\\" : ",");
+        if (is_bearer && http_span_is(name, "realm"))
+            return value;
+        http_span_skip(&challenges, "\"");
+    } while (http_span_skip(&challenges, ","));
+    return http_span_of("");
+}
+
 static void note_realm(const struct http_head *reply)
 {
     struct http_field field;
 
     for (struct http_span rest = reply->fields; http_next_field(&rest, &field);) {
+        struct http_span url = bearer_realm(field.value);
+
         if (!http_span_is(field.name, "www-authenticate") || realms.count == MAX_REALMS ||
-            !http_span_skip(&field.value, "Bearer realm=\"https://"))
+            !http_span_skip(&url, "https://") || url.length > LONGEST_REALM)
             continue;
-        struct http_span url = http_span_until(&field.value, "\"?");
-        if (url.length <= LONGEST_REALM)
-            table_put(&realms, url.at, url.length, &realms);
+        struct http_span place = http_span_until(&url, "/?");
+        struct http_span path = http_span_until(&url, "?");
+        autofree char *host = xstrndup(place.at, place.length);
+
+        string_lower(host);
+        if (string_ends_with(host, ":443"))
+            host[strlen(host) - strlen(":443")] = '\0';
+        autofree char *realm = xasprintf("%s%.*s", host, (int)path.length, path.at);
+        table_put(&realms, realm, strlen(realm), &realms);
     }
 }
 
@@ -246,8 +275,11 @@ void issuance_see_reply(struct issuance *issuance, struct http_span content, boo
     if (!issuance->secrets || !last)
         return;
     content = buffer_span(&issuance->reply);
-    json_auto_t *object = json_loadb(content.at, content.length, 0, NULL);
-    if (!object)
+    json_auto_t *object =
+        json_loadb(content.at, content.length, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    if (json_is_string(object))
+        take_token(issuance, http_span_of(json_string_value(object)));
+    else if (!object || json_is_number(object))
         take_token(issuance, http_span_until(&content, "\r\n"));
     take_members(issuance, object);
     json_object_foreach(object, name, value) take_members(issuance, value);

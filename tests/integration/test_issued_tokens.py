@@ -28,9 +28,10 @@ class Registry(servers.Http):
         is_ours = login == "Basic " + base64.b64encode(f"dev:{REAL}".encode()).decode() or "issued-" in login
         token = f"issued-{secrets.token_hex(16)}" if is_ours and "stranger" not in repr(request) and shape != "file" else THEIRS
         bodies = {"text": token + "\n", "nested": json.dumps({"auth": {"client_token": token}}), "field": ""}
+        bodies |= {"string": json.dumps(token), "huge": json.dumps({"id": 1 << 64, "token": token})}
         body = bodies.get(shape, json.dumps({"token": token, "expires_in": 300})).encode()
         self.send_response(401 if path == "/v2/" else 200)
-        self.send_header("WWW-Authenticate", f'Bearer realm="{URL}/repo/grant",service="registry"')
+        self.send_header("WWW-Authenticate", request.headers.get("x-challenge", f'Bearer realm="{URL}/repo/grant",service="registry"'))
         self.send_header("ETag", '"1"' if shape == "file" else 'W/"1"')
         if shape == "field":
             self.send_header("X-Subject-Token", token)
@@ -53,12 +54,24 @@ class Issued(Case):
         ways = [f"'{URL}/token?service=a&scope=json&scope=b&account=dev'", f"{URL}/jwt/auth?scope=nested"]
         ways += [f"{URL}/v2/users/authenticate?scope=text", f"-i -X POST {URL}/v3/auth/tokens?scope=field"]
         ways += [f"-d grant_type=client_credentials {URL}/tenant/7/oauth/token", f"--json '{{\"ttl\": 5}}' {URL}/v1/auth/token/create"]
+        ways += [f"-X POST {URL}/api/Account/Login?scope=string", f"{URL}/token?scope=huge"]
         script = "; ".join(use(f"$({SIGNED} {way} | {ISSUED})") for way in ways)
         self.assertEqual(self.out(script, *SECRET).split(), ["200"] * len(ways))
 
     def test_a_realm_counts_once_the_host_has_named_it(self):
         attempt = use(f"$({SIGNED} {URL}/repo/grant | {ISSUED})")
         self.assertEqual(self.out(f"{attempt}; {STATUS} {URL}/v2/; {attempt}", *SECRET).split(), ["403", "401", "200"])
+
+    def test_the_spellings_of_a_challenge(self):
+        named = ['Bearer realm="https://Spare.Test:443{}"', 'bearer scope="a:pull,push", Realm="https://spare.test{}?service=a"']
+        named += ['Negotiate, Basic realm="a", Bearer error=none,realm=https://spare.test{}']
+        others = ['Bearer error="a", Basic realm="https://spare.test{}"', 'Bearer realm="https://spare.test:4443{}"']
+        others += ['Bearer error="a,realm=https://spare.test{},"', 'Bearer error="a\\",realm=https://spare.test{},"']
+        script = "; ".join(
+            f"{CURL} -o /dev/null -H 'X-Challenge: {challenge.format(f'/{n}')}' {URL}/v2/; " + use(f"$({SIGNED} {URL}/{n} | {ISSUED})")
+            for n, challenge in enumerate(named + others)
+        )
+        self.assertEqual(self.out(script, *SECRET).split(), ["200"] * len(named) + ["403"] * len(others))
 
     def test_one_token_gets_the_next(self):
         renew = f'{CURL} -X POST -H "Authorization: Bearer $({SIGNED} {URL}/token | {ISSUED})" {URL}/session'
