@@ -230,6 +230,12 @@ bool exchange_holds_response(const struct exchange *exchange)
            !exchange->client.is_closed && !exchange->client.has_sent_all;
 }
 
+bool exchange_is_untaken(const struct exchange *exchange)
+{
+    return !exchange->client.is_closed && !exchange->http1.closing &&
+           (exchange->server.id == 0 || exchange->server.error == NGHTTP2_REFUSED_STREAM);
+}
+
 static bool is_wanted(const struct exchange *exchange)
 {
     return !exchange->client.is_closed || exchange_holds_request(exchange) ||

@@ -43,6 +43,8 @@ bool exchange_is_over(const struct exchange *exchange);
 bool exchange_holds_request(const struct exchange *exchange);
 /* Whether the server has said all that it will, and the client has not got it yet. */
 bool exchange_holds_response(const struct exchange *exchange);
+/* Whether the client waits on a request that the server has not been sent, or has refused. */
+bool exchange_is_untaken(const struct exchange *exchange);
 /* Resets the streams that are still open, tells the supervisor, and frees the exchange. */
 void exchange_close(struct exchange *exchange);
 

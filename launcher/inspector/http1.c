@@ -8,11 +8,19 @@ struct http1 *http1_connection(struct http1 *http1)
     return http1->carrier ?: http1;
 }
 
+bool http1_lacks_tls(struct http1 *http1)
+{
+    const struct stream *server = &http1_connection(http1)->server;
+
+    return !server->established || (server->error && !http1->was_answered);
+}
+
 void http1_close(struct http1 *http1, bool in_order)
 {
     http1->closing = true;
     http1->request = REQUEST_SENT;
     http1->response = RESPONSE_NONE;
+    http1->client.withholds_end |= !in_order && stream_was_reset(&http1->server);
     stream_shut(&http1->server, in_order);
     stream_flush(&http1->server);
     /* A client that is cut off in the middle of an upload reports that, and not the response. */

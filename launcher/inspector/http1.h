@@ -74,6 +74,11 @@ struct http1 {
 
 /* The carrier, or else `http1` itself. */
 struct http1 *http1_connection(struct http1 *http1);
+/*
+ * Whether the handshake with the server is unfinished or has failed. In TLS 1.3, a server that
+ * wants a client certificate says so only after the handshake seems complete.
+ */
+bool http1_lacks_tls(struct http1 *http1);
 /* Ends the connection after what was written to either side. */
 void http1_close(struct http1 *http1, bool in_order);
 /* Answers in the server's place, and closes. */

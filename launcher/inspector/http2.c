@@ -27,6 +27,7 @@ struct http2 {
     bool had_request;
     bool is_leaving; /* no new request can reach the server */
     bool said_goodbye;
+    bool was_cut; /* the server has reset the connection, with no GOAWAY */
 
     uint8_t ping[PING_SIZE]; /* the client's, while it waits for the server's answer to ours */
     bool holds_ping;
@@ -324,6 +325,10 @@ static bool any_exchange(const struct http2 *http2, bool (*is_it)(const struct e
 
 static bool follow_server(struct http2 *http2)
 {
+    /* The client gets no GOAWAY either: after one, Node takes a reset for an orderly end. */
+    if (!http2->is_leaving && http2->server.is_over && http2->server.greeted &&
+        stream_was_reset(http2->server.stream))
+        http2->was_cut = http2->said_goodbye = true;
     /* A server that never spoke is explained in the answer to the first request. */
     http2->is_leaving |= http2->server.is_over && (http2->server.greeted || http2->had_request);
     /* A GOAWAY would overtake the responses, and some clients read nothing after one. */
@@ -356,6 +361,9 @@ bool http2_advance(struct http2 *http2)
         moved |= receive(client);
     if (!stream_is_full(client->stream) || client->is_over || http2_awaits_reply(http2))
         moved |= receive(server);
+    /* A client may retry a refused stream only once, so it must know not to do that here. */
+    if (http2->is_leaving && any_exchange(http2, exchange_is_untaken))
+        moved |= dismiss_client(http2);
     vec_each (exchange, &http2->exchanges)
         moved |= exchange_advance(*exchange);
     moved |= close_exchanges(http2, exchange_is_over);
@@ -367,7 +375,7 @@ bool http2_advance(struct http2 *http2)
         return moved;
     say_goodbye(server->session);
     transmit(server);
-    http1_close(http2->carrier, true);
+    http1_close(http2->carrier, !http2->was_cut);
     return true;
 }
 

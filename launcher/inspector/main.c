@@ -58,6 +58,8 @@ static void on_message(const struct inspector_message *message, struct fdpass_fd
         session_apply_verdict(message);
     else if (message->type == INSPECTOR_NOTE)
         session_apply_note(message, fds);
+    else if (message->type == INSPECTOR_RESET)
+        session_note_reset(message->id);
     else if (message->type == INSPECTOR_CUT)
         session_cut(message->id);
     else if (message->type == INSPECTOR_FINISH)

@@ -34,6 +34,15 @@ static void refuse(struct http1 *http1, enum inspector_fault fault, const char *
     http1_answer(http1, statuses[fault], text);
 }
 
+void request_refuse_for_tls(struct http1 *http1, const char *method, const char *path)
+{
+    const struct stream *server = &http1_connection(http1)->server;
+    const char *detail;
+    enum inspector_fault fault = tls_server_fault(server->tls, server->error, &detail);
+
+    refuse(http1, fault, method, path, detail);
+}
+
 static bool lacks_password(const struct http_head *head)
 {
     autobuffer struct buffer login = {0};
@@ -69,11 +78,9 @@ static void ask(struct http1 *http1, const struct http_head *head, const char *m
 
 static void examine(struct http1 *http1, const struct http_head *head)
 {
-    const struct stream *server = &http1_connection(http1)->server;
     autofree char *method = xstrndup(head->method.at, head->method.length);
     autotarget struct target target = {0};
     char named_host[HOSTNAME_SIZE];
-    const char *detail;
     struct body body;
 
     http1->asks_head = string_equal(method, "HEAD");
@@ -89,9 +96,8 @@ static void examine(struct http1 *http1, const struct http_head *head)
         refuse(http1, INSPECTOR_TOO_LONG, NULL, NULL, NULL);
     } else if (!origin_matches(&http1->origin, head, named_host)) {
         refuse(http1, INSPECTOR_WRONG_HOST, method, target.path.data, named_host);
-    } else if (!server->established) {
-        enum inspector_fault fault = tls_server_fault(server->tls, server->error, &detail);
-        refuse(http1, fault, method, target.path.data, detail);
+    } else if (http1_lacks_tls(http1)) {
+        request_refuse_for_tls(http1, method, target.path.data);
     } else {
         ask(http1, head, method, &target);
         return;

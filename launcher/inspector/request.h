@@ -10,5 +10,7 @@ bool request_advance(struct http1 *http1);
 void request_apply_verdict(struct http1 *http1, const struct inspector_message *verdict);
 /* Acts on what the filter made of the request. */
 void request_apply_outcome(struct http1 *http1, enum filter_outcome outcome);
+/* Answers with what http1_lacks_tls() has found. The method and path, if any, are for the log. */
+void request_refuse_for_tls(struct http1 *http1, const char *method, const char *path);
 /* Whether all that the client has sent so far has been forwarded. */
 bool request_is_forwarded(const struct http1 *http1);

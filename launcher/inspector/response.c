@@ -11,6 +11,7 @@
 
 #include "base/reader.h"
 #include "inspector/reply_head.h"
+#include "inspector/request.h"
 #include "inspector/supervisor.h"
 #include "inspector/vault.h"
 
@@ -196,6 +197,8 @@ static bool take_head(struct http1 *http1)
     /* Clients retry a request by themselves when a keep-alive connection closes under it. */
     if (is_silent && http1->was_answered)
         http1_close(http1, false);
+    else if (is_silent && http1_lacks_tls(http1))
+        request_refuse_for_tls(http1, NULL, NULL);
     else if (is_silent)
         withhold(http1, INSPECTOR_NO_RESPONSE);
     else if (result != HTTP_COMPLETE || !body_of_response(body, &head, http1->asks_head) ||
@@ -298,7 +301,7 @@ static bool follow_idle_server(struct http1 *http1)
 {
     const struct stream *server = &http1->server;
 
-    if (http1->closing || !server->established || http1->request == REQUEST_AWAITING_VERDICT ||
+    if (http1->closing || http1_lacks_tls(http1) || http1->request == REQUEST_AWAITING_VERDICT ||
         http1->request == REQUEST_GATHERING || http1->request == REQUEST_AWAITING_NOTE ||
         (!server->ended && (buffer_length(&server->in) == 0 || !http1->was_answered)))
         return false;

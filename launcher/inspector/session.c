@@ -33,6 +33,7 @@ struct inspector_session {
     uint64_t sent; /* when `linger` last fired */
     unsigned stalls;
     bool client_is_gone;
+    bool told_reset;
     bool lingering;
     char name[HOSTNAME_SIZE];
 };
@@ -117,6 +118,17 @@ static bool only_delivery_remains(const struct inspector_session *session)
            buffer_length(&http1->client.in) == 0;
 }
 
+/* An end would make a truncated download look complete. */
+static void pass_reset_on(struct inspector_session *session)
+{
+    const struct http1 *http1 = &session->http1;
+
+    if (session->told_reset || !http1->client.withholds_end || !stream_is_flushed(&http1->client))
+        return;
+    session->told_reset = true;
+    supervisor_send(&(struct inspector_message){.type = INSPECTOR_RESET, .id = http1->id});
+}
+
 static void run(struct inspector_session *session)
 {
     struct http1 *http1 = &session->http1;
@@ -124,6 +136,7 @@ static void run(struct inspector_session *session)
 
     while (rounds < ROUNDS_PER_TURN && turn(session))
         rounds++;
+    pass_reset_on(session);
     session->client_is_gone |= http1->client.endpoint.broken;
     bool done_with_server = http1->closing || only_delivery_remains(session);
     bool draining = done_with_server && !stream_is_drained(&http1->server);
@@ -279,6 +292,16 @@ void session_apply_note(const struct inspector_message *note, struct fdpass_fds 
     else if (http1->response == RESPONSE_AWAITING_NOTE)
         response_apply_outcome(http1, http1->call.filter->resume(&http1->call, note));
     run(find(note->id));
+}
+
+void session_note_reset(uint64_t id)
+{
+    struct inspector_session *session = find(id);
+
+    if (!session || session->http1.server.endpoint.watch.fd < 0)
+        return;
+    endpoint_note_reset(&session->http1.server.endpoint);
+    run(session);
 }
 
 void session_cut(uint64_t id)

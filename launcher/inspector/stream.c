@@ -210,7 +210,7 @@ bool stream_flush(struct stream *stream)
         }
         moved |= count > 0 || stream->endpoint.broken;
     }
-    if (stream->shutting && !stream->shut && !stream->endpoint.broken &&
+    if (stream->shutting && !stream->shut && !stream->withholds_end && !stream->endpoint.broken &&
         stream_is_flushed(stream)) {
         endpoint_shut(&stream->endpoint);
         stream->shut = true;
@@ -232,6 +232,11 @@ static size_t backlog(const struct stream *stream)
 {
     return stream->endpoint.broken ? 0
                                    : buffer_length(&stream->out) + buffer_length(&stream->staged);
+}
+
+bool stream_was_reset(const struct stream *stream)
+{
+    return stream->truncated && stream->endpoint.reset;
 }
 
 bool stream_is_full(const struct stream *stream)

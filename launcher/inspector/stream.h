@@ -20,6 +20,7 @@ struct stream {
     unsigned long error; /* OpenSSL's, if that is what ended it */
     bool lost;           /* stream_close() dropped output that the kernel had not sent */
     bool paused;         /* the handshake waits until this is cleared */
+    bool withholds_end;  /* stream_shut() leaves the socket open, for the owner to have it reset */
     size_t in_limit;     /* how far `in` is filled, if not to HTTP_HEAD_LIMIT */
     struct buffer out;   /* private, except in a stream in memory */
 
@@ -55,6 +56,8 @@ bool stream_flush(struct stream *stream);
 void stream_write(struct stream *stream, struct http_span bytes);
 /* Ends the output after what was written; with `in_order`, TLS says that it is complete. */
 void stream_shut(struct stream *stream, bool in_order);
+/* Whether the input ended in a reset, and TLS had not said that it was complete. */
+bool stream_was_reset(const struct stream *stream);
 bool stream_is_full(const struct stream *stream);
 bool stream_is_flushed(const struct stream *stream);
 /* Whether the kernel has no more to send either. No event tells when that comes true. */

@@ -42,6 +42,11 @@ enum inspector_type {
 
     /* From either, between the two sides of a request's filter: id, and what that filter likes. */
     INSPECTOR_NOTE,
+    /*
+     * From either: id. The server's bytes end in a reset, which a Unix socket cannot carry: that
+     * from the proxy client to the inspector, or that from the inspector to the gateway.
+     */
+    INSPECTOR_RESET,
 
     /* From the inspector. */
     INSPECTOR_READY, /* text: the CA's certificate. It is sent once, first. */

@@ -147,7 +147,7 @@ static void pass_ends_on(struct leg *leg)
     }
     if (!proxy_is_done(leg))
         return;
-    if (!leg->proxy.truncated || !leg->proxy.endpoint.reset) {
+    if (!stream_was_reset(&leg->proxy)) {
         stream_shut(&leg->client, true);
     } else if (!leg->told_reset && stream_is_flushed(&leg->client)) {
         /* An end would make a truncated download look complete. */

@@ -9,6 +9,8 @@ import importlib.util
 import os
 import site
 import socket
+import ssl
+import struct
 
 import test_github
 import test_issued_tokens
@@ -22,7 +24,7 @@ URL = f"https://{HOST}"
 INSPECT = ("--allow", HOST, "--inspect")
 SECRET = ("--secret", f"TOKEN@{HOST}")
 REAL = "tok_" + "MadeUp7" * 5  # of a length that fills its last Base64 character
-DATA, HEADERS, RESET, SETTINGS, PING, CONTINUATION = 0, 1, 3, 4, 6, 9
+DATA, HEADERS, RESET, SETTINGS, PING, GOAWAY, CONTINUATION = 0, 1, 3, 4, 6, 7, 9
 PROTOCOL_ERROR, REFUSED_STREAM, CANCEL = 1, 7, 8
 
 
@@ -183,6 +185,47 @@ class Streams(Scripted):
         done = self.jail(f"{CURL} {URL}/a; {CURL} {URL}/cut", *INSPECT)
         self.assertTrue(done.stdout.startswith("whole "), done.stdout)
         self.assert_fails(done, r"curl: \((16|18|56|92)\)")
+
+    def test_a_goaway_comes_before_the_refusals_that_it_causes(self):
+        def talk():
+            peer, kinds = http2.Client(HOST), []
+            peer.ask("/")
+            frames = peer.socket.makefile("rb")
+            while RESET not in kinds:
+                head = frames.read(9)
+                kinds.append(head[3])
+                payload = frames.read(int.from_bytes(head[:3], "big"))
+            return GOAWAY in kinds, int.from_bytes(payload, "big")
+
+        self.answer_with(lambda peer, *_: peer.socket.sendall(http2.frame(GOAWAY, 0, 0, bytes(8))))
+        self.assertEqual(self.python(talk, *INSPECT), (True, REFUSED_STREAM))
+
+    def test_a_reset_of_the_connection_is_passed_on_without_a_goaway(self):
+        class Handler(http2.Server):
+            def answer(self, stream, request):
+                self.peer.h2.send_headers(stream, [(":status", "200")])
+                self.peer.send_some(stream, b"part")
+                while len(self.peer.streams) < 2 and not self.peer.closed:
+                    self.peer.receive()
+                self.peer.closed = True
+                self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                os.close(self.request.detach())
+
+        self.need_programs("node")
+        self.serve(hosts.SPARE, 443, Handler, certificates.issue("spare", [HOST]))
+        self.write(
+            "cut.js",
+            f"""const session = http2.connect('{URL}').on('error', () => {{}})
+            session.request().on('error', error => console.log(error.code)).once('data', () => session.request().on('error', () => {{}}))""",
+        )
+        self.assertEqual(self.out('node -e "$(<cut.js)"', *INSPECT), "ECONNRESET")
+
+    def test_a_server_that_wants_a_client_certificate_is_explained(self):
+        tls = certificates.issue("spare", [HOST])
+        tls.verify_mode = ssl.CERT_REQUIRED
+        self.serve(hosts.SPARE, 443, servers.Web, tls)
+        got = self.out(f"{CURL} --http1.1 {URL}; {CURL} --http2 {URL}", *INSPECT)
+        self.assertEqual(got.count("alert certificate required"), 2, got)
 
     def test_an_untrusted_server_is_explained(self):
         def talk():

@@ -188,30 +188,31 @@ class Squid(Proxied):
         self.assertEqual(self.out(script, *ALLOW, "--proxy", f"{SPARE}:3128").split(), ["0", "1", "1", "1"])
 
 
+class Cutting(socketserver.StreamRequestHandler):
+    """A server, or a proxy that gives no tunnel. Its reply has no length, and ends when the client has got it all."""
+
+    def handle(self):
+        head = b"".join(iter(self.rfile.readline, b"\r\n"))
+        if head.startswith(b"CONNECT"):
+            self.wfile.write(b"HTTP/1.1 403 No\r\n\r\n")
+            return
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(1 << 20))
+        self.rfile.read(1)
+        if b"/cut" in head:
+            self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.request.detach())
+
+
 class Resets(Proxied):
     def test_a_cut_download_does_not_look_complete(self):
-        class Cutting(socketserver.StreamRequestHandler):
-            """Gives no tunnel. Its reply has no length, and ends when the client has got it all."""
-
-            def handle(self):
-                head = b"".join(iter(self.rfile.readline, b"\r\n"))
-                if head.startswith(b"CONNECT"):
-                    self.wfile.write(b"HTTP/1.1 403 No\r\n\r\n")
-                    return
-                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(1 << 20))
-                self.rfile.read(1)
-                if b"/cut" in head:
-                    self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                    os.close(self.request.detach())
-
         def downloads():
             def download(path):
-                connection, size = client.connect("allowed.test", 80), 0
-                connection.sendall(client.request("allowed.test", "Content-Length: 1", line=f"POST {path} HTTP/1.1"))
+                connection, got = client.connect("spare.test", 80), b""
+                connection.sendall(client.request("spare.test", "Content-Length: 1", line=f"POST {path} HTTP/1.1"))
                 try:
                     while piece := connection.recv(1 << 16):
-                        size += len(piece)
-                        if size == len(b"HTTP/1.1 200 OK\r\n\r\n") + (1 << 20):
+                        got += piece
+                        if got.count(0) == 1 << 20:
                             connection.sendall(b"x")
                 except ConnectionResetError:
                     return "reset"
@@ -220,9 +221,12 @@ class Resets(Proxied):
             return [download("/whole"), download("/cut")]
 
         self.serve(SPARE, 3128, Cutting)
-        options = *ALLOW, "--proxy", f"{SPARE}:3128"
-        self.assertEqual(self.python(downloads, *options), ["end", "reset"])
-        self.assertEqual({event.get("error") for event in self.events(event="close")}, {None})
+        self.serve(SPARE, 80, Cutting)
+        proxy = "--proxy", f"{SPARE}:3128"
+        for options in proxy, ("--inspect",), (*proxy, "--inspect"):
+            with self.subTest(options=options):
+                self.assertEqual(self.python(downloads, "--allow", "spare.test", *options), ["end", "reset"])
+                self.assertEqual({event.get("error") for event in self.events(event="close")}, {None})
 
 
 class Https(Proxied):

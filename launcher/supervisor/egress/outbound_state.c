@@ -194,6 +194,20 @@ static void on_inspected(struct inspected *inspected, enum inspector_fault fault
     outbound_conclude_if_closed(outbound);
 }
 
+static void reset_client(const struct outbound *outbound)
+{
+    gateway_link_send(
+        gateway, &(struct gateway_message){.type = GATEWAY_SERVER_RESET, .id = outbound->id}, -1);
+}
+
+static void on_inspected_reset(struct inspected *inspected)
+{
+    const struct outbound *outbound = CONTAINER_OF(inspected, struct outbound, inspected);
+
+    if (outbound->stage == STAGE_OPEN)
+        reset_client(outbound);
+}
+
 static void on_expiry(struct timer *timer)
 {
     outbound_fail(CONTAINER_OF(timer, struct outbound, expiry), NULL);
@@ -211,10 +225,10 @@ static void keep_spare(struct outbound *outbound, int fd)
 
 void outbound_pass_reset_on(const struct outbound *outbound)
 {
-    if (outbound->stage == STAGE_OPEN && !outbound->verdict.per_request)
-        gateway_link_send(
-            gateway, &(struct gateway_message){.type = GATEWAY_SERVER_RESET, .id = outbound->id},
-            -1);
+    if (outbound->inspected.closed)
+        inspect_requests_note_reset(outbound->inspected.id);
+    else if (outbound->stage == STAGE_OPEN && !outbound->verdict.per_request)
+        reset_client(outbound);
     else if (outbound->stage != STAGE_SPARE)
         proxy_link_cut(&outbound->tunnel->leg);
 }
@@ -232,6 +246,7 @@ void outbound_hand_over(struct outbound *outbound, int fd)
         return;
     }
     outbound->inspected.closed = outbound->verdict.per_request ? on_inspected : NULL;
+    outbound->inspected.reset = on_inspected_reset;
     outbound->most_sent = UINT64_MAX;
     outbound->stage = STAGE_OPEN;
     outbound_answer(outbound, GATEWAY_OK, fd);

@@ -71,7 +71,7 @@ void outbound_answer_probe(uint32_t id, enum gateway_port state);
 void outbound_answer(const struct outbound *outbound, enum gateway_status status, int fd);
 /* Takes the server's socket, for the gateway or the inspector. A probe keeps it as a spare. */
 void outbound_hand_over(struct outbound *outbound, int fd);
-/* The gateway delivers what is queued, and then resets the client. */
+/* After a proxy's reset: what is queued is delivered, and then the client is reset. */
 void outbound_pass_reset_on(const struct outbound *outbound);
 
 /* Each answers the gateway, and frees the connection. */

@@ -80,6 +80,11 @@ void inspect_requests_open(const struct policy *policy, struct destination to,
     owner->id = connection->id = ids_take(&connections, connection);
 }
 
+void inspect_requests_note_reset(uint32_t id)
+{
+    inspect_link_send(&(struct inspector_message){.type = INSPECTOR_RESET, .id = id}, NULL);
+}
+
 void inspect_requests_cut(uint32_t id)
 {
     inspect_link_send(&(struct inspector_message){.type = INSPECTOR_CUT, .id = id}, NULL);
@@ -419,6 +424,8 @@ bool inspect_requests_receive(const struct inspector_message *message)
         return request->choice.noted(&request->choice, message);
     } else if (message->type == INSPECTOR_REFUSED && message->fault != INSPECTOR_NO_FAULT) {
         take_refusal(request, message);
+    } else if (message->type == INSPECTOR_RESET) {
+        connection->owner->reset(connection->owner);
     } else if (message->type == INSPECTOR_CLOSED && request->id != connection->id) {
         close_request(request);
     } else if (message->type == INSPECTOR_CLOSED) {

@@ -11,12 +11,16 @@
 struct inspected {
     /* `sent` counts the bytes that left for the server. `fault` is that of INSPECTOR_CLOSED. */
     void (*closed)(struct inspected *inspected, enum inspector_fault fault, uint64_t sent);
+    /* The server has reset. The client's socket stays open until it is shut. */
+    void (*reset)(struct inspected *inspected);
     uint32_t id;
 };
 
 /* Gives `owner` the id of a new connection. `rules` are consulted afresh for each request. */
 void inspect_requests_open(const struct policy *policy, struct destination to,
                            const struct verdict *verdict, struct inspected *owner);
+/* Tells the inspector that what is queued on the server's socket ends in a reset. */
+void inspect_requests_note_reset(uint32_t id);
 /* These have the inspector end connections at once. It still reports on them. */
 void inspect_requests_cut(uint32_t id);
 void inspect_requests_cut_all(void);
