@@ -9,10 +9,11 @@
 
 #include "base/file.h"
 #include "host/host.h"
+#include "policy/rule.h"
 #include "policy/values.h"
 #include "review/work_tree_git.h"
 
-#define URL_LETTERS NAME_LETTERS ".-/~"
+#define URL_LETTERS NAME_LETTERS ".-/~:%"
 
 enum {
     MAX_DEPTH = 2,
@@ -32,7 +33,7 @@ static const struct ecosystem {
      "npm pnpm yarn bun"},
     {"pypi",
      "uv.lock poetry.lock pdm.lock Pipfile.lock pylock.toml Pipfile pyproject.toml setup.py "
-     "requirements*.txt",
+     "*requirements*.txt requirements/*.txt",
      "pip pip3 python3 uv poetry"},
     {"cargo", "Cargo.lock Cargo.toml", "cargo"},
     {"go", "go.sum go.mod", "go"},
@@ -53,7 +54,7 @@ static bool matches_any(const char *patterns, const char *name)
 
     values_split_words(patterns, &list);
     vec_each (pattern, &list)
-        if (fnmatch(*pattern, name, 0) == 0)
+        if (fnmatch(*pattern, name, FNM_PATHNAME) == 0)
             return true;
     return false;
 }
@@ -61,9 +62,17 @@ static bool matches_any(const char *patterns, const char *name)
 /* Links to a funding page or a home page do not count. */
 static bool depends_on_github(int folder, const char *name)
 {
-    static const char *const spellings[] = {"git+https://github.com/", "git+ssh://git@github.com/",
-                                            "https://codeload.github.com/",
-                                            "git = \"https://github.com/"};
+    static const char *const spellings[] = {
+        "git+https://github.com/",
+        "git+ssh://git@github.com/",
+        "https://codeload.github.com/",
+        "@github:",                                    /* Bun and Yarn */
+        "@https://github.com/",                        /* Yarn */
+        "git = \"https://github.com/",                 /* Cargo, uv and PDM */
+        "\"git\": \"https://github.com/",              /* Pipenv */
+        "type = \"git\"\nurl = \"https://github.com/", /* Poetry */
+        "type = \"git\"\r\nurl = \"https://github.com/",
+    };
     autotext struct text contents = {0};
 
     if (string_equal(name, "package.json") ||
@@ -97,11 +106,13 @@ static void search(struct survey *survey, int parent, const char *name, const ch
     for (const struct dirent *entry;
          listing && survey->entries++ < MAX_ENTRIES && (entry = file_next_entry(listing));) {
         autofree char *path = xasprintf("%s%s", prefix, entry->d_name);
+        autofree char *with_folder = xasprintf("%s/%s", depth ? name : "", entry->d_name);
 
         if (entry->d_type == DT_DIR && depth < MAX_DEPTH && !matches_any(skipped, entry->d_name))
             vec_push(&folders, xstrdup(entry->d_name));
         for (size_t i = 0; entry->d_type != DT_DIR && i < ARRAY_LEN(ecosystems); i++) {
-            if (!matches_any(ecosystems[i].files, entry->d_name))
+            if (!matches_any(ecosystems[i].files, entry->d_name) &&
+                !matches_any(ecosystems[i].files, with_folder))
                 continue;
             note(&survey->signs[i], path);
             if (depends_on_github(dirfd(listing), entry->d_name))
@@ -135,7 +146,18 @@ static void add_preset(struct text *policy, const char *preset, const char *sign
                 usable ? "" : "# ", preset);
 }
 
-/* "HOST/PATH" of an https URL, without a login; NULL for one with anything unusual in it. */
+static bool is_rule(const char *address)
+{
+    autofree char *text = xasprintf("GET https://%s/info/refs*", address);
+    struct error ignored;
+    struct rule *rule = rule_parse(text, RULE_ALLOW, &ignored);
+    bool valid = rule && rule->target == RULE_NAME;
+
+    rule_free(rule);
+    return valid;
+}
+
+/* "HOST[:PORT]/PATH" of an https URL, without a login; NULL for one with anything unusual in it. */
 static char *plain_address(const char *url)
 {
     const char *rest = string_after(url, "https://");
@@ -143,9 +165,10 @@ static char *plain_address(const char *url)
 
     rest = login_end ? login_end + 1 : rest;
     if (!rest || rest[strspn(rest, URL_LETTERS)] || !strchr(rest, '/') || strstr(rest, "..") ||
-        strstr(rest, "//") || strspn(rest, "0123456789.") >= strcspn(rest, "/"))
+        strstr(rest, "//"))
         return NULL;
-    return xstrndup(rest, strlen(rest) - string_ends_with(rest, "/"));
+    autofree char *address = xstrndup(rest, strlen(rest) - string_ends_with(rest, "/"));
+    return is_rule(address) ? take_memory(&address) : NULL;
 }
 
 static void add_remotes(struct text *policy, const char *workspace, bool has_github)
@@ -158,10 +181,11 @@ static void add_remotes(struct text *policy, const char *workspace, bool has_git
     work_tree_git_read(workspace, GIT_WORDS("remote", "-v"), &listing);
     for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));) {
         char *url = strchr(line, '\t');
+        char *end = url ? strstr(url, " (fetch)") : NULL; /* a partial clone's filter follows */
 
-        if (!url || !string_ends_with(url, " (fetch)"))
+        if (!end)
             continue;
-        url[strlen(url) - strlen(" (fetch)")] = '\0';
+        *end = '\0';
         autofree char *address = plain_address(++url);
         any = true;
         on_github |= strstr(url, "github.com") != NULL;

@@ -66,6 +66,30 @@ class Init(Case):
         self.assertEqual(self.rules(), ["@npm", *fetch])
         self.assertIn("allowed.test", self.out(f"{CURL} https://allowed.test/a"))
 
+    def proposed(self):
+        return re.findall("(?m)^(?:# )?allow = (.*)", self.subcommand("init").stdout)
+
+    def test_a_partial_clone_and_a_remote_with_a_port_or_an_escape(self):
+        self.host("git remote add origin https://forge.test:8443/My%20Team/app; git config remote.origin.partialclonefilter blob:none")
+        self.host("git remote add a https://10.0.0.1/a; git remote add b https://localhost:3000/b; git remote add c https://x.test:y/c")
+        address = "https://forge.test:8443/My%20Team/app"
+        self.assertEqual(self.proposed(), [f"GET {address}/info/refs*", f"POST {address}/git-upload-pack"])
+
+    def test_each_tools_way_to_name_a_dependency(self):
+        for name, text, rules in (
+            ("requirements/base.txt", "a", ["@pypi"]),
+            ("dev-requirements.txt", "a", ["@pypi"]),
+            ("docs/base.txt", "a", []),
+            ("poetry.lock", 'type = "git"\nurl = "https://github.com/x/y.git"', ["@pypi", "@github"]),
+            ("poetry.lock", 'description = "See https://github.com/x/y"', ["@pypi"]),
+            ("Pipfile.lock", '"git": "https://github.com/x/y.git"', ["@pypi", "@github"]),
+            ("yarn.lock", 'resolution: "a@https://github.com/x/y.git#commit=1"', ["@npm", "@github"]),
+            ("bun.lock", '"a": ["a@github:x/y#1"]', ["@npm", "@github"]),
+        ):
+            self.write(name, text)
+            self.assertEqual(self.proposed(), rules, name)
+            self.path(name).unlink()
+
     def test_it_writes_nothing_unasked_and_replaces_nothing(self):
         self.assert_fails(self.subcommand("init"), "init --yes", 1)
         self.assertEqual(self.host("git status --porcelain"), "")
