@@ -60,7 +60,9 @@ static void reply_from_message(struct lookup *lookup, const struct gateway_messa
     struct dns_answer answer = {.code = DNS_NOERROR, .v4 = message->address};
     int slot = address_slot(message->address);
 
-    if (message->status != GATEWAY_OK) {
+    if (message->status == GATEWAY_WITHHELD) {
+        answer.is_lame = true;
+    } else if (message->status != GATEWAY_OK) {
         answer.code = message->status == GATEWAY_DENIED ? DNS_NXDOMAIN : DNS_SERVFAIL;
     } else {
         answer.has_v4 = message->type == GATEWAY_ANSWER;

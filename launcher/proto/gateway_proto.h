@@ -75,8 +75,9 @@ enum gateway_type {
 
 enum gateway_status {
     GATEWAY_OK,
-    GATEWAY_DENIED, /* by policy */
-    GATEWAY_FAILED, /* permitted, but it did not work */
+    GATEWAY_DENIED,   /* by policy */
+    GATEWAY_WITHHELD, /* a lookup is denied, and the client must not hear "no such name" */
+    GATEWAY_FAILED,   /* permitted, but it did not work */
 };
 
 enum gateway_port {

@@ -21,6 +21,13 @@ class Suggestions(Case):
         self.assertIn("\nallow = @npm\n", self.subcommand("log", self.log, "--suggest").stdout)
         self.assert_reaches(["https://private.test/left-pad"], ["-X PUT -d x https://private.test/left-pad"], *options)
 
+    def test_npms_registry_fails_in_the_way_that_yarn_1_does_not_retry(self):
+        self.need_programs("node")
+        self.write("~/.npmrc", "registry=https://allowed.test/\n")
+        script = "for name in allowed.test other.test; do node -e \"dns.lookup('$name', e => console.log(e?.code))\"; done"
+        self.assertEqual(self.out(script), "EAI_AGAIN\nENOTFOUND")
+        self.assertEqual(self.out(script, "--allow", "@npm"), "undefined\nENOTFOUND")
+
     def test_a_mirror_of_two_tools_and_hosts_that_are_no_registry(self):
         self.write("~/.npmrc", "registry=https://other.test/npm/\n")
         self.env["PIP_INDEX_URL"] = "https://other.test/pypi/simple"

@@ -189,6 +189,8 @@ size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer,
                       (query->type == DNS_TYPE_AAAA && answer->has_v6);
     uint8_t *at = put_question(reply, query, answer->code, has_record);
 
+    if (answer->is_lame)
+        put(reply + sizeof(query->id), FLAG_REPLY | (query->flags & FLAG_RECURSION_DESIRED), 2);
     if (has_record)
         at = put_address(at, query->type, answer);
     if (query->edns)

@@ -40,6 +40,9 @@ struct dns_query {
 
 struct dns_answer {
     enum dns_code code;
+    /* From a server that knows nothing. glibc takes it for SERVFAIL, which would stall musl for 5
+     * s. */
+    bool is_lame;
     bool has_v4;
     bool has_v6;
     struct address v4;

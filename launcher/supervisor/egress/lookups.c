@@ -29,6 +29,8 @@ struct recent {
     uint64_t seen_at;
     unsigned lookups;
     unsigned queries[3]; /* A, AAAA, any other */
+    /* Yarn 1 retries "no such name" for 12 s, so npm's registries fail in the other way. */
+    bool fails;
 };
 
 /* The first answer for a name, and the questions that wait for it. */
@@ -61,11 +63,15 @@ static struct recent *recent_for(const char *name)
             return &recents[i];
     struct recent *recent = &recents[oldest++ % RECENT_NAMES];
     recent->seen_at = 0;
+    recent->fails = false;
     string_copy(recent->name, sizeof(recent->name), name);
     return recent;
 }
 
-/* One lookup asks for several types, so a name counts as often as its most asked type. */
+/*
+ * One lookup asks for several types, so a name counts as often as its most asked type. After a
+ * failure it asks for each once more.
+ */
 static bool starts_a_lookup(const char *name, uint16_t type)
 {
     struct recent *recent = recent_for(name);
@@ -76,7 +82,7 @@ static bool starts_a_lookup(const char *name, uint16_t type)
     recent->seen_at = now;
     if (++recent->queries[type == DNS_TYPE_A      ? 0
                           : type == DNS_TYPE_AAAA ? 1
-                                                  : 2] <= recent->lookups)
+                                                  : 2] <= recent->lookups * (recent->fails ? 2 : 1))
         return false;
     recent->lookups++;
     return true;
@@ -213,10 +219,12 @@ void lookups_answer(const struct gateway_message *question)
     }
     struct verdict verdict = decide_destination(policy, to);
     if (!verdict.allowed && decide_outcome(policy, to, &verdict) != OUTCOME_ASK) {
+        struct recent *recent = recent_for(name);
+
         if (starts_a_lookup(name, question->port))
-            refuse_destination(policy, (struct destination){.name = special.host},
-                               (struct event){.kind = EVENT_DNS, .host = name});
-        answer(question->id, GATEWAY_DENIED, 0);
+            recent->fails = refuse_destination(policy, (struct destination){.name = special.host},
+                                               (struct event){.kind = EVENT_DNS, .host = name});
+        answer(question->id, recent->fails ? GATEWAY_WITHHELD : GATEWAY_DENIED, 0);
         return;
     }
     unsigned slot = names_slot(name);

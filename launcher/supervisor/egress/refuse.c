@@ -67,7 +67,7 @@ static bool has_host_server(const struct policy *policy, uint16_t port)
     return listening_on_host(port);
 }
 
-void refuse_destination(const struct policy *policy, struct destination to, struct event known)
+bool refuse_destination(const struct policy *policy, struct destination to, struct event known)
 {
     static const char *const reasons[] = {
         [OUTCOME_ALLOWED] = "not yet allowed at the time",
@@ -79,7 +79,7 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
     };
 
     if (known.kind != EVENT_DNS && !known.udp && !known.comm && !known.reason && is_second_try(to))
-        return;
+        return false;
     struct verdict verdict = decide_destination(policy, to);
     bool fixable =
         !known.udp && !verdict.rule && !policy->offline && !machine_lock_on(policy, "allow");
@@ -100,6 +100,7 @@ void refuse_destination(const struct policy *policy, struct destination to, stru
             known.udp ? "UDP never leaves the box" : reasons[decide_outcome(policy, to, &verdict)];
     known.fix = fix;
     emit(&to, known);
+    return string_equal(fix, "@npm");
 }
 
 /* A client that tries ::1 first finds it closed, also if its server in the box is at 127.0.0.1. */

@@ -7,9 +7,9 @@
 
 /*
  * The policy refuses `to`. `known` holds what else the caller knows: `udp`, `reason`, `comm`,
- * `pid`, and for a lookup its `kind`.
+ * `pid`, and for a lookup its `kind`. True if the rule that is suggested for it is @npm.
  */
-void refuse_destination(const struct policy *policy, struct destination to, struct event known);
+bool refuse_destination(const struct policy *policy, struct destination to, struct event known);
 /* Nothing listens on this port of the box's localhost. That is a refusal if the host has a server.
  */
 void refuse_closed_port(const struct policy *policy, struct destination to);
