@@ -258,6 +258,17 @@ class InTmux(Case):
         self.until(lambda: text in self.tmux("capture-pane", "-p"), text)
         return self.tmux("capture-pane", "-p")
 
+    def test_the_choices_fit_a_small_pane(self):
+        self.need_programs("tmux")
+        self.write("s.sh", "getent hosts a.test b.test; echo asked; read line")
+        self.tmux("new", "-d", "-x40", "-y8", f"cd {layout.PROJECT}; {self.env['AJ']} --quiet -- sh s.sh")
+        self.addCleanup(self.tmux, "kill-server")
+        self.shows("asked")
+        self.tmux("send-keys", "C-]")
+        self.shows("[space] more")
+        self.tmux("send-keys", "G")
+        self.assertIn("[q] back", self.shows(CHOICES))
+
     def test_a_full_screen_program_comes_back_as_it_was(self):
         self.need_programs("tmux", "less")
         name = f"allowed.test.{'a' * 60}.{'b' * 60}.denied.test"

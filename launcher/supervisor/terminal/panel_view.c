@@ -70,12 +70,15 @@ static void put_cut(struct text *out, size_t row, const char *mark, const char *
     text_printf(out, "%.*s%s", (int)length, safe, fits ? "" : "...");
 }
 
-/* Returns the first row after the list. */
-static size_t put_list(const struct panel_view *view, struct text *out, size_t columns)
+/* Returns the first row after the list, which leaves `below` rows free. */
+static size_t put_list(const struct panel_view *view, struct text *out, size_t columns,
+                       size_t below)
 {
     size_t room = view->rows / ROWS_PER_LISTED;
     size_t row = 2;
 
+    while (room > 0 && row + room + 1 + below > view->rows)
+        room--;
     room = room < MOST_LISTED ? room : MOST_LISTED;
     if (view->count < 2 || room < 2)
         return row;
@@ -97,7 +100,6 @@ bool panel_view_draw(struct panel_view *view, struct text *out)
     text_add(out, "\033[H\033[2J\033[7m");
     put_cut(out, 0, "", heading, columns);
     text_add(out, "\033[0m");
-    size_t row = put_list(view, out, columns);
 
     autofree char *title =
         string_escaped(view->count ? view->titles[view->selected] : "Nothing is left to answer.");
@@ -109,7 +111,9 @@ bool panel_view_draw(struct panel_view *view, struct text *out)
                          : "[q] back to the command",
          columns, &keys);
     size_t message_rows = message.count < MOST_MESSAGE_ROWS ? message.count : MOST_MESSAGE_ROWS;
-    size_t taken = row + 1 + message_rows + keys.count;
+    size_t footer = 1 + message_rows + keys.count;
+    size_t row = put_list(view, out, columns, footer + 1);
+    size_t taken = row + footer;
     size_t room = view->rows > taken ? view->rows - taken : 1;
     size_t last_page = (body.count - 1) / room;
 
