@@ -251,6 +251,17 @@ void share_plan_merge(struct plan *plan, const struct plan *share)
                      mount->origin);
 }
 
+void share_plan_forget(struct plan *plan, const char *path)
+{
+    for (size_t i = plan->mounts.count; i-- > 0;) {
+        const struct mount *mount = &plan->mounts.items[i];
+
+        if (string_equal(mount->origin, ORIGIN) && is_view(mount) &&
+            string_equal(mount->source, path))
+            plan_remove(plan, i);
+    }
+}
+
 /* A start would give the box a copy without the credential, and broker that. */
 static void refuse_credentials(const struct plan *plan, const char *config)
 {

@@ -23,6 +23,8 @@ struct mount *share_plan_view(const struct plan *share);
 bool share_plan_displace(struct plan *share, unsigned number, struct error *error);
 /* Adds copies of the share's mounts to `plan`, and drops the entries that they cover, unfreed. */
 void share_plan_merge(struct plan *plan, const struct plan *share);
+/* Removes the bind mounts of the host's `path` that such a merge has added. */
+void share_plan_forget(struct plan *plan, const char *path);
 
 /*
  * Plans the protections as a start would, and adds records of those in the share to `out`. What

@@ -43,6 +43,25 @@ class Share(Case):
         self.assertEqual(self.read("/srv/data/out"), "out\n")
         self.assert_refused_in(box, "mkdir /srv/beside")
 
+    def test_what_the_host_has_replaced_can_be_shared_again(self):
+        box = self.shell()
+        for path, file in ("~/shot", "~/shot"), ("~/src/lib", "~/src/lib/notes"):
+            for version in "123":
+                self.host(f"rm -rf {path}")
+                self.write(file, version)
+                place = self.share(path).splitlines()[0].split()[-1]
+                self.assertEqual(box.ask(f"cat {place}{file.removeprefix(path)}"), version)
+                self.assertIn("already", self.share(path))
+        self.assert_refused_in(box, f"echo x > {place}/notes")
+
+    def test_a_shared_path_is_not_taken_for_lost_work(self):
+        self.write("~/shots/a.png")
+        box = self.shell()
+        self.share("~/shots/a.png")
+        self.share("~/src/lib", "--rw")
+        box.ask("echo x > ~/src/lib/made; echo x > ~/shots/stray")
+        self.assertRegex(box.finish().stderr, r"outside the workspace.*\n  ~/shots/stray\n  fix")
+
     def test_what_is_hidden_in_it_stays_hidden(self):
         self.write("~/src/lib/key", "secret")
         box = self.shell("--hide", self.path("~/src/lib/key"))

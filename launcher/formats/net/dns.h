@@ -40,8 +40,7 @@ struct dns_query {
 
 struct dns_answer {
     enum dns_code code;
-    /* From a server that knows nothing. glibc takes it for SERVFAIL, which would stall musl for 5
-     * s. */
+    /* The server knows nothing. glibc treats this like SERVFAIL, which itself would stall musl. */
     bool is_lame;
     bool has_v4;
     bool has_v6;

@@ -25,6 +25,14 @@ enum {
     MAX_RECORD_BYTES = 64 << 20,
 };
 
+/* A mount keeps the file that it was made from, also once the host has another at that path. */
+struct shared {
+    char *path;
+    struct stat file;
+    bool replaced;
+};
+
+static VEC(struct shared) shared;
 static const struct plan *first_plan; /* NULL unless the box runs */
 static struct plan plan;              /* the same, with the mounts of the shares so far */
 static unsigned count;
@@ -35,6 +43,8 @@ static struct {
     struct plan *share;
     int records;
     char *change;
+    struct stat file;
+    bool aside; /* the box has an outdated file or folder in its place */
     struct tier_call call;
     struct receipt receipt;
 } current = {.records = -1};
@@ -90,12 +100,15 @@ static void on_mounted(struct tier_call *call, const struct error *failure)
     autofree char *note = describe_differences(current.share);
     autofree char *target = xstrdup(view->target);
 
+    vec_push(&shared, (struct shared){xstrdup(view->source), current.file, false});
     share_plan_merge(&plan, current.share);
     event_emit(&(struct event){.kind = EVENT_POLICY, .subject = current.change, .logged = true});
     if (remount_guard(current.share))
         current.share = NULL;
-    request->place = call->result ? request->path : target;
-    request->note = note;
+    request->place = call->result && !current.aside ? request->path : target;
+    request->note = current.aside ? "It was replaced since it was shared, and the box keeps the "
+                                    "old one at that path."
+                                  : note;
     conclude(NULL);
 }
 
@@ -183,12 +196,33 @@ static char *known_place(const char *path)
     return take_memory(&real);
 }
 
+/* Takes the shares around `path` that the host has replaced out of the plan. True if it has any. */
+static bool forget_replaced(const char *path)
+{
+    autofree char *real = path_canonical(path);
+    bool any = false;
+    struct stat now;
+
+    vec_each (one, &shared) {
+        if (!path_within(real, one->path))
+            continue;
+        if (!one->replaced && lstat(one->path, &now) == 0 &&
+            (now.st_dev != one->file.st_dev || now.st_ino != one->file.st_ino)) {
+            one->replaced = true;
+            share_plan_forget(&plan, one->path);
+        }
+        any |= one->replaced;
+    }
+    return any;
+}
+
 static void begin(struct timer *timer)
 {
     struct share_request *request = waiting.items[0];
     struct error error = error_of("a run can share %d paths at most", MAX_SHARES);
 
     (void)timer;
+    current.aside = forget_replaced(request->path);
     current.share = xcalloc(1, sizeof(*current.share));
     if (count == MAX_SHARES ||
         !share_plan_mounts(&plan, request->path, request->writable ? MOUNT_WRITE : MOUNT_READ,
@@ -204,11 +238,15 @@ static void begin(struct timer *timer)
         conclude(NULL);
         return;
     }
-    if (!box_tier()->shares_in_place(&plan, share_plan_view(current.share)) &&
+    if ((current.aside || !box_tier()->shares_in_place(&plan, share_plan_view(current.share))) &&
         !share_plan_displace(current.share, count + 1, &error)) {
         conclude(&error);
         return;
     }
+    while (current.aside && current.share->mounts.count > 1)
+        plan_remove(current.share, 0); /* the symlinks, whose places are taken */
+    if (lstat(share_plan_view(current.share)->source, &current.file) < 0)
+        current.file = (struct stat){0};
     count++;
     current.records = memfd_create("protections", MFD_CLOEXEC);
     current.call.done = on_planned;
@@ -240,6 +278,16 @@ void share_submit(struct share_request *request)
     turn.fire = begin;
     if (waiting.count == 1)
         loop_after(&turn, 0);
+}
+
+const char *share_path_within(const char *folder)
+{
+    const char *found = NULL;
+
+    vec_each (one, &shared)
+        if (path_within(one->path, folder) && !string_equal(found, folder))
+            found = one->path;
+    return found;
 }
 
 void share_start(const struct plan *run_plan)

@@ -18,6 +18,8 @@ struct share_request {
 
 /* Requests are carried out in turn, and logged. One that fails leaves the box as it was. */
 void share_submit(struct share_request *request);
+/* `folder` if it was shared, else a shared path in it, else NULL. It works after the end too. */
+const char *share_path_within(const char *folder);
 /* Requests fail until this is called. */
 void share_start(const struct plan *plan);
 /* Fails the requests that are waiting, and all later ones. */

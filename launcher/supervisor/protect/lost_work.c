@@ -16,6 +16,7 @@
 #include "base/report.h"
 #include "host/places.h"
 #include "plan/home.h"
+#include "supervisor/box/share.h"
 #include "supervisor/terminal/pty_relay.h"
 
 enum {
@@ -100,8 +101,11 @@ enum place {
 
 static enum place place_of(const char *path)
 {
-    enum place place = PLACE_FREE;
+    const char *shared = share_path_within(path);
+    enum place place = shared ? PLACE_ABOVE : PLACE_FREE;
 
+    if (string_equal(shared, path))
+        return PLACE_PLANNED;
     vec_each (line, &lost.plan->policy->paths)
         if ((line->kind == PATH_COPY || line->kind == PATH_LOGIN) && string_equal(line->path, path))
             return PLACE_PLANNED;
