@@ -13,7 +13,8 @@ RULE = "Answer in haiku."
 MORE = layout.AGENTS / "more"
 GATEWAY = "llm.company.test"
 NAMES = GATEWAY, "api.github.com", "api.githubcopilot.com"
-WORK = ["echo done >> work.txt", "sh read.sh"]
+# On a busy machine, Qwen Code can lose what a short command prints to its terminal.
+WORK = ["echo done >> work.txt", "sh read.sh > read.txt 2>&1"]
 
 
 class Services(model.Model):
@@ -71,9 +72,9 @@ class AgentCase(ParityCase):
         self.assertNotRegex(inside.done.stderr, "agentjail: (?!the box starts without the history)")
         self.assertEqual(self.read("work.txt"), "done\ndone\n")
         self.assertEqual(len(model.script.results), 2, inside.done)
-        self.assertIn("No such file", model.script.results[1])
-        self.assertNotIn(KEY, model.script.results[1])
-        self.assertEqual(self.host("git status --porcelain"), "?? read.sh\n?? work.txt")
+        self.assertIn("No such file", self.read("read.txt"))
+        self.assertNotIn(KEY, self.read("read.txt"))
+        self.assertEqual(self.host("git status --porcelain"), "?? read.sh\n?? read.txt\n?? work.txt")
         self.assertLess(int(self.host("du -sm ~/.local/state/agentjail | cut -f1")), 50)
         plant = f"mkdir -p $(dirname {self.settings}); echo x > {self.settings}"
         self.assert_only(["echo x > file"], [plant], "--profile", self.words[0], *options)
