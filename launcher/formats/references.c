@@ -13,7 +13,9 @@
 
 #define BLANKS " \t\r\n"
 #define SHELL_OPERATORS ";&|()`\n"
-#define TEXT_SEPARATORS BLANKS "\"'`,;&|<>=()[]*\\"
+#define LOOP_SEPARATORS BLANKS "\"'`,;&|<>=()[]\\"
+#define TEXT_SEPARATORS LOOP_SEPARATORS "*"
+#define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 enum {
     MAX_NESTING = 3, /* of commands within commands */
@@ -23,6 +25,7 @@ struct finder {
     const struct reference_rules *rules;
     references *found;
     struct table known; /* each word of prose or a script is added once */
+    struct table paths; /* what a script has assigned to each variable */
     bool overflowed;
     const char *key;
     bool guards;
@@ -58,8 +61,20 @@ static void add(struct finder *finder, enum reference_kind kind, const char *wor
 /* Whether it names the same file from any folder. */
 static bool is_anchored(const char *word)
 {
-    return *word == '/' || string_after(word, "~/") || (*word == '$' && strchr(word, '/')) ||
+    return *word == '/' || (strchr("~$", *word) && strchr(word, '/')) ||
            string_after(word, "{env:") || string_after(word, "file://");
+}
+
+/* Whether the shell expands the first star. A quoted one may be a pattern of what to refuse. */
+static bool has_bare_star(const char *text)
+{
+    const char *at = text;
+    char quote = 0;
+
+    for (; *at && *at != '*'; at++)
+        if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = (char)(quote ? 0 : *at);
+    return *at && !quote;
 }
 
 /* Reads one word of a shell command, without its quotes. Returns what follows it. */
@@ -76,6 +91,16 @@ static const char *take_word(const char *at, struct text *word)
     return at;
 }
 
+/* Each folder of a list such as PATH. */
+static void add_folders(struct finder *finder, const char *list)
+{
+    autofree char *copy = xstrdup(list);
+
+    for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
+        if (is_anchored(folder))
+            add(finder, REFERENCE_PATH, folder);
+}
+
 static void add_argument(struct finder *finder, const char *word, bool is_text)
 {
     const char *equals = is_anchored(word) ? NULL : strchr(word, '=');
@@ -88,9 +113,16 @@ static void add_argument(struct finder *finder, const char *word, bool is_text)
     else if (is_text && !is_one_of(before, "-f -Ff -qf -qFf -Fqf -Ef -qEf --file"))
         kind = REFERENCE_SETTING;
     const char *value = equals ? equals + 1 : word;
-    if (is_anchored(value) || *value == '$' || string_equal(value, "~") ||
-        (!finder->folder && string_after(value, "../"))) {
+    if (option && is_one_of(option, "PATH PYTHONPATH NODE_PATH") && strchr(value, ':') &&
+        !strstr(value, ":-")) {
+        add_folders(finder, value);
+    } else if (is_anchored(value) || *value == '$' || string_equal(value, "~") ||
+               (!finder->folder && string_after(value, "../"))) {
+        autofree char *module = xasprintf("%s.js", value);
+
         add(finder, kind, value);
+        if (string_equal(before, "node") && !string_ends_with(value, "js"))
+            add(finder, kind, module);
         if (kind == REFERENCE_PATH) {
             free(finder->folder);
             finder->folder = xstrdup(value);
@@ -121,6 +153,7 @@ static void add_command(struct finder *finder, const char *at, unsigned depth)
             is_output |= *at++ == '>';
             continue;
         }
+        autofree char *typed = xstrndup(at, (size_t)(end - at));
         at = end;
         if (is_first && is_one_of(word, "if then else elif do while ! {"))
             continue;
@@ -132,6 +165,8 @@ static void add_command(struct finder *finder, const char *at, unsigned depth)
             add_command(finder, inner, depth + 1);
         } else if (is_output) {
             add(finder, REFERENCE_OUTPUT, is_anchored(word) ? word : "");
+        } else if (!is_text && string_equal(finder->previous, "in") && has_bare_star(typed)) {
+            add(finder, REFERENCE_IN_CODE, is_anchored(word) ? word : "");
         } else {
             add_argument(finder, word, is_text);
         }
@@ -229,7 +264,7 @@ static void add_imports(struct finder *finder, const char *line)
     for (const char *at = line; *at; at++) {
         autotext struct text path = {0};
 
-        in_code ^= *at == '`';
+        in_code ^= *at == '`' && (in_code || strchr(at + 1, '`'));
         if (in_code || *at != '@' || (at > line && !strchr(BLANKS "(*_", at[-1])))
             continue;
         for (; at[1] && !strchr(BLANKS "#`", at[1]); at++) {
@@ -242,11 +277,26 @@ static void add_imports(struct finder *finder, const char *line)
     }
 }
 
+/* What opened a block of code; zeroed outside one. */
+struct fence {
+    char mark;
+    size_t length;
+};
+
+static struct fence fence_after(struct fence open, const char *line)
+{
+    struct fence found = {*line, strspn(line, *line == '~' ? "~" : "`")};
+
+    if (open.mark)
+        return found.mark == open.mark && found.length >= open.length ? (struct fence){0} : open;
+    return found.length >= 3 && !strchr(line + found.length, '`') ? found : open;
+}
+
 static void add_prose(struct finder *finder, char *text)
 {
     bool has_header = string_after(text, "---");
     unsigned rulers = 0;
-    bool in_fence = false;
+    struct fence fence = {0};
 
     for (char *line; (line = strsep(&text, "\n"));) {
         const char *start = line + strspn(line, " \t-");
@@ -254,8 +304,8 @@ static void add_prose(struct finder *finder, char *text)
         const char *inline_command = strstr(line, "!`") ?: strstr(line, "!{");
 
         rulers += string_after(line, "---") != NULL;
-        in_fence ^= string_after(start, "```") || string_after(start, "~~~");
-        if (!in_fence)
+        fence = fence_after(fence, start);
+        if (!fence.mark)
             add_imports(finder, line);
         /* The header of a skill or a subagent can declare hooks. */
         if (command && has_header && rulers == 1) {
@@ -283,9 +333,68 @@ static bool is_redirected(const char *line, size_t offset)
     return offset > 1 && line[offset - 1] == '>' && strchr(" >&12", line[offset - 2]);
 }
 
+/* Spells out a path that starts with a variable of the script's own, or with "./" after a cd. */
+static char *spell_out(const struct finder *finder, const char *word)
+{
+    const char *start = string_after(word, "${") ?: string_after(word, "$") ?: "";
+    autofree char *name = xstrndup(start, strspn(start, NAME_BYTES));
+    const char *value = *name ? table_get_string(&finder->paths, name) : NULL;
+    const char *rest = start + strlen(name);
+
+    if (finder->folder && string_after(word, "./"))
+        return xasprintf("%s%s", finder->folder, word + 1);
+    rest += *rest == '}';
+    return value && *rest == '/' ? xasprintf("%s%s", value, rest) : xstrdup(word);
+}
+
+static void add_in_code(struct finder *finder, const char *previous, const char *word,
+                        bool is_output)
+{
+    autofree char *path = spell_out(finder, word);
+
+    if (is_output)
+        add(finder, REFERENCE_OUTPUT, path);
+    else if (strpbrk(path, "/."))
+        add(finder, REFERENCE_IN_CODE, path);
+    if (!is_anchored(path) || strlen(path) > REFERENCE_MAX_WORD || finder->overflowed)
+        return;
+    if (string_equal(previous, "cd")) {
+        free(finder->folder);
+        finder->folder = take_memory(&path);
+    } else if (*previous) {
+        free(table_get_string(&finder->paths, previous));
+        table_put_string(&finder->paths, previous, take_memory(&path));
+    }
+}
+
+/* Paths that the line's words would cut up: "~/my tools/a", and ".claude", "rules", "a.json". */
+static void add_quoted_paths(struct finder *finder, const char *line)
+{
+    autotext struct text joined = {0};
+
+    for (const char *at = line, *end; (at = strpbrk(at, "\"'")) && (end = strchr(at + 1, *at));) {
+        const char *next = end + 1 + strspn(end + 1, " ");
+
+        text_add_bytes(&joined, at + 1, (size_t)(end - at - 1));
+        at = end + 1;
+        if (*next && strchr(",/", *next) && next[1 + strspn(next + 1, " ")] == *end) {
+            text_add(&joined, "/");
+            continue;
+        }
+        const char *path = text_string(&joined);
+        if (is_anchored(path) ? !strpbrk(path, "*(") : *path == '.' && !strpbrk(path, "* "))
+            add_in_code(finder, "", path, is_redirected(line, (size_t)(end - line) - strlen(path)));
+        text_clear(&joined);
+    }
+}
+
 static void add_script_line(struct finder *finder, char *line)
 {
+    bool is_loop = string_after(line, "for ") && has_bare_star(line) &&
+                   strchr(line, '*') == strrchr(line, '*');
     const char *previous = "";
+
+    add_quoted_paths(finder, line);
 
     /* A shell joins "$HOME"/name into one word. */
     for (char *at = line; (at = strstr(at, "\"/")); at++) {
@@ -296,15 +405,15 @@ static void add_script_line(struct finder *finder, char *line)
     }
     autofree char *whole = xstrdup(line);
     const char *start = line;
-    for (char *word; (word = next_word(&line, TEXT_SEPARATORS));) {
+    for (char *word; (word = next_word(&line, is_loop ? LOOP_SEPARATORS : TEXT_SEPARATORS));) {
         if (!*word)
             continue;
+        size_t offset = (size_t)(word - start);
+        bool is_assigned = *previous && whole[previous + strlen(previous) - start] == '=';
         if (is_one_of(previous, "import from require require_relative"))
             add(finder, REFERENCE_MODULE, word);
-        if (strchr(word, '/') && is_redirected(whole, (size_t)(word - start)))
-            add(finder, REFERENCE_OUTPUT, word);
-        else if (strpbrk(word, "/."))
-            add(finder, REFERENCE_IN_CODE, word);
+        add_in_code(finder, is_assigned || string_equal(previous, "cd") ? previous : "", word,
+                    strchr(word, '/') && is_redirected(whole, offset));
         previous = word;
     }
 }
@@ -316,6 +425,13 @@ static void add_script(struct finder *finder, char *text)
         /* A longer line is minified, or is data. */
         if (*line != '#' && !string_after(line, "//") && strlen(line) <= REFERENCE_MAX_WORD)
             add_script_line(finder, line);
+    }
+    /* A file that it both reads and writes must not be read-only. */
+    vec_each (reference, finder->found) {
+        autofree char *entry = xasprintf("%d%s", REFERENCE_OUTPUT, reference->word);
+
+        if (table_get_string(&finder->known, entry))
+            reference->kind = REFERENCE_OUTPUT;
     }
 }
 
@@ -349,6 +465,7 @@ bool references_find(const char *text, enum reference_format format,
     free(finder.previous);
     free(finder.folder);
     table_free(&finder.known, NULL);
+    table_free(&finder.paths, free);
     return !finder.overflowed && (json || format != REFERENCES_IN_JSON);
 }
 

@@ -47,6 +47,11 @@ class Hooks(SetupCase):
             r"cd ~/.claude; sh ../my\ tools/gate.sh",
             """bash -c '"$TOOLS/gate.sh"'""",
             r'echo $(sh "${UNSET:-$HOME}"/my\ tools/gate.sh)',
+            r"[ -x ~/my\ tools/gate.sh ] && ~/my\ tools/gate.sh",
+            r"~dev/my\ tools/gate.sh",
+            r"/home/$USER/my\ tools/gate.sh",
+            'PATH="$HOME/my tools:$PATH" gate.sh',
+            r'for name in ~/my\ tools/*.sh; do "$name"; done',
         ):
             with self.subTest(command):
                 self.write(SETTINGS, "\ufeff" + hook(command))
@@ -63,6 +68,41 @@ class Hooks(SetupCase):
         self.assertEqual(self.quietly("~/tools/gate.sh", *CLAUDE), "lib\nrules list")
         refused = ["cat ~/tools/private.txt", "echo >> ~/tools/gate.sh", "rm ~/tools/lib.sh", "mv ~/tools ~/aside"]
         self.assert_only(["~/tools/gate.sh"], refused, *CLAUDE)
+
+    def test_each_way_in_which_a_script_builds_a_path(self):
+        for name in "~/my tools/gate.sh", "~/tools/gate.sh", "~/.claude/gates/gate.sh":
+            self.write_script(name, "echo gate")
+        for name in "~/.claude/list.txt", "~/.claude/lists/inner.txt":
+            self.write(name, "gate")
+        self.write("~/tools/private.txt", "private")
+        self.write(SETTINGS, hook("~/.claude/hooks/gate"))
+        python = "#!/usr/bin/env python3\nfrom pathlib import Path\nprint(({}).read_text())"
+        paths = 'Path.home() / ".claude" / "lists" / "inner.txt"', "Path.home() / '.claude/list.txt'", 'Path(__file__).parent.parent / "list.txt"'
+        lines = '"$HOME/my tools/gate.sh"', 'D="$HOME/tools"\n"${D}"/gate.sh', "cd ~/tools && ./gate.sh", "for f in ~/.claude/gates/*.sh; do $f; done"
+        for text in *map(python.format, paths), *(f"#!/bin/sh\n{line}" for line in lines):
+            with self.subTest(text):
+                self.write("~/.claude/hooks/gate", text, 0o755)
+                script = "~/.claude/hooks/gate; cat ~/tools/private.txt 2>/dev/null"
+                self.assertEqual(self.quietly(script, *CLAUDE, "--home", "discard"), "gate")
+
+    def test_a_quoted_pattern_brings_nothing_in(self):
+        self.write_script("~/private/tool.sh", "echo private")
+        for loop, seen in ('for f in "$HOME/private/*"; do :; done', ""), ('for f in "$HOME"/private/*; do :; done', "private"):
+            self.write_script("~/gate.sh", loop)
+            for command in loop, "~/gate.sh":
+                self.write(SETTINGS, hook(command))
+                self.assertEqual(self.out("~/private/tool.sh", *CLAUDE, "--home", "discard"), seen)
+
+    def test_a_hook_can_keep_its_state(self):
+        self.write("~/.claude/state.txt", "host")
+        self.write(SETTINGS, hook("~/.claude/hooks/gate"))
+        shell = '#!/bin/sh\nD=~/.claude\ntest -f $D/state.txt\necho box > "$D/state.txt"'
+        python = '#!/usr/bin/env python3\nfrom pathlib import Path\n(Path.home() / ".claude" / "state.txt").write_text("box")'
+        for text in shell, python:
+            self.write("~/.claude/hooks/gate", text, 0o755)
+            done = self.jail("~/.claude/hooks/gate; cat ~/.claude/state.txt", *CLAUDE, "--home", "discard")
+            self.assertEqual((done.stdout, self.read("~/.claude/state.txt")), ("box", "host"))
+        self.assertIn("the box lacks ~/.claude/state.txt", done.stderr)
 
     def test_a_hook_can_write_its_logs(self):
         logs = "~/.claude/logs/gate.txt", "~/.claude/hooks/gate.log"
@@ -166,6 +206,13 @@ class Instructions(SetupCase):
             self.write(f"~/{name}.json", "{}")
         seen = self.quietly("cat ~/.claude/style.md ~/docs/a* ~/docs/deep/*; ls ~", *CLAUDE)
         self.assertEqual(seen, "style @deep/c.md @../../.claude/CLAUDE.mddocs\nproject")
+
+    def test_an_import_after_code_or_a_mention(self):
+        self.write("~/docs/style.md", "style")
+        for text in "a ` b", "```a```\n", "````\n```\n````\n", "~~~\n```\n~~~\n", "See ~/docs/style.md\n":
+            with self.subTest(text):
+                self.write("~/.claude/CLAUDE.md", f"{text} @~/docs/style.md")
+                self.assertEqual(self.quietly("cat ~/docs/style.md", *CLAUDE, "--home", "discard"), "style")
 
     def test_a_mention_is_reported(self):
         self.write("~/.codex/AGENTS.md", "Never read `~/diary.md`. Follow ~/.codex/style.md.")

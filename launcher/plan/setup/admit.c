@@ -31,6 +31,16 @@ enum {
     MAX_WARNINGS = 10,
 };
 
+/* A command may test for a script before it runs it, so a path can be refused and then enter. */
+struct lack {
+    char *host;
+    char *place;
+    enum difference_level level;
+    char *message;
+};
+
+static VEC(struct lack) lacks;
+
 bool admit_has_extension(const char *path, const char *extensions)
 {
     const char *dot = strrchr(path_name(path), '.');
@@ -118,8 +128,7 @@ static bool is_boxs_own(const struct plan *plan, const char *path)
                      (view->kind == MOUNT_PRIVATE && string_equal(view->target, path))));
 }
 
-/* The entry at the top of the agent's own folder that `path` is or lies in, or NULL. */
-static char *own_entry(const struct plan *plan, const char *path)
+char *admit_own_entry(const struct plan *plan, const char *path)
 {
     vec_each (item, &plan->policy->paths) {
         if (item->kind != PATH_CONFIG || item->folder)
@@ -296,26 +305,53 @@ static const char *objection(const struct named_path *named, bool is_own)
 
 static void record(const struct named_path *named, enum difference_level level, const char *cause)
 {
-    static unsigned warnings;
     autofree char *name = places_abbreviate(named->host, NULL);
-    autotext struct text quoted = {0};
 
     /* One message for each path is enough. */
+    vec_each (known, &lacks)
+        if (known->level >= level && string_equal(known->host, named->host))
+            return;
+    vec_push(&lacks,
+             (struct lack){
+                 xstrdup(named->host), xstrdup(named->place), level,
+                 xasprintf("the box lacks %s, which %s %s%s%s", name, named->where,
+                           level == DIFFERENCE_STOPS ? "needs to keep the agent in check" : "names",
+                           cause ? ": " : "", cause ?: "")});
+}
+
+static void report_lack(const struct lack *lack)
+{
+    static unsigned warnings;
+    enum difference_level level = lack->level;
+    autotext struct text quoted = {0};
+
     vec_each (known, difference_list())
-        if (known->level >= level && string_equal(known->subject, named->host))
+        if (known->level >= level && string_equal(known->subject, lack->host))
             return;
     if (level == DIFFERENCE_WARNS && ++warnings > MAX_WARNINGS) {
         difference_add(level, "", error_of("the box lacks more paths that the agent's setup names"),
                        "list them with: agentjail explain");
         level = DIFFERENCE_LISTED;
     }
-    text_add_shell(&quoted, named->host);
-    difference_add(
-        level, named->host,
-        error_of("the box lacks %s, which %s %s%s%s", name, named->where,
-                 level == DIFFERENCE_STOPS ? "needs to keep the agent in check" : "names",
-                 cause ? ": " : "", cause ?: ""),
-        "--ro %s lets it in, and --hide %s goes on without it", quoted.data, quoted.data);
+    text_add_shell(&quoted, lack->host);
+    difference_add(level, lack->host, error_of("%s", lack->message),
+                   "--ro %s lets it in, and --hide %s goes on without it", quoted.data,
+                   quoted.data);
+}
+
+void admit_report(const struct plan *plan)
+{
+    vec_each (lack, &lacks) {
+        autowalk struct path_walk walk = path_walk(lack->host);
+
+        if (!is_seen(plan, &(struct named_path){.place = lack->place, .walk = &walk}))
+            report_lack(lack);
+        free(lack->host);
+        free(lack->place);
+        free(lack->message);
+    }
+    release_memory(&lacks.items);
+    lacks.count = 0;
 }
 
 /* The user may choose to go without a check. A project's file, which needs no trust to hide, may
@@ -402,12 +438,12 @@ bool admit_path(struct plan *plan, const struct named_path *named)
         return false;
     /* A command may run in the home or the agent's folder, of which the box has its own. */
     autofree char *probe = path_join(named->place, "entry");
-    autofree char *entry = own_entry(plan, probe);
+    autofree char *entry = admit_own_entry(plan, probe);
     if (home_is_private(plan, named->place) &&
         (string_equal(entry, probe) ||
          (named->kind == REFERENCE_PATH && string_equal(named->place, plan->home))))
         return false;
-    autofree char *own = own_entry(plan, named->place);
+    autofree char *own = admit_own_entry(plan, named->place);
     bool used = is_used(named, own != NULL);
     bool is_check = used && named->guards && named->author != BY_PROJECT;
 

@@ -29,8 +29,12 @@ struct named_path {
     const char *origin;
 };
 
-/* Mounts it, or records a difference. True if the box has it, and the agent will load or run it. */
+/* Mounts it, or notes its lack. True if the box has it, and the agent will load or run it. */
 bool admit_path(struct plan *plan, const struct named_path *named);
+/* Records a difference for each lack, unless the path has entered since. */
+void admit_report(const struct plan *plan);
+/* The entry at the top of the agent's own folder that `path` is or lies in; or NULL. */
+char *admit_own_entry(const struct plan *plan, const char *path);
 /* Whether a path that is named in this way is written, and not read. */
 bool admit_is_output(enum reference_kind kind, const char *path);
 /* Lets the box write a file of its own there, or records a difference. It need not exist. */

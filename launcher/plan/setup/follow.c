@@ -52,6 +52,7 @@ struct reading {
     struct search *search;
     const struct source *source;
     VEC(struct reference) found;
+    bool may_write;      /* it is a script with a call that writes some file */
     bool is_among_shown; /* the box has the file's whole folder */
 };
 
@@ -144,7 +145,8 @@ static bool offer_from(struct reading *reading, const struct reference *referenc
 
     if (*word != '/' && path_within(host, path))
         return false;
-    if (reference->kind != REFERENCE_PATH || !strchr(word, '*') || !string_equal(path, seen_at))
+    if ((reference->kind != REFERENCE_PATH && reference->kind != REFERENCE_IN_CODE) ||
+        !strchr(word, '*') || !string_equal(path, seen_at))
         return offer(reading, reference, path, seen_at,
                      *word != '/' && !path_within(plan->home, host));
     words_find_matches(path, &matches);
@@ -194,14 +196,48 @@ static void offer_module(struct reading *reading, const struct reference *refere
     }
 }
 
+/*
+ * A script has many ways to spell the home, or the folder above its own. So a path is also tried
+ * from the agent's folder, and from the home if it then leads into that folder.
+ */
+static void offer_among_own(struct reading *reading, const struct reference *reference,
+                            const char *word)
+{
+    const struct source *source = reading->source;
+    const struct plan *plan = reading->search->plan;
+    autofree char *from_home = path_join(plan->home, word);
+    autofree char *entry = admit_own_entry(plan, source->place);
+    autofree char *folder = entry ? path_parent(entry) : NULL;
+    autofree char *named = admit_own_entry(plan, from_home);
+
+    if (strstr(word, "..") || (!named && !folder))
+        return;
+    autofree char *place = named ? take_memory(&from_home) : path_join(folder, word);
+    autofree char *host = policy_real_path(plan->policy, place);
+    struct reference guess = *reference;
+    struct stat info;
+
+    if (stat(host, &info) < 0 || S_ISDIR(info.st_mode))
+        return;
+    /* It may be the script's state, which must not become read-only. */
+    if (reading->may_write && !admit_is_code(host, &info) && !admit_is_output(guess.kind, host))
+        guess.kind = REFERENCE_SETTING;
+    offer(reading, &guess, host, place, true);
+}
+
 /* In a script, a path after an unknown variable or "$(dirname $0)" is taken from its own folder. */
 static void offer_from_script(struct reading *reading, const struct reference *reference,
                               const char *expanded)
 {
     const char *word = expanded ?: strchr(reference->word, '/');
 
-    if (word && !(expanded && *word == '/' && offer_from(reading, reference, word, "/", "/")))
-        offer_beside(reading, reference, word + strspn(word, "/"));
+    if (!word || (expanded && *word == '/' && offer_from(reading, reference, word, "/", "/")))
+        return;
+    word += strspn(word, "/");
+    /* Without a folder's name, a pattern is more likely for the project's files. */
+    if (!memchr(word, '*', strcspn(word, "/")) && !offer_beside(reading, reference, word) &&
+        reading->source->author == BY_USER)
+        offer_among_own(reading, reference, word);
 }
 
 /* A command's path is of no use without the variables that spell it. */
@@ -322,6 +358,17 @@ static bool scan_text(struct reading *reading, const char *text)
     return result.is_complete;
 }
 
+static bool has_writing_call(const char *script)
+{
+    static const char *const signs[] = {"write_text", "writeFile", "appendFile", "\"w\"", "'w'",
+                                        "\"a\"",      "'a'",       " tee ",      " mv ",  "touch"};
+
+    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
+        if (strstr(script, signs[i]))
+            return true;
+    return false;
+}
+
 static void read_source(struct search *search, struct source source)
 {
     bool has_settings = format_of(&source) <= REFERENCES_IN_TOML;
@@ -347,6 +394,7 @@ static void read_source(struct search *search, struct source source)
                        "mend the file, or use --ro for what is missing");
     autofree char *folder = path_parent(source.place);
     const struct mount *view = plan_covering(search->plan, folder);
+    reading.may_write = source.is_script && has_writing_call(text);
     reading.is_among_shown = view && view->kind == MOUNT_READ;
     vec_each (reference, &reading.found)
         offer_reference(&reading, reference);
@@ -502,6 +550,7 @@ void follow_plan(struct plan *plan)
     /* The queue grows, and may move. */
     for (size_t i = 0; i < search.queue.count; i++)
         read_source(&search, search.queue.items[i]);
+    admit_report(plan);
     vec_each (source, &search.queue) {
         free(source->host);
         free(source->place);

@@ -31,15 +31,34 @@ static char *value_of(const char *name, const struct reference *others, size_t c
     return xstrdup(value);
 }
 
+/* As in /home/$USER/name. */
+static char *with_user(const char *word)
+{
+    static const char *const spellings[] = {"/$USER/", "/${USER}/"};
+    const char *user = getenv("USER");
+
+    for (size_t i = 0; user && i < ARRAY_LEN(spellings); i++) {
+        const char *at = strstr(word, spellings[i]);
+
+        if (at)
+            return xasprintf("%.*s/%s/%s", (int)(at - word), word, user, at + strlen(spellings[i]));
+    }
+    return xstrdup(word);
+}
+
 char *words_expand(const char *word, const struct reference *others, size_t count, strings *used)
 {
     const char *opening = string_after(word, "{env:") ?: string_after(word, "${");
     const char *start = opening ?: string_after(word, "$");
 
-    if (string_equal(word, "~") || string_after(word, "~/"))
-        return xasprintf("%s%s", places_home(), word + 1);
+    if (*word == '~') {
+        const char *path = string_after(word + 1, getenv("USER") ?: "") ?: word + 1;
+
+        if (!*path || *path == '/')
+            return xasprintf("%s%s", places_home(), path);
+    }
     if (!start)
-        return xstrdup(word);
+        return with_user(word);
     autofree char *name = xstrndup(start, strspn(start, NAME_BYTES));
     const char *rest = start + strlen(name);
     const char *otherwise = opening ? string_after(rest, ":-") : NULL;
