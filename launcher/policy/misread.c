@@ -47,6 +47,15 @@ static enum misreading misread_names(const struct line *line, struct error *hint
     return MISREAD_NOT;
 }
 
+static enum misreading misread_unset(const struct line *line, struct error *hint)
+{
+    if (*line->value != '[' || strchr(line->value, ']') != line->value + strlen(line->value) - 1)
+        return MISREAD_NOT;
+    error_set_with_fix(hint, error_of("\"%.80s\" keeps no variable out", line->value),
+                       "write the list without brackets");
+    return MISREAD_UNPROTECTED;
+}
+
 static enum misreading misread_branches(const struct line *line, struct error *hint)
 {
     __attribute__((cleanup(strings_free))) strings globs = {0};
@@ -126,6 +135,8 @@ static enum misreading misread(const struct policy *policy, const struct line *l
         return misread_path(policy, line, hint);
     if (string_equal(option->name, "hide-glob"))
         return misread_glob(line, hint);
+    if (string_equal(option->name, "unset-env"))
+        return misread_unset(line, hint);
     if (string_equal(option->name, "push"))
         return misread_branches(line, hint);
     if (option->apply == values_rule)

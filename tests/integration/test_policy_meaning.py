@@ -26,7 +26,7 @@ class Meaning(Case):
         lines = [f"hide = {path}" for path in paths] + [f"deny = {rule}" for rule in denials]
         lines += ["hide += .env", "protect == .env", "hold = Write(a)", "protect = cafe\u0301", "guard = *.pem", "watch = a, b", "deny = @blocked"]
         lines += ["allow = * except a.test", "allow = a.test read-only", "allow = * --deny a.test", "allow = none"]
-        lines += ["env = * !API_TOKEN", "env = * except API_TOKEN", "login-pin = 'a' 'b'"]
+        lines += ["env = * !API_TOKEN", "env = * except API_TOKEN", "login-pin = 'a' 'b'", "unset-env = [API_TOKEN, B]"]
         globs = ["Read(./.env)", "./.env", "*.pem, *.key", "*.pem .env", "*.{pem,key}", r"\.pem$"]
         lines += [f"hide-glob = {glob}" for glob in globs] + ["push = * except main"]
         self.write("~/.config/agentjail/presets/blocked.conf", "deny = a.test\n")
