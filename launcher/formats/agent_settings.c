@@ -54,8 +54,12 @@ static void flatten(json_t *object, const char *prefix, settings *list)
         for (char *dot = key + strlen(prefix); (dot = strchr(dot, '.'));)
             *dot = '~';
         autofree char *inner = xasprintf("%s.", key);
+        autofree char *number =
+            json_is_number(value) ? xasprintf("%.17g", json_number_value(value)) : NULL;
 
-        if (json_is_boolean(value))
+        if (number)
+            settings_add(list, key, number);
+        else if (json_is_boolean(value))
             settings_add(list, key, json_is_true(value) ? "true" : "false");
         else if (json_is_string(value))
             settings_add(list, key, json_string_value(value));

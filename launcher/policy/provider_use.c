@@ -164,8 +164,10 @@ static struct rule *parse_site(const char *url)
     size_t length = strcspn(host, "/?#");
     const char *at = memrchr(host, '@', length);
     const char *start = at ? at + 1 : host;
-    autofree char *site =
-        xasprintf("%.*s%.*s", (int)(host - url), url, (int)(host + length - start), start);
+    /* Local gateways print the address that they bind. A client reaches loopback by it. */
+    const char *port = string_after(start, "0.0.0.0:") ? strchr(start, ':') : NULL;
+    autofree char *site = xasprintf("%.*s%s%.*s", (int)(host - url), url, port ? "localhost" : "",
+                                    (int)(host + length - (port ?: start)), port ?: start);
     struct error unused;
 
     return strpbrk(site, "*, ") ? NULL : secret_parse_host(site, &unused);

@@ -89,7 +89,7 @@ class Gateways(ProviderCase):
         self.assertNotIn(KEY.lower(), done.stderr.lower())
 
     def test_the_option_has_the_port_and_no_password(self):
-        for url, rule in (f"https://me:{KEY}@allowed.test:8443/v1", "allowed.test:8443"), ("http://127.0.0.1:4000", "localhost:4000"):
+        for url, rule in (f"https://me:{KEY}@allowed.test:8443/v1", "allowed.test:8443"), ("http://127.0.0.1:4000", "localhost:4000"), ("http://0.0.0.0:4000", "localhost:4000"):
             self.env.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY=f"{KEY}-2")
             self.assertEqual(self.out("echo ok", *self.remedy(CLAUDE, f"--allow {rule}")), "ok")
         for option in "--offline", "--allow=localhost:4000":
@@ -136,6 +136,13 @@ class Gateways(ProviderCase):
         options = self.remedy(GEMINI, "~/.gemini/.env")
         self.assertEqual(self.received("$GEMINI_API_KEY", ["allowed.test", "generativelanguage.googleapis.com"], *options), ["allowed.test"])
 
+    def test_geminis_gateway_in_the_homes_dotenv(self):
+        self.env["GEMINI_API_KEY"] = KEY
+        self.write("~/.env", "GOOGLE_GEMINI_BASE_URL=https://allowed.test\n")
+        self.assert_stops(GEMINI, "--allow allowed.test", "--ro /home/dev/.env")
+        options = *GEMINI, *ALLOW, "--ro", "~/.env"
+        self.assertEqual(self.received("$GEMINI_API_KEY", ["allowed.test", "generativelanguage.googleapis.com"], *options), ["allowed.test"])
+
     def test_opencode_stops_only_for_the_provider_of_its_model(self):
         self.env.update(WORK_KEY=KEY, WORK_URL="https://allowed.test/v1")
         self.write("~/.config/opencode/opencode.jsonc", """{"model": "work/large", "provider": {
@@ -169,8 +176,9 @@ class Clouds(ProviderCase):
         self.serve_clouds()
         self.env.update(CLAUDE_CODE_USE_BEDROCK="0", AWS_REGION="eu-west-1", AWS_BEARER_TOKEN_BEDROCK=KEY)
         self.assertEqual(self.received("$AWS_BEARER_TOKEN_BEDROCK", [BEDROCK], *CLAUDE), [])
-        self.write("~/.claude/settings.json", '{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}')
-        self.assertEqual(self.received("$AWS_BEARER_TOKEN_BEDROCK", [BEDROCK], *CLAUDE), [BEDROCK])
+        for value in "1", 1:
+            self.write("~/.claude/settings.json", json.dumps({"env": {"CLAUDE_CODE_USE_BEDROCK": value}}))
+            self.assertEqual(self.received("$AWS_BEARER_TOKEN_BEDROCK", [BEDROCK], *CLAUDE), [BEDROCK])
 
     def test_a_region_cannot_name_another_host(self):
         self.env.update(CLAUDE_CODE_USE_BEDROCK="1", AWS_BEARER_TOKEN_BEDROCK=KEY)
