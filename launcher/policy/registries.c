@@ -139,9 +139,11 @@ static bool is_mended(const struct policy *policy, const struct difference *diff
     return false;
 }
 
-void registries_settle(const struct policy *policy)
+void registries_settle(const struct policy *policy, bool is_guess)
 {
     vec_each (difference, &pending) {
+        if (is_guess && difference->level > DIFFERENCE_LISTED)
+            difference->level--;
         if (!is_mended(policy, difference))
             difference_add(difference->level, difference->subject, error_of("%s", difference->what),
                            "%s", difference->fix);

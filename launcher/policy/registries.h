@@ -16,5 +16,8 @@ bool registries_discover(struct policy *policy, const struct line *line,
 bool registries_has_carried(const char *tool);
 /* While this is set, a package manager is run only if the box was given its settings. */
 void registries_spare_tools(bool spare);
-/* Records the differences that were found, now that every line that could mend one is known. */
-void registries_settle(const struct policy *policy);
+/*
+ * Records the differences that were found, now that every line that could mend one is known. If it
+ * is only a guess that the tool will run, each is recorded one level lower.
+ */
+void registries_settle(const struct policy *policy, bool is_guess);

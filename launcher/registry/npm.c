@@ -12,10 +12,11 @@
 #include "registry/hard_links.h"
 #include "registry/node.h"
 
-/* Without these options npm would leave a log and a cache in the home. */
-#define ASK "npm config get registry --cache=/dev/null --logs-max=0 --update-notifier=false"
+/* Without these options npm would take the home for a project, and leave a log and cache there. */
+#define ASK \
+    "npm config get registry --global --cache=/dev/null --logs-max=0 --update-notifier=false"
 /* Otherwise npm would read the user's file, even where a box can write it. */
-#define ASK_BLIND ASK " --global --userconfig=/dev/null/npmrc"
+#define ASK_BLIND ASK " --userconfig=/dev/null/npmrc"
 #define ASK_DEFAULT "unset npm_config_registry NPM_CONFIG_REGISTRY; " ASK_BLIND
 
 #define SYSTEM_NPMRC "/etc/npmrc"

@@ -246,6 +246,12 @@ class Npm(PresetCase):
         self.assertEqual(len(self.allowed("@npm")), 1)
         self.assertFalse(self.path("~/.npm").exists())
 
+    def test_a_file_that_npm_does_not_read_chooses_no_registry(self):
+        self.write("~/.npmrc", f"registry={MIRROR}\n")
+        self.assertEqual(self.allowed("@npm"), [f"GET,HEAD {MIRROR}/*"])
+        self.env["NPM_CONFIG_USERCONFIG"] = str(self.write("~/other", "fund=false\n"))
+        self.assertNotIn(f"GET,HEAD {MIRROR}/*", self.allowed("@npm"))
+
     def test_bad_configuration(self):
         self.write("~/.npmrc", f"registry=ftp://dev:{TOKEN}@mirror.test\n")
         self.assertNotIn(TOKEN, self.assert_stops(["--allow", "@npm"], "npm", "ftp://mirror.test").stderr)

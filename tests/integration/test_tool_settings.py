@@ -130,6 +130,25 @@ class Others(SettingsCase):
             self.assertIn("mirror.test", self.shown("other.test", f"cat {path}").stdout)
         self.assertEqual(self.rules("--allow", "other.test"), ["other.test"])
 
+    def test_a_box_with_a_network_gets_them_for_a_subfolder_or_no_project(self):
+        self.write("~/.npmrc", f"ignore-scripts=true\n//mirror.test/:_authToken={TOKEN}\nproxy=http://other.test\n")
+        self.write("~/.config/go/env", "GOPROXY=off\n")
+        script = "cat ~/.npmrc ~/.config/go/env 2>/dev/null"
+        done = self.shown("other.test", script)
+        self.assertEqual(("ignore-scripts=true" in done.stdout, "GOPROXY" in done.stdout, done.stderr), (True, False, ""))
+        self.write("server/go.mod")
+        self.assertIn("GOPROXY=off", self.shown("other.test", script).stdout)
+        self.assertEqual(self.out(script), "")
+
+    def test_a_broken_file_stops_only_a_project_of_its_tool(self):
+        self.write("~/.m2/settings.xml", "<settings><mirrors>")
+        self.write("server/pom.xml")
+        done = self.shown("other.test", "echo ran")
+        self.assertEqual(done.stdout, "ran")
+        self.assertIn("the box lacks your settings for maven", done.stderr)
+        self.write("pom.xml")
+        self.assert_stops(["--allow", "other.test"], "settings.xml")
+
     def test_python_with_a_module_is_that_tool(self):
         self.write("~/.config/pip/pip.conf", "[global]\nrequire-hashes = true\n")
         self.assertEqual(self.cli("--", layout.PYTHON, "-m", "pip", "config", "get", "global.require-hashes").stdout, "true\n")
