@@ -95,6 +95,14 @@ class Gateways(ProviderCase):
         for option in "--offline", "--allow=localhost:4000":
             self.assertEqual(self.out("echo ok", *CLAUDE, option), "ok")
 
+    def test_a_local_gateway_at_the_address_that_it_binds(self):
+        self.serve("127.0.0.1", 4000, servers.Web)
+        self.env.update(ANTHROPIC_BASE_URL="http://0.0.0.0:4000", ANTHROPIC_API_KEY=KEY)
+        options = self.remedy(CLAUDE, "--allow localhost:4000")
+        done = self.jail(f'{CURL} -f -H "X-Api-Key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL', *options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(servers.seen.requests[-1].headers["x-api-key"], KEY)
+
     def test_an_address_that_is_none_stops_the_run(self):
         for url in "https://", "https://*", "ftp://allowed.test", "https://a.test,b.test":
             self.env["ANTHROPIC_BASE_URL"] = url

@@ -20,6 +20,10 @@ static bool take_host(const struct origin *origin, struct http_span *rest, char 
 
     if (!bracketed && is_name && string_equal(host, origin_host(origin)))
         return true;
+    /* A connection to 0.0.0.0 goes to loopback. */
+    if (!bracketed && http_span_is(text, "0.0.0.0") &&
+        string_equal(origin_host(origin), "localhost"))
+        return true;
     return !*origin->name && (!bracketed || http_span_skip(rest, "]")) &&
            address_parse(host, &address) && address_equal(address, origin->address);
 }
