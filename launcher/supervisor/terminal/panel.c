@@ -90,7 +90,7 @@ static void draw(void)
 
     for (size_t i = 0; i < items.count; i++)
         titles[i] = items.items[i]->title;
-    for (size_t i = 0; item && shown.armed && item->choices[i].key; i++)
+    for (size_t i = 0; item && item->choices[i].key; i++)
         text_printf(&choices, "%s[%c] %s", i ? "  " : "", item->choices[i].key,
                     item->choices[i].label);
     struct panel_view view = {.columns = size.ws_col ?: 80,
@@ -102,6 +102,7 @@ static void draw(void)
                               .text = item ? item->text : NULL,
                               .message = shown.message,
                               .choices = item && item->busy ? "Working..." : choices.data,
+                              .hides_choices = !shown.armed && !(item && item->busy),
                               .page = shown.page};
     shown.read_through = panel_view_draw(&view, &out);
     shown.page = view.page;

@@ -32,6 +32,8 @@ static void wrap_line(const char *line, size_t columns, strings *rows)
         size_t length = fitting(line, columns);
         const char *blank = line[length] ? memrchr(line, ' ', length) : NULL;
 
+        if (blank && blank > line && blank[-1] == ']') /* a key stays with its label */
+            blank = memrchr(line, ' ', (size_t)(blank - line));
         if (blank && (size_t)(blank - line) > length / 2)
             length = (size_t)(blank - line) + 1;
         vec_push(rows, xstrndup(line, length));
@@ -107,6 +109,7 @@ bool panel_view_draw(struct panel_view *view, struct text *out)
     wrap(view->text, columns, &body);
     wrap(view->message, columns, &message);
     wrap(view->choices ?: " ", columns, &keys);
+    size_t hidden = view->hides_choices ? keys.count : 0;
     wrap(view->count > 1 ? "[up/down] choose  [N] no to all  [q] back to the command"
                          : "[q] back to the command",
          columns, &keys);
@@ -127,7 +130,7 @@ bool panel_view_draw(struct panel_view *view, struct text *out)
         return false;
     }
     for (size_t i = 0; i < keys.count; i++)
-        put_row(out, row++, keys.items[i]);
+        put_row(out, row++, i < hidden ? "" : keys.items[i]);
     for (size_t i = 0; i < message_rows; i++)
         put_row(out, row++, message.items[i]);
     return true;

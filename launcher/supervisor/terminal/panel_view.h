@@ -12,7 +12,8 @@ struct panel_view {
     size_t selected;
     const char *text;    /* of the selected item, or NULL */
     const char *message; /* the last outcome, or NULL */
-    const char *choices; /* NULL while keys answer nothing */
+    const char *choices; /* or NULL */
+    bool hides_choices;  /* while keys answer nothing. Their rows stay, and so do the pages. */
     size_t page;         /* of the text; a drawing lowers it to the last one */
 };
 
