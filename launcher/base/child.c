@@ -141,7 +141,8 @@ static bool has_ended(pid_t pid)
     return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
-/* Waits for the process rather than for its output, which a daemon that it started may hold open.
+/*
+ * Waits for the process rather than for its output, which a daemon that it started may hold open.
  */
 static bool serve(const struct child *child, pid_t pid, int *ours, struct error *error)
 {

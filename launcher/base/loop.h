@@ -51,7 +51,8 @@ void loop_cancel(struct timer *timer);
 void loop_turn(void);
 /* Waits for poll() events on `fd`, and serves what is urgent meanwhile. False after the time. */
 bool loop_await(int fd, short events, uint64_t milliseconds);
-/* As that, but returns after anything urgent too. `fd` may be -1, and `milliseconds` -1: no limit.
+/*
+ * As that, but returns after anything urgent too. `fd` may be -1, and `milliseconds` -1: no limit.
  */
 bool loop_turn_urgent(int fd, short events, int milliseconds);
 /* The same for `count` descriptors. `waits` has room for one more, which the loop uses. */

@@ -39,6 +39,7 @@ void path_walk_free(struct path_walk *walk);
 void path_remember_folders(bool on);
 /* The `path` of a walk: like realpath(), for a path that need not exist. */
 char *path_canonical(const char *path);
-/* Dies if a look at a path to protect failed with an `error` that says nothing of it, such as EIO.
+/*
+ * Dies if a look at a path to protect failed with an `error` that says nothing of it, such as EIO.
  */
 void path_require_answer(const char *path, int error);

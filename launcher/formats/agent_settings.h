@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Parses an agent's settings. Pure. Only the scanner calls these, since a box may write the text.
+/*
+ * Parses an agent's settings. Pure. Only the scanner calls these, since a box may write the text.
  */
 #pragma once
 

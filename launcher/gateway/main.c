@@ -121,7 +121,8 @@ int main(void)
         turn();
     }
     finish();
-    /* An exit closes the socket only after it has freed the memory, and the supervisor is waiting.
+    /*
+     * An exit closes the socket only after it has freed the memory, and the supervisor is waiting.
      */
     shutdown(HELPER_FD, SHUT_WR);
     _exit(0);

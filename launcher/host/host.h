@@ -14,7 +14,8 @@
 #include "base/text.h"
 
 enum host_trust {
-    /* No box could have written the file or anything on the way. For what the host runs or obeys.
+    /*
+     * No box could have written the file or anything on the way. For what the host runs or obeys.
      */
     HOST_TRUSTED,
     /*

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A path is judged and then opened with no symlink followed, so a box cannot swap one in between.
+/*
+ * A path is judged and then opened with no symlink followed, so a box cannot swap one in between.
  */
 #include <errno.h>
 #include <fcntl.h>

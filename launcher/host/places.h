@@ -8,7 +8,8 @@
 /* The home as the user spells it, and its canonical path. */
 const char *places_home(void);
 const char *places_real_home(void);
-/* Makes the folder that stands in for the home of a user who has none; or dies. The caller owns it.
+/*
+ * Makes the folder that stands in for the home of a user who has none; or dies. The caller owns it.
  */
 char *places_spare_home(void);
 /* agentjail's own folders. */

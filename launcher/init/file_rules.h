@@ -10,7 +10,8 @@
 
 /* Whether file_rules_enforce() will enforce anything on this kernel. */
 bool file_rules_apply(const struct plan *plan);
-/* Whether the rules, which cannot be loosened, let the box write what is mounted at `path` later.
+/*
+ * Whether the rules, which cannot be loosened, let the box write what is mounted at `path` later.
  */
 bool file_rules_permit_writing(const struct plan *plan, const char *path);
 /* Init calls this in the finished root, once its streams are final. It dies on failure. */

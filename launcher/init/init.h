@@ -14,7 +14,8 @@ struct init_tier {
      * command stops and that child does not.
      */
     pid_t (*start)(const struct plan *plan, char **argv, void (*stopped)(int signal));
-    /* The same for a further command. It is called in a fork of init, with that command's streams.
+    /*
+     * The same for a further command. It is called in a fork of init, with that command's streams.
      */
     pid_t (*start_another)(const struct plan *plan, char **argv, void (*stopped)(int signal));
     void (*signal)(pid_t child, int signal, enum box_scope scope);

@@ -10,7 +10,8 @@
  * returns the master. Otherwise it returns -1.
  */
 int pty_start_session(void);
-/* The same, with a pty if it is `wanted`, on those of descriptors 0 to 2 that `is_terminal` marks.
+/*
+ * The same, with a pty if it is `wanted`, on those of descriptors 0 to 2 that `is_terminal` marks.
  */
 int pty_start_session_as(bool wanted, const bool is_terminal[3]);
 /* Gives the command a process group of its own, in the foreground. It comes just before exec. */

@@ -154,7 +154,8 @@ bool rootfs_needs_idmap(const struct plan *plan, const struct mount *mount, mode
         return false;
     if (mount->kind == MOUNT_WRITE || path_within(mount->source, plan->home))
         return true;
-    /* The box reads a public folder as any user would, so root's private files in it stay closed.
+    /*
+     * The box reads a public folder as any user would, so root's private files in it stay closed.
      */
     return !(mode & S_IROTH);
 }

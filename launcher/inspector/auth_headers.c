@@ -100,7 +100,8 @@ static bool decode_basic(struct http_span value, struct http_span *encoded, stru
     return buffer_add_decoded(login, *encoded);
 }
 
-/* A login's placeholder may be the signature of a made-up JWT, all of which stands for the token.
+/*
+ * A login's placeholder may be the signature of a made-up JWT, all of which stands for the token.
  */
 static struct http_span without_claims(struct http_span value, struct buffer *copy)
 {

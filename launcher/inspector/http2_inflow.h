@@ -45,7 +45,8 @@ void http2_inflow_spoil(struct http2_inflow *flow);
 bool http2_inflow_advance(struct http2_inflow *flow, const struct http2_link *link, int32_t id);
 /* Whether all that has arrived has been passed on. */
 bool http2_inflow_is_drained(const struct http2_inflow *flow);
-/* The bytes that its queues and `to` have allocated. With `sheds`, it first frees the empty ones.
+/*
+ * The bytes that its queues and `to` have allocated. With `sheds`, it first frees the empty ones.
  */
 size_t http2_inflow_weight(struct http2_inflow *flow, bool sheds);
 void http2_inflow_free(struct http2_inflow *flow);

@@ -49,7 +49,8 @@ static bool is_realm(const struct origin *origin, const char *path)
     return table_get(&realms, url, strlen(url));
 }
 
-/* A GET can fetch what anyone has stored under a name of their choice, so all of its path counts.
+/*
+ * A GET can fetch what anyone has stored under a name of their choice, so all of its path counts.
  */
 static bool is_endpoint(const char *path, bool is_post)
 {

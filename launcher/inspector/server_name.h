@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a server's certificate is for the origin, by curl's rules where OpenSSL's are narrower.
+/*
+ * Whether a server's certificate is for the origin, by curl's rules where OpenSSL's are narrower.
  */
 #pragma once
 
@@ -7,6 +8,7 @@
 
 #include "formats/net/origin.h"
 
-/* Makes the handshake fail unless it is. `origin` must outlive `tls`. False for a lack of memory.
+/*
+ * Makes the handshake fail unless it is. `origin` must outlive `tls`. False for a lack of memory.
  */
 bool server_name_expect(SSL *tls, const struct origin *origin);

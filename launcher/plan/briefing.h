@@ -7,6 +7,7 @@
 
 #include "plan/plan.h"
 
-/* Carries out the profile's `briefing` line. Call it once the home's files are planned and masked.
+/*
+ * Carries out the profile's `briefing` line. Call it once the home's files are planned and masked.
  */
 void briefing_plan(struct plan *plan);

@@ -50,7 +50,8 @@ static void add_library(struct plan *plan, const char *path, const char *name)
         die_errno("cannot read %s", source);
 }
 
-/* The canonical path of something public that the box sees read-only, or NULL. The caller owns it.
+/*
+ * The canonical path of something public that the box sees read-only, or NULL. The caller owns it.
  */
 static char *shown(const struct plan *plan, const char *path)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes Chromium and Firefox trust the run's CA. They read neither the CA variables nor a bundle.
+/*
+ * Makes Chromium and Firefox trust the run's CA. They read neither the CA variables nor a bundle.
  */
 #pragma once
 

@@ -48,7 +48,8 @@ static int make_ruleset(const char *program, enum program_reads reads)
     grant(&rules, "/dev/null", LANDLOCK_READ_FILE | LANDLOCK_WRITE_FILE);
     if (reads == READS_EVERYTHING)
         grant(&rules, "/", READ_AND_RUN | LANDLOCK_READ_FOLDER);
-    /* The child places its own descriptors before it is confined, so this one must lie above them.
+    /*
+     * The child places its own descriptors before it is confined, so this one must lie above them.
      */
     autoclose int low = rules.ruleset;
     int ruleset = fcntl(low, F_DUPFD_CLOEXEC, CHILD_MAX_FDS);

@@ -28,7 +28,8 @@ typedef VEC(struct policy_path) hide_lines;
 
 /* Call it after the last bind mount, and before the survey begins. */
 void mask_plan(struct plan *plan);
-/* For a plan that has gained a bind mount: hides the files with tokens that this brings into view.
+/*
+ * For a plan that has gained a bind mount: hides the files with tokens that this brings into view.
  */
 void mask_plan_hide_new(struct plan *plan);
 /* For protect_plan(): what to hide, and then the masks, which go on top of other protections. */

@@ -9,7 +9,8 @@
 const struct identity *session_identity(const struct arguments *arguments);
 /* Drops root, if that was decided, and returns the workspace. Later calls only return that. */
 const char *session_drop_root(const struct arguments *arguments);
-/* The same for a subcommand that takes no policy. It comes before any of the user's files is read.
+/*
+ * The same for a subcommand that takes no policy. It comes before any of the user's files is read.
  */
 const char *session_enter(void);
 /* Drops root likewise, and loads the policy that a run with these arguments would have. */

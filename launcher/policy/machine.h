@@ -6,7 +6,8 @@
 
 /* The folder, or NULL if this machine has none. */
 const char *machine_folder(void);
-/* Whether a profile or a preset at `path` is the machine's or a shipped one, and so not a user's.
+/*
+ * Whether a profile or a preset at `path` is the machine's or a shipped one, and so not a user's.
  */
 bool machine_owns(const char *path);
 /* Fails unless the line, which only the machine's policy may have, comes from there. */

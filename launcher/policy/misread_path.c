@@ -129,7 +129,8 @@ static char *existing(const char *folder, const char *written)
     return path_exists(path) ? take_memory(&path) : NULL;
 }
 
-/* Whether a combining accent, a kana's voicing mark or the rest of a Hangul syllable starts here.
+/*
+ * Whether a combining accent, a kana's voicing mark or the rest of a Hangul syllable starts here.
  */
 static bool is_combining(const char *at)
 {

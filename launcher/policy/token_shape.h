@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What a policy says about tokens in files: their shapes, their hosts, and which files to search.
+/*
+ * What a policy says about tokens in files: their shapes, their hosts, and which files to search.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The gateway's protocol on a message queue. Messages are batched, so flush `queue` on each turn.
+/*
+ * The gateway's protocol on a message queue. Messages are batched, so flush `queue` on each turn.
  */
 #pragma once
 

@@ -60,7 +60,8 @@ struct held_result {
 extern const struct record_type held_request_record, held_path_record, held_change_record,
     held_result_record;
 
-/* The two folders that are compared: for a held file, those around it. The caller owns the names.
+/*
+ * The two folders that are compared: for a held file, those around it. The caller owns the names.
  */
 struct review_layer held_path_layer(const struct held_path *held);
 bool held_path_leaves_out(const struct held_path *held, const char *path);

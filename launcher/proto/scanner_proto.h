@@ -62,7 +62,8 @@ enum scanner_question_kind {
     ASK_MAY_NAME, /* may the setting `key` in `file` bring `subject` into the box? */
 };
 
-/* Tags 254 and 255 are these records'. The scanner asks within a reply, and waits for the answer.
+/*
+ * Tags 254 and 255 are these records'. The scanner asks within a reply, and waits for the answer.
  */
 struct scanner_question {
     enum scanner_question_kind kind;

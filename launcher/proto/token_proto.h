@@ -73,7 +73,8 @@ struct search_place {
 };
 
 struct search_pattern {
-    /* UNTRACKED: a shell pattern for a name, or one absolute path. IGNORED: a line of .gitignore.
+    /*
+     * UNTRACKED: a shell pattern for a name, or one absolute path. IGNORED: a line of .gitignore.
      */
     const char *text;
     uint32_t group; /* IGNORED: a "!" takes back only the matches of its own group */

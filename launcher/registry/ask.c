@@ -17,7 +17,8 @@ enum {
     FRESH_SECONDS = 24 * 60 * 60,
 };
 
-/* A file holds the question and then the answer, so the answer to another question is never used.
+/*
+ * A file holds the question and then the answer, so the answer to another question is never used.
  */
 static char *read_cache(const char *path, const char *question)
 {

@@ -21,7 +21,8 @@ struct text *carry_settings(struct discovery *discovery, const char *path, const
                             enum settings_dialect dialect, settings *list);
 /* Starts an empty file at `place`, for settings that only the box needs. */
 struct text *carry_new_file(struct discovery *discovery, const char *place);
-/* Gives the box an empty folder of its own at an absolute path, unless it can write there already.
+/*
+ * Gives the box an empty folder of its own at an absolute path, unless it can write there already.
  */
 void carry_folder(struct discovery *discovery, const char *path);
 /* Removes the lines that set `key`, with the deeper lines that continue them. True if any did. */

@@ -12,7 +12,8 @@ bool local_is_writable(const char *path);
  */
 void local_store(struct discovery *discovery, const char *variable, const char *configured,
                  const char *instead);
-/* Mounts a local index or file read-only. `location` is a path or a file: URL; others are skipped.
+/*
+ * Mounts a local index or file read-only. `location` is a path or a file: URL; others are skipped.
  */
 void local_show(struct discovery *discovery, const char *location);
 /* Allows reading the registry at `location`, or mounts it. See discover_allow_reading(). */

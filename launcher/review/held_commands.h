@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What `diff`, `apply` and `discard` do with --held. Each reports on stderr, and dies on failure.
+/*
+ * What `diff`, `apply` and `discard` do with --held. Each reports on stderr, and dies on failure.
  */
 #pragma once
 

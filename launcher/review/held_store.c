@@ -109,7 +109,8 @@ static bool read_record(const char *folder, struct text *record)
     return file_read_exact(AT_FDCWD, path, MAX_RECORD_BYTES, record);
 }
 
-/* Adds the record's path and marks to `held`. A field that this release does not know is skipped.
+/*
+ * Adds the record's path and marks to `held`. A field that this release does not know is skipped.
  */
 static bool parse_record(const struct text *record, struct held_path *held)
 {

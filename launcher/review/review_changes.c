@@ -283,7 +283,8 @@ static bool is_worth_a_line(const file_changes *list, const struct file_change *
                                           !path_within(change[1].path, change->path)));
 }
 
-/* A review that changes anything shows something: what is worth a line, else the index, else all.
+/*
+ * A review that changes anything shows something: what is worth a line, else the index, else all.
  */
 static void choose_shown(file_changes *list)
 {

@@ -10,7 +10,8 @@
 /* Starts to list the host for REVIEW_START; and waits for that list and stores it, or dies. */
 void review_changes_begin_start(struct review *review);
 void review_changes_store_start(struct review *review);
-/* Records the refs and indexes of two git folders anew in REVIEW_START, if there is one; or dies.
+/*
+ * Records the refs and indexes of two git folders anew in REVIEW_START, if there is one; or dies.
  */
 void review_changes_restart_git(struct review *review, const char *git, const char *common);
 

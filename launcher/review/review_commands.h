@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What `diff`, `apply` and `discard` do to a review. Each reports on stderr, and dies on failure.
+/*
+ * What `diff`, `apply` and `discard` do to a review. Each reports on stderr, and dies on failure.
  */
 #pragma once
 
@@ -18,7 +19,8 @@ void review_report_obstacles(const struct review *review);
 
 /* Applies all that is not protected. With `force` it overwrites what the host has changed. */
 void review_accept(struct review *review, bool force);
-/* Makes it a branch, and returns how many commits that has. The review ends, unless work is left.
+/*
+ * Makes it a branch, and returns how many commits that has. The review ends, unless work is left.
  */
 size_t review_accept_as_branch(struct review *review, const char *name, bool force);
 /* With `force` it also discards a review that is partly applied. */

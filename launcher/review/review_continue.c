@@ -97,7 +97,8 @@ static void add_mark(struct review *review, const struct mark *added)
     vec_push(&review->marks, *added);
 }
 
-/* Whether the box sees the host's present refs there. Its copies, changed or not, would hide them.
+/*
+ * Whether the box sees the host's present refs there. Its copies, changed or not, would hide them.
  */
 static bool sees_host_refs(const struct review *review, const char *git)
 {

@@ -63,7 +63,8 @@ static const struct file_change *ref_change(const struct review *review, const c
     return NULL;
 }
 
-/* What the box left in HEAD, be that a file or a record of a reftable. False if it left it alone.
+/*
+ * What the box left in HEAD, be that a file or a record of a reftable. False if it left it alone.
  */
 static bool read_box_head(const struct review *review, const char *git, struct text *head)
 {

@@ -37,7 +37,8 @@ static bool store(const struct text *pack, const char *git, const char *objects,
                NULL, error) == 0;
 }
 
-/* git would follow one to another repository of the user's, and take those objects for the box's.
+/*
+ * git would follow one to another repository of the user's, and take those objects for the box's.
  */
 static void refuse_links(const struct review *review, const char *objects)
 {

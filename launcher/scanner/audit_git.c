@@ -50,7 +50,8 @@ static bool is_unprotected(const char *path)
     return false;
 }
 
-/* `redirected`: git has newly been led to `path`, so it counts as new even if it was there before.
+/*
+ * `redirected`: git has newly been led to `path`, so it counts as new even if it was there before.
  */
 static bool is_new(const char *path, bool redirected)
 {

@@ -7,6 +7,7 @@
 
 /* Records what matters of each index. The box can rewrite the files, so no descriptor would do. */
 void audit_index_begin(void);
-/* Audits each listed repository, and notes protected entries that changed and unreadable indexes.
+/*
+ * Audits each listed repository, and notes protected entries that changed and unreadable indexes.
  */
 void audit_index_compare(void);

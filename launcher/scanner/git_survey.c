@@ -136,7 +136,8 @@ static void note_script(const char *path, bool runs, void *context)
         send_path(path, runs && !strstr(path, "/node_modules/") ? GIT_FILE : GIT_WATCHED);
 }
 
-/* A push runs the hooks of a local remote, and scheduled maintenance obeys a repository's config.
+/*
+ * A push runs the hooks of a local remote, and scheduled maintenance obeys a repository's config.
  */
 static void note_repository(struct survey *survey, const char *value, const char *base)
 {

@@ -7,7 +7,8 @@
 #include "base/loop.h"
 #include "base/report.h"
 
-/* The caller owns it, and zeroes it before its first use. It may be used again once it has ended.
+/*
+ * The caller owns it, and zeroes it before its first use. It may be used again once it has ended.
  */
 struct tier_call {
     /* `error` is NULL on success. This never runs before the operation has returned. */
@@ -38,7 +39,8 @@ bool tier_call_await(struct tier_call *call, struct error *error);
 /* The rest is for tiers. */
 
 void tier_call_begin(struct tier_call *call, unsigned deadline_ms);
-/* Takes `fd` in place of the last one, and calls `ready` when it has `events`. -1 fails the call.
+/*
+ * Takes `fd` in place of the last one, and calls `ready` when it has `events`. -1 fails the call.
  */
 void tier_call_watch(struct tier_call *call, int fd, uint32_t events,
                      void (*ready)(struct watch *watch, uint32_t events));
@@ -55,6 +57,7 @@ struct tier_job {
     bool lingers; /* the child stays after its answer, until the tier kills it */
 };
 
-/* Begins a call that `job` carries out. Returns the child, which is the tier's only if it lingers.
+/*
+ * Begins a call that `job` carries out. Returns the child, which is the tier's only if it lingers.
  */
 pid_t tier_call_fork(struct tier_call *call, struct tier_job job);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A reply of the scanner. Each record that is accepted keeps its limits and encodes to its bytes.
+/*
+ * A reply of the scanner. Each record that is accepted keeps its limits and encodes to its bytes.
  */
 #include <string.h>
 

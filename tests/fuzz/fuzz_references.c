@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* One text in each format. Every word that is found fits its record, and a merge settles at once.
+/*
+ * One text in each format. Every word that is found fits its record, and a merge settles at once.
  */
 #include <string.h>
 

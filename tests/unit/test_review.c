@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The rules of a review's comparison, the checks on the scanner's changes, and confined programs.
+/*
+ * The rules of a review's comparison, the checks on the scanner's changes, and confined programs.
  */
 #include <criterion/criterion.h>
 #include <fcntl.h>

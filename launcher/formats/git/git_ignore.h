@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* One pattern in the syntax of .gitignore. Paths are relative to the folder that it is for. Pure.
+/*
+ * One pattern in the syntax of .gitignore. Paths are relative to the folder that it is for. Pure.
  */
 #pragma once
 

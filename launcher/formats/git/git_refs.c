@@ -25,7 +25,8 @@ char *git_ref_object_id(const char *value)
     return digits == 40 || digits == 64 ? xstrndup(value, digits) : NULL;
 }
 
-/* A ref's line is "ID NAME". A comment starts with "#", and the target of the tag above with "^".
+/*
+ * A ref's line is "ID NAME". A comment starts with "#", and the target of the tag above with "^".
  */
 static char *name_in(const char *line)
 {

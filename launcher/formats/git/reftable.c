@@ -148,7 +148,8 @@ static void add_varint(struct text *out, uint64_t number, unsigned more)
     add_number(out, (number & 0x7f) | more, 1);
 }
 
-/* Its only restart point is its first record. `lead` is the size of the header before it, if any.
+/*
+ * Its only restart point is its first record. `lead` is the size of the header before it, if any.
  */
 static bool add_block(struct text *out, struct text *body, bool is_log, size_t lead)
 {

@@ -42,7 +42,8 @@ static bool is_control(char byte)
     return (unsigned char)byte < ' ' && byte != '\t';
 }
 
-/* Some servers end a comment at a lone CR and some do not, so a comment stops before any control.
+/*
+ * Some servers end a comment at a lone CR and some do not, so a comment stops before any control.
  */
 static bool skip_comment(struct http_span *rest)
 {

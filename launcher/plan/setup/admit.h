@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides whether a path that an agent's setup names may enter the box, and mounts or reports it.
+/*
+ * Decides whether a path that an agent's setup names may enter the box, and mounts or reports it.
  */
 #pragma once
 

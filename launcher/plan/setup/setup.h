@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Plans the part of an agent's setup that its profile cannot name: what the user's files lead to.
+/*
+ * Plans the part of an agent's setup that its profile cannot name: what the user's files lead to.
  */
 #pragma once
 

@@ -21,7 +21,8 @@ bool snapshot_contents_keep(struct snapshot_store *store, struct snapshot_entry 
                             const struct snapshot_entry *earlier, void (*on_block)(void));
 /* Makes `entry` use the copy of `other`. */
 void snapshot_contents_share(struct snapshot_entry *entry, const struct snapshot_entry *other);
-/* Whether a kept entry's copy is as it was made. If not, errno says why; EBADMSG for other bytes.
+/*
+ * Whether a kept entry's copy is as it was made. If not, errno says why; EBADMSG for other bytes.
  */
 bool snapshot_contents_verify(const struct snapshot_store *store,
                               const struct snapshot_entry *entry);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds the folders of an earlier list in which nothing has changed, so they need no new listing.
+/*
+ * Finds the folders of an earlier list in which nothing has changed, so they need no new listing.
  */
 #pragma once
 

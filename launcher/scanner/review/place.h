@@ -56,7 +56,8 @@ enum upper_entry {
 /* `base` is the host's mode at that name when the box ended. */
 enum box_side place_box_side(enum box_side above, enum upper_entry upper, mode_t base,
                              bool in_the_way);
-/* `first` is the start's entry for the folder, or NULL. `may_have_lost` says what the times tell.
+/*
+ * `first` is the start's entry for the folder, or NULL. `may_have_lost` says what the times tell.
  */
 enum first_names place_first_names(enum first_names above, const struct base *first,
                                    bool may_have_lost);

@@ -27,7 +27,8 @@ int box_spawn_gateway(void);
 
 /* The operations on the box, from box_spawn() on. */
 const struct tier_operations *box_tier(void);
-/* For `agentjail exec`, which has no box of its own: supplies those that the terminal's code uses.
+/*
+ * For `agentjail exec`, which has no box of its own: supplies those that the terminal's code uses.
  */
 void box_use_operations(const struct tier_operations *chosen);
 /* Kills everything in the box, and does not wait. */

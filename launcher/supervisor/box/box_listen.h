@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A Unix socket in the box's run folder, through which a program in the box calls the supervisor.
+/*
+ * A Unix socket in the box's run folder, through which a program in the box calls the supervisor.
  */
 #pragma once
 

@@ -29,7 +29,8 @@ bool listeners_catch(const struct policy *policy, struct address address, uint16
 bool listeners_plan(const struct policy *policy, struct error *error);
 /* The family of the next of them, or AF_UNSPEC when all are bound. */
 int listeners_next_family(void);
-/* Makes that listener from a socket of the box's network, which it takes; -1 is a failure in errno.
+/*
+ * Makes that listener from a socket of the box's network, which it takes; -1 is a failure in errno.
  */
 bool listeners_bind(int socket, struct error *error);
 /* Hands over the listeners that were bound, or unless `keep` closes them. */

@@ -17,7 +17,8 @@ struct proxy_leg {
     uint32_t id; /* private */
 };
 
-/* Takes the socket to the proxy, and sends OPEN. Returns a socket in its place, or -1 with errno.
+/*
+ * Takes the socket to the proxy, and sends OPEN. Returns a socket in its place, or -1 with errno.
  */
 int proxy_link_open(struct proxy_leg *leg, struct proxy_client_message *order, int proxy);
 /* Each ends a leg, if it is open. After the second, nothing more is heard of it. */

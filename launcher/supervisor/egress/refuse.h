@@ -10,7 +10,8 @@
  * `pid`, and for a lookup its `kind`. True if the rule that is suggested for it is @npm.
  */
 bool refuse_destination(const struct policy *policy, struct destination to, struct event known);
-/* Nothing listens on this port of the box's localhost. That is a refusal if the host has a server.
+/*
+ * Nothing listens on this port of the box's localhost. That is a refusal if the host has a server.
  */
 void refuse_closed_port(const struct policy *policy, struct destination to);
 /* The gateway refuses a connection's bytes. `claimed` may be empty. */

@@ -7,7 +7,8 @@
 
 #include "proto/gateway_proto.h"
 
-/* Takes `fd`, and has the loop call `wake` when something waits on it. False if there is no room.
+/*
+ * Takes `fd`, and has the loop call `wake` when something waits on it. False if there is no room.
  */
 bool standby_keep(enum gateway_socket kind, int fd, void (*wake)(void));
 bool standby_has_traffic(void);

@@ -12,7 +12,8 @@
 void unenforced_mark(const struct policy *policy, struct destination to, struct event *event);
 /* The same for something that the caller knows to be so. `fix` may be NULL. */
 void unenforced_mark_with(struct event *event, const char *option, const char *fix);
-/* For a connection whose bytes did not name its host: logs it if a check would have refused them.
+/*
+ * For a connection whose bytes did not name its host: logs it if a check would have refused them.
  */
 void unenforced_note_bytes(const struct policy *policy, struct destination to);
 /* Adds the host's ports of localhost that have a server, which a box can reach under --audit. */

@@ -229,7 +229,8 @@ void log_note_failure(const struct policy *policy, const struct error *error)
     failed = policy;
 }
 
-/* A policy that did not load cannot say which words of the command are secrets, so none is logged.
+/*
+ * A policy that did not load cannot say which words of the command are secrets, so none is logged.
  */
 static bool begin_failed_setup(struct text *fields)
 {

@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 
-/* Carries out the policy's `history` lines. `home` is the private home, open. It reports failures.
+/*
+ * Carries out the policy's `history` lines. `home` is the private home, open. It reports failures.
  */
 void home_history_fill(const struct plan *plan, int home);

@@ -31,7 +31,8 @@ void home_store_use_layer(const char *layer);
 /* The stamp of a file, named by its path in the home. Zero for none, as in a discarded home. */
 uint64_t home_store_stamp(const struct policy *policy, const char *file);
 void home_store_set_stamp(const struct policy *policy, const char *file, uint64_t stamp);
-/* The file as it was last copied in, from which a merge tells each side's changes. As host_read().
+/*
+ * The file as it was last copied in, from which a merge tells each side's changes. As host_read().
  */
 bool home_store_base(const struct policy *policy, const char *file, size_t limit,
                      struct text *base);

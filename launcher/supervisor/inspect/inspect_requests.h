@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The inspected connections, as the supervisor knows them: it decides on and logs their requests.
+/*
+ * The inspected connections, as the supervisor knows them: it decides on and logs their requests.
  */
 #pragma once
 

@@ -78,7 +78,8 @@ static bool is_pending(const struct config_pair *pair, const char *section)
     return false;
 }
 
-/* Notes what the changes of this run will be judged by, unless earlier ones still need the notes.
+/*
+ * Notes what the changes of this run will be judged by, unless earlier ones still need the notes.
  */
 static bool note_start(const struct config_pair *pair, const struct plan *plan, struct error *error)
 {

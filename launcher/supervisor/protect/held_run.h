@@ -4,7 +4,8 @@
 
 #include "plan/plan.h"
 
-/* Brings the private copies up to date. A path that cannot have one becomes read-only, and says so.
+/*
+ * Brings the private copies up to date. A path that cannot have one becomes read-only, and says so.
  */
 void held_prepare(const struct plan *plan);
 /* The command is about to start. Without this, the two calls below do nothing. */

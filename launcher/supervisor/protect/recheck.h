@@ -11,7 +11,8 @@
 
 /* Starts a time limit. Past it git is not asked, and every finding stands. */
 void recheck_begin(struct timespec command_started);
-/* Adds the file to `list` if it is stale. Returns its path if it needs no other finding, or NULL.
+/*
+ * Adds the file to `list` if it is stale. Returns its path if it needs no other finding, or NULL.
  */
 char *recheck_stale(const struct plan *plan, const struct stale_file *file,
                     struct stale_list *list);

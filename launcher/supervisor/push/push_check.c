@@ -54,7 +54,8 @@ static void judge(struct push_check *check, bool has_options)
     check->allowed = true;
     vec_each (ref, &check->refs) {
         ref->objection = push_objection(&check->policy->push_branches, ref->name, ref->new_id);
-        /* They make a server open and merge requests, set CI's variables or publish a repository.
+        /*
+         * They make a server open and merge requests, set CI's variables or publish a repository.
          */
         if (!ref->objection && has_options)
             ref->objection = xstrdup("a box cannot send push options");

@@ -251,7 +251,8 @@ static void take_panel_key(int key, bool alone)
         take_answer(key, alone);
 }
 
-/* What came in one read goes on in one write, or a program could take its ESC for the Escape key.
+/*
+ * What came in one read goes on in one write, or a program could take its ESC for the Escape key.
  */
 static void pass_on(struct text *passed)
 {

@@ -29,7 +29,8 @@ struct panel_item {
     const char *title;                  /* one line, which is also the notice */
     const char *text;                   /* any number of lines, or NULL */
     const struct panel_choice *choices; /* they end with a key of 0 */
-    /* Called from the loop, never as an urgent handler. It may free the item once that is settled.
+    /*
+     * Called from the loop, never as an urgent handler. It may free the item once that is settled.
      */
     void (*answered)(struct panel_item *item, char key);
     const char *command; /* what the notice suggests if the panel cannot open, or NULL */

@@ -62,7 +62,8 @@ static int run_tracer(const void *context)
     (void)context;
     setsid();
     freezer_seize(box->init);
-    /* This is for a thread that a debugger in the box has, and for a kernel that forbids tracing.
+    /*
+     * This is for a thread that a debugger in the box has, and for a kernel that forbids tracing.
      */
     operations_signal(SIGSTOP, BOX_EVERYONE);
     return 0;

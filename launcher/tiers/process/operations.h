@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor's operations on a box whose mounts, network and processes the host's kernel has.
+/*
+ * The supervisor's operations on a box whose mounts, network and processes the host's kernel has.
  */
 #pragma once
 

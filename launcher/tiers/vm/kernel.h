@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds the guest's kernel, and makes from it the two files that QEMU boots. Each function may die.
+/*
+ * Finds the guest's kernel, and makes from it the two files that QEMU boots. Each function may die.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes and verifies the statement of a run. Any argument that names a file or a run may be NULL.
+/*
+ * Makes and verifies the statement of a run. Any argument that names a file or a run may be NULL.
  */
 #pragma once
 

@@ -52,7 +52,8 @@ static struct rule *parse_narrow_rule(const char *line)
     return NULL;
 }
 
-/* The rule that says where `line` leads. A read-only preset stands for the host that was refused.
+/*
+ * The rule that says where `line` leads. A read-only preset stands for the host that was refused.
  */
 static struct rule *rule_of(const char *line, const struct entry *entry)
 {
