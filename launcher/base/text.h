@@ -7,6 +7,9 @@
 
 #include "base/memory.h"
 
+/* The bytes of a variable's name, for strspn(). */
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
 /* Empty when zeroed. After any addition, `data` is NUL-terminated. */
 struct text {
     char *data;

@@ -15,7 +15,6 @@
 #define SHELL_OPERATORS ";&|()`\n"
 #define LOOP_SEPARATORS BLANKS "\"'`,;&|<>=()[]\\"
 #define TEXT_SEPARATORS LOOP_SEPARATORS "*"
-#define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 enum {
     MAX_NESTING = 3, /* of commands within commands */
@@ -43,12 +42,17 @@ static bool is_one_of(const char *word, const char *list)
     return false;
 }
 
+static char *known_key(enum reference_kind kind, const char *word)
+{
+    return xasprintf("%d%s", kind, word);
+}
+
 static void add(struct finder *finder, enum reference_kind kind, const char *word)
 {
     word += string_after(word, "file://") ? strlen("file://") : 0;
     if (!*word || strlen(word) > REFERENCE_MAX_WORD || strstr(word, "://"))
         return;
-    autofree char *entry = xasprintf("%d%s", kind, word);
+    autofree char *entry = known_key(kind, word);
     if (!*finder->key && table_get_string(&finder->known, entry))
         return;
     table_put_string(&finder->known, entry, finder);
@@ -337,7 +341,7 @@ static bool is_redirected(const char *line, size_t offset)
 static char *spell_out(const struct finder *finder, const char *word)
 {
     const char *start = string_after(word, "${") ?: string_after(word, "$") ?: "";
-    autofree char *name = xstrndup(start, strspn(start, NAME_BYTES));
+    autofree char *name = xstrndup(start, strspn(start, NAME_LETTERS));
     const char *value = *name ? table_get_string(&finder->paths, name) : NULL;
     const char *rest = start + strlen(name);
 
@@ -428,7 +432,7 @@ static void add_script(struct finder *finder, char *text)
     }
     /* A file that it both reads and writes must not be read-only. */
     vec_each (reference, finder->found) {
-        autofree char *entry = xasprintf("%d%s", REFERENCE_OUTPUT, reference->word);
+        autofree char *entry = known_key(REFERENCE_OUTPUT, reference->word);
 
         if (table_get_string(&finder->known, entry))
             reference->kind = REFERENCE_OUTPUT;

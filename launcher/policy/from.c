@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "policy/values.h"
+#include "base/text.h"
 
 bool from_declare(struct policy *policy, const struct line *line, struct error *error)
 {

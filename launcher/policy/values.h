@@ -8,8 +8,6 @@ enum {
     MAX_PUBLISHED = 256,
 };
 
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
 /* These store into the field whose offset is the option's `detail`. */
 value_parser values_switch; /* bool */
 value_parser values_choice; /* int: the value's position in the option's `argument` */

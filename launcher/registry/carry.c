@@ -12,7 +12,6 @@
 #include "registry/scrub.h"
 
 #define BLANKS " \t"
-#define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 enum {
     MAX_KNOWN = 1000,
@@ -159,7 +158,7 @@ void carry_withhold(struct discovery *discovery, const char *value)
 static char *referred_name(const char *dollar)
 {
     const char *name = string_after(dollar, "${env.") ?: string_after(dollar, "${") ?: dollar + 1;
-    size_t length = strspn(name, VARIABLE_LETTERS);
+    size_t length = strspn(name, NAME_LETTERS);
 
     return length > 0 && name[length] != '.' ? xstrndup(name, length) : NULL;
 }
@@ -167,7 +166,7 @@ static char *referred_name(const char *dollar)
 /* Each tool has one of these forms. */
 static char *expand(const char *value)
 {
-    bool bare = *value == '$' && value[1 + strspn(value + 1, VARIABLE_LETTERS)] == '\0';
+    bool bare = *value == '$' && value[1 + strspn(value + 1, NAME_LETTERS)] == '\0';
 
     if (bare && getenv(value + 1))
         return xstrdup(getenv(value + 1));

@@ -5,7 +5,6 @@ import contextlib
 import signal
 import socket
 import socketserver
-import struct
 import threading
 
 from lab import certificates, client, hosts, processes, servers
@@ -132,8 +131,7 @@ class Uploads(Delivery):
     def test_a_server_that_gives_up_is_reported(self):
         def quit_early(connection):
             servers.released.wait()
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            connection.close()
+            servers.abort(connection)
 
         self.serve_raw(hosts.SPARE, 9000, quit_early)
         box = self.start(f"head -c {SIZE} /dev/zero > /dev/tcp/spare.test/9000; echo sent; read", "--allow=spare.test:9000")

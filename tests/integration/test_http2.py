@@ -10,7 +10,6 @@ import os
 import site
 import socket
 import ssl
-import struct
 
 import test_github
 import test_issued_tokens
@@ -208,8 +207,7 @@ class Streams(Scripted):
                 while len(self.peer.streams) < 2 and not self.peer.closed:
                     self.peer.receive()
                 self.peer.closed = True
-                self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                os.close(self.request.detach())
+                servers.abort(self.request)
 
         self.need_programs("node")
         self.serve(hosts.SPARE, 443, Handler, certificates.issue("spare", [HOST]))

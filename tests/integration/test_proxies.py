@@ -4,9 +4,7 @@
 import base64
 import os
 import signal
-import socket
 import socketserver
-import struct
 import urllib.parse
 
 from lab import certificates, client, layout, processes, proxies, servers
@@ -199,8 +197,7 @@ class Cutting(socketserver.StreamRequestHandler):
         self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(1 << 20))
         self.rfile.read(1)
         if b"/cut" in head:
-            self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            os.close(self.request.detach())
+            servers.abort(self.request)
 
 
 class Resets(Proxied):

@@ -8,8 +8,6 @@
 #include "host/places.h"
 #include "policy/values.h"
 
-#define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
 enum {
     MAX_ANY_FOLDERS = 3,
 };
@@ -59,7 +57,7 @@ char *words_expand(const char *word, const struct reference *others, size_t coun
     }
     if (!start)
         return with_user(word);
-    autofree char *name = xstrndup(start, strspn(start, NAME_BYTES));
+    autofree char *name = xstrndup(start, strspn(start, NAME_LETTERS));
     const char *rest = start + strlen(name);
     const char *otherwise = opening ? string_after(rest, ":-") : NULL;
     const char *end = opening ? strchr(rest, '}') : rest;

@@ -3,6 +3,7 @@
 
 import contextlib
 import json
+import os
 import selectors
 import socket
 import socketserver
@@ -60,6 +61,12 @@ def reset() -> None:
     records.clear()
     zone.clear()
     zone.update(hosts.ZONE)
+
+
+def abort(connection: socket.socket) -> None:
+    """Closes it with a TCP reset, even while a file made from it is open."""
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    os.close(connection.detach())
 
 
 def family_of(address: str) -> socket.AddressFamily:
