@@ -147,9 +147,10 @@ static size_t match_prefix(const struct finder *finder, const char *at, const ch
             continue;
         const char *body = at + strlen(pattern->text);
         const char *stop = body_end(body, limit);
-        /* Webhooks' secrets are so, and their prefix ends in "_". */
-        if (body[-1] == '_' && base64_end(body, limit) > stop)
-            stop = base64_end(body, limit);
+        /* A webhook's secret is in base64, after a prefix that ends in "_". */
+        const char *base64_stop = body[-1] == '_' ? base64_end(body, limit) : body;
+        if (base64_stop > stop)
+            stop = base64_stop;
         if ((size_t)(stop - body) >= pattern->least && !is_constant(at, body, stop) &&
             (!best || strlen(pattern->text) >= strlen(finder->patterns[best - 1].text))) {
             best = i + 1;

@@ -206,10 +206,11 @@ static void note_realm(const struct http_head *reply)
     struct http_field field;
 
     for (struct http_span rest = reply->fields; http_next_field(&rest, &field);) {
+        if (!http_span_is(field.name, "www-authenticate") || realms.count == MAX_REALMS)
+            continue;
         struct http_span url = bearer_realm(field.value);
 
-        if (!http_span_is(field.name, "www-authenticate") || realms.count == MAX_REALMS ||
-            !http_span_skip(&url, "https://") || url.length > LONGEST_REALM)
+        if (!http_span_skip(&url, "https://") || url.length > LONGEST_REALM)
             continue;
         struct http_span place = http_span_until(&url, "/?");
         struct http_span path = http_span_until(&url, "?");

@@ -96,15 +96,14 @@ static void plan_ssh(struct plan *plan, const char *folder)
 
 static bool repository_names_helpers(const struct plan *plan)
 {
-    bool does = false;
-
     vec_each (path, &plan->protections->configs) {
         autotext struct text bytes = {0};
 
-        does |= file_read_exact(AT_FDCWD, *path, CONFIG_MAX_BYTES, &bytes) &&
-                strcasestr(bytes.data, "[credential");
+        if (file_read_exact(AT_FDCWD, *path, CONFIG_MAX_BYTES, &bytes) &&
+            strcasestr(bytes.data, "[credential"))
+            return true;
     }
-    return does;
+    return false;
 }
 
 void git_credentials_outlast_repository(struct plan *plan)

@@ -53,11 +53,11 @@ static const struct rule *rule_inside(const struct search *search, const char *f
     return NULL;
 }
 
-/* Whether a pattern spells out a path that leads through `folder`, which ends in a slash. */
+/* Whether a pattern spells out a path that leads through `folder`. */
 static bool leads_through(const struct search *search, const char *folder)
 {
     vec_each (rule, &search->rules)
-        if (!rule->pattern.negated && string_after(rule->pattern.glob, folder))
+        if (!rule->pattern.negated && *(string_after(rule->pattern.glob, folder) ?: "") == '/')
             return true;
     return false;
 }
@@ -78,12 +78,11 @@ static void search_folder(const struct search *search, DIR *listing, const char 
         if (string_equal(entry->d_name, ".git"))
             continue;
         autofree char *path = xasprintf("%s%s", prefix, entry->d_name);
-        autofree char *below = xasprintf("%s/", path);
         autofree char *target = NULL;
 
         /* Unlike git, it takes a link for the folder that a pattern names. */
         if (entry->d_type == DT_LNK &&
-            (rule_for(search, path, true) || leads_through(search, below))) {
+            (rule_for(search, path, true) || leads_through(search, path))) {
             autofree char *link = path_join(search->workspace, path);
             target = path_canonical(link);
         }
@@ -94,6 +93,7 @@ static void search_folder(const struct search *search, DIR *listing, const char 
             send_match(search, path, rule);
         if (rule || !is_folder || !(rule = rule_inside(search, path)))
             continue;
+        autofree char *below = xasprintf("%s/", path);
         autodir DIR *inner =
             depth < MAX_DEPTH ? file_open_folder(dirfd(listing), target ?: entry->d_name) : NULL;
 
