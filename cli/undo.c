@@ -81,9 +81,13 @@ static void choose(struct undo *undo, const struct args *args)
         if (!undo->target &&
             (named ? string_equal(record->id, named->id) : is_default(undo, record)))
             undo->target = record;
-    if (!undo->target)
+    if (!undo->target) {
+        /* This dies with its own advice if the workspace has no snapshot at all. */
+        const struct run_record *newest = find_run(NULL, here);
+
         die_with_fix(error_of("no run of this workspace has a snapshot left"),
-                     "to reverse a later undo, `agentjail undo %s`", find_run(NULL, here)->id);
+                     "to reverse a later undo, `agentjail undo %s`", newest->id);
+    }
     if (!only_looks && snapshot_record_is_claimed(&undo->store, undo->target))
         die_with_fix(error_of("the run %s is still going", undo->target->id),
                      "wait, or end it with `agentjail stop %s`", undo->target->id);

@@ -15,7 +15,7 @@ struct walk {
     const char *at;
     const char *end;
     struct text scope;
-    char name[MAX_NAME + 1]; /* of the next value; a line break parts TOML's dotted key */
+    char name[MAX_NAME + 1]; /* of the next value; each dot of a TOML key is a line break here */
     size_t depth;
     struct level {
         size_t scope_length; /* outside it */

@@ -164,10 +164,12 @@ static struct rule *parse_site(const char *url)
     size_t length = strcspn(host, "/?#");
     const char *at = memrchr(host, '@', length);
     const char *start = at ? at + 1 : host;
+    autofree char *place = xstrndup(start, (size_t)(host + length - start));
     /* Local gateways print the address that they bind. A client reaches loopback by it. */
-    const char *port = string_after(start, "0.0.0.0:") ? strchr(start, ':') : NULL;
-    autofree char *site = xasprintf("%.*s%s%.*s", (int)(host - url), url, port ? "localhost" : "",
-                                    (int)(host + length - (port ?: start)), port ?: start);
+    const char *local_port = string_after(place, "0.0.0.0:");
+    int scheme = (int)(host - url);
+    autofree char *site = local_port ? xasprintf("%.*slocalhost:%s", scheme, url, local_port)
+                                     : xasprintf("%.*s%s", scheme, url, place);
     struct error unused;
 
     return strpbrk(site, "*, ") ? NULL : secret_parse_host(site, &unused);

@@ -26,22 +26,25 @@ static const struct tool {
     const char *commands;
     const char *manifests[MAX_FILES];
     const char *settings[MAX_FILES]; /* the usual ones */
+    bool needs_project;              /* it is rarely run where there is no manifest */
 } tools[] = {
     {"npm",
      " bun bunx corepack npm npx pnpm pnpx yarn ",
      {"package.json"},
-     {"~/.npmrc", "~/.yarnrc.yml", "~/.bunfig.toml", "$XDG_CONFIG_HOME/pnpm"}},
+     {"~/.npmrc", "~/.yarnrc.yml", "~/.bunfig.toml", "$XDG_CONFIG_HOME/pnpm"},
+     .needs_project = false},
     {"pip",
      " pip pip3 pipx poetry uv uvx ",
      {"pyproject.toml", "requirements.txt", "setup.py"},
-     {"$XDG_CONFIG_HOME/pip", "~/.pip", "$XDG_CONFIG_HOME/uv/uv.toml",
-      "$XDG_CONFIG_HOME/pypoetry"}},
-    {"cargo", " cargo ", {"Cargo.toml"}, {"~/.cargo/config.toml"}},
-    {"go", " go ", {"go.mod", "go.work"}, {"$XDG_CONFIG_HOME/go/env"}},
+     {"$XDG_CONFIG_HOME/pip", "~/.pip", "$XDG_CONFIG_HOME/uv/uv.toml", "$XDG_CONFIG_HOME/pypoetry"},
+     .needs_project = false},
+    {"cargo", " cargo ", {"Cargo.toml"}, {"~/.cargo/config.toml"}, .needs_project = true},
+    {"go", " go ", {"go.mod", "go.work"}, {"$XDG_CONFIG_HOME/go/env"}, .needs_project = true},
     {"maven",
      " gradle gradlew mvn mvnw ",
      {"pom.xml", "gradlew", "build.gradle", "build.gradle.kts"},
-     {"~/.m2/settings.xml", "~/.gradle/init.gradle", "~/.gradle/init.d"}},
+     {"~/.m2/settings.xml", "~/.gradle/init.gradle", "~/.gradle/init.d"},
+     .needs_project = true},
 };
 
 static bool runs_one_of(const struct policy *policy, const char *commands)
@@ -97,12 +100,12 @@ static bool is_wanted(const struct policy *policy, const struct tool *tool)
             has_one_of(tool->manifests, policy->folder));
 }
 
-/* Node's and Python's tools install in any folder. The others need a project, perhaps beneath. */
+/* A guess: the box may start a project, or work on one in a folder at the workspace's top. */
 static bool may_be_wanted(const struct policy *policy, const struct tool *tool)
 {
     if (!may_download(policy) || !has_one_of(tool->settings, "/"))
         return false;
-    if (string_equal(tool->name, "npm") || string_equal(tool->name, "pip"))
+    if (!tool->needs_project)
         return true;
     autodir DIR *listing = host_list(policy->workspace, HOST_ANY);
     for (const struct dirent *entry; listing && (entry = file_next_entry(listing));) {

@@ -25,26 +25,30 @@ struct skeleton {
     struct table folders;
 };
 
-static void add_folder(struct skeleton *skeleton, const char *folder)
+/* Reads an ignore file as the box left it. One above the workspace is always the host's. */
+static bool read_rules(const struct skeleton *skeleton, const char *path, struct text *rules)
 {
     const struct review_layer *layer = skeleton->review->layers.items;
+    autofree char *folder = path_parent(path);
 
+    if (!path_within(folder, layer->root))
+        return file_read_exact(AT_FDCWD, path, REVIEW_MAX_TEXT_BYTES, rules);
+    return file_read_exact(table_get_string(&skeleton->changes, path) ? layer->upper : layer->host,
+                           path_relative(path, layer->root), REVIEW_MAX_TEXT_BYTES, rules);
+}
+
+static void add_folder(struct skeleton *skeleton, const char *folder)
+{
     if (table_get_string(&skeleton->folders, folder) || !path_within(folder, skeleton->tree))
         return;
     table_put_string(&skeleton->folders, folder, &present);
     autofree char *parent = path_parent(folder);
     autofree char *path = path_join(folder, IGNORE_FILE);
     const char *name = path_relative(path, skeleton->tree);
-    bool is_above = !path_within(folder, layer->root);
-    bool changed = table_get_string(&skeleton->changes, path) != NULL;
     autotext struct text rules = {0};
 
     add_folder(skeleton, parent);
-    if (!file_read_exact(is_above  ? AT_FDCWD
-                         : changed ? layer->upper
-                                   : layer->host,
-                         is_above ? path : path_relative(path, layer->root), REVIEW_MAX_TEXT_BYTES,
-                         &rules))
+    if (!read_rules(skeleton, path, &rules))
         return;
     autoclose int fd = review_store_make_way(skeleton->top, name)
                            ? file_open_exact(skeleton->top, name, O_WRONLY | O_CREAT | O_EXCL, 0600)

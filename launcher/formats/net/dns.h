@@ -40,7 +40,7 @@ struct dns_query {
 
 struct dns_answer {
     enum dns_code code;
-    /* The server knows nothing. glibc treats this like SERVFAIL, which itself would stall musl. */
+    /* Clears the AA and RA flags. glibc then fails as on SERVFAIL, which would stall musl. */
     bool is_lame;
     bool has_v4;
     bool has_v6;

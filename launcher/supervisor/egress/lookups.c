@@ -29,8 +29,8 @@ struct recent {
     uint64_t seen_at;
     unsigned lookups;
     unsigned queries[3]; /* A, AAAA, any other */
-    /* Yarn 1 retries "no such name" for 12 s, so npm's registries fail in the other way. */
-    bool fails;
+    /* An npm registry gets GATEWAY_WITHHELD, since Yarn 1 retries "no such name" for 12 s. */
+    bool is_withheld;
 };
 
 /* The first answer for a name, and the questions that wait for it. */
@@ -63,14 +63,14 @@ static struct recent *recent_for(const char *name)
             return &recents[i];
     struct recent *recent = &recents[oldest++ % RECENT_NAMES];
     recent->seen_at = 0;
-    recent->fails = false;
+    recent->is_withheld = false;
     string_copy(recent->name, sizeof(recent->name), name);
     return recent;
 }
 
 /*
- * One lookup asks for several types, so a name counts as often as its most asked type. After a
- * failure it asks for each once more.
+ * One lookup asks for several types, so a name counts as often as its most asked type. If the
+ * answer is withheld, it asks for each twice.
  */
 static bool starts_a_lookup(const char *name, uint16_t type)
 {
@@ -80,9 +80,8 @@ static bool starts_a_lookup(const char *name, uint16_t type)
     if (now - recent->seen_at > SAME_LOOKUP_MS)
         recent->lookups = recent->queries[0] = recent->queries[1] = recent->queries[2] = 0;
     recent->seen_at = now;
-    if (++recent->queries[type == DNS_TYPE_A      ? 0
-                          : type == DNS_TYPE_AAAA ? 1
-                                                  : 2] <= recent->lookups * (recent->fails ? 2 : 1))
+    size_t kind = type == DNS_TYPE_A ? 0 : type == DNS_TYPE_AAAA ? 1 : 2;
+    if (++recent->queries[kind] <= recent->lookups * (recent->is_withheld ? 2 : 1))
         return false;
     recent->lookups++;
     return true;
@@ -222,9 +221,10 @@ void lookups_answer(const struct gateway_message *question)
         struct recent *recent = recent_for(name);
 
         if (starts_a_lookup(name, question->port))
-            recent->fails = refuse_destination(policy, (struct destination){.name = special.host},
-                                               (struct event){.kind = EVENT_DNS, .host = name});
-        answer(question->id, recent->fails ? GATEWAY_WITHHELD : GATEWAY_DENIED, 0);
+            recent->is_withheld =
+                refuse_destination(policy, (struct destination){.name = special.host},
+                                   (struct event){.kind = EVENT_DNS, .host = name});
+        answer(question->id, recent->is_withheld ? GATEWAY_WITHHELD : GATEWAY_DENIED, 0);
         return;
     }
     unsigned slot = names_slot(name);

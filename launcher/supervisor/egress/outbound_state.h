@@ -25,7 +25,7 @@ enum outbound_stage {
 
 struct outbound {
     const struct policy *policy;
-    uint32_t id; /* in `by_id`, or for a probe in `probes` */
+    uint32_t id; /* the gateway's for a connection, and our own for a probe */
     enum outbound_stage stage;
     struct destination to;
     enum gateway_check passed;
