@@ -32,6 +32,11 @@ static void on_closed(struct inspected *inspected, enum inspector_fault fault, u
     require(fault < INSPECTOR_FAULT_END);
 }
 
+static void on_reset(struct inspected *inspected)
+{
+    require(inspected->id == (uint32_t)asked.id);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct policy policy;
@@ -44,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     inspect_requests_open(
         &policy, (struct destination){.name = "a.example", .port = 443},
         &(struct verdict){.check = GATEWAY_CHECK_TLS, .rule = policy.rules.rules.items[0]},
-        &(struct inspected){.closed = on_closed});
+        &(struct inspected){.closed = on_closed, .reset = on_reset});
     for (bool going = true; going;) {
         struct reader bytes = reader_block(&input, 1);
 

@@ -95,6 +95,9 @@ def multiplexed() -> list[bytes]:
     return [b"".join(bytes([who]) + block(1, sent) for who, sent in greetings + talk) for talk in talks]
 
 
+RESET, READY, REQUEST, RESPONSE, REFUSED, CLOSED = range(8, 14)  # as in enum inspector_type
+
+
 def inspector(kind: int, method: bytes = b"", path: bytes = b"", status: int = 0, fault: int = 0, stream: int = 0) -> bytes:
     return block(1, struct.pack("=40xQ16xI4H4x", stream << 32, status, 0, kind, 0, fault) + b"\0".join([method, path, path, b""]))
 
@@ -149,9 +152,10 @@ SEEDS = {
         gateway(4, "203.0.113.7", 22) + gateway(4, "127.0.0.1", 5432) + gateway(5, "203.0.113.7", detail=3, name=b"b"),
     ],
     "inspector_messages": [
-        inspector(9, b"GET", b"/pkg/a") + inspector(10, status=200) + inspector(9, b"PUT", b"/pkg/a") + inspector(12),
-        inspector(9, b"GET", b"/pkg/a", stream=1) + inspector(9, b"PUT", b"/pkg/a", stream=3) + inspector(12, stream=1),
-        inspector(9, b"GET", b"/pkg/no/a") + inspector(11, status=400, fault=1),
+        inspector(REQUEST, b"GET", b"/pkg/a") + inspector(RESPONSE, status=200) + inspector(REQUEST, b"PUT", b"/pkg/a") + inspector(CLOSED),
+        inspector(REQUEST, b"GET", b"/pkg/a", stream=1) + inspector(REQUEST, b"PUT", b"/pkg/a", stream=3) + inspector(CLOSED, stream=1),
+        inspector(REQUEST, b"GET", b"/pkg/no/a") + inspector(REFUSED, status=400, fault=1),
+        inspector(REQUEST, b"GET", b"/pkg/a") + inspector(RESET) + inspector(CLOSED),
     ],
     "hook_messages": [hook_request(1) + hook_request(2, 2) + hook_request(3) * 2],
     "git_config": [
