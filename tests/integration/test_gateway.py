@@ -348,6 +348,7 @@ while True:
         if hard < MANY + 100:
             self.skipTest(f"needs a hard limit of {MANY + 100} descriptors")
         self.wrapper = ("prlimit", f"--nofile=1024:{hard}")
+        self.write_system_file("asan-no-quarantine", "")  # see tests/sanitizers.c
         self.hold_connections()
         box = self.start_python(talk, *ALLOW, *SPARE)
         gateway = processes.gateway()
