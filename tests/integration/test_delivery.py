@@ -136,7 +136,8 @@ class Uploads(Delivery):
         self.serve_raw(hosts.SPARE, 9000, quit_early)
         box = self.start(f"head -c {SIZE} /dev/zero > /dev/tcp/spare.test/9000; echo sent; read", "--allow=spare.test:9000")
         self.assertEqual(box.read(), "sent")
-        self.until(lambda: servers.seen.connections, "the connection")
+        # An earlier reset is passed to the client, as it is outside, and is no loss of the gateway's.
+        self.until(lambda: "notsent:" in self.host("ss -tni dport = :9000"), "bytes that wait for the server")
         servers.released.set()
         self.assertRegex(box.finish().stderr, f"{LOST}: .*spare.test:9000.*did not take it all")
         self.assertLess(self.event(event="close")["bytes_out"], SIZE)
